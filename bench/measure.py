@@ -1,0 +1,37 @@
+"""Clocks and load."""
+
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000
+
+
+def median_of(runs: int, measure: Callable[[], float]) -> float:
+    return statistics.median(measure() for _ in range(runs))
+
+
+def line_count_ms(paths: Iterable[Path]) -> float:
+    command = ["wc", "-l", *map(str, paths)]
+    return median_of(5, lambda: milliseconds(lambda: subprocess.check_output(command)))
+
+
+def requests_per_second(url: str, connections: int, token: str | None = None) -> float:
+    headers = ["-H", f"Authorization: Bearer {token}"] if token else []
+
+    def run() -> float:
+        command = ["wrk", "-t1", f"-c{connections}", "-d3s", "--timeout", "30s", *headers, url]
+        report = subprocess.check_output(command, text=True)
+        rate = re.search(r"Requests/sec:\s+([\d.]+)", report)
+        if not rate or "Non-2xx" in report or "Socket errors" in report:
+            raise RuntimeError(f"requests failed:\n{report}")
+        return float(rate[1])
+
+    return median_of(3, run)

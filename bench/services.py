@@ -1,0 +1,134 @@
+"""Starts loggia, floors and peers: each on loopback, with an empty environment and a new home."""
+
+import http.client
+import json
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from corpus import Config, Corpus, Session
+
+TAIL = "/api/v1/sessions/transcript?ref=github:octo/shop%2335"
+
+
+class Service:
+    def __init__(self, process: subprocess.Popen[bytes], port: int, home: Path) -> None:
+        self.process, self.port, self.home = process, port, home
+        self.url = f"http://127.0.0.1:{port}"
+        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=600)
+        self.used = time.monotonic()
+
+    def open(self, path: str, body: object = None) -> http.client.HTTPResponse:
+        if time.monotonic() - self.used > 4:
+            self.connection.close()  # the service may have closed an idle connection
+        headers = {"Content-Type": "application/json"}
+        sent = None if body is None else json.dumps(body)
+        self.connection.request("POST" if sent else "GET", path, sent, headers)
+        response = self.connection.getresponse()
+        self.used = time.monotonic()
+        if response.status != 200:
+            raise RuntimeError(f"{path}: {response.status} {response.read()[:200]!r}")
+        return response
+
+    def get(self, path: str) -> bytes:
+        return self.open(path).read()
+
+    def json(self, path: str) -> Any:
+        return json.loads(self.get(path))
+
+    def register(self, session: Session) -> None:
+        body = {"ref": "github:octo/shop#35", "harness": "claude", "cwd": session.cwd}
+        self.open("/api/v1/sessions/register", body | {"harnessSessionId": session.id}).read()
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def running(command: list[str], env: dict[str, str], port: int, home: Path) -> Iterator[Service]:
+    env = env | {"HOME": str(home), "PATH": "/usr/bin:/bin"}
+    with (home / "log").open("ab") as log:
+        process = subprocess.Popen(command, env=env, cwd=home, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + 900
+        while True:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{command[0]} did not start:\n{(home / 'log').read_text()}")
+            time.sleep(0.002)
+        yield Service(process, port, home)
+    finally:
+        process.terminate()
+        try:
+            process.wait(10)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+@dataclass(frozen=True)
+class Bench:
+    binary: Path
+    peers: Path | None
+    corpus: Corpus
+    scratch: Path
+
+    def new_home(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def has_peer(self, program: str) -> bool:
+        return self.peers is not None and (self.peers / "bin" / program).exists()
+
+    @contextmanager
+    def loggia(self, config: Config) -> Iterator[Service]:
+        home, port = self.new_home(), free_port()
+        command = [str(self.binary), "serve", "--listen", f"127.0.0.1:{port}", "--data-dir", "data"]
+        with running(command, {"CLAUDE_CONFIG_DIR": str(config.path)}, port, home) as service:
+            yield service
+
+    @contextmanager
+    def the_loop(self, config: Config) -> Iterator[Service]:
+        home, port = self.new_home(), free_port()
+        settings = {"host": "127.0.0.1", "port": port, "hostIngresses": False}
+        (home / ".the-loop").mkdir()
+        (home / ".the-loop" / "cli-config.yaml").write_text(
+            json.dumps({"service": settings | {"mcp": {"enabled": False}}})
+        )
+        command = [f"{self.peers}/bin/python", "-m", "the_loop.api.serve"]
+        with running(command, {"CLAUDE_CONFIG_DIR": str(config.path)}, port, home) as service:
+            yield service
+
+    @contextmanager
+    def nginx(self, document: bytes) -> Iterator[Service]:
+        """Serves `document` at /document, on every core and with sendfile, as Debian sets it up."""
+        port = free_port()
+        with tempfile.TemporaryDirectory() as folder:
+            home = Path(folder)
+            home.chmod(0o755)  # its workers may drop to another user
+            (home / "document").write_bytes(document)
+            kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+            temporary = " ".join(f"{kind}_temp_path {home}/{kind};" for kind in kinds)
+            (home / "nginx.conf").write_text(
+                f"daemon off; worker_processes auto; pid {home}/pid; events {{}}"
+                f"http {{ access_log off; sendfile on; tcp_nopush on; {temporary}"
+                f"server {{ listen 127.0.0.1:{port}; root {home}; }} }}"
+            )
+            command = [str(shutil.which("nginx")), "-e", "stderr", "-c", f"{home}/nginx.conf"]
+            with running(command, {}, port, home) as service:
+                yield service

@@ -1,0 +1,74 @@
+//! The command line: a file for each verb.
+
+mod connection;
+mod hook;
+mod register;
+mod serve;
+mod terminal;
+
+use std::{io::Write, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use connection::Connection;
+
+/// Serves coding agents' transcripts, live. With no command, it runs `serve`.
+#[derive(Parser)]
+#[command(name = "loggia", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: serve::Serve,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve this machine's transcripts
+    Serve(serve::Serve),
+    /// Tie a work item to a session
+    Register(register::Register),
+    /// Register the session in a Claude Code SessionStart payload on standard input
+    Hook(hook::Hook),
+    /// Speak MCP on standard input and output, as a client of a running service
+    Mcp(Connection),
+}
+
+pub(crate) fn run() -> ExitCode {
+    // A hook that fails shows an error in the harness, and status 2 can block it.
+    let is_hook = std::env::args_os().nth(1).is_some_and(|verb| verb == "hook");
+    let (problem, status) = match Cli::try_parse() {
+        Err(usage) if !usage.use_stderr() => usage.exit(),
+        Err(usage) => (first_paragraph(&usage.to_string()), 2),
+        Ok(cli) => match execute(cli.command.unwrap_or(Command::Serve(cli.serve))) {
+            Ok(()) => return ExitCode::SUCCESS,
+            Err(error) if terminal::is_closed_pipe(&error) => return ExitCode::SUCCESS,
+            Err(error) => (format!("{error:#}"), 1),
+        },
+    };
+    let _ = writeln!(std::io::stderr(), "loggia: {}", terminal::one_line(&problem));
+    ExitCode::from(if is_hook { 0 } else { status })
+}
+
+fn first_paragraph(usage: &str) -> String {
+    let paragraph = usage.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+    format!("{} (see --help)", paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+fn execute(command: Command) -> anyhow::Result<()> {
+    let mut runtime = match command {
+        Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = runtime.enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Serve(serve) => serve.run().await,
+            Command::Register(register) => register.run().await,
+            Command::Hook(hook) => hook.run().await,
+            Command::Mcp(connection) => crate::mcp::serve_stdio(move || connection.client()).await,
+        }
+    });
+    // A read of standard input, or of a large file, must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,83 @@
+//! A client of loggia's own API.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use reqwest::{Method, RequestBuilder, Response, header, redirect};
+use serde::{Serialize, de::DeserializeOwned};
+use url::Url;
+
+use crate::error::Error;
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+/// Longer than the longest wait that the service holds a request for.
+const READ_PATIENCE: Duration = Duration::from_secs(75);
+
+pub(crate) struct Client {
+    http: reqwest::Client,
+    /// With no trailing slash.
+    base: String,
+}
+
+impl Client {
+    pub fn new(url: &str) -> anyhow::Result<Self> {
+        let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let parsed = parsed.with_context(|| format!("{url} is not an http or https URL"))?;
+        ensure!(
+            parsed.username().is_empty() && parsed.password().is_none(),
+            "the service's URL may not hold a user or a password"
+        );
+        let mut builder = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_PATIENCE)
+            .read_timeout(READ_PATIENCE);
+        if parsed.scheme() == "http" {
+            // Loading the system's certificates takes time, and fails where there are none.
+            builder = builder.tls_certs_only([]);
+        }
+        Ok(Self { http: builder.build()?, base: url.trim_end_matches('/').into() })
+    }
+
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+    ) -> anyhow::Result<T> {
+        let request = self
+            .request(Method::POST, path)
+            .header(header::ACCEPT, "application/json, text/event-stream");
+        self.json(request.json(body)).await
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.base))
+    }
+
+    async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
+        let answer = self.send(request).await?.json().await;
+        answer.map_err(|error| {
+            anyhow!("{} did not answer as loggia does: {}", self.base, root_cause(error))
+        })
+    }
+
+    /// A refusal comes back as the service's own `Error`.
+    async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        let response = request
+            .send()
+            .await
+            .map_err(|error| anyhow!("cannot reach {}: {}", self.base, root_cause(error)))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        Err(response
+            .json::<Error>()
+            .await
+            .map_or_else(|_| anyhow!("{} answered {status}", self.base), Into::into))
+    }
+}
+
+fn root_cause(error: reqwest::Error) -> String {
+    anyhow::Error::from(error).root_cause().to_string()
+}

@@ -1,0 +1,112 @@
+//! A statement with its parameters, and a row of its result.
+
+use sqlx::{
+    AssertSqlSafe, Row as _, SqlSafeStr, SqlStr, Sqlite,
+    query::Query,
+    sqlite::{SqliteArguments, SqliteRow},
+};
+
+use crate::{error::Result, time::Time};
+
+/// `sql!("SELECT … WHERE id = $1", id)`
+macro_rules! sql {
+    ($text:expr $(, $parameter:expr)* $(,)?) => {
+        $crate::db::Statement::new($text)$(.bind($parameter))*
+    };
+}
+pub(crate) use sql;
+
+pub(crate) struct Statement {
+    text: SqlStr,
+    parameters: Vec<Parameter>,
+    /// Set where `text` ends in `VALUES`, and the parameters are rows of this many columns.
+    row_width: Option<usize>,
+}
+
+impl Statement {
+    pub fn new(text: &'static str) -> Self {
+        Self { text: text.into_sql_str(), parameters: Vec::new(), row_width: None }
+    }
+
+    /// For text put together from the program's own constants. Data goes through `bind`.
+    pub fn assembled(text: String) -> Self {
+        Self { text: AssertSqlSafe(text).into_sql_str(), parameters: Vec::new(), row_width: None }
+    }
+
+    /// An insert of many rows: bind each row's columns in turn.
+    pub fn insert_rows(table: &'static str, columns: &'static str) -> Self {
+        let row_width = Some(columns.split(',').count());
+        Self { row_width, ..Self::assembled(format!("INSERT INTO {table} ({columns}) VALUES ")) }
+    }
+
+    pub fn bind(mut self, parameter: impl Into<Parameter>) -> Self {
+        self.parameters.push(parameter.into());
+        self
+    }
+
+    pub(super) fn query(self) -> Query<'static, Sqlite, SqliteArguments> {
+        let text = match self.row_width {
+            None => self.text,
+            // SQLite finds a numbered parameter by a linear search, so many of them cost their square.
+            Some(width) => {
+                let row = format!("({})", vec!["?"; width].join(","));
+                let rows = vec![row.as_str(); self.parameters.len() / width].join(",");
+                AssertSqlSafe(format!("{}{rows}", self.text.as_str())).into_sql_str()
+            }
+        };
+        self.parameters.into_iter().fold(sqlx::query(text), |query, parameter| match parameter {
+            Parameter::Integer(value) => query.bind(value),
+            Parameter::Text(value) => query.bind(value),
+        })
+    }
+}
+
+pub(crate) enum Parameter {
+    Integer(Option<i64>),
+    Text(Option<String>),
+}
+
+macro_rules! parameter_from {
+    ($($type:ty => $variant:ident($convert:expr)),* $(,)?) => {$(
+        impl From<$type> for Parameter {
+            fn from(value: $type) -> Self {
+                Some(value).into()
+            }
+        }
+
+        impl From<Option<$type>> for Parameter {
+            fn from(value: Option<$type>) -> Self {
+                Self::$variant(value.map($convert))
+            }
+        }
+    )*};
+}
+
+parameter_from! {
+    i64 => Integer(|number| number),
+    Time => Integer(|time| time.0),
+    String => Text(|text| text),
+    &str => Text(str::to_owned),
+    &String => Text(String::clone),
+}
+
+pub(crate) struct Row(SqliteRow);
+
+impl From<SqliteRow> for Row {
+    fn from(row: SqliteRow) -> Self {
+        Self(row)
+    }
+}
+
+impl Row {
+    pub fn get<T>(&self, column: &str) -> Result<T>
+    where
+        T: for<'r> sqlx::Decode<'r, Sqlite> + sqlx::Type<Sqlite>,
+    {
+        Ok(self.0.try_get(column)?)
+    }
+
+    pub fn time(&self, column: &str) -> Result<Option<Time>> {
+        Ok(self.get::<Option<i64>>(column)?.map(Time))
+    }
+}

@@ -1,0 +1,41 @@
+//! The newest events.
+
+use std::sync::Arc;
+
+use axum::{Extension, Json, extract::State};
+use utoipa_axum::routes;
+
+use super::{App, Routes, extract::Query};
+use crate::{
+    audit::{Actor, Event, Filter, Visibility},
+    error::Result,
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(events))
+}
+
+/// The newest events that the caller may see, oldest first.
+#[utoipa::path(
+    get, path = "/api/v1/events", tag = "audit",
+    params(
+        ("type" = Option<String>, Query, description = "Such as `api.request` or `session.closed`"),
+        ("workItem" = Option<String>, Query),
+        ("limit" = Option<u64>, Query, minimum = 1, maximum = 10000, description = "50 by default"),
+    ),
+    responses((status = 200, description = "The events", body = [Event])),
+)]
+async fn events(
+    State(app): State<Arc<App>>,
+    Extension(actor): Extension<Actor>,
+    query: Query,
+) -> Result<Json<Vec<Event>>> {
+    let filter = Filter {
+        org: actor.org,
+        visibility: Visibility::SessionsAndLocal,
+        event: query.text("type").map(Into::into),
+        work_item: query.text("workItem").map(Into::into),
+        limit: query.number("limit", 1..=10_000)?.unwrap_or(50),
+    };
+    app.audit.newest(filter).await.map(Json)
+}

@@ -1,0 +1,148 @@
+//! The layer around every route: it admits the caller, and commits the event before the answer.
+
+use std::{net::SocketAddr, sync::Arc, time::Instant};
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+
+use super::{App, problem};
+use crate::{
+    audit::{Actor, Audit, Event, Note, REQUEST, Subject},
+    error::{Code, Result},
+};
+
+const HEALTH: &str = "/api/v1/health";
+const METRICS: &str = "/metrics";
+const TOKEN_ALWAYS: [&str; 5] = ["workspaces", "registry", "admin", "internal", "transcript"];
+const LONGEST_AUDITED_PATH: usize = 512;
+/// The status recorded for a caller who hung up before the answer.
+const ABANDONED: u16 = 499;
+
+pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let began = Instant::now();
+    let origin = app.posture.admit_origin(request.headers());
+    let cors = origin.clone().ok().flatten();
+    let mut response = match request.uri().path() {
+        HEALTH if !is_preflight(&request) => {
+            problem::in_standard_form(next.run(request).await).await
+        }
+        _ => audited(&app, origin, request, next).await,
+    };
+    app.metrics.observe(response.status(), began.elapsed());
+    let headers = response.headers_mut();
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    if let Some(origin) = cors {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+        headers.insert(header::VARY, HeaderValue::from_static("Origin"));
+    }
+    response
+}
+
+async fn audited(
+    app: &App,
+    origin: Result<Option<HeaderValue>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let caller = authenticate(app, &request);
+    let mut actor = caller.clone().unwrap_or_else(|_| Actor::named(Actor::ANONYMOUS));
+    actor.address =
+        request.extensions().get::<SocketAddr>().map(|peer| peer.ip().to_canonical().to_string());
+    let mut trail = Trail::begin(&app.audit, &request, actor.clone());
+    let is_stranger = caller.is_err() || origin.is_err();
+    let response = match (origin, caller) {
+        // A browser sends no credentials with a preflight.
+        (Ok(Some(_)), _) if is_preflight(&request) => preflight(request.headers()),
+        (Err(refusal), _) | (_, Err(refusal)) => refusal.into_response(),
+        _ if request.method() == Method::POST && !is_json(request.headers()) => {
+            Code::UnsupportedMediaType
+                .with("A POST's body is JSON; send `Content-Type: application/json`.")
+                .into_response()
+        }
+        _ => {
+            request.extensions_mut().insert(actor);
+            request.extensions_mut().insert(trail.note.clone());
+            problem::in_standard_form(next.run(request).await).await
+        }
+    };
+    let recorded = match trail.finish(response.status().as_u16()) {
+        None => Ok(()),
+        Some(event) if is_stranger || response.status() == StatusCode::UNAUTHORIZED => {
+            app.audit.record_stranger(event).await
+        }
+        Some(event) => app.audit.record(event).await,
+    };
+    recorded.map(|()| response).into_response()
+}
+
+fn authenticate(app: &App, request: &Request) -> Result<Actor> {
+    if request.headers().contains_key(header::AUTHORIZATION) {
+        return Err(Code::Unauthorized.with("This token is not known."));
+    }
+    if request.uri().path().split('/').nth(1).is_some_and(|first| TOKEN_ALWAYS.contains(&first)) {
+        return Err(Code::Unauthorized
+            .with("This route needs a token; send one as `Authorization: Bearer <token>`."));
+    }
+    app.posture.admit_without_token(request.headers())?;
+    Ok(Actor::named(Actor::LOCAL))
+}
+
+fn is_json(headers: &HeaderMap) -> bool {
+    let kind =
+        headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
+    kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json"))
+}
+
+fn is_preflight(request: &Request) -> bool {
+    request.method() == Method::OPTIONS
+        && request.headers().contains_key(header::ACCESS_CONTROL_REQUEST_METHOD)
+}
+
+fn preflight(asked: &HeaderMap) -> Response {
+    let allowed = [
+        (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, DELETE"),
+        (header::ACCESS_CONTROL_MAX_AGE, "600"),
+    ];
+    let headers = asked
+        .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
+        .map(|names| [(header::ACCESS_CONTROL_ALLOW_HEADERS, names.clone())]);
+    (StatusCode::NO_CONTENT, allowed, headers, ()).into_response()
+}
+
+/// A request's event in the making. It is recorded even if the request is dropped unanswered.
+struct Trail<'a> {
+    audit: &'a Audit,
+    /// `None` for an exempt route, and once finished.
+    event: Option<Event>,
+    note: Note,
+}
+
+impl<'a> Trail<'a> {
+    fn begin(audit: &'a Audit, request: &Request, actor: Actor) -> Self {
+        let clip = |text: &str| text[..text.floor_char_boundary(LONGEST_AUDITED_PATH)].to_owned();
+        let path = request.uri().path();
+        let event = (![HEALTH, METRICS].contains(&path)).then(|| Event {
+            method: Some(clip(request.method().as_str())),
+            path: Some(clip(path)),
+            ..Event::new(REQUEST, actor, Subject::default())
+        });
+        Self { audit, event, note: Note::default() }
+    }
+
+    fn finish(&mut self, status: u16) -> Option<Event> {
+        self.event.take().map(|event| self.note.complete(event, status))
+    }
+}
+
+impl Drop for Trail<'_> {
+    fn drop(&mut self) {
+        if let Some(event) = self.finish(ABANDONED) {
+            drop(self.audit.record(event));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Counters for Prometheus. No label holds an id or any text from a request.
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use prometheus_client::{
+    metrics::{
+        counter::Counter,
+        family::Family,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+
+pub(super) struct Metrics {
+    registry: Registry,
+    requests: Family<[(&'static str, u16); 1], Counter>,
+    seconds: Histogram,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let (requests, seconds) =
+            (Family::default(), Histogram::new(exponential_buckets(0.00025, 4.0, 10)));
+        let mut registry = Registry::with_prefix("loggia");
+        registry.register("requests", "Requests answered, by status", requests.clone());
+        registry.register("response_seconds", "Time to a response's headers", seconds.clone());
+        Self { registry, requests, seconds }
+    }
+
+    pub fn observe(&self, status: StatusCode, took: Duration) {
+        self.requests.get_or_create(&[("status", status.as_u16())]).inc();
+        self.seconds.observe(took.as_secs_f64());
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .expect("text is written to memory");
+        text
+    }
+}

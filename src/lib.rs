@@ -1,0 +1,19 @@
+//! Serves coding agents' transcripts, live. `docs/architecture.md` is the map.
+
+mod audit;
+mod cli;
+mod client;
+mod db;
+mod error;
+mod harness;
+mod http;
+mod jsonl;
+mod mcp;
+mod node;
+mod roots;
+mod time;
+
+/// Runs the `loggia` command with this process's arguments.
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}

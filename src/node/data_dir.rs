@@ -1,0 +1,120 @@
+//! loggia's own folder: the database, and what tells the command line where its node listens.
+#![expect(clippy::disallowed_methods, reason = "these are loggia's own files")]
+
+use std::{
+    fs::{self, DirBuilder, File, OpenOptions, TryLockError},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::PathBuf,
+    time::Duration,
+};
+
+use anyhow::{Context, bail};
+use etcetera::BaseStrategy;
+use serde::{Deserialize, Serialize};
+
+const LOCK: &str = "service.lock";
+const ADDRESS: &str = "service.json";
+
+#[derive(Clone)]
+pub(crate) struct DataDir(PathBuf);
+
+/// How to reach the service that runs on a data folder.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Address {
+    pub url: String,
+}
+
+impl DataDir {
+    pub fn new(chosen: Option<PathBuf>) -> anyhow::Result<Self> {
+        if let Some(path) = chosen {
+            return Ok(Self(path));
+        }
+        let platform = etcetera::base_strategy::choose_native_strategy();
+        Ok(Self(
+            platform
+                .context("cannot find a home folder; give --data-dir")?
+                .data_dir()
+                .join("loggia"),
+        ))
+    }
+
+    /// Makes the folder if need be, and gives the path of the database in it.
+    pub fn database(&self) -> anyhow::Result<PathBuf> {
+        let path = self.0.join("loggia.db");
+        // SQLite would make the file readable by all, and its journals copy the file's mode.
+        // An existing one is left alone: closing it would drop this process's locks on it.
+        match self.create().and_then(|()| private().create_new(true).open(&path)) {
+            Err(error) if !path.is_file() => Err(error).with_context(|| self.unwritable()),
+            _ => Ok(path),
+        }
+    }
+
+    fn create(&self) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
+    }
+
+    fn unwritable(&self) -> String {
+        format!(
+            "cannot write to the data folder {} (choose another with --data-dir)",
+            self.0.display()
+        )
+    }
+
+    /// Claims the folder for one service, until the returned file is closed or the process dies.
+    pub fn lock(&self) -> anyhow::Result<File> {
+        let file = self.create().and_then(|()| private().create(true).open(self.0.join(LOCK)));
+        let file = file.with_context(|| self.unwritable())?;
+        // A client holds the lock for an instant when it looks for a service.
+        for _ in 0..10 {
+            match file.try_lock() {
+                Ok(()) => {
+                    // A service that crashed left its address, which may be anyone's by now.
+                    let _ = fs::remove_file(self.0.join(ADDRESS));
+                    return Ok(file);
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).with_context(|| self.unwritable());
+                }
+            }
+        }
+        bail!(
+            "another loggia is already serving from {}; stop it, or choose another --data-dir",
+            self.0.display()
+        )
+    }
+
+    pub fn announce(&self, address: &Address) -> anyhow::Result<()> {
+        self.write(ADDRESS, &serde_json::to_vec(address)?)
+    }
+
+    /// The address of the service that is running on this folder now.
+    pub fn running_service(&self) -> anyhow::Result<Address> {
+        let locked =
+            File::open(self.0.join(LOCK)).is_ok_and(|lock| lock.try_lock_shared().is_err());
+        let address = fs::read(self.0.join(ADDRESS)).ok().filter(|_| locked);
+        address.and_then(|json| serde_json::from_slice(&json).ok()).with_context(|| {
+            format!(
+                "no loggia is running on {}; start one with `loggia serve`, or give --url",
+                self.0.display()
+            )
+        })
+    }
+
+    /// Replaces a file whole, readable by its owner alone.
+    fn write(&self, name: &str, contents: &[u8]) -> anyhow::Result<()> {
+        let draft = self.0.join(format!("{name}.new"));
+        let written = private().create(true).truncate(true).open(&draft).and_then(|mut file| {
+            file.write_all(contents)?;
+            fs::rename(&draft, self.0.join(name))
+        });
+        written.with_context(|| self.unwritable())
+    }
+}
+
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).mode(0o600);
+    options
+}

@@ -1,0 +1,187 @@
+//! Work items tied to sessions. One node owns its data folder, so reads come from memory.
+
+mod record;
+mod store;
+
+use std::{collections::HashMap, sync::Arc};
+
+use parking_lot::RwLock;
+use record::PullRequest;
+pub(crate) use record::{HarnessSession, Registration, Status};
+
+use super::WorkRef;
+use crate::{
+    audit::{Actor, Audit, Event, Subject},
+    db::Db,
+    error::{Code, Error, Result},
+    time::Time,
+};
+
+pub(crate) struct Registrations {
+    db: Db,
+    audit: Audit,
+    /// Holds only what is committed.
+    all: RwLock<HashMap<WorkRef, Registration>>,
+    /// Held from reading a registration until its change is in `all`.
+    writing: tokio::sync::Mutex<()>,
+}
+
+/// A registration as it is to be stored, and the event that says so.
+struct Change {
+    registration: Registration,
+    event: &'static str,
+    pull_request: Option<PullRequest>,
+}
+
+impl Registrations {
+    pub async fn load(db: Db, audit: Audit) -> Result<Arc<Self>> {
+        let all = RwLock::new(store::load(&db).await?);
+        Ok(Arc::new(Self { db, audit, all, writing: Default::default() }))
+    }
+
+    pub async fn register(
+        self: &Arc<Self>,
+        actor: Actor,
+        work_item: WorkRef,
+        session: HarnessSession,
+        force: bool,
+    ) -> Result<()> {
+        session.check()?;
+        self.change(actor, work_item.clone(), move |existing| {
+            if existing.as_ref().is_some_and(|existing| existing.status == Status::Active && !force) {
+                return Err(Code::BadRequest.with(format!(
+                    "{work_item} already has an active session; close it, or set `force` to replace it."
+                )));
+            }
+            let registration = Registration {
+                work_item,
+                session,
+                status: Status::Active,
+                created_at: Time::now(),
+                closed_at: None,
+                transcript_path: None,
+                pull_requests: existing.map(|existing| existing.pull_requests).unwrap_or_default(),
+            };
+            Ok(((), Some(Change { registration, event: "session.registered", pull_request: None })))
+        })
+        .await
+    }
+
+    /// Whether the link is new. A repeat may still give the pull request a session of its own.
+    pub async fn link(
+        self: &Arc<Self>,
+        actor: Actor,
+        work_item: WorkRef,
+        name: WorkRef,
+        session: Option<HarnessSession>,
+    ) -> Result<bool> {
+        session.as_ref().map(HarnessSession::check).transpose()?;
+        if name == work_item {
+            return Err(
+                Code::BadRequest.with("`pullRequest`: Give a ref other than the work item's own.")
+            );
+        }
+        self.change(actor, work_item.clone(), move |existing| {
+            let mut registration = existing.ok_or_else(|| unknown(&work_item))?;
+            let links = &mut registration.pull_requests;
+            let known = links.iter().position(|link| link.name == name);
+            let index = known.unwrap_or_else(|| {
+                links.push(PullRequest { name, session: None, linked_at: Time::now() });
+                links.len() - 1
+            });
+            if known.is_some() && (session.is_none() || session == links[index].session) {
+                return Ok((false, None));
+            }
+            links[index].session = session;
+            let pull_request = Some(links[index].clone());
+            Ok((
+                known.is_none(),
+                Some(Change { registration, event: "session.linked", pull_request }),
+            ))
+        })
+        .await
+    }
+
+    /// Whether there was an active registration to close.
+    pub async fn close(self: &Arc<Self>, actor: Actor, work_item: WorkRef) -> Result<bool> {
+        self.change(actor, work_item, |existing| {
+            let change =
+                existing.filter(|existing| existing.status == Status::Active).map(|active| {
+                    Change {
+                        registration: Registration {
+                            status: Status::Closed,
+                            closed_at: Some(Time::now()),
+                            ..active
+                        },
+                        event: "session.closed",
+                        pull_request: None,
+                    }
+                });
+            Ok((change.is_some(), change))
+        })
+        .await
+    }
+
+    /// Runs in a task of its own, so that a caller who hangs up cannot leave memory behind the database.
+    async fn change<T: Send + 'static>(
+        self: &Arc<Self>,
+        actor: Actor,
+        work_item: WorkRef,
+        decide: impl FnOnce(Option<Registration>) -> Result<(T, Option<Change>)> + Send + 'static,
+    ) -> Result<T> {
+        let this = self.clone();
+        tokio::spawn(async move {
+            let _writing = this.writing.lock().await;
+            let (answer, change) = decide(this.get(&work_item).ok())?;
+            if let Some(Change { registration, event, pull_request }) = change {
+                store::save(&this.db, &registration, pull_request.as_ref()).await?;
+                let session = pull_request
+                    .and_then(|link| link.session)
+                    .unwrap_or_else(|| registration.session.clone());
+                let subject = Subject {
+                    work_item: Some(work_item.to_string()),
+                    session: Some(session.harness_session_id),
+                    ..Subject::default()
+                };
+                this.all.write().insert(work_item, registration);
+                this.audit.record(Event::new(event, actor, subject)).await?;
+            }
+            Ok(answer)
+        })
+        .await?
+    }
+
+    pub fn get(&self, work_item: &WorkRef) -> Result<Registration> {
+        self.all.read().get(work_item).cloned().ok_or_else(|| unknown(work_item))
+    }
+
+    /// Oldest first.
+    pub fn list(&self, status: Option<Status>) -> Vec<Registration> {
+        let wanted = |registration: &&Registration| {
+            status.is_none_or(|status| status == registration.status)
+        };
+        let mut list: Vec<_> = self.all.read().values().filter(wanted).cloned().collect();
+        list.sort_by(|a, b| (a.created_at, &a.work_item).cmp(&(b.created_at, &b.work_item)));
+        list
+    }
+
+    /// The registration of a work item, or of the one that a pull request was last linked to, and
+    /// the session that the ref stands for.
+    pub fn resolve(&self, name: &WorkRef) -> Result<(Registration, HarnessSession)> {
+        let all = self.all.read();
+        if let Some(registration) = all.get(name) {
+            return Ok((registration.clone(), registration.session.clone()));
+        }
+        let links = all.values().filter_map(|owner| {
+            Some((owner, owner.pull_requests.iter().find(|link| link.name == *name)?))
+        });
+        let (owner, link) = links
+            .max_by_key(|(owner, link)| (link.session.is_some(), link.linked_at, &owner.work_item))
+            .ok_or_else(|| unknown(name))?;
+        Ok((owner.clone(), link.session.as_ref().unwrap_or(&owner.session).clone()))
+    }
+}
+
+fn unknown(work_item: &WorkRef) -> Error {
+    Code::NotFound.with(format!("No session is registered for {work_item}; register one first."))
+}

@@ -1,0 +1,99 @@
+//! Starting, stopping, and what the service says of itself.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    net::TcpStream,
+    os::unix::fs::PermissionsExt,
+};
+
+use crate::support::*;
+
+#[test]
+fn it_starts_with_no_set_up_and_stops_on_sigterm() {
+    let machine = Machine::new();
+    let service = Service::start(machine.command(&[]).env_remove("LOGGIA_DATA_DIR"));
+    assert_eq!(
+        service.get("/api/v1/health").ok(),
+        json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")})
+    );
+    let _idle = TcpStream::connect(service.address()).unwrap();
+    assert_eq!(service.terminate().code(), Some(0));
+    assert!(!machine.home.join(".claude").exists());
+}
+
+#[test]
+fn the_data_folder_is_private() {
+    let machine = Machine::new();
+    let _service = machine.serve(&[]);
+    let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode(machine.data.clone()), 0o700);
+    assert!(fs::read_dir(&machine.data).unwrap().all(|file| mode(file.unwrap().path()) == 0o600));
+}
+
+#[test]
+fn each_failure_to_start_is_one_line() {
+    let (machine, other) = (Machine::new(), Machine::new());
+    let service = machine.serve(&[]);
+    fs::write(other.home.join("file"), "").unwrap();
+    assert!(one_line_failure(machine.run(&["serve"])).contains("already serving"));
+    for (flags, cause) in [
+        (["--listen", service.address()], "in use"),
+        (["--data-dir", "file/data"], "cannot write to the data folder file/data"),
+        (["--listen", "0.0.0.0:0"], "--expose"),
+        (["--listen", "5644"], "--listen"),
+        (["--allow-origin", "*"], "--allow-origin"),
+        (["--root", "cursor=/x"], "--root"),
+    ] {
+        assert!(one_line_failure(other.run(&flags)).contains(cause), "{flags:?}");
+    }
+    service.get("/api/v1/sessions").ok();
+}
+
+#[test]
+fn a_newer_or_damaged_database_is_refused() {
+    let machine = Machine::new();
+    machine.serve(&[]).terminate();
+    machine.sql(
+        "INSERT INTO _sqlx_migrations VALUES (9999, 'later', CURRENT_TIMESTAMP, TRUE, x'00', 0)",
+    );
+    assert!(one_line_failure(machine.run(&["serve"])).contains("a newer loggia wrote it"));
+
+    let machine = Machine::new();
+    let (database, junk) = (machine.data.join("loggia.db"), "not a database\n".repeat(100));
+    fs::create_dir(&machine.data).unwrap();
+    fs::write(&database, &junk).unwrap();
+    assert!(one_line_failure(machine.run(&["serve"])).contains("loggia.db"));
+    assert_eq!(fs::read_to_string(database).unwrap(), junk);
+}
+
+#[test]
+fn headers_that_never_end_are_hung_up_on() {
+    let machine = Machine::new();
+    let service = machine.serve(&[]);
+    let mut connection = TcpStream::connect(service.address()).unwrap();
+    connection.set_read_timeout(Some(PATIENCE)).unwrap();
+    connection.write_all(b"GET /api/v1/health HTTP/1.1\r\nHost: local").unwrap();
+    assert!(connection.read_to_end(&mut Vec::new()).is_ok());
+}
+
+#[test]
+fn the_api_description_is_a_snapshot() {
+    let description = Machine::new().serve(&[]).get("/api/v1/openapi.json").ok();
+    insta::assert_snapshot!("openapi", format!("{description:#}"));
+}
+
+#[test]
+fn metrics_count_requests_and_name_no_session() {
+    let machine = Machine::new();
+    let service = machine.serve(&[]);
+    service.register("secret-id").ok();
+    service.tail("").refused(404);
+    let metrics = service.get("/metrics");
+    assert!(
+        metrics.text().contains("loggia_requests_total{status=\"404\"} 1\n"),
+        "{}",
+        metrics.text()
+    );
+    assert!(!metrics.text().contains("secret-id") && !metrics.text().contains("shop"));
+}

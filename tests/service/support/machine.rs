@@ -1,0 +1,107 @@
+//! A home folder and a data folder that inherit nothing from the real ones.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Output, Stdio},
+};
+
+use super::{CWD, Service, Transcript};
+
+pub struct Machine {
+    pub home: PathBuf,
+    pub root: PathBuf,
+    pub data: PathBuf,
+    _scratch: tempfile::TempDir,
+}
+
+impl Machine {
+    pub fn new() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = scratch.path().canonicalize().unwrap();
+        Self {
+            root: home.join(".claude/projects"),
+            data: home.join("data"),
+            home,
+            _scratch: scratch,
+        }
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_loggia"));
+        command
+            .args(arguments)
+            .env_clear()
+            .env("HOME", &self.home)
+            .env("LOGGIA_DATA_DIR", &self.data);
+        command.env("LOGGIA_LISTEN", "127.0.0.1:0").current_dir(&self.home).stdin(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Output {
+        self.command(arguments).output().unwrap()
+    }
+
+    pub fn serve(&self, flags: &[&str]) -> Service {
+        Service::start(self.command(&["serve"]).args(flags))
+    }
+
+    pub fn transcript(&self, prompts: &[impl AsRef<str>]) -> Transcript {
+        self.transcript_in(CWD, prompts)
+    }
+
+    pub fn transcript_in(&self, cwd: &str, prompts: &[impl AsRef<str>]) -> Transcript {
+        let folder = self.root.join(cwd.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+        let mut transcript = Transcript::new(&folder, cwd);
+        transcript.say(prompts);
+        transcript
+    }
+
+    /// Copies in what a version of Claude Code recorded.
+    pub fn load(&self, version: &str) {
+        copy(&fixture(&format!("claude-code/{version}/projects")), &self.root);
+    }
+
+    /// Runs statements on the service's database, as another process would.
+    pub fn sql(&self, statements: &'static str) {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async {
+            let url = format!("sqlite://{}", self.data.join("loggia.db").display());
+            let pool = sqlx::SqlitePool::connect(&url).await.unwrap();
+            sqlx::raw_sql(statements).execute(&pool).await.unwrap();
+            pool.close().await;
+        });
+    }
+}
+
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let target = to.join(entry.file_name());
+        if entry.path().is_dir() {
+            copy(&entry.path(), &target);
+        } else {
+            fs::write(target, fs::read(entry.path()).unwrap()).unwrap();
+        }
+    }
+}
+
+#[track_caller]
+pub fn stdout(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[track_caller]
+pub fn one_line_failure(output: Output) -> String {
+    let line = String::from_utf8(output.stderr).unwrap();
+    assert!(
+        !output.status.success() && output.stdout.is_empty() && line.lines().count() == 1,
+        "{line}"
+    );
+    line
+}

@@ -1,0 +1,42 @@
+mod machine;
+mod service;
+mod transcript;
+
+use std::time::{Duration, Instant};
+
+pub use machine::{Machine, fixture, one_line_failure, stdout};
+pub use serde_json::{Value, json};
+pub use service::{Reply, Service};
+pub use transcript::Transcript;
+
+pub const CWD: &str = "/home/dev/shop";
+pub const REF: &str = "github:octo/shop#35";
+
+/// Long enough that only a hang reaches it.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn eventually<T>(mut check: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = check() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "it never came true");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn numbered(range: std::ops::Range<usize>) -> Vec<String> {
+    range.map(|n| format!("prompt {n}")).collect()
+}
+
+/// The id of a recorded scenario.
+pub fn scenario(number: u32) -> String {
+    format!("00000000-0000-4000-8000-{number:012}")
+}
+
+/// One field of each object in an array.
+pub fn each(array: &Value, pointer: &str) -> Vec<Value> {
+    let items = array.as_array().unwrap_or_else(|| panic!("not an array: {array}"));
+    items.iter().map(|item| item.pointer(pointer).cloned().unwrap_or_default()).collect()
+}
