@@ -10,6 +10,7 @@ mod http;
 mod jsonl;
 mod mcp;
 mod node;
+mod random;
 mod roots;
 mod time;
 
