@@ -60,6 +60,9 @@ class Corpus:
     def large(self) -> Config:
         return self.make(1, 1000 * self.scale)
 
+    def many(self) -> Config:
+        return self.make(int(1000 * self.scale), 1)
+
     def make(self, sessions: int, megabytes: float) -> Config:
         folder = self.folder / f"{sessions}x{megabytes:g}mb"
         manifest = folder / "manifest.json"

@@ -18,6 +18,10 @@ def median_of(runs: int, measure: Callable[[], float]) -> float:
     return statistics.median(measure() for _ in range(runs))
 
 
+def percentile(values: list[float], rank: int) -> float:
+    return statistics.quantiles(values, n=100, method="inclusive")[rank - 1]
+
+
 def line_count_ms(paths: Iterable[Path]) -> float:
     command = ["wc", "-l", *map(str, paths)]
     return median_of(5, lambda: milliseconds(lambda: subprocess.check_output(command)))

@@ -12,23 +12,28 @@ class Row:
     work: str
     unit: str
     value: float
-    relation: Literal["<=", ">="]
-    target: float
+    relation: Literal["<=", ">="] = "<="
+    target: float | None = None
     beside: tuple[str, float] | None = None
 
     def cells(self) -> list[str]:
         judged = self.value / self.beside[1] if self.beside else self.value
-        met = judged <= self.target if self.relation == "<=" else judged >= self.target
-        bound = "at most" if self.relation == "<=" else "at least"
         return [
             self.letter,
             self.work,
             f"{figure(self.value)} {self.unit}".strip(),
             f"{self.beside[0]}, {figure(self.beside[1])} {self.unit}" if self.beside else "",
             ratio(judged) if self.beside else "",
-            f"{bound} {ratio(self.target) if self.beside else figure(self.target)}",
-            "yes" if met else "NO",
+            *self.verdict(judged),
         ]
+
+    def verdict(self, judged: float) -> list[str]:
+        if self.target is None:
+            return ["", ""]
+        met = judged <= self.target if self.relation == "<=" else judged >= self.target
+        bound = "at most" if self.relation == "<=" else "at least"
+        target = ratio(self.target) if self.beside else figure(self.target)
+        return [f"{bound} {target}", "yes" if met else "NO"]
 
 
 def figure(number: float) -> str:

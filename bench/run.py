@@ -9,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import entries
+import following
 import raw_tail
 from corpus import Corpus
 from isolation import isolate
@@ -16,7 +18,7 @@ from report import Row, print_table
 from services import Bench
 
 PROJECT = Path(__file__).resolve().parent.parent
-ROWS = raw_tail.ROWS
+ROWS = raw_tail.ROWS | entries.ROWS | following.ROWS
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import shutil
 import socket
@@ -19,17 +20,28 @@ from corpus import Config, Corpus, Session
 TAIL = "/api/v1/sessions/transcript?ref=github:octo/shop%2335"
 
 
+def lines_of(session: Session) -> str:
+    return f"/api/v1/transcripts/{session.id}/lines"
+
+
+def stream_of(session: Session) -> str:
+    return f"/api/v1/transcripts/{session.id}/stream"
+
+
 class Service:
     def __init__(self, process: subprocess.Popen[bytes], port: int, home: Path) -> None:
         self.process, self.port, self.home = process, port, home
         self.url = f"http://127.0.0.1:{port}"
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=600)
-        self.used = time.monotonic()
+        self.started = self.used = time.monotonic()
+        self.token: str | None = None
 
     def open(self, path: str, body: object = None) -> http.client.HTTPResponse:
         if time.monotonic() - self.used > 4:
             self.connection.close()  # the service may have closed an idle connection
         headers = {"Content-Type": "application/json"}
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
         sent = None if body is None else json.dumps(body)
         self.connection.request("POST" if sent else "GET", path, sent, headers)
         response = self.connection.getresponse()
@@ -48,6 +60,26 @@ class Service:
         body = {"ref": "github:octo/shop#35", "harness": "claude", "cwd": session.cwd}
         self.open("/api/v1/sessions/register", body | {"harnessSessionId": session.id}).read()
 
+    def follow(self, path: str) -> socket.socket:
+        """An event stream, once its headers have come."""
+        stream = socket.create_connection(("127.0.0.1", self.port), timeout=600)
+        bearer = f"Authorization: Bearer {self.token}\r\n" if self.token else ""
+        stream.sendall(f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n{bearer}\r\n".encode())
+        if not (answer := stream.recv(65536)).startswith(b"HTTP/1.1 200"):
+            raise RuntimeError(f"{path}: {answer[:300]!r}")
+        return stream
+
+    def await_first_pass(self) -> None:
+        while self.json("/api/v1/transcripts?limit=1")["indexing"]:
+            time.sleep(0.01)
+
+    def age_ms(self) -> float:
+        return (time.monotonic() - self.started) * 1000
+
+    def processor_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def peak_megabytes(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
@@ -64,6 +96,7 @@ def running(command: list[str], env: dict[str, str], port: int, home: Path) -> I
     env = env | {"HOME": str(home), "PATH": "/usr/bin:/bin"}
     with (home / "log").open("ab") as log:
         process = subprocess.Popen(command, env=env, cwd=home, stdout=log, stderr=log)
+    service = Service(process, port, home)
     try:
         deadline = time.monotonic() + 900
         while True:
@@ -73,7 +106,7 @@ def running(command: list[str], env: dict[str, str], port: int, home: Path) -> I
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{command[0]} did not start:\n{(home / 'log').read_text()}")
             time.sleep(0.002)
-        yield Service(process, port, home)
+        yield service
     finally:
         process.terminate()
         try:
@@ -96,10 +129,26 @@ class Bench:
         return self.peers is not None and (self.peers / "bin" / program).exists()
 
     @contextmanager
-    def loggia(self, config: Config) -> Iterator[Service]:
-        home, port = self.new_home(), free_port()
+    def loggia(self, config: Config, home: Path | None = None) -> Iterator[Service]:
+        home, port = home or self.new_home(), free_port()
         command = [str(self.binary), "serve", "--listen", f"127.0.0.1:{port}", "--data-dir", "data"]
         with running(command, {"CLAUDE_CONFIG_DIR": str(config.path)}, port, home) as service:
+            service.get("/api/v1/health")
+            service.token = (home / "data" / "owner.token").read_text().strip()
+            yield service
+
+    @contextmanager
+    def agentsview(self, config: Config) -> Iterator[Service]:
+        home, port = self.new_home(), free_port()
+        env = {
+            "CLAUDE_PROJECTS_DIR": str(config.path / "projects"),
+            "AGENTSVIEW_DATA_DIR": str(home / "data"),
+            "AGENTSVIEW_TELEMETRY_ENABLED": "0",
+            "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
+        }
+        command = [f"{self.peers}/bin/agentsview", "serve", "--host", "127.0.0.1"]
+        command += ["--port", str(port), "--no-browser", "--no-update-check"]
+        with running(command, env, port, home) as service:
             yield service
 
     @contextmanager

@@ -1,10 +1,12 @@
 //! Serves coding agents' transcripts, live. `docs/architecture.md` is the map.
 
+mod access;
 mod audit;
 mod cli;
 mod client;
 mod db;
 mod error;
+mod gateway;
 mod harness;
 mod http;
 mod jsonl;
@@ -13,6 +15,7 @@ mod node;
 mod random;
 mod roots;
 mod time;
+mod transcript;
 
 /// Runs the `loggia` command with this process's arguments.
 pub fn run() -> std::process::ExitCode {

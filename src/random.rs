@@ -5,3 +5,8 @@ pub(crate) fn bytes<const N: usize>() -> [u8; N] {
     getrandom::fill(&mut bytes).expect("the operating system gives random bytes");
     bytes
 }
+
+/// A short name that is unlikely ever to be made again. It is no secret.
+pub(crate) fn name() -> String {
+    hex::encode(bytes::<6>())
+}

@@ -5,6 +5,8 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
+use crate::error::{Code, Error};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, ToSchema)]
 #[schema(value_type = String, format = DateTime)]
 pub(crate) struct Time(pub i64);
@@ -38,5 +40,30 @@ impl Serialize for Time {
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// A length of time in milliseconds, written as `90s`, `10m`, `12h` or `30d`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Period(pub i64);
+
+impl Period {
+    pub fn hence(self) -> Time {
+        Time(Time::now().0 + self.0)
+    }
+}
+
+impl FromStr for Period {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        const CENTURY_MS: f64 = 3.2e12;
+        let days = jiff::SpanRelativeTo::days_are_24_hours();
+        let length =
+            text.parse::<jiff::Span>().and_then(|span| span.total((jiff::Unit::Millisecond, days)));
+        let length = length.ok().filter(|length| (1.0..CENTURY_MS).contains(length));
+        length
+            .map(|length| Self(length as i64))
+            .ok_or_else(|| Code::BadRequest.with("Give a period such as 90s, 10m, 12h or 30d."))
     }
 }

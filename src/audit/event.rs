@@ -41,7 +41,7 @@ impl Event {
 pub(crate) struct Actor {
     #[serde(skip)]
     pub org: String,
-    /// A token's id, `local`, or `anonymous` for a caller who was refused as unknown.
+    /// A token's id, `local`, `cli` for the command line, or `anonymous` for a caller who was refused as unknown.
     #[serde(rename = "actor")]
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,6 +50,7 @@ pub(crate) struct Actor {
 
 impl Actor {
     pub const LOCAL: &str = "local";
+    pub const COMMAND_LINE: &str = "cli";
     pub const ANONYMOUS: &str = "anonymous";
     pub const DEFAULT_ORG: &str = "default";
 
@@ -72,4 +73,7 @@ pub(crate) struct Subject {
     /// The MCP tool that was called.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// The id of the token that was made or revoked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token_id: Option<String>,
 }

@@ -14,6 +14,10 @@ impl Note {
         self.0.lock().0.work_item = Some(work_item.to_string());
     }
 
+    pub fn workspace(&self, workspace: impl ToString) {
+        self.0.lock().0.workspace = Some(workspace.to_string());
+    }
+
     pub fn session(&self, session: impl ToString) {
         self.0.lock().0.session = Some(session.to_string());
     }

@@ -6,7 +6,7 @@ use crate::{
     error::Result,
 };
 
-const COLUMNS: &str = "org, ts, event, actor, address, method, path, status, work_item, workspace, session, tool, count";
+const COLUMNS: &str = "org, ts, event, actor, address, method, path, status, work_item, workspace, session, tool, token_id, count";
 
 pub(crate) struct Filter {
     pub org: String,
@@ -19,6 +19,8 @@ pub(crate) struct Filter {
 /// Which of an org's events a caller may see.
 #[derive(Clone, Copy)]
 pub(crate) enum Visibility {
+    All,
+    Sessions,
     SessionsAndLocal,
 }
 
@@ -37,6 +39,7 @@ pub(super) fn insert(events: Vec<Event>) -> Statement {
             .bind(event.subject.workspace)
             .bind(event.subject.session)
             .bind(event.subject.tool)
+            .bind(event.subject.token_id)
             .bind(event.count)
     })
 }
@@ -46,6 +49,8 @@ pub(super) async fn newest(db: &Db, filter: Filter) -> Result<Vec<Event>> {
     const SESSIONS: &str = "event <> 'api.request' AND event LIKE 'session.%'";
     let mut text = format!("SELECT id, {COLUMNS} FROM events WHERE org = $1");
     text += &match filter.visibility {
+        Visibility::All => String::new(),
+        Visibility::Sessions => format!(" AND {SESSIONS}"),
         Visibility::SessionsAndLocal => format!(" AND (actor = '{}' OR {SESSIONS})", Actor::LOCAL),
     };
     if filter.event.as_ref().is_some_and(|event| event != REQUEST) {
@@ -81,6 +86,7 @@ fn event(row: &Row) -> Result<Event> {
             workspace: row.get("workspace")?,
             session: row.get("session")?,
             tool: row.get("tool")?,
+            token_id: row.get("token_id")?,
         },
         count: row.get("count")?,
     })

@@ -1,13 +1,22 @@
 //! The command line: a file for each verb.
 
 mod connection;
+mod conversation;
 mod hook;
+mod ls;
+mod progress;
 mod register;
 mod serve;
+mod source;
+mod store;
+mod tail;
 mod terminal;
+mod token;
+mod workspace;
 
-use std::{io::Write, process::ExitCode};
+use std::{path::Path, process::ExitCode};
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 use connection::Connection;
 
@@ -25,6 +34,14 @@ struct Cli {
 enum Command {
     /// Serve this machine's transcripts
     Serve(serve::Serve),
+    /// List transcripts, the latest activity first
+    Ls(ls::Ls),
+    /// Print a transcript's last entries, or follow it
+    Tail(tail::Tail),
+    /// Add, list, rotate and remove workspaces
+    Workspace(workspace::Workspaces),
+    /// Create, list and revoke tokens
+    Token(token::Tokens),
     /// Tie a work item to a session
     Register(register::Register),
     /// Register the session in a Claude Code SessionStart payload on standard input
@@ -45,7 +62,7 @@ pub(crate) fn run() -> ExitCode {
             Err(error) => (format!("{error:#}"), 1),
         },
     };
-    let _ = writeln!(std::io::stderr(), "loggia: {}", terminal::one_line(&problem));
+    terminal::remark(&problem);
     ExitCode::from(if is_hook { 0 } else { status })
 }
 
@@ -63,6 +80,10 @@ fn execute(command: Command) -> anyhow::Result<()> {
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(serve) => serve.run().await,
+            Command::Ls(ls) => ls.run().await,
+            Command::Tail(tail) => tail.run().await,
+            Command::Workspace(workspaces) => workspaces.run().await,
+            Command::Token(tokens) => tokens.run().await,
             Command::Register(register) => register.run().await,
             Command::Hook(hook) => hook.run().await,
             Command::Mcp(connection) => crate::mcp::serve_stdio(move || connection.client()).await,
@@ -71,4 +92,11 @@ fn execute(command: Command) -> anyhow::Result<()> {
     // A read of standard input, or of a large file, must not hold up the exit.
     runtime.shutdown_background();
     outcome
+}
+
+/// A `--cwd` as a harness records it: with links resolved, if it exists here.
+fn real_path(directory: &Path) -> anyhow::Result<String> {
+    let path =
+        directory.canonicalize().or_else(|_| std::path::absolute(directory)).context("--cwd")?;
+    Ok(path.display().to_string())
 }

@@ -2,11 +2,13 @@
 
 use std::{io::Write, path::PathBuf};
 
-use anyhow::Context;
 use clap::{Args, builder::FalseyValueParser};
 use serde_json::{Value, json};
 
-use super::{Connection, terminal::one_line};
+use super::{
+    Connection, real_path,
+    terminal::{Format, one_line},
+};
 use crate::node::{HarnessSession, WorkRef};
 
 #[derive(Args)]
@@ -26,29 +28,25 @@ pub(super) struct Register {
     /// Replace the work item's active session
     #[arg(long, env = "LOGGIA_FORCE", value_parser = FalseyValueParser::new())]
     force: bool,
-    /// Print the service's answer as JSON
-    #[arg(long, env = "LOGGIA_JSON", value_parser = FalseyValueParser::new())]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
     #[command(flatten)]
     connection: Connection,
 }
 
 impl Register {
     pub async fn run(self) -> anyhow::Result<()> {
-        // The harness names its folder after the real path.
-        let cwd =
-            self.cwd.canonicalize().or_else(|_| std::path::absolute(&self.cwd)).context("--cwd")?;
         let line = format!("registered {} to session {}", self.work_item, self.session);
         let session = HarnessSession {
             harness: self.harness,
             harness_session_id: self.session,
-            cwd: cwd.display().to_string(),
+            cwd: real_path(&self.cwd)?,
         };
         let answer = register(&self.connection, &self.work_item, &session, self.force).await?;
         Ok(writeln!(
             std::io::stdout(),
             "{}",
-            if self.json { answer.to_string() } else { one_line(&line) }
+            if self.format.json { answer.to_string() } else { one_line(&line) }
         )?)
     }
 }

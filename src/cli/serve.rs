@@ -2,8 +2,8 @@
 
 use std::{
     io::Write,
-    net::{SocketAddr, ToSocketAddrs},
-    path::Path,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
+    path::PathBuf,
 };
 
 use anyhow::{Context, ensure};
@@ -14,13 +14,16 @@ use tokio_util::sync::CancellationToken;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use super::connection::DataDirFlag;
+use super::{connection::DataDirFlag, progress};
 use crate::{
-    audit::Audit,
+    access::{Access, Admin, Role},
+    audit::{Actor, Audit},
     db::Db,
+    error::Code,
+    gateway::Gateway,
     harness,
-    http::{self, Origin, Posture},
-    node::{Address, Node},
+    http::{self, Origin, Parts, Posture, Tls},
+    node::{Address, DataDir, Node, Settings},
     roots::Root,
 };
 
@@ -43,6 +46,18 @@ pub(super) struct Serve {
     /// Let pages from this exact origin call the service
     #[arg(long, env = "LOGGIA_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
     allow_origin: Vec<Origin>,
+    /// Serve HTTPS with the certificate chain in this PEM file
+    #[arg(long, env = "LOGGIA_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, env = "LOGGIA_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// The most streams and waits that may be open at once
+    #[arg(long, env = "LOGGIA_MAX_STREAMS", value_name = "N", default_value = "20000")]
+    max_streams: usize,
+    /// Use no filesystem events, and look for changes every second
+    #[arg(long, env = "LOGGIA_POLL", value_parser = FalseyValueParser::new())]
+    poll: bool,
 }
 
 fn socket_address(text: &str) -> Result<SocketAddr, String> {
@@ -54,10 +69,12 @@ fn socket_address(text: &str) -> Result<SocketAddr, String> {
 
 fn extra_root(text: &str) -> Result<Root, String> {
     let (runtime, folder) = text.split_once('=').ok_or("give RUNTIME=DIR")?;
-    if harness::runtime_named(runtime) != Some(harness::CLAUDE_CODE) {
-        return Err(format!("the runtime that loggia reads is {}", harness::CLAUDE_CODE));
-    }
-    std::path::absolute(Path::new(folder)).map(Root::new).map_err(|error| error.to_string())
+    let harness = harness::runtime_named(runtime).and_then(harness::reading).ok_or_else(|| {
+        format!("loggia reads {}", harness::ALL.map(|harness| harness.layout().runtime).join(", "))
+    })?;
+    std::path::absolute(folder)
+        .map(|path| Root::new(path, harness.layout()))
+        .map_err(|error| error.to_string())
 }
 
 impl Serve {
@@ -70,10 +87,13 @@ impl Serve {
         start_logging();
         allow_many_connections();
         let stop = stop_on_signal()?;
-        let mut roots = vec![
-            harness::default_root()
-                .context("cannot find a home folder; set HOME or CLAUDE_CONFIG_DIR")?,
-        ];
+        let tls = self
+            .tls_cert
+            .zip(self.tls_key)
+            .map(|(certificates, key)| Tls::load(&certificates, &key))
+            .transpose()?;
+        let mut roots = harness::default_roots();
+        ensure!(!roots.is_empty(), "cannot find a home folder; set HOME or CLAUDE_CONFIG_DIR");
         roots.extend(self.root);
         let data_dir = self.data_dir.get()?;
         let _lock = data_dir.lock()?;
@@ -82,32 +102,87 @@ impl Serve {
         })?;
         let db = Db::open(&data_dir.database()?).await?;
         let audit = Audit::start(db.clone());
-        let node = Node::start(db.clone(), audit.clone(), roots.clone()).await?;
-        let posture = Posture {
-            require_token: self.expose || self.require_token,
-            allowed_origins: self.allow_origin,
-        };
-        let router = http::router(node, audit.clone(), posture);
+        let access = Access::start(db.clone()).await?;
+        ensure_owner_token(
+            &data_dir,
+            &access,
+            Admin {
+                db: db.clone(),
+                audit: audit.clone(),
+                actor: Actor::named(Actor::COMMAND_LINE),
+            },
+        )
+        .await?;
+        let node = Node::start(
+            db.clone(),
+            audit.clone(),
+            &data_dir,
+            Settings { roots: roots.clone(), poll: self.poll },
+        )
+        .await?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let router = http::router(Parts {
+            node: node.clone(),
+            gateway: Gateway::start(access.clone(), node.clone()),
+            access,
+            audit: audit.clone(),
+            posture: Posture {
+                require_token: self.expose || self.require_token,
+                allowed_origins: self.allow_origin,
+                scheme,
+            },
+            max_streams: self.max_streams,
+            stop: stop.clone(),
+        });
 
-        let url = format!("http://{}", listener.local_addr()?);
-        data_dir.announce(&Address { url: url.clone() })?;
+        let address = listener.local_addr()?;
+        let url = format!("{scheme}://{address}");
+        data_dir.announce(&Address {
+            url: format!("{scheme}://{}", reachable(address)),
+            certificate: tls.as_ref().map(|tls| tls.fingerprint.clone()),
+        })?;
         // Whoever started the service need not be reading.
         let _ = writeln!(std::io::stdout(), "listening on {url}");
         for root in &roots {
             let note = if root.path().is_dir() { "" } else { " (not there yet)" };
             tracing::info!(
                 "reading {} transcripts from {}{note}",
-                harness::CLAUDE_CODE,
+                root.runtime(),
                 root.path().display()
             );
         }
-        http::serve(listener, router, stop).await;
+        tokio::spawn(progress::show(node.progress()));
+        http::serve(listener, tls, router, stop).await;
         let flush = async {
             audit.flush().await;
-            db.close().await;
+            tokio::join!(db.close(), node.save_indexes());
         };
         let _ = tokio::time::timeout(std::time::Duration::from_secs(2), flush).await;
         Ok(())
+    }
+}
+
+/// An owner's token that was revoked or lost is replaced.
+async fn ensure_owner_token(
+    data_dir: &DataDir,
+    access: &Access,
+    admin: Admin,
+) -> anyhow::Result<()> {
+    if let Some(token) = data_dir.owner_token() {
+        match access.authenticate(&token).await {
+            Err(error) if error.code == Code::Unauthorized => {}
+            outcome => return Ok(outcome.map(drop)?),
+        }
+    }
+    data_dir.save_owner_token(&admin.create_token(Role::Admin, None, None).await?.token)
+}
+
+/// Where this machine reaches a service that listens on `address`.
+fn reachable(address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => address,
+        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
     }
 }
 

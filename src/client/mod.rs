@@ -1,13 +1,16 @@
 //! A client of loggia's own API.
 
+mod trust;
+
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use reqwest::{Method, RequestBuilder, Response, header, redirect};
 use serde::{Serialize, de::DeserializeOwned};
+pub(crate) use trust::{Trust, fingerprint};
 use url::Url;
 
-use crate::error::Error;
+use crate::{access::Secret, error::Error};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// Longer than the longest wait that the service holds a request for.
@@ -17,26 +20,37 @@ pub(crate) struct Client {
     http: reqwest::Client,
     /// With no trailing slash.
     base: String,
+    token: Option<Secret>,
 }
 
 impl Client {
-    pub fn new(url: &str) -> anyhow::Result<Self> {
+    pub fn new(url: &str, token: Option<Secret>, trust: &Trust) -> anyhow::Result<Self> {
         let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let parsed = parsed.with_context(|| format!("{url} is not an http or https URL"))?;
         ensure!(
             parsed.username().is_empty() && parsed.password().is_none(),
             "the service's URL may not hold a user or a password"
         );
-        let mut builder = reqwest::Client::builder()
+        let builder = reqwest::Client::builder()
             .no_proxy()
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_PATIENCE)
             .read_timeout(READ_PATIENCE);
-        if parsed.scheme() == "http" {
-            // Loading the system's certificates takes time, and fails where there are none.
-            builder = builder.tls_certs_only([]);
-        }
-        Ok(Self { http: builder.build()?, base: url.trim_end_matches('/').into() })
+        // Loading the system's certificates takes time, and fails where there are none.
+        let builder = if parsed.scheme() == "http" {
+            builder.tls_certs_only([])
+        } else {
+            trust.apply(builder)?
+        };
+        Ok(Self { http: builder.build()?, base: url.trim_end_matches('/').into(), token })
+    }
+
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &[(&str, String)],
+    ) -> anyhow::Result<T> {
+        self.json(self.request(Method::GET, path).query(query)).await
     }
 
     pub async fn post<T: DeserializeOwned>(
@@ -51,7 +65,8 @@ impl Client {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}{path}", self.base))
+        let request = self.http.request(method, format!("{}{path}", self.base));
+        self.token.iter().fold(request, |request, token| request.bearer_auth(token.reveal()))
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {

@@ -6,10 +6,16 @@ use sqlx::{
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
 
-const SQLITE: &[(&str, &str)] = &[(
-    "registrations and events",
-    include_str!("../../migrations/sqlite/0001_registrations_and_events.sql"),
-)];
+const SQLITE: &[(&str, &str)] = &[
+    (
+        "registrations and events",
+        include_str!("../../migrations/sqlite/0001_registrations_and_events.sql"),
+    ),
+    (
+        "access, epochs and feeds",
+        include_str!("../../migrations/sqlite/0002_access_epochs_and_feeds.sql"),
+    ),
+];
 
 pub(super) async fn run(pool: &SqlitePool) -> anyhow::Result<()> {
     let migrations = (1..).zip(SQLITE).map(|(version, &(name, sql))| {

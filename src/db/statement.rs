@@ -84,6 +84,7 @@ macro_rules! parameter_from {
 
 parameter_from! {
     i64 => Integer(|number| number),
+    u64 => Integer(u64::cast_signed),
     Time => Integer(|time| time.0),
     String => Text(|text| text),
     &str => Text(str::to_owned),
@@ -104,6 +105,10 @@ impl Row {
         T: for<'r> sqlx::Decode<'r, Sqlite> + sqlx::Type<Sqlite>,
     {
         Ok(self.0.try_get(column)?)
+    }
+
+    pub fn unsigned(&self, column: &str) -> Result<u64> {
+        self.get(column).map(i64::cast_unsigned)
     }
 
     pub fn time(&self, column: &str) -> Result<Option<Time>> {

@@ -7,7 +7,8 @@ use utoipa_axum::routes;
 
 use super::{App, Routes, extract::Query};
 use crate::{
-    audit::{Actor, Event, Filter, Visibility},
+    access::Caller,
+    audit::{Event, Filter},
     error::Result,
 };
 
@@ -27,15 +28,15 @@ pub(super) fn routes() -> Routes {
 )]
 async fn events(
     State(app): State<Arc<App>>,
-    Extension(actor): Extension<Actor>,
+    Extension(caller): Extension<Caller>,
     query: Query,
 ) -> Result<Json<Vec<Event>>> {
     let filter = Filter {
-        org: actor.org,
-        visibility: Visibility::SessionsAndLocal,
+        org: caller.actor().org,
+        visibility: caller.events_visible()?,
         event: query.text("type").map(Into::into),
         work_item: query.text("workItem").map(Into::into),
         limit: query.number("limit", 1..=10_000)?.unwrap_or(50),
     };
-    app.audit.newest(filter).await.map(Json)
+    app.parts.audit.newest(filter).await.map(Json)
 }

@@ -9,8 +9,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
+use percent_encoding::percent_decode_str;
+
 use super::{App, problem};
 use crate::{
+    access::{Caller, Name, Secret},
     audit::{Actor, Audit, Event, Note, REQUEST, Subject},
     error::{Code, Result},
 };
@@ -24,7 +27,7 @@ const ABANDONED: u16 = 499;
 
 pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let began = Instant::now();
-    let origin = app.posture.admit_origin(request.headers());
+    let origin = app.parts.posture.admit_origin(request.headers());
     let cors = origin.clone().ok().flatten();
     let mut response = match request.uri().path() {
         HEALTH if !is_preflight(&request) => {
@@ -49,13 +52,13 @@ async fn audited(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let caller = authenticate(app, &request);
-    let mut actor = caller.clone().unwrap_or_else(|_| Actor::named(Actor::ANONYMOUS));
+    let caller = authenticate(app, request.uri().path(), request.headers()).await;
+    let mut actor = caller.as_ref().map_or_else(|_| Actor::named(Actor::ANONYMOUS), Caller::actor);
     actor.address =
         request.extensions().get::<SocketAddr>().map(|peer| peer.ip().to_canonical().to_string());
-    let mut trail = Trail::begin(&app.audit, &request, actor.clone());
+    let mut trail = Trail::begin(&app.parts.audit, &request, actor.clone());
     let is_stranger = caller.is_err() || origin.is_err();
-    let response = match (origin, caller) {
+    let response = match (origin, check_workspace_id(request.uri().path()).and(caller)) {
         // A browser sends no credentials with a preflight.
         (Ok(Some(_)), _) if is_preflight(&request) => preflight(request.headers()),
         (Err(refusal), _) | (_, Err(refusal)) => refusal.into_response(),
@@ -64,7 +67,8 @@ async fn audited(
                 .with("A POST's body is JSON; send `Content-Type: application/json`.")
                 .into_response()
         }
-        _ => {
+        (_, Ok(caller)) => {
+            request.extensions_mut().insert(caller);
             request.extensions_mut().insert(actor);
             request.extensions_mut().insert(trail.note.clone());
             problem::in_standard_form(next.run(request).await).await
@@ -73,23 +77,36 @@ async fn audited(
     let recorded = match trail.finish(response.status().as_u16()) {
         None => Ok(()),
         Some(event) if is_stranger || response.status() == StatusCode::UNAUTHORIZED => {
-            app.audit.record_stranger(event).await
+            app.parts.audit.record_stranger(event).await
         }
-        Some(event) => app.audit.record(event).await,
+        Some(event) => app.parts.audit.record(event).await,
     };
     recorded.map(|()| response).into_response()
 }
 
-fn authenticate(app: &App, request: &Request) -> Result<Actor> {
-    if request.headers().contains_key(header::AUTHORIZATION) {
-        return Err(Code::Unauthorized.with("This token is not known."));
+/// An ill-formed id is told before a missing token.
+fn check_workspace_id(path: &str) -> Result<()> {
+    let Some(rest) = path.strip_prefix("/workspaces/") else { return Ok(()) };
+    let id = percent_decode_str(rest.split('/').next().unwrap_or_default()).decode_utf8_lossy();
+    id.parse::<Name>().map(drop).map_err(|error| error.about("workspace"))
+}
+
+async fn authenticate(app: &App, path: &str, headers: &HeaderMap) -> Result<Caller> {
+    if let Some(sent) = headers.get(header::AUTHORIZATION) {
+        let bearer = sent
+            .to_str()
+            .ok()
+            .and_then(|sent| sent.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let (_, token) = bearer.ok_or_else(|| {
+            Code::Unauthorized.with("Send the token as `Authorization: Bearer <token>`.")
+        })?;
+        return app.parts.access.authenticate(&Secret::new(token)).await.map(Caller::Token);
     }
-    if request.uri().path().split('/').nth(1).is_some_and(|first| TOKEN_ALWAYS.contains(&first)) {
-        return Err(Code::Unauthorized
-            .with("This route needs a token; send one as `Authorization: Bearer <token>`."));
+    if path.split('/').nth(1).is_some_and(|first| TOKEN_ALWAYS.contains(&first)) {
+        Caller::Local.token()?;
     }
-    app.posture.admit_without_token(request.headers())?;
-    Ok(Actor::named(Actor::LOCAL))
+    app.parts.posture.admit_without_token(headers).map(|()| Caller::Local)
 }
 
 fn is_json(headers: &HeaderMap) -> bool {
@@ -128,14 +145,17 @@ impl<'a> Trail<'a> {
         let path = request.uri().path();
         let event = (![HEALTH, METRICS].contains(&path)).then(|| Event {
             method: Some(clip(request.method().as_str())),
-            path: Some(clip(path)),
+            path: Some(clip(&Secret::scrub(path))),
             ..Event::new(REQUEST, actor, Subject::default())
         });
         Self { audit, event, note: Note::default() }
     }
 
     fn finish(&mut self, status: u16) -> Option<Event> {
-        self.event.take().map(|event| self.note.complete(event, status))
+        let mut event = self.note.complete(self.event.take()?, status);
+        let Subject { session, work_item, .. } = &mut event.subject;
+        [session, work_item].into_iter().flatten().for_each(|text| *text = Secret::scrub(text));
+        Some(event)
     }
 }
 

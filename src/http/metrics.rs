@@ -7,6 +7,7 @@ use prometheus_client::{
     metrics::{
         counter::Counter,
         family::Family,
+        gauge::Gauge,
         histogram::{Histogram, exponential_buckets},
     },
     registry::Registry,
@@ -16,6 +17,7 @@ pub(super) struct Metrics {
     registry: Registry,
     requests: Family<[(&'static str, u16); 1], Counter>,
     seconds: Histogram,
+    streams: Gauge,
 }
 
 impl Metrics {
@@ -25,7 +27,9 @@ impl Metrics {
         let mut registry = Registry::with_prefix("loggia");
         registry.register("requests", "Requests answered, by status", requests.clone());
         registry.register("response_seconds", "Time to a response's headers", seconds.clone());
-        Self { registry, requests, seconds }
+        let streams = Gauge::default();
+        registry.register("streams", "Open streams and waits", streams.clone());
+        Self { registry, requests, seconds, streams }
     }
 
     pub fn observe(&self, status: StatusCode, took: Duration) {
@@ -33,7 +37,8 @@ impl Metrics {
         self.seconds.observe(took.as_secs_f64());
     }
 
-    pub fn text(&self) -> String {
+    pub fn text(&self, streams: usize) -> String {
+        self.streams.set(streams as i64);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)
             .expect("text is written to memory");

@@ -1,54 +1,96 @@
 //! Routes, and the guard that every request passes.
 
+mod authorise;
 mod events;
 mod extract;
 mod guard;
 mod metrics;
 mod origin;
+mod pages;
 mod posture;
 mod problem;
+mod seats;
 mod server;
 mod service;
 mod sessions;
+mod streams;
+mod tls;
+mod transcripts;
+mod workspaces;
 
 use std::sync::Arc;
 
 use axum::{Router, extract::DefaultBodyLimit, middleware};
 pub(crate) use origin::Origin;
 pub(crate) use posture::Posture;
+use seats::Seats;
 pub(crate) use server::{bind, serve};
-use utoipa::openapi::{Info, License, OpenApi};
+pub(crate) use tls::Tls;
+use tokio_util::sync::CancellationToken;
+use utoipa::openapi::{
+    Info, License, OpenApi, SecurityRequirement,
+    security::{Http, HttpAuthScheme, SecurityScheme},
+};
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::{audit::Audit, node::Node};
+use crate::{access::Access, audit::Audit, gateway::Gateway, node::Node};
 
 const BODY_LIMIT: usize = 1 << 20;
 
-/// What the routes share.
-pub(crate) struct App {
-    node: Arc<Node>,
-    audit: Audit,
-    posture: Posture,
+/// What a service is made of.
+pub(crate) struct Parts {
+    pub node: Arc<Node>,
+    pub gateway: Gateway,
+    pub access: Arc<Access>,
+    pub audit: Audit,
+    pub posture: Posture,
+    pub max_streams: usize,
+    pub stop: CancellationToken,
+}
+
+/// What the routes share. Handlers reach transcripts only through `authorise`.
+struct App {
+    parts: Parts,
+    seats: Seats,
     metrics: metrics::Metrics,
     openapi: OpenApi,
 }
 
 type Routes = OpenApiRouter<Arc<App>>;
 
-pub(crate) fn router(node: Arc<Node>, audit: Audit, posture: Posture) -> Router {
-    let routes =
-        Routes::new().merge(service::routes()).merge(sessions::routes()).merge(events::routes());
+pub(crate) fn router(parts: Parts) -> Router {
+    let routes = Routes::new()
+        .merge(service::routes())
+        .merge(sessions::routes())
+        .merge(events::routes())
+        .nest("/api/v1", transcripts::routes())
+        .merge(workspaces::routes());
     let (router, mut openapi) = routes.split_for_parts();
-    openapi.info = Info::new("loggia", env!("CARGO_PKG_VERSION"));
-    openapi.info.description = Some(env!("CARGO_PKG_DESCRIPTION").into());
-    openapi.info.license = Some(License::new(env!("CARGO_PKG_LICENSE")));
-    problem::describe(&mut openapi);
-    let mcp = crate::mcp::http_service(node.clone(), BODY_LIMIT);
-    let app = Arc::new(App { node, audit, posture, metrics: metrics::Metrics::new(), openapi });
+    describe(&mut openapi);
+    let mcp = crate::mcp::http_service(parts.node.clone(), BODY_LIMIT);
+    let app = Arc::new(App {
+        seats: Seats::new(parts.max_streams),
+        parts,
+        metrics: metrics::Metrics::new(),
+        openapi,
+    });
     router
         .route_service("/mcp", mcp)
         .fallback(problem::no_such_route)
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
         .with_state(app)
+}
+
+fn describe(openapi: &mut OpenApi) {
+    openapi.info = Info::new("loggia", env!("CARGO_PKG_VERSION"));
+    openapi.info.description = Some(env!("CARGO_PKG_DESCRIPTION").into());
+    openapi.info.license = Some(License::new(env!("CARGO_PKG_LICENSE")));
+    openapi
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    openapi.security =
+        Some(vec![SecurityRequirement::new("token", [""; 0]), SecurityRequirement::default()]);
+    problem::describe(openapi);
 }

@@ -11,6 +11,8 @@ pub(crate) struct Posture {
     /// Whether even a local caller needs a token.
     pub require_token: bool,
     pub allowed_origins: Vec<Origin>,
+    /// `http` or `https`.
+    pub scheme: &'static str,
 }
 
 impl Posture {
@@ -44,7 +46,7 @@ impl Posture {
     /// A proxy's word on the scheme is safe to take: a forwarded request needs a token anyway.
     fn own_origin(&self, headers: &HeaderMap) -> Option<Origin> {
         let forwarded = headers.get("x-forwarded-proto").and_then(|scheme| scheme.to_str().ok());
-        format!("{}://{}", forwarded.unwrap_or("http"), host(headers)?).parse().ok()
+        format!("{}://{}", forwarded.unwrap_or(self.scheme), host(headers)?).parse().ok()
     }
 }
 

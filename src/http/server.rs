@@ -5,9 +5,14 @@ use std::{io, net::SocketAddr, time::Duration};
 use axum::{Router, extract::Request};
 use hyper::{body::Incoming, server::conn::http1};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpSocket},
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
+
+use super::Tls;
 
 const HEADER_PATIENCE: Duration = Duration::from_secs(10);
 /// How long answers in progress may take once the service is told to stop.
@@ -22,12 +27,28 @@ pub(crate) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-pub(crate) async fn serve(listener: TcpListener, router: Router, stop: CancellationToken) {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    tls: Option<Tls>,
+    router: Router,
+    stop: CancellationToken,
+) {
     let connections = TaskTracker::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((stream, peer)) => {
-                drop(connections.spawn(converse(stream, peer, router.clone(), stop.child_token())))
+                let _ = stream.set_nodelay(true);
+                let (router, stop) = (router.clone(), stop.child_token());
+                let Some(tls) = &tls else {
+                    connections.spawn(converse(stream, peer, router, stop));
+                    continue;
+                };
+                let handshake = tokio::time::timeout(HEADER_PATIENCE, tls.acceptor.accept(stream));
+                connections.spawn(async move {
+                    if let Some(Ok(Ok(stream))) = stop.run_until_cancelled(handshake).await {
+                        converse(stream, peer, router, stop).await;
+                    }
+                });
             }
             Err(error) => {
                 // Most likely out of file descriptors, which only time mends.
@@ -41,8 +62,12 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, stop: Cancellat
     let _ = tokio::time::timeout(GRACE, connections.wait()).await;
 }
 
-async fn converse(stream: TcpStream, peer: SocketAddr, router: Router, stop: CancellationToken) {
-    let _ = stream.set_nodelay(true);
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    peer: SocketAddr,
+    router: Router,
+    stop: CancellationToken,
+) {
     let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(peer);
         router.clone().oneshot(request)

@@ -1,10 +1,7 @@
 //! Registrations, and the raw tail of a registered session.
 
-use std::sync::Arc;
-
 use axum::{
     Extension, Json,
-    extract::State,
     http::header,
     response::{IntoResponse, Response},
 };
@@ -14,13 +11,15 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
-    App, Routes,
+    Routes,
+    authorise::{ReadsNode, WritesNode},
     extract::{Body, Query},
 };
 use crate::{
     audit::{Actor, Note},
     error::{Code, Result},
-    node::{Extent, HarnessSession, RawTail, Registration, Status, TailHead, WorkRef},
+    node::{Extent, HarnessSession, Registration, Status, TailHead, WorkRef},
+    transcript::Streamed,
 };
 
 pub(super) fn routes() -> Routes {
@@ -61,7 +60,7 @@ struct Registered {
     responses((status = 200, description = "It is stored", body = Registered)),
 )]
 async fn register(
-    State(app): State<Arc<App>>,
+    WritesNode(node): WritesNode,
     Extension(actor): Extension<Actor>,
     Extension(note): Extension<Note>,
     Body(body): Body<Register>,
@@ -73,7 +72,7 @@ async fn register(
         harness_session_id: harness_session_id.clone(),
         cwd,
     };
-    app.node.registrations.register(actor, work_item.clone(), session, force == Some(true)).await?;
+    node.registrations.register(actor, work_item.clone(), session, force == Some(true)).await?;
     note.session(&harness_session_id);
     Ok(Json(Registered { work_item, harness, harness_session_id }))
 }
@@ -108,7 +107,7 @@ struct Linked {
     responses((status = 200, description = "It is stored", body = Linked)),
 )]
 async fn link_pull_request(
-    State(app): State<Arc<App>>,
+    WritesNode(node): WritesNode,
     Extension(actor): Extension<Actor>,
     Extension(note): Extension<Note>,
     Body(body): Body<Link>,
@@ -117,7 +116,7 @@ async fn link_pull_request(
     note.work_item(&work_item);
     let pull_request =
         work_item.pull_request(&pull_request).map_err(|error| error.about("pullRequest"))?;
-    let inherited = app.node.registrations.get(&work_item)?.session;
+    let inherited = node.registrations.get(&work_item)?.session;
     if harness_session_id.is_none() && (harness.is_some() || cwd.is_some()) {
         let why =
             "`harness` and `cwd` describe the pull request's own session, so give its id too.";
@@ -128,11 +127,8 @@ async fn link_pull_request(
         harness_session_id,
         cwd: cwd.unwrap_or(inherited.cwd),
     });
-    let linked = app
-        .node
-        .registrations
-        .link(actor, work_item.clone(), pull_request.clone(), session)
-        .await?;
+    let linked =
+        node.registrations.link(actor, work_item.clone(), pull_request.clone(), session).await?;
     Ok(Json(Linked { work_item, pull_request, linked }))
 }
 
@@ -156,13 +152,13 @@ struct Closed {
     responses((status = 200, description = "It is stored", body = Closed)),
 )]
 async fn close(
-    State(app): State<Arc<App>>,
+    WritesNode(node): WritesNode,
     Extension(actor): Extension<Actor>,
     Extension(note): Extension<Note>,
     Body(Close { work_item }): Body<Close>,
 ) -> Result<Json<Closed>> {
     note.work_item(&work_item);
-    let closed = app.node.registrations.close(actor, work_item.clone()).await?;
+    let closed = node.registrations.close(actor, work_item.clone()).await?;
     Ok(Json(Closed { work_item, closed }))
 }
 
@@ -173,10 +169,10 @@ async fn close(
     responses((status = 200, description = "The registrations", body = [Registration])),
 )]
 async fn list_sessions(
-    State(app): State<Arc<App>>,
+    ReadsNode(node): ReadsNode,
     query: Query,
 ) -> Result<Json<Vec<Registration>>> {
-    app.node.registered(app.node.registrations.list(query.parsed("status")?)).await.map(Json)
+    node.registered(node.registrations.list(query.parsed("status")?)).await.map(Json)
 }
 
 /// One registration. A pull request's ref gives its work item's.
@@ -186,14 +182,14 @@ async fn list_sessions(
     responses((status = 200, description = "The registration", body = Registration)),
 )]
 async fn one_session(
-    State(app): State<Arc<App>>,
+    ReadsNode(node): ReadsNode,
     Extension(note): Extension<Note>,
     query: Query,
 ) -> Result<Json<Registration>> {
     let work_item = query.required("ref")?;
     note.work_item(&work_item);
-    let (registration, _) = app.node.registrations.resolve(&work_item)?;
-    Ok(Json(app.node.registered(vec![registration]).await?.remove(0)))
+    let (registration, _) = node.registrations.resolve(&work_item)?;
+    Ok(Json(node.registered(vec![registration]).await?.remove(0)))
 }
 
 /// A file's last records.
@@ -217,13 +213,13 @@ pub(super) struct Records {
     responses((status = 200, description = "The records, with nothing redacted", body = Records)),
 )]
 async fn session_transcript(
-    State(app): State<Arc<App>>,
+    ReadsNode(node): ReadsNode,
     Extension(note): Extension<Note>,
     query: Query,
-) -> Result<RawTail> {
+) -> Result<Streamed> {
     let work_item = query.required("ref")?;
     note.work_item(&work_item);
-    app.node.raw_tail(work_item, extent(&query)?, &note).await
+    node.raw_tail(work_item, extent(&query)?, &note).await
 }
 
 pub(super) fn extent(query: &Query) -> Result<Extent> {
@@ -233,13 +229,11 @@ pub(super) fn extent(query: &Query) -> Result<Extent> {
     })
 }
 
-impl IntoResponse for RawTail {
+impl IntoResponse for Streamed {
     fn into_response(self) -> Response {
         let body = match self.rest {
             None => self.first.into(),
-            Some(rest) => axum::body::Body::from_stream(
-                stream::iter([Ok(self.first)]).chain(rest.into_stream()),
-            ),
+            Some(rest) => axum::body::Body::from_stream(stream::iter([Ok(self.first)]).chain(rest)),
         };
         ([(header::CONTENT_TYPE, "application/json")], body).into_response()
     }

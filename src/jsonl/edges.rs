@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Source;
 
-const EDGE_BYTES: u64 = 4096;
+pub(super) const EDGE_BYTES: u64 = 4096;
 
 /// A length, and a hash of the first and the last bytes within it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

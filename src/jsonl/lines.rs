@@ -10,6 +10,9 @@ pub(crate) struct Line<'a> {
     /// The line without its ending, or the first bytes of an oversized one.
     pub bytes: &'a [u8],
     pub oversized: bool,
+    /// Where it lies in the source, with its newline if it has one.
+    pub extent: Range<u64>,
+    pub terminated: bool,
 }
 
 pub(crate) struct Lines {
@@ -30,24 +33,42 @@ impl Lines {
 
     pub fn next(&mut self, source: &impl Source) -> io::Result<Option<Line<'_>>> {
         while !(self.held.is_empty() && self.unread.is_empty()) {
+            let start = self.position();
             let len = self.hold_a_line(source)?;
             let line = self.held.start..self.held.start + len;
             if len > self.limits.record {
                 self.excerpt =
                     self.buffer[line.start..][..self.limits.record.min(EXCERPT_BYTES)].to_vec();
-                if self.skip_line(source)? {
-                    return Ok(Some(Line { bytes: &self.excerpt, oversized: true }));
+                let (has_text, terminated) = self.skip_line(source)?;
+                if has_text {
+                    let extent = start..self.position();
+                    return Ok(Some(Line {
+                        bytes: &self.excerpt,
+                        oversized: true,
+                        extent,
+                        terminated,
+                    }));
                 }
                 continue;
             }
-            self.held.start = self.held.end.min(line.end + 1);
+            let terminated = line.end < self.held.end;
+            self.held.start = line.end + usize::from(terminated);
             if !is_blank(&self.buffer[line.clone()]) {
                 let bytes = &self.buffer[line];
                 let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
-                return Ok(Some(Line { bytes, oversized: false }));
+                return Ok(Some(Line {
+                    bytes,
+                    oversized: false,
+                    extent: start..self.position(),
+                    terminated,
+                }));
             }
         }
         Ok(None)
+    }
+
+    fn position(&self) -> u64 {
+        self.unread.start - self.held.len() as u64
     }
 
     /// Reads until the next line is whole or past the limit, and gives its length so far.
@@ -65,8 +86,8 @@ impl Lines {
         }
     }
 
-    /// Passes over the rest of the line, and tells whether it held any text.
-    fn skip_line(&mut self, source: &impl Source) -> io::Result<bool> {
+    /// Passes over the rest of the line, and tells whether it held any text and had a newline.
+    fn skip_line(&mut self, source: &impl Source) -> io::Result<(bool, bool)> {
         let mut has_text = false;
         loop {
             let bytes = &self.buffer[self.held.clone()];
@@ -74,7 +95,7 @@ impl Lines {
             has_text = has_text || !is_blank(&bytes[..newline.unwrap_or(bytes.len())]);
             self.held.start += newline.map_or(bytes.len(), |at| at + 1);
             if newline.is_some() || !self.read_more(source)? {
-                return Ok(has_text);
+                return Ok((has_text, newline.is_some()));
             }
         }
     }
@@ -94,4 +115,17 @@ impl Lines {
         self.unread.start += len as u64;
         Ok(len > 0)
     }
+}
+
+/// The position after the first newline in `range`, or its end.
+pub(crate) fn next_line_start(source: &impl Source, range: Range<u64>) -> io::Result<u64> {
+    let mut buffer = [0; 8192];
+    for offset in range.clone().step_by(buffer.len()) {
+        let len = (range.end - offset).min(buffer.len() as u64) as usize;
+        source.fill(&mut buffer[..len], offset)?;
+        if let Some(newline) = memchr::memchr(b'\n', &buffer[..len]) {
+            return Ok(offset + newline as u64 + 1);
+        }
+    }
+    Ok(range.end)
 }

@@ -1,21 +1,25 @@
 //! Bytes to records. Knows nothing of harnesses, and opens nothing.
 
 mod count;
+mod digest;
 mod edges;
 mod lines;
+mod salvage;
 mod source;
 mod strict;
 mod tail;
 
 pub(crate) use count::LineCount;
+pub(crate) use digest::digest;
 pub(crate) use edges::Edges;
-pub(crate) use lines::{Line, Lines};
+pub(crate) use lines::{Line, Lines, next_line_start};
+pub(crate) use salvage::{Piece, salvage};
 pub(crate) use source::Source;
-pub(crate) use strict::write_record;
+pub(crate) use strict::{MAX_DEPTH, flatten, mend_surrogates, to_text, write_record};
 pub(crate) use tail::start_of_last;
 
 /// How much of a record past the limit is shown.
-const EXCERPT_BYTES: usize = 4096;
+pub(crate) const EXCERPT_BYTES: usize = 4096;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Sizes that tests shrink, so that small files cross every seam.

@@ -19,7 +19,7 @@ use rmcp::{
 };
 pub(crate) use stdio::serve_stdio;
 
-use crate::{audit::Note, client::Client, node::Node};
+use crate::{access::Caller, audit::Note, client::Client, node::Node};
 
 /// Where a tool call is answered.
 #[derive(Clone)]
@@ -75,15 +75,14 @@ impl ServerHandler for Server {
                 stdio::relay(connect(), tool, arguments).await.map_err(|error| format!("{error:#}"))
             }
             Self::Here(node) => {
-                let note = context
-                    .extensions
-                    .get::<Parts>()
-                    .and_then(|parts| parts.extensions.get::<Note>());
-                let note = note.ok_or_else(|| {
+                let request = context.extensions.get::<Parts>().map(|parts| &parts.extensions);
+                let admitted =
+                    request.and_then(|request| request.get::<Note>().zip(request.get::<Caller>()));
+                let (note, caller) = admitted.ok_or_else(|| {
                     ErrorData::internal_error("The call did not pass the guard.", None)
                 })?;
                 note.tool(tool.as_str());
-                tools::call(node, note, tool, arguments).await.map_err(|error| {
+                tools::call(node, caller, note, tool, arguments).await.map_err(|error| {
                     note.failed(error.code.status());
                     error.detail
                 })

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
+    access::Caller,
     audit::Note,
     error::{Code, Error, Result, fields},
     node::{Extent, Node, WorkRef},
@@ -76,10 +77,12 @@ pub(super) fn descriptions() -> Vec<Tool> {
 
 pub(super) async fn call(
     node: &Arc<Node>,
+    caller: &Caller,
     note: &Note,
     tool: Name,
     arguments: JsonObject,
 ) -> Result<Value> {
+    caller.may_read_node()?;
     match tool {
         Name::SessionTranscript => {
             let SessionTranscript { work_item, tail } = fields(arguments)?;

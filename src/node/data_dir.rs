@@ -13,8 +13,11 @@ use anyhow::{Context, bail};
 use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 
+use crate::access::Secret;
+
 const LOCK: &str = "service.lock";
 const ADDRESS: &str = "service.json";
+const OWNER_TOKEN: &str = "owner.token";
 
 #[derive(Clone)]
 pub(crate) struct DataDir(PathBuf);
@@ -23,6 +26,8 @@ pub(crate) struct DataDir(PathBuf);
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Address {
     pub url: String,
+    /// With TLS, the SHA-256 of its certificate, which need not name a loopback address.
+    pub certificate: Option<String>,
 }
 
 impl DataDir {
@@ -48,6 +53,18 @@ impl DataDir {
             Err(error) if !path.is_file() => Err(error).with_context(|| self.unwritable()),
             _ => Ok(path),
         }
+    }
+
+    pub(super) fn indexes(&self) -> PathBuf {
+        self.0.join("index")
+    }
+
+    pub fn owner_token(&self) -> Option<Secret> {
+        fs::read_to_string(self.0.join(OWNER_TOKEN)).ok().map(|text| Secret::new(&text))
+    }
+
+    pub fn save_owner_token(&self, token: &Secret) -> anyhow::Result<()> {
+        self.write(OWNER_TOKEN, format!("{}\n", token.reveal()).as_bytes())
     }
 
     fn create(&self) -> io::Result<()> {

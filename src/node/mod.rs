@@ -1,41 +1,114 @@
 //! A node: the registrations, and the transcripts on this machine.
 
+mod catalog;
+mod changes;
 mod data_dir;
+mod errors;
+mod feed;
+mod index;
+mod memories;
 mod raw_tail;
+mod reader;
 mod registered_files;
 mod registrations;
+mod scope;
+mod summaries;
 mod work_ref;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
+use catalog::Catalog;
+pub(crate) use catalog::Progress;
 pub(crate) use data_dir::{Address, DataDir};
-use raw_tail::LineCounts;
-pub(crate) use raw_tail::{Extent, RawTail, TailHead};
+use errors::{ATTEMPTS, being_rewritten};
+use feed::Feed;
+use index::Checkpoints;
+use parking_lot::Mutex;
+pub(crate) use raw_tail::{Extent, TailHead};
+use raw_tail::{LineCounts, RawTail};
+pub(crate) use reader::LocalReader;
 use registered_files::RegisteredFiles;
 pub(crate) use registrations::{HarnessSession, Registration, Registrations, Status};
+use scope::Scope;
+pub(crate) use scope::Selection;
+use tokio::sync::watch;
 pub(crate) use work_ref::WorkRef;
 
 use crate::{
     audit::{Audit, Note},
     db::Db,
-    error::{Code, Result},
-    roots::Root,
+    error::Result,
+    roots::{Location, Opened, Root},
+    transcript::Streamed,
 };
 
 pub(crate) struct Node {
     pub registrations: Arc<Registrations>,
+    db: Db,
+    catalog: Arc<Catalog>,
+    /// By their workspaces' uids.
+    feeds: Mutex<HashMap<String, Arc<Feed>>>,
     files: RegisteredFiles,
     counts: LineCounts,
 }
 
+pub(crate) struct Settings {
+    pub roots: Vec<Root>,
+    /// Use no filesystem events.
+    pub poll: bool,
+}
+
 impl Node {
-    pub async fn start(db: Db, audit: Audit, roots: Vec<Root>) -> Result<Arc<Self>> {
-        let registrations = Registrations::load(db, audit).await?;
+    pub async fn start(
+        db: Db,
+        audit: Audit,
+        data_dir: &DataDir,
+        settings: Settings,
+    ) -> Result<Arc<Self>> {
+        let catalog = Catalog::start(
+            db.clone(),
+            settings.roots.clone(),
+            Checkpoints::new(data_dir.indexes()),
+            settings.poll,
+        );
         Ok(Arc::new(Self {
-            registrations,
-            files: RegisteredFiles::new(roots),
+            registrations: Registrations::load(db.clone(), audit, catalog.journal.clone()).await?,
+            db,
+            catalog,
+            feeds: Mutex::default(),
+            files: RegisteredFiles::new(settings.roots),
             counts: LineCounts::default(),
         }))
+    }
+
+    pub fn progress(&self) -> watch::Receiver<Progress> {
+        self.catalog.progress.subscribe()
+    }
+
+    pub async fn save_indexes(&self) {
+        self.catalog.tidy_all(true).await;
+    }
+
+    pub fn read_everything(self: &Arc<Self>) -> LocalReader {
+        LocalReader { node: self.clone(), scope: Scope::Everything }
+    }
+
+    pub fn read_registered(self: &Arc<Self>) -> LocalReader {
+        LocalReader { node: self.clone(), scope: Scope::Registered }
+    }
+
+    /// The first call starts the workspace's feed.
+    pub fn read_workspace(self: &Arc<Self>, selection: Selection) -> LocalReader {
+        let mut feeds = self.feeds.lock();
+        let feed = feeds
+            .entry(selection.uid.clone())
+            .or_insert_with(|| Feed::start(selection, self.db.clone(), self.catalog.clone()));
+        LocalReader { node: self.clone(), scope: Scope::Workspace(feed.clone()) }
+    }
+
+    pub async fn remove_feed(&self, uid: &str) -> Result<()> {
+        let Some(feed) = self.feeds.lock().remove(uid) else { return Ok(()) };
+        feed.remove().await
     }
 
     /// The registrations, each with the file found for it or else the path derived.
@@ -59,20 +132,34 @@ impl Node {
         work_item: WorkRef,
         extent: Extent,
         note: &Note,
-    ) -> Result<RawTail> {
+    ) -> Result<Streamed> {
         let (_, session) = self.registrations.resolve(&work_item)?;
         note.session(&session.harness_session_id);
-        let node = self.clone();
-        tokio::task::spawn_blocking(move || {
-            // A file that is rewritten under the reader is read again from its new start.
-            for _ in 0..3 {
-                let (location, opened) = node.files.open(&session)?;
-                let head = TailHead::new(
+        let open = move |node: &Self| {
+            let (location, opened) = node.files.open(&session)?;
+            Ok((
+                TailHead::new(
                     Some(work_item.clone()),
                     &session.harness,
                     &session.harness_session_id,
                     &location,
-                );
+                ),
+                location,
+                opened,
+            ))
+        };
+        self.tail_of(open, extent).await
+    }
+
+    async fn tail_of(
+        self: &Arc<Self>,
+        open: impl Fn(&Self) -> Result<(TailHead, Location, Opened)> + Send + 'static,
+        extent: Extent,
+    ) -> Result<Streamed> {
+        let node = self.clone();
+        tokio::task::spawn_blocking(move || {
+            for _ in 0..ATTEMPTS {
+                let (head, location, opened) = open(&node)?;
                 if let Some(tail) = RawTail::begin(
                     head,
                     &location,
@@ -81,10 +168,10 @@ impl Node {
                     extent,
                     Default::default(),
                 )? {
-                    return Ok(tail);
+                    return Ok(tail.into());
                 }
             }
-            Err(Code::Unavailable.with("The transcript's file is being rewritten; try again."))
+            Err(being_rewritten())
         })
         .await?
     }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use parking_lot::Mutex;
 
-use super::HarnessSession;
+use super::{HarnessSession, errors::cannot_read};
 use crate::{
-    error::{Code, Error, Result},
+    error::{Code, Result},
     harness::{self, CLAUDE_CODE, CURSOR},
     roots::{Location, Opened, Refusal, Root, SessionId},
 };
@@ -27,7 +27,10 @@ impl RegisteredFiles {
         let id = readable_id(session)?;
         let known = self.found.lock().get(&id).cloned();
         let derived = self.roots.iter().map(|root| root.derive(&id, &session.cwd));
-        let scanned = self.roots.iter().flat_map(|root| root.places(&id).unwrap_or_default());
+        let scanned = self
+            .roots
+            .iter()
+            .flat_map(|root| root.in_each_subfolder(&[format!("{id}.jsonl")]).unwrap_or_default());
         let expected = known.into_iter().chain(derived).map(|location| (location, true));
         let mut unreadable = None;
         for (location, is_expected) in expected.chain(scanned.map(|location| (location, false))) {
@@ -73,8 +76,4 @@ fn readable_id(session: &HarnessSession) -> Result<SessionId> {
             session.harness
         ))),
     }
-}
-
-pub(super) fn cannot_read(location: &Location, cause: &std::io::Error) -> Error {
-    Code::Unavailable.with(format!("loggia cannot read {}: {cause}.", location.path().display()))
 }

@@ -3,20 +3,22 @@
 
 use std::{
     fs::File,
-    io,
+    io::{self, Read},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::{fs::OFlags, io::Errno};
 
-use super::{Root, Stamp};
+use super::{Role, Root, Stamp};
 
-/// Only `roots` makes one, from typed ids and from names that it listed.
+/// Only `roots` makes one, and only for a place that the root's layout names.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Location {
     root: Root,
-    path: PathBuf,
+    path: Arc<Path>,
+    role: Role,
 }
 
 #[derive(Debug)]
@@ -34,12 +36,33 @@ pub(crate) enum Refusal {
 }
 
 impl Location {
-    pub(super) fn top(root: &Root) -> Self {
-        Self { root: root.clone(), path: root.path().into() }
+    pub(super) fn new(root: &Root, names: &[impl AsRef<str>], role: Role) -> Self {
+        let mut path = root.path().to_owned();
+        path.extend(names.iter().map(AsRef::as_ref));
+        Self { root: root.clone(), path: path.into(), role }
     }
 
-    pub(super) fn child(&self, name: &str) -> Self {
-        Self { root: self.root.clone(), path: self.path.join(name) }
+    pub fn root(&self) -> &Root {
+        &self.root
+    }
+
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    pub fn leads_to_transcripts(&self) -> bool {
+        self.root.layout.leads_to_transcripts(&self.names())
+    }
+
+    /// The names that lead here from the root.
+    pub fn names(&self) -> Vec<&str> {
+        let inner = self.path.strip_prefix(self.root.path());
+        inner.into_iter().flatten().filter_map(|name| name.to_str()).collect()
+    }
+
+    /// For noticing a change, and nothing else: it follows links wherever they lead.
+    pub fn stamp(&self) -> Option<Stamp> {
+        self.path.metadata().ok().as_ref().map(Stamp::of)
     }
 
     /// The path as it was derived or found, with no link resolved.
@@ -49,7 +72,7 @@ impl Location {
 
     pub fn open(&self) -> Result<Opened, Refusal> {
         let (root, inner) = self.resolve()?;
-        if inner.extension() != self.path.extension() {
+        if self.role == Role::Folder || inner.extension() != self.path.extension() {
             return Err(Refusal::Missing);
         }
         // Without `NONBLOCK`, opening a FIFO waits for a writer.
@@ -63,15 +86,18 @@ impl Location {
         Ok(Opened { file, stamp: Stamp::of(&metadata) })
     }
 
-    /// The names in this folder, sorted.
-    pub(super) fn names(&self) -> Result<Vec<String>, Refusal> {
+    /// What the layout names in this folder, sorted.
+    pub fn children(&self) -> Result<Vec<Self>, Refusal> {
         let (root, inner) = self.resolve()?;
-        let mut names = Vec::new();
+        let own = self.names();
+        let mut children = Vec::new();
         for entry in root.read_dir(Path::new(".").join(inner)).map_err(refusal)? {
-            names.extend(entry.map_err(refusal)?.file_name().into_string());
+            if let Ok(name) = entry.map_err(refusal)?.file_name().into_string() {
+                children.extend(self.root.locate(&[&own[..], &[&name]].concat()));
+            }
         }
-        names.sort_unstable();
-        Ok(names)
+        children.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        Ok(children)
     }
 
     /// The open root, and this place's link-free path within it.
@@ -101,5 +127,15 @@ fn refusal(error: io::Error) -> Refusal {
         Some(errno) if !ABSENT.contains(&errno) => Refusal::Unreadable(error),
         // cap-std reports an escape with no errno.
         _ => Refusal::Missing,
+    }
+}
+
+impl Opened {
+    /// The text of a side file, up to `limit` bytes of it.
+    pub fn text(&self, limit: u64) -> io::Result<String> {
+        let mut bytes = Vec::new();
+        (&self.file).take(limit).read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+            .into_owned())
     }
 }

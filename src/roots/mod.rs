@@ -5,6 +5,7 @@
 
 mod folder_name;
 mod id;
+mod layout;
 mod location;
 mod stamp;
 
@@ -15,34 +16,56 @@ use std::{
 
 use folder_name::folder_name;
 pub(crate) use id::SessionId;
+pub(crate) use layout::{Layout, Role};
 pub(crate) use location::{Location, Opened, Refusal};
 pub(crate) use stamp::Stamp;
 
-/// A folder of transcripts. It may be a link, and need not exist yet.
+/// A harness's folder. It may be a link, and need not exist yet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Root(Arc<Path>);
+pub(crate) struct Root {
+    path: Arc<Path>,
+    layout: &'static Layout,
+}
 
 impl Root {
-    pub fn new(path: PathBuf) -> Self {
-        Self(path.into())
+    pub fn new(path: PathBuf, layout: &'static Layout) -> Self {
+        Self { path: path.into(), layout }
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
+    }
+
+    pub fn runtime(&self) -> &'static str {
+        self.layout.runtime
+    }
+
+    pub fn top(&self) -> Location {
+        Location::new(self, &[""; 0], Role::Folder)
+    }
+
+    /// The place that these names lead to, if the layout has one there.
+    pub fn locate(&self, names: &[impl AsRef<str>]) -> Option<Location> {
+        Some(Location::new(self, names, self.layout.role(names)?))
+    }
+
+    /// Likewise for a path that a filesystem event or a checkpoint holds.
+    pub fn recognise(&self, path: &Path) -> Option<Location> {
+        let names = path.strip_prefix(&self.path).ok()?.iter().map(|name| name.to_str());
+        self.locate(&names.collect::<Option<Vec<_>>>()?)
     }
 
     /// Where Claude Code writes a session that it started in `cwd`.
     pub fn derive(&self, id: &SessionId, cwd: &str) -> Location {
-        Location::top(self).child(&folder_name(cwd)).child(&file_name(id))
+        Location::new(self, &[folder_name(cwd), format!("{id}.jsonl")], Role::Transcript)
     }
 
-    /// Each place in an immediate subfolder where the session's file could be.
-    pub fn places(&self, id: &SessionId) -> Result<Vec<Location>, Refusal> {
-        let top = Location::top(self);
-        Ok(top.names()?.iter().map(|name| top.child(name).child(&file_name(id))).collect())
+    /// The places of those names in each immediate subfolder.
+    pub fn in_each_subfolder(&self, names: &[String]) -> Result<Vec<Location>, Refusal> {
+        let folders = self.top().children()?;
+        let within = |folder: &Location| -> Vec<_> {
+            names.iter().filter_map(|name| self.locate(&[folder.names()[0], name])).collect()
+        };
+        Ok(folders.iter().flat_map(within).collect())
     }
-}
-
-fn file_name(id: &SessionId) -> String {
-    format!("{id}.jsonl")
 }

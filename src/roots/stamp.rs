@@ -4,23 +4,48 @@ use std::{fs::Metadata, os::unix::fs::MetadataExt};
 
 use serde::{Deserialize, Serialize};
 
+use crate::time::Time;
+
+/// Some filesystems keep times this coarsely.
+const TICK_MS: i64 = 20;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub len: u64,
     inode: u64,
     /// Nanoseconds since 1970.
     modified: i64,
+    /// Likewise. Unlike `modified`, a program cannot set it back.
+    changed: i64,
 }
 
 impl Stamp {
     pub(super) fn of(metadata: &Metadata) -> Self {
-        let modified =
-            metadata.mtime().saturating_mul(1_000_000_000).saturating_add(metadata.mtime_nsec());
-        Self { len: metadata.len(), inode: metadata.ino(), modified }
+        let nanoseconds =
+            |seconds: i64, fraction| seconds.saturating_mul(1_000_000_000).saturating_add(fraction);
+        Self {
+            len: metadata.len(),
+            inode: metadata.ino(),
+            modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+            changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+        }
     }
 
     /// Whether appends alone could have turned `earlier` into this.
     pub fn follows(&self, earlier: &Self) -> bool {
         self == earlier || (self.inode == earlier.inode && self.len > earlier.len)
+    }
+
+    pub fn is_of_same_file(&self, other: &Self) -> bool {
+        self.inode == other.inode
+    }
+
+    pub fn modified(&self) -> Time {
+        Time(self.modified / 1_000_000)
+    }
+
+    /// Whether any change after `now` is sure to give another stamp.
+    pub fn is_settled(&self, now: Time) -> bool {
+        (now.0 - self.changed / 1_000_000).abs() > TICK_MS
     }
 }

@@ -28,7 +28,10 @@ fn the_data_folder_is_private() {
     let _service = machine.serve(&[]);
     let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(machine.data.clone()), 0o700);
-    assert!(fs::read_dir(&machine.data).unwrap().all(|file| mode(file.unwrap().path()) == 0o600));
+    assert!(
+        fs::read_dir(&machine.data).unwrap().all(|file| mode(file.unwrap().path()) & 0o077 == 0)
+    );
+    assert_eq!(mode(machine.data.join("owner.token")), 0o600);
 }
 
 #[test]

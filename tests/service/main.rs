@@ -1,11 +1,20 @@
 //! Tests through the real binary, each in a scratch home with an empty environment.
 #![expect(clippy::disallowed_methods, reason = "tests read the files that they wrote")]
 
+mod access;
 mod audit;
 mod boundary;
+mod catalog;
+mod claude_code;
+mod examples;
+mod feed;
+mod following;
 mod lifecycle;
 mod mcp;
+mod model;
+mod pages;
 mod posture;
 mod raw_tail;
 mod registrations;
 mod support;
+mod terminal;

@@ -8,15 +8,19 @@ use std::{collections::VecDeque, fs::File, io};
 
 use bytes::Bytes;
 pub(crate) use counts::LineCounts;
-use futures_util::{Stream, stream};
+use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{WorkRef, registered_files::cannot_read};
+use super::{
+    WorkRef,
+    errors::{cannot_read, was_rewritten},
+};
 use crate::{
     error::Result,
     jsonl::{Edges, Limits, Lines, start_of_last, write_record},
     roots::{Location, Opened},
+    transcript::Streamed,
 };
 
 /// A piece of the document ends at the first record past this many reads.
@@ -95,7 +99,7 @@ impl RawTail {
         limits: Limits,
     ) -> Result<Option<Self>> {
         match Self::read(head, location, opened, counts, extent, limits) {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+            Err(error) if was_rewritten(&error) => Ok(None),
             outcome => outcome.map(Some).map_err(|cause| cannot_read(location, &cause)),
         }
     }
@@ -132,6 +136,12 @@ impl RawTail {
         let mut first = head.opening();
         first.reserve(capacity + CLOSING.len());
         rest.next(first)
+    }
+}
+
+impl From<RawTail> for Streamed {
+    fn from(tail: RawTail) -> Self {
+        Self { first: tail.first, rest: tail.rest.map(|rest| rest.into_stream().boxed()) }
     }
 }
 
@@ -193,7 +203,7 @@ impl Rest {
     }
 
     /// Ends with an error if the file is cut or rewritten, so that two files are never spliced.
-    pub fn into_stream(self) -> impl Stream<Item = io::Result<Bytes>> {
+    fn into_stream(self) -> impl Stream<Item = io::Result<Bytes>> {
         stream::try_unfold(Some(self), |rest| async {
             let Some(rest) = rest else { return Ok(None) };
             let piece = Vec::with_capacity(rest.piece);

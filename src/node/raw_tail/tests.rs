@@ -83,7 +83,8 @@ fn document(location: &Location, counts: &LineCounts, extent: Extent, buffer: us
 
 fn scratch() -> (tempfile::TempDir, Location) {
     let folder = tempfile::tempdir().unwrap();
-    let location = Root::new(folder.path().into()).derive(&"s".parse().unwrap(), "/shop");
+    let location = Root::new(folder.path().into(), crate::harness::ALL[0].layout())
+        .derive(&"s".parse().unwrap(), "/shop");
     fs::create_dir(location.path().parent().unwrap()).unwrap();
     (folder, location)
 }

@@ -3,17 +3,21 @@
 mod record;
 mod store;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use parking_lot::RwLock;
 use record::PullRequest;
 pub(crate) use record::{HarnessSession, Registration, Status};
 
-use super::WorkRef;
+use super::{WorkRef, catalog::Journal};
 use crate::{
     audit::{Actor, Audit, Event, Subject},
     db::Db,
     error::{Code, Error, Result},
+    harness,
     time::Time,
 };
 
@@ -22,6 +26,9 @@ pub(crate) struct Registrations {
     audit: Audit,
     /// Holds only what is committed.
     all: RwLock<HashMap<WorkRef, Registration>>,
+    /// The work items that name each session, or once did.
+    by_session: RwLock<HashMap<String, BTreeSet<WorkRef>>>,
+    journal: Arc<Journal>,
     /// Held from reading a registration until its change is in `all`.
     writing: tokio::sync::Mutex<()>,
 }
@@ -33,10 +40,61 @@ struct Change {
     pull_request: Option<PullRequest>,
 }
 
+/// What the registrations say of one session.
+#[derive(Default)]
+pub(super) struct Ties {
+    pub work_items: Vec<String>,
+    /// When the last was closed, if all are.
+    pub closed_at: Option<Time>,
+}
+
 impl Registrations {
-    pub async fn load(db: Db, audit: Audit) -> Result<Arc<Self>> {
-        let all = RwLock::new(store::load(&db).await?);
-        Ok(Arc::new(Self { db, audit, all, writing: Default::default() }))
+    pub(super) async fn load(db: Db, audit: Audit, journal: Arc<Journal>) -> Result<Arc<Self>> {
+        let stored = store::load(&db).await?;
+        let (all, by_session, writing) = Default::default();
+        let registrations = Self { db, audit, all, by_session, journal, writing };
+        stored.into_values().for_each(|registration| registrations.remember(registration));
+        Ok(Arc::new(registrations))
+    }
+
+    fn remember(&self, registration: Registration) {
+        let replaced =
+            self.all.write().insert(registration.work_item.clone(), registration.clone());
+        for session in
+            registration.sessions().chain(replaced.iter().flat_map(Registration::sessions))
+        {
+            let id = &session.harness_session_id;
+            self.by_session
+                .write()
+                .entry(id.clone())
+                .or_default()
+                .insert(registration.work_item.clone());
+            id.parse().iter().for_each(|id| self.journal.touch(id));
+        }
+    }
+
+    pub(super) fn ties(&self, runtime: &str, id: &str) -> Ties {
+        let Some(work_items) = self.by_session.read().get(id).cloned() else {
+            return Ties::default();
+        };
+        let names = |session: &HarnessSession| {
+            session.harness_session_id == id
+                && harness::runtime_named(&session.harness) == Some(runtime)
+        };
+        let all = self.all.read();
+        let tied: Vec<_> = work_items
+            .iter()
+            .map(|name| &all[name])
+            .filter(|known| known.sessions().any(names))
+            .collect();
+        Ties {
+            work_items: tied.iter().map(|known| known.work_item.to_string()).collect(),
+            closed_at: tied
+                .iter()
+                .map(|known| known.closed_at)
+                .collect::<Option<Vec<_>>>()
+                .and_then(|times| times.into_iter().max()),
+        }
     }
 
     pub async fn register(
@@ -143,7 +201,7 @@ impl Registrations {
                     session: Some(session.harness_session_id),
                     ..Subject::default()
                 };
-                this.all.write().insert(work_item, registration);
+                this.remember(registration);
                 this.audit.record(Event::new(event, actor, subject)).await?;
             }
             Ok(answer)

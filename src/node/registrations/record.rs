@@ -83,6 +83,14 @@ pub(crate) struct Registration {
     pub pull_requests: Vec<PullRequest>,
 }
 
+impl Registration {
+    /// Its own session, and its pull requests'.
+    pub(super) fn sessions(&self) -> impl Iterator<Item = &HarnessSession> {
+        let own = self.pull_requests.iter().filter_map(|link| link.session.as_ref());
+        [&self.session].into_iter().chain(own)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct PullRequest {

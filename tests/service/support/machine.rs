@@ -43,7 +43,20 @@ impl Machine {
     }
 
     pub fn serve(&self, flags: &[&str]) -> Service {
-        Service::start(self.command(&["serve"]).args(flags))
+        let mut service = Service::start(self.command(&["serve"]).args(flags));
+        service.owner = fs::read_to_string(self.data.join("owner.token")).unwrap().trim().into();
+        service
+    }
+
+    /// What a command that must succeed prints. Its arguments are split at spaces.
+    #[track_caller]
+    pub fn ask(&self, arguments: &str) -> String {
+        stdout(self.run(&arguments.split(' ').collect::<Vec<_>>())).trim_end().into()
+    }
+
+    /// Adds the local workspace `shop`, and gives its token.
+    pub fn shop(&self) -> String {
+        self.ask(&format!("workspace add shop --cwd {CWD}"))
     }
 
     pub fn transcript(&self, prompts: &[impl AsRef<str>]) -> Transcript {

@@ -1,9 +1,13 @@
+mod bearer;
+mod lines;
 mod machine;
 mod service;
 mod transcript;
 
 use std::time::{Duration, Instant};
 
+pub use bearer::Bearer;
+pub use lines::{Events, Running};
 pub use machine::{Machine, fixture, one_line_failure, stdout};
 pub use serde_json::{Value, json};
 pub use service::{Reply, Service};
@@ -39,4 +43,16 @@ pub fn scenario(number: u32) -> String {
 pub fn each(array: &Value, pointer: &str) -> Vec<Value> {
     let items = array.as_array().unwrap_or_else(|| panic!("not an array: {array}"));
     items.iter().map(|item| item.pointer(pointer).cloned().unwrap_or_default()).collect()
+}
+
+/// The `content` of each entry in a page, or in an array of them.
+pub fn contents(entries: &Value) -> Vec<Value> {
+    each(entries.get("lines").unwrap_or(entries), "/content")
+}
+
+/// Says that a test was skipped, where the test runner does not hide it. CI skips nothing.
+pub fn skip(why: &str) {
+    assert!(std::env::var_os("LOGGIA_TEST_EVERYTHING").is_none(), "{why}");
+    let _ =
+        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {why}\n").as_bytes());
 }

@@ -12,13 +12,14 @@ use reqwest::{
 };
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{CWD, PATIENCE, REF, Value, eventually, json};
+use super::{Bearer, CWD, PATIENCE, REF, Value, eventually, json};
 
 /// Dropping it is `kill -9`.
 pub struct Service {
     process: Child,
     pub url: String,
-    http: Client,
+    pub http: Client,
+    pub(super) owner: String,
 }
 
 pub struct Reply {
@@ -73,7 +74,15 @@ impl Service {
             .into();
         let http =
             Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap();
-        Self { process, url, http }
+        Self { process, url, http, owner: String::new() }
+    }
+
+    pub fn with(&self, token: &str) -> Bearer<'_> {
+        Bearer { service: self, token: token.into() }
+    }
+
+    pub fn owner(&self) -> Bearer<'_> {
+        self.with(&self.owner)
     }
 
     pub fn address(&self) -> &str {

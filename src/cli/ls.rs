@@ -1,0 +1,120 @@
+//! `loggia ls`
+
+use std::{
+    num::NonZero,
+    path::{Path, PathBuf},
+};
+
+use anstyle::{AnsiColor, Style};
+use clap::Args;
+
+use super::{
+    real_path,
+    source::Source,
+    terminal::{Cell, Format, clip, plain, print_json, print_table, remark},
+};
+use crate::{
+    roots::SessionId,
+    time::Time,
+    transcript::{State, Summary},
+};
+
+const SHORTEST_ID: usize = 8;
+
+#[derive(Args)]
+pub(super) struct Ls {
+    /// Only those that are working, waiting, stuck, idle or ended
+    #[arg(long, env = "LOGGIA_STATE")]
+    state: Option<State>,
+    /// Only those of this harness, such as claude-code
+    #[arg(long, env = "LOGGIA_RUNTIME")]
+    runtime: Option<String>,
+    /// Only those that started in this directory or below
+    #[arg(long, env = "LOGGIA_CWD", value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// List this transcript's subagents
+    #[arg(long, env = "LOGGIA_PARENT", value_name = "ID")]
+    parent: Option<SessionId>,
+    /// How many to show, the latest activity first
+    #[arg(short = 'n', long, env = "LOGGIA_LIMIT", value_name = "N", default_value = "50")]
+    limit: NonZero<usize>,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Ls {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let client = self.source.connection.client()?;
+        let mut filters = Vec::new();
+        filters.extend(self.state.map(|state| ("state", state.name().to_owned())));
+        filters.extend(self.runtime.map(|runtime| ("runtime", runtime)));
+        filters.extend(self.cwd.as_deref().map(real_path).transpose()?.map(|cwd| ("cwd", cwd)));
+        if let Some(parent) = &self.parent {
+            filters.push(("parent", self.source.find(&client, parent).await?.id));
+        }
+        let listing = self.source.list(&client, &filters, self.limit.get()).await?;
+        let all = &listing.transcripts;
+        if self.format.json {
+            all.iter().try_for_each(print_json)?;
+        } else if all.is_empty() {
+            remark("no transcripts");
+        } else {
+            let id_length = distinct_length(all);
+            print_table(
+                &["ID", "STATE", "AGE", "PROJECT", "TITLE", "DOING"],
+                all.iter().map(|summary| row(summary, id_length)).collect(),
+            )?;
+        }
+        if listing.next.is_some() {
+            remark(&format!("these are the latest {}; --limit shows more", all.len()));
+        }
+        Ok(())
+    }
+}
+
+/// How much of an id tells these apart.
+fn distinct_length(all: &[Summary]) -> usize {
+    let mut ids: Vec<_> = all.iter().map(|summary| &summary.id).collect();
+    ids.sort_unstable();
+    let shared = ids
+        .windows(2)
+        .map(|pair| pair[0].chars().zip(pair[1].chars()).take_while(|(a, b)| a == b).count());
+    shared.map(|length| length + 1).fold(SHORTEST_ID, usize::max)
+}
+
+fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
+    let colour = match summary.state {
+        State::Waiting => AnsiColor::Yellow.on_default().bold(),
+        State::Stuck => AnsiColor::Red.on_default().bold(),
+        State::Working => AnsiColor::Green.on_default(),
+        State::Idle => Style::new(),
+        State::Ended => Style::new().dimmed(),
+    };
+    let project =
+        summary.cwd.as_deref().map(Path::new).and_then(Path::file_name).unwrap_or_default();
+    vec![
+        plain(
+            summary
+                .id
+                .chars()
+                .take(if summary.parent.is_some() { usize::MAX } else { id_length })
+                .collect::<String>(),
+        ),
+        (colour, summary.state.name().into()),
+        plain(summary.updated.map(age).unwrap_or_default()),
+        plain(clip(&project.to_string_lossy(), 20)),
+        plain(clip(summary.title.as_deref().unwrap_or_default(), 36)),
+        (Style::new().dimmed(), summary.doing.clone().unwrap_or_default()),
+    ]
+}
+
+fn age(time: Time) -> String {
+    let seconds = (Time::now().0 - time.0).max(0) / 1000;
+    let (size, unit) = [(86_400, 'd'), (3600, 'h'), (60, 'm')]
+        .into_iter()
+        .find(|(size, _)| seconds >= *size)
+        .unwrap_or((1, 's'));
+    format!("{}{unit}", seconds / size)
+}

@@ -1,0 +1,83 @@
+//! `loggia workspace`
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use super::{
+    real_path,
+    store::Store,
+    terminal::{plain, print_json, print_table},
+};
+use crate::access::{Name, Workspace, WorkspaceKind};
+
+#[derive(Args)]
+pub(super) struct Workspaces {
+    #[command(subcommand)]
+    verb: Verb,
+    #[command(flatten)]
+    store: Store,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Add a workspace, and print its token
+    Add {
+        id: Name,
+        /// Hold this node's transcripts that start in DIR or below [default: a remote node's]
+        #[arg(long, env = "LOGGIA_CWD", value_name = "DIR")]
+        cwd: Option<PathBuf>,
+        /// Hold only this harness's transcripts
+        #[arg(long, env = "LOGGIA_RUNTIME")]
+        runtime: Option<Name>,
+    },
+    /// List the org's workspaces
+    List,
+    /// Revoke a workspace's token, and print a new one
+    Rotate { id: Name },
+    /// Remove a workspace, and revoke every token that names it
+    Remove { id: Name },
+}
+
+impl Workspaces {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let Self { verb, store } = self;
+        store
+            .administer(async |admin| match verb {
+                Verb::Add { id, cwd, runtime } => {
+                    let kind =
+                        if cwd.is_some() { WorkspaceKind::Local } else { WorkspaceKind::Remote };
+                    store.print(
+                        &admin
+                            .add_workspace(
+                                &id,
+                                kind,
+                                cwd.as_deref().map(real_path).transpose()?,
+                                runtime,
+                            )
+                            .await?,
+                    )
+                }
+                Verb::List if store.format.json => {
+                    admin.workspaces().await?.iter().try_for_each(print_json)
+                }
+                Verb::List => {
+                    let row = |Workspace { id, kind, runtime, cwd, .. }| {
+                        vec![
+                            plain(id),
+                            plain(kind.name()),
+                            plain(runtime.unwrap_or("any".into())),
+                            plain(cwd.unwrap_or_default()),
+                        ]
+                    };
+                    print_table(
+                        &["ID", "KIND", "RUNTIME", "WHERE"],
+                        admin.workspaces().await?.into_iter().map(row).collect(),
+                    )
+                }
+                Verb::Rotate { id } => store.print(&admin.rotate_workspace(&id).await?),
+                Verb::Remove { id } => Ok(admin.remove_workspace(&id).await?),
+            })
+            .await
+    }
+}

@@ -1,0 +1,89 @@
+//! The routes under `/workspaces/{workspace}`.
+
+use axum::{Json, http::HeaderMap, response::Response};
+use utoipa::{
+    PartialSchema,
+    openapi::{
+        Required,
+        path::{ParameterBuilder, ParameterIn},
+    },
+};
+use utoipa_axum::routes;
+
+use super::{
+    Routes,
+    authorise::Reading,
+    extract::Query,
+    pages::{self, PageParams},
+    streams::{self, StreamParams},
+    transcripts,
+};
+use crate::{
+    access::Name,
+    error::{Code, Result},
+    transcript::{Memories, Page, Target},
+};
+
+pub(super) fn routes() -> Routes {
+    let mut inner = transcripts::routes()
+        .routes(routes!(feed))
+        .routes(routes!(feed_stream))
+        .routes(routes!(memories));
+    let workspace = ParameterBuilder::new()
+        .name("workspace")
+        .parameter_in(ParameterIn::Path)
+        .required(Required::True)
+        .schema(Some(Name::schema()))
+        .build();
+    for operation in
+        inner.get_openapi_mut().paths.paths.values_mut().filter_map(|item| item.get.as_mut())
+    {
+        operation.operation_id = operation.operation_id.take().map(|id| format!("workspace_{id}"));
+        operation.tags = Some(vec!["workspaces".into()]);
+        operation.parameters.get_or_insert_default().insert(0, workspace.clone().into());
+    }
+    Routes::new().nest("/workspaces/{workspace}", inner)
+}
+
+fn target(reading: &Reading, query: &Query) -> Result<Target> {
+    match query.text("session") {
+        None => Ok(Target::Feed),
+        Some("latest") => Ok(Target::Latest),
+        Some(id) => {
+            reading.session(id).map(Target::Transcript).map_err(|error| error.about("session"))
+        }
+    }
+}
+
+/// A page of the workspace's feed, whose positions run on through all its sessions.
+#[utoipa::path(
+    get, path = "/transcript",
+    params(PageParams, ("session" = Option<String>, Query, description = "An id or `latest`: read that transcript instead")),
+    responses((status = 200, description = "At most 1,000,000 bytes", body = Page)),
+)]
+async fn feed(reading: Reading, query: Query) -> Result<Page> {
+    pages::answer(&reading, &target(&reading, &query)?, &query).await
+}
+
+/// Follows the workspace's feed.
+#[utoipa::path(
+    get, path = "/transcript/stream",
+    params(StreamParams, ("session" = Option<String>, Query, description = "An id or `latest`: follow that transcript instead")),
+    responses((status = 200, description = "`line`, `gap`, `reset` and `gone` events", content_type = "text/event-stream", body = String)),
+)]
+async fn feed_stream(reading: Reading, query: Query, headers: HeaderMap) -> Result<Response> {
+    let target = target(&reading, &query)?;
+    streams::entries(reading, target, &query, &headers).await
+}
+
+/// The notes that the harness keeps for itself.
+#[utoipa::path(
+    get, path = "/memories", params(("scope" = Option<String>, Query, description = "Only `LOCAL`, which is the default")),
+    responses((status = 200, description = "At most 1,000,000 bytes", body = Memories)),
+)]
+async fn memories(reading: Reading, query: Query) -> Result<Json<Memories>> {
+    if query.text("scope").is_some_and(|scope| scope != "LOCAL") {
+        return Err(Code::BadRequest.with("The only scope is LOCAL.").about("scope"));
+    }
+    reading.reader.memories().await.map(Json)
+}

@@ -1,0 +1,239 @@
+//! Finds new files and notices changed ones, on a thread of its own.
+
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+    sync::{Arc, mpsc},
+    time::{Duration, Instant},
+};
+
+use tokio::runtime::Handle;
+
+use super::{
+    Catalog, Transcript,
+    watcher::{WATCH_BUDGET, Watcher},
+};
+use crate::{
+    roots::{Location, Refusal, Role, Stamp},
+    time::Time,
+};
+
+const POLL_EVERY: Duration = Duration::from_secs(1);
+const SWEEP_EVERY: Duration = Duration::from_secs(30);
+/// How many of the most lately changed files, and folders, are polled.
+const RECENT: usize = 256;
+
+struct Discovery {
+    catalog: Arc<Catalog>,
+    watcher: Watcher,
+    folders: HashMap<PathBuf, Folder>,
+    /// What is polled besides followed files, chosen as of this point in the journal.
+    chosen_at: Option<u64>,
+    recent_files: Vec<Arc<Transcript>>,
+    recent_folders: Vec<Location>,
+}
+
+struct Folder {
+    location: Location,
+    stamp: Stamp,
+    /// Whether a change since it was listed is sure to have altered `stamp`.
+    settled: bool,
+}
+
+pub(super) fn start(catalog: Arc<Catalog>, poll: bool) {
+    let runtime = Handle::current();
+    std::thread::spawn(move || {
+        let _inside = runtime.enter();
+        let (sender, events) = mpsc::sync_channel(4096);
+        let watcher =
+            if poll { Watcher::none() } else { Watcher::new(catalog.clone(), sender.clone()) };
+        let discovery = Discovery {
+            catalog,
+            watcher,
+            folders: HashMap::new(),
+            chosen_at: None,
+            recent_files: Vec::new(),
+            recent_folders: Vec::new(),
+        };
+        discovery.run(&events);
+    });
+}
+
+impl Discovery {
+    fn run(mut self, events: &mpsc::Receiver<PathBuf>) {
+        let found = self.walk(self.tops(), true).into_iter().map(|transcript| {
+            let stamp = transcript.location().stamp().unwrap_or_default();
+            (transcript, stamp.modified(), stamp.len)
+        });
+        tokio::spawn(self.catalog.clone().first_pass(found.collect()));
+        let (mut polled, mut swept) = (Instant::now(), Instant::now());
+        loop {
+            let first = events.recv_timeout(POLL_EVERY.saturating_sub(polled.elapsed()));
+            let paths: HashSet<PathBuf> =
+                first.into_iter().chain(events.try_iter().take(4096)).collect();
+            paths.iter().for_each(|path| self.notice(path));
+            if swept.elapsed() >= SWEEP_EVERY && !self.catalog.is_indexing() {
+                self.sweep();
+                swept = Instant::now();
+            }
+            if polled.elapsed() >= POLL_EVERY {
+                polled = Instant::now();
+                self.poll();
+            }
+        }
+    }
+
+    fn tops(&self) -> Vec<Location> {
+        self.catalog.roots.iter().map(|root| root.top()).collect()
+    }
+
+    /// Lists these folders and the new ones below them, or with `deep` all below them, a level at a time.
+    fn walk(&mut self, mut level: Vec<Location>, deep: bool) -> Vec<Arc<Transcript>> {
+        let mut found = Vec::new();
+        while !level.is_empty() {
+            let places: Vec<Location> =
+                level.drain(..).flat_map(|folder| self.list(folder)).collect();
+            for place in places {
+                if place.role() == Role::Transcript {
+                    found.extend(self.catalog.adopt(place));
+                } else if place.leads_to_transcripts()
+                    && (deep || !self.folders.contains_key(place.path()))
+                {
+                    level.push(place);
+                }
+            }
+        }
+        found
+    }
+
+    fn list(&mut self, location: Location) -> Vec<Location> {
+        let (now, stamp, path) = (Time::now(), location.stamp(), location.path().to_owned());
+        let children = location.children();
+        let Some(stamp) = stamp.filter(|_| !matches!(children, Err(Refusal::Missing))) else {
+            self.watcher.unwatch(&path);
+            self.folders.remove(&path);
+            return Vec::new();
+        };
+        if self.folders.get(&path).is_some_and(|known| !known.stamp.is_of_same_file(&stamp)) {
+            self.watcher.unwatch(&path);
+        }
+        self.watcher.watch(&path);
+        let settled = stamp.is_settled(now) && children.is_ok();
+        if self.folders.insert(path, Folder { location, stamp, settled }).is_none() {
+            self.chosen_at = None;
+        }
+        children.unwrap_or_default()
+    }
+
+    fn notice(&mut self, path: &Path) {
+        let Some(place) = self.catalog.roots.iter().find_map(|root| root.recognise(path)) else {
+            return;
+        };
+        let found = match place.role() {
+            Role::Transcript => self.catalog.adopt(place).into_iter().collect(),
+            Role::Folder if place.leads_to_transcripts() => {
+                // A folder that was removed and made again has lost its watch.
+                self.watcher.unwatch(path);
+                self.walk(vec![place], false)
+            }
+            _ => {
+                let folder = path.parent().and_then(|folder| self.folders.get(folder));
+                self.walk(folder.map(|folder| folder.location.clone()).into_iter().collect(), false)
+            }
+        };
+        self.look_at(found);
+    }
+
+    fn poll(&mut self) {
+        let latest = self.catalog.journal.latest();
+        if self.chosen_at.replace(latest) != Some(latest) {
+            self.choose_recent();
+        }
+        let has_changed = |folder: &&Location| match self.folders.get(folder.path()) {
+            Some(known) => !known.settled || folder.stamp() != Some(known.stamp),
+            None => folder.stamp().is_some(),
+        };
+        let changed: Vec<Location> =
+            self.tops().iter().chain(&self.recent_folders).filter(has_changed).cloned().collect();
+        let mut due = self.walk(changed.clone(), false);
+        let changed: HashSet<&Path> = changed.iter().map(Location::path).collect();
+        // A file that has left a folder is in no listing.
+        let may_have_left = |transcript: &Transcript| {
+            !changed.is_empty()
+                && transcript.location().path().ancestors().any(|folder| changed.contains(folder))
+        };
+        due.extend(
+            self.catalog
+                .known
+                .read()
+                .by_id
+                .values()
+                .filter(|known| known.is_followed() || may_have_left(known))
+                .cloned(),
+        );
+        due.extend(self.recent_files.iter().cloned());
+        self.look_at(due);
+    }
+
+    fn choose_recent(&mut self) {
+        let dated = self.catalog.all().into_iter().filter_map(|transcript| {
+            let view = transcript.view()?;
+            Some((view.appended.max(Some(view.head.stamp.modified())), transcript))
+        });
+        self.recent_files = newest(dated.collect(), RECENT);
+        let active: HashSet<&str> =
+            self.recent_files.iter().map(|transcript| transcript.id().as_str()).collect();
+        // New sessions appear at the top, and new subagents under their session's name.
+        let (mut chosen, rest): (Vec<_>, Vec<_>) = self.folders.values().partition(|folder| {
+            let names = folder.location.names();
+            names.len() == 1 || names.iter().any(|name| active.contains(name))
+        });
+        chosen.extend(newest(
+            rest.into_iter().map(|folder| (folder.stamp.modified(), folder)).collect(),
+            RECENT,
+        ));
+        self.recent_folders = chosen.into_iter().map(|folder| folder.location.clone()).collect();
+    }
+
+    /// Trusts no stamp of a folder, which some mounts never change.
+    fn sweep(&mut self) {
+        let gone: Vec<Location> = self
+            .folders
+            .values()
+            .map(|folder| &folder.location)
+            .filter(|folder| folder.stamp().is_none())
+            .cloned()
+            .collect();
+        self.walk([self.tops(), gone].concat(), true);
+        if self.folders.len() > WATCH_BUDGET {
+            let wanted: HashSet<&Path> = self
+                .catalog
+                .roots
+                .iter()
+                .map(|root| root.path())
+                .chain(self.recent_folders.iter().map(Location::path))
+                .collect();
+            self.folders
+                .keys()
+                .filter(|path| !wanted.contains(path.as_path()))
+                .for_each(|path| self.watcher.unwatch(path));
+            wanted.into_iter().for_each(|path| self.watcher.watch(path));
+        }
+        self.look_at(self.catalog.all());
+    }
+
+    fn look_at(&self, transcripts: Vec<Arc<Transcript>>) {
+        transcripts
+            .into_iter()
+            .filter(|transcript| transcript.is_stale())
+            .for_each(|stale| self.catalog.look_soon(stale));
+    }
+}
+
+fn newest<K: Ord + Copy, T>(mut dated: Vec<(K, T)>, count: usize) -> Vec<T> {
+    if dated.len() > count {
+        dated.select_nth_unstable_by_key(count, |(time, _)| Reverse(*time));
+    }
+    dated.into_iter().take(count).map(|(_, item)| item).collect()
+}

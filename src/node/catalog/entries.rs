@@ -1,0 +1,272 @@
+//! Reads entries through an index: for a page, or one whole.
+
+use std::{fs::File, io, ops::Range, sync::Arc};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::value::RawValue;
+
+use super::{
+    Catalog, Transcript,
+    look::{Held, Need},
+    transcript::Work,
+};
+use crate::{
+    error::{Code, Result},
+    harness::Side,
+    jsonl::Limits,
+    node::{
+        errors::{ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
+        index::{Head, Renderer, Tables},
+    },
+    roots::Refusal,
+    transcript::{ENTRY_LIMIT, Entry, EntryType, Image, PageBuilder, Window},
+};
+
+/// The most new entries that are encoded before followers are woken.
+const ENCODED_AHEAD: u64 = 32;
+
+/// A run of one transcript's entries, at a run of a page's positions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::node) struct Span {
+    pub epoch: Arc<str>,
+    pub positions: Range<u64>,
+    /// The `n` at the first position.
+    pub first: u64,
+}
+
+impl Span {
+    pub fn entries(&self) -> Range<u64> {
+        self.first..self.first + (self.positions.end - self.positions.start)
+    }
+
+    /// The `n` to offer next, while that is within this span.
+    fn next_in(&self, page: &PageBuilder) -> Option<u64> {
+        page.next_position()
+            .filter(|position| self.positions.contains(position))
+            .map(|position| position - self.positions.start + self.first)
+    }
+}
+
+impl Work {
+    fn whole_span(&self) -> Span {
+        let total = self.head.as_ref().map_or(0, |head| head.gist.total);
+        Span {
+            epoch: self.epoch.name(total).expect("positions were needed").into(),
+            positions: 0..total,
+            first: 0,
+        }
+    }
+
+    fn index(&self) -> (&Head, &Tables) {
+        self.head.as_ref().zip(self.tables.as_ref()).expect("entries were needed")
+    }
+}
+
+impl Catalog {
+    /// All of a transcript, with its epoch committed.
+    pub async fn whole_span(self: &Arc<Self>, transcript: &Arc<Transcript>) -> Result<Span> {
+        Ok(self.hold(transcript, Need::Positions).await?.whole_span())
+    }
+
+    pub async fn page(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        window: &Window,
+    ) -> Result<PageBuilder> {
+        for _ in 0..ATTEMPTS {
+            let span = self.whole_span(transcript).await?;
+            let mut page = PageBuilder::new(window, &span.epoch, span.positions.end, 0);
+            if self.fill(transcript, &span, &mut page).await? {
+                return Ok(page);
+            }
+        }
+        Err(being_rewritten())
+    }
+
+    /// Offers the span's entries until the page is full or has moved past it. False if they are gone.
+    pub async fn fill(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        span: &Span,
+        page: &mut PageBuilder,
+    ) -> Result<bool> {
+        for _ in 0..ATTEMPTS {
+            if span.next_in(page).is_none() {
+                return Ok(true);
+            }
+            let work = self.hold(transcript, Need::Entries).await?;
+            let now = work.whole_span();
+            if now.epoch != span.epoch || now.positions.end < span.entries().end {
+                return Ok(false);
+            }
+            let edition = transcript.edition.get();
+            if offer(page, span, work.index().1, |n| self.encodings.get((edition, n)).ok_or(()))
+                .is_ok()
+            {
+                return Ok(true);
+            }
+            let (catalog, subject, span, mut draft) =
+                (self.clone(), transcript.clone(), span.clone(), page.clone());
+            let read = self.read(transcript, work, move |renderer, tables| {
+                let mut fresh = Vec::new();
+                offer(&mut draft, &span, tables, |n| match catalog.encodings.get((edition, n)) {
+                    Some(json) => Ok(json),
+                    None => catalog
+                        .encode(&subject, renderer, n)
+                        .inspect(|json| fresh.push((n, json.clone()))),
+                })?;
+                Ok((draft, fresh))
+            });
+            if let Some((filled, fresh)) = read.await? {
+                fresh.into_iter().for_each(|(n, json)| self.encodings.insert((edition, n), json));
+                *page = filled;
+                return Ok(true);
+            }
+        }
+        Err(being_rewritten())
+    }
+
+    /// One entry uncut, with its side file's output.
+    pub async fn entry(self: &Arc<Self>, transcript: &Arc<Transcript>, n: u64) -> Result<Entry> {
+        let (catalog, subject) = (self.clone(), transcript.clone());
+        let read = move |renderer: &mut Renderer<File>| {
+            let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
+            catalog.link_subagent(&subject, &mut entry);
+            let side_file = output_file.and_then(|name| {
+                subject.harness.beside(&subject.location(), &subject.identity, Side::Output(&name))
+            });
+            if let Some(opened) = side_file.and_then(|file| file.open().ok()) {
+                let limit = Limits::default().record as u64;
+                entry.content = opened.text(limit)?;
+                entry.cut = Some(opened.stamp.len).filter(|len| *len > limit);
+            }
+            Ok(entry)
+        };
+        self.read_one(transcript, n, read).await
+    }
+
+    pub async fn image(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        n: u64,
+        index: u64,
+    ) -> Result<Image> {
+        let read = move |renderer: &mut Renderer<File>| {
+            Ok(renderer.image(n, index)?.and_then(|image| {
+                Some(Image {
+                    media_type: Image::served_type(&image.media_type)?,
+                    bytes: BASE64_STANDARD.decode(image.base64).ok()?.into(),
+                })
+            }))
+        };
+        self.read_one(transcript, n, read).await?.ok_or_else(|| {
+            Code::NotFound.with(
+                "The entry has no PNG, JPEG, GIF or WebP image at that index; they count from 0.",
+            )
+        })
+    }
+
+    async fn read_one<T: Send + 'static>(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        n: u64,
+        read: impl Fn(&mut Renderer<File>) -> io::Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        for _ in 0..ATTEMPTS {
+            let (work, read) = (self.hold(transcript, Need::Entries).await?, read.clone());
+            let total = work.index().0.gist.total;
+            if n >= total {
+                return Err(Code::NotFound.with(format!(
+                    "There is no entry {n}; the transcript has {total}, counted from 0."
+                )));
+            }
+            if let Some(found) =
+                self.read(transcript, work, move |renderer, _| read(renderer)).await?
+            {
+                return Ok(found);
+            }
+        }
+        Err(being_rewritten())
+    }
+
+    /// `None` if the file moved or was rewritten. It has then been looked at again.
+    async fn read<T: Send + 'static>(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        work: Held,
+        read: impl FnOnce(&mut Renderer<File>, &Tables) -> io::Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let subject = transcript.clone();
+        let attempt = move || {
+            let opened = subject.location().open().map_err(|refusal| match refusal {
+                Refusal::Missing => io::ErrorKind::UnexpectedEof.into(),
+                Refusal::Unreadable(cause) => cause,
+            })?;
+            let (head, tables) = work.index();
+            let found = read(&mut Renderer::new(&opened.file, subject.format(), tables), tables)?;
+            Ok(head.holds_in(&opened.file, &opened.stamp)?.then_some(found))
+        };
+        match tokio::task::spawn_blocking(attempt).await? {
+            Ok(Some(found)) => Ok(Some(found)),
+            Err(cause) if !was_rewritten(&cause) => {
+                Err(cannot_read(&transcript.location(), &cause))
+            }
+            _ => self.look(transcript).await.map(|()| None),
+        }
+    }
+
+    /// Encodes the entries from `first` on, so that followers who wake together share one encoding.
+    pub(super) fn encode_ahead(
+        &self,
+        transcript: &Transcript,
+        head: &Head,
+        tables: &Tables,
+        file: &File,
+        first: u64,
+    ) -> io::Result<()> {
+        let (edition, mut renderer) =
+            (transcript.edition.get(), Renderer::new(file, transcript.format(), tables));
+        let entries = first..head.gist.total.min(first + ENCODED_AHEAD);
+        let encoded: Vec<_> = entries
+            .clone()
+            .map(|n| self.encode(transcript, &mut renderer, n))
+            .collect::<io::Result<_>>()?;
+        if head.mark.edges.hold_in(file)? {
+            entries.zip(encoded).for_each(|(n, json)| self.encodings.insert((edition, n), json));
+        }
+        Ok(())
+    }
+
+    fn encode(
+        &self,
+        transcript: &Transcript,
+        renderer: &mut Renderer<File>,
+        n: u64,
+    ) -> io::Result<Arc<RawValue>> {
+        let mut entry = renderer.entry(n)?;
+        self.link_subagent(transcript, &mut entry);
+        Ok(entry.encode(ENTRY_LIMIT).into())
+    }
+
+    fn link_subagent(&self, transcript: &Transcript, entry: &mut Entry) {
+        if let (EntryType::ToolCall, Some(tool), None) =
+            (entry.r#type, &entry.tool, &entry.subagent)
+        {
+            entry.subagent = self.started_by(transcript.id(), &tool.id);
+        }
+    }
+}
+
+fn offer<E>(
+    page: &mut PageBuilder,
+    span: &Span,
+    tables: &Tables,
+    mut encoded: impl FnMut(u64) -> Result<Arc<RawValue>, E>,
+) -> Result<(), E> {
+    while let Some(n) = span.next_in(page) {
+        if page.wants(tables.type_of(n)) {
+            page.push(encoded(n)?);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,274 @@
+//! Every transcript under the roots, by id.
+
+mod discovery;
+mod encodings;
+mod entries;
+mod epoch;
+mod journal;
+mod look;
+mod transcript;
+mod upkeep;
+mod watcher;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ffi::OsString,
+    path::Path,
+    sync::Arc,
+};
+
+use encodings::Encodings;
+pub(super) use entries::Span;
+pub(super) use journal::Journal;
+use parking_lot::RwLock;
+use tokio::sync::{Semaphore, watch};
+pub(super) use transcript::{Transcript, View};
+
+use super::index::Checkpoints;
+use crate::{
+    db::Db,
+    error::{Code, Error, Result},
+    harness::{self, Side},
+    jsonl::{Limits, Lines, text_start, to_text},
+    roots::{Location, Refusal, Role, Root, SessionId},
+};
+
+const SIDE_FILE_LIMIT: u64 = 1 << 20;
+
+pub(super) struct Catalog {
+    pub roots: Vec<Root>,
+    pub journal: Arc<Journal>,
+    pub progress: watch::Sender<Progress>,
+    db: Db,
+    checkpoints: Checkpoints,
+    encodings: Encodings,
+    known: RwLock<Known>,
+    /// Bounds the indexing that no one is waiting for.
+    background: Semaphore,
+}
+
+/// How far the first pass over the files has got.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Progress {
+    pub files: usize,
+    pub bytes: u64,
+    pub bytes_read: u64,
+    pub finished: bool,
+}
+
+#[derive(Default)]
+struct Known {
+    by_id: HashMap<SessionId, Arc<Transcript>>,
+    by_path: HashMap<OsString, Arc<Transcript>>,
+    /// Each transcript's subagents, with the calls that started them.
+    children: HashMap<SessionId, BTreeMap<SessionId, Option<String>>>,
+}
+
+pub(super) fn no_such_transcript() -> Error {
+    Code::NotFound.with("There is no such transcript, or this caller may not read it; check the id against the list of transcripts.")
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+impl Catalog {
+    /// With `poll`, no filesystem events are used.
+    pub fn start(db: Db, roots: Vec<Root>, checkpoints: Checkpoints, poll: bool) -> Arc<Self> {
+        let catalog = Arc::new(Self {
+            roots,
+            journal: Arc::default(),
+            progress: watch::Sender::default(),
+            db,
+            checkpoints,
+            encodings: Encodings::default(),
+            known: RwLock::default(),
+            background: Semaphore::new(cores() + 2),
+        });
+        discovery::start(catalog.clone(), poll);
+        tokio::spawn(catalog.clone().keep_tidy());
+        catalog
+    }
+
+    pub fn is_indexing(&self) -> bool {
+        !self.progress.borrow().finished
+    }
+
+    pub async fn first_pass_over(&self) {
+        let _ = self.progress.subscribe().wait_for(|progress| progress.finished).await;
+    }
+
+    pub fn get(&self, id: &str) -> Option<Arc<Transcript>> {
+        self.known.read().by_id.get(id).cloned()
+    }
+
+    fn at(&self, path: &Path) -> Option<Arc<Transcript>> {
+        self.known.read().by_path.get(path.as_os_str()).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<Transcript>> {
+        self.known.read().by_id.values().cloned().collect()
+    }
+
+    pub fn children(&self, id: &str) -> Vec<Arc<Transcript>> {
+        let known = self.known.read();
+        known
+            .children
+            .get(id)
+            .into_iter()
+            .flat_map(BTreeMap::keys)
+            .filter_map(|child| known.by_id.get(child).cloned())
+            .collect()
+    }
+
+    fn started_by(&self, parent: &SessionId, call: &str) -> Option<String> {
+        let known = self.known.read();
+        known
+            .children
+            .get(parent)?
+            .iter()
+            .find(|(_, by)| by.as_deref() == Some(call))
+            .map(|(child, _)| child.to_string())
+    }
+
+    /// A transcript with all that its file holds now, whether or not it has been discovered.
+    pub async fn find(self: &Arc<Self>, id: &str) -> Result<Arc<Transcript>> {
+        let transcript =
+            match self.get(id).filter(|known| !self.is_indexing() || known.view().is_some()) {
+                Some(known) => known,
+                None => {
+                    let (catalog, id): (_, SessionId) =
+                        (self.clone(), id.parse().map_err(|_| no_such_transcript())?);
+                    let probe = move || {
+                        catalog.places_for(&id).for_each(|file| drop(catalog.adopt(file)));
+                        catalog.get(id.as_str())
+                    };
+                    tokio::task::spawn_blocking(probe).await?.ok_or_else(no_such_transcript)?
+                }
+            };
+        self.look(&transcript).await?;
+        Ok(transcript)
+    }
+
+    /// The files that may hold a transcript or its subagents.
+    fn places_for(&self, id: &SessionId) -> impl Iterator<Item = Location> {
+        let mut pending = Vec::new();
+        for root in &self.roots {
+            let places =
+                root.in_each_subfolder(&harness::of(root).names_for(id)).unwrap_or_default();
+            pending.extend(places.into_iter().filter(|place| place.stamp().is_some()));
+        }
+        pending.reverse();
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    file if file.role() == Role::Transcript => return Some(file),
+                    folder if folder.leads_to_transcripts() => {
+                        pending.extend(folder.children().unwrap_or_default())
+                    }
+                    _ => {}
+                }
+            }
+        })
+    }
+
+    /// The transcript that a file holds, which may still be known by another file. Reads no entries.
+    fn adopt(&self, file: Location) -> Option<Arc<Transcript>> {
+        let transcript = match self.at(file.path()) {
+            Some(known) => known,
+            None if matches!(file.open(), Err(Refusal::Missing)) => return None,
+            None => {
+                let (harness, identity) = (harness::of(file.root()), identify(&file)?);
+                let Known { by_id, by_path, .. } = &mut *self.known.write();
+                let new = || {
+                    let path = file.path().into();
+                    by_path
+                        .entry(path)
+                        .insert_entry(Arc::new(Transcript::new(identity.clone(), harness, file)))
+                        .get()
+                        .clone()
+                };
+                by_id.entry(identity.id.clone()).or_insert_with(new).clone()
+            }
+        };
+        self.hang_on_parent(&transcript);
+        Some(transcript)
+    }
+
+    /// A subagent's side file may be written after its transcript, so this is tried until it is found.
+    fn hang_on_parent(&self, child: &Transcript) {
+        let Some(before) = child.parent().filter(|_| child.seen.lock().origin.is_none()) else {
+            return;
+        };
+        let side_file = child.harness.beside(&child.location(), &child.identity, Side::Origin);
+        let text = side_file.and_then(|file| file.open().ok()?.text(SIDE_FILE_LIMIT).ok());
+        let origin = text.and_then(|text| child.harness.origin(&text, &child.identity));
+        let mut known = self.known.write();
+        let is_hung =
+            known.children.get(&before).is_some_and(|children| children.contains_key(child.id()));
+        if child.seen.lock().origin.is_some() || (origin.is_none() && is_hung) {
+            return;
+        }
+        known.unhang(&before, child.id());
+        child.seen.lock().origin.clone_from(&origin);
+        let parent = child.parent().unwrap_or(before);
+        known
+            .children
+            .entry(parent.clone())
+            .or_default()
+            .insert(child.id().clone(), origin.and_then(|origin| origin.call));
+        known.by_id.get(&parent).inspect(|parent| parent.edition.renew());
+        drop(known);
+        self.note_change(child);
+    }
+
+    fn relocate(&self, transcript: &Arc<Transcript>, to: Location) {
+        let by_path = &mut self.known.write().by_path;
+        let from = std::mem::replace(&mut transcript.seen.lock().location, to.clone());
+        by_path.remove(from.path().as_os_str());
+        by_path.insert(to.path().into(), transcript.clone());
+    }
+
+    fn forget(&self, transcript: &Transcript) {
+        self.checkpoints.remove(transcript.id());
+        let mut known = self.known.write();
+        known.by_id.remove(transcript.id());
+        known.by_path.remove(transcript.location().path().as_os_str());
+        transcript.parent().inspect(|parent| known.unhang(parent, transcript.id()));
+        drop(known);
+        self.note_change(transcript);
+    }
+
+    /// A subagent's doings show in the summaries above it.
+    fn note_change(&self, transcript: &Transcript) {
+        self.journal.touch(transcript.id());
+        if let Some(parent) = transcript.parent() {
+            self.journal.touch(&parent);
+            self.journal.touch(&transcript.identity.top);
+        }
+    }
+}
+
+impl Known {
+    fn unhang(&mut self, parent: &SessionId, child: &SessionId) {
+        if let Some(children) = self.children.get_mut(parent)
+            && children.remove(child).is_some()
+            && children.is_empty()
+        {
+            self.children.remove(parent);
+        }
+    }
+}
+
+fn identify(file: &Location) -> Option<harness::Identity> {
+    let first_record = || {
+        let opened = file.open().ok()?;
+        let start = text_start(&opened.file, opened.stamp.len).ok()?;
+        let mut lines = Lines::new(start..opened.stamp.len, Limits::default());
+        let line = lines.next(&opened.file).ok()??;
+        let text = to_text(line.bytes);
+        (line.terminated || harness::of(file.root()).is_record(&text, false))
+            .then(|| text.into_owned())
+    };
+    harness::of(file.root()).identify(file, &first_record)
+}

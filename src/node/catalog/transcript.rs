@@ -1,0 +1,137 @@
+//! One transcript in the catalog.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicI64, Ordering},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::{RwLock, watch};
+
+use super::{encodings::Edition, epoch::Epoch};
+use crate::{
+    harness::{Harness, Identity, Origin},
+    node::index::{Format, Head, Tables},
+    roots::{Location, SessionId},
+    time::Time,
+};
+
+pub(in crate::node) struct Transcript {
+    pub identity: Identity,
+    pub harness: &'static dyn Harness,
+    /// Never locked for long, so a list does not wait for indexing.
+    pub(super) seen: Mutex<Seen>,
+    /// Written to while the file is indexed, and read while entries are.
+    pub(super) work: Arc<RwLock<Work>>,
+    /// Followers subscribe. It is sent to when the entries change, or the file goes.
+    pub wake: watch::Sender<()>,
+    pub(super) edition: Edition,
+    /// Whether a look is already on its way.
+    pub(super) queued: AtomicBool,
+    last_used: AtomicI64,
+}
+
+pub(super) struct Seen {
+    pub location: Location,
+    /// `None` until it has been indexed.
+    pub view: Option<Arc<View>>,
+    /// `None` for a top-level transcript, and until a subagent's side file is found.
+    pub origin: Option<Origin>,
+}
+
+/// The index's head at the last look.
+pub(in crate::node) struct View {
+    pub head: Head,
+    /// When this process last saw an entry appended.
+    pub appended: Option<Time>,
+}
+
+#[derive(Default)]
+pub(super) struct Work {
+    /// `None` until it is indexed, and after a failure to.
+    pub head: Option<Head>,
+    /// `None` while they are only in the checkpoint.
+    pub tables: Option<Tables>,
+    /// How many of the file's bytes the checkpoint covers.
+    pub saved: u64,
+    pub unsaved: bool,
+    pub epoch: Epoch,
+    /// The file is gone. If it comes back, that is another `Transcript`.
+    pub gone: bool,
+}
+
+impl Transcript {
+    pub(super) fn new(
+        identity: Identity,
+        harness: &'static dyn Harness,
+        location: Location,
+    ) -> Self {
+        Self {
+            identity,
+            harness,
+            seen: Mutex::new(Seen { location, view: None, origin: None }),
+            work: Arc::default(),
+            wake: watch::Sender::default(),
+            edition: Edition::new(),
+            queued: AtomicBool::default(),
+            last_used: AtomicI64::default(),
+        }
+    }
+
+    pub fn id(&self) -> &SessionId {
+        &self.identity.id
+    }
+
+    pub fn runtime(&self) -> &'static str {
+        self.harness.layout().runtime
+    }
+
+    pub fn is_top_level(&self) -> bool {
+        self.identity.id == self.identity.top
+    }
+
+    pub fn parent(&self) -> Option<SessionId> {
+        let other = || {
+            self.seen.lock().origin.as_ref()?.parent.clone().filter(|parent| parent != self.id())
+        };
+        (!self.is_top_level()).then(|| other().unwrap_or_else(|| self.identity.top.clone()))
+    }
+
+    pub fn location(&self) -> Location {
+        self.seen.lock().location.clone()
+    }
+
+    pub fn view(&self) -> Option<Arc<View>> {
+        self.seen.lock().view.clone()
+    }
+
+    pub(super) fn format(&self) -> Format<'_> {
+        Format { harness: self.harness, identity: &self.identity }
+    }
+
+    /// Whether the file may differ from the view. It costs one `stat`.
+    pub(super) fn is_stale(&self) -> bool {
+        self.view().is_none_or(|view| {
+            !view.head.settled || self.location().stamp() != Some(view.head.stamp)
+        })
+    }
+
+    pub(super) fn is_followed(&self) -> bool {
+        self.wake.receiver_count() > 0
+    }
+
+    pub(super) fn note_use(&self) {
+        self.last_used.store(Time::now().0, Ordering::Relaxed);
+    }
+
+    pub(super) fn was_used_since(&self, time: Time) -> bool {
+        self.last_used.load(Ordering::Relaxed) >= time.0
+    }
+}
+
+impl View {
+    /// When the last entry was seen to be appended, else its record's time.
+    pub fn last_entry(&self) -> Time {
+        self.appended.or(self.head.gist.updated).unwrap_or(self.head.stamp.modified())
+    }
+}

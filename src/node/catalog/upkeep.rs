@@ -1,0 +1,96 @@
+//! The first pass, and the saving and unloading of indexes.
+
+use std::{
+    cmp::Reverse,
+    sync::{Arc, Once},
+    time::Duration,
+};
+
+use futures_util::{StreamExt, stream};
+
+use super::{Catalog, Transcript, cores};
+use crate::time::Time;
+
+const TIDY_EVERY: Duration = Duration::from_secs(5);
+const COLD_AFTER_MS: i64 = 60_000;
+/// A checkpoint is written whole, so it waits until this share of the file is new.
+const SHARE_UNSAVED: u64 = 8;
+
+impl Catalog {
+    /// Indexes what discovery has found, the newest files first.
+    pub(super) async fn first_pass(self: Arc<Self>, mut found: Vec<(Arc<Transcript>, Time, u64)>) {
+        found.sort_by_key(|(_, modified, _)| Reverse(*modified));
+        self.progress.send_modify(|progress| {
+            (progress.files, progress.bytes) =
+                (found.len(), found.iter().map(|(.., len)| len).sum())
+        });
+        let index = |(transcript, _, len): (Arc<Transcript>, Time, u64)| {
+            let catalog = self.clone();
+            async move {
+                // A request for it will meet the same error, and report it.
+                let _ = catalog.look(&transcript).await;
+                catalog.progress.send_modify(|progress| progress.bytes_read += len);
+                catalog.tidy(transcript, false).await;
+            }
+        };
+        stream::iter(found).map(index).buffer_unordered(cores() * 2).collect::<()>().await;
+        self.progress.send_modify(|progress| progress.finished = true);
+        tokio::task::spawn_blocking(move || {
+            self.checkpoints.keep_only(self.all().iter().map(|transcript| transcript.id()))
+        });
+    }
+
+    pub(super) async fn keep_tidy(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(TIDY_EVERY).await;
+            self.tidy_all(false).await;
+        }
+    }
+
+    /// With `stopping`, every index that has changed is saved.
+    pub async fn tidy_all(self: &Arc<Self>, stopping: bool) {
+        let loaded = |transcript: &Arc<Transcript>| {
+            transcript.work.try_read().is_ok_and(|work| work.tables.is_some())
+        };
+        for transcript in self.all().into_iter().filter(loaded) {
+            self.tidy(transcript, stopping).await;
+        }
+    }
+
+    async fn tidy(self: &Arc<Self>, transcript: Arc<Transcript>, stopping: bool) {
+        let cold = !transcript.is_followed()
+            && !transcript.was_used_since(Time(Time::now().0 - COLD_AFTER_MS));
+        let work = transcript.work.clone().read_owned().await;
+        let Some(head) = work.head.as_ref().filter(|_| work.tables.is_some()) else { return };
+        let (version, len) = ((head.mark, head.stamp, head.settled), head.mark.len());
+        if work.unsaved
+            && (stopping || cold || len.saturating_sub(work.saved) * SHARE_UNSAVED >= len)
+        {
+            let (catalog, subject) = (self.clone(), transcript.clone());
+            let save = move || {
+                let (head, tables) = work.head.as_ref().zip(work.tables.as_ref())?;
+                catalog
+                    .checkpoints
+                    .save(subject.id(), subject.location().path(), head, tables)
+                    .err()
+            };
+            if let Ok(Some(cause)) = tokio::task::spawn_blocking(save).await {
+                static SAID: Once = Once::new();
+                return SAID.call_once(|| {
+                    tracing::warn!(
+                        "cannot save an index, so the next start will be slower: {cause}"
+                    )
+                });
+            }
+        } else if work.unsaved || !cold {
+            return;
+        } else {
+            drop(work);
+        }
+        let mut work = transcript.work.write().await;
+        if work.head.as_ref().is_some_and(|head| (head.mark, head.stamp, head.settled) == version) {
+            (work.saved, work.unsaved) = (len, false);
+            work.tables.take_if(|_| cold);
+        }
+    }
+}

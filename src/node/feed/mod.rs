@@ -1,0 +1,211 @@
+//! A workspace's feed: the entries of its top-level transcripts, at positions that are never reused.
+
+mod spans;
+mod store;
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::RwLock;
+use spans::{Baseline, Spans};
+use tokio::sync::{Mutex, Notify, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Selection,
+    catalog::{Catalog, Transcript, View},
+};
+use crate::{
+    db::Db,
+    error::{Code, Result},
+    random,
+    roots::SessionId,
+    transcript::{PageBuilder, Window},
+};
+
+/// A feed that no one follows is committed this often at most.
+const UNHURRIED: Duration = Duration::from_secs(1);
+
+pub(super) struct Feed {
+    pub selection: Selection,
+    db: Db,
+    catalog: Arc<Catalog>,
+    /// Holds only what is committed.
+    spans: RwLock<Spans>,
+    /// How far the journal has been taken in, or `None` until the feed is loaded. Held while it grows.
+    seen: Arc<Mutex<Option<u64>>>,
+    wake: watch::Sender<()>,
+    follower_came: Notify,
+    removed: CancellationToken,
+}
+
+impl Feed {
+    /// It grows whether or not anyone asks, so that its order is the order in which things happened.
+    pub fn start(selection: Selection, db: Db, catalog: Arc<Catalog>) -> Arc<Self> {
+        let (spans, seen, wake, follower_came, removed) = Default::default();
+        let feed =
+            Arc::new(Self { selection, db, catalog, spans, seen, wake, follower_came, removed });
+        let growing = feed.clone();
+        tokio::spawn(feed.removed.clone().run_until_cancelled_owned(async move {
+            loop {
+                let latest = growing.catalog.journal.latest();
+                if growing.grow().await.is_err() {
+                    tokio::time::sleep(UNHURRIED).await;
+                    continue;
+                }
+                growing.catalog.journal.passes(latest).await;
+                if growing.wake.receiver_count() == 0 {
+                    let _ = tokio::time::timeout(UNHURRIED, growing.follower_came.notified()).await;
+                }
+            }
+        }));
+        feed
+    }
+
+    pub async fn remove(&self) -> Result<()> {
+        self.removed.cancel();
+        let _still = self.seen.lock().await;
+        store::remove(&self.db, &self.selection.uid).await
+    }
+
+    pub fn follow(&self) -> watch::Receiver<()> {
+        let wake = self.wake.subscribe();
+        self.follower_came.notify_one();
+        wake
+    }
+
+    /// The transcripts that added entries last, the latest first.
+    pub fn recent(&self) -> Vec<Arc<Transcript>> {
+        self.spans
+            .read()
+            .recent()
+            .iter()
+            .filter_map(|session| self.catalog.get(session.as_str()))
+            .collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spans.read().total() == 0
+    }
+
+    /// Takes in all that the recent sessions have written by now.
+    pub async fn look(self: &Arc<Self>) -> Result<()> {
+        for transcript in self.recent() {
+            // One that has gone, or cannot be read, matters only to a page that reaches it.
+            let _ = self.catalog.look(&transcript).await;
+        }
+        self.grow().await
+    }
+
+    pub async fn page(&self, window: &Window) -> Result<PageBuilder> {
+        let mut page = {
+            let spans = self.spans.read();
+            PageBuilder::new(window, &spans.epoch, spans.total(), spans.floor())
+        };
+        while let Some(position) = page.next_position() {
+            let (session, span) = self.spans.read().at(position);
+            let fill = async {
+                let transcript = match self.catalog.get(session.as_str()) {
+                    Some(known) => known,
+                    None => self.catalog.find(session.as_str()).await?,
+                };
+                self.catalog.fill(&transcript, &span, &mut page).await
+            };
+            match fill.await {
+                Ok(true) => {}
+                Err(error) if error.code != Code::NotFound => return Err(error),
+                _ => page.pass_over(span.positions),
+            }
+        }
+        Ok(page)
+    }
+
+    async fn grow(self: &Arc<Self>) -> Result<()> {
+        self.catalog.first_pass_over().await;
+        let mut seen = self.seen.clone().lock_owned().await;
+        if *seen == Some(self.catalog.journal.latest()) || self.removed.is_cancelled() {
+            return Ok(());
+        }
+        // In a task of its own, so that a caller who hangs up cannot leave memory behind the database.
+        let feed = self.clone();
+        let grow = async move {
+            if seen.is_none() {
+                *feed.spans.write() = feed.load().await?;
+            }
+            // A commit that fails may yet have been stored, so the feed is then loaded again.
+            let (changed, latest) = feed.catalog.journal.since(seen.take().unwrap_or(0));
+            feed.place(changed).await?;
+            *seen = Some(latest);
+            Ok(())
+        };
+        tokio::spawn(grow).await?
+    }
+
+    async fn load(&self) -> Result<Spans> {
+        if let Some(stored) = store::load(&self.db, &self.selection.uid).await? {
+            return Ok(stored);
+        }
+        let mut members = self.members(self.catalog.all());
+        members.pop();
+        let mut spans = Spans::new(random::name());
+        spans.baselines.extend(
+            members.iter().map(|(transcript, view)| (transcript.id().clone(), baseline(view))),
+        );
+        store::create(&self.db, &self.selection.uid, &spans).await?;
+        Ok(spans)
+    }
+
+    /// Those that belong in the feed and have entries, the latest activity last.
+    fn members(&self, transcripts: Vec<Arc<Transcript>>) -> Vec<(Arc<Transcript>, Arc<View>)> {
+        let member = |transcript: Arc<Transcript>| {
+            let view = transcript
+                .view()
+                .filter(|view| transcript.is_top_level() && view.head.gist.total > 0)?;
+            self.selection.holds(transcript.runtime(), &view).then_some((transcript, view))
+        };
+        let mut members: Vec<_> = transcripts.into_iter().filter_map(member).collect();
+        members.sort_by_cached_key(|(transcript, view)| {
+            (view.head.gist.updated, view.head.stamp.modified(), transcript.id().clone())
+        });
+        members
+    }
+
+    async fn place(&self, changed: Vec<SessionId>) -> Result<()> {
+        let changed = changed.iter().filter_map(|id| self.catalog.get(id.as_str())).collect();
+        let (mut gained, mut position) = (Vec::new(), self.spans.read().total());
+        for (transcript, view) in self.members(changed) {
+            if !self.spans.read().may_gain(transcript.id(), &baseline(&view)) {
+                continue;
+            }
+            let whole = match self.catalog.whole_span(&transcript).await {
+                Err(error) if error.code == Code::NotFound => continue,
+                whole => whole?,
+            };
+            // It may just have been rewritten as another workspace's.
+            let still_belongs = transcript
+                .view()
+                .is_some_and(|view| self.selection.holds(transcript.runtime(), &view));
+            let spans = self.spans.read();
+            if let Some(span) =
+                spans.gain(transcript.id(), &whole, position).filter(|_| still_belongs)
+            {
+                position = span.positions.end;
+                gained.push((transcript.id().clone(), spans.merged(transcript.id(), span)));
+            }
+        }
+        if !gained.is_empty() {
+            store::save(&self.db, &self.selection.uid, &gained).await?;
+            let mut spans = self.spans.write();
+            gained.into_iter().for_each(|(session, span)| spans.push(session, span));
+            self.wake.send_replace(());
+        }
+        Ok(())
+    }
+}
+
+fn baseline(view: &View) -> Baseline {
+    Baseline {
+        entries: view.head.gist.total,
+        bytes: view.head.mark.len(),
+        updated: view.head.gist.updated,
+    }
+}

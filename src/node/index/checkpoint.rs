@@ -1,0 +1,114 @@
+//! Indexes on disk, a file for each transcript. They are a cache: one that is missing, damaged or
+//! from another version is made again.
+#![expect(clippy::disallowed_methods, reason = "these are loggia's own files")]
+
+use std::{
+    collections::HashSet,
+    fs::{self, DirBuilder, File},
+    io::{self, Read, Seek, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
+
+use super::{Head, Mark, NUMBERING, Tables};
+use crate::roots::SessionId;
+
+/// Raise it when `Head` or `Tables` changes.
+const FORMAT: u32 = 1;
+
+/// A file is two sections, so that a restart reads only the first.
+pub(in crate::node) struct Checkpoints {
+    folder: PathBuf,
+    /// Seeds each section's checksum, so that another version's does not match.
+    version: u64,
+}
+
+impl Checkpoints {
+    pub fn new(folder: PathBuf) -> Self {
+        Self {
+            folder,
+            version: xxh3_64(
+                format!("{} {NUMBERING} {FORMAT}", env!("CARGO_PKG_VERSION")).as_bytes(),
+            ),
+        }
+    }
+
+    /// Hashed, since ids that differ only in case are one name on some filesystems.
+    fn path(&self, id: &SessionId) -> PathBuf {
+        self.folder.join(format!("{:032x}", xxh3_128(id.as_str().as_bytes())))
+    }
+
+    /// Where the transcript was, and its head.
+    pub fn head(&self, id: &SessionId) -> Option<(PathBuf, Head)> {
+        self.read_section(&mut File::open(self.path(id)).ok()?)
+    }
+
+    pub fn tables(&self, id: &SessionId, mark: &Mark) -> Option<Tables> {
+        let mut file = File::open(self.path(id)).ok()?;
+        let (len, _) = read_frame(&mut file)?;
+        file.seek_relative(len.try_into().ok()?).ok()?;
+        self.read_section(&mut file)
+            .filter(|(saved, _): &(Mark, _)| saved == mark)
+            .map(|(_, tables)| tables)
+    }
+
+    pub fn save(
+        &self,
+        id: &SessionId,
+        transcript: &Path,
+        head: &Head,
+        tables: &Tables,
+    ) -> io::Result<()> {
+        let (path, mut options) = (self.path(id), File::options());
+        let draft = path.with_extension("new");
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        let mut file = options.write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+        self.write_section(&mut file, &(transcript, head))?;
+        self.write_section(&mut file, &(head.mark, tables))?;
+        fs::rename(draft, path)
+    }
+
+    pub fn remove(&self, id: &SessionId) {
+        let _ = fs::remove_file(self.path(id));
+    }
+
+    /// Removes those of transcripts that went while the service was not running.
+    pub fn keep_only<'a>(&self, ids: impl Iterator<Item = &'a SessionId>) {
+        let kept: HashSet<PathBuf> = ids.map(|id| self.path(id)).collect();
+        for path in
+            fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path())
+        {
+            if !kept.contains(&path.with_extension("")) {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+
+    fn write_section(&self, file: &mut File, value: &impl Serialize) -> io::Result<()> {
+        let bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
+        file.write_all(
+            [bytes.len() as u64, xxh3_64_with_seed(&bytes, self.version)]
+                .map(u64::to_le_bytes)
+                .as_flattened(),
+        )?;
+        file.write_all(&bytes)
+    }
+
+    fn read_section<T: DeserializeOwned>(&self, file: &mut File) -> Option<T> {
+        let (len, checksum) = read_frame(file)?;
+        let mut bytes = vec![0; len.min(file.metadata().ok()?.len()) as usize];
+        file.read_exact(&mut bytes).ok()?;
+        (xxh3_64_with_seed(&bytes, self.version) == checksum)
+            .then(|| postcard::from_bytes(&bytes).ok())?
+    }
+}
+
+/// A section's length and checksum.
+fn read_frame(file: &mut File) -> Option<(u64, u64)> {
+    let mut frame = [[0; 8]; 2];
+    file.read_exact(frame.as_flattened_mut()).ok()?;
+    Some(frame.map(u64::from_le_bytes).into())
+}

@@ -1,0 +1,39 @@
+//! Identifies the bytes at a file's start, wherever the file moves.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use crate::jsonl::{Edges, Source, digest};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::node) struct Mark {
+    pub edges: Edges,
+    pub digest: u64,
+}
+
+impl Mark {
+    pub(super) const CHEAP_TO_HASH: u64 = 256 << 10;
+
+    pub fn len(&self) -> u64 {
+        self.edges.len
+    }
+
+    pub(super) fn extended(self, file: &impl Source, len: u64) -> io::Result<Self> {
+        Ok(Self {
+            edges: Edges::of(file, len)?,
+            digest: self.digest.wrapping_add(digest(file, self.len()..len)?),
+        })
+    }
+
+    pub(super) fn hashes_alike(&self, file: &impl Source) -> io::Result<bool> {
+        Ok(digest(file, 0..self.len())? == self.digest)
+    }
+
+    /// Whether `later`, which holds in the file, begins with these bytes. Reads only what lies between.
+    pub fn begins(&self, later: &Self, file: &impl Source) -> io::Result<bool> {
+        Ok(self.len() <= later.len()
+            && self.edges.hold_in(file)?
+            && self.extended(file, later.len())? == *later)
+    }
+}

@@ -1,0 +1,104 @@
+//! Makes an entry by reading its record again.
+
+use std::io;
+
+use super::{Format, Tables, fold::Slot};
+use crate::{
+    harness::{Detail, Key, Record},
+    jsonl::{EXCERPT_BYTES, Source, to_text},
+    transcript::{Entry, EntryType, Kind},
+};
+
+pub(in crate::node) struct Renderer<'a, S> {
+    file: &'a S,
+    format: Format<'a>,
+    tables: &'a Tables,
+    /// The last record read, by its offset.
+    held: Option<(u64, Vec<Rendered>)>,
+}
+
+/// An entry, and the name of the side file that holds all its output.
+type Rendered = (Entry, Option<String>);
+
+/// An image as its record holds it.
+pub(in crate::node) struct InlineImage {
+    pub media_type: String,
+    pub base64: String,
+}
+
+impl<'a, S: Source> Renderer<'a, S> {
+    pub fn new(file: &'a S, format: Format<'a>, tables: &'a Tables) -> Self {
+        Self { file, format, tables, held: None }
+    }
+
+    pub fn entry(&mut self, n: u64) -> io::Result<Entry> {
+        Ok(self.entry_and_output_file(n)?.0)
+    }
+
+    pub fn entry_and_output_file(&mut self, n: u64) -> io::Result<Rendered> {
+        let slot = self.tables.slots[n as usize];
+        let (mut entry, output_file) = match slot.part() {
+            Some(part) => {
+                self.parts(slot)?.get(part).cloned().ok_or(io::ErrorKind::UnexpectedEof)?
+            }
+            None => (self.damage(slot)?, None),
+        };
+        entry.n = n;
+        entry.session = self.format.identity.id.to_string();
+        entry.rewind = self.tables.rewinds.get(&n).copied();
+        if let (EntryType::ToolCall, Some(tool)) = (entry.r#type, &entry.tool) {
+            entry.subagent = self.tables.subagents.get(&Key::of(&tool.id)).cloned();
+        }
+        Ok((entry, output_file))
+    }
+
+    pub fn image(&self, n: u64, index: u64) -> io::Result<Option<InlineImage>> {
+        let slot = self.tables.slots[n as usize];
+        let Some(part) = slot.part() else { return Ok(None) };
+        self.read(slot, |record| {
+            let image = record.parts.get(part)?.images.get(index as usize)?;
+            Some(InlineImage {
+                media_type: image.media_type.text()?.into(),
+                base64: image.base64.text()?.into(),
+            })
+        })
+    }
+
+    fn parts(&mut self, slot: Slot) -> io::Result<&[Rendered]> {
+        let held = match self.held.take().filter(|(offset, _)| *offset == slot.offset) {
+            Some(held) => held,
+            None => self.read(slot, |Record { parts, time, sidechain, .. }| {
+                let parts = parts.into_iter().map(|part| {
+                    (
+                        Entry {
+                            time: part.entry.time.or(time),
+                            sidechain,
+                            images: part.images.len() as u32,
+                            ..part.entry
+                        },
+                        part.output_file,
+                    )
+                });
+                (slot.offset, parts.collect())
+            })?,
+        };
+        Ok(&self.held.insert(held).1)
+    }
+
+    /// A record that no longer parses is a sign that the file was rewritten.
+    fn read<T>(&self, slot: Slot, take: impl FnOnce(Record) -> T) -> io::Result<T> {
+        let mut bytes = vec![0; slot.len as usize];
+        self.file.fill(&mut bytes, slot.offset)?;
+        Ok(self.format.read(&bytes, Detail::Full, take).ok_or(io::ErrorKind::UnexpectedEof)?)
+    }
+
+    fn damage(&self, slot: Slot) -> io::Result<Entry> {
+        let mut bytes = vec![0; (slot.len as usize).min(EXCERPT_BYTES)];
+        self.file.fill(&mut bytes, slot.offset)?;
+        let content = match bytes.iter().all(|&byte| byte == 0) {
+            true => format!("{} unreadable bytes, starting with zeros", slot.len),
+            false => to_text(&bytes).into_owned(),
+        };
+        Ok(Entry { kind: Some(Kind::Damaged), content, ..Entry::default() })
+    }
+}

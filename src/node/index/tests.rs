@@ -1,0 +1,79 @@
+//! However a file's bytes arrive, and however it is split for parsing, it reads the same.
+
+use proptest::{
+    prelude::*,
+    sample::Index,
+    test_runner::{Config, RngSeed},
+};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::harness;
+
+fn prompt(n: u8) -> String {
+    json!({"type": "user", "uuid": n.to_string(), "sessionId": "s", "message": {"content": format!("é語 {n}")}}).to_string()
+}
+
+fn fragment() -> impl Strategy<Value = Vec<u8>> {
+    let reply = |n: u8| {
+        let blocks = json!([{"type": "text", "text": "a"}, {"type": "tool_use", "id": n.to_string(), "name": "Bash", "input": {"command": "}"}}]);
+        json!({"type": "assistant", "sessionId": "s", "message": {"id": n.to_string(), "content": blocks, "usage": {"output_tokens": n}}}).to_string()
+    };
+    prop_oneof![
+        4 => (0..40_u8).prop_map(|n| prompt(n).into_bytes()),
+        2 => (0..4_u8).prop_map(move |n| reply(n).into_bytes()),
+        1 => (0..4_u8, any::<Index>()).prop_map(move |(n, cut)| reply(n).as_bytes()[..cut.index(reply(n).len())].to_vec()),
+        6 => Just(b"\n".to_vec()),
+        2 => prop::sample::select(vec![&b"\r\n"[..], b" ", b"\0\0\0", b"\xff", b"[1]", b"{\"type\":\"new\"}"]).prop_map(Vec::from),
+    ]
+}
+
+/// The gist and the entries, after reading the file at each of these lengths.
+fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (Gist, Vec<Value>) {
+    let identity = Identity { id: "s".parse().unwrap(), top: "s".parse().unwrap() };
+    let format = Format { harness: harness::ALL[0], identity: &identity };
+    let (mut head, mut tables) = (Head::default(), Tables::default());
+    for &len in lengths {
+        let mut stamp = Stamp::default();
+        stamp.len = len as u64;
+        assert!(head.holds_in(&file[..len].to_vec(), &stamp).unwrap());
+        head.extend(&mut tables, &file[..len].to_vec(), stamp, format, limits).unwrap();
+        (head, tables) =
+            postcard::from_bytes(&postcard::to_stdvec(&(head, tables)).unwrap()).unwrap();
+    }
+    let file = file.to_vec();
+    let mut renderer = Renderer::new(&file, format, &tables);
+    let entries = (0..head.gist.total).map(|n| json!(renderer.entry(n).unwrap())).collect();
+    (head.gist, entries)
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn pieces_and_buffers_change_nothing(fragments in prop::collection::vec(fragment(), 0..40), cuts in prop::collection::vec(any::<Index>(), 0..30), marked: bool, buffer in 1..64_usize) {
+        let plain = [fragments.concat(), b"\n".to_vec()].concat();
+        let file = [if marked { "\u{feff}".as_bytes() } else { b"" }, &plain].concat();
+        let mut lengths: Vec<_> = cuts.iter().map(|cut| cut.index(file.len())).chain([file.len()]).collect();
+        lengths.sort_unstable();
+        let (small, whole) = (Limits { buffer, ..Limits::default() }, read(&plain, &[plain.len()], Limits::default()));
+        prop_assert_eq!(&read(&file, &lengths, small), &whole);
+        prop_assert_eq!(&read(&file, &[file.len()], small), &whole);
+    }
+}
+
+#[test]
+fn reading_goes_on_after_a_record_past_the_limit() {
+    let file = format!(
+        "{}\n{}\n{}",
+        prompt(1),
+        json!({"type": "user", "message": {"content": "x".repeat(500)}}),
+        prompt(2)
+    );
+    let (gist, entries) = read(file.as_bytes(), &[file.len()], Limits { buffer: 16, record: 200 });
+    let kinds: Vec<_> = entries.iter().map(|entry| entry["kind"].as_str()).collect();
+    assert_eq!(
+        (kinds, gist.damaged, &entries[2]["content"]),
+        (vec![None, Some("damaged"), None], 1, &json!("é語 2"))
+    );
+}

@@ -1,0 +1,100 @@
+//! The one reading interface. Routes and tools are written against it, and a reader shows only
+//! what its caller may see.
+
+use std::io;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::stream::BoxStream;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Entry, ListQuery, Listing, Page, Summary, Window};
+use crate::{error::Result, time::Time};
+
+/// What a page is read from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Transcript(String),
+    /// The top-level transcript with the latest activity.
+    Latest,
+    /// A workspace's feed.
+    Feed,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    Summary(Box<Summary>),
+    Gone(Gone),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Gone {
+    pub id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+}
+
+/// A body that may be too large to hold.
+pub(crate) struct Streamed {
+    pub first: Bytes,
+    pub rest: Option<BoxStream<'static, io::Result<Bytes>>>,
+}
+
+pub(crate) struct Image {
+    pub media_type: &'static str,
+    pub bytes: Bytes,
+}
+
+impl Image {
+    /// None of these can hold a script.
+    pub fn served_type(declared: &str) -> Option<&'static str> {
+        ["image/png", "image/jpeg", "image/gif", "image/webp"]
+            .into_iter()
+            .find(|served| *served == declared)
+    }
+}
+
+/// A note that the harness keeps for itself.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Memory {
+    /// The project's folder, `/`, and the note's file name.
+    pub id: String,
+    pub scope: String,
+    pub content: String,
+    pub updated: Time,
+    /// The note's whole size in bytes, where it was shortened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut: Option<u64>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Memories {
+    pub entries: Vec<Memory>,
+    /// Notes were left out to keep within the size limit.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub more: bool,
+}
+
+#[async_trait]
+pub(crate) trait Reader: Send + Sync {
+    async fn list(&self, query: &ListQuery) -> Result<Listing>;
+
+    async fn summary(&self, id: &str) -> Result<Summary>;
+
+    /// Holds a `Since` for up to the window's `wait`. Polls, waits and streams all come through here.
+    async fn page(&self, target: &Target, window: &Window) -> Result<Page>;
+
+    /// One entry, uncut.
+    async fn entry(&self, id: &str, n: u64) -> Result<Entry>;
+
+    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image>;
+
+    /// The last `tail` records, or all of them for 0.
+    async fn records(&self, id: &str, tail: u64) -> Result<Streamed>;
+
+    /// What changes from now on.
+    async fn changes(&self) -> Result<BoxStream<'static, Change>>;
+
+    async fn memories(&self) -> Result<Memories>;
+}

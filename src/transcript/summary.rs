@@ -1,0 +1,164 @@
+//! A transcript at a glance, and lists of them.
+
+use std::{
+    cmp::Reverse,
+    collections::BTreeMap,
+    fmt,
+    path::{Component, Path},
+    str::FromStr,
+};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{State, is_default};
+use crate::{
+    error::{Code, Error},
+    time::Time,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Summary {
+    pub id: String,
+    pub runtime: String,
+    pub path: String,
+    /// The path that this transcript's routes hang from.
+    pub href: String,
+    /// The first working directory that was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// The user's own, else the harness's, else the first prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated: Option<Time>,
+    /// Entries.
+    pub total: u64,
+    /// The file's size.
+    pub bytes: u64,
+    /// Lines that could not be read whole.
+    pub damaged: u64,
+    /// A count for each type of record that was not understood.
+    pub unknown: BTreeMap<String, u64>,
+    pub usage: Usage,
+    /// Only where the harness records it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    pub subagents: Vec<String>,
+    pub work_items: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+    pub state: State,
+    /// The state rests on silence alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inferred: bool,
+    /// One line on the open tool call, else the last entry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doing: Option<String>,
+}
+
+impl Summary {
+    pub fn href(workspace: Option<&str>, id: &str) -> String {
+        match workspace {
+            Some(workspace) => format!("/workspaces/{workspace}/transcripts/{id}"),
+            None => format!("/api/v1/transcripts/{id}"),
+        }
+    }
+}
+
+/// Tokens, in kinds that do not overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Usage {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ListQuery {
+    pub state: Option<State>,
+    pub runtime: Option<String>,
+    /// This directory or below.
+    pub cwd: Option<String>,
+    /// Lists that transcript's subagents, in place of top-level transcripts.
+    pub parent: Option<String>,
+    pub limit: usize,
+    pub after: Option<ListCursor>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Listing {
+    /// The latest activity first.
+    pub transcripts: Vec<Summary>,
+    /// Pass it as `after` for the rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+    /// The first pass over the files is unfinished, so some may be missing.
+    pub indexing: bool,
+}
+
+/// A place in a list, which sorts in the list's order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ListCursor(Reverse<Time>, String);
+
+impl ListCursor {
+    pub fn new(updated: Option<Time>, id: &str) -> Self {
+        Self(Reverse(updated.unwrap_or_default()), id.into())
+    }
+}
+
+impl fmt::Display for ListCursor {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}~{}", self.0.0.0, self.1)
+    }
+}
+
+impl FromStr for ListCursor {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let cursor = text
+            .split_once('~')
+            .and_then(|(time, id)| Some(Self::new(Some(Time(time.parse().ok()?)), id)));
+        cursor.ok_or_else(|| Code::BadRequest.with("Give the `next` of an earlier answer."))
+    }
+}
+
+/// Whether `cwd` is `directory` or below it, by whole components.
+pub(crate) fn is_within(cwd: &str, directory: &str) -> bool {
+    let below = Path::new(cwd).strip_prefix(directory);
+    below.is_ok_and(|below| below.components().all(|step| step != Component::ParentDir))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn directories_match_by_whole_components() {
+        for (cwd, within) in [
+            ("/a/shop", true),
+            ("/a/shop/x", true),
+            ("/a/shop-2", false),
+            ("/a", false),
+            ("/a/shop/../b", false),
+        ] {
+            assert_eq!(
+                (is_within(cwd, "/a/shop"), is_within(cwd, "/a/shop/")),
+                (within, within),
+                "{cwd}"
+            );
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Tokens, roles and TLS.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn with_no_token_only_registered_sessions_exist() {
+    let machine = Machine::new();
+    let (mut shown, hidden) = (machine.transcript(&["shown"]), machine.transcript(&["hidden"]));
+    let mut child = shown.subagent("a", json!({}));
+    child.say(&["a subagent"]);
+    let service = machine.serve(&[]);
+    service.register(&shown.id).ok();
+    assert_eq!(each(&service.owner().list(""), "/id").len(), 2);
+    service.owner().entries(&hidden.id);
+    assert!(!service.get("/api/v1/events").text().contains(&hidden.id));
+    assert_eq!(each(&service.get("/api/v1/transcripts").ok()["transcripts"], "/id"), [&*shown.id]);
+    assert_eq!(
+        contents(&service.get(&format!("/api/v1/transcripts/{}/lines", child.id)).ok()),
+        ["a subagent"]
+    );
+    service.get(&format!("/api/v1/transcripts/{}/lines", hidden.id)).refused(404);
+
+    let mut stream = Events::open(
+        service.request(reqwest::Method::GET, &format!("/api/v1/transcripts/{}/stream", shown.id)),
+    );
+    service.register_with("another", json!({"force": true})).ok();
+    shown.say(&["no longer registered"]);
+    stream.expect("gone");
+}
+
+#[test]
+fn a_role_that_falls_short_is_forbidden() {
+    let machine = Machine::new();
+    let tokens = [
+        (machine.shop(), [403, 403, 403, 200]),
+        (machine.ask("token create --role read --workspace shop"), [403, 403, 403, 200]),
+        (machine.ask("token create --role read"), [200, 403, 200, 200]),
+        (machine.ask("token create --role admin"), [200, 200, 200, 200]),
+        (machine.ask("token create --role admin --org acme"), [403, 403, 200, 404]),
+    ];
+    let service = machine.serve(&["--require-token"]);
+    for (token, expected) in &tokens {
+        let caller = service.with(token);
+        let replies = [
+            caller.get("/api/v1/transcripts"),
+            caller.post("/api/v1/sessions/close", json!({"ref": REF})),
+            caller.get("/api/v1/events"),
+            caller.get("/workspaces/shop/transcript"),
+        ];
+        assert_eq!(&replies.map(|reply| reply.status), expected);
+        let tool = Reply::to(
+            service.rpc("tools/call", json!({"name": "list_sessions"})).bearer_auth(token),
+        )
+        .ok();
+        assert_eq!(tool["result"]["isError"] == true, expected[0] == 403);
+    }
+    assert_eq!(service.with(&tokens[2].0).get("/api/v1/events").ok(), json!([]));
+}
+
+#[test]
+fn revoking_expiring_rotating_and_removing_end_open_streams() {
+    let machine = Machine::new();
+    let (own, viewer) = (machine.shop(), machine.ask("token create --role read --workspace shop"));
+    let service = machine.serve(&[]);
+    let ends = |token: &str, change: &str| {
+        let mut stream = service.with(token).stream("/workspaces/shop/transcript/stream");
+        let said = machine.ask(change);
+        assert_eq!(stream.event(), None, "{change}");
+        service.with(token).get("/workspaces/shop/transcript").refused(401);
+        said
+    };
+    let made: Value =
+        serde_json::from_str(&machine.ask("token create --role read --json")).unwrap();
+    ends(
+        made["token"].as_str().unwrap(),
+        &format!("token revoke {}", made["id"].as_str().unwrap()),
+    );
+    let listed = ends(&machine.ask("token create --role read --expires 4s"), "token list");
+    assert!(listed.contains("revoked") && listed.contains("expire"), "{listed}");
+    let rotated = ends(&own, "workspace rotate shop");
+    service.with(&rotated).get("/workspaces/shop/transcript").ok();
+    ends(&viewer, "workspace remove shop");
+    machine.shop();
+    service.with(&rotated).get("/workspaces/shop/transcript").refused(401);
+}
+
+#[test]
+fn no_token_is_stored_or_audited() {
+    let machine = Machine::new();
+    let token = machine.shop();
+    let service = machine.serve(&[]);
+    service.with(&token).get(&format!("/workspaces/shop/transcripts/{token}")).refused(404);
+    let event = service.owner().get("/api/v1/events?limit=1").ok()[0].take();
+    assert!(
+        event["actor"].as_str().unwrap().starts_with("tok_") && event["workspace"] == "shop",
+        "{event}"
+    );
+    for file in fs::read_dir(&machine.data)
+        .unwrap()
+        .map(|file| file.unwrap().path())
+        .filter(|path| path.is_file())
+    {
+        assert!(!String::from_utf8_lossy(&fs::read(file).unwrap()).contains(&token[4..]));
+    }
+}
+
+#[test]
+fn mistakes_in_administration_are_named() {
+    let machine = Machine::new();
+    let token = machine.shop();
+    for (arguments, cause) in [
+        ("workspace add shop", "already has"),
+        ("workspace add a/b", "letters"),
+        ("workspace rotate nobody", "no workspace nobody"),
+        ("token create --role workspace", "read or admin"),
+        ("token create --role admin --workspace shop", "whole org"),
+        ("token create --role read --expires soon", "30d"),
+        ("token revoke tok_0", "no such token"),
+    ] {
+        assert!(
+            one_line_failure(machine.run(&arguments.split(' ').collect::<Vec<_>>()))
+                .contains(cause),
+            "{arguments}"
+        );
+    }
+    assert_eq!(
+        (
+            machine.ask("token list --json").lines().count(),
+            machine.ask("workspace list").lines().count()
+        ),
+        (1, 2)
+    );
+    machine.serve(&[]).with(&token).get("/workspaces/shop/transcript").ok();
+}
+
+#[test]
+fn tls_is_trusted_by_the_owner_and_by_those_who_name_its_authority() {
+    let machine = Machine::new();
+    machine.transcript(&["over TLS"]);
+    let certified = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+    fs::write(machine.home.join("cert.pem"), certified.cert.pem()).unwrap();
+    fs::write(machine.home.join("key.pem"), certified.signing_key.serialize_pem()).unwrap();
+    assert!(
+        one_line_failure(machine.run(&["--tls-cert", "key.pem", "--tls-key", "key.pem"]))
+            .contains("--tls-cert")
+    );
+    let service = machine.serve(&["--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
+    assert!(service.url.starts_with("https://") && machine.ask("tail").ends_with("over TLS"));
+    let url = service.url.replace("127.0.0.1", "localhost");
+    let tail = |flags: &[&str]| {
+        machine
+            .command(&["tail", "--url", &url])
+            .args(flags)
+            .env("LOGGIA_TOKEN", service.owner().token)
+            .output()
+            .unwrap()
+    };
+    assert!(stdout(tail(&["--ca-cert", "cert.pem"])).contains("over TLS"));
+    assert!(one_line_failure(tail(&[])).to_lowercase().contains("certificate"));
+}

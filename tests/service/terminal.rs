@@ -1,0 +1,103 @@
+//! `loggia ls` and `loggia tail`.
+
+use std::{fs, io::Read, process::Stdio};
+
+use crate::support::*;
+
+#[test]
+fn text_is_harmless_and_a_failure_looks_like_one() {
+    let machine = Machine::new();
+    let mut transcript = machine
+        .transcript(&["a\u{1b}]0;title\u{7}b\u{9b}\u{202e}\r\u{7f}\tc\n00:00:00 agent    forged"]);
+    transcript.run("false", "\u{1b}[31mExit code 1\u{1b}[0m", true);
+    transcript.run("seq", &numbered(0..30).join("\n"), false);
+    let _service = machine.serve(&[]);
+    let shown = machine.ask(&format!("tail {}", &transcript.id[..8]));
+    let lines: Vec<_> = shown.lines().map(|line| &line[9..]).collect();
+    assert_eq!(
+        lines[..4],
+        [
+            "user     ab\tc",
+            "         00:00:00 agent    forged",
+            "call     Bash: false",
+            "FAILED   Exit code 1"
+        ]
+    );
+    assert!(shown.contains("22 more lines") && machine.ask("tail --full").contains("prompt 15"));
+    for arguments in ["ls", "ls --json", "tail --json"] {
+        assert!(
+            !machine
+                .ask(arguments)
+                .contains(|c: char| c == '\u{202e}' || (c.is_control() && c != '\n')),
+            "{arguments}"
+        );
+    }
+    let last: Value = serde_json::from_str(&machine.ask("tail -n 1 --json")).unwrap();
+    assert_eq!(last["n"], 4);
+    let coloured = |no_colour| {
+        stdout(
+            machine
+                .command(&["tail"])
+                .env("CLICOLOR_FORCE", "1")
+                .env("NO_COLOR", no_colour)
+                .output()
+                .unwrap(),
+        )
+        .contains('\u{1b}')
+    };
+    assert_eq!((coloured(""), coloured("1")), (true, false));
+}
+
+#[test]
+fn ids_are_found_by_their_start() {
+    let machine = Machine::new();
+    machine.load("2.1.358-print");
+    let _service = machine.serve(&[]);
+    let listed = machine.ask(&format!("ls --parent {}", scenario(6)));
+    assert!(
+        listed.starts_with("ID ") && listed.contains(&format!("{}.a19cc", scenario(6))),
+        "{listed}"
+    );
+    assert!(machine.ask(&format!("tail {}.a19", scenario(6))).contains("call "));
+    assert!(one_line_failure(machine.run(&["tail", "0000"])).contains("give more of it"));
+    assert!(one_line_failure(machine.run(&["tail", "ffff"])).contains("loggia ls"));
+}
+
+#[test]
+fn following_waits_for_a_session_and_outlives_the_service() {
+    let machine = Machine::new();
+    machine.shop();
+    let service = machine.serve(&[]);
+    let followers = [&[][..], &["--workspace", "shop"]]
+        .map(|flags| Running::start(machine.command(&["tail", "-f"]).args(flags)));
+    let expect = |text| {
+        followers.iter().for_each(|follower| assert!(follower.line().unwrap().ends_with(text)))
+    };
+    let mut transcript = machine.transcript(&["one"]);
+    expect("one");
+    drop(service);
+    transcript.say(&["two"]);
+    let _service = machine.serve(&[]);
+    transcript.say(&["three"]);
+    expect("two");
+    expect("three");
+    fs::remove_file(&transcript.path).unwrap();
+    assert_eq!(followers[0].line(), None);
+}
+
+#[test]
+fn a_closed_pipe_ends_a_follow_quietly() {
+    let machine = Machine::new();
+    machine.transcript(&["one"]);
+    let _service = machine.serve(&[]);
+    let mut tail = machine
+        .command(&["tail", "-f"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    tail.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    eventually(|| tail.try_wait().unwrap());
+    let output = tail.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
