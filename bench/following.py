@@ -39,6 +39,8 @@ def stream_delays_ms(
     service: Service, path: str, session: Session, sign: bytes, runs: int
 ) -> list[float]:
     with service.follow(path) as stream:
+        while select.select([stream], [], [], 1)[0]:
+            stream.recv(1 << 20)  # what it says on opening
         return delays_ms(session, lambda: stream.recv(1 << 20), sign, runs)
 
 

@@ -22,7 +22,7 @@ impl<'a> Field<'a> {
 
     pub fn text(self) -> Option<Cow<'a, str>> {
         let inner = self.json()?.strip_prefix('"')?.strip_suffix('"')?;
-        if inner.contains('\\') {
+        if memchr::memchr(b'\\', inner.as_bytes()).is_some() {
             self.parse::<String>().map(Cow::Owned)
         } else {
             Some(inner.into())
@@ -67,7 +67,7 @@ impl<'a> Field<'a> {
 
 /// Parses a record, which must be an object.
 pub(super) fn object<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
-    serde_json::from_str(text).ok().filter(|_| text.trim_ascii_start().starts_with('{'))
+    if text.trim_ascii_start().starts_with('{') { serde_json::from_str(text).ok() } else { None }
 }
 
 /// A value that is parsed in the same pass as its record. Only an array at the `TOP` is looked into.

@@ -1,5 +1,7 @@
 //! What a harness makes of one record, with no knowledge of the others.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -36,6 +38,9 @@ pub(crate) struct Record<'a> {
     pub time: Option<Time>,
     /// Said by or to a subagent that has no file.
     pub sidechain: bool,
+    pub cwd: Option<Cow<'a, str>>,
+    pub branch: Option<Cow<'a, str>>,
+    pub model: Option<Cow<'a, str>>,
     pub parts: Vec<Part<'a>>,
     pub facts: Vec<Fact>,
 }
@@ -85,9 +90,6 @@ impl Part<'_> {
 /// What a record says of its session.
 #[derive(Debug)]
 pub(crate) enum Fact {
-    Cwd(String),
-    Branch(String),
-    Model(String),
     Title(TitleRank, String),
     /// A response's tokens so far. For each key, each kind's greatest count is taken.
     Usage(Option<Key>, Usage),

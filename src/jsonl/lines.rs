@@ -28,7 +28,14 @@ pub(crate) struct Lines {
 
 impl Lines {
     pub fn new(range: Range<u64>, limits: Limits) -> Self {
-        Self { buffer: Vec::new(), held: 0..0, unread: range, excerpt: Vec::new(), limits }
+        let capacity = (range.end - range.start).min(limits.buffer as u64 * 2) as usize;
+        Self {
+            buffer: Vec::with_capacity(capacity),
+            held: 0..0,
+            unread: range,
+            excerpt: Vec::new(),
+            limits,
+        }
     }
 
     pub fn next(&mut self, source: &impl Source) -> io::Result<Option<Line<'_>>> {

@@ -10,7 +10,7 @@ mod strict;
 mod tail;
 
 pub(crate) use count::LineCount;
-pub(crate) use digest::digest;
+pub(crate) use digest::{Digesting, digest};
 pub(crate) use edges::Edges;
 pub(crate) use lines::{Line, Lines, next_line_start};
 pub(crate) use salvage::{Piece, salvage};

@@ -102,7 +102,7 @@ impl Harness for ClaudeCode {
     }
 
     fn read<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
-        Some(records::read(object(text)?, identity, detail))
+        object(text).as_mut().map(|line| records::read(line, identity, detail))
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {

@@ -37,7 +37,7 @@ const SILENT: [&str; 14] = [
 ];
 const SILENT_FAMILIES: [&str; 2] = ["api-request", "file-history-"];
 
-pub(super) fn read<'a>(mut line: Line<'a>, identity: &Identity, detail: Detail) -> Record<'a> {
+pub(super) fn read<'a>(line: &mut Line<'a>, identity: &Identity, detail: Detail) -> Record<'a> {
     let mut record = Record {
         key: line.uuid.key(),
         parent: line.parent_uuid.key(),
@@ -45,20 +45,22 @@ pub(super) fn read<'a>(mut line: Line<'a>, identity: &Identity, detail: Detail) 
         // In a subagent's own file, every record has this mark.
         sidechain: line.is_sidechain.is_true() && identity.id == identity.top,
         parts: Vec::with_capacity(1),
-        facts: Vec::with_capacity(5),
+        facts: Vec::with_capacity(2),
+        cwd: line.cwd.text(),
+        branch: line.git_branch.text(),
+        model: None,
     };
     let facts = &mut record.facts;
-    facts.extend(line.cwd.string().map(Fact::Cwd));
-    facts.extend(line.git_branch.string().map(Fact::Branch));
+
     let message = std::mem::take(&mut line.message).or_empty();
     match &*line.r#type.str() {
         "user" => user(&mut record, line, message.content, identity, detail),
-        "assistant" => assistant(&mut record, &line, message, detail),
-        "system" => system(&mut record, &line),
+        "assistant" => assistant(&mut record, line, message, detail),
+        "system" => system(&mut record, line),
         "attachment" => {
             let attachment = std::mem::take(&mut line.attachment).or_empty();
             if attachment.r#type.str() == "queued_command" {
-                let (part, _) = said(&line, attachment.prompt.parse().unwrap_or_default());
+                let (part, _) = said(line, attachment.prompt.parse().unwrap_or_default());
                 record.parts.extend(part);
             }
         }
@@ -76,7 +78,7 @@ pub(super) fn read<'a>(mut line: Line<'a>, identity: &Identity, detail: Detail) 
 
 fn user<'a>(
     record: &mut Record<'a>,
-    mut line: Line<'a>,
+    line: &mut Line<'a>,
     mut content: Content<'a>,
     identity: &Identity,
     detail: Detail,
@@ -97,7 +99,7 @@ fn user<'a>(
         }
     }
     let has_results = !record.parts.is_empty();
-    let (part, turn) = said(&line, content);
+    let (part, turn) = said(line, content);
     let turn =
         if has_results && turn != Some(TurnEvent::Ended) { Some(TurnEvent::WentOn) } else { turn };
     record.parts.extend(part);
@@ -218,7 +220,7 @@ fn assistant<'a>(record: &mut Record<'a>, line: &Line, message: Message<'a>, det
         };
         record.facts.push(Fact::Usage(message.id.key(), usage));
     }
-    record.facts.extend(message.model.string().map(Fact::Model));
+    record.model = message.model.text();
     record.facts.push(Fact::Turn(turn));
 }
 

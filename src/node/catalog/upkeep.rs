@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use super::{Catalog, Transcript, cores};
 use crate::time::Time;
 
-const TIDY_EVERY: Duration = Duration::from_secs(5);
+const TIDY_EVERY: Duration = Duration::from_secs(2);
 const COLD_AFTER_MS: i64 = 60_000;
 /// A checkpoint is written whole, so it waits until this share of the file is new.
 const SHARE_UNSAVED: u64 = 8;
@@ -30,7 +30,6 @@ impl Catalog {
                 // A request for it will meet the same error, and report it.
                 let _ = catalog.look(&transcript).await;
                 catalog.progress.send_modify(|progress| progress.bytes_read += len);
-                catalog.tidy(transcript, false).await;
             }
         };
         stream::iter(found).map(index).buffer_unordered(cores() * 2).collect::<()>().await;

@@ -1,9 +1,8 @@
 //! The one fold, shared by all harnesses: it drops repeats, numbers entries and keeps the gist.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    ops::Range,
-};
+use std::{collections::BTreeMap, ops::Range};
+
+use foldhash::HashMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -182,26 +181,31 @@ fn add_record(gist: &mut Gist, tables: &mut Tables, extent: &Range<u64>, record:
         gist.started = Some(gist.started.map_or(time, |started| started.min(time)));
         gist.updated = gist.updated.max(Some(time));
     }
+    let [cwd, branch, model] = record.setting;
+    // Cutting a directory could move it into a workspace, so an absurd one is passed over.
+    if gist.cwd.is_none() {
+        gist.cwd = cwd.filter(|cwd| cwd.len() <= LONGEST_CWD).map(|cwd| cwd.to_string());
+    }
+    for (known, now) in
+        [(&mut gist.branch, branch), (&mut gist.model, model.filter(|_| !record.sidechain))]
+    {
+        if let Some(now) = now.filter(|now| known.as_deref() != Some(now)) {
+            *known = Some(one_line(&now, LINE_CHARACTERS));
+        }
+    }
     for fact in record.facts {
-        if !(record.sidechain && matches!(fact, Fact::Turn(_) | Fact::Model(_))) {
+        if !(record.sidechain && matches!(fact, Fact::Turn(_))) {
             add_fact(gist, tables, fact);
         }
     }
 }
 
 fn add_fact(gist: &mut Gist, tables: &mut Tables, fact: Fact) {
-    let short = |text: String| {
-        if text.len() > LINE_CHARACTERS { one_line(&text, LINE_CHARACTERS) } else { text }
-    };
     match fact {
-        // Cutting a directory could move it into a workspace, so an absurd one is passed over.
-        Fact::Cwd(cwd) if gist.cwd.is_none() && cwd.len() <= LONGEST_CWD => gist.cwd = Some(cwd),
-        Fact::Branch(branch) => gist.branch = Some(short(branch)),
-        Fact::Model(model) => gist.model = Some(short(model)),
         Fact::Title(rank, title) if gist.named.as_ref().is_none_or(|(known, _)| rank >= *known) => {
             gist.named = Some((rank, one_line(&title, LINE_CHARACTERS)));
         }
-        Fact::Cwd(_) | Fact::Title(..) => {}
+        Fact::Title(..) => {}
         Fact::Usage(response, usage) => {
             let mut uncounted = [0; 4];
             let counted =
@@ -222,7 +226,7 @@ fn add_fact(gist: &mut Gist, tables: &mut Tables, fact: Fact) {
         Fact::Turn(event) => {
             if matches!(event, TurnEvent::Began | TurnEvent::Ended) && !tables.open_calls.is_empty()
             {
-                tables.open_calls = HashMap::new();
+                tables.open_calls = HashMap::default();
             }
             gist.turn = match event {
                 TurnEvent::Ended => Turn::Over,
@@ -232,7 +236,7 @@ fn add_fact(gist: &mut Gist, tables: &mut Tables, fact: Fact) {
         }
         Fact::Subagent { call, id } => drop(tables.subagents.insert(Key::of(call), id)),
         Fact::Unknown(name) => {
-            let name = Some(short(name)).filter(|name| {
+            let name = Some(one_line(&name, LINE_CHARACTERS)).filter(|name| {
                 gist.unknown.len() < UNKNOWN_TYPES || gist.unknown.contains_key(name)
             });
             *gist.unknown.entry(name.unwrap_or_else(|| "…".into())).or_default() += 1;

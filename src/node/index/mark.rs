@@ -19,11 +19,9 @@ impl Mark {
         self.edges.len
     }
 
-    pub(super) fn extended(self, file: &impl Source, len: u64) -> io::Result<Self> {
-        Ok(Self {
-            edges: Edges::of(file, len)?,
-            digest: self.digest.wrapping_add(digest(file, self.len()..len)?),
-        })
+    /// `gained` is the digest of the bytes from this mark to `len`.
+    pub(super) fn extended(self, file: &impl Source, len: u64, gained: u64) -> io::Result<Self> {
+        Ok(Self { edges: Edges::of(file, len)?, digest: self.digest.wrapping_add(gained) })
     }
 
     pub(super) fn hashes_alike(&self, file: &impl Source) -> io::Result<bool> {
@@ -34,6 +32,6 @@ impl Mark {
     pub fn begins(&self, later: &Self, file: &impl Source) -> io::Result<bool> {
         Ok(self.len() <= later.len()
             && self.edges.hold_in(file)?
-            && self.extended(file, later.len())? == *later)
+            && self.digest.wrapping_add(digest(file, self.len()..later.len())?) == later.digest)
     }
 }

@@ -78,10 +78,11 @@ impl Head {
         let (known, whole) = (self.mark, Edges::of(file, stamp.len)?);
         let start = if known.len() == 0 { text_start(file, stamp.len)? } else { known.len() };
         let gist = &mut self.gist;
-        let end = scan::scan(file, start..stamp.len, format, limits, |item| {
-            fold::add(gist, tables, item)
-        })?;
-        self.mark = known.extended(file, end)?;
+        let scan::Scanned { end, digest } =
+            scan::scan(file, start..stamp.len, format, limits, |item| {
+                fold::add(gist, tables, item)
+            })?;
+        self.mark = known.extended(file, end, digest)?;
         self.describe(tables, file, format)?;
         if !(known.edges.hold_in(file)? && whole.hold_in(file)?) {
             return Err(io::ErrorKind::UnexpectedEof.into());

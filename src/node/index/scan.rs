@@ -1,6 +1,6 @@
 //! Parses a run of a file into outlines of its records, on every core if it is long.
 
-use std::{io, ops::Range};
+use std::{io, ops::Range, sync::Arc};
 
 use rayon::prelude::*;
 
@@ -8,7 +8,8 @@ use super::Format;
 use crate::{
     harness::{Detail, Fact, Key},
     jsonl::{
-        Limits, Line, Lines, Piece, Source, mend_surrogates, next_line_start, salvage, to_text,
+        Digesting, Limits, Line, Lines, Piece, Source, mend_surrogates, next_line_start, salvage,
+        to_text,
     },
     time::Time,
     transcript::{EntryType, Kind},
@@ -29,8 +30,18 @@ pub(super) struct Outline {
     pub parent: Option<Key>,
     pub time: Option<Time>,
     pub sidechain: bool,
+    pub setting: Setting,
     pub parts: Vec<PartOutline>,
     pub facts: Vec<Fact>,
+}
+
+/// The directory, the branch and the model. Nearly every record repeats them, so they are shared.
+pub(super) type Setting = [Option<Arc<str>>; 3];
+
+pub(super) struct Scanned {
+    /// Where the next scan starts.
+    pub end: u64,
+    pub digest: u64,
 }
 
 pub(super) struct PartOutline {
@@ -41,31 +52,34 @@ pub(super) struct PartOutline {
     pub call: Option<Key>,
 }
 
-/// Hands over the items in file order, and gives the position that the next scan starts from.
+/// Hands over the items in file order.
 pub(super) fn scan(
     file: &impl Source,
     range: Range<u64>,
     format: Format,
     limits: Limits,
     mut take: impl FnMut(Item) + Send,
-) -> io::Result<u64> {
+) -> io::Result<Scanned> {
     let chunk = limits.buffer as u64 * READS_PER_CHUNK;
     if range.end - range.start <= chunk * CHUNKS_WORTH_SHARING {
         return scan_lines(file, range, format, limits, take);
     }
-    let (mut at, mut end) = (range.start, range.start);
-    let mut parsed: Vec<(Vec<Item>, u64)> = Vec::new();
+    let (mut at, mut all) = (range.start, Scanned { end: range.start, digest: 0 });
+    let mut parsed: Vec<(Vec<Item>, Scanned)> = Vec::new();
     while at < range.end || !parsed.is_empty() {
         let mut chunks = Vec::new();
-        while at < range.end && chunks.len() < rayon::current_num_threads() * 8 {
+        while at < range.end && chunks.len() < rayon::current_num_threads() * 16 {
             let start = at;
             at = next_line_start(file, (start + chunk).min(range.end)..range.end)?;
             chunks.push(start..at);
         }
-        end = parsed.last().map_or(end, |(_, end)| *end);
+        for (_, chunk) in &parsed {
+            all = Scanned { end: chunk.end, digest: all.digest.wrapping_add(chunk.digest) };
+        }
         let parse = |chunk| {
-            let mut items = Vec::new();
-            scan_lines(file, chunk, format, limits, |item| items.push(item)).map(|end| (items, end))
+            let mut items = Vec::with_capacity(512);
+            scan_lines(file, chunk, format, limits, |item| items.push(item))
+                .map(|scanned| (items, scanned))
         };
         let fold_the_last_batch =
             || parsed.into_iter().flat_map(|(items, _)| items).for_each(&mut take);
@@ -74,7 +88,7 @@ pub(super) fn scan(
         })
         .1?;
     }
-    Ok(end)
+    Ok(all)
 }
 
 fn scan_lines(
@@ -83,11 +97,12 @@ fn scan_lines(
     format: Format,
     limits: Limits,
     mut take: impl FnMut(Item),
-) -> io::Result<u64> {
-    let mut lines = Lines::new(range.clone(), limits);
-    while let Some(line) = lines.next(file)? {
+) -> io::Result<Scanned> {
+    let (mut lines, file) = (Lines::new(range.clone(), limits), Digesting::new(file, range.start));
+    let (mut end, mut latest) = (range.end, Setting::default());
+    while let Some(line) = lines.next(&file)? {
         if !line.oversized
-            && let Some(outline) = outline(line.bytes, format)
+            && let Some(outline) = outline(line.bytes, format, &mut latest)
         {
             take(Item::Record(
                 line.extent.start..line.extent.start + line.bytes.len() as u64,
@@ -97,11 +112,12 @@ fn scan_lines(
         }
         let items = salvaged(&line, format);
         if !line.terminated && items.iter().any(|item| matches!(item, Item::Damage { .. })) {
-            return Ok(line.extent.start);
+            end = line.extent.start;
+            break;
         }
         items.into_iter().for_each(&mut take);
     }
-    Ok(range.end)
+    Ok(Scanned { end, digest: file.finish(end)? })
 }
 
 fn salvaged(line: &Line, format: Format) -> Vec<Item> {
@@ -118,7 +134,9 @@ fn salvaged(line: &Line, format: Format) -> Vec<Item> {
     let mut clean = true;
     let item = |piece| {
         let (outline, within) = match piece {
-            Piece::Record(within) => (outline(&line.bytes[within.clone()], format), within),
+            Piece::Record(within) => {
+                (outline(&line.bytes[within.clone()], format, &mut Setting::default()), within)
+            }
             Piece::Damage(within) => (None, within),
         };
         let extent = start + within.start as u64..start + within.end as u64;
@@ -130,8 +148,14 @@ fn salvaged(line: &Line, format: Format) -> Vec<Item> {
     salvage(line.bytes, is_record).into_iter().map(item).collect()
 }
 
-fn outline(bytes: &[u8], format: Format) -> Option<Outline> {
+fn outline(bytes: &[u8], format: Format, latest: &mut Setting) -> Option<Outline> {
     format.read(bytes, Detail::Outline, |record| {
+        let given = [&record.cwd, &record.branch, &record.model];
+        let setting = std::array::from_fn(|index| {
+            let text = given[index].as_deref().filter(|text| !text.is_empty())?;
+            latest[index].take_if(|known| **known != *text);
+            Some(latest[index].get_or_insert_with(|| text.into()).clone())
+        });
         let parts = record.parts.iter().map(|part| PartOutline {
             key: part.key,
             r#type: part.entry.r#type,
@@ -143,6 +167,7 @@ fn outline(bytes: &[u8], format: Format) -> Option<Outline> {
             parent: record.parent,
             time: record.time,
             sidechain: record.sidechain,
+            setting,
             parts: parts.collect(),
             facts: record.facts,
         }

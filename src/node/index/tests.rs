@@ -11,7 +11,7 @@ use super::*;
 use crate::harness;
 
 fn prompt(n: u8) -> String {
-    json!({"type": "user", "uuid": n.to_string(), "sessionId": "s", "message": {"content": format!("é語 {n}")}}).to_string()
+    json!({"type": "user", "uuid": n.to_string(), "sessionId": "s", "message": {"content": format!("é語 {n}")}, "padding": " ".repeat(usize::from(n / 30) * 3000)}).to_string()
 }
 
 fn fragment() -> impl Strategy<Value = Vec<u8>> {
@@ -42,6 +42,7 @@ fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (Gist, Vec<Value>) {
             postcard::from_bytes(&postcard::to_stdvec(&(head, tables)).unwrap()).unwrap();
     }
     let file = file.to_vec();
+    assert!(head.mark.hashes_alike(&file).unwrap());
     let mut renderer = Renderer::new(&file, format, &tables);
     let entries = (0..head.gist.total).map(|n| json!(renderer.entry(n).unwrap())).collect();
     (head.gist, entries)
@@ -51,7 +52,7 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn pieces_and_buffers_change_nothing(fragments in prop::collection::vec(fragment(), 0..40), cuts in prop::collection::vec(any::<Index>(), 0..30), marked: bool, buffer in 1..64_usize) {
+    fn pieces_and_buffers_change_nothing(fragments in prop::collection::vec(fragment(), 0..40), cuts in prop::collection::vec(any::<Index>(), 0..30), marked: bool, buffer in prop_oneof![8..64_usize, 4000..9000_usize]) {
         let plain = [fragments.concat(), b"\n".to_vec()].concat();
         let file = [if marked { "\u{feff}".as_bytes() } else { b"" }, &plain].concat();
         let mut lengths: Vec<_> = cuts.iter().map(|cut| cut.index(file.len())).chain([file.len()]).collect();
