@@ -158,20 +158,14 @@ impl Discovery {
             self.tops().iter().chain(&self.recent_folders).filter(has_changed).cloned().collect();
         let mut due = self.walk(changed.clone(), false);
         let changed: HashSet<&Path> = changed.iter().map(Location::path).collect();
-        // A file that has left a folder is in no listing.
-        let may_have_left = |transcript: &Transcript| {
-            !changed.is_empty()
-                && transcript.location().path().ancestors().any(|folder| changed.contains(folder))
-        };
-        due.extend(
-            self.catalog
-                .known
-                .read()
-                .by_id
-                .values()
-                .filter(|known| known.is_followed() || may_have_left(known))
-                .cloned(),
-        );
+        if !changed.is_empty() {
+            // A file that has left a folder is in no listing.
+            let may_have_left = |known: &Arc<Transcript>| {
+                known.location().path().ancestors().any(|folder| changed.contains(folder))
+            };
+            due.extend(self.catalog.all().into_iter().filter(may_have_left));
+        }
+        due.extend(self.catalog.warm.lock().iter().filter(|warm| warm.is_followed()).cloned());
         due.extend(self.recent_files.iter().cloned());
         self.look_at(due);
     }

@@ -74,6 +74,7 @@ impl Catalog {
         need: Need,
     ) -> Result<Held> {
         transcript.note_use();
+        self.keep_warm(transcript);
         let work = transcript.work.clone().read_owned().await;
         if work.meets(need) {
             return Ok(work);
@@ -117,6 +118,7 @@ impl Catalog {
         if work.gone {
             return Err(no_such_transcript());
         }
+        self.keep_warm(transcript);
         if work.head.is_none() {
             self.resume(transcript, work);
         }

@@ -20,7 +20,7 @@ use std::{
 use encodings::Encodings;
 pub(super) use entries::Span;
 pub(super) use journal::Journal;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Semaphore, watch};
 pub(super) use transcript::{Transcript, View};
 
@@ -43,6 +43,8 @@ pub(super) struct Catalog {
     checkpoints: Checkpoints,
     encodings: Encodings,
     known: RwLock<Known>,
+    /// Those that are in use or have tables loaded, so that an idle service need not visit them all.
+    warm: Mutex<Vec<Arc<Transcript>>>,
     /// Bounds the indexing that no one is waiting for.
     background: Semaphore,
 }
@@ -83,6 +85,7 @@ impl Catalog {
             checkpoints,
             encodings: Encodings::default(),
             known: RwLock::default(),
+            warm: Mutex::default(),
             background: Semaphore::new(cores() + 2),
         });
         discovery::start(catalog.clone(), poll);

@@ -16,6 +16,8 @@ use crate::{
     time::Time,
 };
 
+const COLD_AFTER_MS: i64 = 60_000;
+
 pub(in crate::node) struct Transcript {
     pub identity: Identity,
     pub harness: &'static dyn Harness,
@@ -28,6 +30,8 @@ pub(in crate::node) struct Transcript {
     pub(super) edition: Edition,
     /// Whether a look is already on its way.
     pub(super) queued: AtomicBool,
+    /// Whether it is in the catalog's `warm` list.
+    pub(super) warm: AtomicBool,
     last_used: AtomicI64,
 }
 
@@ -74,6 +78,7 @@ impl Transcript {
             wake: watch::Sender::default(),
             edition: Edition::new(),
             queued: AtomicBool::default(),
+            warm: AtomicBool::default(),
             last_used: AtomicI64::default(),
         }
     }
@@ -121,11 +126,11 @@ impl Transcript {
     }
 
     pub(super) fn note_use(&self) {
-        self.last_used.store(Time::now().0, Ordering::Relaxed);
+        self.last_used.store(Time::now().0, Ordering::SeqCst);
     }
 
-    pub(super) fn was_used_since(&self, time: Time) -> bool {
-        self.last_used.load(Ordering::Relaxed) >= time.0
+    pub(super) fn is_cold(&self) -> bool {
+        !self.is_followed() && self.last_used.load(Ordering::SeqCst) < Time::now().0 - COLD_AFTER_MS
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    sync::{Arc, Once},
+    sync::{Arc, Once, atomic::Ordering},
     time::Duration,
 };
 
@@ -12,7 +12,7 @@ use super::{Catalog, Transcript, cores};
 use crate::time::Time;
 
 const TIDY_EVERY: Duration = Duration::from_secs(2);
-const COLD_AFTER_MS: i64 = 60_000;
+
 /// A checkpoint is written whole, so it waits until this share of the file is new.
 const SHARE_UNSAVED: u64 = 8;
 
@@ -51,14 +51,26 @@ impl Catalog {
         let loaded = |transcript: &Arc<Transcript>| {
             transcript.work.try_read().is_ok_and(|work| work.tables.is_some())
         };
-        for transcript in self.all().into_iter().filter(loaded) {
+        let warm = self.warm.lock().clone();
+        for transcript in warm.into_iter().filter(loaded) {
             self.tidy(transcript, stopping).await;
+        }
+        self.warm.lock().retain(|transcript| {
+            // Cleared first, so that whoever uses it from here on puts it back.
+            transcript.warm.store(false, Ordering::SeqCst);
+            let unloaded = transcript.work.try_read().is_ok_and(|work| work.tables.is_none());
+            !(unloaded && transcript.is_cold() || transcript.warm.swap(true, Ordering::SeqCst))
+        });
+    }
+
+    pub(super) fn keep_warm(&self, transcript: &Arc<Transcript>) {
+        if !transcript.warm.swap(true, Ordering::SeqCst) {
+            self.warm.lock().push(transcript.clone());
         }
     }
 
     async fn tidy(self: &Arc<Self>, transcript: Arc<Transcript>, stopping: bool) {
-        let cold = !transcript.is_followed()
-            && !transcript.was_used_since(Time(Time::now().0 - COLD_AFTER_MS));
+        let cold = transcript.is_cold();
         let work = transcript.work.clone().read_owned().await;
         let Some(head) = work.head.as_ref().filter(|_| work.tables.is_some()) else { return };
         let (version, len) = ((head.mark, head.stamp, head.settled), head.mark.len());

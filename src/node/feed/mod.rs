@@ -108,6 +108,13 @@ impl Feed {
                     Some(known) => known,
                     None => self.catalog.find(session.as_str()).await?,
                 };
+                // A joined node may have been restarted with another directory.
+                if transcript
+                    .view()
+                    .is_some_and(|view| !self.selection.holds(transcript.runtime(), &view))
+                {
+                    return Ok(false);
+                }
                 self.catalog.fill(&transcript, &span, &mut page).await
             };
             match fill.await {

@@ -1,6 +1,7 @@
 //! A file's last records as one JSON document, made a piece at a time.
 
 mod counts;
+mod pieces;
 #[cfg(test)]
 mod tests;
 
@@ -133,8 +134,9 @@ impl RawTail {
         if let Some(bytes) = extent.bytes {
             return rest.within(head, bytes);
         }
-        let mut first = head.opening();
-        first.reserve(capacity + CLOSING.len());
+        let opening = head.opening();
+        let mut first = pieces::empty(opening.len() + capacity + CLOSING.len());
+        first.extend_from_slice(&opening);
         rest.next(first)
     }
 }
@@ -170,7 +172,7 @@ impl Rest {
         if finished {
             piece.extend_from_slice(CLOSING);
         }
-        Ok(RawTail { first: piece.into(), rest: (!finished).then_some(self) })
+        Ok(RawTail { first: pieces::lend(piece), rest: (!finished).then_some(self) })
     }
 
     fn within(mut self, mut head: TailHead, bytes: usize) -> io::Result<RawTail> {
@@ -206,7 +208,7 @@ impl Rest {
     fn into_stream(self) -> impl Stream<Item = io::Result<Bytes>> {
         stream::try_unfold(Some(self), |rest| async {
             let Some(rest) = rest else { return Ok(None) };
-            let piece = Vec::with_capacity(rest.piece);
+            let piece = pieces::empty(rest.piece);
             let tail = tokio::task::spawn_blocking(|| rest.next(piece)).await??;
             Ok(Some((tail.first, tail.rest)))
         })
