@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import entries
+import fleet
 import following
 import raw_tail
 from corpus import Corpus
@@ -18,7 +19,7 @@ from report import Row, print_table
 from services import Bench
 
 PROJECT = Path(__file__).resolve().parent.parent
-ROWS = raw_tail.ROWS | entries.ROWS | following.ROWS
+ROWS = raw_tail.ROWS | entries.ROWS | following.ROWS | fleet.ROWS
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,8 +53,8 @@ class Service:
     def get(self, path: str) -> bytes:
         return self.open(path).read()
 
-    def json(self, path: str) -> Any:
-        return json.loads(self.get(path))
+    def json(self, path: str, body: object = None) -> Any:
+        return json.loads(self.open(path, body).read())
 
     def register(self, session: Session) -> None:
         body = {"ref": "github:octo/shop#35", "harness": "claude", "cwd": session.cwd}
@@ -129,12 +129,25 @@ class Bench:
         return self.peers is not None and (self.peers / "bin" / program).exists()
 
     @contextmanager
-    def loggia(self, config: Config, home: Path | None = None) -> Iterator[Service]:
+    def loggia(
+        self, config: Config, home: Path | None = None, flags: Sequence[str] = (), token: str = ""
+    ) -> Iterator[Service]:
         home, port = home or self.new_home(), free_port()
         command = [str(self.binary), "serve", "--listen", f"127.0.0.1:{port}", "--data-dir", "data"]
-        with running(command, {"CLAUDE_CONFIG_DIR": str(config.path)}, port, home) as service:
+        env = {"CLAUDE_CONFIG_DIR": str(config.path), "LOGGIA_TOKEN": token}
+        with running([*command, *flags], env, port, home) as service:
             service.get("/api/v1/health")
             service.token = (home / "data" / "owner.token").read_text().strip()
+            yield service
+
+    @contextmanager
+    def gateway(self) -> Iterator[Service]:
+        home, port = self.new_home(), free_port()
+        create = [str(self.binary), "token", "create", "--role", "admin"]
+        admin = subprocess.check_output(create, env={"HOME": str(home)}, text=True).strip()
+        command = [str(self.binary), "gateway", "--listen", f"127.0.0.1:{port}"]
+        with running(command, {}, port, home) as service:
+            service.token = admin
             yield service
 
     @contextmanager

@@ -18,11 +18,13 @@ pub(crate) enum Code {
     TooLarge,
     UnsupportedMediaType,
     Internal,
+    NotImplemented,
+    BadGateway,
     Unavailable,
 }
 
 impl Code {
-    const STATUSES: [(Code, u16); 11] = [
+    const STATUSES: [(Code, u16); 13] = [
         (Code::BadRequest, 400),
         (Code::Unauthorized, 401),
         (Code::Forbidden, 403),
@@ -33,6 +35,8 @@ impl Code {
         (Code::TooLarge, 413),
         (Code::UnsupportedMediaType, 415),
         (Code::Internal, 500),
+        (Code::NotImplemented, 501),
+        (Code::BadGateway, 502),
         (Code::Unavailable, 503),
     ];
 

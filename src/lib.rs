@@ -16,6 +16,7 @@ mod random;
 mod roots;
 mod time;
 mod transcript;
+mod uplink;
 
 /// Runs the `loggia` command with this process's arguments.
 pub fn run() -> std::process::ExitCode {

@@ -3,7 +3,9 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Name, Role, Secret, Token, Workspace, WorkspaceKind, workspace::no_such_workspace};
+use super::{
+    Name, Role, Secret, Token, Workspace, WorkspaceKind, endpoint, workspace::no_such_workspace,
+};
 use crate::{
     audit::{Actor, Audit, Event, Subject},
     db::{Db, Statement, Survive, sql},
@@ -11,6 +13,9 @@ use crate::{
     harness, random,
     time::Time,
 };
+
+/// The first statement of every change, which also puts changes in order.
+pub(super) const RAISE_REVISION: &str = "UPDATE access_revision SET revision = revision + 1";
 
 pub(crate) struct Admin {
     pub db: Db,
@@ -88,7 +93,15 @@ impl Admin {
         let (issued, issue) = self.issue(Role::Workspace, Some((id, &workspace.uid)), None);
         let mut statements =
             self.revoke_where("workspace = $2 AND role = 'workspace'", id.as_str());
-        statements.push(issue);
+        // The old token chose the node's URL, so the new one is not sent there.
+        statements.extend([
+            sql!("DELETE FROM endpoints WHERE workspace = $1", &workspace.uid),
+            sql!(
+                "INSERT INTO access_changes SELECT revision, $1 FROM access_revision",
+                endpoint::subject(&workspace.uid)
+            ),
+            issue,
+        ]);
         self.change(statements).await?;
         self.record("workspace.rotated", Some(id), Some(&issued.id)).await?;
         Ok(Issued { id: id.to_string(), ..issued })
@@ -96,13 +109,19 @@ impl Admin {
 
     /// Revokes every token that names it, so that none works for a later workspace of that id.
     pub async fn remove_workspace(&self, id: &Name) -> Result<()> {
-        let uid = self.workspace(id).await?.uid;
+        let Workspace { uid, kind, .. } = self.workspace(id).await?;
         let mut statements = self.revoke_where("workspace = $2", id.as_str());
         statements.extend([
             note_workspace(&uid),
-            sql!("DELETE FROM feeds WHERE feed = $1", &uid),
+            sql!(
+                "INSERT INTO access_changes SELECT revision, $1 FROM access_revision",
+                endpoint::subject(&uid)
+            ),
             sql!("DELETE FROM workspaces WHERE uid = $1", &uid),
         ]);
+        statements.extend(
+            (kind == WorkspaceKind::Local).then(|| sql!("DELETE FROM feeds WHERE feed = $1", &uid)),
+        );
         self.change(statements).await?;
         self.record("workspace.removed", Some(id), None).await
     }
@@ -173,7 +192,7 @@ impl Admin {
 
     /// Whether the statements changed anything.
     async fn change(&self, mut statements: Vec<Statement>) -> Result<bool> {
-        statements.insert(0, sql!("UPDATE access_revision SET revision = revision + 1"));
+        statements.insert(0, sql!(RAISE_REVISION));
         Ok(self.db.commit(Survive::PowerLoss, statements).await? > 1)
     }
 

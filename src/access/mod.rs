@@ -4,6 +4,9 @@
 //! ends the lease of whatever has changed.
 
 mod admin;
+mod caller;
+mod endpoint;
+mod joined;
 mod name;
 mod secret;
 mod token;
@@ -18,18 +21,21 @@ use std::{
 };
 
 pub(crate) use admin::{Admin, Issued};
+pub(crate) use caller::Caller;
+pub(crate) use endpoint::Endpoint;
+pub(crate) use joined::{Joined, Member};
 pub(crate) use name::Name;
 use parking_lot::RwLock;
 pub(crate) use secret::Secret;
 use secret::SecretHash;
-pub(crate) use token::{Caller, Role, Token};
+pub(crate) use token::{Role, Token};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use workspace::no_such_workspace;
 pub(crate) use workspace::{Workspace, WorkspaceKind};
 
 use crate::{
-    db::{Db, sql},
+    db::{Db, Statement, sql},
     error::{Code, Result},
     time::Time,
 };
@@ -38,10 +44,16 @@ const POLL_EVERY: Duration = Duration::from_millis(500);
 /// A revocation takes hold within 2 s, so no lease outlasts a longer silence from the database.
 const POLL_PATIENCE: Duration = Duration::from_millis(1400);
 
-/// A token or a workspace, good until `ended`.
+/// What was read from the database, good until `ended`.
 pub(crate) struct Leased<T> {
     value: T,
     pub ended: CancellationToken,
+}
+
+impl<T> Leased<T> {
+    fn new(value: T) -> Arc<Self> {
+        Arc::new(Self { value, ended: CancellationToken::new() })
+    }
 }
 
 impl<T> Deref for Leased<T> {
@@ -58,27 +70,36 @@ pub(crate) struct Access {
     db: Db,
     tokens: Leases<SecretHash, Token>,
     workspaces: Leases<(String, Name), Workspace>,
+    endpoints: Leases<String, Endpoint>,
+    /// The changes up to here have been taken in.
+    revision: tokio::sync::Mutex<i64>,
     /// Sent to just before leases are ended.
     changed: watch::Sender<()>,
 }
 
 impl Access {
     pub async fn start(db: Db) -> Result<Arc<Self>> {
-        let mut revision =
-            db.rows(sql!("SELECT revision FROM access_revision")).await?[0].get("revision")?;
-        let (tokens, workspaces, changed) = Default::default();
-        let access = Arc::new(Self { db, tokens, workspaces, changed });
+        let revision = db.rows(sql!("SELECT revision FROM access_revision")).await?[0]
+            .get::<i64>("revision")?
+            .into();
+        let (tokens, workspaces, endpoints, changed) = Default::default();
+        let access = Arc::new(Self { db, tokens, workspaces, endpoints, revision, changed });
         let polled = access.clone();
         tokio::spawn(async move {
             loop {
                 tokio::time::sleep(POLL_EVERY).await;
-                match tokio::time::timeout(POLL_PATIENCE, polled.take_in_changes(revision)).await {
-                    Ok(Ok(latest)) => revision = latest,
-                    _ => polled.end_leases(|_| true),
-                }
+                polled.catch_up().await;
             }
         });
         Ok(access)
+    }
+
+    /// Makes a change that this process has just committed take hold at once.
+    pub async fn catch_up(&self) {
+        if !matches!(tokio::time::timeout(POLL_PATIENCE, self.take_in_changes()).await, Ok(Ok(())))
+        {
+            self.end_leases(|_| true);
+        }
     }
 
     pub fn changes(&self) -> watch::Receiver<()> {
@@ -123,12 +144,17 @@ impl Access {
 
     /// Every org's.
     pub async fn local_workspaces(&self) -> Result<Vec<Workspace>> {
-        self.db
-            .rows(sql!("SELECT * FROM workspaces WHERE kind = 'local'"))
-            .await?
-            .iter()
-            .map(Workspace::from_row)
-            .collect()
+        workspaces_where(&self.db, "kind = $1", &["local"]).await
+    }
+
+    /// Those that the token may read.
+    pub async fn workspaces(&self, token: &Token) -> Result<Vec<Workspace>> {
+        match &token.workspace {
+            Some(only) => {
+                Ok(workspace_named(&self.db, &token.org, only).await?.into_iter().collect())
+            }
+            None => workspaces_of(&self.db, &token.org).await,
+        }
     }
 
     async fn lease<K: Hash + Eq, T, F: Future<Output = Result<Option<T>>>>(
@@ -146,13 +172,14 @@ impl Access {
             let mut leases = leases.write();
             // What was read before a change that has been taken in would never be ended.
             if changes.has_changed().is_ok_and(|changed| !changed) {
-                let lease = || Arc::new(Leased { value, ended: CancellationToken::new() });
-                return Ok(Some(leases.entry(key).or_insert_with(lease).clone()));
+                return Ok(Some(leases.entry(key).or_insert_with(|| Leased::new(value)).clone()));
             }
         }
     }
 
-    async fn take_in_changes(&self, mut revision: i64) -> Result<i64> {
+    async fn take_in_changes(&self) -> Result<()> {
+        let mut taken_in = self.revision.lock().await;
+        let mut revision = *taken_in;
         let mut subjects: HashSet<String> = HashSet::new();
         for row in self
             .db
@@ -169,36 +196,42 @@ impl Access {
             self.end_leases(|subject| subjects.contains(subject));
         }
         let now = Time::now();
-        end_where(&self.tokens, |token| !token.is_valid(now));
-        Ok(revision)
+        end_where(&self.tokens, |_, token| !token.is_valid(now));
+        *taken_in = revision;
+        Ok(())
     }
 
-    /// A subject is a token's id or a workspace's uid.
     fn end_leases(&self, is_subject: impl Fn(&str) -> bool) {
         self.changed.send_replace(());
-        end_where(&self.tokens, |token| is_subject(&token.id));
-        end_where(&self.workspaces, |workspace| is_subject(&workspace.uid));
+        end_where(&self.tokens, |_, token| is_subject(&token.id));
+        end_where(&self.workspaces, |_, workspace| is_subject(&workspace.uid));
+        end_where(&self.endpoints, |subject, _| is_subject(subject));
     }
 }
 
-fn end_where<K, T>(leases: &Leases<K, T>, is_over: impl Fn(&T) -> bool) {
+fn end_where<K, T>(leases: &Leases<K, T>, is_over: impl Fn(&K, &T) -> bool) {
     leases
         .write()
-        .extract_if(|_, leased| is_over(leased))
+        .extract_if(|key, leased| is_over(key, leased))
         .for_each(|(_, leased)| leased.ended.cancel());
 }
 
 async fn workspace_named(db: &Db, org: &str, id: &Name) -> Result<Option<Workspace>> {
-    let rows = db
-        .rows(sql!("SELECT * FROM workspaces WHERE org = $1 AND id = $2", org, id.as_str()))
-        .await?;
-    rows.first().map(Workspace::from_row).transpose()
+    Ok(workspaces_where(db, "org = $1 AND id = $2", &[org, id.as_str()]).await?.pop())
 }
 
 async fn workspaces_of(db: &Db, org: &str) -> Result<Vec<Workspace>> {
-    db.rows(sql!("SELECT * FROM workspaces WHERE org = $1 ORDER BY id", org))
-        .await?
-        .iter()
-        .map(Workspace::from_row)
-        .collect()
+    workspaces_where(db, "org = $1", &[org]).await
+}
+
+async fn workspaces_where(
+    db: &Db,
+    condition: &'static str,
+    values: &[&str],
+) -> Result<Vec<Workspace>> {
+    let text = format!(
+        "SELECT workspaces.*, url FROM workspaces LEFT JOIN endpoints ON workspace = uid WHERE {condition} ORDER BY id"
+    );
+    let statement = values.iter().copied().fold(Statement::assembled(text), Statement::bind);
+    db.rows(statement).await?.iter().map(Workspace::from_row).collect()
 }

@@ -31,7 +31,7 @@ impl Secret {
         SecretHash(Sha256::digest(self.reveal()).into())
     }
 
-    pub(super) fn is_well_formed(&self) -> bool {
+    pub fn is_well_formed(&self) -> bool {
         self.reveal().strip_prefix(PREFIX).is_some_and(|digits| digits.len() == 64)
     }
 

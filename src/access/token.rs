@@ -1,13 +1,12 @@
 //! What a token may do.
 
-use std::{str::FromStr, sync::Arc};
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Leased, Name};
+use super::Name;
 use crate::{
-    audit::{Actor, Visibility},
     db::Row,
     error::{Code, Error, Result},
     time::Time,
@@ -73,58 +72,5 @@ impl Token {
 
     pub fn may_read(&self, workspace: &Name) -> bool {
         self.workspace.as_ref().is_none_or(|only| only == workspace)
-    }
-}
-
-/// Whoever the guard has admitted.
-#[derive(Clone)]
-pub(crate) enum Caller {
-    /// On this machine, with no token.
-    Local,
-    Token(Arc<Leased<Token>>),
-}
-
-impl Caller {
-    pub fn actor(&self) -> Actor {
-        match self {
-            Self::Local => Actor::named(Actor::LOCAL),
-            Self::Token(token) => Actor { org: token.org.clone(), ..Actor::named(&token.id) },
-        }
-    }
-
-    pub fn token(&self) -> Result<&Arc<Leased<Token>>> {
-        match self {
-            Self::Token(token) => Ok(token),
-            Self::Local => Err(Code::Unauthorized
-                .with("This route needs a token; send one as `Authorization: Bearer <token>`.")),
-        }
-    }
-
-    pub fn may_read_node(&self) -> Result<()> {
-        match self {
-            Self::Token(token) if token.org != Actor::DEFAULT_ORG || token.workspace.is_some() => Err(Code::Forbidden
-                .with("This token reads only under /workspaces; a node's own routes take a read or admin token of the default org that names no workspace.")),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn may_write_node(&self) -> Result<()> {
-        match self {
-            Self::Token(token) if token.org != Actor::DEFAULT_ORG || token.role != Role::Admin => {
-                Err(Code::Forbidden
-                    .with("Changing a registration takes an admin token of the default org."))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub fn events_visible(&self) -> Result<Visibility> {
-        match self {
-            Self::Local => Ok(Visibility::SessionsAndLocal),
-            Self::Token(token) if token.role == Role::Admin => Ok(Visibility::All),
-            Self::Token(token) if token.workspace.is_none() => Ok(Visibility::Sessions),
-            Self::Token(_) => Err(Code::Forbidden
-                .with("A token for one workspace reads no events; use one for the whole org.")),
-        }
     }
 }

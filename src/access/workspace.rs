@@ -33,6 +33,9 @@ pub(crate) struct Workspace {
     pub cwd: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runtime: Option<String>,
+    /// Where a remote one's node last registered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     pub created_at: Time,
 }
 
@@ -49,6 +52,7 @@ impl Workspace {
             },
             cwd: row.get("cwd")?,
             runtime: row.get("runtime")?,
+            url: row.get("url")?,
             created_at: row.time("created_at")?.unwrap_or_default(),
         })
     }

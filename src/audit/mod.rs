@@ -1,12 +1,16 @@
 //! The event log. Events are committed in groups, so no request pays for its own transaction.
 
+mod chain;
 mod event;
 mod note;
 mod store;
 mod strangers;
+mod verify;
+mod writer;
 
 use std::{sync::Arc, time::Duration};
 
+pub(crate) use chain::{AuditKey, Link};
 pub(crate) use event::{Actor, Event, REQUEST, Subject};
 pub(crate) use note::Note;
 use parking_lot::Mutex;
@@ -14,16 +18,14 @@ pub(crate) use store::{Filter, Visibility};
 use strangers::Strangers;
 use tokio::sync::{mpsc, oneshot};
 
+pub(crate) use verify::{keep_pruned, verify};
+use writer::{Pending, Writer};
+
 use crate::{
-    db::{Db, Survive},
+    db::Db,
     error::{Code, Result},
 };
-
-/// The most events in one commit.
-const GROUP: usize = 128;
 const TALLY_EVERY: Duration = Duration::from_secs(60);
-
-type Pending = (Event, oneshot::Sender<bool>);
 
 #[derive(Clone)]
 pub(crate) struct Audit {
@@ -33,9 +35,15 @@ pub(crate) struct Audit {
 }
 
 impl Audit {
-    pub fn start(db: Db) -> Self {
+    /// The writer that the command line, and any service on SQLite, write as.
+    pub const MAIN: &str = "main";
+
+    /// Processes that give the same `writer` share a chain, and so take turns.
+    pub fn start(db: Db, key: AuditKey, writer: &str) -> Self {
         let (queue, pending) = mpsc::unbounded_channel();
-        tokio::spawn(commit_in_groups(db.clone(), pending));
+        tokio::spawn(
+            Writer { db: db.clone(), head: Link::start(&key.chain(writer)), key }.run(pending),
+        );
         let audit = Self { db, queue, strangers: Arc::default() };
         let tallier = audit.clone();
         tokio::spawn(async move {
@@ -76,24 +84,7 @@ impl Audit {
         }
     }
 
-    /// The newest matches, oldest first.
-    pub async fn newest(&self, filter: Filter) -> Result<Vec<Event>> {
-        store::newest(&self.db, filter).await
-    }
-}
-
-async fn commit_in_groups(db: Db, mut pending: mpsc::UnboundedReceiver<Pending>) {
-    let mut group = Vec::new();
-    let mut failing = false;
-    while pending.recv_many(&mut group, GROUP).await > 0 {
-        let (events, waiters): (Vec<_>, Vec<_>) = group.drain(..).unzip();
-        let outcome = db.commit(Survive::Crash, vec![store::insert(events)]).await;
-        if let (Err(error), false) = (&outcome, failing) {
-            tracing::error!("refusing requests, because the audit log cannot be written: {error}");
-        }
-        failing = outcome.is_err();
-        for waiter in waiters {
-            let _ = waiter.send(!failing);
-        }
+    pub async fn newest_first(&self, filter: Filter) -> Result<Vec<Event>> {
+        store::newest_first(&self.db, filter).await
     }
 }

@@ -49,14 +49,14 @@ impl Connection {
         let address = data_dir.running_service()?;
         Client::new(
             &address.url,
-            data_dir.owner_token(),
+            data_dir.owner_token().or_else(token_from_environment),
             &address.certificate.map_or(Trust::System, Trust::Pinned),
         )
     }
 }
 
 /// There is no flag for it, since other users can read a command line.
-fn token_from_environment() -> Option<Secret> {
+pub(super) fn token_from_environment() -> Option<Secret> {
     std::env::var("LOGGIA_TOKEN")
         .ok()
         .map(|text| Secret::new(&text))

@@ -67,6 +67,9 @@ impl Ls {
                 all.iter().map(|summary| row(summary, id_length)).collect(),
             )?;
         }
+        if let Some(workspaces) = listing.unreachable.filter(|workspaces| !workspaces.is_empty()) {
+            remark(&format!("no answer from {}", workspaces.join(", ")));
+        }
         if listing.next.is_some() {
             remark(&format!("these are the latest {}; --limit shows more", all.len()));
         }
@@ -104,7 +107,16 @@ fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
         ),
         (colour, summary.state.name().into()),
         plain(summary.updated.map(age).unwrap_or_default()),
-        plain(clip(&project.to_string_lossy(), 20)),
+        plain(clip(
+            &summary
+                .workspace
+                .as_deref()
+                .into_iter()
+                .chain(project.to_str())
+                .collect::<Vec<_>>()
+                .join(":"),
+            28,
+        )),
         plain(clip(summary.title.as_deref().unwrap_or_default(), 36)),
         (Style::new().dimmed(), summary.doing.clone().unwrap_or_default()),
     ]

@@ -1,12 +1,16 @@
 //! The command line: a file for each verb.
 
+mod audit;
 mod connection;
 mod conversation;
+mod gateway;
 mod hook;
+mod join;
 mod ls;
 mod progress;
 mod register;
 mod serve;
+mod service;
 mod source;
 mod store;
 mod tail;
@@ -34,6 +38,8 @@ struct Cli {
 enum Command {
     /// Serve this machine's transcripts
     Serve(serve::Serve),
+    /// Serve a fleet's workspaces, with no transcripts of its own
+    Gateway(gateway::RunGateway),
     /// List transcripts, the latest activity first
     Ls(ls::Ls),
     /// Print a transcript's last entries, or follow it
@@ -42,6 +48,8 @@ enum Command {
     Workspace(workspace::Workspaces),
     /// Create, list and revoke tokens
     Token(token::Tokens),
+    /// Verify the audit log
+    Audit(audit::AuditLog),
     /// Tie a work item to a session
     Register(register::Register),
     /// Register the session in a Claude Code SessionStart payload on standard input
@@ -73,13 +81,15 @@ fn first_paragraph(usage: &str) -> String {
 
 fn execute(command: Command) -> anyhow::Result<()> {
     let mut runtime = match command {
-        Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        Command::Serve(_) | Command::Gateway(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = runtime.enable_all().build()?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(serve) => serve.run().await,
+            Command::Gateway(gateway) => gateway.run().await,
+            Command::Audit(audit) => audit.run().await,
             Command::Ls(ls) => ls.run().await,
             Command::Tail(tail) => tail.run().await,
             Command::Workspace(workspaces) => workspaces.run().await,

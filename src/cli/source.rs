@@ -43,7 +43,8 @@ impl Source {
             query.push(("limit", (limit - all.transcripts.len()).min(1000).to_string()));
             query.extend(all.next.clone().map(|next| ("after", next)));
             let part: Listing = client.get(&format!("{}/transcripts", self.base()), &query).await?;
-            if part.indexing {
+            // Across a fleet, some node may always be starting.
+            if part.indexing && part.unreachable.is_none() {
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             }

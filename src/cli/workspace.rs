@@ -42,6 +42,11 @@ enum Verb {
 impl Workspaces {
     pub async fn run(self) -> anyhow::Result<()> {
         let Self { verb, store } = self;
+        let is_local = matches!(verb, Verb::Add { cwd: Some(_), .. });
+        anyhow::ensure!(
+            !is_local || store.database.url.is_none(),
+            "a local workspace is in its node's own data folder; leave out --cwd or --database"
+        );
         store
             .administer(async |admin| match verb {
                 Verb::Add { id, cwd, runtime } => {
@@ -62,12 +67,12 @@ impl Workspaces {
                     admin.workspaces().await?.iter().try_for_each(print_json)
                 }
                 Verb::List => {
-                    let row = |Workspace { id, kind, runtime, cwd, .. }| {
+                    let row = |Workspace { id, kind, runtime, cwd, url, .. }| {
                         vec![
                             plain(id),
                             plain(kind.name()),
                             plain(runtime.unwrap_or("any".into())),
-                            plain(cwd.unwrap_or_default()),
+                            plain(cwd.or(url).unwrap_or_default()),
                         ]
                     };
                     print_table(

@@ -1,13 +1,17 @@
 //! A client of loggia's own API.
 
+mod dialler;
 mod trust;
+mod upstream;
 
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+pub(crate) use dialler::Dialler;
 use reqwest::{Method, RequestBuilder, Response, header, redirect};
 use serde::{Serialize, de::DeserializeOwned};
 pub(crate) use trust::{Trust, fingerprint};
+pub(crate) use upstream::{Refused, UpstreamRules};
 use url::Url;
 
 use crate::{access::Secret, error::Error};
@@ -15,6 +19,25 @@ use crate::{access::Secret, error::Error};
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// Longer than the longest wait that the service holds a request for.
 const READ_PATIENCE: Duration = Duration::from_secs(75);
+
+/// A service closes a connection that is idle for 10 s, and must not do so under a request.
+const IDLE_FOR: Duration = Duration::from_secs(8);
+
+/// The version of `/internal` that nodes and gateways speak.
+pub(crate) const PROTOCOL: i64 = 1;
+
+/// `trust` is `None` for plain HTTP: loading the system's certificates takes time, and fails where there are none.
+fn builder(trust: Option<&Trust>) -> anyhow::Result<reqwest::ClientBuilder> {
+    let builder = reqwest::Client::builder()
+        .no_proxy()
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_PATIENCE)
+        .pool_idle_timeout(IDLE_FOR);
+    match trust {
+        Some(trust) => trust.apply(builder),
+        None => Ok(builder.tls_certs_only([])),
+    }
+}
 
 pub(crate) struct Client {
     http: reqwest::Client,
@@ -31,17 +54,8 @@ impl Client {
             parsed.username().is_empty() && parsed.password().is_none(),
             "the service's URL may not hold a user or a password"
         );
-        let builder = reqwest::Client::builder()
-            .no_proxy()
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_PATIENCE)
-            .read_timeout(READ_PATIENCE);
-        // Loading the system's certificates takes time, and fails where there are none.
-        let builder = if parsed.scheme() == "http" {
-            builder.tls_certs_only([])
-        } else {
-            trust.apply(builder)?
-        };
+        let builder =
+            builder((parsed.scheme() == "https").then_some(trust))?.read_timeout(READ_PATIENCE);
         Ok(Self { http: builder.build()?, base: url.trim_end_matches('/').into(), token })
     }
 

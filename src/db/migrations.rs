@@ -2,31 +2,35 @@
 
 use anyhow::anyhow;
 use sqlx::{
-    SqlSafeStr, SqlitePool,
+    SqlSafeStr,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
 
-const SQLITE: &[(&str, &str)] = &[
-    (
-        "registrations and events",
-        include_str!("../../migrations/sqlite/0001_registrations_and_events.sql"),
-    ),
-    (
-        "access, epochs and feeds",
-        include_str!("../../migrations/sqlite/0002_access_epochs_and_feeds.sql"),
-    ),
-];
+macro_rules! migrations {
+    ($folder:literal: $($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../../migrations/", $folder, "/", $name, ".sql")))),*]
+    };
+}
 
-pub(super) async fn run(pool: &SqlitePool) -> anyhow::Result<()> {
-    let migrations = (1..).zip(SQLITE).map(|(version, &(name, sql))| {
+pub(super) const SQLITE: &[(&str, &str)] =
+    migrations!("sqlite": "0001_access_and_audit", "0002_node");
+/// A node's own tables are never in PostgreSQL.
+pub(super) const POSTGRES: &[(&str, &str)] = migrations!("postgres": "0001_access_and_audit");
+
+pub(super) fn migrator(versions: &[(&'static str, &'static str)]) -> Migrator {
+    let migrations = (1..).zip(versions).map(|(version, &(name, sql))| {
         Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
     });
-    Migrator::with_migrations(migrations.collect()).run(pool).await.map_err(|error| match error {
+    Migrator::with_migrations(migrations.collect())
+}
+
+pub(super) fn explain(error: MigrateError) -> anyhow::Error {
+    match error {
         MigrateError::VersionMissing(version) => {
             anyhow!("a newer loggia wrote it (format {version}); upgrade loggia")
         }
         // Its message already holds its causes, which a chain would repeat.
         MigrateError::Execute(cause) => anyhow!("{cause}"),
         other => anyhow!("{other}"),
-    })
+    }
 }

@@ -1,31 +1,19 @@
-//! The database: pools, migrations, and statements written once with `$1` parameters.
+//! SQLite or PostgreSQL: pools, migrations, and statements written once with `$1` parameters.
 
 mod migrations;
+mod postgres;
+mod sqlite;
 mod statement;
 
-use std::{
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::path::Path;
 
 use anyhow::Context;
-use sqlx::{
-    Connection, Sqlite, SqlitePool,
-    pool::PoolConnection,
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
-};
+use sqlx::{Connection, PgPool};
 pub(crate) use statement::{Row, Statement, sql};
 
 use crate::error::{Code, Error, Result};
 
-/// How long a statement waits for a connection, and for another process's lock.
-const PATIENCE: Duration = Duration::from_secs(5);
-
-/// What a commit must survive.
+/// What a commit must survive. PostgreSQL's always survive both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Survive {
     PowerLoss,
@@ -34,77 +22,93 @@ pub(crate) enum Survive {
 }
 
 #[derive(Clone)]
-pub(crate) struct Db {
-    readers: SqlitePool,
-    /// One connection, so that writers queue fairly here and not in SQLite's busy loop.
-    writer: SqlitePool,
-    /// Whether the writer was last told not to sync.
-    unsynced: Arc<AtomicBool>,
+pub(crate) enum Db {
+    Sqlite(sqlite::Sqlite),
+    Postgres(PgPool),
+}
+
+/// The same steps on either kind of connection. A lone statement is its own transaction.
+macro_rules! transact {
+    ($connection:expr, $begin:literal, $queries:expr) => {{
+        let queries = $queries;
+        let mut changed = 0;
+        if queries.len() == 1 {
+            for query in queries {
+                changed += query.execute(&mut *$connection).await?.rows_affected();
+            }
+        } else {
+            let mut transaction = $connection.begin_with($begin).await?;
+            for query in queries {
+                changed += query.execute(&mut *transaction).await?.rows_affected();
+            }
+            transaction.commit().await?;
+        }
+        Ok(changed)
+    }};
 }
 
 impl Db {
-    pub async fn open(path: &Path) -> anyhow::Result<Self> {
-        let options = SqliteConnectOptions::new()
-            .filename(path)
-            .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
-            .statement_cache_capacity(256)
-            .busy_timeout(PATIENCE);
-        let pool = |connections| {
-            SqlitePoolOptions::new()
-                .max_connections(connections)
-                .acquire_timeout(PATIENCE)
-                .test_before_acquire(false)
-                .idle_timeout(None)
-                .max_lifetime(None)
-                .connect_lazy_with(options.clone())
-        };
-        let db = Self { readers: pool(4), writer: pool(1), unsynced: Arc::default() };
-        let migrated = migrations::run(&db.writer).await;
-        migrated.with_context(|| format!("cannot use the database {}", path.display()))?;
-        Ok(db)
+    pub async fn sqlite(path: &Path) -> anyhow::Result<Self> {
+        sqlite::Sqlite::open(path)
+            .await
+            .map(Self::Sqlite)
+            .with_context(|| format!("cannot use the database {}", path.display()))
+    }
+
+    pub async fn postgres(url: &str) -> anyhow::Result<Self> {
+        postgres::open(url).await.map(Self::Postgres).context("cannot use --database")
     }
 
     pub async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
-        Ok(statement.query().map(Row::from).fetch_all(&self.readers).await?)
+        Ok(match self {
+            Self::Sqlite(sqlite) => {
+                statement.for_sqlite().map(Row::Sqlite).fetch_all(&sqlite.readers).await?
+            }
+            Self::Postgres(pool) => {
+                postgres::patiently(pool, async |connection| {
+                    statement.for_postgres().map(Row::Postgres).fetch_all(connection).await
+                })
+                .await?
+            }
+        })
     }
 
     /// Runs the statements as one transaction, and gives the number of rows that they changed.
-    pub async fn commit(&self, survive: Survive, mut statements: Vec<Statement>) -> Result<u64> {
-        let mut writer = self.writer(survive).await?;
-        if statements.len() == 1 {
-            return Ok(statements.remove(0).query().execute(&mut *writer).await?.rows_affected());
+    pub async fn commit(&self, survive: Survive, statements: Vec<Statement>) -> Result<u64> {
+        match self {
+            Self::Sqlite(sqlite) => {
+                let mut writer = sqlite.writer(survive).await?;
+                transact!(
+                    writer,
+                    "BEGIN IMMEDIATE",
+                    statements.into_iter().map(Statement::for_sqlite).collect::<Vec<_>>()
+                )
+            }
+            Self::Postgres(pool) => {
+                let queries: Vec<_> = statements.into_iter().map(Statement::for_postgres).collect();
+                Ok(postgres::patiently(pool, async |connection| {
+                    transact!(connection, "BEGIN", queries)
+                })
+                .await?)
+            }
         }
-        let mut transaction = writer.begin_with("BEGIN IMMEDIATE").await?;
-        let mut changed = 0;
-        for statement in statements {
-            changed += statement.query().execute(&mut *transaction).await?.rows_affected();
-        }
-        transaction.commit().await?;
-        Ok(changed)
-    }
-
-    async fn writer(&self, survive: Survive) -> Result<PoolConnection<Sqlite>> {
-        let mut writer = self.writer.acquire().await?;
-        let unsynced = survive == Survive::Crash;
-        let was_unsynced = self.unsynced.swap(unsynced, Ordering::Relaxed);
-        if !(unsynced && was_unsynced) {
-            let pragma =
-                if unsynced { "PRAGMA synchronous = NORMAL" } else { "PRAGMA synchronous = FULL" };
-            // SQLite applies this pragma when it is prepared, so it must not be cached.
-            sqlx::query(pragma).persistent(false).execute(&mut *writer).await?;
-        }
-        Ok(writer)
     }
 
     pub async fn close(&self) {
-        self.readers.close().await;
-        self.writer.close().await;
+        match self {
+            Self::Sqlite(sqlite) => sqlite.close().await,
+            Self::Postgres(pool) => pool.close().await,
+        }
     }
 }
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        Code::Unavailable.with(format!("The database failed ({error}); try again."))
+        let cause = if matches!(error, sqlx::Error::PoolTimedOut) {
+            "no connection to it".into()
+        } else {
+            error.to_string()
+        };
+        Code::Unavailable.with(format!("The database failed ({cause}); try again."))
     }
 }

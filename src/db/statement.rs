@@ -1,7 +1,8 @@
 //! A statement with its parameters, and a row of its result.
 
 use sqlx::{
-    AssertSqlSafe, Row as _, SqlSafeStr, SqlStr, Sqlite,
+    AssertSqlSafe, Database, Decode, Encode, Postgres, Row as _, SqlSafeStr, SqlStr, Sqlite, Type,
+    postgres::{PgArguments, PgRow},
     query::Query,
     sqlite::{SqliteArguments, SqliteRow},
 };
@@ -44,18 +45,40 @@ impl Statement {
         self
     }
 
-    pub(super) fn query(self) -> Query<'static, Sqlite, SqliteArguments> {
-        let text = match self.row_width {
-            None => self.text,
-            // SQLite finds a numbered parameter by a linear search, so many of them cost their square.
-            Some(width) => {
-                let row = format!("({})", vec!["?"; width].join(","));
-                let rows = vec![row.as_str(); self.parameters.len() / width].join(",");
-                AssertSqlSafe(format!("{}{rows}", self.text.as_str())).into_sql_str()
+    pub(super) fn for_sqlite(self) -> Query<'static, Sqlite, SqliteArguments> {
+        // SQLite finds a numbered parameter by a linear search, so many of them cost their square.
+        self.query(|text, _| text.push('?'))
+    }
+
+    pub(super) fn for_postgres(self) -> Query<'static, Postgres, PgArguments> {
+        self.query(|text, number| *text += &format!("${number}"))
+    }
+
+    fn query<DB: Database>(
+        self,
+        placeholder: impl Fn(&mut String, usize),
+    ) -> Query<'static, DB, DB::Arguments>
+    where
+        Option<i64>: Encode<'static, DB> + Type<DB>,
+        Option<String>: Encode<'static, DB> + Type<DB>,
+    {
+        let mut text = self.text;
+        if let Some(width) = self.row_width {
+            let mut rows = format!("{}(", text.as_str());
+            for index in 0..self.parameters.len() {
+                if index > 0 {
+                    rows += if index % width == 0 { "),(" } else { "," };
+                }
+                placeholder(&mut rows, index + 1);
             }
-        };
+            text = AssertSqlSafe(rows + ")").into_sql_str();
+        }
         self.parameters.into_iter().fold(sqlx::query(text), |query, parameter| match parameter {
             Parameter::Integer(value) => query.bind(value),
+            // PostgreSQL's text cannot hold NUL. Only a caller's filter could.
+            Parameter::Text(Some(text)) if text.contains('\0') => {
+                query.bind(Some(text.replace('\0', "\u{fffd}")))
+            }
             Parameter::Text(value) => query.bind(value),
         })
     }
@@ -91,20 +114,23 @@ parameter_from! {
     &String => Text(String::clone),
 }
 
-pub(crate) struct Row(SqliteRow);
-
-impl From<SqliteRow> for Row {
-    fn from(row: SqliteRow) -> Self {
-        Self(row)
-    }
+pub(crate) enum Row {
+    Sqlite(SqliteRow),
+    Postgres(PgRow),
 }
 
 impl Row {
     pub fn get<T>(&self, column: &str) -> Result<T>
     where
-        T: for<'r> sqlx::Decode<'r, Sqlite> + sqlx::Type<Sqlite>,
+        T: for<'r> Decode<'r, Sqlite>
+            + Type<Sqlite>
+            + for<'r> Decode<'r, Postgres>
+            + Type<Postgres>,
     {
-        Ok(self.0.try_get(column)?)
+        Ok(match self {
+            Self::Sqlite(row) => row.try_get(column),
+            Self::Postgres(row) => row.try_get(column),
+        }?)
     }
 
     pub fn unsigned(&self, column: &str) -> Result<u64> {

@@ -1,29 +1,69 @@
 //! Gives each workspace its reader.
 
+mod fleet;
+mod link;
+mod remote;
+mod untrusted;
+mod upstream;
+
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use fleet::FleetReader;
+use link::Links;
+use remote::RemoteReader;
+use upstream::Upstream;
+pub(crate) use upstream::VIA;
+
 use crate::{
-    access::{Access, Workspace, WorkspaceKind},
+    access::{Access, Caller, Workspace, WorkspaceKind},
+    client::Dialler,
     error::{Code, Result},
     node::{Node, Selection},
     transcript::Reader,
 };
 
 pub(crate) struct Gateway {
-    node: Arc<Node>,
+    pub dialler: Arc<Dialler>,
+    access: Arc<Access>,
+    /// `None` where the gateway runs alone.
+    node: Option<Arc<Node>>,
+    links: Arc<Links>,
 }
 
 impl Gateway {
-    pub fn start(access: Arc<Access>, node: Arc<Node>) -> Self {
-        tokio::spawn(keep_feeds(access, node.clone()));
-        Self { node }
+    pub fn start(access: Arc<Access>, node: Option<Arc<Node>>, dialler: Dialler) -> Arc<Self> {
+        if let Some(node) = &node {
+            tokio::spawn(keep_feeds(access.clone(), node.clone()));
+        }
+        Arc::new(Self { dialler: dialler.into(), access, node, links: Arc::default() })
     }
 
-    pub fn reader(&self, workspace: &Workspace) -> Result<Arc<dyn Reader>> {
-        match workspace.kind {
-            WorkspaceKind::Local => Ok(Arc::new(self.node.read_workspace(selection(workspace)))),
-            WorkspaceKind::Remote => Err(Code::Unavailable
-                .with("This workspace's node has not registered a URL; start it, and try again.")),
+    /// The caller must have been found to be allowed to read the workspace.
+    pub fn reader(&self, workspace: &Workspace, caller: &Caller) -> Result<Arc<dyn Reader>> {
+        match (workspace.kind, &self.node) {
+            (WorkspaceKind::Local, Some(node)) => {
+                Ok(Arc::new(node.read_workspace(selection(workspace))))
+            }
+            (WorkspaceKind::Local, None) => Err(Code::Unavailable.with(
+                "This workspace is local, so only `loggia serve` on its data folder can read it.",
+            )),
+            (WorkspaceKind::Remote, _) => Ok(Arc::new(RemoteReader {
+                upstream: self.upstream(workspace, caller),
+                links: self.links.clone(),
+            })),
+        }
+    }
+
+    pub fn fleet(self: &Arc<Self>, caller: Caller) -> Arc<dyn Reader> {
+        Arc::new(FleetReader { gateway: self.clone(), caller })
+    }
+
+    fn upstream(&self, workspace: &Workspace, caller: &Caller) -> Upstream {
+        Upstream {
+            access: self.access.clone(),
+            dialler: self.dialler.clone(),
+            workspace: workspace.clone().into(),
+            token: caller.forwarded_token(),
         }
     }
 }

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use axum::{
-    extract::{FromRequestParts, RawPathParams},
-    http::request::Parts,
+    extract::{FromRequestParts, MatchedPath, RawPathParams},
+    http::{header, request::Parts},
 };
 use futures_util::future::select_all;
 use tokio_util::sync::CancellationToken;
 
 use super::{App, seats::Seat};
 use crate::{
-    access::{Caller, Name},
-    audit::Note,
+    access::{Admin, Caller, Name, WorkspaceKind},
+    audit::{Actor, Note},
     error::{Code, Error, Result},
+    gateway::VIA,
     node::Node,
     roots::SessionId,
     transcript::Reader,
@@ -31,7 +32,7 @@ impl FromRequestParts<Arc<App>> for ReadsNode {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        admitted(parts)?.0.may_read_node().map(|()| Self(app.parts.node.clone()))
+        admitted(parts)?.0.may_read_node().and_then(|()| Node::of(&app.parts.node)).map(Self)
     }
 }
 
@@ -42,11 +43,30 @@ impl FromRequestParts<Arc<App>> for WritesNode {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        admitted(parts)?.0.may_write_node().map(|()| Self(app.parts.node.clone()))
+        admitted(parts)?.0.may_write_node().and_then(|()| Node::of(&app.parts.node)).map(Self)
     }
 }
 
-/// A reader of the workspace that the path names, else of what the caller may see on this node.
+/// An admin of the org that the path names.
+pub(super) struct Administers {
+    pub admin: Admin,
+    /// The workspace or token that the path names, if it does.
+    pub id: String,
+}
+
+impl FromRequestParts<Arc<App>> for Administers {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let ((caller, _), path) = (admitted(parts)?, path_of(parts).await?);
+        caller.may_administer(segment(&path, "org").unwrap_or_default())?;
+        let actor = parts.extensions.get::<Actor>().cloned().unwrap_or_else(|| caller.actor());
+        let admin = Admin { db: app.parts.db.clone(), audit: app.parts.audit.clone(), actor };
+        Ok(Self { admin, id: segment(&path, "id").unwrap_or_default().into() })
+    }
+}
+
+/// A reader of the workspace that the path names, else of all that the caller may see here.
 pub(super) struct Reading {
     pub reader: Arc<dyn Reader>,
     note: Note,
@@ -63,27 +83,59 @@ impl FromRequestParts<Arc<App>> for Reading {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let (caller, note) = admitted(parts)?;
-        let path = RawPathParams::from_request_parts(parts, app)
-            .await
-            .map_err(|rejection| Code::BadRequest.with(format!("{rejection}.")))?;
-        let mut leases = vec![app.parts.stop.clone()];
-        leases.extend(caller.token().map(|token| token.ended.clone()));
-        let (reader, workspace): (Arc<dyn Reader>, _) = match (segment(&path, "workspace"), &caller)
-        {
-            (Some(id), _) => {
-                let id: Name = id.parse()?;
-                note.workspace(&id);
-                let workspace = app.parts.access.workspace(caller.token()?, &id).await?;
+        let (path, service) = (path_of(parts).await?, &app.parts);
+        let mut leases: Vec<_> = [service.stop.clone()].into_iter().chain(caller.lease()).collect();
+        let named = segment(&path, "workspace").map(str::parse::<Name>).transpose()?;
+        named.iter().for_each(|id| note.workspace(id));
+        let under_api = parts
+            .extensions
+            .get::<MatchedPath>()
+            .is_some_and(|route| route.as_str().starts_with("/api/"));
+        let (reader, workspace): (Arc<dyn Reader>, _) = match (&caller, &service.membership, named) {
+            (Caller::Member(member), Some(membership), named) if !under_api => {
+                if named.is_some_and(|id| id != member.workspace) {
+                    return Err(Code::Unauthorized.with("This token is for another workspace; send this one's."));
+                }
+                note.workspace(&member.workspace);
+                (membership.reader.clone(), Some(member.workspace.to_string()))
+            }
+            (_, _, Some(id)) => {
+                let workspace = service.access.workspace(caller.token()?, &id).await?;
+                if workspace.kind == WorkspaceKind::Remote {
+                    refuse_a_second_hop(parts)?;
+                }
                 leases.push(workspace.ended.clone());
-                (app.parts.gateway.reader(&workspace)?, Some(workspace.uid.clone()))
+                (service.gateway.reader(&workspace, &caller)?, Some(workspace.uid.clone()))
             }
-            (None, Caller::Local) => (Arc::new(app.parts.node.read_registered()), None),
-            (None, Caller::Token(_)) => {
-                (caller.may_read_node().map(|()| Arc::new(app.parts.node.read_everything()))?, None)
-            }
+            _ if !under_api => return Err(Code::Unauthorized.with("This route takes the token of the workspace that this node has joined a gateway as.")),
+            _ => (everything(app, parts, &caller)?, None),
         };
         Ok(Self { reader, note, path, app: app.clone(), workspace, leases })
     }
+}
+
+fn everything(app: &App, parts: &Parts, caller: &Caller) -> Result<Arc<dyn Reader>> {
+    match (&app.parts.node, caller) {
+        (Some(node), Caller::Local) => Ok(Arc::new(node.read_registered())),
+        (Some(node), _) => caller.may_read_node().map(|()| Arc::new(node.read_everything()) as _),
+        (None, _) => refuse_a_second_hop(parts).map(|()| app.parts.gateway.fleet(caller.clone())),
+    }
+}
+
+/// Or a workspace that registered a gateway's URL would make a loop.
+fn refuse_a_second_hop(parts: &Parts) -> Result<()> {
+    let mut hops = parts.headers.get_all(header::VIA).iter().filter_map(|hops| hops.to_str().ok());
+    if hops.any(|hops| hops.split(',').any(|hop| hop.trim() == VIA)) {
+        return Err(Code::BadGateway
+            .with("This request has passed a gateway already; register the node's own URL."));
+    }
+    Ok(())
+}
+
+async fn path_of(parts: &mut Parts) -> Result<RawPathParams> {
+    RawPathParams::from_request_parts(parts, &())
+        .await
+        .map_err(|rejection| Code::BadRequest.with(format!("{rejection}.")))
 }
 
 fn segment<'a>(path: &'a RawPathParams, name: &str) -> Option<&'a str> {

@@ -37,6 +37,7 @@ async fn events(
         event: query.text("type").map(Into::into),
         work_item: query.text("workItem").map(Into::into),
         limit: query.number("limit", 1..=10_000)?.unwrap_or(50),
+        ..Filter::default()
     };
-    app.parts.audit.newest(filter).await.map(Json)
+    Ok(Json(app.parts.audit.newest_first(filter).await?.into_iter().rev().collect()))
 }

@@ -76,6 +76,11 @@ async fn audited(
     };
     let recorded = match trail.finish(response.status().as_u16()) {
         None => Ok(()),
+        // The database is down, so the event would only wait to fail too.
+        Some(event) if is_stranger && response.status() == StatusCode::SERVICE_UNAVAILABLE => {
+            drop(app.parts.audit.record(event));
+            Ok(())
+        }
         Some(event) if is_stranger || response.status() == StatusCode::UNAUTHORIZED => {
             app.parts.audit.record_stranger(event).await
         }
@@ -101,7 +106,16 @@ async fn authenticate(app: &App, path: &str, headers: &HeaderMap) -> Result<Call
         let (_, token) = bearer.ok_or_else(|| {
             Code::Unauthorized.with("Send the token as `Authorization: Bearer <token>`.")
         })?;
-        return app.parts.access.authenticate(&Secret::new(token)).await.map(Caller::Token);
+        let secret = Secret::new(token);
+        if let Some(member) = app
+            .parts
+            .membership
+            .as_ref()
+            .and_then(|membership| membership.credentials.authenticate(&secret))
+        {
+            return Ok(Caller::Member(member));
+        }
+        return Ok(Caller::Token(app.parts.access.authenticate(&secret).await?, secret));
     }
     if path.split('/').nth(1).is_some_and(|first| TOKEN_ALWAYS.contains(&first)) {
         Caller::Local.token()?;

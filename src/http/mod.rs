@@ -1,14 +1,17 @@
 //! Routes, and the guard that every request passes.
 
+mod admin;
 mod authorise;
 mod events;
 mod extract;
 mod guard;
+mod internal;
 mod metrics;
 mod origin;
 mod pages;
 mod posture;
 mod problem;
+mod registry;
 mod seats;
 mod server;
 mod service;
@@ -33,14 +36,20 @@ use utoipa::openapi::{
 };
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::{access::Access, audit::Audit, gateway::Gateway, node::Node};
+use crate::{
+    access::Access, audit::Audit, db::Db, gateway::Gateway, node::Node, uplink::Membership,
+};
 
 const BODY_LIMIT: usize = 1 << 20;
 
 /// What a service is made of.
 pub(crate) struct Parts {
-    pub node: Arc<Node>,
-    pub gateway: Gateway,
+    /// `None` for a gateway alone.
+    pub node: Option<Arc<Node>>,
+    /// Set where the node has joined a gateway.
+    pub membership: Option<Arc<Membership>>,
+    pub gateway: Arc<Gateway>,
+    pub db: Db,
     pub access: Arc<Access>,
     pub audit: Audit,
     pub posture: Posture,
@@ -64,7 +73,10 @@ pub(crate) fn router(parts: Parts) -> Router {
         .merge(sessions::routes())
         .merge(events::routes())
         .nest("/api/v1", transcripts::routes())
-        .merge(workspaces::routes());
+        .merge(workspaces::routes())
+        .merge(workspaces::feed_routes())
+        .merge(registry::routes())
+        .merge(admin::routes());
     let (router, mut openapi) = routes.split_for_parts();
     describe(&mut openapi);
     let mcp = crate::mcp::http_service(parts.node.clone(), BODY_LIMIT);
@@ -75,6 +87,7 @@ pub(crate) fn router(parts: Parts) -> Router {
         openapi,
     });
     router
+        .merge(internal::routes())
         .route_service("/mcp", mcp)
         .fallback(problem::no_such_route)
         .layer(DefaultBodyLimit::max(BODY_LIMIT))

@@ -67,8 +67,7 @@ pub(super) fn window(query: &Query) -> Result<Window> {
     })
 }
 
-pub(super) async fn answer(reading: &Reading, target: &Target, query: &Query) -> Result<Page> {
-    let window = window(query)?;
+pub(super) async fn answer(reading: &Reading, target: &Target, window: Window) -> Result<Page> {
     if !window.waits() {
         return reading.reader.page(target, &window).await;
     }

@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::{FutureExt, Stream, StreamExt, stream};
 use serde_json::json;
 use tokio::time::{Instant, interval_at, sleep};
 use utoipa::IntoParams;
@@ -41,8 +41,12 @@ pub(super) async fn entries(
     query: &Query,
     headers: &HeaderMap,
 ) -> Result<Response> {
-    let mut window =
-        Window { limit: Some(ENTRIES_PER_WRITE), wait: Duration::ZERO, ..pages::window(query)? };
+    let mut window = Window {
+        limit: Some(ENTRIES_PER_WRITE),
+        wait: Duration::ZERO,
+        streaming: true,
+        ..pages::window(query)?
+    };
     if let Some(id) = headers.get("last-event-id").filter(|id| !id.is_empty()) {
         let place = id
             .to_str()
@@ -76,7 +80,7 @@ pub(super) async fn entries(
 /// A stream stays with one transcript, since its positions are that transcript's.
 async fn latest(reader: &dyn Reader) -> Result<Target> {
     // Unlike a list, this waits for the first pass.
-    reader.page(&Target::Latest, &Window::at(Anchor::End)).await?;
+    reader.page(&Target::Latest, &Window { streaming: true, ..Window::at(Anchor::End) }).await?;
     let latest =
         reader.list(&ListQuery { limit: 1, ..ListQuery::default() }).await?.transcripts.pop();
     latest.map(|summary| Target::Transcript(summary.id)).ok_or_else(|| {
@@ -95,6 +99,10 @@ impl Follower {
     async fn next(mut self) -> Option<(String, Option<Self>)> {
         for is_retry in [false, true] {
             match self.reader.page(&self.target, &self.window).await {
+                // A workspace that loggia cannot read answers at once, and would be asked without end.
+                Ok(page) if !page.supported => {
+                    return sleep(COMMENT_EVERY).map(|()| Some((String::new(), Some(self)))).await;
+                }
                 Ok(page) => return Some((self.events(page), Some(self))),
                 Err(error) if error.code != Code::NotFound => return None,
                 Err(_) if is_retry => {}
@@ -102,8 +110,11 @@ impl Follower {
             }
             (self.window.following, self.window.wait) = (false, Duration::ZERO);
         }
-        let id =
-            if let Target::Transcript(id) = &self.target { json!({"id": id}) } else { json!({}) };
+        let id = if let Target::Transcript(id) | Target::Session(id) = &self.target {
+            json!({"id": id})
+        } else {
+            json!({})
+        };
         Some((format!("event: gone\ndata: {id}\n\n"), None))
     }
 
@@ -147,6 +158,12 @@ pub(super) async fn changes(reading: Reading) -> Result<Response> {
     let events = reading.reader.changes().await?.map(|change| match change {
         Change::Summary(summary) => format!("event: summary\ndata: {}\n\n", json!(summary)),
         Change::Gone(gone) => format!("event: gone\ndata: {}\n\n", json!(gone)),
+        Change::Unreachable(workspace) => {
+            format!("event: unreachable\ndata: {}\n\n", json!({"workspace": workspace}))
+        }
+        Change::Refresh(workspace) => {
+            format!("event: refresh\ndata: {}\n\n", json!({"workspace": workspace}))
+        }
     });
     Ok(respond(&reading, seat, String::new(), events))
 }

@@ -60,7 +60,7 @@ async fn list_transcripts(reading: Reading, query: Query) -> Result<Json<Listing
 /// Follows summaries as they change. Open it before listing, and nothing is missed.
 #[utoipa::path(
     get, path = "/changes", tag = "transcripts",
-    responses((status = 200, description = "`summary` and `gone` events", content_type = "text/event-stream", body = String)),
+    responses((status = 200, description = "`summary` and `gone` events, and through a gateway `unreachable` and `refresh`", content_type = "text/event-stream", body = String)),
 )]
 async fn changes(reading: Reading) -> Result<Response> {
     streams::changes(reading).await
@@ -81,7 +81,7 @@ async fn summary(reading: Reading) -> Result<Json<Summary>> {
     responses((status = 200, description = "At most 1,000,000 bytes", body = Page)),
 )]
 async fn lines(reading: Reading, query: Query) -> Result<Page> {
-    pages::answer(&reading, &Target::Transcript(reading.id()?), &query).await
+    pages::answer(&reading, &Target::Transcript(reading.id()?), pages::window(&query)?).await
 }
 
 /// One entry uncut, with its side file's output if it has one.

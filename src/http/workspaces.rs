@@ -25,10 +25,7 @@ use crate::{
 };
 
 pub(super) fn routes() -> Routes {
-    let mut inner = transcripts::routes()
-        .routes(routes!(feed))
-        .routes(routes!(feed_stream))
-        .routes(routes!(memories));
+    let mut inner = transcripts::routes().merge(feed_routes()).merge(memory_routes());
     let workspace = ParameterBuilder::new()
         .name("workspace")
         .parameter_in(ParameterIn::Path)
@@ -45,12 +42,21 @@ pub(super) fn routes() -> Routes {
     Routes::new().nest("/workspaces/{workspace}", inner)
 }
 
-fn target(reading: &Reading, query: &Query) -> Result<Target> {
+/// A joined node also has these at its root, for the workspace that it joined as.
+pub(super) fn feed_routes() -> Routes {
+    Routes::new().routes(routes!(feed)).routes(routes!(feed_stream))
+}
+
+pub(super) fn memory_routes() -> Routes {
+    Routes::new().routes(routes!(memories))
+}
+
+pub(super) fn target(reading: &Reading, query: &Query) -> Result<Target> {
     match query.text("session") {
         None => Ok(Target::Feed),
         Some("latest") => Ok(Target::Latest),
         Some(id) => {
-            reading.session(id).map(Target::Transcript).map_err(|error| error.about("session"))
+            reading.session(id).map(Target::Session).map_err(|error| error.about("session"))
         }
     }
 }
@@ -62,7 +68,7 @@ fn target(reading: &Reading, query: &Query) -> Result<Target> {
     responses((status = 200, description = "At most 1,000,000 bytes", body = Page)),
 )]
 async fn feed(reading: Reading, query: Query) -> Result<Page> {
-    pages::answer(&reading, &target(&reading, &query)?, &query).await
+    pages::answer(&reading, &target(&reading, &query)?, pages::window(&query)?).await
 }
 
 /// Follows the workspace's feed.

@@ -24,13 +24,13 @@ use crate::{access::Caller, audit::Note, client::Client, node::Node};
 /// Where a tool call is answered.
 #[derive(Clone)]
 pub(crate) enum Server {
-    Here(Arc<Node>),
+    Here(Option<Arc<Node>>),
     /// By a running service, which authorises and audits it as any other call.
     Relayed(Arc<dyn Fn() -> anyhow::Result<Client> + Send + Sync>),
 }
 
 pub(crate) fn http_service(
-    node: Arc<Node>,
+    node: Option<Arc<Node>>,
     body_limit: usize,
 ) -> StreamableHttpService<Server, NeverSessionManager> {
     // The guard has already checked Host and Origin. Plain JSON answers mean that a tool has run,

@@ -76,13 +76,14 @@ pub(super) fn descriptions() -> Vec<Tool> {
 }
 
 pub(super) async fn call(
-    node: &Arc<Node>,
+    node: &Option<Arc<Node>>,
     caller: &Caller,
     note: &Note,
     tool: Name,
     arguments: JsonObject,
 ) -> Result<Value> {
     caller.may_read_node()?;
+    let node = Node::of(node)?;
     match tool {
         Name::SessionTranscript => {
             let SessionTranscript { work_item, tail } = fields(arguments)?;

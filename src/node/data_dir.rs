@@ -13,10 +13,11 @@ use anyhow::{Context, bail};
 use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 
-use crate::access::Secret;
+use crate::{access::Secret, audit::AuditKey, random};
 
 const LOCK: &str = "service.lock";
 const ADDRESS: &str = "service.json";
+const AUDIT_KEY: &str = "audit.key";
 const OWNER_TOKEN: &str = "owner.token";
 
 #[derive(Clone)]
@@ -57,6 +58,24 @@ impl DataDir {
 
     pub(super) fn indexes(&self) -> PathBuf {
         self.0.join("index")
+    }
+
+    /// Makes one on first use.
+    pub fn audit_key(&self) -> anyhow::Result<AuditKey> {
+        let path = self.0.join(AUDIT_KEY);
+        if !path.exists() {
+            // A link never replaces a file, so of two commands that start at once, both use the winner's.
+            let draft = format!("{AUDIT_KEY}.{}", random::name());
+            self.write(&draft, format!("{}\n", AuditKey::generate()).as_bytes())?;
+            File::open(self.0.join(&draft))
+                .and_then(|file| file.sync_all())
+                .with_context(|| self.unwritable())?;
+            let _ = fs::hard_link(self.0.join(&draft), &path);
+            let _ = fs::remove_file(self.0.join(draft));
+        }
+        let text =
+            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        text.parse().map_err(|why| anyhow::anyhow!("{}: {why}", path.display()))
     }
 
     pub fn owner_token(&self) -> Option<Secret> {

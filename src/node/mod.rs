@@ -37,7 +37,7 @@ pub(crate) use work_ref::WorkRef;
 use crate::{
     audit::{Audit, Note},
     db::Db,
-    error::Result,
+    error::{Code, Result},
     roots::{Location, Opened, Root},
     transcript::Streamed,
 };
@@ -79,6 +79,15 @@ impl Node {
             files: RegisteredFiles::new(settings.roots),
             counts: LineCounts::default(),
         }))
+    }
+
+    /// The node of a service that may be a gateway alone.
+    pub fn of(service: &Option<Arc<Self>>) -> Result<Arc<Self>> {
+        service.clone().ok_or_else(|| {
+            Code::NotFound.with(
+                "This service is a gateway, which has no registrations; ask the session's node.",
+            )
+        })
     }
 
     pub fn progress(&self) -> watch::Receiver<Progress> {

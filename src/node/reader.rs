@@ -63,8 +63,12 @@ impl LocalReader {
             .visible(self.node.catalog.all())
             .filter(|(transcript, _)| transcript.is_top_level());
         candidates
-            .min_by_key(|(transcript, view)| place(transcript, view))
+            .min_by_key(|(transcript, view)| self.place(transcript, view))
             .map(|(transcript, _)| transcript)
+    }
+
+    fn place(&self, transcript: &Transcript, view: &View) -> ListCursor {
+        ListCursor::new(view.head.gist.updated, transcript.id().as_str(), self.scope.workspace())
     }
 
     fn state(&self, transcript: &Transcript) -> State {
@@ -143,10 +147,6 @@ async fn until_news<F: Future<Output = Result<Page>>>(
     Ok(page)
 }
 
-fn place(transcript: &Transcript, view: &View) -> ListCursor {
-    ListCursor::new(view.head.gist.updated, transcript.id().as_str())
-}
-
 #[async_trait]
 impl Reader for LocalReader {
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
@@ -165,7 +165,7 @@ impl Reader for LocalReader {
                     view.head.gist.cwd.as_ref().is_some_and(|cwd| is_within(cwd, directory))
                 })
             })
-            .map(|(transcript, view)| (place(&transcript, &view), transcript, view))
+            .map(|(transcript, view)| (self.place(&transcript, &view), transcript, view))
             .filter(|(place, ..)| query.after.as_ref().is_none_or(|after| place > after))
             .collect();
         found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
@@ -182,6 +182,7 @@ impl Reader for LocalReader {
                 })
                 .collect(),
             indexing,
+            unreachable: None,
         })
     }
 
@@ -193,7 +194,9 @@ impl Reader for LocalReader {
 
     async fn page(&self, target: &Target, window: &Window) -> Result<Page> {
         match (target, &self.scope) {
-            (Target::Transcript(id), _) => self.transcript_page(id, window).await,
+            (Target::Transcript(id) | Target::Session(id), _) => {
+                self.transcript_page(id, window).await
+            }
             _ if !self.empty_page().supported => Ok(self.empty_page()),
             (Target::Feed, Scope::Workspace(feed)) => self.feed_page(feed, window).await,
             (Target::Feed, _) => Err(Code::NotFound.with("Only a workspace has a feed.")),

@@ -1,6 +1,6 @@
 //! One step of a conversation.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -117,6 +117,17 @@ impl Types {
 
     pub fn contains(self, r#type: EntryType) -> bool {
         self.0 & 1 << r#type as u8 != 0
+    }
+}
+
+impl fmt::Display for Types {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = Self::NAMES
+            .iter()
+            .filter(|(_, r#type)| self.contains(*r#type))
+            .map(|(name, _)| *name)
+            .collect();
+        out.write_str(&names.join(","))
     }
 }
 

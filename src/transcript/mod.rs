@@ -9,7 +9,7 @@ mod summary;
 mod window;
 
 pub(crate) use entry::{Entry, EntryType, Kind, Tool, ToolKind, Types};
-pub(crate) use page::{ENTRY_LIMIT, PAGE_LIMIT, Page, PageBuilder};
+pub(crate) use page::{ENTRY_LIMIT, Line, PAGE_LIMIT, Page, PageBuilder};
 pub(crate) use reader::{Change, Gone, Image, Memories, Memory, Reader, Streamed, Target};
 pub(crate) use shorten::one_line;
 pub(crate) use state::{Activity, State, Turn};

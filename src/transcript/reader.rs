@@ -16,6 +16,8 @@ use crate::{error::Result, time::Time};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Target {
     Transcript(String),
+    /// The same, asked of the feed's route, which is all that some workspaces have.
+    Session(String),
     /// The top-level transcript with the latest activity.
     Latest,
     /// A workspace's feed.
@@ -26,6 +28,10 @@ pub(crate) enum Target {
 pub(crate) enum Change {
     Summary(Box<Summary>),
     Gone(Gone),
+    /// This workspace's changes have stopped coming.
+    Unreachable(String),
+    /// This workspace came back or was removed, or some of its changes were missed: list it again.
+    Refresh(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

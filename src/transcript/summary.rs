@@ -67,6 +67,9 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
+    pub fn place(&self) -> ListCursor {
+        ListCursor::new(self.updated, &self.id, self.workspace.as_deref())
+    }
     pub fn href(workspace: Option<&str>, id: &str) -> String {
         match workspace {
             Some(workspace) => format!("/workspaces/{workspace}/transcripts/{id}"),
@@ -97,6 +100,20 @@ pub(crate) struct ListQuery {
     pub after: Option<ListCursor>,
 }
 
+impl ListQuery {
+    pub fn to_query(&self) -> Vec<(&'static str, String)> {
+        let given = [
+            ("state", self.state.map(|state| state.name().into())),
+            ("runtime", self.runtime.clone()),
+            ("cwd", self.cwd.clone()),
+            ("parent", self.parent.clone()),
+            ("limit", Some(self.limit.to_string())),
+            ("after", self.after.as_ref().map(ListCursor::to_string)),
+        ];
+        given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+}
+
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Listing {
     /// The latest activity first.
@@ -106,21 +123,33 @@ pub(crate) struct Listing {
     pub next: Option<String>,
     /// The first pass over the files is unfinished, so some may be missing.
     pub indexing: bool,
+    /// Across a gateway, the workspaces that did not answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreachable: Option<Vec<String>>,
 }
 
 /// A place in a list, which sorts in the list's order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ListCursor(Reverse<Time>, String);
+pub(crate) struct ListCursor {
+    updated: Reverse<Time>,
+    id: String,
+    /// Two workspaces may hold the same transcript.
+    workspace: String,
+}
 
 impl ListCursor {
-    pub fn new(updated: Option<Time>, id: &str) -> Self {
-        Self(Reverse(updated.unwrap_or_default()), id.into())
+    pub fn new(updated: Option<Time>, id: &str, workspace: Option<&str>) -> Self {
+        Self {
+            updated: Reverse(updated.unwrap_or_default()),
+            id: id.into(),
+            workspace: workspace.unwrap_or_default().into(),
+        }
     }
 }
 
 impl fmt::Display for ListCursor {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}~{}", self.0.0.0, self.1)
+        write!(out, "{}~{}~{}", self.updated.0.0, self.id, self.workspace)
     }
 }
 
@@ -128,9 +157,12 @@ impl FromStr for ListCursor {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let cursor = text
-            .split_once('~')
-            .and_then(|(time, id)| Some(Self::new(Some(Time(time.parse().ok()?)), id)));
+        let cursor = match text.split('~').collect::<Vec<_>>()[..] {
+            [time, id, workspace] => {
+                time.parse().ok().map(|time| Self::new(Some(Time(time)), id, Some(workspace)))
+            }
+            _ => None,
+        };
         cursor.ok_or_else(|| Code::BadRequest.with("Give the `next` of an earlier answer."))
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Window {
     pub wait: Duration,
     /// Set by a follower that is woken by each change, and so need not look at the file first.
     pub following: bool,
+    /// Set by a stream, which needs each line's position.
+    pub streaming: bool,
 }
 
 impl Window {
@@ -40,7 +42,26 @@ impl Window {
             epoch: None,
             wait: Duration::ZERO,
             following: false,
+            streaming: false,
         }
+    }
+
+    /// The query that asks another service for this window. `End` has no public spelling.
+    pub fn to_query(&self) -> Vec<(&'static str, String)> {
+        let anchor = match self.anchor {
+            Anchor::Newest => None,
+            Anchor::Before(before) => Some(("before", before.to_string())),
+            Anchor::Since(since) => Some(("since", since.to_string())),
+            Anchor::End => Some(("end", "true".into())),
+        };
+        let others = [
+            self.limit.map(|limit| ("limit", limit.to_string())),
+            (self.max_bytes < PAGE_LIMIT).then(|| ("maxBytes", self.max_bytes.to_string())),
+            (self.types != Types::ALL).then(|| ("types", self.types.to_string())),
+            self.epoch.clone().map(|epoch| ("epoch", epoch)),
+            self.waits().then(|| ("wait", self.wait.as_secs_f64().to_string())),
+        ];
+        anchor.into_iter().chain(others.into_iter().flatten()).collect()
     }
 
     pub fn waits(&self) -> bool {

@@ -14,7 +14,7 @@ fn program(name: &str) -> Command {
 }
 
 /// Starts each example whose tools are installed.
-pub fn start_examples(url: &str, token: &str) -> Vec<Running> {
+fn start_examples(url: &str, token: &str) -> Vec<Running> {
     let examples = [
         ("bash", "command -v curl && command -v jq", "examples/poll.sh"),
         ("python3", "import httpx", "examples/consume.py"),
@@ -36,7 +36,7 @@ pub fn start_examples(url: &str, token: &str) -> Vec<Running> {
 }
 
 /// Plays two sessions to the examples, and checks that each prints them and exits.
-pub fn play_to(mut examples: Vec<Running>, machine: &Machine, close: impl FnOnce(&Transcript)) {
+fn play_to(mut examples: Vec<Running>, machine: &Machine, node: &Service) {
     let expect =
         |line| examples.iter().for_each(|example| assert_eq!(example.line().as_deref(), line));
     machine.transcript(&["first\u{1b}\nsession"]).answer("Done.");
@@ -44,7 +44,13 @@ pub fn play_to(mut examples: Vec<Running>, machine: &Machine, close: impl FnOnce
     expect(Some("agent: Done."));
     let second = machine.transcript(&["second"]);
     expect(Some("user: second"));
-    close(&second);
+    node.owner()
+        .post(
+            "/api/v1/sessions/register",
+            json!({"ref": REF, "harness": "claude", "harnessSessionId": second.id, "cwd": CWD}),
+        )
+        .ok();
+    node.owner().post("/api/v1/sessions/close", json!({"ref": REF})).ok();
     expect(None);
     assert!(examples.iter_mut().all(|example| example.status().success()));
 }
@@ -53,13 +59,18 @@ pub fn play_to(mut examples: Vec<Running>, machine: &Machine, close: impl FnOnce
 fn each_follows_a_workspace_until_it_is_no_longer_live() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
-    play_to(start_examples(&service.url, &machine.shop()), &machine, |last| {
-        service.register(&last.id).ok();
-        service.post("/api/v1/sessions/close", json!({"ref": REF})).ok();
-    });
+    play_to(start_examples(&service.url, &machine.shop()), &machine, &service);
     assert!(
         start_examples(&service.url, "unknown")
             .iter_mut()
             .all(|example| example.status().code() == Some(1))
     );
+}
+
+#[test]
+fn each_works_unchanged_through_a_gateway() {
+    let (hub, remote) = (Machine::new(), Machine::new());
+    let (token, gateway) = (hub.ask("workspace add shop"), hub.gateway(&[]));
+    let examples = start_examples(&gateway.url, &token);
+    play_to(examples, &remote, &remote.join(&gateway, "shop", &token));
 }

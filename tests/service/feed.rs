@@ -4,8 +4,6 @@ use std::fs;
 
 use crate::support::*;
 
-const FEED: &str = "/workspaces/shop/transcript";
-
 #[test]
 fn a_feed_begins_with_the_newest_session_and_others_join_as_they_write() {
     let machine = Machine::new();
@@ -98,6 +96,7 @@ fn statuses_come_in_order() {
         ("unknown", "/workspaces/nobody/transcript", 401),
         (&token, "/workspaces/nobody/transcript?since=x", 404),
         (&graph, "/workspaces/shop/transcript?since=x", 401),
+        (&remote, "/workspaces/remote/transcript?since=x", 400),
         (&remote, "/workspaces/remote/transcript", 503),
         (&token, "/workspaces/shop/memories?scope=TEAM", 400),
     ] {

@@ -11,8 +11,6 @@ use proptest::{
 
 use crate::support::*;
 
-const FEED: &str = "/workspaces/shop/transcript";
-
 #[derive(Clone, Debug)]
 enum Action {
     /// Writes up to this many bytes of the records that are due.

@@ -29,7 +29,15 @@ impl Bearer<'_> {
 
     #[track_caller]
     pub fn resume(&self, path: &str, last_id: &str) -> Events {
-        Events::open(self.request(Method::GET, path).header("Last-Event-ID", last_id))
+        Events::open(self.resuming(path, last_id))
+    }
+
+    pub fn resuming(&self, path: &str, last_id: &str) -> RequestBuilder {
+        self.request(Method::GET, path).header("Last-Event-ID", last_id)
+    }
+
+    pub fn delete(&self, path: &str) -> Reply {
+        Reply::to(self.request(Method::DELETE, path))
     }
 
     #[track_caller]

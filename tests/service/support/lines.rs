@@ -36,14 +36,16 @@ pub struct Events {
 impl Events {
     #[track_caller]
     pub fn open(request: RequestBuilder) -> Self {
-        let response = request.timeout(PATIENCE * 10).send().unwrap();
-        assert_eq!(
-            (response.status().as_u16(), response.headers()["content-type"].to_str().unwrap()),
-            (200, "text/event-stream")
-        );
+        Self::try_open(request).expect("the stream opens")
+    }
+
+    pub fn try_open(request: RequestBuilder) -> Option<Self> {
+        let response = request.timeout(PATIENCE * 10).send().unwrap().error_for_status().ok()?;
+        assert_eq!(response.headers()["content-type"], "text/event-stream");
         let events = Self { lines: lines_of(response), last_id: String::new() };
-        assert!(next(&events.lines).unwrap().starts_with(':'));
-        events
+        assert!(next(&events.lines)?.starts_with(':'));
+
+        Some(events)
     }
 
     /// The next event's name and data, or `None` once the stream has closed.

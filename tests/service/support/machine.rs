@@ -6,12 +6,13 @@ use std::{
     process::{Command, Output, Stdio},
 };
 
-use super::{CWD, Service, Transcript};
+use super::{CWD, FEED, Postgres, Service, Transcript, eventually};
 
 pub struct Machine {
     pub home: PathBuf,
     pub root: PathBuf,
     pub data: PathBuf,
+    database: Option<String>,
     _scratch: tempfile::TempDir,
 }
 
@@ -23,8 +24,32 @@ impl Machine {
             root: home.join(".claude/projects"),
             data: home.join("data"),
             home,
+            database: None,
             _scratch: scratch,
         }
+    }
+
+    pub fn on(postgres: &Postgres) -> Self {
+        Self { database: Some(postgres.url.clone()), ..Self::new() }
+    }
+
+    pub fn gateway(&self, flags: &[&str]) -> Service {
+        Service::start(self.command(&["gateway"]).args(flags))
+    }
+
+    /// Serves `CWD` as a workspace, once the gateway can read it.
+    pub fn join(&self, gateway: &Service, workspace: &str, token: &str) -> Service {
+        let flags = ["serve", "--join", &gateway.url, "--workspace", workspace, "--cwd", CWD];
+        let mut node = Service::start(self.command(&flags).env("LOGGIA_TOKEN", token));
+        node.owner = self.owner_token();
+        eventually(|| {
+            (gateway.with(token).get(&FEED.replace("shop", workspace)).status == 200).then_some(())
+        });
+        node
+    }
+
+    fn owner_token(&self) -> String {
+        fs::read_to_string(self.data.join("owner.token")).unwrap().trim().into()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -35,6 +60,9 @@ impl Machine {
             .env("HOME", &self.home)
             .env("LOGGIA_DATA_DIR", &self.data);
         command.env("LOGGIA_LISTEN", "127.0.0.1:0").current_dir(&self.home).stdin(Stdio::null());
+        if let Some(url) = &self.database {
+            command.env("LOGGIA_DATABASE", url).env("LOGGIA_AUDIT_KEY", "5e".repeat(32));
+        }
         command
     }
 
@@ -44,7 +72,7 @@ impl Machine {
 
     pub fn serve(&self, flags: &[&str]) -> Service {
         let mut service = Service::start(self.command(&["serve"]).args(flags));
-        service.owner = fs::read_to_string(self.data.join("owner.token")).unwrap().trim().into();
+        service.owner = self.owner_token();
         service
     }
 
@@ -79,6 +107,11 @@ impl Machine {
     pub fn sql(&self, statements: &'static str) {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async {
+            if let Some(url) = &self.database {
+                let pool = sqlx::PgPool::connect(url).await.unwrap();
+                sqlx::raw_sql(statements).execute(&pool).await.unwrap();
+                return pool.close().await;
+            }
             let url = format!("sqlite://{}", self.data.join("loggia.db").display());
             let pool = sqlx::SqlitePool::connect(&url).await.unwrap();
             sqlx::raw_sql(statements).execute(&pool).await.unwrap();

@@ -1,20 +1,26 @@
 mod bearer;
 mod lines;
 mod machine;
+mod postgres;
 mod service;
 mod transcript;
+mod upstream;
 
 use std::time::{Duration, Instant};
 
 pub use bearer::Bearer;
 pub use lines::{Events, Running};
 pub use machine::{Machine, fixture, one_line_failure, stdout};
+pub use postgres::Postgres;
 pub use serde_json::{Value, json};
 pub use service::{Reply, Service};
 pub use transcript::Transcript;
+pub use upstream::Upstream;
 
 pub const CWD: &str = "/home/dev/shop";
 pub const REF: &str = "github:octo/shop#35";
+
+pub const FEED: &str = "/workspaces/shop/transcript";
 
 /// Long enough that only a hang reaches it.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -55,4 +61,25 @@ pub fn skip(why: &str) {
     assert!(std::env::var_os("LOGGIA_TEST_EVERYTHING").is_none(), "{why}");
     let _ =
         std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {why}\n").as_bytes());
+}
+
+/// A port for a server that must be found again after a restart. It is below those that port 0 picks from.
+pub fn free_port() -> u16 {
+    static TRIED: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+    let next = || {
+        10_000
+            + ((std::process::id() * 50 + TRIED.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
+                % 20_000) as u16
+    };
+    std::iter::repeat_with(next)
+        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
+}
+
+/// Runs a test on SQLite, and on PostgreSQL if that is installed.
+pub fn on_both_databases(test: impl Fn(&Machine)) {
+    test(&Machine::new());
+    if let Some(postgres) = Postgres::start() {
+        test(&Machine::on(&postgres));
+    }
 }

@@ -1,0 +1,103 @@
+//! Every described route, with every kind of caller, so that a new one cannot be left open.
+
+use reqwest::Method;
+
+use crate::support::*;
+
+/// Who gets past authorisation. A route that is not named here fails the test.
+fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static str] {
+    const VALID: &[&str] = &["own", "viewer", "sibling", "read", "admin", "stranger", "member"];
+    match (method, path) {
+        ("get", "/api/v1/health") => {
+            &["none", "revoked", "own", "viewer", "sibling", "read", "admin", "stranger", "member"]
+        }
+        ("get", "/api/v1/openapi.json" | "/metrics") => VALID,
+        // Another org's admin sees only its own.
+        ("get", "/api/v1/events") => &["read", "admin", "stranger"],
+        ("get", "/transcript" | "/transcript/stream") => &["member"],
+        ("post", "/registry/register") => &["own"],
+        ("get", _) if path.starts_with("/workspaces/{workspace}/") => {
+            &["own", "viewer", "read", "admin"]
+        }
+        (_, _) if path.starts_with("/admin/orgs/{org}/") => &["admin"],
+        ("post", _) if path.starts_with("/api/v1/sessions/") => &["admin"],
+        ("get", _) if path.starts_with("/api/v1/sessions") => &["read", "admin"],
+        // Each is shown only the workspaces that it may read.
+        ("get", _)
+            if on_gateway
+                && (path.starts_with("/api/v1/transcripts") || path == "/api/v1/changes") =>
+        {
+            VALID
+        }
+        ("get", _) if path.starts_with("/api/v1/transcripts") || path == "/api/v1/changes" => {
+            &["read", "admin"]
+        }
+        _ => panic!("say who may {method} {path}"),
+    }
+}
+
+fn walk(service: &Service, callers: &[(&str, String)], on_gateway: bool) {
+    let description = service.with(&callers[0].1).get("/api/v1/openapi.json").ok();
+    for (route, item) in description["paths"].as_object().unwrap() {
+        let values = [
+            ("{workspace}", "shop"),
+            ("{org}", "default"),
+            ("{id}", "nothing"),
+            ("{n}", "0"),
+            ("{k}", "0"),
+        ];
+        let path =
+            values.iter().fold(route.clone(), |path, (name, value)| path.replace(name, value));
+        for method in item.as_object().unwrap().keys() {
+            for (caller, token) in callers {
+                let request = service
+                    .request(method.to_uppercase().parse::<Method>().unwrap(), &path)
+                    .json(&json!({"id": "shop"}));
+                let response = if token.is_empty() { request } else { request.bearer_auth(token) }
+                    .send()
+                    .unwrap();
+                let status = response.status().as_u16();
+                let hidden =
+                    status == 404 && response.text().unwrap().contains("has no workspace shop");
+                let refused = hidden || status == 401 || status == 403;
+                assert_eq!(
+                    !refused,
+                    admitted(method, route, on_gateway).contains(caller),
+                    "{caller}: {method} {route} gave {status}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn each_route_admits_only_those_it_should() {
+    let (machine, hub) = (Machine::new(), Machine::new());
+    let mut callers: Vec<_> = [
+        ("admin", "token create --role admin"),
+        ("read", "token create --role read"),
+        ("own", "workspace add shop"),
+        ("viewer", "token create --role read --workspace shop"),
+        ("sibling", "workspace add other"),
+        ("stranger", "token create --role admin --org acme"),
+        ("revoked", "workspace add gone"),
+    ]
+    .map(|(caller, verb)| (caller, machine.ask(verb)))
+    .into();
+    machine.ask("workspace remove gone");
+    callers.push(("none", String::new()));
+    walk(&machine.gateway(&[]), &callers, true);
+
+    let token = hub.ask("workspace add joined");
+    let gateway = hub.gateway(&[]);
+    let node = machine.join(&gateway, "joined", &token);
+    callers.push(("member", token));
+    walk(&node, &callers, false);
+    for (caller, token) in &callers {
+        assert_eq!(
+            node.with(token).get("/internal/v1/transcripts").status,
+            if *caller == "member" { 200 } else { 401 },
+            "{caller}"
+        );
+    }
+}
