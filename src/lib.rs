@@ -5,6 +5,7 @@ mod audit;
 mod cli;
 mod client;
 mod db;
+mod demo;
 mod error;
 mod gateway;
 mod harness;

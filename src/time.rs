@@ -53,6 +53,15 @@ impl Period {
     }
 }
 
+impl fmt::Display for Period {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
+        let (size, unit) =
+            units.into_iter().find(|(size, _)| self.0 % size == 0).unwrap_or((1, "ms"));
+        write!(out, "{}{unit}", self.0 / size)
+    }
+}
+
 impl FromStr for Period {
     type Err = Error;
 

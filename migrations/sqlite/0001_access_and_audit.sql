@@ -81,3 +81,10 @@ CREATE TABLE endpoints (
     read_key  TEXT,
     protocol  BIGINT
 );
+
+-- A code's SHA-256, and the token that made it.
+CREATE TABLE sign_in_codes (
+    hash       TEXT PRIMARY KEY,
+    token      TEXT NOT NULL REFERENCES tokens (id),
+    expires_at BIGINT NOT NULL
+);

@@ -9,6 +9,7 @@ mod endpoint;
 mod joined;
 mod name;
 mod secret;
+mod sign_in;
 mod token;
 mod workspace;
 
@@ -28,6 +29,7 @@ pub(crate) use name::Name;
 use parking_lot::RwLock;
 pub(crate) use secret::Secret;
 use secret::SecretHash;
+pub(crate) use sign_in::{make_code, redeem_code};
 pub(crate) use token::{Role, Token};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;

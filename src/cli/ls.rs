@@ -63,7 +63,7 @@ impl Ls {
         } else {
             let id_length = distinct_length(all);
             print_table(
-                &["ID", "STATE", "AGE", "PROJECT", "TITLE", "DOING"],
+                &["ID", "STATE", "FOR", "PROJECT", "TITLE", "DOING"],
                 all.iter().map(|summary| row(summary, id_length)).collect(),
             )?;
         }
@@ -106,7 +106,7 @@ fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
                 .collect::<String>(),
         ),
         (colour, summary.state.name().into()),
-        plain(summary.updated.map(age).unwrap_or_default()),
+        plain(summary.since.map(age).unwrap_or_default()),
         plain(clip(
             &summary
                 .workspace
@@ -118,7 +118,10 @@ fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
             28,
         )),
         plain(clip(summary.title.as_deref().unwrap_or_default(), 36)),
-        (Style::new().dimmed(), summary.doing.clone().unwrap_or_default()),
+        match &summary.reason {
+            Some(reason) => (colour, reason.clone()),
+            None => (Style::new().dimmed(), summary.doing.clone().unwrap_or_default()),
+        },
     ]
 }
 

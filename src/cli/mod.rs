@@ -7,6 +7,7 @@ mod gateway;
 mod hook;
 mod join;
 mod ls;
+mod open;
 mod progress;
 mod register;
 mod serve;
@@ -44,6 +45,8 @@ enum Command {
     Ls(ls::Ls),
     /// Print a transcript's last entries, or follow it
     Tail(tail::Tail),
+    /// Open the dashboard in a browser, signed in
+    Open(open::Open),
     /// Add, list, rotate and remove workspaces
     Workspace(workspace::Workspaces),
     /// Create, list and revoke tokens
@@ -91,6 +94,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
             Command::Gateway(gateway) => gateway.run().await,
             Command::Audit(audit) => audit.run().await,
             Command::Ls(ls) => ls.run().await,
+            Command::Open(open) => open.run().await,
             Command::Tail(tail) => tail.run().await,
             Command::Workspace(workspaces) => workspaces.run().await,
             Command::Token(tokens) => tokens.run().await,

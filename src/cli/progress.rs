@@ -25,6 +25,11 @@ pub(super) async fn show(mut progress: watch::Receiver<Progress>) {
     }
     bar.finish_and_clear();
     let Progress { files, bytes, .. } = *progress.borrow();
+    if files == 0 {
+        return tracing::info!(
+            "found no transcripts yet; `loggia --demo` plays some invented ones"
+        );
+    }
     tracing::info!(
         "indexed {files} transcripts, {}, in {:.1?}",
         indicatif::DecimalBytes(bytes),

@@ -1,22 +1,27 @@
 //! `loggia serve`
 
+use std::io::Write;
+
 use anyhow::ensure;
 use clap::{Args, builder::FalseyValueParser};
 
 use super::{
     connection::DataDirFlag,
     join::Join,
+    open::{in_browser, sign_in_link},
     progress,
     service::{Records, ServiceFlags},
     store::open_sqlite,
 };
 use crate::{
-    access::{Access, Admin, Role},
+    access::{self, Access, Admin, Role, Token},
     audit::{Actor, Audit},
+    demo::Demo,
     error::Code,
     harness,
     node::{DataDir, Node, Settings},
     roots::Root,
+    time::Period,
 };
 
 #[derive(Args)]
@@ -31,6 +36,15 @@ pub(super) struct Serve {
     /// Use no filesystem events, and look for changes every second
     #[arg(long, env = "LOGGIA_POLL", value_parser = FalseyValueParser::new())]
     poll: bool,
+    /// How long an open turn may be silent before it counts as stuck
+    #[arg(long, env = "LOGGIA_STUCK_AFTER", value_name = "PERIOD", default_value = "10m")]
+    stuck_after: Period,
+    /// Open the dashboard in a browser, signed in
+    #[arg(long, env = "LOGGIA_OPEN", value_parser = FalseyValueParser::new())]
+    open: bool,
+    /// Play invented sessions in a temporary folder, and touch nothing of your own
+    #[arg(long, env = "LOGGIA_DEMO", value_parser = FalseyValueParser::new())]
+    demo: bool,
     #[command(flatten)]
     joining: Join,
 }
@@ -41,22 +55,31 @@ fn extra_root(text: &str) -> Result<Root, String> {
         format!("loggia reads {}", harness::ALL.map(|harness| harness.layout().runtime).join(", "))
     })?;
     std::path::absolute(folder)
-        .map(|path| Root::new(path, harness.layout()))
+        .map(|path| Root::added(path, harness.layout()))
         .map_err(|error| error.to_string())
 }
 
 impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
-        let mut roots = harness::default_roots();
-        ensure!(!roots.is_empty(), "cannot find a home folder; set HOME or CLAUDE_CONFIG_DIR");
-        roots.extend(self.root);
-        let data_dir = self.data_dir.get()?;
+        let demo = self.demo.then(Demo::set_up).transpose()?;
+        let (roots, data_dir) = match &demo {
+            Some(demo) => (vec![demo.root.clone()], demo.data_dir.clone()),
+            None => {
+                let roots = harness::default_roots();
+                ensure!(
+                    !roots.is_empty(),
+                    "cannot find a home folder; set HOME or CLAUDE_CONFIG_DIR"
+                );
+                ([roots, self.root].concat(), self.data_dir.get()?)
+            }
+        };
         let _lock = data_dir.lock()?;
-        let bound = self.service.bind()?;
+        let mut bound = self.service.bind()?;
+        bound.demo = self.demo;
         let uplink = self.joining.uplink(bound.scheme, bound.address, bound.trust.clone())?;
         let records = bound.records(open_sqlite(&data_dir).await?, Audit::MAIN).await?;
         let Records { db, audit, access } = &records;
-        ensure_owner_token(
+        let owner = ensure_owner_token(
             &data_dir,
             access,
             Admin {
@@ -70,13 +93,23 @@ impl Serve {
             db.clone(),
             audit.clone(),
             &data_dir,
-            Settings { roots: roots.clone(), poll: self.poll },
+            Settings { roots: roots.clone(), poll: self.poll, stuck_after: self.stuck_after },
         )
         .await?;
         let membership = uplink.map(|uplink| uplink.start(&node)).transpose()?;
 
-        data_dir.announce(&bound.local_address())?;
+        let _playing = match demo {
+            Some(demo) => Some(demo.play(&node).await?),
+            None => None,
+        };
+        let address = bound.local_address();
+        let link = sign_in_link(&address.url, &access::make_code(db, &owner).await?);
+        data_dir.announce(&address)?;
         bound.announce();
+        let _ = writeln!(std::io::stdout(), "dashboard at {link}");
+        if self.open {
+            in_browser(&link);
+        }
         for root in &roots {
             let note = if root.path().is_dir() { "" } else { " (not there yet)" };
             tracing::info!(
@@ -96,12 +129,15 @@ async fn ensure_owner_token(
     data_dir: &DataDir,
     access: &Access,
     admin: Admin,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Token> {
     if let Some(token) = data_dir.owner_token() {
         match access.authenticate(&token).await {
-            Err(error) if error.code == Code::Unauthorized => {}
-            outcome => return Ok(outcome.map(drop)?),
+            Ok(token) if token.role == Role::Admin => return Ok(Token::clone(&token)),
+            Err(error) if error.code != Code::Unauthorized => return Err(error.into()),
+            _ => {}
         }
     }
-    data_dir.save_owner_token(&admin.create_token(Role::Admin, None, None).await?.token)
+    let token = admin.create_token(Role::Admin, None, None).await?.token;
+    data_dir.save_owner_token(&token)?;
+    Ok(Token::clone(&*access.authenticate(&token).await?))
 }

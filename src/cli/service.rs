@@ -86,6 +86,7 @@ pub(super) struct Bound {
     pub address: SocketAddr,
     pub scheme: &'static str,
     pub trust: Trust,
+    pub demo: bool,
     flags: ServiceFlags,
     listener: TcpListener,
     tls: Option<Tls>,
@@ -132,6 +133,7 @@ impl ServiceFlags {
             address: listener.local_addr()?,
             scheme,
             trust,
+            demo: false,
             flags: self,
             listener,
             tls,
@@ -193,6 +195,7 @@ impl Bound {
             audit: audit.clone(),
             posture: Posture { require_token, allowed_origins: flags.allow_origin, scheme },
             max_streams: flags.max_streams,
+            demo: self.demo,
             stop: self.stop.clone(),
         });
         http::serve(self.listener, self.tls, router, self.stop).await;

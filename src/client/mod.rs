@@ -59,6 +59,10 @@ impl Client {
         Ok(Self { http: builder.build()?, base: url.trim_end_matches('/').into(), token })
     }
 
+    pub fn base(&self) -> &str {
+        &self.base
+    }
+
     pub async fn get<T: DeserializeOwned>(
         &self,
         path: &str,

@@ -10,7 +10,10 @@ use std::path::PathBuf;
 
 pub(crate) use record::{Detail, Fact, Key, Part, Record, TitleRank, TurnEvent};
 
-use crate::roots::{Layout, Location, Root, SessionId};
+use crate::{
+    roots::{Layout, Location, Root, SessionId},
+    transcript::Process,
+};
 
 pub(crate) const CLAUDE_CODE: &str = "claude-code";
 pub(crate) const CURSOR: &str = "cursor";
@@ -44,6 +47,17 @@ pub(crate) enum Side<'a> {
     Notes,
 }
 
+/// What a harness's process last said of itself. It may have died since.
+pub(crate) struct LiveStatus {
+    pub session: SessionId,
+    pub process: Process,
+    pub pid: i32,
+    /// Field 22 of `/proc/<pid>/stat`.
+    pub start: Option<String>,
+    /// As `/proc/<pid>/ns/pid` names it.
+    pub pid_namespace: Option<String>,
+}
+
 pub(crate) trait Harness: Sync {
     fn layout(&self) -> &'static Layout;
 
@@ -69,6 +83,15 @@ pub(crate) trait Harness: Sync {
 
     /// Whether an object found amid damage is a whole record, and not a part of a torn one.
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool;
+
+    /// The folder of status files, if its processes keep them.
+    fn status_root(&self, _root: &Root) -> Option<Root> {
+        None
+    }
+
+    fn live_status(&self, _text: &str) -> Option<LiveStatus> {
+        None
+    }
 }
 
 /// The runtime that a registration's `harness` names.

@@ -11,7 +11,7 @@ use axum::{
 
 use percent_encoding::percent_decode_str;
 
-use super::{App, problem};
+use super::{App, dashboard, problem};
 use crate::{
     access::{Caller, Name, Secret},
     audit::{Actor, Audit, Event, Note, REQUEST, Subject},
@@ -20,6 +20,7 @@ use crate::{
 
 const HEALTH: &str = "/api/v1/health";
 const METRICS: &str = "/metrics";
+const SIGN_IN: &str = "/api/v1/sign-in";
 const TOKEN_ALWAYS: [&str; 5] = ["workspaces", "registry", "admin", "internal", "transcript"];
 const LONGEST_AUDITED_PATH: usize = 512;
 /// The status recorded for a caller who hung up before the answer.
@@ -30,7 +31,7 @@ pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: N
     let origin = app.parts.posture.admit_origin(request.headers());
     let cors = origin.clone().ok().flatten();
     let mut response = match request.uri().path() {
-        HEALTH if !is_preflight(&request) => {
+        path if (path == HEALTH || dashboard::has(path)) && !is_preflight(&request) => {
             problem::in_standard_form(next.run(request).await).await
         }
         _ => audited(&app, origin, request, next).await,
@@ -52,12 +53,16 @@ async fn audited(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let caller = authenticate(app, request.uri().path(), request.headers()).await;
-    let mut actor = caller.as_ref().map_or_else(|_| Actor::named(Actor::ANONYMOUS), Caller::actor);
+    let caller = match request.uri().path() {
+        SIGN_IN => Ok(None),
+        path => authenticate(app, path, request.headers()).await.map(Some),
+    };
+    let known = caller.as_ref().ok().and_then(Option::as_ref);
+    let mut actor = known.map_or_else(|| Actor::named(Actor::ANONYMOUS), Caller::actor);
     actor.address =
         request.extensions().get::<SocketAddr>().map(|peer| peer.ip().to_canonical().to_string());
     let mut trail = Trail::begin(&app.parts.audit, &request, actor.clone());
-    let is_stranger = caller.is_err() || origin.is_err();
+    let is_stranger = known.is_none() || origin.is_err();
     let response = match (origin, check_workspace_id(request.uri().path()).and(caller)) {
         // A browser sends no credentials with a preflight.
         (Ok(Some(_)), _) if is_preflight(&request) => preflight(request.headers()),
@@ -68,7 +73,7 @@ async fn audited(
                 .into_response()
         }
         (_, Ok(caller)) => {
-            request.extensions_mut().insert(caller);
+            caller.map(|caller| request.extensions_mut().insert(caller));
             request.extensions_mut().insert(actor);
             request.extensions_mut().insert(trail.note.clone());
             problem::in_standard_form(next.run(request).await).await

@@ -2,9 +2,11 @@
 
 mod admin;
 mod authorise;
+mod dashboard;
 mod events;
 mod extract;
 mod guard;
+mod identity;
 mod internal;
 mod metrics;
 mod origin;
@@ -54,6 +56,7 @@ pub(crate) struct Parts {
     pub audit: Audit,
     pub posture: Posture,
     pub max_streams: usize,
+    pub demo: bool,
     pub stop: CancellationToken,
 }
 
@@ -70,6 +73,7 @@ type Routes = OpenApiRouter<Arc<App>>;
 pub(crate) fn router(parts: Parts) -> Router {
     let routes = Routes::new()
         .merge(service::routes())
+        .merge(identity::routes())
         .merge(sessions::routes())
         .merge(events::routes())
         .nest("/api/v1", transcripts::routes())
@@ -88,6 +92,7 @@ pub(crate) fn router(parts: Parts) -> Router {
     });
     router
         .merge(internal::routes())
+        .merge(dashboard::routes())
         .route_service("/mcp", mcp)
         .fallback(problem::no_such_route)
         .layer(DefaultBodyLimit::max(BODY_LIMIT))

@@ -2,11 +2,13 @@
 
 mod catalog;
 mod changes;
+mod clock;
 mod data_dir;
 mod errors;
 mod feed;
 mod index;
 mod memories;
+mod processes;
 mod raw_tail;
 mod reader;
 mod registered_files;
@@ -24,6 +26,7 @@ use errors::{ATTEMPTS, being_rewritten};
 use feed::Feed;
 use index::Checkpoints;
 use parking_lot::Mutex;
+use processes::{Lookout, Processes};
 pub(crate) use raw_tail::{Extent, TailHead};
 use raw_tail::{LineCounts, RawTail};
 pub(crate) use reader::LocalReader;
@@ -39,6 +42,7 @@ use crate::{
     db::Db,
     error::{Code, Result},
     roots::{Location, Opened, Root},
+    time::Period,
     transcript::Streamed,
 };
 
@@ -50,12 +54,15 @@ pub(crate) struct Node {
     feeds: Mutex<HashMap<String, Arc<Feed>>>,
     files: RegisteredFiles,
     counts: LineCounts,
+    processes: Processes,
+    stuck_after: Period,
 }
 
 pub(crate) struct Settings {
     pub roots: Vec<Root>,
     /// Use no filesystem events.
     pub poll: bool,
+    pub stuck_after: Period,
 }
 
 impl Node {
@@ -71,14 +78,19 @@ impl Node {
             Checkpoints::new(data_dir.indexes()),
             settings.poll,
         );
-        Ok(Arc::new(Self {
+        let lookout = Lookout::new(&settings.roots);
+        let node = Arc::new(Self {
             registrations: Registrations::load(db.clone(), audit, catalog.journal.clone()).await?,
             db,
             catalog,
             feeds: Mutex::default(),
             files: RegisteredFiles::new(settings.roots),
             counts: LineCounts::default(),
-        }))
+            processes: Processes::default(),
+            stuck_after: settings.stuck_after,
+        });
+        clock::start(node.clone(), lookout);
+        Ok(node)
     }
 
     /// The node of a service that may be a gateway alone.

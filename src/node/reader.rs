@@ -72,7 +72,7 @@ impl LocalReader {
     }
 
     fn state(&self, transcript: &Transcript) -> State {
-        transcript.view().map_or(State::Ended, |view| self.node.state(transcript, &view).0)
+        transcript.view().map_or(State::Ended, |view| self.node.verdict(transcript, &view).state)
     }
 
     fn empty_page(&self) -> Page {
@@ -170,7 +170,7 @@ impl Reader for LocalReader {
             .collect();
         found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let mut found = found.iter().filter(|(_, transcript, view)| {
-            query.state.is_none_or(|state| state == self.node.state(transcript, view).0)
+            query.state.is_none_or(|state| state == self.node.verdict(transcript, view).state)
         });
         let shown: Vec<_> = found.by_ref().take(query.limit).collect();
         Ok(Listing {

@@ -1,12 +1,13 @@
-//! A transcript's summary, from its index, its subagents and its registrations.
+//! A transcript's summary and state, from its index, its subagents, its process and its registrations.
 
 use super::{
     Node,
     catalog::{Transcript, View},
+    processes::Sighting,
 };
 use crate::{
     time::Time,
-    transcript::{Activity, State, Summary},
+    transcript::{Activity, State, Summary, Verdict},
 };
 
 impl Node {
@@ -17,7 +18,7 @@ impl Node {
         workspace: Option<&str>,
     ) -> Summary {
         let (id, gist) = (transcript.id().as_str(), &view.head.gist);
-        let (state, inferred) = self.state(transcript, view);
+        let Verdict { state, reason, since, inferred } = self.verdict(transcript, view);
         Summary {
             id: id.into(),
             runtime: transcript.runtime().into(),
@@ -45,41 +46,61 @@ impl Node {
             work_items: self.registrations.ties(transcript.runtime(), id).work_items,
             workspace: workspace.map(Into::into),
             state,
+            reason,
+            since: Some(since),
             inferred,
             doing: gist.doing(),
         }
     }
 
-    /// The state, and whether it rests on silence alone.
-    pub(super) fn state(&self, transcript: &Transcript, view: &View) -> (State, bool) {
+    pub(super) fn verdict(&self, transcript: &Transcript, view: &View) -> Verdict {
         let now = Time::now();
+        self.activity(transcript, view, now).verdict(now, self.stuck_after)
+    }
+
+    pub(super) fn activity(&self, transcript: &Transcript, view: &View, now: Time) -> Activity {
         let mut activity = self.own_activity(transcript, view);
-        let mut below = self.catalog.children(transcript.id().as_str());
+        let (mut below, mut called) =
+            (self.catalog.children(transcript.id().as_str()), activity.written);
         // Each has one parent, so the only possible cycle leads back here.
-        while let Some(child) = below.pop().filter(|_| !activity.subagent_working) {
-            if child.id() != transcript.id() {
-                activity.subagent_working = child.view().is_some_and(|view| {
-                    self.own_activity(&child, &view).state(now).0 == State::Working
-                });
-                below.extend(self.catalog.children(child.id().as_str()));
+        while let Some(child) = below.pop() {
+            if child.id() == transcript.id() {
+                continue;
+            }
+            below.extend(self.catalog.children(child.id().as_str()));
+            let Some(its_own) = child.view().map(|view| self.own_activity(&child, &view)) else {
+                continue;
+            };
+            activity.subagent_working |=
+                its_own.verdict(now, self.stuck_after).state == State::Working;
+            activity.silent_from = activity.silent_from.max(its_own.silent_from);
+            if its_own.open_call.is_some() && its_own.written >= called {
+                (activity.open_call, called) = (its_own.open_call, its_own.written);
             }
         }
-        activity.state(now)
+        activity
     }
 
     fn own_activity(&self, transcript: &Transcript, view: &View) -> Activity {
-        let last_entry = view.last_entry();
-        // An entry may be seen a moment after the close that followed it.
-        let written =
-            view.head.gist.updated.map_or(last_entry, |recorded| recorded.min(last_entry));
-        let closed_at = self
-            .registrations
-            .ties(transcript.runtime(), transcript.identity.top.as_str())
-            .closed_at;
+        let (gist, top, silent_from) =
+            (&view.head.gist, &transcript.identity.top, view.last_entry());
+        // An entry may be seen a moment after the close, or the exit, that followed it.
+        let written = gist.updated.map_or(silent_from, |recorded| recorded.min(silent_from));
+        let closed_at = self.registrations.ties(transcript.runtime(), top.as_str()).closed_at;
+        let (process, gone_at) = match self.processes.of(top) {
+            Some(Sighting::Running(process)) => (Some(process), None),
+            Some(Sighting::Gone(at)) => (None, Some(at)),
+            None => (None, None),
+        };
         Activity {
-            turn: view.head.gist.turn,
-            last_entry,
-            finished: closed_at.is_some_and(|closed| closed >= written),
+            turn: gist.turn,
+            turn_began: gist.turn_began,
+            written,
+            silent_from,
+            finished: closed_at.max(gone_at) >= Some(written),
+            process: process.filter(|_| transcript.is_top_level()),
+            obstacle: gist.obstacle.clone(),
+            open_call: gist.open_call(),
             subagent_working: false,
         }
     }

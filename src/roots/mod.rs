@@ -25,11 +25,26 @@ pub(crate) use stamp::Stamp;
 pub(crate) struct Root {
     path: Arc<Path>,
     layout: &'static Layout,
+    /// It was named with `--root`.
+    added: bool,
 }
 
 impl Root {
     pub fn new(path: PathBuf, layout: &'static Layout) -> Self {
-        Self { path: path.into(), layout }
+        Self { path: path.into(), layout, added: false }
+    }
+
+    pub fn added(path: PathBuf, layout: &'static Layout) -> Self {
+        Self { added: true, ..Self::new(path, layout) }
+    }
+
+    pub fn is_added(&self) -> bool {
+        self.added
+    }
+
+    /// The folder of this name beside it, as a root of its own.
+    pub fn sibling(&self, name: &'static str, layout: &'static Layout) -> Self {
+        Self { path: self.path.with_file_name(name).into(), layout, added: self.added }
     }
 
     pub fn path(&self) -> &Path {

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{
     error::{Code, Error},
-    time::Time,
+    time::{Period, Time},
 };
 
 const ABANDONED_AFTER_MS: i64 = 12 * 60 * 60 * 1000;
@@ -52,53 +52,193 @@ pub(crate) enum Turn {
     Replied,
 }
 
+/// What the records say is in the agent's way.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Obstacle {
+    pub kind: ObstacleKind,
+    /// One line of the question, the call or the error.
+    pub text: String,
+    pub since: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum ObstacleKind {
+    Question,
+    RepeatedFailure,
+    ApiError,
+}
+
+/// What a harness that is running says of itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Process {
+    pub status: ProcessStatus,
+    pub since: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum ProcessStatus {
+    Idle,
+    Busy,
+    /// With what for.
+    Waiting(String),
+    Other,
+}
+
 /// All that a state rests on.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Activity {
     pub turn: Turn,
-    /// When the last entry was seen to be appended, else its record's time.
-    pub last_entry: Time,
-    /// Since the last entry, its registration was closed.
+    pub turn_began: Option<Time>,
+    /// When its last entry was written.
+    pub written: Time,
+    /// When an entry of its own or a subagent's was last seen to be appended, else that record's time.
+    pub silent_from: Time,
+    /// Since the last entry, its process has gone or its registration was closed.
     pub finished: bool,
+    pub process: Option<Process>,
+    pub obstacle: Option<Obstacle>,
+    /// The latest call with no result, its own or a subagent's.
+    pub open_call: Option<String>,
     pub subagent_working: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Verdict {
+    pub state: State,
+    pub reason: Option<String>,
+    pub since: Time,
+    /// It rests on silence alone.
+    pub inferred: bool,
+}
+
 impl Activity {
-    /// The state, and whether it rests on silence alone.
-    pub fn state(&self, now: Time) -> (State, bool) {
-        let silence = now.0.saturating_sub(self.last_entry.0);
-        match self.turn {
-            _ if self.finished => (State::Ended, false),
-            _ if self.subagent_working => (State::Working, false),
-            _ if silence >= ABANDONED_AFTER_MS => (State::Ended, true),
-            Turn::Replied if silence >= REPLY_IS_FINAL_AFTER_MS => (State::Idle, true),
-            Turn::Open | Turn::Replied => (State::Working, false),
-            Turn::Over => (State::Idle, false),
+    pub fn verdict(&self, now: Time, stuck_after: Period) -> Verdict {
+        let plain = |state| Verdict { state, reason: None, since: self.written, inferred: false };
+        let inferred = |verdict| Verdict { inferred: true, ..verdict };
+        let because = |state, reason, since: Option<Time>| Verdict {
+            reason: Some(reason),
+            since: since.unwrap_or(self.written),
+            ..plain(state)
+        };
+        let working =
+            Verdict { since: self.turn_began.unwrap_or(self.written), ..plain(State::Working) };
+        let silence = now.0.saturating_sub(self.silent_from.0);
+        match (&self.obstacle, &self.process) {
+            _ if self.finished => plain(State::Ended),
+            (_, None) if silence >= ABANDONED_AFTER_MS => inferred(plain(State::Ended)),
+            (Some(Obstacle { kind: ObstacleKind::Question, text, since }), _) => {
+                because(State::Waiting, text.clone(), *since)
+            }
+            (_, Some(Process { status: ProcessStatus::Waiting(what), since })) => {
+                let call = self.open_call.iter().map(|call| format!(" for {call}"));
+                because(State::Waiting, [what.clone()].into_iter().chain(call).collect(), *since)
+            }
+            (Some(Obstacle { kind: ObstacleKind::RepeatedFailure, text, since }), _) => {
+                because(State::Stuck, format!("Keeps failing: {text}"), *since)
+            }
+            (Some(Obstacle { text, since, .. }), _) => because(State::Stuck, text.clone(), *since),
+            _ if self.subagent_working => working,
+            _ => match self.believed_turn() {
+                Turn::Over => plain(State::Idle),
+                Turn::Replied if silence >= REPLY_IS_FINAL_AFTER_MS => inferred(plain(State::Idle)),
+                _ if silence >= stuck_after.0 => {
+                    let call = self.open_call.as_ref().map(|call| format!(", in {call}"));
+                    let reason =
+                        format!("Silent for over {stuck_after}{}", call.unwrap_or_default());
+                    inferred(because(State::Stuck, reason, None))
+                }
+                _ => working,
+            },
         }
+    }
+
+    /// The records do not always say whether a turn is over, but a live harness does.
+    fn believed_turn(&self) -> Turn {
+        match (self.turn, &self.process) {
+            (Turn::Replied, Some(Process { status: ProcessStatus::Busy, .. })) => Turn::Open,
+            (_, Some(Process { status: ProcessStatus::Idle, since }))
+                if *since > Some(self.written) =>
+            {
+                Turn::Over
+            }
+            (turn, _) => turn,
+        }
+    }
+
+    /// When time alone will next change the verdict.
+    pub fn next_change(&self, now: Time, stuck_after: Period) -> Option<Time> {
+        let current = self.verdict(now, stuck_after);
+        let silences = [REPLY_IS_FINAL_AFTER_MS, stuck_after.0, ABANDONED_AFTER_MS];
+        let moments = silences.map(|silence| Time(self.silent_from.0.saturating_add(silence)));
+        moments
+            .into_iter()
+            .filter(|then| *then > now && self.verdict(*then, stuck_after) != current)
+            .min()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{State::*, *};
+
+    const TEN_MINUTES: Period = Period(600_000);
+
+    fn at(turn: Turn) -> Activity {
+        Activity { turn, ..Activity::default() }
+    }
 
     #[test]
     fn the_first_rule_that_fits_wins() {
-        let at = |turn| Activity { turn, ..Activity::default() };
-        for (activity, seconds, expected) in [
-            (at(Turn::Open), 60, (State::Working, false)),
-            (at(Turn::Over), 60, (State::Idle, false)),
-            (at(Turn::Replied), 29, (State::Working, false)),
-            (at(Turn::Replied), 30, (State::Idle, true)),
-            (at(Turn::Open), 12 * 3600, (State::Ended, true)),
-            (Activity { finished: true, ..at(Turn::Open) }, 0, (State::Ended, false)),
-            (Activity { subagent_working: true, ..at(Turn::Over) }, 60, (State::Working, false)),
+        let live = |status, turn| Activity {
+            process: Some(Process { status, since: Some(Time(1)) }),
+            ..at(turn)
+        };
+        let blocked = |kind| Activity {
+            obstacle: Some(Obstacle { kind, text: "x".into(), since: None }),
+            ..at(Turn::Open)
+        };
+        let half_a_day = 12 * 3600;
+        for (activity, seconds, state, inferred) in [
+            (at(Turn::Open), 599, Working, false),
+            (at(Turn::Open), 600, Stuck, true),
+            (at(Turn::Over), 600, Idle, false),
+            (at(Turn::Replied), 29, Working, false),
+            (at(Turn::Replied), 30, Idle, true),
+            (at(Turn::Open), half_a_day, Ended, true),
+            (Activity { finished: true, ..blocked(ObstacleKind::Question) }, 0, Ended, false),
+            (Activity { subagent_working: true, ..at(Turn::Over) }, 60, Working, false),
+            (blocked(ObstacleKind::Question), 600, Waiting, false),
+            (blocked(ObstacleKind::Question), half_a_day, Ended, true),
+            (blocked(ObstacleKind::RepeatedFailure), 0, Stuck, false),
+            (blocked(ObstacleKind::ApiError), 600, Stuck, false),
+            (live(ProcessStatus::Waiting("x".into()), Turn::Open), half_a_day, Waiting, false),
+            (live(ProcessStatus::Idle, Turn::Open), half_a_day, Idle, false),
+            (
+                Activity { written: Time(2), ..live(ProcessStatus::Idle, Turn::Open) },
+                1,
+                Working,
+                false,
+            ),
+            (live(ProcessStatus::Busy, Turn::Replied), 60, Working, false),
         ] {
+            let verdict = activity.verdict(Time(seconds * 1000), TEN_MINUTES);
             assert_eq!(
-                activity.state(Time(seconds * 1000)),
-                expected,
+                (verdict.state, verdict.inferred),
+                (state, inferred),
                 "{activity:?} after {seconds} s"
             );
+            assert_eq!(verdict.reason.is_some(), matches!(state, Waiting | Stuck));
         }
+    }
+
+    #[test]
+    fn only_moments_that_change_the_verdict_are_awaited() {
+        let moments = |turn| -> Vec<_> {
+            let next = |now: &Time| at(turn).next_change(*now, TEN_MINUTES);
+            std::iter::successors(next(&Time(0)), next).map(|time| time.0 / 1000).collect()
+        };
+        assert_eq!(moments(Turn::Open), [600, 43_200]);
+        assert_eq!(moments(Turn::Replied), [30, 43_200]);
+        assert_eq!(moments(Turn::Over), [43_200]);
     }
 }

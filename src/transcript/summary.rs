@@ -58,6 +58,12 @@ pub(crate) struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
     pub state: State,
+    /// What it waits for, or why it is stuck.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// When the state began: the turn, the question or the trouble, else the last entry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Time>,
     /// The state rests on silence alone.
     #[serde(default, skip_serializing_if = "is_default")]
     pub inferred: bool,

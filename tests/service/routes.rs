@@ -8,10 +8,11 @@ use crate::support::*;
 fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static str] {
     const VALID: &[&str] = &["own", "viewer", "sibling", "read", "admin", "stranger", "member"];
     match (method, path) {
-        ("get", "/api/v1/health") => {
+        ("get", "/api/v1/health") | ("post", "/api/v1/sign-in") => {
             &["none", "revoked", "own", "viewer", "sibling", "read", "admin", "stranger", "member"]
         }
-        ("get", "/api/v1/openapi.json" | "/metrics") => VALID,
+        ("get", "/api/v1/openapi.json" | "/metrics" | "/api/v1/me") => VALID,
+        ("post", "/api/v1/sign-in/codes") => &["admin", "stranger"],
         // Another org's admin sees only its own.
         ("get", "/api/v1/events") => &["read", "admin", "stranger"],
         ("get", "/transcript" | "/transcript/stream") => &["member"],

@@ -2,6 +2,7 @@
 
 mod records;
 mod schema;
+mod status;
 mod user_text;
 
 use std::path::PathBuf;
@@ -9,9 +10,10 @@ use std::path::PathBuf;
 use schema::{Line, SubagentMeta};
 
 use super::{
-    CLAUDE_CODE, Detail, Harness, Identity, Origin, Record, Side, configured_folder, json::object,
+    CLAUDE_CODE, Detail, Harness, Identity, LiveStatus, Origin, Record, Side, configured_folder,
+    json::object,
 };
-use crate::roots::{Layout, Location, SessionId};
+use crate::roots::{Layout, Location, Root, SessionId};
 
 static LAYOUT: Layout = Layout {
     runtime: CLAUDE_CODE,
@@ -103,6 +105,14 @@ impl Harness for ClaudeCode {
 
     fn read<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
         object(text).as_mut().map(|line| records::read(line, identity, detail))
+    }
+
+    fn status_root(&self, root: &Root) -> Option<Root> {
+        Some(root.sibling("sessions", &status::LAYOUT))
+    }
+
+    fn live_status(&self, text: &str) -> Option<LiveStatus> {
+        status::read(text)
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {

@@ -243,7 +243,7 @@ impl Catalog {
     }
 
     /// A subagent's doings show in the summaries above it.
-    fn note_change(&self, transcript: &Transcript) {
+    pub fn note_change(&self, transcript: &Transcript) {
         self.journal.touch(transcript.id());
         if let Some(parent) = transcript.parent() {
             self.journal.touch(&parent);

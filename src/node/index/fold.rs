@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     LINE_CHARACTERS,
+    hindrance::{FAILURES_KEPT, Suspects},
     scan::{Item, Outline, PartOutline},
 };
 use crate::{
     harness::{Fact, Key, TitleRank, TurnEvent},
     time::Time,
-    transcript::{EntryType, Turn, Usage, one_line},
+    transcript::{EntryType, Kind, Obstacle, Turn, Usage, one_line},
 };
 
 /// Past this many types that are not understood, the rest are counted together.
@@ -38,6 +39,11 @@ pub(in crate::node) struct Gist {
     pub usage: Usage,
     pub cost_usd: Option<f64>,
     pub turn: Turn,
+    pub turn_began: Option<Time>,
+    pub(super) has_open_call: bool,
+    /// What `obstacle` was read from.
+    pub(super) suspects: Suspects,
+    pub obstacle: Option<Obstacle>,
 }
 
 impl Gist {
@@ -47,6 +53,10 @@ impl Gist {
 
     pub fn doing(&self) -> Option<String> {
         text_of(&self.doing)
+    }
+
+    pub fn open_call(&self) -> Option<String> {
+        self.has_open_call.then(|| self.doing())?
     }
 }
 
@@ -96,7 +106,10 @@ pub(in crate::node) struct Tables {
     pub(super) rewinds: HashMap<u64, u64>,
     /// The subagent that a call started, where the records say so.
     pub(super) subagents: HashMap<Key, String>,
-    open_calls: HashMap<Key, u64>,
+    /// Each one's `n`, and whether it asks the user.
+    open_calls: HashMap<Key, (u64, bool)>,
+    failed_calls: Vec<u64>,
+    last_error: Option<u64>,
     first_prompt: Option<u64>,
     first_command: Option<u64>,
     last_prompt: Option<u64>,
@@ -119,14 +132,30 @@ impl Tables {
     }
 
     pub(super) fn last_open_call(&self) -> Option<u64> {
-        self.open_calls.values().copied().max()
+        self.open_calls.values().map(|(n, _)| *n).max()
+    }
+
+    pub(super) fn suspects(&self) -> Suspects {
+        Suspects {
+            question: self.open_calls.values().filter_map(|(n, asks)| asks.then_some(*n)).min(),
+            failed_calls: self.failed_calls.clone(),
+            error: self.last_error,
+        }
     }
 
     /// Notes what the entry at `n` means for those around it. `after` is where its parent ends.
     fn relate(&mut self, n: u64, part: &PartOutline, after: Option<u64>) {
+        self.last_error = (part.kind == Some(Kind::Error)).then_some(n);
         match (part.r#type, part.call) {
-            (EntryType::ToolCall, Some(call)) => drop(self.open_calls.insert(call, n)),
-            (EntryType::ToolResult, Some(call)) => drop(self.open_calls.remove(&call)),
+            (EntryType::ToolCall, Some(call)) => drop(self.open_calls.insert(call, (n, part.asks))),
+            (EntryType::ToolResult, Some(call)) => match self.open_calls.remove(&call) {
+                Some((call, _)) if part.failed => {
+                    self.failed_calls
+                        .drain(..self.failed_calls.len().saturating_sub(FAILURES_KEPT));
+                    self.failed_calls.push(call);
+                }
+                _ => self.failed_calls.clear(),
+            },
             (EntryType::User, _) => {
                 // Parallel calls branch too, but only a rewind leaves a prompt behind.
                 if let Some(after @ 1..) = after
@@ -195,12 +224,12 @@ fn add_record(gist: &mut Gist, tables: &mut Tables, extent: &Range<u64>, record:
     }
     for fact in record.facts {
         if !(record.sidechain && matches!(fact, Fact::Turn(_))) {
-            add_fact(gist, tables, fact);
+            add_fact(gist, tables, fact, record.time);
         }
     }
 }
 
-fn add_fact(gist: &mut Gist, tables: &mut Tables, fact: Fact) {
+fn add_fact(gist: &mut Gist, tables: &mut Tables, fact: Fact, time: Option<Time>) {
     match fact {
         Fact::Title(rank, title) if gist.named.as_ref().is_none_or(|(known, _)| rank >= *known) => {
             gist.named = Some((rank, one_line(&title, LINE_CHARACTERS)));
@@ -224,9 +253,14 @@ fn add_fact(gist: &mut Gist, tables: &mut Tables, fact: Fact) {
         }
         Fact::CostUsd(cost) => gist.cost_usd = Some(cost),
         Fact::Turn(event) => {
-            if matches!(event, TurnEvent::Began | TurnEvent::Ended) && !tables.open_calls.is_empty()
-            {
-                tables.open_calls = HashMap::default();
+            if matches!(event, TurnEvent::Began | TurnEvent::Ended) {
+                tables.failed_calls.clear();
+                if !tables.open_calls.is_empty() {
+                    tables.open_calls = HashMap::default();
+                }
+            }
+            if event == TurnEvent::Began || (event != TurnEvent::Ended && gist.turn == Turn::Over) {
+                gist.turn_began = time;
             }
             gist.turn = match event {
                 TurnEvent::Ended => Turn::Over,

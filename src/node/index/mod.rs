@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod fold;
+mod hindrance;
 mod mark;
 mod render;
 mod scan;
@@ -108,6 +109,12 @@ impl Head {
     /// Reads the few entries whose text the gist quotes.
     fn describe(&mut self, tables: &Tables, file: &impl Source, format: Format) -> io::Result<()> {
         let mut renderer = Renderer::new(file, format, tables);
+        let suspects = tables.suspects();
+        if self.gist.suspects != suspects {
+            (self.gist.obstacle, self.gist.suspects) =
+                (suspects.obstacle(&mut renderer)?, suspects);
+        }
+        self.gist.has_open_call = tables.last_open_call().is_some();
         let doing = tables.last_open_call().or(self.gist.total.checked_sub(1));
         for (quote, n) in
             [(&mut self.gist.opening, tables.opening()), (&mut self.gist.doing, doing)]

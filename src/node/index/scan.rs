@@ -12,7 +12,7 @@ use crate::{
         to_text,
     },
     time::Time,
-    transcript::{EntryType, Kind},
+    transcript::{EntryType, Kind, ToolKind},
 };
 
 const READS_PER_CHUNK: u64 = 8;
@@ -50,6 +50,8 @@ pub(super) struct PartOutline {
     pub kind: Option<Kind>,
     /// The call that this is, or answers.
     pub call: Option<Key>,
+    pub asks: bool,
+    pub failed: bool,
 }
 
 /// Hands over the items in file order.
@@ -161,6 +163,8 @@ fn outline(bytes: &[u8], format: Format, latest: &mut Setting) -> Option<Outline
             r#type: part.entry.r#type,
             kind: part.entry.kind,
             call: part.entry.tool.as_ref().map(|tool| Key::of(&tool.id)),
+            asks: part.entry.tool.as_ref().is_some_and(|tool| tool.kind == Some(ToolKind::Ask)),
+            failed: part.entry.error,
         });
         Outline {
             key: record.key,

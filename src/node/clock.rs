@@ -1,0 +1,51 @@
+//! Notes the changes of state that no append causes: a process's, and those of time passing.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use super::{Node, processes::Lookout};
+use crate::{roots::SessionId, time::Time};
+
+const TICK: Duration = Duration::from_secs(1);
+
+pub(super) fn start(node: Arc<Node>, mut lookout: Lookout) {
+    lookout.look(&node.processes);
+    std::thread::spawn(move || {
+        let (catalog, mut seen) = (&node.catalog, 0);
+        let mut alarms: HashMap<SessionId, Time> = HashMap::new();
+        let mut earliest = None;
+        loop {
+            std::thread::sleep(TICK);
+            let now = Time::now();
+            for session in lookout.look(&node.processes) {
+                let top = catalog.get(session.as_str()).filter(|top| top.is_top_level());
+                let mut family = Vec::from_iter(top);
+                while let Some(member) = family.pop() {
+                    catalog.journal.touch(member.id());
+                    family.extend(catalog.children(member.id().as_str()));
+                }
+            }
+            if earliest.is_some_and(|earliest| earliest <= now) {
+                let due = alarms
+                    .extract_if(|_, at| *at <= now)
+                    .filter_map(|(id, _)| catalog.get(id.as_str()));
+                due.for_each(|transcript| catalog.note_change(&transcript));
+                earliest = alarms.values().copied().min();
+            }
+            let changed;
+            (changed, seen) = catalog.journal.since(seen);
+            for id in changed {
+                let next = catalog.get(id.as_str()).and_then(|transcript| {
+                    let view = transcript.view()?;
+                    // From a tick ago, since the change may have been told before that moment passed.
+                    let told = Time(now.0 - 2 * TICK.as_millis() as i64).max(view.last_entry());
+                    node.activity(&transcript, &view, now).next_change(told, node.stuck_after)
+                });
+                earliest = earliest.into_iter().chain(next).min();
+                match next {
+                    Some(next) => alarms.insert(id, next),
+                    None => alarms.remove(&id),
+                };
+            }
+        }
+    });
+}

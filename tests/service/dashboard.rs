@@ -1,0 +1,98 @@
+//! Signing in, the demo, and the dashboard in a browser.
+
+use std::{path::Path, process::Command};
+
+use crate::support::*;
+
+#[test]
+fn a_sign_in_code_works_once_on_any_replica_and_dies_with_its_maker() {
+    on_both_databases(|machine| {
+        let admin: Value =
+            serde_json::from_str(&machine.ask("token create --role admin --expires 1h --json"))
+                .unwrap();
+        let gateway = machine.gateway(&[]);
+        let maker = gateway.with(admin["token"].as_str().unwrap());
+        let codes = [(); 3].map(|()| maker.post("/api/v1/sign-in/codes", json!({})).ok());
+        let tokens = || maker.get("/admin/orgs/default/tokens").ok()["tokens"].take();
+
+        let issued = gateway.post("/api/v1/sign-in", codes[0].clone()).ok();
+        let me = gateway.with(issued["token"].as_str().unwrap()).get("/api/v1/me").ok();
+        assert_eq!(
+            (&me["role"], &me["service"], &me["actor"]),
+            (&json!("admin"), &json!("gateway"), &issued["id"])
+        );
+        assert_eq!(tokens()[0]["expiresAt"], tokens()[1]["expiresAt"]);
+        assert!(
+            gateway.post("/api/v1/sign-in", codes[0].clone()).refused(401).contains("loggia open")
+        );
+
+        gateway.post("/api/v1/sign-in", codes[1].clone()).ok();
+        machine.ask(&format!("token revoke {}", admin["id"].as_str().unwrap()));
+        gateway.post("/api/v1/sign-in", codes[2].clone()).refused(401);
+    });
+}
+
+#[test]
+fn static_files_are_open_to_all_and_not_audited() {
+    let machine = Machine::new();
+    let service = machine.serve(&["--require-token"]);
+    let page = service.get("/");
+    assert!(
+        page.text().contains("/app.js")
+            && page.header("content-security-policy").unwrap().starts_with("default-src 'none'")
+    );
+    assert_eq!(service.get("/app.js").status, 200);
+    service.get("/api/v1/me").refused(401);
+    assert_eq!(
+        each(&service.owner().get("/api/v1/events?type=api.request").ok(), "/path"),
+        ["/api/v1/me"]
+    );
+}
+
+#[test]
+fn the_demo_shows_each_state_with_no_token_and_leaves_nothing_behind() {
+    let machine = Machine::new();
+    machine.transcript(&["private"]);
+    let scratch = tempfile::tempdir().unwrap();
+    let service = Service::start(machine.command(&["--demo"]).env("TMPDIR", scratch.path()));
+    let list = eventually(|| {
+        Some(service.get("/api/v1/transcripts").ok()).filter(|list| list["indexing"] == false)
+    });
+    assert_eq!(each(&list["transcripts"], "/state"), ["working", "waiting", "stuck", "ended"]);
+    assert_eq!(service.get("/api/v1/me").ok()["demo"], true);
+    assert_eq!(
+        service
+            .get(&format!(
+                "/api/v1/transcripts/demo-working/lines?wait=30&since={}",
+                list["transcripts"][0]["total"]
+            ))
+            .ok()["lines"][0]["session"],
+        "demo-working"
+    );
+    assert!(service.terminate().success());
+    assert!(!machine.data.exists() && scratch.path().read_dir().unwrap().next().is_none());
+}
+
+#[test]
+fn in_a_real_browser() {
+    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let chromium = std::env::split_paths(&path)
+        .map(|folder| folder.join("chromium"))
+        .find(|program| program.exists());
+    let Some(chromium) = chromium.filter(|_| web.join("node_modules").exists()) else {
+        return skip("the browser tests, which need chromium and `npm ci` in web/");
+    };
+    let mut playwright = Command::new("npm");
+    playwright
+        .arg("test")
+        .current_dir(web)
+        .env("LOGGIA", env!("CARGO_BIN_EXE_loggia"))
+        .env("CHROMIUM", chromium);
+    let output = playwright.output().unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+    );
+}

@@ -1,0 +1,138 @@
+//! Which agent needs a person, and why.
+
+use std::{fs, process::Command};
+
+use crate::support::*;
+
+fn verdict(service: &Service, transcript: &Transcript) -> (Value, Value) {
+    let mut summary = service.owner().summary(&transcript.id);
+    (summary["state"].take(), summary["reason"].take())
+}
+
+fn plainly(state: &str) -> (Value, Value) {
+    (json!(state), Value::Null)
+}
+
+#[test]
+fn a_question_waits_until_it_is_answered() {
+    let machine = Machine::new();
+    let (service, mut transcript) = (machine.serve(&[]), machine.transcript(&["go"]));
+    let call = transcript
+        .call("AskUserQuestion", json!({"questions": [{"question": "Drop\nthe table?"}]}));
+    transcript.run("ls", "", false);
+    assert_eq!(verdict(&service, &transcript), (json!("waiting"), json!("Drop the table?")));
+    assert!(
+        machine
+            .ask("ls")
+            .lines()
+            .any(|row| row.contains("waiting") && row.ends_with("Drop the table?"))
+    );
+    transcript.write(
+        "user",
+        json!({"content": [{"type": "tool_result", "tool_use_id": call, "content": "No"}]}),
+    );
+    assert_eq!(verdict(&service, &transcript), plainly("working"));
+}
+
+#[test]
+fn only_three_of_the_same_failure_in_one_turn_are_a_loop() {
+    let machine = Machine::new();
+    let (service, mut transcript) = (machine.serve(&[]), machine.transcript(&["go"]));
+    let stuck = (json!("stuck"), json!("Keeps failing: Bash: make"));
+    for (command, failed, expected) in [
+        ("make", true, plainly("working")),
+        ("make", true, plainly("working")),
+        ("ls", true, plainly("working")),
+        ("make", true, plainly("working")),
+        ("make", true, plainly("working")),
+        ("make", true, stuck.clone()),
+        ("make", true, stuck),
+        ("make", false, plainly("working")),
+        ("make", true, plainly("working")),
+        ("make", true, plainly("working")),
+    ] {
+        transcript.run(command, "", failed);
+        assert_eq!(verdict(&service, &transcript), expected);
+    }
+    transcript.say(&["try again"]);
+    transcript.run("make", "", true);
+    assert_eq!(verdict(&service, &transcript), plainly("working"));
+}
+
+#[test]
+fn an_api_error_is_stuck_only_while_it_is_the_last_entry() {
+    let machine = Machine::new();
+    let (service, mut transcript) = (machine.serve(&[]), machine.transcript(&["go"]));
+    transcript.append(format!(
+        "{}\n",
+        json!({"type": "system", "subtype": "api_error", "error": {"status": 529}})
+    ));
+    assert_eq!(verdict(&service, &transcript), (json!("stuck"), json!("API Error: 529")));
+    transcript.answer("Done.");
+    assert_eq!(verdict(&service, &transcript), plainly("idle"));
+}
+
+#[test]
+fn silence_alone_is_pushed_as_a_change_and_a_subagent_breaks_it() {
+    let machine = Machine::new();
+    let service = machine.serve(&["--stuck-after", "2s"]);
+    let mut changes = service.owner().stream("/api/v1/changes");
+    let mut transcript = machine.transcript(&["go"]);
+    let call = transcript.call("Agent", json!({"description": "look"}));
+    let stuck = changes.summary_of(&transcript.id, |summary| summary["state"] == "stuck");
+    assert_eq!(
+        (&stuck["reason"], &stuck["inferred"]),
+        (&json!("Silent for over 2s, in Agent: look"), &json!(true))
+    );
+
+    transcript.subagent("a", json!({"toolUseId": call})).call("Bash", json!({"command": "make"}));
+    changes.summary_of(&transcript.id, |summary| {
+        summary["reason"] == "Silent for over 2s, in Bash: make"
+    });
+}
+
+#[test]
+fn a_status_file_is_believed_while_its_process_lives() {
+    let machine = Machine::new();
+    let mut transcript = machine.transcript(&["go"]);
+    transcript.call("Bash", json!({"command": "rm -r build"}));
+    let mut harness = Command::new("sleep").arg("600").spawn().unwrap();
+    let folder = machine.home.join(".claude/sessions");
+    fs::create_dir(&folder).unwrap();
+    let mut status: Value =
+        serde_json::from_slice(&fs::read(fixture("claude-code/status/permission.json")).unwrap())
+            .unwrap();
+    status["sessionId"] = json!(transcript.id);
+    // As recorded, it is from another pid namespace, and so says nothing.
+    fs::write(folder.join("46.json"), status.to_string()).unwrap();
+    let service = machine.serve(&[]);
+    assert_eq!(verdict(&service, &transcript), plainly("working"));
+
+    let mut changes = service.owner().stream("/api/v1/changes");
+    let mut becomes =
+        |id: &str, state: &str| changes.summary_of(id, |summary| summary["state"] == state);
+    status
+        .as_object_mut()
+        .unwrap()
+        .retain(|name, _| !["pidDomain", "procStart"].contains(&name.as_str()));
+    status["pid"] = json!(harness.id());
+    let file = folder.join("live.json");
+    fs::write(&file, format!("\u{feff}{status}\r\n")).unwrap();
+    assert_eq!(
+        becomes(&transcript.id, "waiting")["reason"],
+        "permission prompt for Bash: rm -r build"
+    );
+
+    fs::remove_file(&file).unwrap();
+    becomes(&transcript.id, "ended");
+    fs::write(&file, status.to_string()).unwrap();
+    becomes(&transcript.id, "waiting");
+    harness.kill().unwrap();
+    becomes(&transcript.id, "ended");
+    harness.wait().unwrap();
+
+    // Something that keeps no status file has resumed it.
+    transcript.minutes_ago = -1;
+    transcript.say(&["again"]);
+    becomes(&transcript.id, "working");
+}

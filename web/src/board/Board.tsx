@@ -1,0 +1,119 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+
+import type { Identity, State, Summary } from "../api/types";
+import { counted } from "../format";
+import { route } from "../route";
+import { Banner, Loading, Notice } from "../ui/Notice";
+import { Filters, filtered } from "./Filters";
+import { SessionRow } from "./SessionRow";
+import { MOST_SOURCES, ranked, sourcesFor, standing, workspaceOf } from "./sessions";
+
+const GROUPS: [string, State[]][] = [
+  ["Needs you", ["waiting", "stuck"]],
+  ["Working", ["working"]],
+  ["Idle", ["idle"]],
+  ["Ended", ["ended"]],
+];
+const ROWS_AT_A_TIME = 50;
+
+export function Board({ me }: { me: Identity }): JSX.Element {
+  const { listed, indexing, more, unreachable } = standing.value;
+  const all = ranked.value;
+  const shown = filtered(all, route.value.query);
+  const hasWorkspaces = all.some(workspaceOf);
+  return (
+    <div class="page">
+      <h1 class="unseen">Board</h1>
+      {!me.role && !me.demo && (
+        <Banner>
+          You are not signed in, so only registered sessions are shown.{" "}
+          <a href="#/sign-in">Sign in</a> to see them all.
+        </Banner>
+      )}
+      {unreachable.length > 0 && (
+        <Banner tone="bad">
+          No answer from <strong>{unreachable.join(", ")}</strong>. Sessions there are missing or
+          out of date; check that the node is running.
+        </Banner>
+      )}
+      {sourcesFor(me).length > MOST_SOURCES && (
+        <Banner>
+          A node's board covers {MOST_SOURCES} workspaces at most. Open the rest under{" "}
+          <a href="#/w">Workspaces</a>, or run <code>loggia gateway</code> for one board of all.
+        </Banner>
+      )}
+      {indexing && (
+        <Banner>Still reading files, the newest first. More sessions will appear.</Banner>
+      )}
+      {!listed ? (
+        <Loading what="sessions" />
+      ) : all.length === 0 ? (
+        !indexing && <NoSessions me={me} />
+      ) : (
+        <>
+          <Filters all={all} />
+          {shown.length === 0 && (
+            <Notice title="No session matches">
+              <a href="#/">Clear the filters</a> to see all {all.length}.
+            </Notice>
+          )}
+          {GROUPS.map(([name, states]) => (
+            <Group
+              key={name}
+              name={name}
+              sessions={shown.filter(({ state }) => states.includes(state))}
+              hasWorkspaces={hasWorkspaces}
+            />
+          ))}
+          {more && (
+            <p class="quiet">
+              These are the latest sessions. <code>loggia ls --limit</code> lists older ones.
+            </p>
+          )}
+        </>
+      )}
+    </div>
+  );
+}
+
+function Group(props: {
+  name: string;
+  sessions: Summary[];
+  hasWorkspaces: boolean;
+}): JSX.Element | null {
+  const { name, sessions, hasWorkspaces } = props;
+  const [limit, setLimit] = useState(ROWS_AT_A_TIME);
+  if (sessions.length === 0) return null;
+  return (
+    <section class="group" aria-label={name}>
+      <h2>
+        {name} <span class="count">{sessions.length}</span>
+      </h2>
+      <ul class={hasWorkspaces ? "sessions with-workspaces" : "sessions"}>
+        {sessions.slice(0, limit).map((session) => (
+          <SessionRow key={session.href} session={session} />
+        ))}
+      </ul>
+      {sessions.length > limit && (
+        <button onClick={() => setLimit(limit + ROWS_AT_A_TIME)}>
+          Show more ({counted(sessions.length - limit, "session")} left)
+        </button>
+      )}
+    </section>
+  );
+}
+
+function NoSessions({ me }: { me: Identity }): JSX.Element {
+  return me.service === "gateway" ? (
+    <Notice title="No sessions yet">
+      Add a workspace with <code>loggia workspace add</code>, and join a node to it with{" "}
+      <code>loggia serve --join</code>.
+    </Notice>
+  ) : (
+    <Notice title="No sessions yet">
+      Start an agent on this machine, and it appears here. To look around first, run{" "}
+      <code>loggia --demo</code>.
+    </Notice>
+  );
+}

@@ -1,0 +1,27 @@
+import type { RootContent } from "hast";
+import { common, createLowlight } from "lowlight";
+import type { ComponentChildren, JSX } from "preact";
+import { useMemo } from "preact/hooks";
+
+const LONGEST = 20_000;
+const lowlight = createLowlight(common);
+
+function element(node: RootContent): ComponentChildren {
+  if (node.type !== "element") return node.type === "text" ? node.value : null;
+  return (
+    <span class={[node.properties.className].flat().join(" ")}>{node.children.map(element)}</span>
+  );
+}
+
+export function highlighted(text: string, language: string | undefined): ComponentChildren {
+  const known = language && text.length <= LONGEST && lowlight.registered(language);
+  try {
+    return known ? lowlight.highlight(language, text).children.map(element) : text;
+  } catch {
+    return text;
+  }
+}
+
+export function Code({ text, language }: { text: string; language?: string }): JSX.Element {
+  return <pre class="code">{useMemo(() => highlighted(text, language), [text, language])}</pre>;
+}

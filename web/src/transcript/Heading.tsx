@@ -1,0 +1,60 @@
+import type { JSX } from "preact";
+
+import type { Summary } from "../api/types";
+import { compact, counted, lastName, shortRef, tokens, tokensByKind } from "../format";
+import { link, route, transcriptLink } from "../route";
+import { StateMark } from "../ui/StateMark";
+
+const VIEWS = { "": "Turns & tool calls", replay: "Replay", raw: "Raw records" };
+
+export function Heading({ summary, view }: { summary: Summary; view: string }): JSX.Element {
+  const { workspace, parent, usage, costUsd, damaged, reason } = summary;
+  const unknown = Object.keys(summary.unknown);
+  return (
+    <header class="heading">
+      <div class="line">
+        <StateMark session={summary} />
+        <h1 title={summary.title}>{summary.title ?? summary.id}</h1>
+      </div>
+      <p class="facts">
+        {parent && <a href={transcriptLink({ id: parent, workspace })}>← Parent session</a>}
+        {workspace && <a href={link(["w", workspace])}>{workspace}</a>}
+        {summary.workItems.map((name) =>
+          workspace ? (
+            <span>{shortRef(name)}</span>
+          ) : (
+            <a href={link(["work", name])}>{shortRef(name)}</a>
+          ),
+        )}
+        {summary.cwd && <span title={summary.cwd}>{lastName(summary.cwd)}</span>}
+        {summary.branch && <span>{summary.branch}</span>}
+        <span>{summary.runtime}</span>
+        {summary.model && <span>{summary.model}</span>}
+        <span title={tokensByKind(usage)}>{compact(tokens(usage))} tokens</span>
+        {costUsd !== undefined && <span>${costUsd.toFixed(2)}</span>}
+        {damaged > 0 && <span class="warn">{counted(damaged, "damaged line")}</span>}
+        {unknown.length > 0 && (
+          <span class="warn" title={unknown.join(", ")}>
+            {counted(unknown.length, "record type")} not understood
+          </span>
+        )}
+      </p>
+      {reason && <p class={`reason ${summary.state}`}>{reason}</p>}
+      <div class="line tabs">
+        <nav aria-label="Views of this transcript">
+          {Object.entries(VIEWS).map(([name, label]) => (
+            <a
+              href={link(route.value.path, { view: name })}
+              aria-current={name === view ? "page" : undefined}
+            >
+              {label}
+            </a>
+          ))}
+        </nav>
+        <p class="caption" title={summary.path}>
+          {summary.path}
+        </p>
+      </div>
+    </header>
+  );
+}

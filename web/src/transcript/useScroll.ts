@@ -1,0 +1,84 @@
+// Keeps a log at its end or at the reader's place, and moves its window as the reader nears an edge.
+
+import type { RefObject } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+
+import type { Conversation } from "./conversation";
+
+const AT_END = 24;
+const LOAD_WITHIN = 900;
+
+const below = (log: HTMLElement): number => log.scrollHeight - log.scrollTop - log.clientHeight;
+
+/** The first rows in view, and where they are. More than one, since a result's row may join its call's. */
+function anchors(log: HTMLElement | null): [Element, number][] {
+  const top = log?.getBoundingClientRect().top ?? 0;
+  const rows = [...(log?.querySelectorAll("[data-row]") ?? [])];
+  const first = rows.findIndex((row) => row.getBoundingClientRect().bottom > top);
+  return rows.slice(first, first + 8).map((row) => [row, row.getBoundingClientRect().top]);
+}
+
+/** With `pinned`, it stays at the end of what is shown and loads nothing. */
+export function useScroll(
+  conversation: Conversation,
+  pinned: boolean,
+): RefObject<HTMLDivElement | null> {
+  const ref = useRef<HTMLDivElement>(null);
+  const last = useRef({ top: 0, upwards: true });
+  const following = (): boolean => pinned || conversation.pausedAt.peek() === undefined;
+  // Read while rendering, which is before the rows change.
+  const before = following() ? [] : anchors(ref.current);
+
+  const settle = (log: HTMLElement): void => {
+    if (following()) log.scrollTop = log.scrollHeight;
+    last.current.top = log.scrollTop;
+    if (pinned || conversation.pages.peek().length === 0) return;
+    const atEnd = conversation.end.peek() >= conversation.total.peek();
+    if (atEnd && below(log) < AT_END && !following()) conversation.resume();
+    const cannotScroll = log.scrollHeight <= log.clientHeight;
+    const { upwards } = last.current;
+    if (cannotScroll || (upwards && !following() && log.scrollTop < LOAD_WITHIN)) {
+      if (conversation.start.peek() > 0) conversation.older();
+    }
+    if (!atEnd && (cannotScroll || !upwards) && below(log) < LOAD_WITHIN) conversation.newer();
+  };
+
+  useLayoutEffect(() => {
+    const log = ref.current;
+    const [row, top] = before.find(([row]) => row.isConnected) ?? [];
+    const moved = row && top !== undefined ? row.getBoundingClientRect().top - top : 0;
+    if (log && moved) log.scrollTop += moved;
+    if (log && following()) log.scrollTop = log.scrollHeight;
+    if (log) last.current.top = log.scrollTop;
+  });
+
+  useLayoutEffect(() => {
+    const log = ref.current;
+    if (!log?.firstElementChild) return;
+    const stop = new AbortController();
+    const onScroll = (): void => {
+      if (log.scrollTop === last.current.top || pinned) return;
+      last.current.upwards = log.scrollTop < last.current.top;
+      if (last.current.upwards && below(log) > 1) {
+        conversation.pause();
+        if (below(log) < AT_END) return;
+      }
+      settle(log);
+    };
+    // What the reader opens must not be pushed out of view by the next entry.
+    const onClick = ({ target }: Event): void => {
+      if (!pinned && (target as Element).closest("details:not([open]) > summary"))
+        conversation.pause();
+    };
+    log.addEventListener("scroll", onScroll, { passive: true, signal: stop.signal });
+    log.addEventListener("click", onClick, { signal: stop.signal });
+    const sizes = new ResizeObserver(() => settle(log));
+    [log, log.firstElementChild].forEach((element) => sizes.observe(element));
+    return () => {
+      stop.abort();
+      sizes.disconnect();
+    };
+  }, [conversation, pinned]);
+
+  return ref;
+}

@@ -1,0 +1,56 @@
+import type { JSX } from "preact";
+
+import type { AuditEvent } from "../api/types";
+import { dateAndTime } from "../format";
+import { transcriptLink } from "../route";
+
+/** `roles` describes tokens, by id. */
+export function EventTable({
+  events,
+  roles,
+}: {
+  events: AuditEvent[];
+  roles?: Map<string, string>;
+}): JSX.Element {
+  return (
+    <table class="grid">
+      <thead>
+        <tr>
+          {["When", "Who", "What", "Status", "About"].map((name) => (
+            <th>{name}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {events.map((event) => (
+          <tr key={event.id} data-row tabIndex={-1}>
+            <td class="quiet">{dateAndTime(event.ts)}</td>
+            <td>
+              {event.actor}{" "}
+              <small>{[roles?.get(event.actor), event.address].filter(Boolean).join(", ")}</small>
+            </td>
+            <td class="path">
+              {event.method ? (
+                `${event.method} ${event.path} ${event.tool ?? ""}`
+              ) : (
+                <strong>{event.event}</strong>
+              )}
+            </td>
+            <td class={(event.status ?? 0) >= 400 ? "refused" : undefined}>{event.status}</td>
+            <td>
+              {[event.workspace, event.workItem, event.tokenId].filter(Boolean).join(" ")}{" "}
+              {event.session && (
+                <a
+                  href={transcriptLink({ id: event.session, workspace: event.workspace })}
+                  title={event.session}
+                >
+                  {event.session.slice(0, 8)}
+                </a>
+              )}
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
