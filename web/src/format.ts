@@ -19,18 +19,19 @@ export function preciseDuration(milliseconds: number): string {
   return milliseconds < 60_000 ? `${(milliseconds / 1000).toFixed(1)}s` : duration(milliseconds);
 }
 
-const formats = {
-  compact: new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }),
-  clock: new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" }),
-  date: new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" }),
-};
+// `Intl` takes tens of milliseconds to start, so a transcript opens without it.
 
-export const compact = (count: number): string => formats.compact.format(count);
-export const clock = (time: string): string => formats.clock.format(Date.parse(time) || 0);
-export const dateAndTime = (time: string): string => formats.date.format(Date.parse(time) || 0);
+export function compact(count: number): string {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, count)) / 3));
+  return Number((count / 1000 ** power).toFixed(1)) + (["", "K", "M", "B"][power] ?? "");
+}
+
+export const clock = (time: string): string => new Date(time).toTimeString().slice(0, 8);
+export const dateAndTime = (time: string): string =>
+  `${new Date(time).toDateString().slice(4)} ${clock(time)}`;
 
 export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${count === 1 ? one : many}`;
 }
 
 export function size(bytes: number): string {

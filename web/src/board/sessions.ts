@@ -117,7 +117,7 @@ function compare(a: Summary, b: Summary): number {
       ? Date.parse(session.since ?? "") || 0
       : -(Date.parse((session.state === "working" ? session.since : session.updated) ?? "") || 0);
   const rank = ORDER.indexOf(a.state) - ORDER.indexOf(b.state);
-  return rank || time(a) - time(b) || a.href.localeCompare(b.href);
+  return rank || time(a) - time(b) || (a.href < b.href ? -1 : 1);
 }
 
 export const ranked = computed(() =>

@@ -4,7 +4,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
 const LONGEST = 20_000;
-const lowlight = createLowlight(common);
+let lowlight: ReturnType<typeof createLowlight> | undefined;
 
 function element(node: RootContent): ComponentChildren {
   if (node.type !== "element") return node.type === "text" ? node.value : null;
@@ -14,9 +14,12 @@ function element(node: RootContent): ComponentChildren {
 }
 
 export function highlighted(text: string, language: string | undefined): ComponentChildren {
-  const known = language && text.length <= LONGEST && lowlight.registered(language);
+  if (!language || text.length > LONGEST) return text;
+  lowlight ??= createLowlight(common);
   try {
-    return known ? lowlight.highlight(language, text).children.map(element) : text;
+    return lowlight.registered(language)
+      ? lowlight.highlight(language, text).children.map(element)
+      : text;
   } catch {
     return text;
   }

@@ -109,7 +109,7 @@ function Input({ call }: { call: Entry }): JSX.Element {
     );
   const input = call.tool?.input ?? call.content;
   if (typeof input !== "object") return <Code text={`${input}`} />;
-  const { command, plan, prompt, questions } = input as Record<string, unknown>;
+  const { cmd, command = cmd, plan, prompt, questions } = input as Record<string, unknown>;
   if (typeof command === "string") return <Code text={command} language="bash" />;
   const prose =
     plan ?? (call.tool?.kind === "agent" ? prompt : Array.isArray(questions) && asList(questions));
