@@ -12,6 +12,7 @@ from pathlib import Path
 import entries
 import fleet
 import following
+import harnesses
 import raw_tail
 from corpus import Corpus
 from isolation import isolate
@@ -19,7 +20,7 @@ from report import Row, print_table
 from services import Bench
 
 PROJECT = Path(__file__).resolve().parent.parent
-ROWS = raw_tail.ROWS | entries.ROWS | following.ROWS | fleet.ROWS
+ROWS = raw_tail.ROWS | entries.ROWS | following.ROWS | fleet.ROWS | harnesses.ROWS
 
 
 def main() -> None:

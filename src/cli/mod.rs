@@ -3,6 +3,7 @@
 mod audit;
 mod connection;
 mod conversation;
+mod doctor;
 mod gateway;
 mod hook;
 mod join;
@@ -47,6 +48,8 @@ enum Command {
     Tail(tail::Tail),
     /// Open the dashboard in a browser, signed in
     Open(open::Open),
+    /// Say which roots were found and which records are unknown, with no transcript text
+    Doctor(doctor::Doctor),
     /// Add, list, rotate and remove workspaces
     Workspace(workspace::Workspaces),
     /// Create, list and revoke tokens
@@ -95,6 +98,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
             Command::Audit(audit) => audit.run().await,
             Command::Ls(ls) => ls.run().await,
             Command::Open(open) => open.run().await,
+            Command::Doctor(doctor) => doctor.run().await,
             Command::Tail(tail) => tail.run().await,
             Command::Workspace(workspaces) => workspaces.run().await,
             Command::Token(tokens) => tokens.run().await,

@@ -30,15 +30,8 @@ pub(super) struct Serve {
     service: ServiceFlags,
     #[command(flatten)]
     data_dir: DataDirFlag,
-    /// Also read a harness's transcripts from DIR, such as claude-code=/mnt/box/.claude/projects
-    #[arg(long, env = "LOGGIA_ROOT", value_name = "RUNTIME=DIR", value_parser = extra_root)]
-    root: Vec<Root>,
-    /// Use no filesystem events, and look for changes every second
-    #[arg(long, env = "LOGGIA_POLL", value_parser = FalseyValueParser::new())]
-    poll: bool,
-    /// How long an open turn may be silent before it counts as stuck
-    #[arg(long, env = "LOGGIA_STUCK_AFTER", value_name = "PERIOD", default_value = "10m")]
-    stuck_after: Period,
+    #[command(flatten)]
+    files: Files,
     /// Open the dashboard in a browser, signed in
     #[arg(long, env = "LOGGIA_OPEN", value_parser = FalseyValueParser::new())]
     open: bool,
@@ -49,11 +42,33 @@ pub(super) struct Serve {
     joining: Join,
 }
 
+/// Which files a node reads, and how.
+#[derive(Args)]
+pub(super) struct Files {
+    /// Also read a harness's transcripts from DIR, such as claude-code=/mnt/box/.claude/projects
+    #[arg(long, env = "LOGGIA_ROOT", value_name = "RUNTIME=DIR", value_parser = extra_root)]
+    root: Vec<Root>,
+    /// Use no filesystem events, and look for changes every second
+    #[arg(long, env = "LOGGIA_POLL", value_parser = FalseyValueParser::new())]
+    poll: bool,
+    /// How long an open turn may be silent before it counts as stuck
+    #[arg(long, env = "LOGGIA_STUCK_AFTER", value_name = "PERIOD", default_value = "10m")]
+    stuck_after: Period,
+}
+
+impl Files {
+    pub fn settings(self) -> anyhow::Result<Settings> {
+        let roots = harness::roots(self.root);
+        ensure!(!roots.is_empty(), "cannot find a home folder; set HOME, or give --root");
+        Ok(Settings { roots, poll: self.poll, stuck_after: self.stuck_after })
+    }
+}
+
 fn extra_root(text: &str) -> Result<Root, String> {
     let (runtime, folder) = text.split_once('=').ok_or("give RUNTIME=DIR")?;
-    let harness = harness::runtime_named(runtime).and_then(harness::reading).ok_or_else(|| {
-        format!("loggia reads {}", harness::ALL.map(|harness| harness.layout().runtime).join(", "))
-    })?;
+    let harness = harness::runtime_named(runtime)
+        .and_then(harness::reading)
+        .ok_or_else(|| format!("loggia reads {}", harness::runtimes().join(", ")))?;
     std::path::absolute(folder)
         .map(|path| Root::added(path, harness.layout()))
         .map_err(|error| error.to_string())
@@ -62,17 +77,15 @@ fn extra_root(text: &str) -> Result<Root, String> {
 impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
         let demo = self.demo.then(Demo::set_up).transpose()?;
-        let (roots, data_dir) = match &demo {
-            Some(demo) => (vec![demo.root.clone()], demo.data_dir.clone()),
-            None => {
-                let roots = harness::default_roots();
-                ensure!(
-                    !roots.is_empty(),
-                    "cannot find a home folder; set HOME or CLAUDE_CONFIG_DIR"
-                );
-                ([roots, self.root].concat(), self.data_dir.get()?)
+        let mut settings = self.files.settings()?;
+        let data_dir = match &demo {
+            Some(demo) => {
+                settings.roots = vec![demo.root.clone()];
+                demo.data_dir.clone()
             }
+            None => self.data_dir.get()?,
         };
+        let roots = settings.roots.clone();
         let _lock = data_dir.lock()?;
         let mut bound = self.service.bind()?;
         bound.demo = self.demo;
@@ -89,13 +102,7 @@ impl Serve {
             },
         )
         .await?;
-        let node = Node::start(
-            db.clone(),
-            audit.clone(),
-            &data_dir,
-            Settings { roots: roots.clone(), poll: self.poll, stuck_after: self.stuck_after },
-        )
-        .await?;
+        let node = Node::start(db.clone(), audit.clone(), &data_dir, settings).await?;
         let membership = uplink.map(|uplink| uplink.start(&node)).transpose()?;
 
         let _playing = match demo {

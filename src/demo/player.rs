@@ -64,7 +64,8 @@ impl Player {
             player.write(
                 step,
                 Time(
-                    end - (past.len() - index) as i64 * PAST_STEP_MS + (index * index * 373 % 1900) as i64,
+                    end - (past.len() - index) as i64 * PAST_STEP_MS
+                        + (index * index * 373 % 1900) as i64,
                 ),
             )?;
         }

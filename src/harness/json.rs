@@ -9,6 +9,35 @@ use serde::{
 use serde_json::value::RawValue;
 
 use super::{Detail, Key};
+use crate::time::Time;
+
+/// Declares structs of a record's fields, any of which may be absent. The rest are skipped.
+macro_rules! schema {
+    ($case:literal; $($name:ident { $($(#[$attribute:meta])* $field:ident $(: $type:ty)?),* $(,)? })*) => {$(
+        #[derive(Default, serde::Deserialize)]
+        #[serde(default, rename_all = $case, bound(deserialize = "'de: 'a"))]
+        pub(super) struct $name<'a> {
+            $($(#[$attribute])* pub $field: schema!(@type 'a $(, $type)?),)*
+        }
+    )*};
+    (@type $lifetime:lifetime) => { $crate::harness::json::Field<$lifetime> };
+    (@type $lifetime:lifetime, $type:ty) => { $type };
+}
+pub(super) use schema;
+
+pub(super) fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+pub(super) fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// Whether the number after the last `label` is other than 0. `None` if there is no such number.
+pub(super) fn is_nonzero_after(text: &str, label: &str) -> Option<bool> {
+    let rest = text.rsplit_once(label)?.1.trim_start().trim_start_matches('-');
+    rest.starts_with(|first: char| first.is_ascii_digit()).then(|| !rest.starts_with('0'))
+}
 
 /// A value that is skipped over now, and decoded only if it is asked for.
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -60,6 +89,15 @@ impl<'a> Field<'a> {
         self.json().and_then(|json| json.parse().ok()).unwrap_or(0)
     }
 
+    /// Its JSON, for looking at the ends of a long text without decoding it.
+    pub(super) fn raw(self) -> &'a str {
+        self.json().unwrap_or_default()
+    }
+
+    pub(super) fn time(self) -> Option<Time> {
+        self.str().parse().ok()
+    }
+
     pub(super) fn parse<T: Deserialize<'a>>(self) -> Option<T> {
         serde_json::from_str(self.json()?).ok()
     }
@@ -87,6 +125,15 @@ impl<T: Default> Shape<'_, T> {
         match self {
             Self::Object(object) => object,
             _ => T::default(),
+        }
+    }
+}
+
+impl<T> Shape<'_, T> {
+    pub fn items(self) -> Vec<T> {
+        match self {
+            Self::Array(items) => items,
+            _ => Vec::new(),
         }
     }
 }

@@ -11,8 +11,9 @@ use crate::{
 const LINE_CHARACTERS: usize = 1000;
 
 /// Where a call's main argument is: the first of these that holds text.
-const MAIN_ARGUMENTS: [&str; 13] = [
+const MAIN_ARGUMENTS: [&str; 16] = [
     "/command",
+    "/cmd",
     "/file_path",
     "/notebook_path",
     "/pattern",
@@ -25,6 +26,8 @@ const MAIN_ARGUMENTS: [&str; 13] = [
     "/description",
     "/prompt",
     "/path",
+    "/edits/0/path",
+    "/message",
 ];
 
 pub(super) fn call<'a>(
@@ -49,6 +52,18 @@ pub(super) fn call<'a>(
     }
     part.entry.tool = Some(tool);
     part
+}
+
+/// The same, for an input that the harness did not write in a usable form.
+pub(super) fn call_with<'a>(
+    id: String,
+    name: &str,
+    kind: ToolKind,
+    input: impl FnOnce() -> Value,
+    detail: Detail,
+) -> Part<'a> {
+    let input = (detail == Detail::Full).then(|| input().to_string());
+    call(id, name, kind, input.as_deref(), detail)
 }
 
 fn main_argument(input: &Value) -> Option<&str> {

@@ -12,10 +12,15 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{App, Routes};
+use super::{App, Routes, authorise::ReadsNode};
+use crate::{access::Caller, error::Result, node::Diagnosis};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(health)).routes(routes!(openapi)).routes(routes!(metrics))
+    Routes::new()
+        .routes(routes!(health))
+        .routes(routes!(openapi))
+        .routes(routes!(metrics))
+        .routes(routes!(diagnosis))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -34,6 +39,16 @@ async fn health() -> Json<Health> {
 #[utoipa::path(get, path = "/api/v1/openapi.json", tag = "service", responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
 async fn openapi(State(app): State<Arc<App>>) -> Response {
     Json(&app.openapi).into_response()
+}
+
+/// What a node found under each root, with no transcript text. It waits for the first pass.
+#[utoipa::path(get, path = "/api/v1/diagnosis", tag = "service", responses((status = 200, description = "The roots", body = Diagnosis)))]
+async fn diagnosis(
+    ReadsNode(node): ReadsNode,
+    axum::Extension(caller): axum::Extension<Caller>,
+) -> Result<Json<Diagnosis>> {
+    caller.token()?;
+    Ok(Json(node.diagnose().await))
 }
 
 /// Counters for Prometheus.

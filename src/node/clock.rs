@@ -1,14 +1,17 @@
-//! Notes the changes of state that no append causes: a process's, and those of time passing.
+//! Notes the changes that no append causes: a process's, a title's, and those of time passing.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use super::{Node, processes::Lookout};
+use super::{Node, processes::Lookout, titles::TitleFiles};
 use crate::{roots::SessionId, time::Time};
 
 const TICK: Duration = Duration::from_secs(1);
 
-pub(super) fn start(node: Arc<Node>, mut lookout: Lookout) {
+pub(super) fn start(node: Arc<Node>) {
+    let (mut lookout, mut titles) =
+        (Lookout::new(&node.catalog.roots), TitleFiles::new(&node.catalog.roots));
     lookout.look(&node.processes);
+    titles.look(&node.titles);
     std::thread::spawn(move || {
         let (catalog, mut seen) = (&node.catalog, 0);
         let mut alarms: HashMap<SessionId, Time> = HashMap::new();
@@ -16,6 +19,7 @@ pub(super) fn start(node: Arc<Node>, mut lookout: Lookout) {
         loop {
             std::thread::sleep(TICK);
             let now = Time::now();
+            titles.look(&node.titles).iter().for_each(|session| catalog.journal.touch(session));
             for session in lookout.look(&node.processes) {
                 let top = catalog.get(session.as_str()).filter(|top| top.is_top_level());
                 let mut family = Vec::from_iter(top);

@@ -56,6 +56,10 @@ impl DataDir {
         }
     }
 
+    pub(super) fn path(&self) -> &std::path::Path {
+        &self.0
+    }
+
     pub(super) fn indexes(&self) -> PathBuf {
         self.0.join("index")
     }

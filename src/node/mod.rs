@@ -3,7 +3,9 @@
 mod catalog;
 mod changes;
 mod clock;
+mod content;
 mod data_dir;
+mod diagnosis;
 mod errors;
 mod feed;
 mod index;
@@ -15,18 +17,21 @@ mod registered_files;
 mod registrations;
 mod scope;
 mod summaries;
+mod titles;
 mod work_ref;
 
 use std::{collections::HashMap, sync::Arc};
 
 use catalog::Catalog;
 pub(crate) use catalog::Progress;
+use content::{Content, Unpacker};
 pub(crate) use data_dir::{Address, DataDir};
+pub(crate) use diagnosis::{Diagnosis, Watching};
 use errors::{ATTEMPTS, being_rewritten};
 use feed::Feed;
 use index::Checkpoints;
 use parking_lot::Mutex;
-use processes::{Lookout, Processes};
+use processes::Processes;
 pub(crate) use raw_tail::{Extent, TailHead};
 use raw_tail::{LineCounts, RawTail};
 pub(crate) use reader::LocalReader;
@@ -34,6 +39,7 @@ use registered_files::RegisteredFiles;
 pub(crate) use registrations::{HarnessSession, Registration, Registrations, Status};
 use scope::Scope;
 pub(crate) use scope::Selection;
+use titles::Titles;
 use tokio::sync::watch;
 pub(crate) use work_ref::WorkRef;
 
@@ -41,7 +47,7 @@ use crate::{
     audit::{Audit, Note},
     db::Db,
     error::{Code, Result},
-    roots::{Location, Opened, Root},
+    roots::{Location, Root},
     time::Period,
     transcript::Streamed,
 };
@@ -55,6 +61,7 @@ pub(crate) struct Node {
     files: RegisteredFiles,
     counts: LineCounts,
     processes: Processes,
+    titles: Titles,
     stuck_after: Period,
 }
 
@@ -74,22 +81,24 @@ impl Node {
     ) -> Result<Arc<Self>> {
         let catalog = Catalog::start(
             db.clone(),
-            settings.roots.clone(),
+            settings.roots,
             Checkpoints::new(data_dir.indexes()),
+            Unpacker::new(data_dir.path()),
             settings.poll,
         );
-        let lookout = Lookout::new(&settings.roots);
+
         let node = Arc::new(Self {
             registrations: Registrations::load(db.clone(), audit, catalog.journal.clone()).await?,
             db,
+            files: RegisteredFiles::new(catalog.clone()),
             catalog,
             feeds: Mutex::default(),
-            files: RegisteredFiles::new(settings.roots),
+            titles: Titles::default(),
             counts: LineCounts::default(),
             processes: Processes::default(),
             stuck_after: settings.stuck_after,
         });
-        clock::start(node.clone(), lookout);
+        clock::start(node.clone());
         Ok(node)
     }
 
@@ -174,7 +183,7 @@ impl Node {
 
     async fn tail_of(
         self: &Arc<Self>,
-        open: impl Fn(&Self) -> Result<(TailHead, Location, Opened)> + Send + 'static,
+        open: impl Fn(&Self) -> Result<(TailHead, Location, Content)> + Send + 'static,
         extent: Extent,
     ) -> Result<Streamed> {
         let node = self.clone();

@@ -234,12 +234,15 @@ impl Reader for LocalReader {
 
     async fn records(&self, id: &str, tail: u64) -> Result<Streamed> {
         let transcript = self.find(id).await?;
-        let open = move |_: &Node| {
+        let open = move |node: &Node| {
             let location = transcript.location();
-            let opened = location.open().map_err(|refusal| match refusal {
-                Refusal::Missing => no_such_transcript(),
-                Refusal::Unreadable(cause) => cannot_read(&location, &cause),
-            })?;
+            let opened =
+                node.catalog.unpacker.open(&transcript.files()).map_err(
+                    |refusal| match refusal {
+                        Refusal::Missing => no_such_transcript(),
+                        Refusal::Unreadable(cause) => cannot_read(&location, &cause),
+                    },
+                )?;
             Ok((
                 TailHead::new(None, transcript.runtime(), transcript.id().as_str(), &location),
                 location,

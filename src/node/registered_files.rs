@@ -1,43 +1,46 @@
 //! Which file a registered session has.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{HarnessSession, errors::cannot_read};
+use super::{HarnessSession, catalog::Catalog, content::Content, errors::cannot_read};
 use crate::{
     error::{Code, Result},
-    harness::{self, CLAUDE_CODE, CURSOR},
-    roots::{Location, Opened, Refusal, Root, SessionId},
+    harness::{self, Harness},
+    roots::{Location, Refusal, Root, SessionId},
 };
 
 pub(super) struct RegisteredFiles {
-    /// Never empty. The first is the one that a 404 names.
-    roots: Vec<Root>,
+    catalog: Arc<Catalog>,
     /// A second file with a known id never displaces the first while that exists.
     found: Mutex<HashMap<SessionId, Location>>,
 }
 
 impl RegisteredFiles {
-    pub fn new(roots: Vec<Root>) -> Self {
-        Self { roots, found: Mutex::default() }
+    pub fn new(catalog: Arc<Catalog>) -> Self {
+        Self { catalog, found: Mutex::default() }
     }
 
-    pub fn open(&self, session: &HarnessSession) -> Result<(Location, Opened)> {
-        let id = readable_id(session)?;
+    pub fn open(&self, session: &HarnessSession) -> Result<(Location, Content)> {
+        let (harness, id) = readable(session)?;
+        let derived = self.derived(harness, &id, &session.cwd);
+        let Some(first) = derived.first().cloned() else {
+            let roots: Vec<_> =
+                self.roots(harness).map(|root| root.path().display().to_string()).collect();
+            let missing = || not_there(&format!("of session {id} under {}", roots.join(" or ")));
+            return self.catalog.open_by_id(&id, harness)?.ok_or_else(missing);
+        };
         let known = self.found.lock().get(&id).cloned();
-        let derived = self.roots.iter().map(|root| root.derive(&id, &session.cwd));
-        let scanned = self
-            .roots
-            .iter()
-            .flat_map(|root| root.in_each_subfolder(&[format!("{id}.jsonl")]).unwrap_or_default());
+        let scanned =
+            self.roots(harness).flat_map(|root| root.matching(&format!("*/{}", first.name())));
         let expected = known.into_iter().chain(derived).map(|location| (location, true));
         let mut unreadable = None;
         for (location, is_expected) in expected.chain(scanned.map(|location| (location, false))) {
             match location.open() {
                 Ok(opened) => {
                     self.found.lock().insert(id.clone(), location.clone());
-                    return Ok((location, opened));
+                    return Ok((location, opened.into()));
                 }
                 // Some other project's unreadable folder says nothing about this session.
                 Err(Refusal::Unreadable(cause)) if is_expected => {
@@ -46,34 +49,41 @@ impl RegisteredFiles {
                 Err(_) => {}
             }
         }
-        Err(unreadable.unwrap_or_else(|| {
-            Code::NotFound.with(format!(
-                "There is no transcript at {}, or under that name in another project folder; check \
-                 the session's id, or wait for the harness to write it.",
-                self.roots[0].derive(&id, &session.cwd).path().display()
-            ))
-        }))
+        let place =
+            format!("at {}, or under that name in another project folder", first.path().display());
+        Err(unreadable.unwrap_or_else(|| not_there(&place)))
     }
 
     /// The file found, else the path derived.
     pub fn path(&self, session: &HarnessSession) -> Option<String> {
-        let id = readable_id(session).ok()?;
-        let location = self
-            .open(session)
-            .map_or_else(|_| self.roots[0].derive(&id, &session.cwd), |(found, _)| found);
+        let (harness, id) = readable(session).ok()?;
+        let location = match self.derived(harness, &id, &session.cwd).into_iter().next() {
+            Some(derived) => self.open(session).map_or(derived, |(found, _)| found),
+            None => self.catalog.get(id.as_str()).filter(|known| known.is_of(harness))?.location(),
+        };
         Some(location.path().display().to_string())
+    }
+
+    fn roots(&self, harness: &dyn Harness) -> impl Iterator<Item = &Root> {
+        let runtime = harness.layout().runtime;
+        self.catalog.roots.iter().filter(move |root| root.runtime() == runtime)
+    }
+
+    fn derived(&self, harness: &dyn Harness, id: &SessionId, cwd: &str) -> Vec<Location> {
+        self.roots(harness).filter_map(|root| harness.derive(root, id, cwd)).collect()
     }
 }
 
+fn not_there(place: &str) -> crate::error::Error {
+    Code::NotFound.with(format!("There is no transcript {place}; check the session's id, or wait for the harness to write it."))
+}
+
 /// The stored id is checked again here, before the disk is touched.
-fn readable_id(session: &HarnessSession) -> Result<SessionId> {
-    match harness::runtime_named(&session.harness) {
-        Some(CLAUDE_CODE) => session.harness_session_id.parse(),
-        Some(CURSOR) => Err(Code::NotFound
-            .with("Cursor keeps its chats in an undocumented store, which loggia does not read.")),
-        _ => Err(Code::NotFound.with(format!(
-            "This version of loggia does not read {}'s transcripts.",
-            session.harness
-        ))),
-    }
+fn readable(session: &HarnessSession) -> Result<(&'static dyn Harness, SessionId)> {
+    let harness = harness::runtime_named(&session.harness).and_then(harness::reading);
+    let refusal = || {
+        Code::NotFound
+            .with("Cursor keeps its chats in an undocumented store, which loggia does not read.")
+    };
+    Ok((harness.ok_or_else(refusal)?, session.harness_session_id.parse()?))
 }

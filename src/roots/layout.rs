@@ -1,6 +1,6 @@
 //! The fixed table of what may be opened under a root.
 
-/// Patterns are paths within the root. A `*` stands for part of one name, once in each name.
+/// Patterns are paths within the root. A `*` stands for part of one name, at most twice in each.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Layout {
     pub runtime: &'static str,
@@ -43,11 +43,11 @@ impl Layout {
     }
 }
 
-fn fits(step: &str, name: &str) -> bool {
-    match step.split_once('*') {
-        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => step == name,
-    }
+pub(super) fn fits(step: &str, name: &str) -> bool {
+    let Some((start, rest)) = step.split_once('*') else { return step == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    inner.is_some_and(|inner| inner.contains(middle))
 }
 
 #[cfg(test)]

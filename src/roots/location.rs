@@ -60,6 +60,10 @@ impl Location {
         inner.into_iter().flatten().filter_map(|name| name.to_str()).collect()
     }
 
+    pub fn name(&self) -> &str {
+        self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
     /// For noticing a change, and nothing else: it follows links wherever they lead.
     pub fn stamp(&self) -> Option<Stamp> {
         self.path.metadata().ok().as_ref().map(Stamp::of)
@@ -72,7 +76,10 @@ impl Location {
 
     pub fn open(&self) -> Result<Opened, Refusal> {
         let (root, inner) = self.resolve()?;
-        if self.role == Role::Folder || inner.extension() != self.path.extension() {
+        if self.role == Role::Folder
+            || inner.extension() != self.path.extension()
+            || self.is_misled(&inner)
+        {
             return Err(Refusal::Missing);
         }
         // Without `NONBLOCK`, opening a FIFO waits for a writer.
@@ -84,6 +91,18 @@ impl Location {
             return Err(Refusal::Missing);
         }
         Ok(Opened { file, stamp: Stamp::of(&metadata) })
+    }
+
+    /// A root with no transcripts may hold keys, and a `.json` file may be anything. So a link to
+    /// or from those must lead to a name that the layout has.
+    fn is_misled(&self, inner: &Path) -> bool {
+        let is_strict = self.root.layout.transcripts.is_empty()
+            || inner.extension().is_none_or(|extension| extension == "json");
+        is_strict
+            && self
+                .root
+                .recognise(&self.root.path().join(inner))
+                .is_none_or(|target| target.role != self.role)
     }
 
     /// What the layout names in this folder, sorted.

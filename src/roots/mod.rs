@@ -47,6 +47,11 @@ impl Root {
         Self { path: self.path.with_file_name(name).into(), layout, added: self.added }
     }
 
+    /// The folder that holds it, as a root of its own.
+    pub fn above(&self, layout: &'static Layout) -> Self {
+        Self { path: self.path.parent().unwrap_or(&self.path).into(), layout, added: self.added }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -75,12 +80,18 @@ impl Root {
         Location::new(self, &[folder_name(cwd), format!("{id}.jsonl")], Role::Transcript)
     }
 
-    /// The places of those names in each immediate subfolder.
-    pub fn in_each_subfolder(&self, names: &[String]) -> Result<Vec<Location>, Refusal> {
-        let folders = self.top().children()?;
-        let within = |folder: &Location| -> Vec<_> {
-            names.iter().filter_map(|name| self.locate(&[folder.names()[0], name])).collect()
-        };
-        Ok(folders.iter().flat_map(within).collect())
+    /// The places that a pattern leads to, which need not exist. Only folders with a `*` below them are listed.
+    pub fn matching(&self, pattern: &str) -> Vec<Location> {
+        pattern.split('/').fold(vec![self.top()], |places, step| {
+            let below = |folder: &Location| {
+                if !step.contains('*') {
+                    return Vec::from_iter(self.locate(&[&folder.names()[..], &[step]].concat()));
+                }
+                let mut children = folder.children().unwrap_or_default();
+                children.retain(|child| layout::fits(step, child.name()));
+                children
+            };
+            places.iter().filter(|place| place.role() == Role::Folder).flat_map(below).collect()
+        })
     }
 }

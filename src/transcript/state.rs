@@ -11,7 +11,6 @@ use crate::{
 };
 
 const ABANDONED_AFTER_MS: i64 = 12 * 60 * 60 * 1000;
-const REPLY_IS_FINAL_AFTER_MS: i64 = 30 * 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -49,7 +48,8 @@ pub(crate) enum Turn {
     Over,
     Open,
     /// The model replied, with no open call, and did not say whether it had finished.
-    Replied,
+    /// This many milliseconds of silence say that it had.
+    Replied(u32),
 }
 
 /// What the records say is in the agent's way.
@@ -140,7 +140,9 @@ impl Activity {
             _ if self.subagent_working => working,
             _ => match self.believed_turn() {
                 Turn::Over => plain(State::Idle),
-                Turn::Replied if silence >= REPLY_IS_FINAL_AFTER_MS => inferred(plain(State::Idle)),
+                Turn::Replied(final_after) if silence >= final_after.into() => {
+                    inferred(plain(State::Idle))
+                }
                 _ if silence >= stuck_after.0 => {
                     let call = self.open_call.as_ref().map(|call| format!(", in {call}"));
                     let reason =
@@ -155,7 +157,7 @@ impl Activity {
     /// The records do not always say whether a turn is over, but a live harness does.
     fn believed_turn(&self) -> Turn {
         match (self.turn, &self.process) {
-            (Turn::Replied, Some(Process { status: ProcessStatus::Busy, .. })) => Turn::Open,
+            (Turn::Replied(_), Some(Process { status: ProcessStatus::Busy, .. })) => Turn::Open,
             (_, Some(Process { status: ProcessStatus::Idle, since }))
                 if *since > Some(self.written) =>
             {
@@ -168,7 +170,8 @@ impl Activity {
     /// When time alone will next change the verdict.
     pub fn next_change(&self, now: Time, stuck_after: Period) -> Option<Time> {
         let current = self.verdict(now, stuck_after);
-        let silences = [REPLY_IS_FINAL_AFTER_MS, stuck_after.0, ABANDONED_AFTER_MS];
+        let final_after = if let Turn::Replied(final_after) = self.turn { final_after } else { 0 };
+        let silences = [final_after.into(), stuck_after.0, ABANDONED_AFTER_MS];
         let moments = silences.map(|silence| Time(self.silent_from.0.saturating_add(silence)));
         moments
             .into_iter()
@@ -202,8 +205,8 @@ mod tests {
             (at(Turn::Open), 599, Working, false),
             (at(Turn::Open), 600, Stuck, true),
             (at(Turn::Over), 600, Idle, false),
-            (at(Turn::Replied), 29, Working, false),
-            (at(Turn::Replied), 30, Idle, true),
+            (at(Turn::Replied(30_000)), 29, Working, false),
+            (at(Turn::Replied(30_000)), 30, Idle, true),
             (at(Turn::Open), half_a_day, Ended, true),
             (Activity { finished: true, ..blocked(ObstacleKind::Question) }, 0, Ended, false),
             (Activity { subagent_working: true, ..at(Turn::Over) }, 60, Working, false),
@@ -219,7 +222,7 @@ mod tests {
                 Working,
                 false,
             ),
-            (live(ProcessStatus::Busy, Turn::Replied), 60, Working, false),
+            (live(ProcessStatus::Busy, Turn::Replied(30_000)), 60, Working, false),
         ] {
             let verdict = activity.verdict(Time(seconds * 1000), TEN_MINUTES);
             assert_eq!(
@@ -238,7 +241,7 @@ mod tests {
             std::iter::successors(next(&Time(0)), next).map(|time| time.0 / 1000).collect()
         };
         assert_eq!(moments(Turn::Open), [600, 43_200]);
-        assert_eq!(moments(Turn::Replied), [30, 43_200]);
+        assert_eq!(moments(Turn::Replied(30_000)), [30, 43_200]);
         assert_eq!(moments(Turn::Over), [43_200]);
     }
 }

@@ -94,6 +94,24 @@ pub(crate) struct Usage {
     pub cache_write: u64,
 }
 
+impl Usage {
+    /// Each kind of this, with the same kind of `other`.
+    pub fn with(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            input: combine(self.input, other.input),
+            output: combine(self.output, other.output),
+            cache_read: combine(self.cache_read, other.cache_read),
+            cache_write: combine(self.cache_write, other.cache_write),
+        }
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(each: I) -> Self {
+        each.fold(Self::default(), |sum, next| sum.with(next, u64::saturating_add))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ListQuery {
     pub state: Option<State>,

@@ -4,69 +4,6 @@ use std::fs;
 
 use crate::support::*;
 
-const VERSIONS: [&str; 4] = ["2.1.358-print", "2.1.358-tui", "2.1.358-move-and-gc", "2.1.50"];
-
-/// Each transcript's summary and entries, subagents included, less what depends on the machine or the day.
-fn read_all(owner: &Bearer) -> Vec<(Value, Value)> {
-    let mut ids = each(&owner.list(""), "/id");
-    let mut all = Vec::new();
-    while let Some(id) = ids.pop() {
-        let mut summary = owner.summary(id.as_str().unwrap());
-        ids.extend(each(&summary["subagents"], ""));
-        summary.as_object_mut().unwrap().retain(|key, _| {
-            !["path", "href", "bytes", "state", "inferred", "reason", "since"]
-                .contains(&key.as_str())
-        });
-        all.push((summary, owner.entries(id.as_str().unwrap())));
-    }
-    all
-}
-
-#[test]
-fn recorded_sessions_read_as_they_happened() {
-    for version in VERSIONS {
-        let machine = Machine::new();
-        machine.load(version);
-        let mut text = String::new();
-        for (summary, mut entries) in read_all(&machine.serve(&[]).owner()) {
-            assert_eq!((&summary["unknown"], &summary["damaged"]), (&json!({}), &json!(0)));
-            text += &format!("\n{summary}\n");
-            for entry in entries.as_array_mut().unwrap() {
-                entry["content"] =
-                    entry["content"].as_str().unwrap().chars().take(70).collect::<String>().into();
-                entry["tool"] = entry["tool"]["kind"].take();
-                entry.as_object_mut().unwrap().retain(|key, value| {
-                    !["session", "time"].contains(&key.as_str()) && !value.is_null()
-                });
-                text += &format!("{entry}\n");
-            }
-        }
-        insta::assert_snapshot!(version, text);
-    }
-}
-
-#[test]
-fn a_file_as_people_save_it_reads_the_same() {
-    let machine = Machine::new();
-    machine.load("2.1.358-tui");
-    let service = machine.serve(&[]);
-    let (clean, path) = (
-        read_all(&service.owner()),
-        machine.root.join(format!("-home-dev-shop/{}.jsonl", scenario(21))),
-    );
-    let text = fs::read_to_string(&path).unwrap();
-    for saved in [
-        format!("\u{feff}{text}"),
-        text.replace('\n', "\r\n"),
-        text.replace('\n', "\n\n \t\n"),
-        text.trim_end().into(),
-    ] {
-        fs::write(&path, saved).unwrap();
-        service.owner().summary(&scenario(21));
-        assert_eq!(read_all(&service.owner()), clean);
-    }
-}
-
 #[test]
 fn large_output_and_images_come_on_request() {
     let machine = Machine::new();

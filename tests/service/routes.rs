@@ -22,7 +22,9 @@ fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static st
         }
         (_, _) if path.starts_with("/admin/orgs/{org}/") => &["admin"],
         ("post", _) if path.starts_with("/api/v1/sessions/") => &["admin"],
-        ("get", _) if path.starts_with("/api/v1/sessions") => &["read", "admin"],
+        ("get", _) if path.starts_with("/api/v1/sessions") || path == "/api/v1/diagnosis" => {
+            &["read", "admin"]
+        }
         // Each is shown only the workspaces that it may read.
         ("get", _)
             if on_gateway

@@ -54,7 +54,7 @@ impl Harness for ClaudeCode {
     ) -> Option<Identity> {
         let names = file.names();
         let stem = names.last()?.strip_suffix(".jsonl")?;
-        let own = || stem.parse().ok().map(|id: SessionId| Identity { top: id.clone(), id });
+        let own = || stem.parse().ok().map(Identity::top_level);
         let Some(agent) = stem.strip_prefix("agent-") else { return own() };
         let top: SessionId = if names.len() > 2 {
             names[1].parse().ok()?
@@ -67,17 +67,22 @@ impl Harness for ClaudeCode {
                 None => return own(),
             }
         };
-        Some(Identity { id: subagent_id(&top, agent)?, top })
+        subagent_id(&top, agent).map(|id| Identity::below(top, id))
     }
 
-    fn names_for(&self, id: &SessionId) -> Vec<String> {
-        let id = id.as_str();
-        let as_subagent =
-            id.rsplit_once('.').map(|(top, agent)| [top.into(), format!("agent-{agent}.jsonl")]);
-        [format!("{id}.jsonl"), id.into()]
+    fn places_for(&self, id: &SessionId) -> Vec<String> {
+        let as_subagent = id
+            .as_str()
+            .rsplit_once('.')
+            .map(|(top, agent)| [format!("*/{top}"), format!("*/agent-{agent}.jsonl")]);
+        [format!("*/{id}.jsonl"), format!("*/{id}")]
             .into_iter()
             .chain(as_subagent.into_iter().flatten())
             .collect()
+    }
+
+    fn derive(&self, root: &Root, id: &SessionId, cwd: &str) -> Option<Location> {
+        Some(root.derive(id, cwd))
     }
 
     fn beside(&self, file: &Location, identity: &Identity, side: Side) -> Option<Location> {

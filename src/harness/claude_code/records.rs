@@ -35,13 +35,16 @@ const SILENT: [&str; 14] = [
     "tools-used",
     "worktree-state",
 ];
+/// Older versions often give no reason for stopping.
+const REPLY_IS_FINAL_AFTER_MS: u32 = 30_000;
 const SILENT_FAMILIES: [&str; 2] = ["api-request", "file-history-"];
 
 pub(super) fn read<'a>(line: &mut Line<'a>, identity: &Identity, detail: Detail) -> Record<'a> {
     let mut record = Record {
         key: line.uuid.key(),
         parent: line.parent_uuid.key(),
-        time: line.timestamp.str().parse().ok(),
+        ordinal: None,
+        time: line.timestamp.time(),
         // In a subagent's own file, every record has this mark.
         sidechain: line.is_sidechain.is_true() && identity.id == identity.top,
         parts: Vec::with_capacity(1),
@@ -104,6 +107,9 @@ fn user<'a>(
         if has_results && turn != Some(TurnEvent::Ended) { Some(TurnEvent::WentOn) } else { turn };
     record.parts.extend(part);
     record.facts.extend(turn.map(Fact::Turn));
+    if !has_results {
+        record.facts.extend(line.version.string().map(Fact::Version));
+    }
 }
 
 fn said<'a>(line: &Line, content: Content<'a>) -> (Option<Part<'a>>, Option<TurnEvent>) {
@@ -178,7 +184,7 @@ fn assistant<'a>(record: &mut Record<'a>, line: &Line, message: Message<'a>, det
         return record.facts.push(Fact::Turn(TurnEvent::Ended));
     }
     let mut turn = match message.stop_reason.text().as_deref() {
-        None => TurnEvent::Replied,
+        None => TurnEvent::Replied(REPLY_IS_FINAL_AFTER_MS),
         Some("tool_use") => TurnEvent::WentOn,
         Some(_) => TurnEvent::Ended,
     };

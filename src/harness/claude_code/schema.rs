@@ -1,98 +1,32 @@
-//! The fields of Claude Code's records that loggia reads. The rest are skipped.
+//! The fields of Claude Code's files that loggia reads.
 
-use serde::Deserialize;
-
-use crate::harness::json::{Field, Shape};
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub(super) struct Line<'a> {
-    pub r#type: Field<'a>,
-    pub subtype: Field<'a>,
-    pub uuid: Field<'a>,
-    pub parent_uuid: Field<'a>,
-    pub session_id: Field<'a>,
-    pub timestamp: Field<'a>,
-    pub cwd: Field<'a>,
-    pub git_branch: Field<'a>,
-    pub is_sidechain: Field<'a>,
-    pub is_meta: Field<'a>,
-    pub is_compact_summary: Field<'a>,
-    pub is_api_error_message: Field<'a>,
-    pub message: Shape<'a, Message<'a>>,
-    pub attachment: Shape<'a, Attachment<'a>>,
-    pub tool_use_result: Shape<'a, ToolUseResult<'a>>,
-    pub content: Field<'a>,
-    pub error: Field<'a>,
-    pub custom_title: Field<'a>,
-    pub ai_title: Field<'a>,
-    #[serde(rename = "totalCostUSD")]
-    pub total_cost_usd: Field<'a>,
-}
+use crate::harness::json::{Shape, schema};
 
 /// A string, or blocks.
 pub(super) type Content<'a> = Shape<'a, Block<'a>>;
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Message<'a> {
-    pub id: Field<'a>,
-    pub model: Field<'a>,
-    pub stop_reason: Field<'a>,
-    pub content: Content<'a>,
-    pub usage: Shape<'a, Tokens<'a>>,
+schema! { "camelCase";
+    Line {
+        r#type, subtype, uuid, parent_uuid, session_id, timestamp, cwd, git_branch, version,
+        is_sidechain, is_meta, is_compact_summary, is_api_error_message,
+        content, error, custom_title, ai_title,
+        #[serde(rename = "totalCostUSD")] total_cost_usd,
+        message: Shape<'a, Message<'a>>,
+        attachment: Shape<'a, Attachment<'a>>,
+        tool_use_result: Shape<'a, ToolUseResult<'a>>,
+    }
+    ToolUseResult { agent_id, persisted_output_path, persisted_output_size }
+    SubagentMeta { tool_use_id, parent_agent_id }
+    StatusFile { pid, session_id, proc_start, pid_domain, status, status_updated_at, waiting_for }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Block<'a> {
-    pub r#type: Field<'a>,
-    pub text: Field<'a>,
-    pub thinking: Field<'a>,
-    pub id: Field<'a>,
-    pub name: Field<'a>,
-    pub input: Field<'a>,
-    pub tool_use_id: Field<'a>,
-    pub tool_name: Field<'a>,
-    pub is_error: Field<'a>,
-    pub content: Field<'a>,
-    pub source: Shape<'a, ImageSource<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct ImageSource<'a> {
-    pub media_type: Field<'a>,
-    pub data: Field<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Tokens<'a> {
-    pub input_tokens: Field<'a>,
-    pub output_tokens: Field<'a>,
-    pub cache_read_input_tokens: Field<'a>,
-    pub cache_creation_input_tokens: Field<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Attachment<'a> {
-    pub r#type: Field<'a>,
-    pub prompt: Field<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub(super) struct ToolUseResult<'a> {
-    pub agent_id: Field<'a>,
-    pub persisted_output_path: Field<'a>,
-    pub persisted_output_size: Field<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub(super) struct SubagentMeta<'a> {
-    pub tool_use_id: Field<'a>,
-    pub parent_agent_id: Field<'a>,
+schema! { "snake_case";
+    Message { id, model, stop_reason, content: Content<'a>, usage: Shape<'a, Tokens<'a>> }
+    Block {
+        r#type, text, thinking, id, name, input, tool_use_id, tool_name, is_error, content,
+        source: Shape<'a, ImageSource<'a>>,
+    }
+    ImageSource { media_type, data }
+    Tokens { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens }
+    Attachment { r#type, prompt }
 }

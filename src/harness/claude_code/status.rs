@@ -1,12 +1,9 @@
 //! `sessions/<pid>.json`, which a running Claude Code keeps. It is never served.
 
-use serde::Deserialize;
+use super::schema::StatusFile;
 
 use crate::{
-    harness::{
-        CLAUDE_CODE, LiveStatus,
-        json::{Field, object},
-    },
+    harness::{CLAUDE_CODE, LiveStatus, json::object},
     roots::Layout,
     time::Time,
     transcript::{Process, ProcessStatus, one_line},
@@ -14,18 +11,6 @@ use crate::{
 
 pub(super) static LAYOUT: Layout =
     Layout { runtime: CLAUDE_CODE, transcripts: &[], side_files: &["*.json"] };
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct StatusFile<'a> {
-    pid: Field<'a>,
-    session_id: Field<'a>,
-    proc_start: Field<'a>,
-    pid_domain: Field<'a>,
-    status: Field<'a>,
-    status_updated_at: Field<'a>,
-    waiting_for: Field<'a>,
-}
 
 pub(super) fn read(text: &str) -> Option<LiveStatus> {
     let file: StatusFile = object(text)?;

@@ -62,8 +62,11 @@ pub(super) fn start(catalog: Arc<Catalog>, poll: bool) {
 
 impl Discovery {
     fn run(mut self, events: &mpsc::Receiver<PathBuf>) {
-        let found = self.walk(self.tops(), true).into_iter().map(|transcript| {
-            let stamp = transcript.location().stamp().unwrap_or_default();
+        let mut found = self.walk(self.tops(), true);
+        found.sort_unstable_by(|a, b| a.id().cmp(b.id()));
+        found.dedup_by(|a, b| a.id() == b.id());
+        let found = found.into_iter().map(|transcript| {
+            let stamp = transcript.stamp().unwrap_or_default();
             (transcript, stamp.modified(), stamp.len)
         });
         tokio::spawn(self.catalog.clone().first_pass(found.collect()));
@@ -178,15 +181,14 @@ impl Discovery {
         self.recent_files = newest(dated.collect(), RECENT);
         let active: HashSet<&str> =
             self.recent_files.iter().map(|transcript| transcript.id().as_str()).collect();
-        // New sessions appear at the top, and new subagents under their session's name.
-        let (mut chosen, rest): (Vec<_>, Vec<_>) = self.folders.values().partition(|folder| {
-            let names = folder.location.names();
-            names.len() == 1 || names.iter().any(|name| active.contains(name))
-        });
-        chosen.extend(newest(
-            rest.into_iter().map(|folder| (folder.stamp.modified(), folder)).collect(),
-            RECENT,
-        ));
+        // New sessions appear near the top, and new subagents under their session's name.
+        let (mut chosen, rest): (Vec<_>, Vec<_>) = self
+            .folders
+            .values()
+            .partition(|folder| folder.location.names().iter().any(|name| active.contains(name)));
+        let dated = rest.into_iter().map(|folder| (folder.stamp.modified(), folder));
+        let (shallow, deep) = dated.partition(|(_, folder)| folder.location.names().len() == 1);
+        chosen.extend(newest(shallow, RECENT * 4).into_iter().chain(newest(deep, RECENT)));
         self.recent_folders = chosen.into_iter().map(|folder| folder.location.clone()).collect();
     }
 

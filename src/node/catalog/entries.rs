@@ -1,6 +1,6 @@
 //! Reads entries through an index: for a page, or one whole.
 
-use std::{fs::File, io, ops::Range, sync::Arc};
+use std::{io, ops::Range, sync::Arc};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::value::RawValue;
@@ -15,10 +15,11 @@ use crate::{
     harness::Side,
     jsonl::Limits,
     node::{
+        content::Content,
         errors::{ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
         index::{Head, Renderer, Tables},
     },
-    roots::Refusal,
+    roots::{Opened, Refusal},
     transcript::{ENTRY_LIMIT, Entry, EntryType, Image, PageBuilder, Window},
 };
 
@@ -129,13 +130,10 @@ impl Catalog {
     /// One entry uncut, with its side file's output.
     pub async fn entry(self: &Arc<Self>, transcript: &Arc<Transcript>, n: u64) -> Result<Entry> {
         let (catalog, subject) = (self.clone(), transcript.clone());
-        let read = move |renderer: &mut Renderer<File>| {
+        let read = move |renderer: &mut Renderer<Content>| {
             let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
             catalog.link_subagent(&subject, &mut entry);
-            let side_file = output_file.and_then(|name| {
-                subject.harness.beside(&subject.location(), &subject.identity, Side::Output(&name))
-            });
-            if let Some(opened) = side_file.and_then(|file| file.open().ok()) {
+            if let Some(opened) = open_output(&subject, output_file) {
                 let limit = Limits::default().record as u64;
                 entry.content = opened.text(limit)?;
                 entry.cut = Some(opened.stamp.len).filter(|len| *len > limit);
@@ -151,11 +149,11 @@ impl Catalog {
         n: u64,
         index: u64,
     ) -> Result<Image> {
-        let read = move |renderer: &mut Renderer<File>| {
-            Ok(renderer.image(n, index)?.and_then(|image| {
+        let read = move |renderer: &mut Renderer<Content>| {
+            Ok(renderer.image(n, index)?.and_then(|(media_type, base64)| {
                 Some(Image {
-                    media_type: Image::served_type(&image.media_type)?,
-                    bytes: BASE64_STANDARD.decode(image.base64).ok()?.into(),
+                    media_type: Image::served_type(&media_type)?,
+                    bytes: BASE64_STANDARD.decode(base64).ok()?.into(),
                 })
             }))
         };
@@ -170,7 +168,7 @@ impl Catalog {
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         n: u64,
-        read: impl Fn(&mut Renderer<File>) -> io::Result<T> + Clone + Send + 'static,
+        read: impl Fn(&mut Renderer<Content>) -> io::Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         for _ in 0..ATTEMPTS {
             let (work, read) = (self.hold(transcript, Need::Entries).await?, read.clone());
@@ -194,17 +192,18 @@ impl Catalog {
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         work: Held,
-        read: impl FnOnce(&mut Renderer<File>, &Tables) -> io::Result<T> + Send + 'static,
+        read: impl FnOnce(&mut Renderer<Content>, &Tables) -> io::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
-        let subject = transcript.clone();
+        let (catalog, subject) = (self.clone(), transcript.clone());
         let attempt = move || {
-            let opened = subject.location().open().map_err(|refusal| match refusal {
-                Refusal::Missing => io::ErrorKind::UnexpectedEof.into(),
-                Refusal::Unreadable(cause) => cause,
-            })?;
+            let opened =
+                catalog.unpacker.open(&subject.files()).map_err(|refusal| match refusal {
+                    Refusal::Missing => io::ErrorKind::UnexpectedEof.into(),
+                    Refusal::Unreadable(cause) => cause,
+                })?;
             let (head, tables) = work.index();
-            let found = read(&mut Renderer::new(&opened.file, subject.format(), tables), tables)?;
-            Ok(head.holds_in(&opened.file, &opened.stamp)?.then_some(found))
+            let found = read(&mut Renderer::new(&opened, subject.format(), tables), tables)?;
+            Ok(head.holds_in(&opened, &opened.stamp)?.then_some(found))
         };
         match tokio::task::spawn_blocking(attempt).await? {
             Ok(Some(found)) => Ok(Some(found)),
@@ -221,7 +220,7 @@ impl Catalog {
         transcript: &Transcript,
         head: &Head,
         tables: &Tables,
-        file: &File,
+        file: &Content,
         first: u64,
     ) -> io::Result<()> {
         let (edition, mut renderer) =
@@ -240,10 +239,11 @@ impl Catalog {
     fn encode(
         &self,
         transcript: &Transcript,
-        renderer: &mut Renderer<File>,
+        renderer: &mut Renderer<Content>,
         n: u64,
     ) -> io::Result<Arc<RawValue>> {
-        let mut entry = renderer.entry(n)?;
+        let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
+        entry.cut = entry.cut.or_else(|| Some(open_output(transcript, output_file)?.stamp.len));
         self.link_subagent(transcript, &mut entry);
         Ok(entry.encode(ENTRY_LIMIT).into())
     }
@@ -255,6 +255,14 @@ impl Catalog {
             entry.subagent = self.started_by(transcript.id(), &tool.id);
         }
     }
+}
+
+fn open_output(transcript: &Transcript, name: Option<String>) -> Option<Opened> {
+    transcript
+        .harness
+        .beside(&transcript.location(), &transcript.identity, Side::Output(&name?))?
+        .open()
+        .ok()
 }
 
 fn offer<E>(

@@ -7,15 +7,15 @@ use std::{
 
 use tokio::sync::OwnedRwLockReadGuard;
 
-use super::{Catalog, Transcript, View, identify, no_such_transcript, transcript::Work};
+use super::{Catalog, SIDE_FILE_LIMIT, Transcript, View, no_such_transcript, transcript::Work};
 use crate::{
     error::Result,
     jsonl::Limits,
     node::{
+        content::Content,
         errors::{ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
         index::{Head, Tables},
     },
-    roots::{Opened, Refusal},
     time::Time,
 };
 
@@ -148,7 +148,7 @@ impl Catalog {
         work.epoch.doubt();
         transcript.edition.renew();
         let Some((path, head)) = self.checkpoints.head(transcript.id()) else { return };
-        // The file that had this id before a restart keeps it.
+
         if transcript.view().is_none()
             && path != transcript.location().path()
             && let Some(first) = self
@@ -157,28 +157,9 @@ impl Catalog {
                 .find_map(|root| root.recognise(&path))
                 .filter(|first| first.open().is_ok())
         {
-            self.relocate(transcript, first);
+            self.prefer(transcript, first);
         }
         (work.saved, work.head) = (head.mark.len(), Some(head));
-    }
-
-    /// `None` if the file is gone. One that has moved is found again.
-    fn open(&self, transcript: &Arc<Transcript>) -> Result<Option<Opened>> {
-        let known = transcript.location();
-        match known.open() {
-            Ok(opened) => return Ok(Some(opened)),
-            Err(Refusal::Unreadable(cause)) => return Err(cannot_read(&known, &cause)),
-            Err(Refusal::Missing) => {}
-        }
-        let mut same = self
-            .places_for(transcript.id())
-            .filter(|file| identify(file).as_ref() == Some(&transcript.identity));
-        Ok(same.find_map(|file| {
-            let opened = file.open().ok()?;
-            self.relocate(transcript, file);
-            self.note_change(transcript);
-            Some(opened)
-        }))
     }
 
     /// `now` is from before the file was opened.
@@ -186,11 +167,11 @@ impl Catalog {
         &self,
         transcript: &Transcript,
         work: &mut Work,
-        opened: &Opened,
+        file: &Content,
         need: Need,
         now: Time,
     ) -> io::Result<()> {
-        let Opened { file, stamp } = opened;
+        let stamp = &file.stamp;
         let unchanged = work.head.as_ref().is_some_and(|head| head.settled && head.stamp == *stamp);
         let mut rebuilt = false;
         if !unchanged || (need == Need::Entries && work.tables.is_none()) {
@@ -211,6 +192,11 @@ impl Catalog {
             let (total, subagents) = (head.gist.total, tables.subagents_named());
             head.extend(&mut tables, file, *stamp, transcript.format(), Limits::default())?;
             head.settled = stamp.is_settled(now);
+            let (harness, location) = (transcript.harness, transcript.location());
+            let labels = harness.label_files(&location).into_iter().find_map(|side| {
+                harness.labels(&side.open().ok()?.text(SIDE_FILE_LIMIT).ok()?, &location)
+            });
+            head.gist.label(labels.unwrap_or_default());
             if rebuilt || tables.subagents_named() != subagents {
                 transcript.edition.renew();
             }

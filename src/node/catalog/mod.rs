@@ -4,6 +4,7 @@ mod discovery;
 mod encodings;
 mod entries;
 mod epoch;
+mod files;
 mod journal;
 mod look;
 mod transcript;
@@ -11,9 +12,9 @@ mod upkeep;
 mod watcher;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     ffi::OsString,
-    path::Path,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -24,13 +25,12 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Semaphore, watch};
 pub(super) use transcript::{Transcript, View};
 
-use super::index::Checkpoints;
+use super::{content::Unpacker, index::Checkpoints};
 use crate::{
     db::Db,
     error::{Code, Error, Result},
-    harness::{self, Side},
-    jsonl::{Limits, Lines, text_start, to_text},
-    roots::{Location, Refusal, Role, Root, SessionId},
+    harness::Side,
+    roots::{Root, SessionId},
 };
 
 const SIDE_FILE_LIMIT: u64 = 1 << 20;
@@ -39,6 +39,9 @@ pub(super) struct Catalog {
     pub roots: Vec<Root>,
     pub journal: Arc<Journal>,
     pub progress: watch::Sender<Progress>,
+    pub unpacker: Unpacker,
+    /// The folders that send filesystem events.
+    pub watched: Arc<Mutex<HashSet<PathBuf>>>,
     db: Db,
     checkpoints: Checkpoints,
     encodings: Encodings,
@@ -76,11 +79,19 @@ fn cores() -> usize {
 
 impl Catalog {
     /// With `poll`, no filesystem events are used.
-    pub fn start(db: Db, roots: Vec<Root>, checkpoints: Checkpoints, poll: bool) -> Arc<Self> {
+    pub fn start(
+        db: Db,
+        roots: Vec<Root>,
+        checkpoints: Checkpoints,
+        unpacker: Unpacker,
+        poll: bool,
+    ) -> Arc<Self> {
         let catalog = Arc::new(Self {
             roots,
             journal: Arc::default(),
             progress: watch::Sender::default(),
+            unpacker,
+            watched: Arc::default(),
             db,
             checkpoints,
             encodings: Encodings::default(),
@@ -142,60 +153,13 @@ impl Catalog {
                 None => {
                     let (catalog, id): (_, SessionId) =
                         (self.clone(), id.parse().map_err(|_| no_such_transcript())?);
-                    let probe = move || {
-                        catalog.places_for(&id).for_each(|file| drop(catalog.adopt(file)));
-                        catalog.get(id.as_str())
-                    };
-                    tokio::task::spawn_blocking(probe).await?.ok_or_else(no_such_transcript)?
+                    tokio::task::spawn_blocking(move || catalog.probe(&id))
+                        .await?
+                        .ok_or_else(no_such_transcript)?
                 }
             };
         self.look(&transcript).await?;
         Ok(transcript)
-    }
-
-    /// The files that may hold a transcript or its subagents.
-    fn places_for(&self, id: &SessionId) -> impl Iterator<Item = Location> {
-        let mut pending = Vec::new();
-        for root in &self.roots {
-            let places =
-                root.in_each_subfolder(&harness::of(root).names_for(id)).unwrap_or_default();
-            pending.extend(places.into_iter().filter(|place| place.stamp().is_some()));
-        }
-        pending.reverse();
-        std::iter::from_fn(move || {
-            loop {
-                match pending.pop()? {
-                    file if file.role() == Role::Transcript => return Some(file),
-                    folder if folder.leads_to_transcripts() => {
-                        pending.extend(folder.children().unwrap_or_default())
-                    }
-                    _ => {}
-                }
-            }
-        })
-    }
-
-    /// The transcript that a file holds, which may still be known by another file. Reads no entries.
-    fn adopt(&self, file: Location) -> Option<Arc<Transcript>> {
-        let transcript = match self.at(file.path()) {
-            Some(known) => known,
-            None if matches!(file.open(), Err(Refusal::Missing)) => return None,
-            None => {
-                let (harness, identity) = (harness::of(file.root()), identify(&file)?);
-                let Known { by_id, by_path, .. } = &mut *self.known.write();
-                let new = || {
-                    let path = file.path().into();
-                    by_path
-                        .entry(path)
-                        .insert_entry(Arc::new(Transcript::new(identity.clone(), harness, file)))
-                        .get()
-                        .clone()
-                };
-                by_id.entry(identity.id.clone()).or_insert_with(new).clone()
-            }
-        };
-        self.hang_on_parent(&transcript);
-        Some(transcript)
     }
 
     /// A subagent's side file may be written after its transcript, so this is tried until it is found.
@@ -225,18 +189,14 @@ impl Catalog {
         self.note_change(child);
     }
 
-    fn relocate(&self, transcript: &Arc<Transcript>, to: Location) {
-        let by_path = &mut self.known.write().by_path;
-        let from = std::mem::replace(&mut transcript.seen.lock().location, to.clone());
-        by_path.remove(from.path().as_os_str());
-        by_path.insert(to.path().into(), transcript.clone());
-    }
-
     fn forget(&self, transcript: &Transcript) {
         self.checkpoints.remove(transcript.id());
         let mut known = self.known.write();
         known.by_id.remove(transcript.id());
-        known.by_path.remove(transcript.location().path().as_os_str());
+        transcript
+            .files()
+            .iter()
+            .for_each(|file| drop(known.by_path.remove(file.path().as_os_str())));
         transcript.parent().inspect(|parent| known.unhang(parent, transcript.id()));
         drop(known);
         self.note_change(transcript);
@@ -261,17 +221,4 @@ impl Known {
             self.children.remove(parent);
         }
     }
-}
-
-fn identify(file: &Location) -> Option<harness::Identity> {
-    let first_record = || {
-        let opened = file.open().ok()?;
-        let start = text_start(&opened.file, opened.stamp.len).ok()?;
-        let mut lines = Lines::new(start..opened.stamp.len, Limits::default());
-        let line = lines.next(&opened.file).ok()??;
-        let text = to_text(line.bytes);
-        (line.terminated || harness::of(file.root()).is_record(&text, false))
-            .then(|| text.into_owned())
-    };
-    harness::of(file.root()).identify(file, &first_record)
 }

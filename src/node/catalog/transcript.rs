@@ -12,7 +12,7 @@ use super::{encodings::Edition, epoch::Epoch};
 use crate::{
     harness::{Harness, Identity, Origin},
     node::index::{Format, Head, Tables},
-    roots::{Location, SessionId},
+    roots::{Location, SessionId, Stamp},
     time::Time,
 };
 
@@ -36,7 +36,8 @@ pub(in crate::node) struct Transcript {
 }
 
 pub(super) struct Seen {
-    pub location: Location,
+    /// Its segments in order. There is always one.
+    pub files: Arc<[Location]>,
     /// `None` until it has been indexed.
     pub view: Option<Arc<View>>,
     /// `None` for a top-level transcript, and until a subagent's side file is found.
@@ -73,7 +74,7 @@ impl Transcript {
         Self {
             identity,
             harness,
-            seen: Mutex::new(Seen { location, view: None, origin: None }),
+            seen: Mutex::new(Seen { files: [location].into(), view: None, origin: None }),
             work: Arc::default(),
             wake: watch::Sender::default(),
             edition: Edition::new(),
@@ -91,6 +92,10 @@ impl Transcript {
         self.harness.layout().runtime
     }
 
+    pub fn is_of(&self, harness: &dyn Harness) -> bool {
+        self.runtime() == harness.layout().runtime
+    }
+
     pub fn is_top_level(&self) -> bool {
         self.identity.id == self.identity.top
     }
@@ -99,11 +104,23 @@ impl Transcript {
         let other = || {
             self.seen.lock().origin.as_ref()?.parent.clone().filter(|parent| parent != self.id())
         };
-        (!self.is_top_level()).then(|| other().unwrap_or_else(|| self.identity.top.clone()))
+        (!self.is_top_level()).then(|| {
+            other().or(self.identity.parent.clone()).unwrap_or_else(|| self.identity.top.clone())
+        })
     }
 
+    pub fn files(&self) -> Arc<[Location]> {
+        self.seen.lock().files.clone()
+    }
+
+    /// The file that is written to.
     pub fn location(&self) -> Location {
-        self.seen.lock().location.clone()
+        let files = &self.seen.lock().files;
+        files[files.len() - 1].clone()
+    }
+
+    pub(super) fn stamp(&self) -> Option<Stamp> {
+        self.files().iter().map(Location::stamp).reduce(|all, next| Some(all?.then(next?)))?
     }
 
     pub fn view(&self) -> Option<Arc<View>> {
@@ -117,7 +134,8 @@ impl Transcript {
     /// Whether the file may differ from the view. It costs one `stat`.
     pub(super) fn is_stale(&self) -> bool {
         self.view().is_none_or(|view| {
-            !view.head.settled || self.location().stamp() != Some(view.head.stamp)
+            let known = view.head.stamp;
+            !view.head.settled || self.stamp().is_none_or(|now| now.with_len(known.len) != known)
         })
     }
 

@@ -43,6 +43,7 @@ impl Catalog {
         loop {
             tokio::time::sleep(TIDY_EVERY).await;
             self.tidy_all(false).await;
+            self.unpacker.drop_unused();
         }
     }
 

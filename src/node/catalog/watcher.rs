@@ -16,18 +16,18 @@ pub(super) const WATCH_BUDGET: usize = 4096;
 
 pub(super) struct Watcher {
     events: Option<RecommendedWatcher>,
-    watched: HashSet<PathBuf>,
+    watched: Arc<parking_lot::Mutex<HashSet<PathBuf>>>,
     warned: bool,
 }
 
 impl Watcher {
     pub fn none() -> Self {
-        Self { events: None, watched: HashSet::new(), warned: false }
+        Self { events: None, watched: Arc::default(), warned: false }
     }
 
     /// A change to a known file is looked at straight away. Any other path goes to `unknown`.
     pub fn new(catalog: Arc<Catalog>, unknown: mpsc::SyncSender<PathBuf>) -> Self {
-        let runtime = Handle::current();
+        let (runtime, watched) = (Handle::current(), catalog.watched.clone());
         let handle = move |event: notify::Result<Event>| {
             let _inside = runtime.enter();
             for path in event.into_iter().flat_map(|event| event.paths) {
@@ -40,14 +40,15 @@ impl Watcher {
         let config =
             Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
         let events = RecommendedWatcher::new(handle, config);
-        Self { events: events.inspect_err(warn).ok(), ..Self::none() }
+        Self { events: events.inspect_err(warn).ok(), watched, warned: false }
     }
 
     pub fn watch(&mut self, folder: &Path) {
         let Some(events) = &mut self.events else { return };
-        if self.watched.len() < WATCH_BUDGET && !self.watched.contains(folder) {
+        let mut watched = self.watched.lock();
+        if watched.len() < WATCH_BUDGET && !watched.contains(folder) {
             match events.watch(folder, RecursiveMode::NonRecursive) {
-                Ok(()) => drop(self.watched.insert(folder.into())),
+                Ok(()) => drop(watched.insert(folder.into())),
                 Err(error)
                     if matches!(error.kind, notify::ErrorKind::MaxFilesWatch)
                         && !std::mem::replace(&mut self.warned, true) =>
@@ -61,7 +62,7 @@ impl Watcher {
 
     pub fn unwatch(&mut self, folder: &Path) {
         if let Some(events) = &mut self.events
-            && self.watched.remove(folder)
+            && self.watched.lock().remove(folder)
         {
             let _ = events.unwatch(folder);
         }

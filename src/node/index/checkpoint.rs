@@ -17,7 +17,7 @@ use super::{Head, Mark, NUMBERING, Tables};
 use crate::roots::SessionId;
 
 /// Raise it when `Head` or `Tables` changes.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// A file is two sections, so that a restart reads only the first.
 pub(in crate::node) struct Checkpoints {

@@ -32,7 +32,8 @@ impl Suspects {
         };
         if let Some(n) = self.question {
             let call = renderer.entry(n)?;
-            let question = call.content.split_once(": ").map(|(_, argument)| argument);
+            let question =
+                call.tool.as_ref().and(call.content.split_once(": ")).map(|(_, argument)| argument);
             let question = question.filter(|question| !matches!(*question, "" | "{}"));
             return Ok(obstacle(ObstacleKind::Question, question.unwrap_or(&call.content), &call));
         }

@@ -2,20 +2,24 @@
 
 mod checkpoint;
 mod fold;
+mod gist;
 mod hindrance;
 mod mark;
 mod render;
 mod scan;
+mod tables;
 #[cfg(test)]
 mod tests;
+mod ties;
 
 use std::io;
 
 pub(super) use checkpoint::Checkpoints;
-pub(super) use fold::{Gist, Tables};
+pub(super) use gist::Gist;
 pub(super) use mark::Mark;
 pub(super) use render::Renderer;
 use serde::{Deserialize, Serialize};
+pub(super) use tables::Tables;
 
 use crate::{
     harness::{Detail, Harness, Identity, Record},
@@ -26,7 +30,7 @@ use crate::{
 
 /// Raise it when the same bytes would give other entries or other numbers. That starts new epochs.
 pub(super) const NUMBERING: i64 = 1;
-const LINE_CHARACTERS: usize = 200;
+pub(super) const LINE_CHARACTERS: usize = 200;
 
 /// Whose records these are.
 #[derive(Clone, Copy)]

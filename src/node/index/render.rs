@@ -2,11 +2,11 @@
 
 use std::io;
 
-use super::{Format, Tables, fold::Slot};
+use super::{Format, Tables, tables::Slot};
 use crate::{
     harness::{Detail, Key, Record},
     jsonl::{EXCERPT_BYTES, Source, to_text},
-    transcript::{Entry, EntryType, Kind},
+    transcript::{Entry, EntryType, Kind, Tool},
 };
 
 pub(in crate::node) struct Renderer<'a, S> {
@@ -19,12 +19,6 @@ pub(in crate::node) struct Renderer<'a, S> {
 
 /// An entry, and the name of the side file that holds all its output.
 type Rendered = (Entry, Option<String>);
-
-/// An image as its record holds it.
-pub(in crate::node) struct InlineImage {
-    pub media_type: String,
-    pub base64: String,
-}
 
 impl<'a, S: Source> Renderer<'a, S> {
     pub fn new(file: &'a S, format: Format<'a>, tables: &'a Tables) -> Self {
@@ -49,19 +43,17 @@ impl<'a, S: Source> Renderer<'a, S> {
         if let (EntryType::ToolCall, Some(tool)) = (entry.r#type, &entry.tool) {
             entry.subagent = self.tables.subagents.get(&Key::of(&tool.id)).cloned();
         }
+        if let Some(&call) = self.tables.answers.get(&n) {
+            entry.tool = self.entry(call)?.tool.map(|call| Tool { id: call.id, ..Tool::default() });
+        }
         Ok((entry, output_file))
     }
 
-    pub fn image(&self, n: u64, index: u64) -> io::Result<Option<InlineImage>> {
+    /// Its media type, and its base64.
+    pub fn image(&self, n: u64, index: u64) -> io::Result<Option<(String, String)>> {
         let slot = self.tables.slots[n as usize];
         let Some(part) = slot.part() else { return Ok(None) };
-        self.read(slot, |record| {
-            let image = record.parts.get(part)?.images.get(index as usize)?;
-            Some(InlineImage {
-                media_type: image.media_type.text()?.into(),
-                base64: image.base64.text()?.into(),
-            })
-        })
+        self.read(slot, |record| record.parts.get(part)?.images.get(index as usize)?.text())
     }
 
     fn parts(&mut self, slot: Slot) -> io::Result<&[Rendered]> {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Format;
 use crate::{
-    harness::{Detail, Fact, Key},
+    harness::{Detail, Fact, Key, Tie},
     jsonl::{
         Digesting, Limits, Line, Lines, Piece, Source, mend_surrogates, next_line_start, salvage,
         to_text,
@@ -28,6 +28,7 @@ pub(super) enum Item {
 pub(super) struct Outline {
     pub key: Option<Key>,
     pub parent: Option<Key>,
+    pub ordinal: Option<u64>,
     pub time: Option<Time>,
     pub sidechain: bool,
     pub setting: Setting,
@@ -52,6 +53,7 @@ pub(super) struct PartOutline {
     pub call: Option<Key>,
     pub asks: bool,
     pub failed: bool,
+    pub tie: Option<Tie>,
 }
 
 /// Hands over the items in file order.
@@ -163,12 +165,15 @@ fn outline(bytes: &[u8], format: Format, latest: &mut Setting) -> Option<Outline
             r#type: part.entry.r#type,
             kind: part.entry.kind,
             call: part.entry.tool.as_ref().map(|tool| Key::of(&tool.id)),
-            asks: part.entry.tool.as_ref().is_some_and(|tool| tool.kind == Some(ToolKind::Ask)),
+            tie: part.tie,
+            asks: part.asks
+                || part.entry.tool.as_ref().is_some_and(|tool| tool.kind == Some(ToolKind::Ask)),
             failed: part.entry.error,
         });
         Outline {
             key: record.key,
             parent: record.parent,
+            ordinal: record.ordinal,
             time: record.time,
             sidechain: record.sidechain,
             setting,

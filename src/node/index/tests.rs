@@ -30,7 +30,7 @@ fn fragment() -> impl Strategy<Value = Vec<u8>> {
 
 /// The gist and the entries, after reading the file at each of these lengths.
 fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (Gist, Vec<Value>) {
-    let identity = Identity { id: "s".parse().unwrap(), top: "s".parse().unwrap() };
+    let identity = Identity::top_level("s".parse().unwrap());
     let format = Format { harness: harness::ALL[0], identity: &identity };
     let (mut head, mut tables) = (Head::default(), Tables::default());
     for &len in lengths {

@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 
 use crate::{
     jsonl::{Edges, Limits, LineCount, text_start},
-    roots::{Location, Opened, Stamp},
+    node::content::Content,
+    roots::{Location, Stamp},
 };
 
 #[derive(Clone, Copy, Default)]
@@ -25,10 +26,10 @@ impl LineCounts {
     pub(super) fn count(
         &self,
         location: &Location,
-        opened: &Opened,
+        file: &Content,
         limits: Limits,
     ) -> io::Result<Counted> {
-        let Opened { file, stamp } = opened;
+        let stamp = &file.stamp;
         let slot = self.0.lock().entry(location.clone()).or_default().clone();
         // Held while counting: requests that arrive meanwhile use the result.
         let mut known = slot.lock();

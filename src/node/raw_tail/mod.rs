@@ -5,7 +5,7 @@ mod pieces;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::VecDeque, fs::File, io};
+use std::{collections::VecDeque, io};
 
 use bytes::Bytes;
 pub(crate) use counts::LineCounts;
@@ -15,12 +15,13 @@ use utoipa::ToSchema;
 
 use super::{
     WorkRef,
+    content::Content,
     errors::{cannot_read, was_rewritten},
 };
 use crate::{
     error::Result,
     jsonl::{Edges, Limits, Lines, start_of_last, write_record},
-    roots::{Location, Opened},
+    roots::Location,
     transcript::Streamed,
 };
 
@@ -94,7 +95,7 @@ impl RawTail {
     pub(super) fn begin(
         head: TailHead,
         location: &Location,
-        opened: Opened,
+        opened: Content,
         counts: &LineCounts,
         extent: Extent,
         limits: Limits,
@@ -108,7 +109,7 @@ impl RawTail {
     fn read(
         mut head: TailHead,
         location: &Location,
-        opened: Opened,
+        opened: Content,
         counts: &LineCounts,
         extent: Extent,
         limits: Limits,
@@ -119,13 +120,12 @@ impl RawTail {
         let mut range = counted.start..counted.edges.len;
         if head.truncated || extent.bytes.is_some() {
             let bytes = extent.bytes.map_or(u64::MAX, |bytes| bytes as u64);
-            range.start =
-                start_of_last(&opened.file, range.clone(), extent.records, bytes, limits)?;
+            range.start = start_of_last(&opened, range.clone(), extent.records, bytes, limits)?;
         }
         let piece = limits.buffer * READS_PER_PIECE;
         let capacity = (range.end - range.start).min(piece as u64) as usize;
         let rest = Rest {
-            file: opened.file,
+            file: opened,
             edges: counted.edges,
             lines: Lines::new(range, limits),
             piece,
@@ -149,7 +149,7 @@ impl From<RawTail> for Streamed {
 
 /// The records that are still to be sent.
 pub(crate) struct Rest {
-    file: File,
+    file: Content,
     edges: Edges,
     lines: Lines,
     piece: usize,

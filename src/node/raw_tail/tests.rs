@@ -1,5 +1,6 @@
 //! Random writes to a real file, with every tail held against a naive reader.
 
+use std::fs::File;
 use std::{fs, io::Write};
 
 use proptest::{
@@ -72,7 +73,8 @@ fn document(location: &Location, counts: &LineCounts, extent: Extent, buffer: us
     let head = TailHead::new(None, "claude", "s", location);
     let limits = Limits { buffer, record: RECORD_LIMIT };
     let mut tail =
-        RawTail::read(head, location, location.open().unwrap(), counts, extent, limits).unwrap();
+        RawTail::read(head, location, location.open().unwrap().into(), counts, extent, limits)
+            .unwrap();
     let mut document = tail.first.to_vec();
     while let Some(rest) = tail.rest {
         tail = rest.next(Vec::new()).unwrap();
@@ -153,7 +155,7 @@ fn a_file_that_is_rewritten_midway_is_never_spliced() {
     let tail = RawTail::read(
         head,
         &location,
-        location.open().unwrap(),
+        location.open().unwrap().into(),
         &LineCounts::default(),
         extent,
         limits,

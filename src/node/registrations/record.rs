@@ -32,7 +32,7 @@ impl HarnessSession {
         if harness::runtime_named(&self.harness).is_none() {
             return wrong(
                 "harness",
-                &format!("Give claude, {} or cursor.", harness::RUNTIMES.join(", ")),
+                &format!("Give claude, {} or cursor.", harness::runtimes().join(", ")),
             );
         }
         if let Err(error) = self.harness_session_id.parse::<SessionId>() {

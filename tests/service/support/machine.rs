@@ -100,7 +100,13 @@ impl Machine {
 
     /// Copies in what a version of Claude Code recorded.
     pub fn load(&self, version: &str) {
-        copy(&fixture(&format!("claude-code/{version}/projects")), &self.root);
+        self.load_from("claude-code", version);
+    }
+
+    /// The same for any harness. Gives the files.
+    pub fn load_from(&self, runtime: &str, version: &str) -> Vec<PathBuf> {
+        let folder = format!(".{}", runtime.split('-').next().unwrap());
+        copy(&fixture(&format!("{runtime}/{version}")), &self.home.join(folder))
     }
 
     /// Runs statements on the service's database, as another process would.
@@ -124,16 +130,16 @@ pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
-fn copy(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let target = to.join(entry.file_name());
-        if entry.path().is_dir() {
-            copy(&entry.path(), &target);
-        } else {
-            fs::write(target, fs::read(entry.path()).unwrap()).unwrap();
-        }
+fn copy(from: &Path, to: &Path) -> Vec<PathBuf> {
+    if from.is_file() {
+        fs::write(to, fs::read(from).unwrap()).unwrap();
+        return vec![to.into()];
     }
+    fs::create_dir_all(to).unwrap();
+    let mut names: Vec<_> =
+        fs::read_dir(from).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    names.iter().flat_map(|name| copy(&from.join(name), &to.join(name))).collect()
 }
 
 #[track_caller]

@@ -1,0 +1,95 @@
+//! Finds the tool calls in the JavaScript of an `exec` call, without running it.
+
+use serde_json::Value;
+
+/// With any of these before a call, it may not run, or may run many times.
+const BRANCHES: [&str; 11] =
+    ["if", "for", "while", "switch", "function", "catch", "=>", "?", "&&", "||", "/"];
+/// The argument's parser recurses.
+const DEEPEST: usize = 32;
+
+/// Each call's tool and argument. `None` unless every one is sure to be made once, with a literal.
+pub(super) fn calls(source: &str) -> Option<Vec<(String, Value)>> {
+    let (mut rest, mut calls, mut may_branch) = (source, Vec::new(), false);
+    while !rest.is_empty() {
+        let token = take_token(&mut rest)?;
+        may_branch |= BRANCHES.contains(&token);
+        if token == "tools" {
+            let (dot, name, open) =
+                (take_token(&mut rest)?, take_token(&mut rest)?, take_token(&mut rest)?);
+            if may_branch || (dot, open) != (".", "(") {
+                return None;
+            }
+            calls.push((name.into(), json5::from_str(take_argument(&mut rest)?).ok()?));
+        }
+    }
+    (!calls.is_empty()).then_some(calls)
+}
+
+/// Up to the closing parenthesis.
+fn take_argument<'a>(rest: &mut &'a str) -> Option<&'a str> {
+    let (start, mut depth) = (*rest, 1);
+    while (1..DEEPEST).contains(&depth) {
+        match take_token(rest)? {
+            "(" | "{" | "[" => depth += 1,
+            ")" | "}" | "]" => depth -= 1,
+            _ => {}
+        }
+    }
+    (depth == 0).then(|| &start[..start.len() - rest.len() - 1])
+}
+
+/// A string, a comment, a word or a sign. `None` at the end, and in a string that has none.
+fn take_token<'a>(rest: &mut &'a str) -> Option<&'a str> {
+    let is_word =
+        |character: char| character.is_alphanumeric() || character == '_' || character == '$';
+    let first = rest.chars().next()?;
+    let len = match first {
+        '"' | '\'' | '`' => {
+            let mut escaped = false;
+            let is_end = |byte: u8| {
+                let was_escaped = std::mem::replace(&mut escaped, false);
+                escaped = !was_escaped && byte == b'\\';
+                !was_escaped && byte == first as u8
+            };
+            rest.bytes().skip(1).position(is_end)? + 2
+        }
+        _ if rest.starts_with("//") => rest.find('\n').unwrap_or(rest.len()),
+        _ if rest.starts_with("/*") => rest.find("*/")? + 2,
+        _ if is_word(first) => rest.find(|character| !is_word(character)).unwrap_or(rest.len()),
+        _ if ["=>", "&&", "||"].iter().any(|sign| rest.starts_with(sign)) => 2,
+        _ => first.len_utf8(),
+    };
+    let token;
+    (token, *rest) = rest.split_at(len);
+    Some(token)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_calls_that_are_sure_to_run_are_found() {
+        let source = "// tools.no()\nconst r = await tools.run({cmd: 'a \\' ) tools.no()', n: 1,});\nawait tools.patch(\"b\"); text(r.ok ? 1 : 2)";
+        let expected = vec![
+            ("run".into(), json!({"cmd": "a ' ) tools.no()", "n": 1})),
+            ("patch".into(), json!("b")),
+        ];
+        assert_eq!(calls(source), Some(expected));
+        let deep = format!("tools.run({})", "[".repeat(100_000));
+        for unsure in [
+            "text(1)",
+            "tools.run(x)",
+            "if (x) tools.run('a')",
+            "xs.map(x => tools.run('a'))",
+            "tools['run']('a')",
+            "tools.run('a",
+            &deep,
+        ] {
+            assert_eq!(calls(unsure), None, "{}", &unsure[..7]);
+        }
+    }
+}

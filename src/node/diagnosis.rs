@@ -1,0 +1,110 @@
+//! What was found under each root, in a form that holds no transcript text.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Node;
+use crate::roots::{Refusal, Root};
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub(crate) struct Diagnosis {
+    /// loggia's.
+    pub version: String,
+    pub roots: Vec<RootReport>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub(crate) struct RootReport {
+    pub runtime: String,
+    pub path: String,
+    pub watching: Watching,
+    pub transcripts: u64,
+    /// Those that could not be read.
+    pub unreadable: u64,
+    /// By the harness's version, as each transcript last recorded it.
+    pub versions: BTreeMap<String, VersionReport>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Watching {
+    Missing,
+    Unreadable,
+    Polled,
+    /// Some of its folders are polled.
+    PartlyWatched,
+    Watched,
+}
+
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+pub(crate) struct VersionReport {
+    pub transcripts: u64,
+    /// Lines.
+    pub damaged: u64,
+    /// A count for each type of record that was not understood.
+    pub unknown: BTreeMap<String, u64>,
+}
+
+impl Node {
+    pub async fn diagnose(&self) -> Diagnosis {
+        self.catalog.first_pass_over().await;
+        Diagnosis {
+            version: env!("CARGO_PKG_VERSION").into(),
+            roots: self.catalog.roots.iter().map(|root| self.report(root)).collect(),
+        }
+    }
+
+    fn report(&self, root: &Root) -> RootReport {
+        let is_watched = |folder| self.catalog.watched.lock().contains::<std::path::Path>(folder);
+        let watching = match root.top().children() {
+            Err(Refusal::Missing) => Watching::Missing,
+            Err(Refusal::Unreadable(_)) => Watching::Unreadable,
+            Ok(_) if is_watched(root.path()) => Watching::Watched,
+            Ok(_) => Watching::Polled,
+        };
+        let path = root.path().display().to_string();
+        let mut report = RootReport {
+            runtime: root.runtime().into(),
+            path,
+            watching,
+            transcripts: 0,
+            unreadable: 0,
+            versions: BTreeMap::new(),
+        };
+        for transcript in self.catalog.all() {
+            let location = transcript.location();
+            if location.root() != root {
+                continue;
+            }
+            report.transcripts += 1;
+            let folder = location.path().parent().unwrap_or(root.path());
+            if watching == Watching::Watched && !self.catalog.watched.lock().contains(folder) {
+                report.watching = Watching::PartlyWatched;
+            }
+            let Some(view) = transcript.view() else {
+                report.unreadable += 1;
+                continue;
+            };
+            let gist = &view.head.gist;
+            let version = report
+                .versions
+                .entry(as_name(gist.version.as_deref().unwrap_or("unrecorded")))
+                .or_default();
+            version.transcripts += 1;
+            version.damaged += gist.damaged;
+            gist.unknown.iter().for_each(|(name, count)| {
+                *version.unknown.entry(as_name(name)).or_default() += count
+            });
+        }
+        report
+    }
+}
+
+/// A type or a version comes from a record, so one that could be prose is not repeated.
+fn as_name(text: &str) -> String {
+    let is_name = text.len() <= 64
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/+".contains(&byte));
+    if is_name { text } else { "(other)" }.into()
+}

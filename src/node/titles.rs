@@ -1,0 +1,56 @@
+//! The titles that a harness keeps in one file, apart from its transcripts.
+
+use std::collections::HashMap;
+
+use parking_lot::RwLock;
+
+use super::index::LINE_CHARACTERS;
+use crate::{
+    harness,
+    roots::{Location, Root, SessionId, Stamp},
+    time::Time,
+    transcript::one_line,
+};
+
+const FILE_LIMIT: u64 = 64 << 20;
+
+#[derive(Default)]
+pub(super) struct Titles(RwLock<HashMap<SessionId, String>>);
+
+/// Each file, and its stamp when it was last read.
+pub(super) struct TitleFiles(HashMap<Location, Option<Stamp>>);
+
+impl Titles {
+    pub fn of(&self, session: &SessionId) -> Option<String> {
+        self.0.read().get(session).cloned()
+    }
+}
+
+impl TitleFiles {
+    pub fn new(roots: &[Root]) -> Self {
+        Self(
+            roots
+                .iter()
+                .filter_map(|root| Some((harness::of(root).titles_file(root)?, None)))
+                .collect(),
+        )
+    }
+
+    /// Gives the sessions whose titles changed.
+    pub fn look(&mut self, titles: &Titles) -> Vec<SessionId> {
+        let mut latest = HashMap::new();
+        for (file, read_at) in self.0.iter_mut().filter(|(file, read_at)| file.stamp() != **read_at)
+        {
+            let (now, Ok(opened)) = (Time::now(), file.open()) else { continue };
+            let text = opened.text(FILE_LIMIT).unwrap_or_default();
+            latest.extend(text.lines().filter_map(|line| harness::of(file.root()).title(line)));
+            *read_at = opened.stamp.is_settled(now).then_some(opened.stamp);
+        }
+        let mut known = titles.0.write();
+        let change = |(session, title): (SessionId, String)| {
+            let title = one_line(&title, LINE_CHARACTERS);
+            (known.insert(session.clone(), title.clone()) != Some(title)).then_some(session)
+        };
+        latest.into_iter().filter_map(change).collect()
+    }
+}

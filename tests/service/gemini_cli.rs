@@ -1,0 +1,65 @@
+//! Gemini CLI's older file, and what lies beside its newer one.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn a_file_that_is_rewritten_whole_is_followed_until_its_log_supersedes_it() {
+    let machine = Machine::new();
+    let files = machine.load_from("gemini-cli", "0.30.0-resumed-by-0.72.0");
+    let document =
+        files.iter().find(|file| file.to_str().unwrap().ends_with("c60f7200.json")).unwrap();
+    let (log, whole) = (document.with_extension("jsonl"), fs::read(document).unwrap());
+    let (logged, whole): (_, Value) =
+        (fs::read(&log).unwrap(), serde_json::from_slice(&whole).unwrap());
+    fs::remove_file(&log).unwrap();
+    let rewrite = |count: usize, without: &str| {
+        let mut early = whole.clone();
+        early["lastUpdated"] = json!(count);
+        early["messages"].as_array_mut().unwrap().truncate(count);
+        early["messages"][count - 1].as_object_mut().unwrap().shift_remove(without);
+        fs::write(document, format!("{early:#}")).unwrap();
+    };
+    rewrite(1, "");
+    let (service, id) = (machine.serve(&[]), whole["sessionId"].as_str().unwrap());
+    let mut stream = service.owner().stream(&format!("/api/v1/transcripts/{id}/stream"));
+
+    rewrite(2, "toolCalls");
+    assert_eq!(stream.said(2)[1], "I will look at the code.");
+    fs::write(document, "{\"sessionId\": ").unwrap();
+    assert_eq!(service.owner().summary(id)["total"], 3);
+    rewrite(3, "");
+    let rest = stream.said(9);
+    assert_eq!(
+        (&rest[0], &rest[8]),
+        (
+            &json!("run_shell_command: sleep 1; ls"),
+            &json!("Fixed: totals now multiply by quantity.")
+        )
+    );
+
+    fs::write(&log, logged).unwrap();
+    stream.expect("reset");
+    assert_eq!(service.owner().summary(id)["path"], log.to_str().unwrap());
+}
+
+#[test]
+fn large_output_and_images_come_on_request() {
+    let machine = Machine::new();
+    let files = machine.load_from("gemini-cli", "0.72.0");
+    let service = machine.serve(&[]);
+    let side_file = files
+        .iter()
+        .find(|file| file.extension().is_some_and(|extension| extension == "txt"))
+        .unwrap();
+    let whole = service
+        .owner()
+        .get("/api/v1/transcripts/c131d067-1a86-4fb1-a57d-5437c3bf1d1c/lines/3")
+        .ok();
+    assert_eq!(whole["content"], fs::read_to_string(side_file).unwrap());
+    let image = service
+        .owner()
+        .get("/api/v1/transcripts/fefd4cea-aaf5-49c8-9743-fb1f95056a21/lines/3/images/0");
+    assert_eq!(&image.body[..4], b"\x89PNG");
+}

@@ -1,0 +1,305 @@
+//! What holds for every harness, on what each really wrote.
+
+use std::{fs, io::Write, path::PathBuf};
+
+use proptest::{
+    prelude::RngExt,
+    test_runner::{RngAlgorithm, TestRng},
+};
+
+use crate::support::*;
+
+/// Each runtime and version under `tests/fixtures` that has transcripts.
+fn recordings() -> Vec<(String, String)> {
+    let folders = |name: &str| {
+        let entries = fs::read_dir(fixture(name)).unwrap().map(|entry| entry.unwrap().path());
+        entries
+            .filter(|path| path.is_dir())
+            .map(|path| path.file_name().unwrap().to_str().unwrap().to_owned())
+    };
+    let all = folders("").flat_map(|runtime| {
+        folders(&runtime).map(move |version| (runtime.clone(), version)).collect::<Vec<_>>()
+    });
+    all.filter(|(_, version)| version != "status").collect()
+}
+
+/// Each transcript's summary and entries, subagents included, less what depends on the machine or the day.
+fn read_all(owner: &Bearer) -> Vec<(Value, Value)> {
+    let mut ids = each(&owner.list(""), "/id");
+    let mut all = Vec::new();
+    while let Some(id) = ids.pop() {
+        let mut summary = owner.summary(id.as_str().unwrap());
+        ids.extend(each(&summary["subagents"], ""));
+        let passing = ["path", "href", "bytes", "state", "inferred", "reason", "since"];
+        summary.as_object_mut().unwrap().retain(|key, _| !passing.contains(&key.as_str()));
+        all.push((summary, owner.entries(id.as_str().unwrap())));
+    }
+    all
+}
+
+/// Discovery, and the poll of titles, may be a moment behind.
+#[track_caller]
+fn comes_to_read(service: &Service, expected: &[(Value, Value)], what: &str) {
+    let deadline = std::time::Instant::now() + PATIENCE;
+    while read_all(&service.owner()) != expected && std::time::Instant::now() < deadline {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    assert_eq!(read_all(&service.owner()), expected, "{what}");
+}
+
+fn as_text(all: &[(Value, Value)]) -> String {
+    let mut text = String::new();
+    for (summary, entries) in all {
+        text += &format!("\n{summary}\n");
+        let entries = entries.as_array().unwrap();
+        for mut entry in entries.iter().cloned() {
+            if entry["type"] == "tool_result" {
+                let call = entries.iter().find(|call| {
+                    call["type"] == "tool_call" && call["tool"]["id"] == entry["tool"]["id"]
+                });
+                entry["of"] = call.expect("a result has its call")["n"].clone();
+            }
+            entry["content"] =
+                entry["content"].as_str().unwrap().chars().take(70).collect::<String>().into();
+            entry["tool"] = entry["tool"]["kind"].take();
+            entry.as_object_mut().unwrap().retain(|key, value| {
+                !["session", "time"].contains(&key.as_str()) && !value.is_null()
+            });
+            text += &format!("{entry}\n");
+        }
+    }
+    text
+}
+
+/// The files of lines, with their text.
+fn logs(files: Vec<PathBuf>) -> Vec<(PathBuf, String)> {
+    let logs = files
+        .into_iter()
+        .filter(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
+    logs.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
+}
+
+#[test]
+fn recordings_read_as_they_happened_after_a_restart_and_in_random_pieces() {
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[6; 32]);
+    for (runtime, version) in recordings() {
+        let (machine, name) = (Machine::new(), format!("{runtime}-{version}"));
+        let logs = logs(machine.load_from(&runtime, &version));
+        let service = machine.serve(&[]);
+        let whole = read_all(&service.owner());
+        for (summary, _) in &whole {
+            assert_eq!(
+                (&summary["runtime"], &summary["unknown"], &summary["damaged"]),
+                (&json!(runtime), &json!({}), &json!(0))
+            );
+        }
+        insta::assert_snapshot!(name.clone(), as_text(&whole));
+        service.terminate();
+        assert_eq!(read_all(&machine.serve(&[]).owner()), whole, "{name} after a restart");
+
+        logs.iter().for_each(|(file, _)| fs::remove_file(file).unwrap());
+        let mut service = machine.serve(&[]);
+        for (index, (file, text)) in logs.iter().enumerate() {
+            let (mut rest, mut out) = (text.as_bytes(), fs::File::create(file).unwrap());
+            let its_own = whole.iter().map(|(summary, _)| summary["id"].as_str().unwrap());
+            let ids: Vec<_> = its_own
+                .filter(|id| {
+                    file.to_str().unwrap().contains(&id[id.len() - 8..]) || text.contains(id)
+                })
+                .collect();
+            while !rest.is_empty() {
+                let piece;
+                (piece, rest) =
+                    rest.split_at(random.random_range(1..=text.len() / 8).min(rest.len()));
+                out.write_all(piece).unwrap();
+                ids.iter().for_each(|id| {
+                    drop(service.owner().get(&format!("/api/v1/transcripts/{id}/lines")))
+                });
+                if index == 0 && random.random_ratio(1, 6) {
+                    service.terminate();
+                    service = machine.serve(&[]);
+                }
+            }
+        }
+        comes_to_read(&service, &whole, &format!("{name} in pieces"));
+    }
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_the_same() {
+    let forms: [fn(&str) -> String; 4] = [
+        |text| format!("\u{feff}{text}"),
+        |text| text.replace('\n', "\r\n"),
+        |text| format!("\n{text}").replace('\n', "\n\n \t\n"),
+        |text| text.trim_end().into(),
+    ];
+    for (runtime, version) in recordings() {
+        let machine = Machine::new();
+        let logs = logs(machine.load_from(&runtime, &version));
+        let clean = read_all(&machine.serve(&[]).owner());
+        for form in forms {
+            logs.iter().for_each(|(file, text)| fs::write(file, form(text)).unwrap());
+            assert_eq!(read_all(&machine.serve(&[]).owner()), clean, "{runtime} {version}");
+        }
+    }
+}
+
+#[test]
+fn a_registration_of_any_harness_has_a_raw_tail_and_admits_a_caller_with_no_token() {
+    for (runtime, version, id, lines) in [
+        ("codex", "0.177.3-tui", "01a2ae12-7ff6-73b0-9864-dcd4ec5b408d", 129),
+        ("gemini-cli", "0.72.0", "fefd4cea-aaf5-49c8-9743-fb1f95056a21", 13),
+        ("pi", "1.10.0", "01a2ae14-6592-719f-81fc-fdab20252944", 19),
+        ("copilot-cli", "1.0.102", "b1a807e4-59b5-496c-aeb7-ff4b8c119a36", 47),
+    ] {
+        let machine = Machine::new();
+        let service = machine.serve(&[]);
+        service.register_with(id, json!({"harness": runtime})).ok();
+        assert!(service.tail("").refused(404).contains(id));
+        machine.load_from(runtime, version);
+        let tail = service.tail("tail=2").ok();
+        assert_eq!(
+            (&tail["totalLines"], &tail["truncated"]),
+            (&json!(lines), &json!(true)),
+            "{runtime}"
+        );
+        assert_eq!(service.get(&format!("/api/v1/transcripts/{id}")).ok()["path"], tail["path"]);
+        service.register_with(id, json!({"harness": "claude", "force": true})).ok();
+        service.get(&format!("/api/v1/transcripts/{id}")).refused(404);
+    }
+}
+
+#[test]
+fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
+    let codex = |kind: &str, payload: Value| json!({"type": kind, "payload": payload});
+    let pi = |message: Value| json!({"type": "message", "message": message});
+    let copilot = |kind: &str, data: Value| json!({"type": kind, "data": data});
+    let question = json!({"questions": [{"question": "Drop it?"}]});
+    for (path, steps) in [
+        (
+            ".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl",
+            vec![
+                (codex("event_msg", json!({"type": "user_message", "message": "go"})), "working"),
+                (
+                    codex(
+                        "response_item",
+                        json!({"type": "function_call", "call_id": "c", "name": "request_user_input", "arguments": question.to_string()}),
+                    ),
+                    "waiting",
+                ),
+                (
+                    codex(
+                        "response_item",
+                        json!({"type": "function_call_output", "call_id": "c", "output": "no"}),
+                    ),
+                    "working",
+                ),
+                (codex("event_msg", json!({"type": "task_complete"})), "idle"),
+                (
+                    codex(
+                        "event_msg",
+                        json!({"type": "task_complete", "error": {"message": "busy"}}),
+                    ),
+                    "stuck",
+                ),
+            ],
+        ),
+        (
+            ".gemini/tmp/shop/chats/p/s.jsonl",
+            vec![
+                (json!({"id": "1", "type": "user", "content": "go"}), "working"),
+                (
+                    json!({"id": "2", "type": "gemini", "toolCalls": [{"id": "c", "name": "ask_user", "args": question}]}),
+                    "waiting",
+                ),
+                (
+                    json!({"id": "2", "type": "gemini", "toolCalls": [{"id": "c", "name": "ask_user", "status": "success"}]}),
+                    "working",
+                ),
+                (json!({"id": "3", "type": "gemini", "content": "Done."}), "idle"),
+            ],
+        ),
+        (
+            ".pi/agent/sessions/--shop--/time_s.jsonl",
+            vec![
+                (pi(json!({"role": "user", "content": "go"})), "working"),
+                (pi(json!({"role": "assistant", "stopReason": "stop"})), "idle"),
+                (
+                    pi(json!({"role": "assistant", "stopReason": "error", "errorMessage": "busy"})),
+                    "stuck",
+                ),
+            ],
+        ),
+        (
+            ".copilot/session-state/s/events.jsonl",
+            vec![
+                (copilot("user.message", json!({"content": "go"})), "working"),
+                (
+                    copilot(
+                        "permission.requested",
+                        json!({"permissionRequest": {"fullCommandText": "Drop it?"}}),
+                    ),
+                    "waiting",
+                ),
+                (copilot("permission.completed", json!({})), "working"),
+                (copilot("assistant.message", json!({"content": "Done."})), "working"),
+                (copilot("assistant.turn_end", json!({})), "idle"),
+                (copilot("session.shutdown", json!({})), "ended"),
+            ],
+        ),
+    ] {
+        let machine = Machine::new();
+        let (service, path) = (machine.serve(&[]), machine.home.join(path));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let mut file = fs::File::create(&path).unwrap();
+        for (record, state) in steps {
+            file.write_all(format!("{record}\n").as_bytes()).unwrap();
+            let summary = eventually(|| {
+                Some(service.owner().summary("s")).filter(|summary| summary["state"] == state)
+            });
+            assert!(
+                state != "waiting" || summary["reason"].as_str().unwrap().ends_with("Drop it?"),
+                "{summary}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_doctor_reports_what_is_not_understood_and_no_text() {
+    let machine = Machine::new();
+    machine.load_from("pi", "1.10.0");
+    let folder = machine.home.join(".codex/sessions/2026/01/01");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(
+        folder.join("rollout-2026-01-01T00-00-00-odd.jsonl"),
+        "{\"type\":\"novel\"}\n{\"type\":\"a secret plan\"}\n{}\nnonsense\n",
+    )
+    .unwrap();
+    let alone = machine.ask("doctor");
+    let service = machine.serve(&["--poll"]);
+    let summary = service.owner().summary("odd");
+    assert_eq!(
+        (&summary["unknown"], &summary["damaged"]),
+        (&json!({"a secret plan": 1, "novel": 1, "untyped": 1}), &json!(1))
+    );
+    for (report, status) in [(alone, "watched"), (machine.ask("doctor"), "polled")] {
+        let rows: Vec<_> = report
+            .lines()
+            .map(|row| row.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect();
+        for row in [
+            format!("pi ~/.pi/agent/sessions 2 {status}"),
+            "claude-code ~/.claude/projects 0 not found".into(),
+            "codex unrecorded 1 1 (other) (1), novel (1), untyped (1)".into(),
+            "pi format-3 2 0 none".into(),
+        ] {
+            assert!(rows.contains(&row), "{row} is not in\n{report}");
+        }
+        assert!(
+            !report.contains("secret")
+                && !report.contains("cart")
+                && !report.contains(machine.home.to_str().unwrap())
+        );
+    }
+}
