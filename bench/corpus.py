@@ -17,6 +17,7 @@ class Session:
     id: str
     cwd: str
     path: Path
+    needle: str = ""
 
     def append(self, text: str) -> None:
         record = {
@@ -72,7 +73,7 @@ class Corpus:
             flags = ["--out", str(folder), "--sessions", str(sessions), "--mb", str(megabytes)]
             manifest.write_bytes(subprocess.check_output([sys.executable, maker, *flags]))
         made = json.loads(manifest.read_text())["sessions"]
-        found = [Session(s["session_id"], s["cwd"], Path(s["path"])) for s in made]
+        found = [Session(s["session_id"], s["cwd"], Path(s["path"]), s["needle"]) for s in made]
         # Warms the page cache.
         subprocess.run(["wc", "-l", *(s.path for s in found)], check=True, capture_output=True)
         return Config(folder, found)

@@ -14,13 +14,14 @@ import fleet
 import following
 import harnesses
 import raw_tail
+import search
 from corpus import Corpus
 from isolation import isolate
 from report import Row, print_table
 from services import Bench
 
 PROJECT = Path(__file__).resolve().parent.parent
-ROWS = raw_tail.ROWS | entries.ROWS | following.ROWS | fleet.ROWS | harnesses.ROWS
+ROWS = raw_tail.ROWS | entries.ROWS | following.ROWS | search.ROWS | fleet.ROWS | harnesses.ROWS
 
 
 def main() -> None:

@@ -130,11 +130,17 @@ class Bench:
 
     @contextmanager
     def loggia(
-        self, config: Config, home: Path | None = None, flags: Sequence[str] = (), token: str = ""
+        self,
+        config: Config,
+        home: Path | None = None,
+        flags: Sequence[str] = (),
+        token: str = "",
+        search: bool = False,
     ) -> Iterator[Service]:
         home, port = home or self.new_home(), free_port()
         command = [str(self.binary), "serve", "--listen", f"127.0.0.1:{port}", "--data-dir", "data"]
         env = {"CLAUDE_CONFIG_DIR": str(config.path), "LOGGIA_TOKEN": token}
+        env["LOGGIA_NO_SEARCH"] = str(not search).lower()
         with running([*command, *flags], env, port, home) as service:
             service.get("/api/v1/health")
             service.token = (home / "data" / "owner.token").read_text().strip()

@@ -15,6 +15,7 @@ mod mcp;
 mod node;
 mod random;
 mod roots;
+mod search;
 mod time;
 mod transcript;
 mod uplink;

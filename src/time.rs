@@ -15,6 +15,10 @@ impl Time {
     pub fn now() -> Self {
         Self(jiff::Timestamp::now().as_millisecond())
     }
+
+    pub fn timestamp(self) -> jiff::Timestamp {
+        jiff::Timestamp::from_millisecond(self.0).unwrap_or_default()
+    }
 }
 
 impl FromStr for Time {
@@ -27,7 +31,7 @@ impl FromStr for Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{:.3}", jiff::Timestamp::from_millisecond(self.0).unwrap_or_default())
+        write!(out, "{:.3}", self.timestamp())
     }
 }
 

@@ -48,6 +48,15 @@ impl Caller {
         }
     }
 
+    /// Set if it may read no other.
+    pub fn only_workspace(&self) -> Option<super::Name> {
+        match self {
+            Self::Local => None,
+            Self::Token(token, _) => token.workspace.clone(),
+            Self::Member(member) => Some(member.workspace.clone()),
+        }
+    }
+
     /// Only a workspace's own token is ever sent on to its node.
     pub fn forwarded_token(&self) -> Option<Secret> {
         match self {

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::terminal::{harmless_lines, local_time};
-use crate::transcript::{Entry, EntryType, Kind};
+use super::terminal::local_time;
+use crate::transcript::{Entry, EntryType, Kind, harmless_lines};
 
 /// How much of a tool's output, or of injected text, is shown unless all is asked for.
 const PREVIEW_LINES: usize = 8;

@@ -1,16 +1,12 @@
 //! `loggia ls`
 
-use std::{
-    num::NonZero,
-    path::{Path, PathBuf},
-};
+use std::{num::NonZero, path::Path};
 
 use anstyle::{AnsiColor, Style};
 use clap::Args;
 
 use super::{
-    real_path,
-    source::Source,
+    source::{Narrowing, Source, remark_on},
     terminal::{Cell, Format, clip, plain, print_json, print_table, remark},
 };
 use crate::{
@@ -26,12 +22,8 @@ pub(super) struct Ls {
     /// Only those that are working, waiting, stuck, idle or ended
     #[arg(long, env = "LOGGIA_STATE")]
     state: Option<State>,
-    /// Only those of this harness, such as claude-code
-    #[arg(long, env = "LOGGIA_RUNTIME")]
-    runtime: Option<String>,
-    /// Only those that started in this directory or below
-    #[arg(long, env = "LOGGIA_CWD", value_name = "DIR")]
-    cwd: Option<PathBuf>,
+    #[command(flatten)]
+    narrowing: Narrowing,
     /// List this transcript's subagents
     #[arg(long, env = "LOGGIA_PARENT", value_name = "ID")]
     parent: Option<SessionId>,
@@ -47,10 +39,9 @@ pub(super) struct Ls {
 impl Ls {
     pub async fn run(self) -> anyhow::Result<()> {
         let client = self.source.connection.client()?;
-        let mut filters = Vec::new();
+        let mut filters = self.narrowing.to_query()?;
         filters.extend(self.state.map(|state| ("state", state.name().to_owned())));
-        filters.extend(self.runtime.map(|runtime| ("runtime", runtime)));
-        filters.extend(self.cwd.as_deref().map(real_path).transpose()?.map(|cwd| ("cwd", cwd)));
+
         if let Some(parent) = &self.parent {
             filters.push(("parent", self.source.find(&client, parent).await?.id));
         }
@@ -67,9 +58,7 @@ impl Ls {
                 all.iter().map(|summary| row(summary, id_length)).collect(),
             )?;
         }
-        if let Some(workspaces) = listing.unreachable.filter(|workspaces| !workspaces.is_empty()) {
-            remark(&format!("no answer from {}", workspaces.join(", ")));
-        }
+        remark_on(listing.unreachable);
         if listing.next.is_some() {
             remark(&format!("these are the latest {}; --limit shows more", all.len()));
         }

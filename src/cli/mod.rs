@@ -4,6 +4,7 @@ mod audit;
 mod connection;
 mod conversation;
 mod doctor;
+mod export;
 mod gateway;
 mod hook;
 mod join;
@@ -11,6 +12,7 @@ mod ls;
 mod open;
 mod progress;
 mod register;
+mod search;
 mod serve;
 mod service;
 mod source;
@@ -18,6 +20,7 @@ mod store;
 mod tail;
 mod terminal;
 mod token;
+mod usage;
 mod workspace;
 
 use std::{path::Path, process::ExitCode};
@@ -46,6 +49,12 @@ enum Command {
     Ls(ls::Ls),
     /// Print a transcript's last entries, or follow it
     Tail(tail::Tail),
+    /// Find entries by their words, the newest first
+    Search(search::Search),
+    /// Print a transcript as Markdown, HTML, JSONL or ATIF
+    Export(export::Export),
+    /// Add up tokens by day, project and model
+    Usage(usage::ShowUsage),
     /// Open the dashboard in a browser, signed in
     Open(open::Open),
     /// Say which roots were found and which records are unknown, with no transcript text
@@ -99,6 +108,9 @@ fn execute(command: Command) -> anyhow::Result<()> {
             Command::Ls(ls) => ls.run().await,
             Command::Open(open) => open.run().await,
             Command::Doctor(doctor) => doctor.run().await,
+            Command::Search(search) => search.run().await,
+            Command::Export(export) => export.run().await,
+            Command::Usage(usage) => usage.run().await,
             Command::Tail(tail) => tail.run().await,
             Command::Workspace(workspaces) => workspaces.run().await,
             Command::Token(tokens) => tokens.run().await,

@@ -32,6 +32,9 @@ pub(super) struct Serve {
     data_dir: DataDirFlag,
     #[command(flatten)]
     files: Files,
+    /// Keep no search index, and remove any that there is
+    #[arg(long, env = "LOGGIA_NO_SEARCH", value_parser = FalseyValueParser::new())]
+    no_search: bool,
     /// Open the dashboard in a browser, signed in
     #[arg(long, env = "LOGGIA_OPEN", value_parser = FalseyValueParser::new())]
     open: bool,
@@ -60,7 +63,7 @@ impl Files {
     pub fn settings(self) -> anyhow::Result<Settings> {
         let roots = harness::roots(self.root);
         ensure!(!roots.is_empty(), "cannot find a home folder; set HOME, or give --root");
-        Ok(Settings { roots, poll: self.poll, stuck_after: self.stuck_after })
+        Ok(Settings { roots, poll: self.poll, stuck_after: self.stuck_after, search: false })
     }
 }
 
@@ -77,7 +80,7 @@ fn extra_root(text: &str) -> Result<Root, String> {
 impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
         let demo = self.demo.then(Demo::set_up).transpose()?;
-        let mut settings = self.files.settings()?;
+        let mut settings = Settings { search: !self.no_search, ..self.files.settings()? };
         let data_dir = match &demo {
             Some(demo) => {
                 settings.roots = vec![demo.root.clone()];

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use clap::Args;
 
-use super::Connection;
+use super::{Connection, real_path, terminal::remark};
 use crate::{
     access::Name,
     client::Client,
@@ -21,6 +21,36 @@ pub(super) struct Source {
     pub workspace: Option<Name>,
     #[command(flatten)]
     pub connection: Connection,
+}
+
+/// Which transcripts a verb looks at.
+#[derive(Args)]
+pub(super) struct Narrowing {
+    /// Only those of this harness, such as claude-code
+    #[arg(long, env = "LOGGIA_RUNTIME")]
+    runtime: Option<String>,
+    /// Only those that started in this directory or below
+    #[arg(long, env = "LOGGIA_CWD", value_name = "DIR")]
+    cwd: Option<std::path::PathBuf>,
+}
+
+impl Narrowing {
+    pub fn to_query(&self) -> anyhow::Result<Vec<(&'static str, String)>> {
+        let cwd = self.cwd.as_deref().map(real_path).transpose()?.map(|cwd| ("cwd", cwd));
+        Ok(self
+            .runtime
+            .clone()
+            .map(|runtime| ("runtime", runtime))
+            .into_iter()
+            .chain(cwd)
+            .collect())
+    }
+}
+
+pub(super) fn remark_on(unreachable: Option<Vec<String>>) {
+    if let Some(workspaces) = unreachable.filter(|workspaces| !workspaces.is_empty()) {
+        remark(&format!("no answer from {}", workspaces.join(", ")));
+    }
 }
 
 impl Source {

@@ -2,14 +2,16 @@
 
 use std::io::{self, Write};
 
-use anstream::adapter::strip_str;
 use anstyle::Style;
 use clap::{Args, builder::FalseyValueParser};
 use rustix::event::{PollFd, PollFlags, poll};
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::time::Time;
+use crate::{
+    time::Time,
+    transcript::{harmless_json, harmless_lines},
+};
 
 #[derive(Args, Clone, Copy)]
 pub(super) struct Format {
@@ -18,37 +20,13 @@ pub(super) struct Format {
     pub json: bool,
 }
 
-/// Controls, and the marks that reorder the text after them.
-fn is_harmful(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// The lines of untrusted text, with no escape sequences and no control character but tab.
-pub(super) fn harmless_lines(text: &str) -> impl Iterator<Item = String> {
-    // A line at a time, so that a sequence that never ends hides no more than that.
-    text.lines().map(|line| {
-        strip_str(line)
-            .to_string()
-            .replace(|character| character != '\t' && is_harmful(character), "")
-    })
-}
-
 /// One line, with no control characters.
 pub(super) fn one_line(text: &str) -> String {
     harmless_lines(text).collect::<Vec<_>>().join(" ").replace('\t', " ")
 }
 
-/// JSON escapes only some controls, so the rest are escaped here.
 pub(super) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
-    let mut line = String::new();
-    for character in serde_json::to_string(value)?.chars() {
-        if is_harmful(character) {
-            line += &format!("\\u{:04x}", u32::from(character))
-        } else {
-            line.push(character)
-        }
-    }
-    Ok(writeln!(io::stdout(), "{line}")?)
+    Ok(writeln!(io::stdout(), "{}", harmless_json(value))?)
 }
 
 pub(super) fn remark(text: &str) {

@@ -71,6 +71,21 @@ impl Client {
         self.json(self.request(Method::GET, path).query(query)).await
     }
 
+    /// Writes a body of any length as it comes.
+    pub async fn download(
+        &self,
+        path: &str,
+        query: &[(&str, String)],
+        out: &mut impl std::io::Write,
+    ) -> anyhow::Result<()> {
+        let mut response = self.send(self.request(Method::GET, path).query(query)).await?;
+        let broken = |error| anyhow!("{} broke off its answer: {}", self.base, root_cause(error));
+        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+            out.write_all(&chunk)?;
+        }
+        Ok(out.flush()?)
+    }
+
     pub async fn post<T: DeserializeOwned>(
         &self,
         path: &str,

@@ -14,6 +14,8 @@ macro_rules! migrations {
 
 pub(super) const SQLITE: &[(&str, &str)] =
     migrations!("sqlite": "0001_access_and_audit", "0002_node");
+/// A node's index of its own files is a database apart, so that it can be deleted.
+pub(super) const SEARCH_CACHE: &[(&str, &str)] = migrations!("sqlite": "0003_search");
 /// A node's own tables are never in PostgreSQL.
 pub(super) const POSTGRES: &[(&str, &str)] = migrations!("postgres": "0001_access_and_audit");
 

@@ -49,10 +49,14 @@ macro_rules! transact {
 
 impl Db {
     pub async fn sqlite(path: &Path) -> anyhow::Result<Self> {
-        sqlite::Sqlite::open(path)
+        sqlite::Sqlite::open(path, migrations::SQLITE)
             .await
             .map(Self::Sqlite)
             .with_context(|| format!("cannot use the database {}", path.display()))
+    }
+
+    pub async fn search_cache(path: &Path) -> anyhow::Result<Self> {
+        sqlite::Sqlite::open(path, migrations::SEARCH_CACHE).await.map(Self::Sqlite)
     }
 
     pub async fn postgres(url: &str) -> anyhow::Result<Self> {

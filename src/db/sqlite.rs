@@ -33,7 +33,10 @@ pub(crate) struct Sqlite {
 }
 
 impl Sqlite {
-    pub(super) async fn open(path: &Path) -> anyhow::Result<Self> {
+    pub(super) async fn open(
+        path: &Path,
+        versions: &[(&'static str, &'static str)],
+    ) -> anyhow::Result<Self> {
         let options = SqliteConnectOptions::new()
             .filename(path)
             .create_if_missing(true)
@@ -57,10 +60,7 @@ impl Sqlite {
             .mode(0o600)
             .open(path.with_extension("migrating"))?;
         lock.lock()?;
-        migrations::migrator(migrations::SQLITE)
-            .run(&sqlite.writer)
-            .await
-            .map_err(migrations::explain)?;
+        migrations::migrator(versions).run(&sqlite.writer).await.map_err(migrations::explain)?;
         Ok(sqlite)
     }
 

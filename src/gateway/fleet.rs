@@ -1,4 +1,4 @@
-//! One list, and one stream of changes, across all the workspaces that a token may read.
+//! One list, one search and one stream of changes, across all the workspaces that a token may read.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -15,8 +15,8 @@ use crate::{
     access::{Caller, Workspace, WorkspaceKind},
     error::{Code, Error, Result},
     transcript::{
-        Change, Entry, Image, ListQuery, Listing, Memories, Page, Reader, Streamed, Summary,
-        Target, Window,
+        Change, Entry, Hit, HitCursor, Hits, Image, ListQuery, Listing, Memories, Page, Reader,
+        SearchQuery, Streamed, Summary, Target, UsageQuery, UsageReport, Window,
     },
 };
 
@@ -32,6 +32,31 @@ pub(super) struct FleetReader {
 impl FleetReader {
     async fn workspaces(&self) -> Result<Vec<Workspace>> {
         self.gateway.access.workspaces(self.caller.token()?).await
+    }
+
+    /// Hands over each answer as it comes, and gives the workspaces that had none.
+    async fn ask_all<T, F: Future<Output = Result<T>>>(
+        &self,
+        ask: impl Fn(Arc<dyn Reader>) -> F,
+        mut take: impl FnMut(T),
+    ) -> Result<Vec<String>> {
+        let ask = |workspace: Workspace| {
+            let answer = self.gateway.reader(&workspace, &self.caller).map(&ask);
+            async move { (timeout(PATIENCE, async { answer?.await }).await, workspace.id.to_string()) }
+        };
+        let mut answers: FuturesUnordered<_> =
+            self.workspaces().await?.into_iter().map(ask).collect();
+        let mut unreachable = Vec::new();
+        while let Some((answer, workspace)) = answers.next().await {
+            match answer {
+                Ok(Ok(answer)) => take(answer),
+                // It answers, but has no such thing.
+                Ok(Err(error)) if matches!(error.code, Code::NotImplemented | Code::NotFound) => {}
+                _ => unreachable.push(workspace),
+            }
+        }
+        unreachable.sort_unstable();
+        Ok(unreachable)
     }
 
     async fn links(&self) -> Result<Vec<(Workspace, Arc<Link>)>> {
@@ -51,6 +76,11 @@ impl FleetReader {
     }
 }
 
+fn keep_first<T, K: Ord>(all: &mut Vec<T>, count: usize, place: impl Fn(&T) -> K) {
+    all.sort_by_cached_key(place);
+    all.truncate(count);
+}
+
 fn in_its_workspace() -> Error {
     Code::NotFound.with(
         "On a gateway, a transcript is read under its workspace; use the `href` in its summary.",
@@ -60,41 +90,57 @@ fn in_its_workspace() -> Error {
 #[async_trait]
 impl Reader for FleetReader {
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
-        let ask = |workspace: Workspace| async move {
-            let answer = async { self.gateway.reader(&workspace, &self.caller)?.list(query).await };
-            (timeout(PATIENCE, answer).await, workspace.id.to_string())
-        };
-        let mut answers: FuturesUnordered<_> =
-            self.workspaces().await?.into_iter().map(ask).collect();
-        let (mut all, mut unreachable, mut more) = (Listing::default(), Vec::new(), false);
-        let mut keep_the_newest = |transcripts: &mut Vec<Summary>, had_more: bool| {
-            transcripts.sort_by_cached_key(Summary::place);
-            more |= had_more || transcripts.len() > query.limit;
-            transcripts.truncate(query.limit);
-        };
-        let mut any_had_more = false;
-        while let Some((answer, workspace)) = answers.next().await {
-            match answer {
-                Ok(Ok(listing)) => {
-                    all.transcripts.extend(listing.transcripts);
-                    all.indexing |= listing.indexing;
-                    any_had_more |= listing.next.is_some();
-                }
-                // It answers, but has no list.
-                Ok(Err(error)) if error.code == Code::NotImplemented => {}
-                _ => unreachable.push(workspace),
-            }
+        let (mut all, mut more) = (Listing::default(), false);
+        let take = |listing: Listing| {
+            all.transcripts.extend(listing.transcripts);
+            all.indexing |= listing.indexing;
+            more |= listing.next.is_some() || all.transcripts.len() > query.limit;
             if all.transcripts.len() > 2 * query.limit {
-                keep_the_newest(&mut all.transcripts, false);
+                keep_first(&mut all.transcripts, query.limit, Summary::place);
             }
-        }
-        keep_the_newest(&mut all.transcripts, any_had_more);
-        unreachable.sort_unstable();
+        };
+        let unreachable =
+            Some(self.ask_all(|reader| async move { reader.list(query).await }, take).await?);
+        keep_first(&mut all.transcripts, query.limit, Summary::place);
         Ok(Listing {
             next: all.transcripts.last().filter(|_| more).map(|last| last.place().to_string()),
-            unreachable: Some(unreachable),
+            unreachable,
             ..all
         })
+    }
+
+    async fn search(&self, query: &SearchQuery) -> Result<Hits> {
+        // Past the earliest place where one workspace stopped, its hits would be missing.
+        let (mut all, mut stop) = (Hits::default(), None::<HitCursor>);
+        let take = |found: Hits| {
+            all.hits.extend(found.hits);
+            all.indexing |= found.indexing;
+            let filled = (all.hits.len() > query.limit).then(|| {
+                keep_first(&mut all.hits, query.limit, Hit::place);
+                all.hits[query.limit - 1].place()
+            });
+            stop = [stop.take(), filled, found.next.and_then(|next| next.parse().ok())]
+                .into_iter()
+                .flatten()
+                .min();
+        };
+        let unreachable =
+            Some(self.ask_all(|reader| async move { reader.search(query).await }, take).await?);
+        all.hits.retain(|hit| stop.as_ref().is_none_or(|stop| hit.place() <= *stop));
+        all.hits.sort_by_cached_key(Hit::place);
+        Ok(Hits { next: stop.map(|stop| stop.to_string()), unreachable, ..all })
+    }
+
+    async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
+        let mut all = UsageReport::default();
+        let take = |report: UsageReport| {
+            all.rows.extend(report.rows);
+            all.indexing |= report.indexing;
+        };
+        let unreachable =
+            Some(self.ask_all(|reader| async move { reader.usage(query).await }, take).await?);
+        all.rows.sort_by(|a, b| (a.day, &a.workspace).cmp(&(b.day, &b.workspace)));
+        Ok(UsageReport { unreachable, ..all })
     }
 
     async fn changes(&self) -> Result<BoxStream<'static, Change>> {
@@ -114,8 +160,25 @@ impl Reader for FleetReader {
         .boxed())
     }
 
-    async fn summary(&self, _: &str) -> Result<Summary> {
-        Err(in_its_workspace())
+    /// Its `href` leads to the rest. Of several workspaces that hold it, the one with the latest entry answers.
+    async fn summary(&self, id: &str) -> Result<Summary> {
+        let mut found = Vec::new();
+        let silent = self
+            .ask_all(
+                |reader| async move { reader.summary(id).await },
+                |summary| found.push(summary),
+            )
+            .await?;
+        found.into_iter().min_by_key(Summary::place).ok_or_else(|| {
+            let but = if silent.is_empty() {
+                String::new()
+            } else {
+                format!(", but {} did not answer", silent.join(", "))
+            };
+            Code::NotFound.with(format!(
+                "No workspace has such a transcript{but}; check the id against the list."
+            ))
+        })
     }
 
     async fn page(&self, _: &Target, _: &Window) -> Result<Page> {

@@ -15,8 +15,8 @@ use crate::{
     error::Result,
     harness,
     transcript::{
-        Change, Entry, Image, ListQuery, Listing, Memories, PAGE_LIMIT, Page, Reader, Streamed,
-        Summary, Target, Window,
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, PAGE_LIMIT, Page, Reader,
+        SearchQuery, Streamed, Summary, Target, UsageQuery, UsageReport, Window,
     },
 };
 
@@ -169,6 +169,34 @@ impl Reader for RemoteReader {
         let link = self.links.to(&self.upstream);
         link.first_attempt().await?;
         Ok(link.follow())
+    }
+
+    async fn search(&self, query: &SearchQuery) -> Result<Hits> {
+        let body = self
+            .internal(
+                "/search",
+                query.to_query(),
+                None,
+                PAGE_LIMIT + query.limit * BYTES_PER_SUMMARY,
+            )
+            .await?;
+        untrusted::hits(
+            untrusted::parse(&body, "a list of hits")?,
+            query,
+            &self.upstream.workspace.id,
+        )
+    }
+
+    async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
+        let mut report: UsageReport = untrusted::parse(
+            &self.internal("/usage", query.to_query(), None, PAGE_LIMIT * 4).await?,
+            "a report",
+        )?;
+        report
+            .rows
+            .iter_mut()
+            .for_each(|row| row.workspace = Some(self.upstream.workspace.id.to_string()));
+        Ok(UsageReport { unreachable: None, ..report })
     }
 
     async fn memories(&self) -> Result<Memories> {

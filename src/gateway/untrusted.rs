@@ -11,7 +11,7 @@ use crate::{
     error::Result,
     jsonl::{MAX_DEPTH, flatten, mend_surrogates, to_text},
     roots::SessionId,
-    transcript::{Anchor, Entry, Line, Page, Summary, Window},
+    transcript::{Anchor, Entry, Hit, HitCursor, Hits, Line, Page, SearchQuery, Summary, Window},
 };
 
 /// A server that is not loggia need give only the first five.
@@ -145,6 +145,40 @@ pub(super) fn summary(sent: Summary, workspace: &Name) -> Result<Summary> {
         href: Summary::href(Some(workspace.as_str()), &sent.id),
         workspace: Some(workspace.to_string()),
         ..sent
+    })
+}
+
+pub(super) fn hits(sent: Hits, query: &SearchQuery, workspace: &Name) -> Result<Hits> {
+    if !are_ids(sent.hits.iter().map(|hit| hit.session.as_str())) {
+        return Err(failed("named a transcript with an ill-formed id"));
+    }
+    let own = |hit: Hit| Hit {
+        href: Summary::href(Some(workspace.as_str()), &hit.session),
+        workspace: Some(workspace.to_string()),
+        ..hit
+    };
+    // Or a node could keep a client paging for ever.
+    let is_later = |place: &HitCursor| Some(place) > query.after.as_ref();
+    let mut hits: Vec<_> = sent
+        .hits
+        .into_iter()
+        .take(query.limit)
+        .map(own)
+        .filter(|hit| is_later(&hit.place()))
+        .collect();
+    hits.sort_by_cached_key(Hit::place);
+    let next = sent
+        .next
+        .and_then(|next| next.parse::<HitCursor>().ok())
+        .filter(|next| are_ids([next.session.as_str()]));
+    let next = next
+        .map(|next| HitCursor::new(next.time.0, next.n.0, &next.session, Some(workspace.as_str())))
+        .filter(is_later);
+    Ok(Hits {
+        hits,
+        next: next.map(|next| next.to_string()),
+        indexing: sent.indexing,
+        unreachable: None,
     })
 }
 

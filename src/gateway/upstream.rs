@@ -80,6 +80,9 @@ impl Upstream {
         match (response.status(), ask.missing) {
             (StatusCode::OK, _) => Ok(response),
             (StatusCode::NOT_FOUND, Some(missing)) => Err(Code::NotFound.with(missing)),
+            (StatusCode::NOT_IMPLEMENTED, _) if ask.path.starts_with(INTERNAL) => {
+                Err(Code::NotImplemented.with("This workspace's node has that turned off."))
+            }
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
                 Err(failed("refused the credential; check the token that it was given"))
             }

@@ -21,7 +21,7 @@ pub(crate) enum Detail {
 
 /// The hash of a harness's own id for something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Key(u64);
+pub(crate) struct Key(pub u64);
 
 impl Key {
     pub fn of(id: impl AsRef<str>) -> Self {

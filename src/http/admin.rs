@@ -178,21 +178,14 @@ async fn audit_logs(
     Administers { admin, .. }: Administers,
     query: Query,
 ) -> Result<Json<AuditLog>> {
-    let time = |name| {
-        query.text(name).map(str::parse).transpose().map_err(|_| {
-            Code::BadRequest
-                .with("Give an RFC 3339 time, such as 2026-08-12T10:00:00Z.")
-                .about(name)
-        })
-    };
     let limit = query.number("limit", 1..=1000)?.unwrap_or(100);
     let filter = Filter {
         org: admin.actor.org,
         visibility: Visibility::All,
         workspace: query.text("workspace").map(Into::into),
         actor: query.text("actor").map(Into::into),
-        from: time("from")?,
-        until: time("to")?,
+        from: query.time("from")?,
+        until: query.time("to")?,
         below_id: query.number("after", 0..=i64::MAX as u64)?.map(u64::cast_signed),
         limit: limit + 1,
         ..Filter::default()

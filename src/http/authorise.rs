@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use axum::{
     extract::{FromRequestParts, MatchedPath, RawPathParams},
     http::{header, request::Parts},
@@ -15,6 +16,7 @@ use crate::{
     audit::{Actor, Note},
     error::{Code, Error, Result},
     gateway::VIA,
+    mcp::{Door, Pass},
     node::Node,
     roots::SessionId,
     transcript::Reader,
@@ -72,6 +74,11 @@ pub(super) struct Reading {
     note: Note,
     path: RawPathParams,
     app: Arc<App>,
+    grant: Grant,
+}
+
+struct Grant {
+    reader: Arc<dyn Reader>,
     /// The workspace's uid.
     workspace: Option<String>,
     /// The right to read lasts until any of these is cancelled.
@@ -82,19 +89,30 @@ impl FromRequestParts<Arc<App>> for Reading {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let (caller, note) = admitted(parts)?;
-        let (path, service) = (path_of(parts).await?, &app.parts);
-        let mut leases: Vec<_> = [service.stop.clone()].into_iter().chain(caller.lease()).collect();
+        let (note, path) = (admitted(parts)?.1, path_of(parts).await?);
         let named = segment(&path, "workspace").map(str::parse::<Name>).transpose()?;
-        named.iter().for_each(|id| note.workspace(id));
         let under_api = parts
             .extensions
             .get::<MatchedPath>()
             .is_some_and(|route| route.as_str().starts_with("/api/"));
-        let (reader, workspace): (Arc<dyn Reader>, _) = match (&caller, &service.membership, named) {
-            (Caller::Member(member), Some(membership), named) if !under_api => {
+        let grant = app.grant(parts, named, under_api).await?;
+        Ok(Self { reader: grant.reader.clone(), note, path, app: app.clone(), grant })
+    }
+}
+
+impl App {
+    /// With `wants_all`, for all that the caller may see here. Otherwise for the workspace named, or joined as.
+    async fn grant(&self, parts: &Parts, named: Option<Name>, wants_all: bool) -> Result<Grant> {
+        let ((caller, note), service) = (admitted(parts)?, &self.parts);
+        let mut leases: Vec<_> = [service.stop.clone()].into_iter().chain(caller.lease()).collect();
+        named.iter().for_each(|id| note.workspace(id));
+        let (reader, workspace): (Arc<dyn Reader>, _) = match (&caller, &service.membership, named)
+        {
+            _ if wants_all => (everything(self, parts, &caller)?, None),
+            (Caller::Member(member), Some(membership), named) => {
                 if named.is_some_and(|id| id != member.workspace) {
-                    return Err(Code::Unauthorized.with("This token is for another workspace; send this one's."));
+                    return Err(Code::Unauthorized
+                        .with("This token is for another workspace; send this one's."));
                 }
                 note.workspace(&member.workspace);
                 (membership.reader.clone(), Some(member.workspace.to_string()))
@@ -107,10 +125,34 @@ impl FromRequestParts<Arc<App>> for Reading {
                 leases.push(workspace.ended.clone());
                 (service.gateway.reader(&workspace, &caller)?, Some(workspace.uid.clone()))
             }
-            _ if !under_api => return Err(Code::Unauthorized.with("This route takes the token of the workspace that this node has joined a gateway as.")),
-            _ => (everything(app, parts, &caller)?, None),
+            _ => {
+                return Err(Code::Unauthorized.with("This route takes the token of the workspace that this node has joined a gateway as."));
+            }
         };
-        Ok(Self { reader, note, path, app: app.clone(), workspace, leases })
+        Ok(Grant { reader, workspace, leases })
+    }
+}
+
+#[async_trait]
+impl Door for App {
+    fn node(&self) -> &Option<Arc<Node>> {
+        &self.parts.node
+    }
+
+    async fn open(&self, request: &Parts, workspace: Option<Name>, waits: bool) -> Result<Pass> {
+        let workspace = workspace.or(admitted(request)?.0.only_workspace());
+        let grant = self.grant(request, workspace.clone(), workspace.is_none()).await?;
+        let (seat, ended) =
+            (waits.then(|| self.seats.take(grant.workspace.clone())).transpose()?, grant.ended());
+        let ended = Box::pin(async move {
+            ended.await;
+            drop(seat);
+        });
+        Ok(Pass {
+            reader: grant.reader,
+            spans_workspaces: workspace.is_none() && self.parts.node.is_none(),
+            ended,
+        })
     }
 }
 
@@ -162,11 +204,17 @@ impl Reading {
 
     /// Held for as long as a stream or a wait is open.
     pub fn take_seat(&self) -> Result<Seat> {
-        self.app.seats.take(self.workspace.clone())
+        self.app.seats.take(self.grant.workspace.clone())
     }
 
-    /// Resolves when the token is revoked or expires, the workspace changes, or the service stops.
     pub fn ended(&self) -> impl Future<Output = ()> + Send + use<> {
+        self.grant.ended()
+    }
+}
+
+impl Grant {
+    /// Resolves when the token is revoked or expires, the workspace changes, or the service stops.
+    fn ended(&self) -> impl Future<Output = ()> + Send + use<> {
         // Children, so that thousands of streams do not queue on one token's lock.
         let first = select_all(
             self.leases.iter().map(|lease| Box::pin(lease.child_token().cancelled_owned())),

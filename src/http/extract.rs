@@ -10,7 +10,10 @@ use axum::{
 use serde::de::DeserializeOwned;
 
 use super::BODY_LIMIT;
-use crate::error::{Code, Error, Result};
+use crate::{
+    error::{Code, Error, Result},
+    time::Time,
+};
 
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -42,6 +45,15 @@ impl Query {
     pub fn required<T: FromStr<Err = Error>>(&self, name: &str) -> Result<T> {
         self.parsed(name)?
             .ok_or_else(|| Code::BadRequest.with("This parameter is required.").about(name))
+    }
+
+    pub fn time(&self, name: &str) -> Result<Option<Time>> {
+        let refusal = |_| {
+            Code::BadRequest
+                .with("Give an RFC 3339 time, such as 2026-08-12T10:00:00Z.")
+                .about(name)
+        };
+        self.text(name).map(str::parse).transpose().map_err(refusal)
     }
 
     pub fn number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>> {

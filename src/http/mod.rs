@@ -14,6 +14,7 @@ mod pages;
 mod posture;
 mod problem;
 mod registry;
+mod search;
 mod seats;
 mod server;
 mod service;
@@ -83,7 +84,7 @@ pub(crate) fn router(parts: Parts) -> Router {
         .merge(admin::routes());
     let (router, mut openapi) = routes.split_for_parts();
     describe(&mut openapi);
-    let mcp = crate::mcp::http_service(parts.node.clone(), BODY_LIMIT);
+
     let app = Arc::new(App {
         seats: Seats::new(parts.max_streams),
         parts,
@@ -93,7 +94,7 @@ pub(crate) fn router(parts: Parts) -> Router {
     router
         .merge(internal::routes())
         .merge(dashboard::routes())
-        .route_service("/mcp", mcp)
+        .route_service("/mcp", crate::mcp::http_service(app.clone(), BODY_LIMIT))
         .fallback(problem::no_such_route)
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .layer(middleware::from_fn_with_state(app.clone(), guard::guard))

@@ -36,15 +36,8 @@ pub(super) struct PageParams {
 }
 
 pub(super) fn window(query: &Query) -> Result<Window> {
-    let anchor = match (query.number("since", 0..=u64::MAX)?, query.number("before", 0..=u64::MAX)?)
-    {
-        (Some(_), Some(_)) => {
-            return Err(Code::BadRequest.with("`since` and `before` do not go together; give one."));
-        }
-        (Some(since), None) => Anchor::Since(since),
-        (None, Some(before)) => Anchor::Before(before),
-        (None, None) => Anchor::Newest,
-    };
+    let anchor =
+        Anchor::of(query.number("since", 0..=u64::MAX)?, query.number("before", 0..=u64::MAX)?)?;
     let wait = query
         .text("wait")
         .unwrap_or("0")

@@ -5,6 +5,7 @@ use axum::{
     http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
+use futures_util::{StreamExt, stream::iter};
 use utoipa_axum::routes;
 
 use super::{
@@ -17,7 +18,9 @@ use super::{
 };
 use crate::{
     error::Result,
-    transcript::{Entry, ListQuery, Listing, Page, State, Streamed, Summary, Target},
+    transcript::{
+        self, Entry, ExportFormat, ListQuery, Listing, Page, State, Streamed, Summary, Target,
+    },
 };
 
 pub(super) fn routes() -> Routes {
@@ -30,6 +33,8 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(image))
         .routes(routes!(records))
         .routes(routes!(stream))
+        .routes(routes!(export))
+        .merge(super::search::routes())
 }
 
 /// Summaries, the latest activity first.
@@ -129,4 +134,27 @@ async fn records(reading: Reading, query: Query) -> Result<Streamed> {
 async fn stream(reading: Reading, query: Query, headers: HeaderMap) -> Result<Response> {
     let target = Target::Transcript(reading.id()?);
     streams::entries(reading, target, &query, &headers).await
+}
+
+/// The transcript as a document, with its entries uncut.
+#[utoipa::path(
+    get, path = "/transcripts/{id}/export", tag = "transcripts",
+    params(("id" = String, Path), ("format" = Option<String>, Query, description = "`markdown`, which is the default, `html`, `jsonl` or `atif`")),
+    responses((status = 200, description = "An attachment", content((String = "text/markdown"), (String = "text/html"), (String = "application/x-ndjson"), (Object = "application/json")))),
+)]
+async fn export(reading: Reading, query: Query) -> Result<impl IntoResponse> {
+    let (id, format) = (reading.id()?, query.parsed("format")?.unwrap_or(ExportFormat::Markdown));
+    let Streamed { first, rest } = transcript::export(reading.reader.clone(), &id, format).await?;
+    let headers = [
+        (header::CONTENT_TYPE, format.media_type().to_owned()),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{id}.{}\"", format.extension()),
+        ),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:".into(),
+        ),
+    ];
+    Ok((headers, axum::body::Body::from_stream(iter([Ok(first)]).chain(iter(rest).flatten()))))
 }

@@ -1,7 +1,10 @@
 //! MCP, over HTTP and on standard input and output. rmcp is used nowhere else.
 
+mod reading;
+mod registered;
 mod stdio;
 mod tools;
+mod waiting;
 
 use std::sync::Arc;
 
@@ -19,18 +22,55 @@ use rmcp::{
 };
 pub(crate) use stdio::serve_stdio;
 
-use crate::{access::Caller, audit::Note, client::Client, node::Node};
+use crate::{
+    access::{Caller, Name},
+    audit::Note,
+    client::Client,
+    error,
+    node::Node,
+    transcript::Reader,
+};
+
+/// Authorises a call as a route's read would be.
+#[async_trait::async_trait]
+pub(crate) trait Door: Send + Sync {
+    fn node(&self) -> &Option<Arc<Node>>;
+
+    /// With no workspace, for all that the caller may see. One that `waits` counts as a stream.
+    async fn open(
+        &self,
+        request: &Parts,
+        workspace: Option<Name>,
+        waits: bool,
+    ) -> error::Result<Pass>;
+}
+
+pub(crate) struct Pass {
+    pub reader: Arc<dyn Reader>,
+    /// It is a gateway's view of its fleet, in which a transcript must first be found.
+    pub spans_workspaces: bool,
+    /// Resolves when the right to read does.
+    pub ended: futures_util::future::BoxFuture<'static, ()>,
+}
+
+/// What a tool is given besides its arguments.
+struct Call<'a> {
+    door: &'a dyn Door,
+    request: &'a Parts,
+    caller: &'a Caller,
+    note: &'a Note,
+}
 
 /// Where a tool call is answered.
 #[derive(Clone)]
 pub(crate) enum Server {
-    Here(Option<Arc<Node>>),
+    Here(Arc<dyn Door>),
     /// By a running service, which authorises and audits it as any other call.
     Relayed(Arc<dyn Fn() -> anyhow::Result<Client> + Send + Sync>),
 }
 
 pub(crate) fn http_service(
-    node: Option<Arc<Node>>,
+    door: Arc<dyn Door>,
     body_limit: usize,
 ) -> StreamableHttpService<Server, NeverSessionManager> {
     // The guard has already checked Host and Origin. Plain JSON answers mean that a tool has run,
@@ -40,7 +80,7 @@ pub(crate) fn http_service(
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(body_limit);
-    StreamableHttpService::new(move || Ok(Server::Here(node.clone())), Arc::default(), config)
+    StreamableHttpService::new(move || Ok(Server::Here(door.clone())), Arc::default(), config)
 }
 
 impl ServerHandler for Server {
@@ -55,7 +95,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::descriptions()))
+        Ok(ListToolsResult::with_all_items(
+            tools::ALL.iter().map(tools::Tool::description).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -63,7 +105,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = tools::Name::of(&request.name) else {
+        let Some(tool) = tools::ALL.iter().find(|tool| tool.name == request.name) else {
             return Err(ErrorData::invalid_params(
                 "There is no such tool; tools/list names them.",
                 None,
@@ -71,18 +113,24 @@ impl ServerHandler for Server {
         };
         let arguments = request.arguments.unwrap_or_default();
         let outcome = match self {
-            Self::Relayed(connect) => {
-                stdio::relay(connect(), tool, arguments).await.map_err(|error| format!("{error:#}"))
-            }
-            Self::Here(node) => {
-                let request = context.extensions.get::<Parts>().map(|parts| &parts.extensions);
-                let admitted =
-                    request.and_then(|request| request.get::<Note>().zip(request.get::<Caller>()));
-                let (note, caller) = admitted.ok_or_else(|| {
+            Self::Relayed(connect) => stdio::relay(connect(), tool.name, arguments)
+                .await
+                .map_err(|error| format!("{error:#}")),
+            Self::Here(door) => {
+                let call = context.extensions.get::<Parts>().and_then(|request| {
+                    Some(Call {
+                        door: &**door,
+                        request,
+                        caller: request.extensions.get()?,
+                        note: request.extensions.get()?,
+                    })
+                });
+                let call = call.ok_or_else(|| {
                     ErrorData::internal_error("The call did not pass the guard.", None)
                 })?;
-                note.tool(tool.as_str());
-                tools::call(node, caller, note, tool, arguments).await.map_err(|error| {
+                let note = call.note;
+                note.tool(tool.name);
+                (tool.run)(call, arguments).await.map_err(|error| {
                     note.failed(error.code.status());
                     error.detail
                 })

@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use rmcp::{ServiceExt, model::JsonObject, service::ServerInitializeError};
 use serde_json::{Value, json};
 
-use super::{Server, tools::Name};
+use super::Server;
 use crate::client::Client;
 
 /// `connect` runs at each call, so the service may start later, or restart on another port.
@@ -22,12 +22,12 @@ pub(crate) async fn serve_stdio(
 
 pub(super) async fn relay(
     client: anyhow::Result<Client>,
-    tool: Name,
+    tool: &str,
     arguments: JsonObject,
 ) -> anyhow::Result<Value> {
     let call = json!({
         "jsonrpc": "2.0", "id": 1, "method": "tools/call",
-        "params": {"name": tool.as_str(), "arguments": arguments},
+        "params": {"name": tool, "arguments": arguments},
     });
     let mut answer: Value = client?.post("/mcp", &call).await?;
     if let Some(content) = answer.pointer_mut("/result/structuredContent") {

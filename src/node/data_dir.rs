@@ -47,7 +47,24 @@ impl DataDir {
 
     /// Makes the folder if need be, and gives the path of the database in it.
     pub fn database(&self) -> anyhow::Result<PathBuf> {
-        let path = self.0.join("loggia.db");
+        self.private_database("loggia.db")
+    }
+
+    /// With `afresh`, what was there is removed.
+    pub(super) fn search_cache(&self, afresh: bool) -> anyhow::Result<PathBuf> {
+        for suffix in ["", "-wal", "-shm"].iter().filter(|_| afresh) {
+            let _ = fs::remove_file(self.0.join(format!("search.db{suffix}")));
+        }
+        self.private_database("search.db")
+    }
+
+    /// An index that is no longer kept up would hold the terms of deleted files.
+    pub(super) fn remove_search_cache(&self) {
+        self.search_cache(true).iter().for_each(|empty| drop(fs::remove_file(empty)));
+    }
+
+    fn private_database(&self, name: &str) -> anyhow::Result<PathBuf> {
+        let path = self.0.join(name);
         // SQLite would make the file readable by all, and its journals copy the file's mode.
         // An existing one is left alone: closing it would drop this process's locks on it.
         match self.create().and_then(|()| private().create_new(true).open(&path)) {

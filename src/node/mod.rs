@@ -16,6 +16,7 @@ mod reader;
 mod registered_files;
 mod registrations;
 mod scope;
+mod search;
 mod summaries;
 mod titles;
 mod work_ref;
@@ -39,6 +40,7 @@ use registered_files::RegisteredFiles;
 pub(crate) use registrations::{HarnessSession, Registration, Registrations, Status};
 use scope::Scope;
 pub(crate) use scope::Selection;
+use search::Search;
 use titles::Titles;
 use tokio::sync::watch;
 pub(crate) use work_ref::WorkRef;
@@ -62,6 +64,7 @@ pub(crate) struct Node {
     counts: LineCounts,
     processes: Processes,
     titles: Titles,
+    search: Option<Arc<Search>>,
     stuck_after: Period,
 }
 
@@ -70,6 +73,7 @@ pub(crate) struct Settings {
     /// Use no filesystem events.
     pub poll: bool,
     pub stuck_after: Period,
+    pub search: bool,
 }
 
 impl Node {
@@ -87,7 +91,11 @@ impl Node {
             settings.poll,
         );
 
+        if !settings.search {
+            data_dir.remove_search_cache();
+        }
         let node = Arc::new(Self {
+            search: settings.search.then(|| Search::start(catalog.clone(), data_dir.clone())),
             registrations: Registrations::load(db.clone(), audit, catalog.journal.clone()).await?,
             db,
             files: RegisteredFiles::new(catalog.clone()),

@@ -14,14 +14,16 @@ use super::{
     feed::Feed,
     memories,
     scope::Scope,
+    search,
 };
 use crate::{
     error::{Code, Result},
     harness::{self, CLAUDE_CODE},
     roots::Refusal,
     transcript::{
-        Anchor, Change, Entry, Image, ListCursor, ListQuery, Listing, Memories, Page, Reader,
-        State, Streamed, Summary, Target, Window, is_within,
+        Anchor, Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, Reader,
+        SearchQuery, State, Streamed, Summary, Tally, Target, UsageQuery, UsageReport, Window,
+        is_within,
     },
 };
 
@@ -43,7 +45,7 @@ impl LocalReader {
     }
 
     /// The scope is checked before an error is told, since that names the file.
-    async fn find(&self, id: &str) -> Result<Arc<Transcript>> {
+    pub(super) async fn find(&self, id: &str) -> Result<Arc<Transcript>> {
         let catalog = &self.node.catalog;
         let found = catalog.find(id).await;
         let transcript =
@@ -254,6 +256,34 @@ impl Reader for LocalReader {
 
     async fn changes(&self) -> Result<BoxStream<'static, Change>> {
         Ok(changes::follow(self.clone()).boxed())
+    }
+
+    async fn search(&self, query: &SearchQuery) -> Result<Hits> {
+        search::find(self, query).await
+    }
+
+    async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
+        let (catalog, mut tally) = (&self.node.catalog, Tally::new(query));
+        let (indexing, mut found): (_, Vec<_>) =
+            (catalog.is_indexing(), self.visible(catalog.all()).collect());
+        found.retain(|(transcript, view)| {
+            // Tokens may be recorded some time after the last entry.
+            view.last_entry().max(view.head.stamp.modified()) >= query.from
+                && query.covers(transcript.runtime(), view.head.gist.cwd.as_deref())
+        });
+        found.sort_by_key(|(transcript, view)| {
+            (view.head.gist.started, view.head.gist.updated, transcript.id().clone())
+        });
+        for (transcript, view) in found {
+            let responses = match catalog.responses(&transcript, 0).await {
+                Err(error) if error.code == Code::NotFound => continue,
+                responses => responses?,
+            };
+            responses.into_iter().for_each(|each| {
+                tally.add(transcript.runtime(), view.head.gist.cwd.as_deref(), each)
+            });
+        }
+        Ok(UsageReport { rows: tally.rows(self.scope.workspace()), indexing, unreachable: None })
     }
 
     async fn memories(&self) -> Result<Memories> {

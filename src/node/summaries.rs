@@ -22,12 +22,13 @@ impl Node {
         Summary {
             id: id.into(),
             runtime: transcript.runtime().into(),
+            runtime_version: gist.version.clone(),
             path: transcript.location().path().display().to_string(),
             href: Summary::href(workspace, id),
             cwd: gist.cwd.clone(),
             branch: gist.branch.clone(),
             model: gist.model.clone(),
-            title: self.titles.of(transcript.id()).or_else(|| gist.title()),
+            title: self.title(transcript, view),
             started: gist.started,
             updated: gist.updated,
             total: gist.total,
@@ -51,6 +52,10 @@ impl Node {
             inferred,
             doing: gist.doing(),
         }
+    }
+
+    pub(super) fn title(&self, transcript: &Transcript, view: &View) -> Option<String> {
+        self.titles.of(transcript.id()).or_else(|| view.head.gist.title())
     }
 
     pub(super) fn verdict(&self, transcript: &Transcript, view: &View) -> Verdict {

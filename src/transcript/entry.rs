@@ -106,7 +106,7 @@ pub(crate) struct Types(u8);
 
 impl Types {
     pub const ALL: Self = Self(u8::MAX);
-    const NAMES: [(&str, EntryType); 6] = [
+    pub const NAMES: [(&str, EntryType); 6] = [
         ("user", EntryType::User),
         ("agent", EntryType::Agent),
         ("thinking", EntryType::Thinking),

@@ -9,7 +9,9 @@ use futures_util::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Entry, ListQuery, Listing, Page, Summary, Window};
+use super::{
+    Entry, Hits, ListQuery, Listing, Page, SearchQuery, Summary, UsageQuery, UsageReport, Window,
+};
 use crate::{error::Result, time::Time};
 
 /// What a page is read from.
@@ -103,4 +105,8 @@ pub(crate) trait Reader: Send + Sync {
     async fn changes(&self) -> Result<BoxStream<'static, Change>>;
 
     async fn memories(&self) -> Result<Memories>;
+
+    async fn search(&self, query: &SearchQuery) -> Result<Hits>;
+
+    async fn usage(&self, query: &UsageQuery) -> Result<UsageReport>;
 }

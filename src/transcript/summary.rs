@@ -22,6 +22,9 @@ use crate::{
 pub(crate) struct Summary {
     pub id: String,
     pub runtime: String,
+    /// The harness's version, where it records one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime_version: Option<String>,
     pub path: String,
     /// The path that this transcript's routes hang from.
     pub href: String,

@@ -3,6 +3,7 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use super::{PAGE_LIMIT, Types};
+use crate::error::{Code, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Anchor {
@@ -11,6 +12,17 @@ pub(crate) enum Anchor {
     Since(u64),
     /// No entries: only where the end is.
     End,
+}
+
+impl Anchor {
+    pub fn of(since: Option<u64>, before: Option<u64>) -> Result<Self> {
+        match (since, before) {
+            (Some(_), Some(_)) => {
+                Err(Code::BadRequest.with("`since` and `before` do not go together; give one."))
+            }
+            _ => Ok(since.map(Self::Since).or(before.map(Self::Before)).unwrap_or(Self::Newest)),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -12,7 +12,17 @@ fn tools_are_read_only_and_warn_of_untrusted_text() {
     let machine = Machine::new();
     let tools =
         Reply::to(machine.serve(&[]).rpc("tools/list", json!({}))).ok()["result"]["tools"].take();
-    assert_eq!(each(&tools, "/name"), ["session_transcript", "list_sessions"]);
+    assert_eq!(
+        each(&tools, "/name"),
+        [
+            "session_transcript",
+            "list_sessions",
+            "list_transcripts",
+            "read_transcript",
+            "wait_for",
+            "search_transcripts"
+        ]
+    );
     assert!(each(&tools, "/annotations/readOnlyHint").iter().all(|hint| *hint == true));
     assert!(each(&tools, "/description").iter().all(|text| text.to_string().contains("untrusted")));
 }

@@ -7,6 +7,9 @@ use crate::support::*;
 /// Who gets past authorisation. A route that is not named here fails the test.
 fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static str] {
     const VALID: &[&str] = &["own", "viewer", "sibling", "read", "admin", "stranger", "member"];
+    let reads = ["transcripts", "changes", "search", "usage"]
+        .iter()
+        .any(|name| path.starts_with(&format!("/api/v1/{name}")));
     match (method, path) {
         ("get", "/api/v1/health") | ("post", "/api/v1/sign-in") => {
             &["none", "revoked", "own", "viewer", "sibling", "read", "admin", "stranger", "member"]
@@ -26,15 +29,8 @@ fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static st
             &["read", "admin"]
         }
         // Each is shown only the workspaces that it may read.
-        ("get", _)
-            if on_gateway
-                && (path.starts_with("/api/v1/transcripts") || path == "/api/v1/changes") =>
-        {
-            VALID
-        }
-        ("get", _) if path.starts_with("/api/v1/transcripts") || path == "/api/v1/changes" => {
-            &["read", "admin"]
-        }
+        ("get", _) if on_gateway && reads => VALID,
+        ("get", _) if reads => &["read", "admin"],
         _ => panic!("say who may {method} {path}"),
     }
 }

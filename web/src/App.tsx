@@ -3,11 +3,14 @@ import type { JSX } from "preact";
 import { identity, problem } from "./api/identity";
 import type { Identity } from "./api/types";
 import { Board } from "./board/Board";
+import { paletteIsOpen } from "./keys";
 import { route } from "./route";
 import { TranscriptPanel } from "./transcript/TranscriptPanel";
 import { Loading, Notice } from "./ui/Notice";
 import { Audit } from "./views/Audit";
 import { Help } from "./views/Help";
+import { Palette } from "./views/Palette";
+import { UsageChart } from "./views/UsageChart";
 import { SignIn } from "./views/SignIn";
 import { TopBar } from "./views/TopBar";
 import { Wall } from "./views/Wall";
@@ -33,6 +36,7 @@ export function App(): JSX.Element {
         )}
       </main>
       <Help />
+      {me && paletteIsOpen.value && <Palette me={me} />}
     </>
   );
 }
@@ -52,6 +56,8 @@ function View({ me }: { me: Identity }): JSX.Element {
       return <TranscriptPanel key={`${first}/${second}`} workspace={first} id={second} />;
     case "work":
       return first ? <WorkItem key={first} name={first} /> : <WorkItems />;
+    case "usage":
+      return <UsageChart me={me} />;
     case "audit":
       return <Audit me={me} />;
     case "sign-in":

@@ -7,6 +7,8 @@ import { transcriptLink } from "./route";
 
 export const helpIsOpen = signal(false);
 
+export const paletteIsOpen = signal(false);
+
 export const KEYS: Record<string, { does: string; act: () => void }> = {
   j: { does: "Next row", act: () => moveFocus(1) },
   k: { does: "Previous row", act: () => moveFocus(-1) },
@@ -52,6 +54,10 @@ function focusFilter(): void {
 export function listenForKeys(): void {
   addEventListener("keydown", (event) => {
     const target = event.target as HTMLElement;
+    if (event.key === "k" && (event.ctrlKey || event.metaKey)) {
+      event.preventDefault();
+      return void (paletteIsOpen.value = true);
+    }
     if (target.matches("input:not([type=range]), select")) {
       if (event.key === "Escape") target.blur();
       return;

@@ -125,6 +125,7 @@ test("every view passes axe, light and dark, wide and narrow", async ({ machine,
     "t/demo-done?view=raw": ".call",
     wall: ".tile .entry",
     work: "td",
+    usage: ".chart",
     audit: "td",
     "sign-in": "form",
   };

@@ -1,5 +1,5 @@
 import { expect, type Page } from "@playwright/test";
-import { rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 
 import { numbered, test } from "./machine";
 
@@ -162,4 +162,21 @@ test("a replay steps, seeks and plays to the end", async ({ machine, page }) => 
   await page.getByRole("button", { name: "Play" }).click();
   await expect(page.getByText("prompt 499")).toBeInViewport();
   await expect(page.getByRole("button", { name: "Play" })).toBeVisible();
+});
+
+test("the palette jumps to a marked hit, and an export is saved", async ({ machine, page }) => {
+  machine.transcript("s").say("🙂 an old Zebra").sayAll(numbered(0, 500)).say("a new zebra");
+  await machine.start();
+  await page.goto(machine.link);
+  await page.getByRole("link", { name: "old Zebra" }).waitFor();
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("zebra");
+  await expect(page.locator("mark")).toHaveText(["zebra", "Zebra"]);
+  for (const key of ["ArrowDown", "Enter"]) await page.keyboard.press(key);
+  await expect(page.locator(".target")).toContainText("an old Zebra");
+
+  const download = page.waitForEvent("download");
+  await page.getByLabel("Export").selectOption("Markdown");
+  expect((await download).suggestedFilename()).toBe("s.md");
+  expect(readFileSync(await (await download).path(), "utf8")).toContain("> prompt 499");
 });

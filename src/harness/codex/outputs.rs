@@ -1,5 +1,8 @@
 //! What Codex CLI told its model of a call. It has no flag for failure, so the text is read for one.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::{
@@ -34,24 +37,24 @@ const STILL_RUNNING: &str = r#"\"session_id\":"#;
 const OUTPUT: &str = r#"\"output\":"#;
 
 pub(super) fn read<'a>(record: &mut Record<'a>, payload: &Payload<'a>, detail: Detail) {
-    let blocks = match payload.output.raw().starts_with('[') {
-        true => payload.output.parse::<Shape<Block>>().unwrap_or_default().items(),
-        false => vec![Block { text: payload.output, ..Block::default() }],
-    };
-    let texts = || blocks.iter().map(|block| block.text).filter(|text| text.has_text());
-    let is = |test: fn(&str) -> bool| texts().any(|text| test(&text.raw()[1..]));
+    let openings = openings(payload.output.raw());
+    let is = |test: fn(&str) -> bool| openings.iter().any(|text| test(text));
     let (id, script_failed) = (payload.call_id.str(), is(|text| text.starts_with(SCRIPT_FAILED)));
-    let shown = if detail == Detail::Full {
-        texts().map(bare).filter(|text| !text.is_empty()).collect()
-    } else {
-        Vec::new()
-    };
     // Where records are numbered, the command's own record comes when it ends.
-    if record.ordinal.is_some() && is(is_running) {
-        let has_output = texts().any(|text| !bare(text).trim().is_empty());
+    let is_unfinished = record.ordinal.is_some() && is(is_running);
+    let blocks = match detail == Detail::Full || is_unfinished {
+        true if payload.output.has_text() => {
+            vec![Block { text: payload.output, ..Block::default() }]
+        }
+        true => payload.output.parse::<Shape<Block>>().unwrap_or_default().items(),
+        false => Vec::new(),
+    };
+    let shown: Vec<_> =
+        blocks.iter().map(|block| bare(block.text)).filter(|text| !text.is_empty()).collect();
+    if is_unfinished {
         return record
             .parts
-            .extend(has_output.then(|| Part::of_kind(Kind::Output, shown.join("\n"))));
+            .extend((!shown.is_empty()).then(|| Part::of_kind(Kind::Output, shown.join("\n"))));
     }
     let images = blocks
         .iter()
@@ -78,6 +81,20 @@ pub(super) fn read<'a>(record: &mut Record<'a>, payload: &Payload<'a>, detail: D
                 .as_str()
                 .map(|agent| Fact::Subagent { call: id.to_string(), id: agent.into() }),
         );
+    }
+}
+
+/// The JSON from the start of each text on. An output is often most of its file, so it is not parsed again for this.
+fn openings(output: &str) -> Vec<&str> {
+    const KEY: &str = "\"text\":";
+    static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(KEY));
+    match output.strip_prefix('"') {
+        Some(text) => vec![text],
+        // Inside a string, the key's quotes would be escaped.
+        None => FINDER
+            .find_iter(output.as_bytes())
+            .filter_map(|at| output[at + KEY.len()..].trim_start().strip_prefix('"'))
+            .collect(),
     }
 }
 

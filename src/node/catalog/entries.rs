@@ -20,7 +20,7 @@ use crate::{
         index::{Head, Renderer, Tables},
     },
     roots::{Opened, Refusal},
-    transcript::{ENTRY_LIMIT, Entry, EntryType, Image, PageBuilder, Window},
+    transcript::{ENTRY_LIMIT, Entry, EntryType, Image, PageBuilder, Response, Window},
 };
 
 /// The most new entries that are encoded before followers are woken.
@@ -82,6 +82,43 @@ impl Catalog {
             }
         }
         Err(being_rewritten())
+    }
+
+    /// A copy of part of the index, so that reading many entries holds up no append.
+    pub async fn excerpt(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        entries: Range<u64>,
+    ) -> Result<(Head, Tables)> {
+        let work = self.hold(transcript, Need::Tables).await?;
+        let (head, tables) = work.index();
+        Ok((head.clone(), tables.excerpt(entries)))
+    }
+
+    /// Those recorded once it had `from` entries.
+    pub async fn responses(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        from: u64,
+    ) -> Result<Vec<Response>> {
+        let (catalog, subject, id) = (self.clone(), transcript.clone(), transcript.id().as_str());
+        let unloaded = transcript.work.read().await.tables.is_none();
+        let saved = move || {
+            catalog
+                .checkpoints
+                .ledger(subject.id(), &subject.view().filter(|_| unloaded)?.head.mark)
+        };
+        Ok(match tokio::task::spawn_blocking(saved).await? {
+            Some(ledger) => ledger.responses(id, from).collect(),
+            None => self
+                .hold(transcript, Need::Tables)
+                .await?
+                .index()
+                .1
+                .ledger
+                .responses(id, from)
+                .collect(),
+        })
     }
 
     /// Offers the span's entries until the page is full or has moved past it. False if they are gone.

@@ -19,13 +19,25 @@ use crate::{
     time::Time,
 };
 
-/// What a caller needs of an index. Each includes those before it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// What a caller needs of an index.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {
     Summary,
+    Tables,
     /// The epoch is committed, so positions may be handed out.
     Positions,
+    /// Both.
     Entries,
+}
+
+impl Need {
+    fn has_tables(self) -> bool {
+        matches!(self, Self::Tables | Self::Entries)
+    }
+
+    fn has_positions(self) -> bool {
+        matches!(self, Self::Positions | Self::Entries)
+    }
 }
 
 pub(super) type Held = OwnedRwLockReadGuard<Work>;
@@ -33,8 +45,8 @@ pub(super) type Held = OwnedRwLockReadGuard<Work>;
 impl Work {
     fn meets(&self, need: Need) -> bool {
         self.head.as_ref().is_some_and(|head| {
-            (need < Need::Positions || self.epoch.name(head.gist.total).is_some())
-                && (need < Need::Entries || self.tables.is_some())
+            (!need.has_positions() || self.epoch.name(head.gist.total).is_some())
+                && (!need.has_tables() || self.tables.is_some())
         })
     }
 }
@@ -73,7 +85,10 @@ impl Catalog {
         transcript: &Arc<Transcript>,
         need: Need,
     ) -> Result<Held> {
-        transcript.note_use();
+        // What only the background reads is unloaded again soon.
+        if need != Need::Tables {
+            transcript.note_use();
+        }
         self.keep_warm(transcript);
         let work = transcript.work.clone().read_owned().await;
         if work.meets(need) {
@@ -98,14 +113,14 @@ impl Catalog {
             }
             // Followers will all want the entries next.
             let need = if transcript.is_followed() { Need::Entries } else { need };
-            if need >= Need::Positions {
+            if need.has_positions() {
                 work.epoch.load(&catalog.db, transcript.id()).await?;
             }
             let (there, subject) = (catalog.clone(), transcript.clone());
             let refresh = move || there.refresh(&subject, &mut work, need).map(|()| work);
             let mut work = tokio::task::spawn_blocking(refresh).await??;
             if let Work { head: Some(head), epoch, .. } = &mut *work
-                && need >= Need::Positions
+                && need.has_positions()
             {
                 epoch.commit(&catalog.db, transcript.id(), head).await?;
             }
@@ -174,7 +189,7 @@ impl Catalog {
         let stamp = &file.stamp;
         let unchanged = work.head.as_ref().is_some_and(|head| head.settled && head.stamp == *stamp);
         let mut rebuilt = false;
-        if !unchanged || (need == Need::Entries && work.tables.is_none()) {
+        if !unchanged || (need.has_tables() && work.tables.is_none()) {
             let resumed = match work.head.take() {
                 Some(head) if unchanged || head.holds_in(file, stamp)? => work
                     .tables

@@ -127,7 +127,7 @@ impl Transcript {
         self.seen.lock().view.clone()
     }
 
-    pub(super) fn format(&self) -> Format<'_> {
+    pub fn format(&self) -> Format<'_> {
         Format { harness: self.harness, identity: &self.identity }
     }
 

@@ -13,13 +13,13 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
-use super::{Head, Mark, NUMBERING, Tables};
+use super::{Head, Ledger, Mark, NUMBERING, Tables};
 use crate::roots::SessionId;
 
 /// Raise it when `Head` or `Tables` changes.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 
-/// A file is two sections, so that a restart reads only the first.
+/// A file is a head, a ledger and tables, so that each reader takes only what it needs.
 pub(in crate::node) struct Checkpoints {
     folder: PathBuf,
     /// Seeds each section's checksum, so that another version's does not match.
@@ -46,13 +46,23 @@ impl Checkpoints {
         self.read_section(&mut File::open(self.path(id)).ok()?)
     }
 
+    pub fn ledger(&self, id: &SessionId, mark: &Mark) -> Option<Ledger> {
+        self.open_at_tables(id, mark).map(|(_, ledger)| ledger)
+    }
+
     pub fn tables(&self, id: &SessionId, mark: &Mark) -> Option<Tables> {
+        let (mut file, ledger) = self.open_at_tables(id, mark)?;
+        let mut tables: Tables = self.read_section(&mut file)?;
+        tables.ledger = ledger;
+        Some(tables)
+    }
+
+    fn open_at_tables(&self, id: &SessionId, mark: &Mark) -> Option<(File, Ledger)> {
         let mut file = File::open(self.path(id)).ok()?;
         let (len, _) = read_frame(&mut file)?;
         file.seek_relative(len.try_into().ok()?).ok()?;
-        self.read_section(&mut file)
-            .filter(|(saved, _): &(Mark, _)| saved == mark)
-            .map(|(_, tables)| tables)
+        let (saved, ledger): (Mark, _) = self.read_section(&mut file)?;
+        (saved == *mark).then_some((file, ledger))
     }
 
     pub fn save(
@@ -67,7 +77,8 @@ impl Checkpoints {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let mut file = options.write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
         self.write_section(&mut file, &(transcript, head))?;
-        self.write_section(&mut file, &(head.mark, tables))?;
+        self.write_section(&mut file, &(head.mark, &tables.ledger))?;
+        self.write_section(&mut file, tables)?;
         fs::rename(draft, path)
     }
 

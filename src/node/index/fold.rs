@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::{
     Gist, LINE_CHARACTERS, Tables,
+    ledger::Occasion,
     scan::{Item, Outline},
     tables::Slot,
     ties::Match,
@@ -14,7 +15,7 @@ use crate::{
     harness::{Fact, Key, Tie, TurnEvent},
     roots::SessionId,
     time::Time,
-    transcript::{Turn, Usage, one_line},
+    transcript::{Turn, one_line},
 };
 
 pub(super) fn add(gist: &mut Gist, tables: &mut Tables, item: Item) {
@@ -48,7 +49,7 @@ fn add_record(gist: &mut Gist, tables: &mut Tables, extent: &Range<u64>, mut rec
     let [cwd, branch, model] = record.setting;
     gist.start_in(cwd.as_deref());
     for (known, now) in
-        [(&mut gist.branch, branch), (&mut gist.model, model.filter(|_| !record.sidechain))]
+        [(&mut gist.branch, branch), (&mut gist.model, model.clone().filter(|_| !record.sidechain))]
     {
         if let Some(now) = now.filter(|now| known.as_deref() != Some(now)) {
             *known = Some(one_line(&now, LINE_CHARACTERS));
@@ -58,7 +59,7 @@ fn add_record(gist: &mut Gist, tables: &mut Tables, extent: &Range<u64>, mut rec
     let moves_turn = !record.sidechain && (gave_entries || record.parts.is_empty());
     for fact in record.facts.into_iter().filter(|fact| moves_turn || !matches!(fact, Fact::Turn(_)))
     {
-        add_fact(gist, tables, fact, record.time);
+        add_fact(gist, tables, fact, record.time, model.as_deref());
     }
 }
 
@@ -112,17 +113,29 @@ fn add_parts(
     }
 }
 
-fn add_fact(gist: &mut Gist, tables: &mut Tables, fact: Fact, time: Option<Time>) {
+fn add_fact(
+    gist: &mut Gist,
+    tables: &mut Tables,
+    fact: Fact,
+    time: Option<Time>,
+    model: Option<&str>,
+) {
+    let mut count = |gist: &mut Gist, response, usage, is_rough| {
+        let occasion = Occasion {
+            time: time.or(gist.updated),
+            position: tables.slots.len() as u64,
+            model: model.or(gist.model.as_deref()),
+        };
+        gist.usage = gist
+            .usage
+            .with(tables.ledger.add(response, usage, is_rough, occasion), u64::saturating_add);
+    };
     match fact {
         Fact::Title(rank, title) => gist.name(rank, &title),
-        Fact::Usage(response, usage) => {
-            tables.has_exact_usage = true;
-            add_usage(gist, tables, response, usage);
-        }
-        Fact::RoughUsage(..) if tables.has_exact_usage => {}
-        Fact::RoughUsage(response, usage) => add_usage(gist, tables, response, usage),
+        Fact::Usage(response, usage) => count(gist, response, usage, false),
+        Fact::RoughUsage(response, usage) => count(gist, response, usage, true),
         Fact::TotalUsage(total) => {
-            add_usage(gist, tables, None, total.with(gist.usage, u64::saturating_sub))
+            count(gist, None, total.with(gist.usage, u64::saturating_sub), false)
         }
         Fact::CostUsd(cost) => gist.cost_usd = Some(cost),
         Fact::AddedCostUsd(cost) => *gist.cost_usd.get_or_insert_default() += cost,
@@ -137,22 +150,6 @@ fn add_fact(gist: &mut Gist, tables: &mut Tables, fact: Fact, time: Option<Time>
         }
         Fact::Subagent { .. } => {}
         Fact::Unknown(name) => gist.count_unknown(&name),
-    }
-}
-
-fn add_usage(gist: &mut Gist, tables: &mut Tables, response: Option<Key>, usage: Usage) {
-    let mut uncounted = [0; 4];
-    let counted = response.map_or(&mut uncounted, |key| tables.responses.entry(key).or_default());
-    let Usage { input, output, cache_read, cache_write } = &mut gist.usage;
-    let kinds = [
-        (input, usage.input),
-        (output, usage.output),
-        (cache_read, usage.cache_read),
-        (cache_write, usage.cache_write),
-    ];
-    for ((sum, now), counted) in kinds.into_iter().zip(counted) {
-        let now = u32::try_from(now).unwrap_or(u32::MAX).max(*counted);
-        *sum += u64::from(now - std::mem::replace(counted, now));
     }
 }
 

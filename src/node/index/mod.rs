@@ -4,6 +4,7 @@ mod checkpoint;
 mod fold;
 mod gist;
 mod hindrance;
+mod ledger;
 mod mark;
 mod render;
 mod scan;
@@ -16,6 +17,7 @@ use std::io;
 
 pub(super) use checkpoint::Checkpoints;
 pub(super) use gist::Gist;
+pub(super) use ledger::Ledger;
 pub(super) use mark::Mark;
 pub(super) use render::Renderer;
 use serde::{Deserialize, Serialize};

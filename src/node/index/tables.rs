@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     hindrance::{FAILURES_KEPT, Suspects},
+    ledger::Ledger,
     scan::PartOutline,
     ties::Announced,
 };
@@ -55,9 +56,9 @@ pub(in crate::node) struct Tables {
     pub(super) slots: Vec<Slot>,
     /// For a part's key, its `n`. For a record's, the position after its entries, or after its parent's if it has none.
     pub(super) seen: HashMap<Key, u32>,
-    /// The tokens counted so far for each response.
-    pub(super) responses: HashMap<Key, [u32; 4]>,
-    pub(super) has_exact_usage: bool,
+    /// A checkpoint has it apart, since it is wanted without the rest.
+    #[serde(skip)]
+    pub ledger: Ledger,
     /// The `n` that a prompt follows, by the prompt's own.
     pub(super) rewinds: HashMap<u64, u64>,
     /// The subagent that a call started, where the records say so.
@@ -86,6 +87,12 @@ impl Tables {
             .get(self.slots[n as usize].tag as usize & 7)
             .copied()
             .unwrap_or(EntryType::System)
+    }
+
+    /// Enough to read the text of these entries, which count from 0 in it.
+    pub fn excerpt(&self, entries: Range<u64>) -> Self {
+        let [start, end] = [entries.start, entries.end].map(|n| self.slots.len().min(n as usize));
+        Self { slots: self.slots[start..end].into(), ..Self::default() }
     }
 
     pub fn subagents_named(&self) -> usize {

@@ -38,8 +38,12 @@ fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (Gist, Vec<Value>) {
         stamp.len = len as u64;
         assert!(head.holds_in(&file[..len].to_vec(), &stamp).unwrap());
         head.extend(&mut tables, &file[..len].to_vec(), stamp, format, limits).unwrap();
-        (head, tables) =
-            postcard::from_bytes(&postcard::to_stdvec(&(head, tables)).unwrap()).unwrap();
+        let (saved, ledger) = (
+            postcard::to_stdvec(&(&head, &tables, &tables.ledger)).unwrap(),
+            &mut Ledger::default(),
+        );
+        (head, tables, *ledger) = postcard::from_bytes(&saved).unwrap();
+        std::mem::swap(&mut tables.ledger, ledger);
     }
     let file = file.to_vec();
     assert!(head.mark.hashes_alike(&file).unwrap());

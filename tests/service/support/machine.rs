@@ -111,6 +111,10 @@ impl Machine {
 
     /// Runs statements on the service's database, as another process would.
     pub fn sql(&self, statements: &'static str) {
+        self.sql_in("loggia.db", statements);
+    }
+
+    pub fn sql_in(&self, file: &str, statements: &'static str) {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async {
             if let Some(url) = &self.database {
@@ -118,7 +122,7 @@ impl Machine {
                 sqlx::raw_sql(statements).execute(&pool).await.unwrap();
                 return pool.close().await;
             }
-            let url = format!("sqlite://{}", self.data.join("loggia.db").display());
+            let url = format!("sqlite://{}", self.data.join(file).display());
             let pool = sqlx::SqlitePool::connect(&url).await.unwrap();
             sqlx::raw_sql(statements).execute(&pool).await.unwrap();
             pool.close().await;

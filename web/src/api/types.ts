@@ -118,6 +118,24 @@ export interface AuditEvent {
   tokenId?: string;
 }
 
+export interface Hit {
+  session: string;
+  workspace?: string;
+  n: number;
+  type: string;
+  time: string;
+  title?: string;
+  snippet: string;
+  marks: [number, number][];
+}
+
+export interface UsageRow {
+  day: string;
+  cwd?: string;
+  model?: string;
+  usage: Usage;
+}
+
 export interface Memory {
   id: string;
   content: string;

@@ -6,6 +6,7 @@ import { type Change, follow } from "../api/changes";
 import { asRefusal, baseOf, get, hrefOf } from "../api/client";
 import { identity } from "../api/identity";
 import type { Identity, Listing, State, Summary } from "../api/types";
+import type { Query } from "../route";
 
 /** A node has no list across its remote workspaces, so each is asked. A gateway has one. */
 export const MOST_SOURCES = 12;
@@ -91,6 +92,29 @@ export function sourcesFor(me: Identity): (string | undefined)[] {
   if (me.service === "gateway") return [undefined];
   const others = me.workspaces.filter(({ kind }) => !me.readsApi || kind !== "local");
   return [...(me.readsApi ? [undefined] : []), ...others.map(({ id }) => id)];
+}
+
+/** Asks each source the same thing. It fails only if all do. */
+export async function askSources<T extends { indexing: boolean; unreachable?: string[] }>(
+  me: Identity,
+  path: string,
+  query: Query,
+): Promise<{ answers: T[]; caveat: string }> {
+  const asked = sourcesFor(me).slice(0, MOST_SOURCES);
+  const outcomes = await Promise.allSettled(asked.map((id) => get<T>(baseOf(id) + path, query)));
+  const answers = outcomes.flatMap((outcome) =>
+    outcome.status === "fulfilled" ? [outcome.value] : [],
+  );
+  if (answers.length === 0 && outcomes[0]?.status === "rejected") throw outcomes[0].reason;
+  const silent = [
+    ...asked.filter((_, at) => outcomes[at]?.status === "rejected"),
+    ...answers.flatMap(({ unreachable }) => unreachable ?? []),
+  ];
+  const caveats = [
+    answers.some(({ indexing }) => indexing) && "Still indexing, so some may be missing.",
+    silent.length > 0 && `No answer from ${silent.map((id) => id ?? "this node").join(", ")}.`,
+  ];
+  return { answers, caveat: caveats.filter(Boolean).join(" ") };
 }
 
 export function keepSessions(): void {

@@ -5,6 +5,8 @@ import { compact, counted, lastName, shortRef, tokens, tokensByKind } from "../f
 import { link, route, transcriptLink } from "../route";
 import { StateMark } from "../ui/StateMark";
 
+import { ExportMenu } from "./ExportMenu";
+
 const VIEWS = { "": "Turns & tool calls", replay: "Replay", raw: "Raw records" };
 
 export function Heading({ summary, view }: { summary: Summary; view: string }): JSX.Element {
@@ -15,6 +17,7 @@ export function Heading({ summary, view }: { summary: Summary; view: string }): 
       <div class="line">
         <StateMark session={summary} />
         <h1 title={summary.title}>{summary.title ?? summary.id}</h1>
+        <ExportMenu summary={summary} />
       </div>
       <p class="facts">
         {parent && <a href={transcriptLink({ id: parent, workspace })}>← Parent session</a>}

@@ -7,7 +7,11 @@ export function Help(): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const open = helpIsOpen.value;
   useLayoutEffect(() => void (open && dialog.current?.showModal()), [open]);
-  const keys = [...Object.entries(KEYS), ["Enter", { does: "Open the row" }] as const];
+  const keys = [
+    ...Object.entries(KEYS),
+    ["Enter", { does: "Open the row" }] as const,
+    ["Ctrl K", { does: "Search every transcript" }] as const,
+  ];
   return (
     <dialog ref={dialog} aria-label="Keys" onClose={() => (helpIsOpen.value = false)}>
       <h2>Keys</h2>

@@ -4,11 +4,12 @@ import { reconnecting } from "../api/changes";
 import { token } from "../api/client";
 import { identity, signOut } from "../api/identity";
 import { canNotify, needy, notifying, switchNotifications } from "../board/attention";
-import { helpIsOpen } from "../keys";
+import { helpIsOpen, paletteIsOpen } from "../keys";
 import { switchTheme } from "../preferences";
 import { link, route } from "../route";
 
 const ICONS = {
+  search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14M16 16l5 5",
   bell: "M6 16v-5a6 6 0 0 1 12 0v5l1.500 2h-15zM10 21h4",
   theme: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18v18M12 8h7M12 12h9M12 16h7",
   keys: "M3 6h18v12H3zM7 10h.010M11 10h.010M15 10h.010M8 14h8",
@@ -42,6 +43,7 @@ export function TopBar(): JSX.Element {
     ["wall", "Wall", me],
     ["work", "Work items", me?.service === "node" && me.readsApi],
     ["w", "Workspaces", me?.workspaces.length],
+    ["usage", "Usage", me],
     ["audit", "Audit", me?.role === "admin"],
   ];
   const here = route.value.path[0] ?? "";
@@ -72,6 +74,13 @@ export function TopBar(): JSX.Element {
       <span class="connection" role="status">
         {me && reconnecting.value && "Reconnecting… Check that loggia is running."}
       </span>
+      {me && (
+        <IconButton
+          icon={ICONS.search}
+          label="Search (Ctrl K)"
+          onClick={() => (paletteIsOpen.value = true)}
+        />
+      )}
       {me && canNotify && (
         <IconButton
           icon={ICONS.bell}

@@ -1,0 +1,225 @@
+//! Keeps the index up with the files, on a thread that gives way to every other.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use tokio::{runtime::Handle, task::JoinHandle};
+
+use super::Search;
+use crate::{
+    db::{Db, sql},
+    error::{Code, Result},
+    node::{
+        DataDir,
+        catalog::{Catalog, Transcript},
+        index::{Mark, NUMBERING, Renderer},
+    },
+    roots::SessionId,
+    search::{Batch, Index, Source},
+    time::Time,
+};
+
+/// Appends that come within this are committed together.
+const GATHER_FOR: Duration = Duration::from_millis(400);
+const RETRY_AFTER: Duration = Duration::from_secs(5);
+const ENTRIES_AT_A_TIME: u64 = 20_000;
+
+/// How many of a transcript's entries are in, and bytes that held them all.
+type Progress = (u64, Option<Mark>);
+
+struct Indexer<'a> {
+    catalog: &'a Arc<Catalog>,
+    runtime: &'a Handle,
+    index: Index,
+    known: HashMap<String, Progress>,
+    /// It is written while the next is read.
+    committing: Option<JoinHandle<Result<()>>>,
+}
+
+pub(super) fn start(search: Arc<Search>, catalog: Arc<Catalog>, data_dir: DataDir) {
+    let runtime = Handle::current();
+    std::thread::spawn(move || {
+        // On Linux this is the thread's alone, and the database's writer inherits it.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::nice(19);
+        runtime.block_on(catalog.first_pass_over());
+        let mut said = String::new();
+        loop {
+            let afresh = search.is_corrupt.swap(false, Ordering::SeqCst);
+            let opened = data_dir
+                .search_cache(afresh)
+                .and_then(|path| runtime.block_on(Db::search_cache(&path)));
+            let problem = match opened {
+                Ok(db) => {
+                    let mut indexer = Indexer {
+                        catalog: &catalog,
+                        runtime: &runtime,
+                        index: Index(db),
+                        known: HashMap::new(),
+                        committing: None,
+                    };
+                    let Err(error) = indexer.run(&search);
+                    search.caught_up.store(false, Ordering::SeqCst);
+                    let _ = indexer.settle();
+                    if search.note(&error) {
+                        search.index.write().take();
+                        runtime.block_on(indexer.index.0.close());
+                    }
+                    error.detail
+                }
+                Err(error) => {
+                    search.is_corrupt.store(true, Ordering::SeqCst);
+                    format!("{error:#}")
+                }
+            };
+            if problem != said {
+                tracing::warn!("the search index failed, and will be mended: {problem}");
+            }
+            if afresh || !search.is_corrupt.load(Ordering::SeqCst) {
+                std::thread::sleep(RETRY_AFTER);
+            }
+            said = problem;
+        }
+    });
+}
+
+impl Indexer<'_> {
+    fn run(&mut self, search: &Search) -> Result<std::convert::Infallible> {
+        let (journal, db) = (&self.catalog.journal, self.index.0.clone());
+        // In a task, so that the connection that searches will use is not made on this thread.
+        let stored =
+            self.runtime.spawn(async move { db.rows(sql!("SELECT * FROM search_sources")).await });
+        for row in self.runtime.block_on(stored)?? {
+            let mark = serde_json::from_str(&row.get::<String>("mark")?)
+                .ok()
+                .filter(|(numbering, _): &(i64, _)| *numbering == NUMBERING);
+            self.known.insert(
+                row.get("session")?,
+                (row.unsigned("indexed")?, mark.map(|(_, mark)| mark)),
+            );
+        }
+        *search.index.write() = Some(self.index.clone());
+
+        let (mut seen, mut all) = (journal.latest(), self.catalog.all());
+        all.sort_by_cached_key(|transcript| {
+            std::cmp::Reverse(transcript.view().map(|view| view.last_entry()))
+        });
+        let gone = self
+            .known
+            .keys()
+            .filter_map(|id| id.parse().ok())
+            .filter(|id: &SessionId| self.catalog.get(id.as_str()).is_none());
+        let mut due: VecDeque<SessionId> =
+            all.iter().map(|transcript| transcript.id().clone()).chain(gone).collect();
+        loop {
+            let changed;
+            (changed, seen) = journal.since(seen);
+            let mut batch = Batch::default();
+            // Each comes once in a batch, and what has just changed comes before the backlog.
+            due.retain(|id| !changed.contains(id));
+            changed.into_iter().for_each(|id| due.push_front(id));
+            let mut unfinished = Vec::new();
+            while !batch.is_full()
+                && let Some(id) = due.pop_front()
+            {
+                if !self.take_in(&id, &mut batch) {
+                    unfinished.push(id);
+                }
+            }
+            due.extend(unfinished);
+            self.settle()?;
+            let index = self.index.clone();
+            self.committing = (!batch.is_empty())
+                .then(|| self.runtime.spawn(async move { index.commit(batch).await }));
+            if due.is_empty() {
+                self.settle()?;
+                search.caught_up.store(true, Ordering::SeqCst);
+                self.runtime.block_on(async {
+                    tokio::select! {
+                        () = journal.passes(seen) => tokio::time::sleep(GATHER_FOR).await,
+                        () = search.wake.notified() => {}
+                    }
+                });
+            }
+            if search.is_corrupt.load(Ordering::SeqCst) {
+                return Err(Code::Unavailable.with("It is corrupt."));
+            }
+        }
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        self.committing.take().map_or(Ok(()), |commit| self.runtime.block_on(commit)?)
+    }
+
+    /// False if it has more to give.
+    fn take_in(&mut self, id: &SessionId, batch: &mut Batch) -> bool {
+        let source = Source { owner: String::new(), session: id.to_string() };
+        let Some(transcript) = self.catalog.get(id.as_str()) else {
+            self.known.remove(id.as_str()).inspect(|_| batch.remove(&source));
+            return true;
+        };
+        let known = self.known.get(id.as_str()).copied().unwrap_or_default();
+        if transcript
+            .view()
+            .is_none_or(|view| known == (view.head.gist.total, Some(view.head.mark)))
+        {
+            return true;
+        }
+        // One that cannot be read now is due again when it changes.
+        self.read(&transcript, &source, known, batch).unwrap_or(true)
+    }
+
+    fn read(
+        &mut self,
+        transcript: &Arc<Transcript>,
+        source: &Source,
+        (indexed, mark): Progress,
+        batch: &mut Batch,
+    ) -> Option<bool> {
+        let excerpt_from = |first: u64| {
+            let (catalog, transcript) = (self.catalog.clone(), transcript.clone());
+            let task = self.runtime.spawn(async move {
+                catalog.excerpt(&transcript, first..first + ENTRIES_AT_A_TIME).await
+            });
+            self.runtime.block_on(task).ok()?.ok()
+        };
+        let (mut head, mut excerpt) = excerpt_from(indexed)?;
+        let content = self.catalog.unpacker.open(&transcript.files()).ok()?;
+        let mut next = indexed;
+        if indexed > 0
+            && !mark.is_some_and(|mark| mark.begins(&head.mark, &content).unwrap_or(false))
+        {
+            batch.remove(source);
+            self.known.remove(&source.session);
+            (next, (head, excerpt)) = (0, excerpt_from(0)?);
+        }
+        let (first, end) = (next, head.gist.total.min(next + ENTRIES_AT_A_TIME));
+        let (mut renderer, undated) = (
+            Renderer::new(&content, transcript.format(), &excerpt),
+            head.gist.updated.unwrap_or(Time::now()),
+        );
+        let mut is_sound = true;
+        while next < end && is_sound && !batch.is_full() {
+            match renderer.entry(next - first) {
+                Ok(entry) => {
+                    batch.add(source, &crate::transcript::Entry { n: next, ..entry }, undated)
+                }
+                Err(_) => is_sound = false,
+            }
+            next += 1;
+        }
+        // With no mark, what was taken from a file that changed underneath is removed next time.
+        let mark = (is_sound && head.holds_in(&content, &content.stamp).unwrap_or(false))
+            .then_some(head.mark);
+        batch.reach(
+            source,
+            next,
+            &mark.map(|mark| serde_json::json!((NUMBERING, mark)).to_string()).unwrap_or_default(),
+        );
+        self.known.insert(source.session.clone(), (next, mark));
+        Some(next >= head.gist.total || mark.is_none())
+    }
+}

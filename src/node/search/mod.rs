@@ -1,0 +1,76 @@
+//! Searching this machine's transcripts.
+
+mod indexer;
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use parking_lot::RwLock;
+
+use super::{DataDir, LocalReader, catalog::Catalog, scope::Scope};
+use crate::{
+    error::{Code, Error, Result},
+    search::{Index, Within},
+    transcript::{Hits, SearchQuery},
+};
+
+#[derive(Default)]
+pub(super) struct Search {
+    /// `None` until it is opened, and while it is made again.
+    index: RwLock<Option<Index>>,
+    caught_up: AtomicBool,
+    is_corrupt: AtomicBool,
+    wake: tokio::sync::Notify,
+}
+
+impl Search {
+    pub fn start(catalog: Arc<Catalog>, data_dir: DataDir) -> Arc<Self> {
+        let search = Arc::new(Self::default());
+        indexer::start(search.clone(), catalog, data_dir);
+        search
+    }
+
+    /// Whether the error says that the index must be made again.
+    fn note(&self, error: &Error) -> bool {
+        let is_corrupt = ["malformed", "corrupt", "not a database"]
+            .iter()
+            .any(|sign| error.detail.contains(sign));
+        if is_corrupt {
+            self.is_corrupt.store(true, Ordering::SeqCst);
+            self.wake.notify_one();
+        }
+        is_corrupt
+    }
+}
+
+pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
+    let node = &reader.node;
+    let search = node.search.as_ref().ok_or_else(|| {
+        Code::NotImplemented.with("Search is off; start the node without --no-search.")
+    })?;
+    let (indexing, index) = (!search.caught_up.load(Ordering::SeqCst), search.index.read().clone());
+    let not_yet = Hits { indexing: true, ..Hits::default() };
+    let Some(index) = index else { return Ok(not_yet) };
+    let sessions = (query.is_narrowed() || !matches!(reader.scope, Scope::Everything)).then(|| {
+        let visible = reader.visible(node.catalog.all());
+        let covered = visible.filter(|(each, view)| {
+            query.covers(each.id().as_str(), each.runtime(), view.head.gist.cwd.as_deref())
+        });
+        covered.map(|(transcript, _)| transcript.id().to_string()).collect()
+    });
+    let read = |session: String, n| async move {
+        let transcript = reader.find(&session).await.ok()?;
+        let entry = node.catalog.entry(&transcript, n).await.ok()?;
+        let (transcript, view) = reader.visible([transcript]).next()?;
+        Some((entry, node.title(&transcript, &view)))
+    };
+    match index
+        .search(query, Within { owner: "", sessions, workspace: reader.scope.workspace() }, read)
+        .await
+    {
+        Err(error) if search.note(&error) => Ok(not_yet),
+        found => Ok(Hits { indexing, ..found? }),
+    }
+}

@@ -1,0 +1,174 @@
+//! An index of entries' terms, which holds no copy of their text. A hit is read again from its transcript.
+
+mod sqlite;
+
+use std::time::{Duration, Instant};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    db::{Db, Statement, Survive, sql},
+    error::Result,
+    time::Time,
+    transcript::{
+        Entry, EntryType, Hit, HitCursor, Hits, SearchQuery, Summary, searchable_text, terms_of,
+    },
+};
+
+/// A batch is one statement, and one segment of the index.
+const BATCH_DOCS: usize = 8000;
+const BATCH_BYTES: usize = 8 << 20;
+/// Past this, a search gives what it has and a cursor.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub(crate) struct Index(pub Db);
+
+/// A transcript, among all that share an index.
+#[derive(Clone)]
+pub(crate) struct Source {
+    pub owner: String,
+    pub session: String,
+}
+
+struct Doc {
+    source: i64,
+    owner: i64,
+    n: u64,
+    r#type: EntryType,
+    time: Time,
+    terms: String,
+}
+
+/// What is committed together.
+#[derive(Default)]
+pub(crate) struct Batch {
+    removed: Vec<i64>,
+    docs: Vec<Doc>,
+    progress: Vec<Statement>,
+    bytes: usize,
+}
+
+/// Where a search looks.
+pub(crate) struct Within<'a> {
+    pub owner: &'a str,
+    /// `None` is all of the owner's.
+    pub sessions: Option<Vec<String>>,
+    pub workspace: Option<&'a str>,
+}
+
+fn id_of(owner: &str, session: &str) -> i64 {
+    xxh3_64(format!("{owner} {session}").as_bytes()).cast_signed()
+}
+
+impl Source {
+    fn id(&self) -> i64 {
+        id_of(&self.owner, &self.session)
+    }
+}
+
+impl Batch {
+    pub fn is_full(&self) -> bool {
+        self.docs.len() >= BATCH_DOCS || self.bytes >= BATCH_BYTES
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.removed.is_empty() && self.progress.is_empty()
+    }
+
+    /// What was committed for it before this batch.
+    pub fn remove(&mut self, source: &Source) {
+        self.removed.push(source.id());
+    }
+
+    pub fn add(&mut self, source: &Source, entry: &Entry, undated: Time) {
+        if let Some(terms) =
+            searchable_text(entry).map(|text| terms_of(&text)).filter(|terms| !terms.is_empty())
+        {
+            self.bytes += terms.len();
+            let (owner, time) = (id_of(&source.owner, ""), entry.time.unwrap_or(undated));
+            self.docs.push(Doc {
+                source: source.id(),
+                owner,
+                n: entry.n,
+                r#type: entry.r#type,
+                time,
+                terms,
+            });
+        }
+    }
+
+    /// Notes that its first `indexed` entries are in.
+    pub fn reach(&mut self, source: &Source, indexed: u64, mark: &str) {
+        self.progress.push(sql!(
+            "INSERT INTO search_sources (id, owner, session, indexed, mark) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET indexed = $4, mark = $5",
+            source.id(), &source.owner, &source.session, indexed, mark,
+        ));
+    }
+}
+
+impl Index {
+    /// One writer commits at a time.
+    pub async fn commit(&self, Batch { removed, docs, progress, .. }: Batch) -> Result<()> {
+        let mut statements: Vec<_> = removed.into_iter().flat_map(sqlite::remove).collect();
+        statements.extend(sqlite::insert(&self.0, docs).await?);
+        statements.extend(progress);
+        self.0.commit(Survive::Crash, statements).await.map(drop)
+    }
+
+    /// `read` gives an entry and its transcript's title, unless it is gone or the caller may not see it.
+    pub async fn search<F: Future<Output = Option<(Entry, Option<String>)>>>(
+        &self,
+        query: &SearchQuery,
+        within: Within<'_>,
+        read: impl Fn(String, u64) -> F,
+    ) -> Result<Hits> {
+        let (mut found, mut after, began) = (Hits::default(), query.after.clone(), Instant::now());
+        if query.phrases.each.is_empty() || within.sessions.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(found);
+        }
+        loop {
+            // The cursor's own place comes again, and one more shows whether there is a next.
+            let wanted = query.limit + 2;
+            let rows = self.0.rows(sqlite::find(query, &within, after.as_ref(), wanted)).await?;
+            for row in &rows {
+                let (session, n, time) =
+                    (row.get::<String>("session")?, row.unsigned("n")?, Time(row.get("time")?));
+                let place = HitCursor::new(time, n, &session, within.workspace);
+                if Some(&place) <= after.as_ref() {
+                    continue;
+                }
+                if found.hits.len() == query.limit
+                    || (after != query.after && began.elapsed() > PATIENCE)
+                {
+                    return Ok(Hits { next: after.map(|after| after.to_string()), ..found });
+                }
+                after = Some(place);
+                let Some((entry, title)) = read(session.clone(), n).await else { continue };
+                // The index may be behind a file that was rewritten.
+                let text = searchable_text(&entry).filter(|_| query.types.contains(entry.r#type));
+                if let Some((snippet, marks)) = text.and_then(|text| query.phrases.snippet(&text)) {
+                    let (href, workspace) = (
+                        Summary::href(within.workspace, &session),
+                        within.workspace.map(Into::into),
+                    );
+                    found.hits.push(Hit {
+                        session,
+                        n,
+                        r#type: entry.r#type,
+                        time,
+                        title,
+                        snippet,
+                        marks,
+                        href,
+                        workspace,
+                    });
+                }
+            }
+            if rows.len() < wanted {
+                return Ok(found);
+            }
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! A transcript as a document, written a page at a time from any reader.
+
+mod atif;
+mod html;
+mod markdown;
+mod pairing;
+
+use std::{io, str::FromStr, sync::Arc};
+
+use futures_util::{StreamExt, stream};
+use pairing::{Item, Pairing};
+
+use super::{
+    Anchor, Entry, EntryType, Image, Kind, Reader, Streamed, Summary, Target, Window,
+    harmless_json, one_line, text::harmless,
+};
+use crate::error::{Code, Error, Result};
+
+/// Of one entry.
+const IMAGES_SHOWN: u32 = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ExportFormat {
+    Markdown,
+    Html,
+    Jsonl,
+    Atif,
+}
+
+impl ExportFormat {
+    const ALL: [Self; 4] = [Self::Markdown, Self::Html, Self::Jsonl, Self::Atif];
+
+    pub fn name(self) -> &'static str {
+        ["markdown", "html", "jsonl", "atif"][self as usize]
+    }
+
+    pub fn extension(self) -> &'static str {
+        ["md", "html", "jsonl", "atif.json"][self as usize]
+    }
+
+    pub fn media_type(self) -> &'static str {
+        [
+            "text/markdown; charset=utf-8",
+            "text/html; charset=utf-8",
+            "application/x-ndjson",
+            "application/json",
+        ][self as usize]
+    }
+}
+
+impl FromStr for ExportFormat {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let known = Self::ALL.into_iter().find(|format| format.name() == text);
+        known.ok_or_else(|| Code::BadRequest.with("Give markdown, html, jsonl or atif."))
+    }
+}
+
+/// It holds the entries that there are now, uncut. It fails if the file is rewritten meanwhile.
+pub(crate) async fn export(
+    reader: Arc<dyn Reader>,
+    id: &str,
+    format: ExportFormat,
+) -> Result<Streamed> {
+    let summary = reader.summary(id).await?;
+    let end = reader.page(&Target::Transcript(id.into()), &Window::at(Anchor::End)).await?;
+    let first = match format {
+        ExportFormat::Markdown => markdown::opening(&summary),
+        ExportFormat::Html => html::opening(&summary),
+        ExportFormat::Jsonl => String::new(),
+        ExportFormat::Atif => atif::opening(&summary),
+    };
+    let (entries, pairing, steps) = Default::default();
+    let export = Export {
+        reader,
+        summary,
+        format,
+        epoch: end.epoch,
+        unread: 0..end.total,
+        entries,
+        pairing,
+        steps,
+    };
+    let rest = stream::try_unfold(Some(export), |export| async {
+        let Some(mut export) = export else { return Ok(None) };
+        let mut piece = String::new();
+        while piece.len() < 64 << 10 {
+            if !export.write_next(&mut piece).await.map_err(io::Error::other)? {
+                return Ok(Some((piece.into(), None)));
+            }
+        }
+        Ok(Some((piece.into(), Some(export))))
+    });
+    Ok(Streamed { first: first.into(), rest: Some(rest.boxed()) })
+}
+
+struct Export {
+    reader: Arc<dyn Reader>,
+    summary: Summary,
+    format: ExportFormat,
+    epoch: String,
+    unread: std::ops::Range<u64>,
+    entries: std::vec::IntoIter<super::Line>,
+    pairing: Pairing,
+    steps: atif::Steps,
+}
+
+impl Export {
+    /// False once the document is complete.
+    async fn write_next(&mut self, out: &mut String) -> Result<bool> {
+        let is_over = self.unread.is_empty() && self.entries.len() == 0;
+        if let Some(item) = self.pairing.take(is_over) {
+            match self.format {
+                ExportFormat::Html => html::item(
+                    &item,
+                    &self.images(item.result.as_ref().unwrap_or(&item.entry)).await,
+                    out,
+                ),
+                ExportFormat::Atif => self.steps.add(item, out),
+                _ => markdown::item(&item, out),
+            }
+        } else if is_over {
+            match self.format {
+                ExportFormat::Html => *out += html::CLOSING,
+                ExportFormat::Atif => self.steps.close(&self.summary, out),
+                _ => {}
+            }
+            return Ok(false);
+        } else if let Some(entry) = self.next_entry().await? {
+            match self.format {
+                ExportFormat::Jsonl => out.extend([&harmless_json(&entry), "\n"]),
+                _ => self.pairing.add(entry),
+            }
+        }
+        Ok(true)
+    }
+
+    async fn next_entry(&mut self) -> Result<Option<Entry>> {
+        let (id, changed) = (&self.summary.id, || {
+            Code::Unavailable.with("The transcript changed while it was exported.")
+        });
+        let Some(line) = self.entries.next() else {
+            let limit = Some(self.unread.end - self.unread.start);
+            let window = Window {
+                limit,
+                epoch: Some(self.epoch.clone()),
+                ..Window::at(Anchor::Since(self.unread.start))
+            };
+            let page = self.reader.page(&Target::Transcript(id.clone()), &window).await?;
+            if page.reset || page.cursor <= self.unread.start {
+                return Err(changed());
+            }
+            (self.unread.start, self.entries) = (page.cursor, page.lines.into_iter());
+            return Ok(None);
+        };
+        let entry: Entry = serde_json::from_str(line.json.get()).map_err(|_| changed())?;
+        // One that is too large to be had whole goes on saying that it was cut.
+        Ok(Some(if entry.cut.is_some() {
+            self.reader.entry(id, entry.n).await.unwrap_or(entry)
+        } else {
+            entry
+        }))
+    }
+
+    async fn images(&self, entry: &Entry) -> Vec<Image> {
+        let mut images = Vec::new();
+        for index in 0..entry.images.min(IMAGES_SHOWN) {
+            images.extend(self.reader.image(&self.summary.id, entry.n, index.into()).await);
+        }
+        images
+    }
+}
+
+/// What the two documents for people share.
+fn title(summary: &Summary) -> String {
+    one_line(&harmless(summary.title.as_ref().unwrap_or(&summary.id)), 200)
+}
+
+fn facts(summary: &Summary) -> Vec<String> {
+    let tokens = summary
+        .usage
+        .input
+        .saturating_add(summary.usage.output)
+        .saturating_add(summary.usage.cache_read)
+        .saturating_add(summary.usage.cache_write);
+    let facts = [
+        Some(summary.runtime.clone()),
+        summary.model.clone(),
+        summary.cwd.clone(),
+        summary.branch.clone(),
+        summary.started.map(|time| time.timestamp().strftime("%Y-%m-%d %H:%M UTC").to_string()),
+        Some(format!("{tokens} tokens")),
+        Some(format!("session {}", summary.id)),
+    ];
+    facts.into_iter().flatten().map(|fact| one_line(&harmless(&fact), 200)).collect()
+}
+
+/// How an item is shown.
+enum Shown {
+    /// By its speaker.
+    Prose(&'static str),
+    Note,
+    /// Under this label.
+    Folded(&'static str),
+    Call,
+}
+
+impl Item {
+    fn shown(&self) -> Shown {
+        match (self.entry.r#type, self.entry.kind, self.entry.sidechain) {
+            (EntryType::User, _, false) => Shown::Prose("User"),
+            (EntryType::User, _, true) => Shown::Prose("To a subagent"),
+            (EntryType::Agent, _, false) => Shown::Prose("Agent"),
+            (EntryType::Agent, _, true) => Shown::Prose("Subagent"),
+            (EntryType::ToolCall, ..) => Shown::Call,
+            (EntryType::Thinking, ..) => Shown::Folded("Thinking"),
+            (_, Some(Kind::Context), _) => Shown::Folded("Context"),
+            (_, Some(Kind::Summary), _) => Shown::Folded("Summary"),
+            (_, Some(Kind::Damaged), _) => Shown::Folded("Damaged record"),
+            (_, Some(Kind::Notification), _) => Shown::Folded("Notification"),
+            (_, None | Some(Kind::Output), _) if self.entry.error => {
+                Shown::Folded("Output of a failed call")
+            }
+            (_, None | Some(Kind::Output), _) => Shown::Folded("Output"),
+            _ => Shown::Note,
+        }
+    }
+
+    fn failed(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.error)
+    }
+
+    /// A call's input and output, each with its language. An input that the call's line says in full is left out.
+    fn blocks(&self) -> Vec<(&'static str, String)> {
+        let input = self.entry.tool.as_ref().and_then(|tool| {
+            serde_json::from_str::<serde_json::Value>(tool.input.as_ref()?.get()).ok()
+        });
+        let is_said = |input: &serde_json::Value| {
+            let values = || input.as_object().into_iter().flat_map(|fields| fields.values());
+            values().count() == 1
+                && values().all(|value| {
+                    value
+                        .as_str()
+                        .is_some_and(|text| text.len() < 100 && self.entry.content.ends_with(text))
+                })
+        };
+        let input = input
+            .filter(|input| !is_said(input))
+            .map(|input| ("json", harmless(&format!("{input:#}"))));
+        let output = self
+            .result
+            .iter()
+            .map(|result| ("text", harmless(&result.content)))
+            .filter(|(_, text)| !text.is_empty());
+        input.into_iter().chain(output).collect()
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let both = || [&self.entry].into_iter().chain(&self.result);
+        let remarks = [
+            self.entry.rewind.map(|n| format!("Rewound: what followed entry {n} was abandoned")),
+            self.entry.subagent.as_ref().map(|id| format!("Subagent {id}")),
+            both().find_map(|entry| entry.cut).map(|bytes| format!("Shortened from {bytes} bytes")),
+            both()
+                .map(|entry| entry.images)
+                .find(|images| *images > 0)
+                .map(|images| format!("Images: {images}")),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
+}
+
+fn escaped(text: &str) -> String {
+    let mut html = String::new();
+    pulldown_cmark_escape::escape_html(&mut html, text).expect("text is written to memory");
+    html
+}

@@ -1,0 +1,165 @@
+//! Search, on a node, in a workspace and across a gateway.
+
+use std::fs;
+
+use crate::support::*;
+
+/// Every hit, a few at a time, once the index has caught up.
+pub fn hits(caller: &Bearer, path: &str) -> Vec<Value> {
+    let (mut all, mut after) = (Vec::new(), String::new());
+    loop {
+        let mut found = eventually(|| {
+            Some(caller.get(&format!("{path}&limit=7&after={after}")).ok())
+                .filter(|found| found["indexing"] == false)
+        });
+        all.append(found["hits"].as_array_mut().unwrap());
+        match found["next"].as_str() {
+            Some(next) => after = next.into(),
+            None => return all,
+        }
+    }
+}
+
+fn snippets(caller: &Bearer, query: &str) -> Vec<Value> {
+    each(&hits(caller, &format!("/api/v1/search?q={query}")).into(), "/snippet")
+}
+
+#[test]
+fn words_phrases_and_filters() {
+    let machine = Machine::new();
+    let mut transcript = machine.transcript(&["Fix the Café total", "修改购物车的总价"]);
+    transcript.call("Write", json!({"file_path": "src/main.rs", "content": "fn deep_inside() {}"}));
+    transcript.run("make", "\u{1b}[31mpanicked\u{1b}[0m at total", true);
+    machine.transcript_in("/srv/other", &["another total"]);
+    let service = machine.serve(&[]);
+    for (query, expected) in [
+        ("total+CAFÉ", vec!["Fix the Café total"]),
+        ("%22café+total%22", vec!["Fix the Café total"]),
+        ("%22total+café%22", vec![]),
+        ("购物车", vec!["修改购物车的总价"]),
+        ("购车", vec![]),
+        ("deep_inside+src/main.rs", vec!["Write: src/main.rs fn deep_inside() {}"]),
+        ("total&types=tool_result", vec!["panicked at total"]),
+        ("total&cwd=/srv", vec!["another total"]),
+        ("total&runtime=pi", vec![]),
+        ("total*+OR+(%22", vec![]),
+        ("***", vec![]),
+    ] {
+        assert_eq!(snippets(&service.owner(), query), expected, "{query}");
+    }
+    let hit =
+        &hits(&service.owner(), &format!("/api/v1/search?q=café&session={}", transcript.id))[0];
+    assert_eq!(
+        (&hit["marks"], &hit["n"], &hit["title"]),
+        (&json!([[8, 12]]), &json!(0), &json!("Fix the Café total"))
+    );
+    assert!(
+        service
+            .owner()
+            .get(&format!("/api/v1/search?q={}", "x".repeat(1025)))
+            .refused(400)
+            .contains("`q`")
+    );
+    assert!(machine.ask("search panicked").ends_with("\n  panicked at total"));
+}
+
+#[test]
+fn hits_come_newest_first_whatever_order_they_were_indexed_in() {
+    let machine = Machine::new();
+    let service = machine.serve(&[]);
+    let mut transcripts = [machine.transcript(&["a"]), machine.transcript(&["b"])];
+    let ages: Vec<i64> = (0..40).map(|n| n * 37 % 40 * 25).collect();
+    for (index, age) in ages.iter().enumerate() {
+        transcripts[index % 2].minutes_ago = *age;
+        transcripts[index % 2].say(&[format!("needle {age}")]);
+    }
+    let expected: Vec<_> = (0..40).map(|n| format!("needle {}", n * 25)).collect();
+    eventually(|| (snippets(&service.owner(), "needle") == expected).then_some(()));
+}
+
+#[test]
+fn the_index_follows_the_files_and_is_only_a_cache() {
+    let machine = Machine::new();
+    let blob = "iVBORw0KGgoAAAANSUhEUgAAAAgAAAAICAIAAABLbSncAAAAEUlEQVR4nGM4oKCA";
+    let mut transcript = machine.transcript(&[format!("zebra in a plain sentence {blob}")]);
+    let (deleted, mut service) = (machine.transcript(&["zebra too"]), machine.serve(&[]));
+    assert_eq!(snippets(&service.owner(), "zebra").len(), 2);
+    let stored = || {
+        ["search.db", "search.db-wal"]
+            .iter()
+            .flat_map(|name| fs::read(machine.data.join(name)).unwrap_or_default())
+            .collect::<Vec<_>>()
+    };
+    let held = String::from_utf8_lossy(&stored()).to_lowercase();
+    assert!(
+        held.contains("zebra")
+            && !held.contains("plain sentence")
+            && !held.contains(&blob[..20].to_lowercase())
+    );
+
+    drop(service);
+    fs::remove_file(&deleted.path).unwrap();
+    transcript.say(&["zebra again"]);
+    service = machine.serve(&[]);
+    assert_eq!(snippets(&service.owner(), "zebra").len(), 2);
+    transcript.replace(&["giraffe", "zebra anew"]);
+    eventually(|| (snippets(&service.owner(), "zebra") == ["zebra anew"]).then_some(()));
+
+    for damaged_from in [0, 8192] {
+        service.terminate();
+        machine.sql_in("search.db", "PRAGMA wal_checkpoint(TRUNCATE)");
+        let mut bytes = fs::read(machine.data.join("search.db")).unwrap();
+        bytes[damaged_from..].fill(0x5a);
+        fs::write(machine.data.join("search.db"), bytes).unwrap();
+        service = machine.serve(&[]);
+        assert_eq!(snippets(&service.owner(), "giraffe"), ["giraffe"]);
+    }
+    service.terminate();
+    assert!(
+        machine
+            .serve(&["--no-search"])
+            .owner()
+            .get("/api/v1/search?q=a")
+            .refused(501)
+            .contains("--no-search")
+    );
+    assert!(stored().is_empty());
+}
+
+#[test]
+fn no_one_finds_more_than_they_may_read() {
+    let (hub, machines) = (Machine::new(), [Machine::new(), Machine::new()]);
+    let tokens =
+        ["workspace add a", "workspace add b", "workspace add down"].map(|verb| hub.ask(verb));
+    let (gateway, reader) = (hub.gateway(&[]), hub.ask("token create --role read"));
+    for machine in &machines {
+        machine.transcript(&numbered(0..10));
+        machine.transcript_in("/srv/private", &["prompt in private"]);
+    }
+    let nodes =
+        [machines[0].join(&gateway, "a", &tokens[0]), machines[1].join(&gateway, "b", &tokens[1])];
+    let all = hits(&gateway.with(&reader), "/api/v1/search?q=prompt");
+    assert!(all.len() == 20 && all.is_sorted_by(|a, b| a["time"].as_str() >= b["time"].as_str()));
+    assert_eq!(
+        gateway.with(&reader).get("/api/v1/search?q=prompt").ok()["unreachable"],
+        json!(["down"])
+    );
+    assert_eq!(
+        each(&hits(&gateway.with(&tokens[0]), "/api/v1/search?q=prompt").into(), "/workspace"),
+        ["a"; 10]
+    );
+    assert_eq!(
+        hits(&gateway.with(&tokens[1]), "/workspaces/b/search?q=private"),
+        [(); 0].map(|()| Value::Null)
+    );
+    assert_eq!(snippets(&nodes[0].owner(), "private").len(), 1);
+
+    drop(nodes);
+    let (registered, node) = (machines[0].transcript(&["prompt for all"]), machines[0].serve(&[]));
+    node.register(&registered.id).ok();
+    assert_eq!(snippets(&node.owner(), "prompt").len(), 12);
+    assert_eq!(
+        each(&node.get("/api/v1/search?q=prompt").ok()["hits"], "/snippet"),
+        ["prompt for all"]
+    );
+}
