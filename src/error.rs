@@ -21,10 +21,11 @@ pub(crate) enum Code {
     NotImplemented,
     BadGateway,
     Unavailable,
+    InsufficientStorage,
 }
 
 impl Code {
-    const STATUSES: [(Code, u16); 13] = [
+    const STATUSES: [(Code, u16); 14] = [
         (Code::BadRequest, 400),
         (Code::Unauthorized, 401),
         (Code::Forbidden, 403),
@@ -38,6 +39,7 @@ impl Code {
         (Code::NotImplemented, 501),
         (Code::BadGateway, 502),
         (Code::Unavailable, 503),
+        (Code::InsufficientStorage, 507),
     ];
 
     pub fn status(self) -> u16 {

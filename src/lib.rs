@@ -1,6 +1,7 @@
 //! Serves coding agents' transcripts, live. `docs/architecture.md` is the map.
 
 mod access;
+mod archive;
 mod audit;
 mod cli;
 mod client;

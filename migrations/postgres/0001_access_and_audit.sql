@@ -37,7 +37,7 @@ CREATE TABLE event_anchors (
     seal  TEXT NOT NULL
 );
 
--- `uid` is never used again, unlike `id`. `kind` is local or remote, and a local one has a `cwd`.
+-- `uid` is never used again, unlike `id`. `kind` is local, remote or pushed, and a local one has a `cwd`.
 CREATE TABLE workspaces (
     uid        TEXT PRIMARY KEY,
     org        TEXT NOT NULL,

@@ -11,11 +11,12 @@ use crate::{db::Row, error::Result, time::Time};
 pub(crate) enum WorkspaceKind {
     Local,
     Remote,
+    Pushed,
 }
 
 impl WorkspaceKind {
     pub fn name(self) -> &'static str {
-        ["local", "remote"][self as usize]
+        ["local", "remote", "pushed"][self as usize]
     }
 }
 
@@ -45,10 +46,10 @@ impl Workspace {
             uid: row.get("uid")?,
             id: row.get::<String>("id")?.parse()?,
             org: row.get("org")?,
-            kind: if row.get::<String>("kind")? == "local" {
-                WorkspaceKind::Local
-            } else {
-                WorkspaceKind::Remote
+            kind: match &*row.get::<String>("kind")? {
+                "local" => WorkspaceKind::Local,
+                "pushed" => WorkspaceKind::Pushed,
+                _ => WorkspaceKind::Remote,
             },
             cwd: row.get("cwd")?,
             runtime: row.get("runtime")?,

@@ -7,13 +7,9 @@ use clap::Args;
 use super::{
     Connection,
     serve::Files,
-    store::open_sqlite,
     terminal::{Format, one_line, plain, print_json, print_table, remark},
 };
-use crate::{
-    audit::Audit,
-    node::{DataDir, Diagnosis, Node, Watching},
-};
+use crate::node::{DataDir, Diagnosis, Watching};
 
 #[derive(Args)]
 pub(super) struct Doctor {
@@ -32,10 +28,11 @@ impl Doctor {
         } else {
             remark("no service is running, so this is what one would find");
             let scratch = tempfile::tempdir()?;
-            let data_dir = DataDir::new(Some(scratch.path().into()))?;
-            let (db, key) = open_sqlite(&data_dir).await?;
-            let audit = Audit::start(db.clone(), key, Audit::MAIN);
-            Node::start(db, audit, &data_dir, self.files.settings()?).await?.diagnose().await
+            self.files
+                .read_once(&DataDir::new(Some(scratch.path().into()))?)
+                .await?
+                .diagnose()
+                .await
         };
         // A home folder names its user.
         for root in &mut diagnosis.roots {

@@ -25,7 +25,7 @@ impl RunGateway {
         let records = bound.records(self.database.open().await?, &writer).await?;
         data_dir.iter().try_for_each(|data_dir| data_dir.announce(&bound.local_address()))?;
         bound.announce();
-        bound.serve(records, None, None).await;
+        bound.serve(records, Default::default()).await;
         Ok(())
     }
 }

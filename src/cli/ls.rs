@@ -94,7 +94,7 @@ fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
                 .take(if summary.parent.is_some() { usize::MAX } else { id_length })
                 .collect::<String>(),
         ),
-        (colour, summary.state.name().into()),
+        (colour, if summary.file_gone { "kept" } else { summary.state.name() }.into()),
         plain(summary.since.map(age).unwrap_or_default()),
         plain(clip(
             &summary

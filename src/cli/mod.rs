@@ -11,6 +11,7 @@ mod join;
 mod ls;
 mod open;
 mod progress;
+mod push;
 mod register;
 mod search;
 mod serve;
@@ -45,6 +46,8 @@ enum Command {
     Serve(serve::Serve),
     /// Serve a fleet's workspaces, with no transcripts of its own
     Gateway(gateway::RunGateway),
+    /// Send every transcript to a gateway, wait until it is stored, and exit
+    Push(push::PushOnce),
     /// List transcripts, the latest activity first
     Ls(ls::Ls),
     /// Print a transcript's last entries, or follow it
@@ -111,6 +114,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
             Command::Search(search) => search.run().await,
             Command::Export(export) => export.run().await,
             Command::Usage(usage) => usage.run().await,
+            Command::Push(push) => push.run().await,
             Command::Tail(tail) => tail.run().await,
             Command::Workspace(workspaces) => workspaces.run().await,
             Command::Token(tokens) => tokens.run().await,

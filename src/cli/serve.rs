@@ -1,6 +1,6 @@
 //! `loggia serve`
 
-use std::io::Write;
+use std::{io::Write, sync::Arc};
 
 use anyhow::ensure;
 use clap::{Args, builder::FalseyValueParser};
@@ -10,7 +10,7 @@ use super::{
     join::Join,
     open::{in_browser, sign_in_link},
     progress,
-    service::{Records, ServiceFlags},
+    service::{Local, Records, STUCK_AFTER, ServiceFlags},
     store::open_sqlite,
 };
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
     harness,
     node::{DataDir, Node, Settings},
     roots::Root,
-    time::Period,
+    uplink::{Destination, Pusher},
 };
 
 #[derive(Args)]
@@ -32,9 +32,9 @@ pub(super) struct Serve {
     data_dir: DataDirFlag,
     #[command(flatten)]
     files: Files,
-    /// Keep no search index, and remove any that there is
-    #[arg(long, env = "LOGGIA_NO_SEARCH", value_parser = FalseyValueParser::new())]
-    no_search: bool,
+    /// Store entries in the data folder too, and go on serving a transcript after its file is deleted
+    #[arg(long, env = "LOGGIA_KEEP", value_parser = FalseyValueParser::new())]
+    keep: bool,
     /// Open the dashboard in a browser, signed in
     #[arg(long, env = "LOGGIA_OPEN", value_parser = FalseyValueParser::new())]
     open: bool,
@@ -43,6 +43,12 @@ pub(super) struct Serve {
     demo: bool,
     #[command(flatten)]
     joining: Join,
+    /// Where the gateway reaches this node [default: where it listens]
+    #[arg(long, env = "LOGGIA_ADVERTISE", value_name = "URL")]
+    advertise: Option<String>,
+    /// Send entries to the gateway, which then needs no way in
+    #[arg(long, env = "LOGGIA_PUSH", value_parser = FalseyValueParser::new())]
+    push: bool,
 }
 
 /// Which files a node reads, and how.
@@ -54,16 +60,20 @@ pub(super) struct Files {
     /// Use no filesystem events, and look for changes every second
     #[arg(long, env = "LOGGIA_POLL", value_parser = FalseyValueParser::new())]
     poll: bool,
-    /// How long an open turn may be silent before it counts as stuck
-    #[arg(long, env = "LOGGIA_STUCK_AFTER", value_name = "PERIOD", default_value = "10m")]
-    stuck_after: Period,
 }
 
 impl Files {
-    pub fn settings(self) -> anyhow::Result<Settings> {
+    /// For a command that reads the files itself, and serves no one.
+    pub async fn read_once(self, data_dir: &DataDir) -> anyhow::Result<Arc<Node>> {
+        let (db, key) = open_sqlite(data_dir).await?;
+        let audit = Audit::start(db.clone(), key, Audit::MAIN);
+        Ok(Node::start(db, audit, data_dir, self.settings()?).await?)
+    }
+
+    fn settings(self) -> anyhow::Result<Settings> {
         let roots = harness::roots(self.root);
         ensure!(!roots.is_empty(), "cannot find a home folder; set HOME, or give --root");
-        Ok(Settings { roots, poll: self.poll, stuck_after: self.stuck_after, search: false })
+        Ok(Settings { roots, poll: self.poll, stuck_after: STUCK_AFTER.parse()?, search: false })
     }
 }
 
@@ -80,7 +90,7 @@ fn extra_root(text: &str) -> Result<Root, String> {
 impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
         let demo = self.demo.then(Demo::set_up).transpose()?;
-        let mut settings = Settings { search: !self.no_search, ..self.files.settings()? };
+        let mut settings = self.files.settings()?;
         let data_dir = match &demo {
             Some(demo) => {
                 settings.roots = vec![demo.root.clone()];
@@ -90,11 +100,21 @@ impl Serve {
         };
         let roots = settings.roots.clone();
         let _lock = data_dir.lock()?;
-        let mut bound = self.service.bind()?;
-        bound.demo = self.demo;
-        let uplink = self.joining.uplink(bound.scheme, bound.address, bound.trust.clone())?;
+        let bound = self.service.bind()?;
+        (settings.search, settings.stuck_after) = (bound.policy.search, bound.policy.stuck_after);
+        if !settings.search {
+            data_dir.remove_search_cache();
+        }
+        let uplink = self.joining.uplink(bound.trust.clone())?;
+        ensure!(uplink.is_some() || !self.push, "--push needs --join URL");
+        let is_dialled = uplink.is_some() && !self.push && self.advertise.is_none();
+        ensure!(
+            !is_dialled || !bound.address.ip().is_unspecified(),
+            "a gateway cannot dial {}; give --advertise URL",
+            bound.address.ip()
+        );
         let records = bound.records(open_sqlite(&data_dir).await?, Audit::MAIN).await?;
-        let Records { db, audit, access } = &records;
+        let Records { db, audit, access, archive } = &records;
         let owner = ensure_owner_token(
             &data_dir,
             access,
@@ -106,7 +126,35 @@ impl Serve {
         )
         .await?;
         let node = Node::start(db.clone(), audit.clone(), &data_dir, settings).await?;
-        let membership = uplink.map(|uplink| uplink.start(&node)).transpose()?;
+        let mut local = Local {
+            node: Some(node.clone()),
+            is_joined: uplink.is_some(),
+            keeps: self.keep,
+            demo: self.demo,
+            ..Local::default()
+        };
+        let push = |reader, destination| {
+            tokio::spawn(Pusher::keep_up(reader, destination, bound.stop.clone()))
+        };
+        local.pushers.extend(
+            self.keep.then(|| push(node.read_everything(), Destination::Kept(archive.clone()))),
+        );
+        match uplink {
+            Some(uplink) if self.push => {
+                tracing::info!("pushing to {} as {}", uplink.gateway, uplink.workspace);
+                local.pushers.push(push(
+                    node.read_selected(uplink.selection()),
+                    Destination::Gateway(uplink, None),
+                ));
+            }
+            Some(uplink) => {
+                let url = self
+                    .advertise
+                    .unwrap_or_else(|| format!("{}://{}", bound.scheme, bound.address));
+                local.membership = Some(uplink.register_at(url, &node)?);
+            }
+            None => {}
+        }
 
         let _playing = match demo {
             Some(demo) => Some(demo.play(&node).await?),
@@ -129,7 +177,7 @@ impl Serve {
             );
         }
         tokio::spawn(progress::show(node.progress()));
-        bound.serve(records, Some(node), membership).await;
+        bound.serve(records, local).await;
         Ok(())
     }
 }

@@ -22,14 +22,18 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::{
     access::Access,
+    archive::{Archive, Policy},
     audit::{self, Audit, AuditKey},
     client::{Dialler, Trust, UpstreamRules},
     db::Db,
     gateway::Gateway,
     http::{self, Origin, Parts, Posture, Tls},
     node::{Address, Node},
+    time::Period,
     uplink::Membership,
 };
+
+pub(super) const STUCK_AFTER: &str = "10m";
 
 #[derive(Args)]
 pub(super) struct ServiceFlags {
@@ -63,6 +67,18 @@ pub(super) struct ServiceFlags {
     /// Dial no node at these addresses
     #[arg(long, env = "LOGGIA_DENY_UPSTREAM", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
     deny_upstream: Vec<IpNet>,
+    /// How long an open turn may be silent before it counts as stuck
+    #[arg(long, env = "LOGGIA_STUCK_AFTER", value_name = "PERIOD", default_value = STUCK_AFTER)]
+    stuck_after: Period,
+    /// Keep no search index
+    #[arg(long, env = "LOGGIA_NO_SEARCH", value_parser = FalseyValueParser::new())]
+    no_search: bool,
+    /// The most that a pushed workspace may store, in bytes or with kB, MB, GB or TB
+    #[arg(long, env = "LOGGIA_QUOTA", value_name = "SIZE", default_value = "20GB", value_parser = size)]
+    quota: u64,
+    /// Remove a pushed or kept transcript this long after it last grew [default: never]
+    #[arg(long, env = "LOGGIA_KEEP_DAYS", value_name = "DAYS", value_parser = clap::value_parser!(u32).range(1..))]
+    keep_days: Option<u32>,
     /// How long audit events are kept
     #[arg(long, env = "LOGGIA_AUDIT_DAYS", value_name = "DAYS", default_value = "90", value_parser = clap::value_parser!(u32).range(1..))]
     audit_days: u32,
@@ -73,6 +89,25 @@ fn socket_address(text: &str) -> Result<SocketAddr, String> {
         .to_socket_addrs()
         .map_err(|error| format!("{error}; give one such as 127.0.0.1:5644"))?;
     addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "that name has no address".into())
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_ascii_lowercase();
+    let (base, prefix) = unit
+        .strip_suffix("ib")
+        .map_or((1000_f64, unit.trim_end_matches('b')), |prefix| (1024.0, prefix));
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * base.powi(power as i32));
+    bytes
+        .filter(|bytes| *bytes >= 1.0)
+        .map(|bytes| bytes as u64)
+        .ok_or("give a size such as 500MB or 20GB")
 }
 
 fn range(text: &str) -> Result<IpNet, &'static str> {
@@ -86,12 +121,24 @@ pub(super) struct Bound {
     pub address: SocketAddr,
     pub scheme: &'static str,
     pub trust: Trust,
-    pub demo: bool,
+    pub policy: Policy,
     flags: ServiceFlags,
     listener: TcpListener,
     tls: Option<Tls>,
     dialler: Dialler,
-    stop: CancellationToken,
+    pub stop: CancellationToken,
+}
+
+/// What a node adds to a service.
+#[derive(Default)]
+pub(super) struct Local {
+    pub node: Option<Arc<Node>>,
+    pub membership: Option<Arc<Membership>>,
+    pub is_joined: bool,
+    pub keeps: bool,
+    pub demo: bool,
+    /// Each sends what is left once the service is told to stop.
+    pub pushers: Vec<tokio::task::JoinHandle<()>>,
 }
 
 /// What a service keeps in its database.
@@ -99,6 +146,7 @@ pub(super) struct Records {
     pub db: Db,
     pub audit: Audit,
     pub access: Arc<Access>,
+    pub archive: Arc<Archive>,
 }
 
 impl ServiceFlags {
@@ -133,7 +181,12 @@ impl ServiceFlags {
             address: listener.local_addr()?,
             scheme,
             trust,
-            demo: false,
+            policy: Policy {
+                quota: self.quota,
+                keep_days: self.keep_days,
+                stuck_after: self.stuck_after,
+                search: !self.no_search,
+            },
             flags: self,
             listener,
             tls,
@@ -151,8 +204,10 @@ impl Bound {
         writer: &str,
     ) -> anyhow::Result<Records> {
         tokio::spawn(audit::keep_pruned(db.clone(), key.clone(), self.flags.audit_days));
+        let audit = Audit::start(db.clone(), key, writer);
         Ok(Records {
-            audit: Audit::start(db.clone(), key, writer),
+            archive: Archive::start(db.clone(), audit.clone(), self.policy),
+            audit,
             access: Access::start(db.clone()).await?,
             db,
         })
@@ -179,15 +234,13 @@ impl Bound {
     /// Answers until a signal comes.
     pub async fn serve(
         self,
-        Records { db, audit, access }: Records,
-        node: Option<Arc<Node>>,
-        membership: Option<Arc<Membership>>,
+        Records { db, audit, access, archive }: Records,
+        Local { node, membership, is_joined, keeps, demo, pushers }: Local,
     ) {
         let Self { flags, scheme, .. } = self;
-        let require_token =
-            flags.expose || flags.require_token || node.is_none() || membership.is_some();
+        let require_token = flags.expose || flags.require_token || node.is_none() || is_joined;
         let router = http::router(Parts {
-            gateway: Gateway::start(access.clone(), node.clone(), self.dialler),
+            gateway: Gateway::start(access.clone(), node.clone(), self.dialler, archive, keeps),
             node: node.clone(),
             membership,
             db: db.clone(),
@@ -195,10 +248,18 @@ impl Bound {
             audit: audit.clone(),
             posture: Posture { require_token, allowed_origins: flags.allow_origin, scheme },
             max_streams: flags.max_streams,
-            demo: self.demo,
+            demo,
             stop: self.stop.clone(),
         });
-        http::serve(self.listener, self.tls, router, self.stop).await;
+        let last_pushes = async {
+            self.stop.cancelled().await;
+            tokio::time::timeout(Duration::from_secs(2), futures_util::future::join_all(pushers))
+                .await
+        };
+        let _ = tokio::join!(
+            http::serve(self.listener, self.tls, router, self.stop.clone()),
+            last_pushes
+        );
         let flush = async {
             audit.flush().await;
             tokio::join!(

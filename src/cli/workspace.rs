@@ -27,6 +27,9 @@ enum Verb {
         /// Hold this node's transcripts that start in DIR or below [default: a remote node's]
         #[arg(long, env = "LOGGIA_CWD", value_name = "DIR")]
         cwd: Option<PathBuf>,
+        /// Store what its nodes push, so that they need no open port and may go away
+        #[arg(long, env = "LOGGIA_PUSH", value_parser = clap::builder::FalseyValueParser::new())]
+        push: bool,
         /// Hold only this harness's transcripts
         #[arg(long, env = "LOGGIA_RUNTIME")]
         runtime: Option<Name>,
@@ -49,10 +52,14 @@ impl Workspaces {
         );
         store
             .administer(async |admin| match verb {
-                Verb::Add { id, cwd, runtime } => {
-                    let kind =
-                        if cwd.is_some() { WorkspaceKind::Local } else { WorkspaceKind::Remote };
-                    store.print(
+                Verb::Add { id, cwd, push, runtime } => {
+    let kind = match (&cwd, push) {
+        (Some(_), true) => anyhow::bail!("--cwd and --push do not go together; a pushed workspace's node chooses its directory"),
+        (Some(_), false) => WorkspaceKind::Local,
+        (None, true) => WorkspaceKind::Pushed,
+        (None, false) => WorkspaceKind::Remote,
+    };
+    store.print(
                         &admin
                             .add_workspace(
                                 &id,

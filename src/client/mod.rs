@@ -97,6 +97,17 @@ impl Client {
         self.json(request.json(body)).await
     }
 
+    /// `body` is JSON, compressed with Zstandard.
+    pub async fn post_packed<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: Vec<u8>,
+    ) -> anyhow::Result<T> {
+        let request =
+            self.request(Method::POST, path).header(header::CONTENT_TYPE, "application/json");
+        self.json(request.header(header::CONTENT_ENCODING, "zstd").body(body)).await
+    }
+
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.base));
         self.token.iter().fold(request, |request, token| request.bearer_auth(token.reveal()))

@@ -13,11 +13,12 @@ macro_rules! migrations {
 }
 
 pub(super) const SQLITE: &[(&str, &str)] =
-    migrations!("sqlite": "0001_access_and_audit", "0002_node");
+    migrations!("sqlite": "0001_access_and_audit", "0002_node", "0003_search", "0004_archive");
 /// A node's index of its own files is a database apart, so that it can be deleted.
 pub(super) const SEARCH_CACHE: &[(&str, &str)] = migrations!("sqlite": "0003_search");
 /// A node's own tables are never in PostgreSQL.
-pub(super) const POSTGRES: &[(&str, &str)] = migrations!("postgres": "0001_access_and_audit");
+pub(super) const POSTGRES: &[(&str, &str)] =
+    migrations!("postgres": "0001_access_and_audit", "0002_search", "0003_archive");
 
 pub(super) fn migrator(versions: &[(&'static str, &'static str)]) -> Migrator {
     let migrations = (1..).zip(versions).map(|(version, &(name, sql))| {

@@ -4,12 +4,14 @@ mod migrations;
 mod postgres;
 mod sqlite;
 mod statement;
+mod transaction;
 
 use std::path::Path;
 
 use anyhow::Context;
 use sqlx::{Connection, PgPool};
 pub(crate) use statement::{Row, Statement, sql};
+pub(crate) use transaction::Transaction;
 
 use crate::error::{Code, Error, Result};
 
@@ -95,6 +97,16 @@ impl Db {
                 })
                 .await?)
             }
+        }
+    }
+
+    /// A condition that `column` is in a JSON array of strings, given as `parameter`.
+    pub fn is_among(&self, column: &'static str, parameter: &'static str) -> String {
+        match self {
+            Self::Sqlite(_) => format!("{column} IN (SELECT value FROM json_each({parameter}))"),
+            Self::Postgres(_) => format!(
+                "{column} = ANY (ARRAY(SELECT json_array_elements_text({parameter}::json)))"
+            ),
         }
     }
 

@@ -22,16 +22,23 @@ pub(crate) struct Statement {
     parameters: Vec<Parameter>,
     /// Set where `text` ends in `VALUES`, and the parameters are rows of this many columns.
     row_width: Option<usize>,
+    /// What follows those rows.
+    ending: &'static str,
 }
 
 impl Statement {
     pub fn new(text: &'static str) -> Self {
-        Self { text: text.into_sql_str(), parameters: Vec::new(), row_width: None }
+        Self { text: text.into_sql_str(), parameters: Vec::new(), row_width: None, ending: "" }
     }
 
     /// For text put together from the program's own constants. Data goes through `bind`.
     pub fn assembled(text: String) -> Self {
-        Self { text: AssertSqlSafe(text).into_sql_str(), parameters: Vec::new(), row_width: None }
+        Self { text: AssertSqlSafe(text).into_sql_str(), ..Self::new("") }
+    }
+
+    /// Any statement with a `VALUES` of many rows, which `opening` ends in.
+    pub fn around_rows(opening: &'static str, row_width: usize, ending: &'static str) -> Self {
+        Self { row_width: Some(row_width), ending, ..Self::new(opening) }
     }
 
     /// An insert of many rows: bind each row's columns in turn.
@@ -61,6 +68,7 @@ impl Statement {
     where
         Option<i64>: Encode<'static, DB> + Type<DB>,
         Option<String>: Encode<'static, DB> + Type<DB>,
+        Vec<u8>: Encode<'static, DB> + Type<DB>,
     {
         let mut text = self.text;
         if let Some(width) = self.row_width {
@@ -71,7 +79,7 @@ impl Statement {
                 }
                 placeholder(&mut rows, index + 1);
             }
-            text = AssertSqlSafe(rows + ")").into_sql_str();
+            text = AssertSqlSafe(rows + ")" + self.ending).into_sql_str();
         }
         self.parameters.into_iter().fold(sqlx::query(text), |query, parameter| match parameter {
             Parameter::Integer(value) => query.bind(value),
@@ -80,6 +88,7 @@ impl Statement {
                 query.bind(Some(text.replace('\0', "\u{fffd}")))
             }
             Parameter::Text(value) => query.bind(value),
+            Parameter::Bytes(value) => query.bind(value),
         })
     }
 }
@@ -87,6 +96,13 @@ impl Statement {
 pub(crate) enum Parameter {
     Integer(Option<i64>),
     Text(Option<String>),
+    Bytes(Vec<u8>),
+}
+
+impl From<Vec<u8>> for Parameter {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Bytes(bytes)
+    }
 }
 
 macro_rules! parameter_from {

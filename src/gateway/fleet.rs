@@ -10,13 +10,13 @@ use futures_util::{
 };
 use tokio::{sync::watch, time::timeout};
 
-use super::{Gateway, link::Link};
+use super::Gateway;
 use crate::{
     access::{Caller, Workspace, WorkspaceKind},
     error::{Code, Error, Result},
     transcript::{
-        Change, Entry, Hit, HitCursor, Hits, Image, ListQuery, Listing, Memories, Page, Reader,
-        SearchQuery, Streamed, Summary, Target, UsageQuery, UsageReport, Window,
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, Reader, SearchQuery,
+        Streamed, Summary, Target, UsageQuery, UsageReport, Window,
     },
 };
 
@@ -59,26 +59,24 @@ impl FleetReader {
         Ok(unreachable)
     }
 
-    async fn links(&self) -> Result<Vec<(Workspace, Arc<Link>)>> {
-        let remote = self
-            .workspaces()
-            .await?
-            .into_iter()
-            .filter(|workspace| workspace.kind == WorkspaceKind::Remote);
-        Ok(remote
-            .map(|workspace| {
-                (
-                    workspace.clone(),
-                    self.gateway.links.to(&self.gateway.upstream(&workspace, &self.caller)),
-                )
-            })
-            .collect())
+    /// With `is_first`, a node's first answer is awaited. Otherwise the viewer is told to list the workspace.
+    async fn changes_of(
+        &self,
+        workspace: &Workspace,
+        is_first: bool,
+    ) -> Result<BoxStream<'static, Change>> {
+        if workspace.kind == WorkspaceKind::Pushed {
+            let refresh = (!is_first).then(|| Change::Refresh(workspace.id.to_string()));
+            return Ok(stream::iter(refresh)
+                .chain(self.gateway.reader(workspace, &self.caller)?.changes().await?)
+                .boxed());
+        }
+        let link = self.gateway.links.to(&self.gateway.upstream(workspace, &self.caller));
+        if is_first {
+            let _ = timeout(PATIENCE, link.first_attempt()).await;
+        }
+        Ok(link.follow())
     }
-}
-
-fn keep_first<T, K: Ord>(all: &mut Vec<T>, count: usize, place: impl Fn(&T) -> K) {
-    all.sort_by_cached_key(place);
-    all.truncate(count);
 }
 
 fn in_its_workspace() -> Error {
@@ -90,45 +88,28 @@ fn in_its_workspace() -> Error {
 #[async_trait]
 impl Reader for FleetReader {
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
-        let (mut all, mut more) = (Listing::default(), false);
-        let take = |listing: Listing| {
-            all.transcripts.extend(listing.transcripts);
-            all.indexing |= listing.indexing;
-            more |= listing.next.is_some() || all.transcripts.len() > query.limit;
-            if all.transcripts.len() > 2 * query.limit {
-                keep_first(&mut all.transcripts, query.limit, Summary::place);
-            }
-        };
-        let unreachable =
-            Some(self.ask_all(|reader| async move { reader.list(query).await }, take).await?);
-        keep_first(&mut all.transcripts, query.limit, Summary::place);
-        Ok(Listing {
-            next: all.transcripts.last().filter(|_| more).map(|last| last.place().to_string()),
-            unreachable,
-            ..all
-        })
+        let mut all = Listing::default();
+        let unreachable = Some(
+            self.ask_all(
+                |reader| async move { reader.list(query).await },
+                |listing| all.add(listing, query.limit),
+            )
+            .await?,
+        );
+        all.trim(query.limit);
+        Ok(Listing { unreachable, ..all })
     }
 
     async fn search(&self, query: &SearchQuery) -> Result<Hits> {
-        // Past the earliest place where one workspace stopped, its hits would be missing.
-        let (mut all, mut stop) = (Hits::default(), None::<HitCursor>);
-        let take = |found: Hits| {
-            all.hits.extend(found.hits);
-            all.indexing |= found.indexing;
-            let filled = (all.hits.len() > query.limit).then(|| {
-                keep_first(&mut all.hits, query.limit, Hit::place);
-                all.hits[query.limit - 1].place()
-            });
-            stop = [stop.take(), filled, found.next.and_then(|next| next.parse().ok())]
-                .into_iter()
-                .flatten()
-                .min();
-        };
-        let unreachable =
-            Some(self.ask_all(|reader| async move { reader.search(query).await }, take).await?);
-        all.hits.retain(|hit| stop.as_ref().is_none_or(|stop| hit.place() <= *stop));
-        all.hits.sort_by_cached_key(Hit::place);
-        Ok(Hits { next: stop.map(|stop| stop.to_string()), unreachable, ..all })
+        let mut all = Hits::default();
+        let unreachable = Some(
+            self.ask_all(
+                |reader| async move { reader.search(query).await },
+                |found| all.add(found, query.limit),
+            )
+            .await?,
+        );
+        Ok(Hits { unreachable, ..all })
     }
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
@@ -150,10 +131,7 @@ impl Reader for FleetReader {
             streams: SelectAll::new(),
             followed: HashMap::new(),
         };
-        let links = self.links().await?;
-        let _ =
-            timeout(PATIENCE, join_all(links.iter().map(|(_, link)| link.first_attempt()))).await;
-        follower.follow(links);
+        follower.follow(true).await?;
         Ok(stream::unfold(follower, |mut follower| async {
             Some((follower.next().await?, follower))
         })
@@ -211,19 +189,32 @@ struct Follower {
 }
 
 impl Follower {
-    /// Follows these workspaces and no others.
-    fn follow(&mut self, links: Vec<(Workspace, Arc<Link>)>) {
-        let mut before = std::mem::take(&mut self.followed);
-        for (workspace, link) in links {
-            let followed = before
-                .remove(&workspace.uid)
-                .unwrap_or_else(|| (workspace.id.to_string(), self.add(link.follow())));
-            self.followed.insert(workspace.uid, followed);
+    /// Follows the workspaces that there are now, and no others.
+    async fn follow(&mut self, is_first: bool) -> Result<()> {
+        let (fleet, mut before, mut added) =
+            (self.fleet.clone(), std::mem::take(&mut self.followed), Vec::new());
+        for workspace in fleet
+            .workspaces()
+            .await?
+            .into_iter()
+            .filter(|workspace| workspace.kind != WorkspaceKind::Local)
+        {
+            match before.remove_entry(&workspace.uid) {
+                Some(followed) => self.followed.extend([followed]),
+                None => added.push(workspace),
+            }
+        }
+        let streams =
+            join_all(added.iter().map(|workspace| fleet.changes_of(workspace, is_first))).await;
+        for (workspace, changes) in added.into_iter().zip(streams) {
+            let handle = self.add(changes?);
+            self.followed.insert(workspace.uid, (workspace.id.to_string(), handle));
         }
         for (removed, handle) in before.into_values() {
             handle.abort();
             self.add(stream::iter([Change::Refresh(removed)]).boxed());
         }
+        Ok(())
     }
 
     fn add(&mut self, changes: BoxStream<'static, Change>) -> AbortHandle {
@@ -238,8 +229,7 @@ impl Follower {
                 Some(change) = self.streams.next() => return Some(change),
                 _ = self.access_changes.changed() => {}
             }
-            let links = self.fleet.links().await.ok()?;
-            self.follow(links);
+            self.follow(false).await.ok()?;
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Gives each workspace its reader.
 
 mod fleet;
+mod kept;
 mod link;
 mod remote;
 mod untrusted;
@@ -9,6 +10,7 @@ mod upstream;
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use fleet::FleetReader;
+use kept::KeptReader;
 use link::Links;
 use remote::RemoteReader;
 use upstream::Upstream;
@@ -16,14 +18,18 @@ pub(crate) use upstream::VIA;
 
 use crate::{
     access::{Access, Caller, Workspace, WorkspaceKind},
+    archive::{Archive, ArchiveReader},
     client::Dialler,
     error::{Code, Result},
-    node::{Node, Selection},
+    node::{LocalReader, Node, Selection},
     transcript::Reader,
 };
 
 pub(crate) struct Gateway {
     pub dialler: Arc<Dialler>,
+    pub archive: Arc<Archive>,
+    /// Whether the node's own entries are in the archive too.
+    pub keeps: bool,
     access: Arc<Access>,
     /// `None` where the gateway runs alone.
     node: Option<Arc<Node>>,
@@ -31,18 +37,51 @@ pub(crate) struct Gateway {
 }
 
 impl Gateway {
-    pub fn start(access: Arc<Access>, node: Option<Arc<Node>>, dialler: Dialler) -> Arc<Self> {
+    pub fn start(
+        access: Arc<Access>,
+        node: Option<Arc<Node>>,
+        dialler: Dialler,
+        archive: Arc<Archive>,
+        keeps: bool,
+    ) -> Arc<Self> {
+        tokio::spawn(keep_orphans_out(access.clone(), archive.clone()));
         if let Some(node) = &node {
             tokio::spawn(keep_feeds(access.clone(), node.clone()));
         }
-        Arc::new(Self { dialler: dialler.into(), access, node, links: Arc::default() })
+        Arc::new(Self {
+            dialler: dialler.into(),
+            archive,
+            keeps,
+            access,
+            node,
+            links: Arc::default(),
+        })
+    }
+
+    /// The node's files, with what it has kept of those that are gone.
+    pub fn local(&self, files: LocalReader) -> Arc<dyn Reader> {
+        if self.keeps {
+            Arc::new(KeptReader::new(files, self.archive.clone()))
+        } else {
+            Arc::new(files)
+        }
     }
 
     /// The caller must have been found to be allowed to read the workspace.
     pub fn reader(&self, workspace: &Workspace, caller: &Caller) -> Result<Arc<dyn Reader>> {
         match (workspace.kind, &self.node) {
             (WorkspaceKind::Local, Some(node)) => {
-                Ok(Arc::new(node.read_workspace(selection(workspace))))
+                Ok(self.local(node.read_workspace(selection(workspace))))
+            }
+            (WorkspaceKind::Pushed, _) => {
+                let Workspace { uid, id, runtime, .. } = workspace.clone();
+                Ok(Arc::new(ArchiveReader {
+                    archive: self.archive.clone(),
+                    uid,
+                    workspace: Some(id.to_string()),
+                    runtime,
+                    lens: None,
+                }))
             }
             (WorkspaceKind::Local, None) => Err(Code::Unavailable.with(
                 "This workspace is local, so only `loggia serve` on its data folder can read it.",
@@ -71,6 +110,18 @@ impl Gateway {
 fn selection(workspace: &Workspace) -> Selection {
     let Workspace { uid, id, cwd, runtime, .. } = workspace.clone();
     Selection { uid, workspace: id.to_string(), cwd, runtime }
+}
+
+/// A workspace may be removed by a command, or on another replica.
+async fn keep_orphans_out(access: Arc<Access>, archive: Arc<Archive>) {
+    let mut changes = access.changes();
+    loop {
+        let is_clean = archive.remove_orphans().await.is_ok();
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        if is_clean {
+            let _ = changes.changed().await;
+        }
+    }
 }
 
 /// A feed begins when the node first sees its workspace, not when it is first asked for.

@@ -51,7 +51,7 @@ struct NewWorkspace {
     runtime: Option<Name>,
 }
 
-/// Adds a remote workspace.
+/// Adds a remote workspace, or with `push` a pushed one.
 #[utoipa::path(
     post, path = "/admin/orgs/{org}/workspaces", tag = "admin", params(("org" = Name, Path)), request_body = NewWorkspace,
     responses((status = 200, description = "Its token, which is never shown again", body = Issued)),
@@ -60,17 +60,13 @@ async fn add_workspace(
     Administers { admin, .. }: Administers,
     Body(new): Body<NewWorkspace>,
 ) -> Result<Json<Issued>> {
-    if new.push == Some(true) {
-        return Err(Code::NotImplemented
-            .with("This version has no pushed workspaces.")
-            .about("push"));
-    }
-    admin.add_workspace(&new.id, WorkspaceKind::Remote, None, new.runtime).await.map(Json)
+    let kind = if new.push == Some(true) { WorkspaceKind::Pushed } else { WorkspaceKind::Remote };
+    admin.add_workspace(&new.id, kind, None, new.runtime).await.map(Json)
 }
 
 #[derive(Serialize, ToSchema)]
-struct Deleted {
-    id: String,
+pub(super) struct Deleted {
+    pub id: String,
 }
 
 /// Removes a workspace, and revokes every token that names it.

@@ -115,7 +115,10 @@ impl App {
                         .with("This token is for another workspace; send this one's."));
                 }
                 note.workspace(&member.workspace);
-                (membership.reader.clone(), Some(member.workspace.to_string()))
+                (
+                    service.gateway.local((*membership.reader).clone()),
+                    Some(member.workspace.to_string()),
+                )
             }
             (_, _, Some(id)) => {
                 let workspace = service.access.workspace(caller.token()?, &id).await?;
@@ -158,8 +161,10 @@ impl Door for App {
 
 fn everything(app: &App, parts: &Parts, caller: &Caller) -> Result<Arc<dyn Reader>> {
     match (&app.parts.node, caller) {
-        (Some(node), Caller::Local) => Ok(Arc::new(node.read_registered())),
-        (Some(node), _) => caller.may_read_node().map(|()| Arc::new(node.read_everything()) as _),
+        (Some(node), Caller::Local) => Ok(app.parts.gateway.local(node.read_registered())),
+        (Some(node), _) => {
+            caller.may_read_node().map(|()| app.parts.gateway.local(node.read_everything()))
+        }
         (None, _) => refuse_a_second_hop(parts).map(|()| app.parts.gateway.fleet(caller.clone())),
     }
 }

@@ -73,22 +73,24 @@ pub(super) struct Body<T>(pub T);
 impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Error;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let bytes = tokio::time::timeout(BODY_PATIENCE, Bytes::from_request(request, state))
-            .await
-            .map_err(|_| {
-                Code::Timeout.with("The body did not arrive in 30 seconds; send it again.")
-            })?
-            .map_err(|rejection| match rejection.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => {
-                    Code::TooLarge.with(format!("A body is at most {BODY_LIMIT} bytes."))
-                }
-                _ => Code::BadRequest.with(format!("{rejection}.")),
-            })?;
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let bytes = body_within(request, BODY_LIMIT).await?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let object = serde_json::from_slice(json).map_err(|error| {
             Code::BadRequest.with(format!("The body is not a JSON object: {error}."))
         })?;
         crate::error::fields(object).map(Self)
     }
+}
+
+/// `limit` is the one that the route's layer sets.
+pub(super) async fn body_within(request: Request, limit: usize) -> Result<Bytes> {
+    let body = tokio::time::timeout(BODY_PATIENCE, Bytes::from_request(request, &())).await;
+    body.map_err(|_| Code::Timeout.with("The body did not arrive in 30 seconds; send it again."))?
+        .map_err(|rejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Code::TooLarge.with(format!("A body is at most {limit} bytes."))
+            }
+            _ => Code::BadRequest.with(format!("{rejection}.")),
+        })
 }

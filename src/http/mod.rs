@@ -19,6 +19,7 @@ mod seats;
 mod server;
 mod service;
 mod sessions;
+mod stored;
 mod streams;
 mod tls;
 mod transcripts;
@@ -81,6 +82,7 @@ pub(crate) fn router(parts: Parts) -> Router {
         .merge(workspaces::routes())
         .merge(workspaces::feed_routes())
         .merge(registry::routes())
+        .merge(stored::routes())
         .merge(admin::routes());
     let (router, mut openapi) = routes.split_for_parts();
     describe(&mut openapi);
@@ -93,6 +95,7 @@ pub(crate) fn router(parts: Parts) -> Router {
     });
     router
         .merge(internal::routes())
+        .merge(stored::internal_routes())
         .merge(dashboard::routes())
         .route_service("/mcp", crate::mcp::http_service(app.clone(), BODY_LIMIT))
         .fallback(problem::no_such_route)

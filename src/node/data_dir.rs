@@ -59,7 +59,7 @@ impl DataDir {
     }
 
     /// An index that is no longer kept up would hold the terms of deleted files.
-    pub(super) fn remove_search_cache(&self) {
+    pub fn remove_search_cache(&self) {
         self.search_cache(true).iter().for_each(|empty| drop(fs::remove_file(empty)));
     }
 

@@ -10,6 +10,7 @@ mod errors;
 mod feed;
 mod index;
 mod memories;
+mod outgoing;
 mod processes;
 mod raw_tail;
 mod reader;
@@ -91,9 +92,6 @@ impl Node {
             settings.poll,
         );
 
-        if !settings.search {
-            data_dir.remove_search_cache();
-        }
         let node = Arc::new(Self {
             search: settings.search.then(|| Search::start(catalog.clone(), data_dir.clone())),
             registrations: Registrations::load(db.clone(), audit, catalog.journal.clone()).await?,
@@ -133,6 +131,10 @@ impl Node {
 
     pub fn read_registered(self: &Arc<Self>) -> LocalReader {
         LocalReader { node: self.clone(), scope: Scope::Registered }
+    }
+
+    pub fn read_selected(self: &Arc<Self>, selection: Selection) -> LocalReader {
+        LocalReader { node: self.clone(), scope: Scope::Selected(selection.into()) }
     }
 
     /// The first call starts the workspace's feed.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream::BoxStream};
-use tokio::{sync::watch, time::Instant};
+use tokio::time::Instant;
 
 use super::{
     Extent, Node, TailHead,
@@ -21,9 +21,9 @@ use crate::{
     harness::{self, CLAUDE_CODE},
     roots::Refusal,
     transcript::{
-        Anchor, Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, Reader,
+        Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, Reader,
         SearchQuery, State, Streamed, Summary, Tally, Target, UsageQuery, UsageReport, Window,
-        is_within,
+        is_among, until_news,
     },
 };
 
@@ -34,6 +34,13 @@ pub(crate) struct LocalReader {
 }
 
 impl LocalReader {
+    pub fn workspace(&self) -> Option<&str> {
+        self.scope.workspace()
+    }
+
+    pub fn is_indexing(&self) -> bool {
+        self.node.catalog.is_indexing()
+    }
     /// Those that are indexed and in scope.
     pub(super) fn visible(
         &self,
@@ -50,10 +57,7 @@ impl LocalReader {
         let found = catalog.find(id).await;
         let transcript =
             found.clone().ok().or_else(|| catalog.get(id)).ok_or_else(no_such_transcript)?;
-        if matches!(self.scope, Scope::Workspace(_))
-            && !transcript.is_top_level()
-            && catalog.is_indexing()
-        {
+        if self.scope.selection().is_some() && !transcript.is_top_level() && catalog.is_indexing() {
             let _ = catalog.find(transcript.identity.top.as_str()).await;
         }
         if self.scope.admits(&self.node, &transcript) { found } else { Err(no_such_transcript()) }
@@ -127,28 +131,6 @@ impl LocalReader {
     }
 }
 
-/// Reads a page, and again at each wake-up until it has news or the wait is over.
-async fn until_news<F: Future<Output = Result<Page>>>(
-    window: &Window,
-    wake: Option<watch::Receiver<()>>,
-    read: impl Fn(Window) -> F,
-) -> Result<Page> {
-    let mut page = read(window.clone()).await?;
-    let Some(mut wake) = wake else { return Ok(page) };
-    let (deadline, start) = (Instant::now() + window.wait, page.start);
-    while !page.is_news() && Instant::now() < deadline {
-        let _ = tokio::time::timeout_at(deadline, wake.changed()).await;
-        page = read(Window {
-            anchor: Anchor::Since(page.cursor),
-            epoch: Some(page.epoch),
-            ..window.clone()
-        })
-        .await?;
-        page.start = page.start.min(start);
-    }
-    Ok(page)
-}
-
 #[async_trait]
 impl Reader for LocalReader {
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
@@ -163,9 +145,7 @@ impl Reader for LocalReader {
         let mut found: Vec<_> = self
             .visible(candidates)
             .filter(|(_, view)| {
-                query.cwd.as_ref().is_none_or(|directory| {
-                    view.head.gist.cwd.as_ref().is_some_and(|cwd| is_within(cwd, directory))
-                })
+                is_among(None, query.cwd.as_deref(), "", view.head.gist.cwd.as_deref())
             })
             .map(|(transcript, view)| (self.place(&transcript, &view), transcript, view))
             .filter(|(place, ..)| query.after.as_ref().is_none_or(|after| place > after))
@@ -275,7 +255,7 @@ impl Reader for LocalReader {
             (view.head.gist.started, view.head.gist.updated, transcript.id().clone())
         });
         for (transcript, view) in found {
-            let responses = match catalog.responses(&transcript, 0).await {
+            let responses = match catalog.responses(&transcript).await {
                 Err(error) if error.code == Code::NotFound => continue,
                 responses => responses?,
             };

@@ -7,7 +7,7 @@ use super::{
     catalog::{Transcript, View},
     feed::Feed,
 };
-use crate::transcript::is_within;
+use crate::{archive::Card, transcript::is_among};
 
 /// The transcripts that make a workspace.
 #[derive(Clone, Debug)]
@@ -22,11 +22,12 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub(super) fn holds(&self, runtime: &str, view: &View) -> bool {
-        let within = |directory: &String| {
-            view.head.gist.cwd.as_ref().is_some_and(|cwd| is_within(cwd, directory))
-        };
-        self.runtime.as_ref().is_none_or(|only| only == runtime)
-            && self.cwd.as_ref().is_none_or(within)
+        is_among(
+            self.runtime.as_deref(),
+            self.cwd.as_deref(),
+            runtime,
+            view.head.gist.cwd.as_deref(),
+        )
     }
 }
 
@@ -36,30 +37,64 @@ pub(super) enum Scope {
     /// Registered sessions and their subagents.
     Registered,
     Workspace(Arc<Feed>),
+    /// The same, with no feed.
+    Selected(Arc<Selection>),
 }
 
 impl Scope {
     /// A subagent goes with its top-level session, wherever it ran.
     pub fn admits(&self, node: &Node, transcript: &Transcript) -> bool {
-        match self {
-            Self::Everything => true,
-            Self::Registered => [transcript.id(), &transcript.identity.top].iter().any(|id| {
-                !node.registrations.ties(transcript.runtime(), id.as_str()).work_items.is_empty()
-            }),
-            Self::Workspace(feed) => {
-                let view = match node.catalog.get(transcript.identity.top.as_str()) {
-                    Some(top) => top.view(),
-                    None => transcript.view(),
-                };
-                view.is_some_and(|view| feed.selection.holds(transcript.runtime(), &view))
+        let cwd = || node.top_cwd(transcript);
+        self.holds(
+            node,
+            transcript.runtime(),
+            [transcript.id().as_str(), transcript.identity.top.as_str()],
+            cwd,
+        )
+    }
+
+    pub fn admits_kept(&self, node: &Node, Card { summary, top, top_cwd, .. }: &Card) -> bool {
+        self.holds(node, &summary.runtime, [&summary.id, top], || top_cwd.clone())
+    }
+
+    fn holds(
+        &self,
+        node: &Node,
+        runtime: &str,
+        ids: [&str; 2],
+        cwd: impl Fn() -> Option<String>,
+    ) -> bool {
+        match (self, self.selection()) {
+            (_, Some(only)) => {
+                is_among(only.runtime.as_deref(), only.cwd.as_deref(), runtime, cwd().as_deref())
             }
+            (Self::Registered, _) => {
+                ids.iter().any(|id| !node.registrations.ties(runtime, id).work_items.is_empty())
+            }
+            _ => true,
+        }
+    }
+
+    pub fn selection(&self) -> Option<&Selection> {
+        match self {
+            Self::Workspace(feed) => Some(&feed.selection),
+            Self::Selected(selection) => Some(selection),
+            _ => None,
         }
     }
 
     pub fn workspace(&self) -> Option<&str> {
-        match self {
-            Self::Workspace(feed) => Some(&feed.selection.workspace),
-            _ => None,
-        }
+        self.selection().map(|selection| selection.workspace.as_str())
+    }
+}
+
+impl Node {
+    /// Where its top-level session started.
+    pub(super) fn top_cwd(&self, transcript: &Transcript) -> Option<String> {
+        let view = self
+            .catalog
+            .get(transcript.identity.top.as_str())
+            .map_or_else(|| transcript.view(), |top| top.view());
+        view?.head.gist.cwd.clone()
     }
 }

@@ -49,6 +49,7 @@ impl Node {
             state,
             reason,
             since: Some(since),
+            file_gone: false,
             inferred,
             doing: gist.doing(),
         }

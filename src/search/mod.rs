@@ -1,8 +1,12 @@
 //! An index of entries' terms, which holds no copy of their text. A hit is read again from its transcript.
 
+mod postgres;
 mod sqlite;
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -17,7 +21,7 @@ use crate::{
 
 /// A batch is one statement, and one segment of the index.
 const BATCH_DOCS: usize = 8000;
-const BATCH_BYTES: usize = 8 << 20;
+
 /// Past this, a search gives what it has and a cursor.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -32,8 +36,7 @@ pub(crate) struct Source {
 }
 
 struct Doc {
-    source: i64,
-    owner: i64,
+    source: Arc<Source>,
     n: u64,
     r#type: EntryType,
     time: Time,
@@ -41,12 +44,12 @@ struct Doc {
 }
 
 /// What is committed together.
-#[derive(Default)]
 pub(crate) struct Batch {
-    removed: Vec<i64>,
+    removed: Vec<Source>,
     docs: Vec<Doc>,
     progress: Vec<Statement>,
-    bytes: usize,
+    /// For terms, in bytes.
+    room: usize,
 }
 
 /// Where a search looks.
@@ -67,9 +70,18 @@ impl Source {
     }
 }
 
+impl Within<'_> {
+    fn sessions_as_json(&self) -> Option<String> {
+        self.sessions.as_ref().map(|sessions| serde_json::json!(sessions).to_string())
+    }
+}
+
 impl Batch {
+    pub fn with_room(room: usize) -> Self {
+        Self { removed: Vec::new(), docs: Vec::new(), progress: Vec::new(), room }
+    }
     pub fn is_full(&self) -> bool {
-        self.docs.len() >= BATCH_DOCS || self.bytes >= BATCH_BYTES
+        self.docs.len() >= BATCH_DOCS || self.room == 0
     }
 
     pub fn is_empty(&self) -> bool {
@@ -78,21 +90,19 @@ impl Batch {
 
     /// What was committed for it before this batch.
     pub fn remove(&mut self, source: &Source) {
-        self.removed.push(source.id());
+        self.removed.push(source.clone());
     }
 
-    pub fn add(&mut self, source: &Source, entry: &Entry, undated: Time) {
+    pub fn add(&mut self, source: &Arc<Source>, entry: &Entry, undated: Time) {
         if let Some(terms) =
             searchable_text(entry).map(|text| terms_of(&text)).filter(|terms| !terms.is_empty())
         {
-            self.bytes += terms.len();
-            let (owner, time) = (id_of(&source.owner, ""), entry.time.unwrap_or(undated));
+            self.room = self.room.saturating_sub(terms.len());
             self.docs.push(Doc {
-                source: source.id(),
-                owner,
+                source: source.clone(),
                 n: entry.n,
                 r#type: entry.r#type,
-                time,
+                time: entry.time.unwrap_or(undated),
                 terms,
             });
         }
@@ -111,10 +121,35 @@ impl Batch {
 impl Index {
     /// One writer commits at a time.
     pub async fn commit(&self, Batch { removed, docs, progress, .. }: Batch) -> Result<()> {
-        let mut statements: Vec<_> = removed.into_iter().flat_map(sqlite::remove).collect();
-        statements.extend(sqlite::insert(&self.0, docs).await?);
-        statements.extend(progress);
-        self.0.commit(Survive::Crash, statements).await.map(drop)
+        let (mut statements, inserts): (Vec<_>, _) = match &self.0 {
+            Db::Sqlite(_) => (
+                removed.iter().flat_map(sqlite::remove).collect(),
+                sqlite::insert(&self.0, docs).await?,
+            ),
+            Db::Postgres(_) => {
+                (removed.iter().flat_map(postgres::remove).collect(), postgres::insert(docs))
+            }
+        };
+        statements.extend(inserts.into_iter().chain(progress));
+        if let Db::Sqlite(_) = &self.0 {
+            return self.0.commit(Survive::Crash, statements).await.map(drop);
+        }
+        // It is given more time than a plain commit.
+        let mut transaction = self.0.begin().await?;
+        for statement in statements {
+            transaction.run(statement).await?;
+        }
+        transaction.commit().await
+    }
+
+    /// How many of its entries are in, and its mark.
+    pub async fn progress(&self, source: &Source) -> Result<Option<(u64, String)>> {
+        let row = self
+            .0
+            .rows(sql!("SELECT indexed, mark FROM search_sources WHERE id = $1", source.id()))
+            .await?
+            .pop();
+        row.map(|row| Ok((row.unsigned("indexed")?, row.get("mark")?))).transpose()
     }
 
     /// `read` gives an entry and its transcript's title, unless it is gone or the caller may not see it.
@@ -131,7 +166,8 @@ impl Index {
         loop {
             // The cursor's own place comes again, and one more shows whether there is a next.
             let wanted = query.limit + 2;
-            let rows = self.0.rows(sqlite::find(query, &within, after.as_ref(), wanted)).await?;
+            let find = if let Db::Sqlite(_) = self.0 { sqlite::find } else { postgres::find };
+            let rows = self.0.rows(find(query, &within, after.as_ref(), wanted)).await?;
             for row in &rows {
                 let (session, n, time) =
                     (row.get::<String>("session")?, row.unsigned("n")?, Time(row.get("time")?));

@@ -1,6 +1,6 @@
 //! The index in SQLite's FTS5. Nothing is ranked, since that would score every match.
 
-use super::{Doc, Within, id_of};
+use super::{Doc, Source, Within, id_of};
 use crate::{
     db::{Db, Statement, sql},
     error::Result,
@@ -17,9 +17,9 @@ fn hour_of(time: Time) -> i64 {
     (time.0 / 3_600_000).clamp(0, 1 << 32) << COUNT_BITS
 }
 
-pub(super) fn remove(source: i64) -> [Statement; 3] {
-    let term = format!("scope:s{source:x}");
-    [
+pub(super) fn remove(source: &Source) -> Vec<Statement> {
+    let (source, term) = (source.id(), format!("scope:s{:x}", source.id()));
+    vec![
         sql!(
             "DELETE FROM search_docs WHERE id IN (SELECT rowid FROM search_terms WHERE search_terms MATCH $1)",
             &term
@@ -46,11 +46,12 @@ pub(super) async fn insert(db: &Db, mut docs: Vec<Doc>) -> Result<Vec<Statement>
             id = db.rows(last).await?[0].get::<Option<i64>>("id")?.unwrap_or(first);
         }
         id += 1;
-        rows = rows.bind(id).bind(doc.source).bind(doc.n).bind(doc.time);
+        let (source, owner) = (doc.source.id(), id_of(&doc.source.owner, ""));
+        rows = rows.bind(id).bind(source).bind(doc.n).bind(doc.time);
         terms = terms
             .bind(id)
             .bind(doc.terms)
-            .bind(format!("o{:x} s{:x} t{}", doc.owner, doc.source, doc.r#type as u8));
+            .bind(format!("o{owner:x} s{source:x} t{}", doc.r#type as u8));
     }
     Ok(if hour.is_some() { vec![rows, terms] } else { Vec::new() })
 }
@@ -69,11 +70,7 @@ fn expression(query: &SearchQuery, within: &Within) -> String {
         None => all.push(format!("scope:o{:x}", id_of(within.owner, ""))),
     }
     if query.types != Types::ALL {
-        all.push(any((0..)
-            .zip(Types::NAMES)
-            .filter(|(_, (_, r#type))| query.types.contains(*r#type))
-            .map(|(index, _)| format!("t{index}"))
-            .collect()));
+        all.push(any(query.types.each().map(|r#type| format!("t{}", r#type as u8)).collect()));
     }
     all.join(" AND ")
 }
@@ -101,7 +98,7 @@ pub(super) fn find(
         expression(query, within),
         hour_of(time) + (1 << COUNT_BITS),
         within.owner,
-        within.sessions.as_ref().map(|sessions| serde_json::json!(sessions).to_string()),
+        within.sessions_as_json(),
         time, n, session, limit as u64, i64::from(COUNT_BITS),
     )
 }

@@ -106,7 +106,7 @@ pub(crate) struct Types(u8);
 
 impl Types {
     pub const ALL: Self = Self(u8::MAX);
-    pub const NAMES: [(&str, EntryType); 6] = [
+    const NAMES: [(&str, EntryType); 6] = [
         ("user", EntryType::User),
         ("agent", EntryType::Agent),
         ("thinking", EntryType::Thinking),
@@ -114,6 +114,14 @@ impl Types {
         ("tool_result", EntryType::ToolResult),
         ("system", EntryType::System),
     ];
+
+    /// In the order of their numbers.
+    pub fn each(self) -> impl Iterator<Item = EntryType> {
+        Self::NAMES
+            .into_iter()
+            .map(|(_, r#type)| r#type)
+            .filter(move |r#type| self.contains(*r#type))
+    }
 
     pub fn contains(self, r#type: EntryType) -> bool {
         self.0 & 1 << r#type as u8 != 0

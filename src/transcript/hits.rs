@@ -5,7 +5,7 @@ use std::{cmp::Reverse, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{EntryType, Phrases, Types, is_within};
+use super::{EntryType, Phrases, Types, is_among};
 use crate::{
     error::{Code, Error},
     time::Time,
@@ -33,11 +33,7 @@ impl SearchQuery {
 
     pub fn covers(&self, session: &str, runtime: &str, cwd: Option<&str>) -> bool {
         self.session.as_ref().is_none_or(|only| only == session)
-            && self.runtime.as_ref().is_none_or(|only| only == runtime)
-            && self
-                .cwd
-                .as_ref()
-                .is_none_or(|directory| cwd.is_some_and(|cwd| is_within(cwd, directory)))
+            && is_among(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
     }
 
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
@@ -92,6 +88,23 @@ pub(crate) struct Hits {
     /// Across a gateway, the workspaces that did not answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreachable: Option<Vec<String>>,
+}
+
+impl Hits {
+    /// Takes in another answer to the same query. Past where either stopped, its hits would be missing.
+    pub fn add(&mut self, other: Self, limit: usize) {
+        self.hits.extend(other.hits);
+        self.indexing |= other.indexing;
+        self.hits.sort_by_cached_key(Hit::place);
+        let filled = (self.hits.len() > limit).then(|| self.hits[limit - 1].place());
+        let stops = [self.next.take(), other.next]
+            .into_iter()
+            .flatten()
+            .filter_map(|next| next.parse().ok());
+        let stop = stops.chain(filled).min();
+        self.hits.retain(|hit| stop.as_ref().is_none_or(|stop| hit.place() <= *stop));
+        self.next = stop.map(|stop| stop.to_string());
+    }
 }
 
 /// A place among hits, which sorts in their order.

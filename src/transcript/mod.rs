@@ -17,12 +17,14 @@ pub(crate) use entry::{Entry, EntryType, Kind, Tool, ToolKind, Types};
 pub(crate) use export::{ExportFormat, export};
 pub(crate) use hits::{Hit, HitCursor, Hits, SearchQuery};
 pub(crate) use page::{ENTRY_LIMIT, Line, PAGE_LIMIT, Page, PageBuilder};
-pub(crate) use reader::{Change, Gone, Image, Memories, Memory, Reader, Streamed, Target};
+pub(crate) use reader::{
+    Change, Gone, Image, Memories, Memory, Reader, Streamed, Target, until_news,
+};
 pub(crate) use shorten::one_line;
 pub(crate) use state::{
     Activity, Obstacle, ObstacleKind, Process, ProcessStatus, State, Turn, Verdict,
 };
-pub(crate) use summary::{ListCursor, ListQuery, Listing, Summary, Usage, is_within};
+pub(crate) use summary::{ListCursor, ListQuery, Listing, Summary, Usage, is_among};
 pub(crate) use terms::{Phrases, searchable_text, terms_of};
 pub(crate) use text::{harmless_json, harmless_lines};
 pub(crate) use usage::{Response, Tally, UsageQuery, UsageReport, UsageRow};

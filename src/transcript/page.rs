@@ -129,6 +129,10 @@ impl PageBuilder {
         }
     }
 
+    pub fn is_forward(&self) -> bool {
+        self.forward
+    }
+
     /// The position to offer next, until the page is complete.
     pub fn next_position(&self) -> Option<u64> {
         (!self.full && !self.due.is_empty())

@@ -9,8 +9,11 @@ use futures_util::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use tokio::{sync::watch, time::Instant};
+
 use super::{
-    Entry, Hits, ListQuery, Listing, Page, SearchQuery, Summary, UsageQuery, UsageReport, Window,
+    Anchor, Entry, Hits, ListQuery, Listing, Page, SearchQuery, Summary, UsageQuery, UsageReport,
+    Window,
 };
 use crate::{error::Result, time::Time};
 
@@ -109,4 +112,26 @@ pub(crate) trait Reader: Send + Sync {
     async fn search(&self, query: &SearchQuery) -> Result<Hits>;
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport>;
+}
+
+/// Reads a page, and again at each wake-up until it has news or the wait is over.
+pub(crate) async fn until_news<F: Future<Output = Result<Page>>>(
+    window: &Window,
+    wake: Option<watch::Receiver<()>>,
+    read: impl Fn(Window) -> F,
+) -> Result<Page> {
+    let mut page = read(window.clone()).await?;
+    let Some(mut wake) = wake else { return Ok(page) };
+    let (deadline, start) = (Instant::now() + window.wait, page.start);
+    while !page.is_news() && Instant::now() < deadline {
+        let _ = tokio::time::timeout_at(deadline, wake.changed()).await;
+        page = read(Window {
+            anchor: Anchor::Since(page.cursor),
+            epoch: Some(page.epoch),
+            ..window.clone()
+        })
+        .await?;
+        page.start = page.start.min(start);
+    }
+    Ok(page)
 }

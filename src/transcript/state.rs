@@ -137,7 +137,7 @@ impl Activity {
                 because(State::Stuck, format!("Keeps failing: {text}"), *since)
             }
             (Some(Obstacle { text, since, .. }), _) => because(State::Stuck, text.clone(), *since),
-            _ if self.subagent_working => working,
+            _ if self.subagent_working && silence < stuck_after.0 => working,
             _ => match self.believed_turn() {
                 Turn::Over => plain(State::Idle),
                 Turn::Replied(final_after) if silence >= final_after.into() => {

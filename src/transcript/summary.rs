@@ -67,6 +67,9 @@ pub(crate) struct Summary {
     /// When the state began: the turn, the question or the trouble, else the last entry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Time>,
+    /// Its file is gone, and this is what was kept of it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub file_gone: bool,
     /// The state rests on silence alone.
     #[serde(default, skip_serializing_if = "is_default")]
     pub inferred: bool,
@@ -128,6 +131,16 @@ pub(crate) struct ListQuery {
 }
 
 impl ListQuery {
+    pub fn covers(&self, summary: &Summary) -> bool {
+        self.state.is_none_or(|state| state == summary.state)
+            && is_among(
+                self.runtime.as_deref(),
+                self.cwd.as_deref(),
+                &summary.runtime,
+                summary.cwd.as_deref(),
+            )
+            && self.after.as_ref().is_none_or(|after| summary.place() > *after)
+    }
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
         let given = [
             ("state", self.state.map(|state| state.name().into())),
@@ -155,11 +168,30 @@ pub(crate) struct Listing {
     pub unreachable: Option<Vec<String>>,
 }
 
+impl Listing {
+    /// Takes in another list of the same query. Call `trim` after the last.
+    pub fn add(&mut self, other: Self, limit: usize) {
+        self.transcripts.extend(other.transcripts);
+        self.indexing |= other.indexing;
+        self.next = self.next.take().or(other.next);
+        if self.transcripts.len() > 2 * limit {
+            self.trim(limit);
+        }
+    }
+
+    pub fn trim(&mut self, limit: usize) {
+        let more = self.next.is_some() || self.transcripts.len() > limit;
+        self.transcripts.sort_by_cached_key(Summary::place);
+        self.transcripts.truncate(limit);
+        self.next = self.transcripts.last().filter(|_| more).map(|last| last.place().to_string());
+    }
+}
+
 /// A place in a list, which sorts in the list's order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ListCursor {
-    updated: Reverse<Time>,
-    id: String,
+    pub updated: Reverse<Time>,
+    pub id: String,
     /// Two workspaces may hold the same transcript.
     workspace: String,
 }
@@ -194,8 +226,19 @@ impl FromStr for ListCursor {
     }
 }
 
+/// Whether a transcript passes the filters of a runtime and a directory.
+pub(crate) fn is_among(
+    only: Option<&str>,
+    directory: Option<&str>,
+    runtime: &str,
+    cwd: Option<&str>,
+) -> bool {
+    only.is_none_or(|only| only == runtime)
+        && directory.is_none_or(|directory| cwd.is_some_and(|cwd| is_within(cwd, directory)))
+}
+
 /// Whether `cwd` is `directory` or below it, by whole components.
-pub(crate) fn is_within(cwd: &str, directory: &str) -> bool {
+fn is_within(cwd: &str, directory: &str) -> bool {
     let below = Path::new(cwd).strip_prefix(directory);
     below.is_ok_and(|below| below.components().all(|step| step != Component::ParentDir))
 }

@@ -6,7 +6,7 @@ use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Usage, is_within};
+use super::{Usage, is_among};
 use crate::time::Time;
 
 /// One answer of a model's, and its tokens.
@@ -32,11 +32,7 @@ pub(crate) struct UsageQuery {
 
 impl UsageQuery {
     pub fn covers(&self, runtime: &str, cwd: Option<&str>) -> bool {
-        self.runtime.as_ref().is_none_or(|only| only == runtime)
-            && self
-                .cwd
-                .as_ref()
-                .is_none_or(|directory| cwd.is_some_and(|cwd| is_within(cwd, directory)))
+        is_among(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
     }
 
     pub fn to_query(&self) -> Vec<(&'static str, String)> {

@@ -1,9 +1,12 @@
-//! A node's side of a gateway: it registers its URL, and accepts the workspace's credentials for as
-//! long as the gateway does.
+//! A node's side of a gateway: it pushes, or it registers its URL and accepts the workspace's
+//! credentials for as long as the gateway does.
+
+mod push;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
+pub(crate) use push::{Destination, Pusher, is_refusal};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
@@ -50,8 +53,6 @@ pub(crate) struct Uplink {
     pub workspace: Name,
     /// `None` is everywhere.
     pub cwd: Option<String>,
-    /// Where the gateway reaches this node.
-    pub url: String,
 }
 
 /// What a joined node serves, and to whom.
@@ -61,28 +62,37 @@ pub(crate) struct Membership {
 }
 
 impl Uplink {
-    pub fn start(self, node: &Arc<Node>) -> anyhow::Result<Arc<Membership>> {
-        let (token, read_key) = (self.token.read()?, Secret::generate());
-        Client::new(&self.gateway, None, &self.trust).context("--join")?;
+    pub fn client(&self) -> anyhow::Result<Client> {
+        Client::new(&self.gateway, Some(self.token.read()?), &self.trust).context("--join")
+    }
+
+    pub fn selection(&self) -> Selection {
         let workspace = self.workspace.to_string();
-        let selection = Selection {
+        Selection {
             uid: format!("joined:{workspace}"),
             workspace,
             cwd: self.cwd.clone(),
             runtime: None,
-        };
+        }
+    }
+
+    /// `url` is where the gateway reaches this node.
+    pub fn register_at(self, url: String, node: &Arc<Node>) -> anyhow::Result<Arc<Membership>> {
+        let (token, read_key, selection) =
+            (self.token.read()?, Secret::generate(), self.selection());
         let membership = Arc::new(Membership {
             credentials: Joined::new(self.workspace.clone()),
             reader: node.read_workspace(selection).into(),
         });
         // A gateway that is down has refused nothing.
         membership.credentials.accept(&token, &read_key);
-        tokio::spawn(self.keep_registered(membership.clone(), token, read_key));
+        tokio::spawn(self.keep_registered(url, membership.clone(), token, read_key));
         Ok(membership)
     }
 
     async fn keep_registered(
         self,
+        url: String,
         membership: Arc<Membership>,
         mut token: Secret,
         mut read_key: Secret,
@@ -96,7 +106,7 @@ impl Uplink {
                 (token, read_key, refused) = (fresh, Secret::generate(), false);
                 membership.credentials.accept(&token, &read_key);
             }
-            let outcome = self.register(&token, &read_key).await;
+            let outcome = self.register(&url, &token, &read_key).await;
             let code = outcome
                 .as_ref()
                 .err()
@@ -111,7 +121,7 @@ impl Uplink {
                 membership.credentials.accept(&token, &read_key)
             }
             let news = match &outcome {
-                Ok(()) => format!("joined {} as {}, at {}", self.gateway, self.workspace, self.url),
+                Ok(()) => format!("joined {} as {}, at {url}", self.gateway, self.workspace),
                 Err(error) if refused => format!(
                     "the gateway refuses this node, which now serves {} to no one: {error:#}",
                     self.workspace
@@ -133,9 +143,9 @@ impl Uplink {
         }
     }
 
-    async fn register(&self, token: &Secret, read_key: &Secret) -> anyhow::Result<()> {
+    async fn register(&self, url: &str, token: &Secret, read_key: &Secret) -> anyhow::Result<()> {
         let client = Client::new(&self.gateway, Some(token.clone()), &self.trust)?;
-        let body = json!({"id": self.workspace, "url": self.url, "readKey": read_key.reveal(), "protocol": PROTOCOL});
+        let body = json!({"id": self.workspace, "url": url, "readKey": read_key.reveal(), "protocol": PROTOCOL});
         let answer =
             tokio::time::timeout(PATIENCE, client.post::<IgnoredAny>("/registry/register", &body))
                 .await;

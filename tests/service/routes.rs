@@ -20,6 +20,9 @@ fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static st
         ("get", "/api/v1/events") => &["read", "admin", "stranger"],
         ("get", "/transcript" | "/transcript/stream") => &["member"],
         ("post", "/registry/register") => &["own"],
+        ("delete", "/workspaces/{workspace}/transcripts/{id}" | "/api/v1/transcripts/{id}") => {
+            &["admin"]
+        }
         ("get", _) if path.starts_with("/workspaces/{workspace}/") => {
             &["own", "viewer", "read", "admin"]
         }

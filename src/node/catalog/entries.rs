@@ -95,11 +95,9 @@ impl Catalog {
         Ok((head.clone(), tables.excerpt(entries)))
     }
 
-    /// Those recorded once it had `from` entries.
     pub async fn responses(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
-        from: u64,
     ) -> Result<Vec<Response>> {
         let (catalog, subject, id) = (self.clone(), transcript.clone(), transcript.id().as_str());
         let unloaded = transcript.work.read().await.tables.is_none();
@@ -109,14 +107,14 @@ impl Catalog {
                 .ledger(subject.id(), &subject.view().filter(|_| unloaded)?.head.mark)
         };
         Ok(match tokio::task::spawn_blocking(saved).await? {
-            Some(ledger) => ledger.responses(id, from).collect(),
+            Some(ledger) => ledger.responses(id, 0..=u64::MAX).collect(),
             None => self
                 .hold(transcript, Need::Tables)
                 .await?
                 .index()
                 .1
                 .ledger
-                .responses(id, from)
+                .responses(id, 0..=u64::MAX)
                 .collect(),
         })
     }
@@ -167,17 +165,24 @@ impl Catalog {
     /// One entry uncut, with its side file's output.
     pub async fn entry(self: &Arc<Self>, transcript: &Arc<Transcript>, n: u64) -> Result<Entry> {
         let (catalog, subject) = (self.clone(), transcript.clone());
-        let read = move |renderer: &mut Renderer<Content>| {
-            let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
-            catalog.link_subagent(&subject, &mut entry);
-            if let Some(opened) = open_output(&subject, output_file) {
-                let limit = Limits::default().record as u64;
-                entry.content = opened.text(limit)?;
-                entry.cut = Some(opened.stamp.len).filter(|len| *len > limit);
-            }
-            Ok(entry)
-        };
-        self.read_one(transcript, n, read).await
+        self.read_one(transcript, n, move |renderer| catalog.whole_entry(&subject, renderer, n))
+            .await
+    }
+
+    pub(super) fn whole_entry(
+        &self,
+        transcript: &Transcript,
+        renderer: &mut Renderer<Content>,
+        n: u64,
+    ) -> io::Result<Entry> {
+        let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
+        self.link_subagent(transcript, &mut entry);
+        if let Some(opened) = open_output(transcript, output_file) {
+            let limit = Limits::default().record as u64;
+            entry.content = opened.text(limit)?;
+            entry.cut = Some(opened.stamp.len).filter(|len| *len > limit);
+        }
+        Ok(entry)
     }
 
     pub async fn image(
@@ -231,6 +236,19 @@ impl Catalog {
         work: Held,
         read: impl FnOnce(&mut Renderer<Content>, &Tables) -> io::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
+        let subject = transcript.clone();
+        self.read_content(transcript, work, move |content, _, tables| {
+            read(&mut Renderer::new(content, subject.format(), tables), tables)
+        })
+        .await
+    }
+
+    pub(super) async fn read_content<T: Send + 'static>(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        work: Held,
+        read: impl FnOnce(&Content, &Head, &Tables) -> io::Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
         let (catalog, subject) = (self.clone(), transcript.clone());
         let attempt = move || {
             let opened =
@@ -239,7 +257,7 @@ impl Catalog {
                     Refusal::Unreadable(cause) => cause,
                 })?;
             let (head, tables) = work.index();
-            let found = read(&mut Renderer::new(&opened, subject.format(), tables), tables)?;
+            let found = read(&opened, head, tables)?;
             Ok(head.holds_in(&opened, &opened.stamp)?.then_some(found))
         };
         match tokio::task::spawn_blocking(attempt).await? {

@@ -7,6 +7,7 @@ mod epoch;
 mod files;
 mod journal;
 mod look;
+mod news;
 mod transcript;
 mod upkeep;
 mod watcher;

@@ -78,9 +78,13 @@ impl Ledger {
         line.usage().with(before, u64::saturating_sub)
     }
 
-    /// Those that were recorded once there were `from` entries.
-    pub fn responses(&self, session: &str, from: u64) -> impl Iterator<Item = Response> {
-        self.lines.iter().filter(move |(_, line)| u64::from(line.position) >= from).map(
+    /// Those that last grew while there were this many entries.
+    pub fn responses(
+        &self,
+        session: &str,
+        positions: std::ops::RangeInclusive<u64>,
+    ) -> impl Iterator<Item = Response> {
+        self.lines.iter().filter(move |(_, line)| positions.contains(&line.position.into())).map(
             move |(key, line)| Response {
                 key: if line.is_local {
                     xxh3_64_with_seed(session.as_bytes(), key.0)

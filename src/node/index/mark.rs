@@ -15,6 +15,31 @@ pub(in crate::node) struct Mark {
 impl Mark {
     pub(super) const CHEAP_TO_HASH: u64 = 256 << 10;
 
+    /// As it is stored beside entries, or their terms.
+    pub fn to_text(self) -> String {
+        format!(
+            "{:x}-{:x}-{:x}-{:x}",
+            super::NUMBERING,
+            self.edges.len,
+            self.edges.hash,
+            self.digest
+        )
+    }
+
+    /// `None` if the same bytes gave other entries then.
+    pub fn from_text(text: &str) -> Option<Self> {
+        match text
+            .split('-')
+            .map(|number| u64::from_str_radix(number, 16).ok())
+            .collect::<Option<Vec<_>>>()?[..]
+        {
+            [numbering, len, hash, digest] if numbering == super::NUMBERING as u64 => {
+                Some(Self { edges: Edges { len, hash }, digest })
+            }
+            _ => None,
+        }
+    }
+
     pub fn len(&self) -> u64 {
         self.edges.len
     }

@@ -95,6 +95,11 @@ impl Tables {
         Self { slots: self.slots[start..end].into(), ..Self::default() }
     }
 
+    /// The subagents that the records name, by the hashes of their calls' ids.
+    pub fn links(&self) -> impl Iterator<Item = (u64, String)> {
+        self.subagents.iter().map(|(call, id)| (call.0, id.clone()))
+    }
+
     pub fn subagents_named(&self) -> usize {
         self.subagents.len()
     }

@@ -15,7 +15,7 @@ use crate::{
     node::{
         DataDir,
         catalog::{Catalog, Transcript},
-        index::{Mark, NUMBERING, Renderer},
+        index::{Mark, Renderer},
     },
     roots::SessionId,
     search::{Batch, Index, Source},
@@ -25,6 +25,7 @@ use crate::{
 /// Appends that come within this are committed together.
 const GATHER_FOR: Duration = Duration::from_millis(400);
 const RETRY_AFTER: Duration = Duration::from_secs(5);
+const BATCH_BYTES: usize = 8 << 20;
 const ENTRIES_AT_A_TIME: u64 = 20_000;
 
 /// How many of a transcript's entries are in, and bytes that held them all.
@@ -93,12 +94,9 @@ impl Indexer<'_> {
         let stored =
             self.runtime.spawn(async move { db.rows(sql!("SELECT * FROM search_sources")).await });
         for row in self.runtime.block_on(stored)?? {
-            let mark = serde_json::from_str(&row.get::<String>("mark")?)
-                .ok()
-                .filter(|(numbering, _): &(i64, _)| *numbering == NUMBERING);
             self.known.insert(
                 row.get("session")?,
-                (row.unsigned("indexed")?, mark.map(|(_, mark)| mark)),
+                (row.unsigned("indexed")?, Mark::from_text(&row.get::<String>("mark")?)),
             );
         }
         *search.index.write() = Some(self.index.clone());
@@ -117,7 +115,7 @@ impl Indexer<'_> {
         loop {
             let changed;
             (changed, seen) = journal.since(seen);
-            let mut batch = Batch::default();
+            let mut batch = Batch::with_room(BATCH_BYTES);
             // Each comes once in a batch, and what has just changed comes before the backlog.
             due.retain(|id| !changed.contains(id));
             changed.into_iter().for_each(|id| due.push_front(id));
@@ -156,7 +154,7 @@ impl Indexer<'_> {
 
     /// False if it has more to give.
     fn take_in(&mut self, id: &SessionId, batch: &mut Batch) -> bool {
-        let source = Source { owner: String::new(), session: id.to_string() };
+        let source = Arc::new(Source { owner: String::new(), session: id.to_string() });
         let Some(transcript) = self.catalog.get(id.as_str()) else {
             self.known.remove(id.as_str()).inspect(|_| batch.remove(&source));
             return true;
@@ -175,7 +173,7 @@ impl Indexer<'_> {
     fn read(
         &mut self,
         transcript: &Arc<Transcript>,
-        source: &Source,
+        source: &Arc<Source>,
         (indexed, mark): Progress,
         batch: &mut Batch,
     ) -> Option<bool> {
@@ -214,11 +212,7 @@ impl Indexer<'_> {
         // With no mark, what was taken from a file that changed underneath is removed next time.
         let mark = (is_sound && head.holds_in(&content, &content.stamp).unwrap_or(false))
             .then_some(head.mark);
-        batch.reach(
-            source,
-            next,
-            &mark.map(|mark| serde_json::json!((NUMBERING, mark)).to_string()).unwrap_or_default(),
-        );
+        batch.reach(source, next, &mark.map(Mark::to_text).unwrap_or_default());
         self.known.insert(source.session.clone(), (next, mark));
         Some(next >= head.gist.total || mark.is_none())
     }

@@ -33,6 +33,7 @@ export interface Summary {
   reason?: string;
   since?: string;
   inferred?: boolean;
+  fileGone?: boolean;
   doing?: string;
 }
 

@@ -35,6 +35,7 @@ export function Heading({ summary, view }: { summary: Summary; view: string }): 
         {summary.model && <span>{summary.model}</span>}
         <span title={tokensByKind(usage)}>{compact(tokens(usage))} tokens</span>
         {costUsd !== undefined && <span>${costUsd.toFixed(2)}</span>}
+        {summary.fileGone && <span class="warn">Its file is gone: this is the kept copy</span>}
         {damaged > 0 && <span class="warn">{counted(damaged, "damaged line")}</span>}
         {unknown.length > 0 && (
           <span class="warn" title={unknown.join(", ")}>

@@ -1,0 +1,119 @@
+//! A transcript's entries beyond those that are stored elsewhere.
+
+use std::sync::Arc;
+
+use super::{Catalog, Transcript, look::Need};
+use crate::{
+    archive::STORED_ENTRY_LIMIT,
+    error::Result,
+    harness::Key,
+    node::{
+        content::Content,
+        errors::{ATTEMPTS, being_rewritten},
+        index::{Head, Mark, Renderer, Tables},
+    },
+    transcript::{Entry, Response},
+};
+
+const BYTES_PER_RESPONSE: usize = 250;
+
+pub(in crate::node) struct News {
+    /// Which of those that were given it goes on from.
+    pub edition: Option<usize>,
+    pub mark: Mark,
+    pub entries: Vec<Entry>,
+    pub responses: Vec<Response>,
+    pub links: Vec<(u64, String)>,
+    /// At most, as JSON.
+    pub bytes: usize,
+}
+
+impl Catalog {
+    /// `known` has each edition's total and mark.
+    pub async fn news(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        known: Vec<(u64, Option<Mark>)>,
+        room: usize,
+    ) -> Result<News> {
+        let mut news = match transcript
+            .view()
+            .filter(|view| known.last() == Some(&(view.head.gist.total, Some(view.head.mark))))
+        {
+            Some(view) => {
+                let (entries, responses, links) = Default::default();
+                News {
+                    edition: Some(known.len() - 1),
+                    mark: view.head.mark,
+                    entries,
+                    responses,
+                    links,
+                    bytes: 0,
+                }
+            }
+            None => self.read_news(transcript, known, room).await?,
+        };
+        let all = self.known.read();
+        let started = all.children.get(transcript.id()).into_iter().flatten();
+        news.links.extend(
+            started
+                .filter_map(|(child, call)| Some((Key::of(call.as_ref()?).0, child.to_string()))),
+        );
+        news.links.sort_unstable();
+        Ok(news)
+    }
+
+    async fn read_news(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        known: Vec<(u64, Option<Mark>)>,
+        room: usize,
+    ) -> Result<News> {
+        for _ in 0..ATTEMPTS {
+            transcript.note_use();
+            let (catalog, subject, known) = (self.clone(), transcript.clone(), known.clone());
+            let read = move |content: &Content, head: &Head, tables: &Tables| {
+                let holds = |(total, mark): &(u64, Option<Mark>)| {
+                    *total <= head.gist.total
+                        && mark
+                            .is_some_and(|mark| mark.begins(&head.mark, content).unwrap_or(false))
+                };
+                let edition = known.iter().rposition(holds);
+                let (first, mut renderer) = (
+                    edition.map_or(0, |index| known[index].0),
+                    Renderer::new(content, subject.format(), tables),
+                );
+                let (mut entries, mut bytes) = (Vec::new(), 0);
+                for n in first..head.gist.total {
+                    let json =
+                        catalog.whole_entry(&subject, &mut renderer, n)?.encode(STORED_ENTRY_LIMIT);
+                    bytes += json.get().len() + 1;
+                    entries.push(serde_json::from_str(json.get())?);
+                    if bytes >= room {
+                        break;
+                    }
+                }
+                let responses: Vec<_> = tables
+                    .ledger
+                    .responses(subject.id().as_str(), first..=first + entries.len() as u64)
+                    .collect();
+                bytes += responses.len() * BYTES_PER_RESPONSE;
+                Ok(News {
+                    edition,
+                    mark: head.mark,
+                    entries,
+                    responses,
+                    links: tables.links().collect(),
+                    bytes,
+                })
+            };
+            if let Some(news) = self
+                .read_content(transcript, self.hold(transcript, Need::Tables).await?, read)
+                .await?
+            {
+                return Ok(news);
+            }
+        }
+        Err(being_rewritten())
+    }
+}

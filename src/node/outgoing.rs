@@ -1,0 +1,103 @@
+//! What a node has that an archive lacks. It is read from the files each time, so they are the queue.
+
+use std::sync::Arc;
+
+use super::{
+    LocalReader,
+    catalog::{Transcript, no_such_transcript},
+    index::Mark,
+};
+use crate::{
+    archive::{Card, Lens, Part, Removal, Stored},
+    error::Result,
+    time::Time,
+};
+
+impl LocalReader {
+    /// Once the first pass is over: the ids in scope, the latest activity last, and where to follow changes from.
+    pub async fn everything(&self) -> (Vec<String>, u64) {
+        self.node.catalog.first_pass_over().await;
+        let seen = self.node.catalog.journal.latest();
+        (self.in_order(self.node.catalog.all()), seen)
+    }
+
+    /// The same, for those that changed after `seen`.
+    pub fn changed(&self, seen: u64) -> (Vec<String>, u64) {
+        let (changed, seen) = self.node.catalog.journal.since(seen);
+        (
+            self.in_order(
+                changed.iter().filter_map(|id| self.node.catalog.get(id.as_str())).collect(),
+            ),
+            seen,
+        )
+    }
+
+    pub async fn await_change(&self, seen: u64) {
+        self.node.catalog.journal.passes(seen).await;
+    }
+
+    fn in_order(&self, transcripts: Vec<Arc<Transcript>>) -> Vec<String> {
+        let dated = self
+            .visible(transcripts)
+            .map(|(transcript, view)| (view.head.gist.updated, transcript.id().to_string()));
+        let mut dated: Vec<_> = dated.collect();
+        dated.sort_unstable();
+        dated.into_iter().map(|(_, id)| id).collect()
+    }
+
+    /// What goes on from `stored`, with about `room` bytes of entries at most, and the size of those.
+    /// `None` if it was removed and is not wanted again.
+    pub async fn part(
+        &self,
+        id: &str,
+        stored: &Stored,
+        room: usize,
+    ) -> Result<Option<(Part, usize)>> {
+        let (node, transcript) = (&self.node, self.find(id).await?);
+        if stored.removed == Some(Removal::Deleted) {
+            return Ok(None);
+        }
+        let known = stored
+            .editions
+            .iter()
+            .map(|edition| (edition.total, Mark::from_text(&edition.mark)))
+            .collect();
+        let mut news = node.catalog.news(&transcript, known, room).await?;
+        if stored.removed.is_some() {
+            if news.edition.is_some() && news.entries.is_empty() {
+                return Ok(None);
+            }
+            news = node.catalog.news(&transcript, Vec::new(), room).await?;
+        }
+        // It may just have been rewritten as another workspace's.
+        let (transcript, view) =
+            self.visible([transcript]).next().ok_or_else(no_such_transcript)?;
+        let edition = news.edition.map(|index| &stored.editions[index]);
+        let card = Card {
+            summary: node.summary(&transcript, &view, None),
+            activity: node.activity(&transcript, &view, Time::now()),
+            top: transcript.identity.top.to_string(),
+            top_cwd: node.top_cwd(&transcript),
+            links: news.links,
+        };
+        let part = Part {
+            card,
+            generation: edition.map_or(stored.next_generation(), |edition| edition.generation),
+            after: edition.map(|edition| (edition.total, edition.mark.clone())),
+            mark: news.mark.to_text(),
+            entries: news.entries,
+            responses: news.responses,
+        };
+        Ok(Some((part, news.bytes)))
+    }
+}
+
+impl Lens for LocalReader {
+    fn has_file(&self, id: &str) -> bool {
+        self.node.catalog.get(id).is_some()
+    }
+
+    fn admits(&self, card: &Card) -> bool {
+        self.scope.admits_kept(&self.node, card)
+    }
+}
