@@ -30,10 +30,10 @@ def through_a_gateway(bench: Bench) -> Iterator[Row]:
             node.token = token
             paths = itertools.cycle(f"/workspaces/w{n}{PAGE}" for n in range(count))
             with gateway.follow("/api/v1/changes"):
-                direct = median_of(3000, lambda: milliseconds(lambda: node.get(PAGE)))
+                direct = node.answer_ms(PAGE, 3000)
                 proxied = median_of(3000, lambda: milliseconds(lambda: gateway.get(next(paths))))
                 everything = "/api/v1/transcripts?limit=1000"
-                listed = median_of(5, lambda: milliseconds(lambda: gateway.get(everything)))
+                listed = gateway.answer_ms(everything, 5)
                 assert len(gateway.json(everything)["transcripts"]) == count
             peak = gateway.peak_megabytes()
     work = f"A page through a gateway of {count:,} workspaces"

@@ -13,6 +13,7 @@ import entries
 import fleet
 import following
 import harnesses
+import pushing
 import raw_tail
 import search
 from corpus import Corpus
@@ -21,7 +22,8 @@ from report import Row, print_table
 from services import Bench
 
 PROJECT = Path(__file__).resolve().parent.parent
-ROWS = raw_tail.ROWS | entries.ROWS | following.ROWS | search.ROWS | fleet.ROWS | harnesses.ROWS
+MODULES = raw_tail, entries, following, search, fleet, pushing, harnesses
+ROWS = {letter: measure for module in MODULES for letter, measure in module.ROWS.items()}
 
 
 def main() -> None:

@@ -5,19 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measure import median_of
 from report import Row
 from services import Bench, Service, lines_of
 
 
-def answer_ms(service: Service, path: str) -> float:
-    began = time.monotonic()
-    service.get(path)
-    return (time.monotonic() - began) * 1000
-
-
 def megabytes(files: Iterator[Path]) -> float:
     return sum(file.stat().st_size for file in files if file.is_file()) / 1e6
+
+
+def commonest_word(service: Service, lines: str) -> str:
+    replies = service.json(f"{lines}?types=agent&limit=200")["lines"]
+    words = Counter[str](word for entry in replies for word in entry["content"].split())
+    return words.most_common(1)[0][0]
 
 
 def search(bench: Bench) -> Iterator[Row]:
@@ -27,13 +26,11 @@ def search(bench: Bench) -> Iterator[Row]:
         while service.json(unique)["indexing"]:
             time.sleep(0.2)
         ready = service.age_ms() / 1000
-        replies = service.json(lines_of(large.session) + "?types=agent&limit=200")["lines"]
-        words = Counter(word for entry in replies for word in entry["content"].split())
-        common = f"/api/v1/search?q={words.most_common(1)[0][0]}"
+        common = f"/api/v1/search?q={commonest_word(service, lines_of(large.session))}"
         for work, path, hits in (("A unique word", unique, 1), ("The commonest word", common, 20)):
             assert len(service.json(path)["hits"]) == hits
-            times = sorted(answer_ms(service, path) for _ in range(21))
-            yield Row("L", f"{work}, large file", "ms", times[10], "<=", 10)
+            took = service.answer_ms(path, 21)
+            yield Row("L", f"{work}, large file", "ms", took, "<=", 10)
         yield Row("L", "Peak memory while indexing it", "MB", service.peak_megabytes())
     size = megabytes((service.home / "data").glob("search.db*"))
     if not bench.has_peer("agentsview"):
@@ -44,11 +41,9 @@ def search(bench: Bench) -> Iterator[Row]:
         while large.session.needle not in str(peer.json(unique).get("results")):
             time.sleep(0.5)
         peer_ready = peer.age_ms() / 1000
-        peer_common = median_of(5, lambda: answer_ms(peer, common))
+        peer_common = peer.answer_ms(common, 5)
     peer_size = megabytes((peer.home / "data").rglob("*"))
-    yield Row(
-        "L", "The commonest word, large file", "ms", times[10], beside=("agentsview", peer_common)
-    )
+    yield Row("L", "The commonest word, large file", "ms", took, beside=("agentsview", peer_common))
     yield Row("L", "Start to a ready index", "s", ready, "<=", 1 / 4, ("agentsview", peer_ready))
     yield Row("L", "The index", "MB", size, "<=", 1 / 4, ("agentsview", peer_size))
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus import Config, Corpus, Session
+from measure import median_of, milliseconds
 
 TAIL = "/api/v1/sessions/transcript?ref=github:octo/shop%2335"
 
@@ -52,6 +53,9 @@ class Service:
 
     def get(self, path: str) -> bytes:
         return self.open(path).read()
+
+    def answer_ms(self, path: str, runs: int) -> float:
+        return median_of(runs, lambda: milliseconds(lambda: self.get(path)))
 
     def json(self, path: str, body: object = None) -> Any:
         return json.loads(self.open(path, body).read())
@@ -147,12 +151,13 @@ class Bench:
             yield service
 
     @contextmanager
-    def gateway(self) -> Iterator[Service]:
+    def gateway(self, database: str | None = None) -> Iterator[Service]:
         home, port = self.new_home(), free_port()
+        env = {"LOGGIA_DATABASE": database, "LOGGIA_AUDIT_KEY": "5e" * 32} if database else {}
         create = [str(self.binary), "token", "create", "--role", "admin"]
-        admin = subprocess.check_output(create, env={"HOME": str(home)}, text=True).strip()
+        admin = subprocess.check_output(create, env=env | {"HOME": str(home)}, text=True).strip()
         command = [str(self.binary), "gateway", "--listen", f"127.0.0.1:{port}"]
-        with running(command, {}, port, home) as service:
+        with running(command, env, port, home) as service:
             service.token = admin
             yield service
 

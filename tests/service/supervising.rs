@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::*;
 
 #[track_caller]
-fn call(caller: &Bearer, name: &str, arguments: Value) -> Value {
+pub fn call(caller: &Bearer, name: &str, arguments: Value) -> Value {
     let request = caller
         .service
         .rpc("tools/call", json!({"name": name, "arguments": arguments}))

@@ -78,7 +78,10 @@ impl Catalog {
                         && mark
                             .is_some_and(|mark| mark.begins(&head.mark, content).unwrap_or(false))
                 };
-                let edition = known.iter().rposition(holds);
+                // The longest, so that nothing which is stored is sent again.
+                let edition = (0..known.len())
+                    .filter(|&index| holds(&known[index]))
+                    .max_by_key(|&index| known[index].0);
                 let (first, mut renderer) = (
                     edition.map_or(0, |index| known[index].0),
                     Renderer::new(content, subject.format(), tables),

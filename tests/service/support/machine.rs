@@ -48,6 +48,18 @@ impl Machine {
         node
     }
 
+    /// Pushes everything to `shop`, as it is written.
+    pub fn pushing(&self, gateway: &str, token: &str) -> Service {
+        let flags = ["serve", "--join", gateway, "--workspace", "shop", "--all", "--push"];
+        Service::start(self.command(&flags).env("LOGGIA_TOKEN", token))
+    }
+
+    /// Pushes everything to `shop`, once.
+    pub fn push(&self, gateway: &str, token: &str) -> Output {
+        let flags = ["push", "--join", gateway, "--workspace", "shop", "--all"];
+        self.command(&flags).env("LOGGIA_TOKEN", token).output().unwrap()
+    }
+
     fn owner_token(&self) -> String {
         fs::read_to_string(self.data.join("owner.token")).unwrap().trim().into()
     }
@@ -112,6 +124,22 @@ impl Machine {
     /// Runs statements on the service's database, as another process would.
     pub fn sql(&self, statements: &'static str) {
         self.sql_in("loggia.db", statements);
+    }
+
+    /// The one integer that a query gives.
+    pub fn count(&self, query: &'static str) -> i64 {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async {
+            if let Some(url) = &self.database {
+                let pool = sqlx::PgPool::connect(url).await.unwrap();
+                return sqlx::query_scalar(query).fetch_one(&pool).await.unwrap();
+            }
+            let url = format!("sqlite://{}", self.data.join("loggia.db").display());
+            sqlx::query_scalar(query)
+                .fetch_one(&sqlx::SqlitePool::connect(&url).await.unwrap())
+                .await
+                .unwrap()
+        })
     }
 
     pub fn sql_in(&self, file: &str, statements: &'static str) {
