@@ -1,5 +1,6 @@
 """The table of ratios."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,12 +17,19 @@ class Row:
     target: float | None = None
     beside: tuple[str, float] | None = None
 
+    def kind(self) -> tuple[str, str, str]:
+        """The same at any size."""
+        return self.letter, re.sub(r"[\d,]", "", self.work), self.unit
+
+    def amount(self) -> str:
+        return f"{figure(self.value)} {self.unit}".strip()
+
     def cells(self) -> list[str]:
         judged = self.value / self.beside[1] if self.beside else self.value
         return [
             self.letter,
             self.work,
-            f"{figure(self.value)} {self.unit}".strip(),
+            self.amount(),
             f"{self.beside[0]}, {figure(self.beside[1])} {self.unit}" if self.beside else "",
             ratio(judged) if self.beside else "",
             *self.verdict(judged),
@@ -44,7 +52,11 @@ def ratio(number: float) -> str:
     return f"1/{figure(1 / number)}" if 0 < number < 0.1 else figure(number)
 
 
-def print_table(rows: list[Row]) -> None:
-    print("| | Work | loggia | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|---|")
+def print_table(rows: list[Row], at_a_tenth: list[Row]) -> None:
+    smaller = {row.kind(): row.amount() for row in at_a_tenth}
+    headings = ["", "Work", "loggia", "Beside", "Ratio", "Target", "Met"]
+    headings += ["At a tenth"] if smaller else []
+    print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
     for row in rows:
-        print(f"| {' | '.join(row.cells())} |")
+        cells = row.cells() + ([smaller.get(row.kind(), "")] if smaller else [])
+        print(f"| {' | '.join(cells)} |")

@@ -26,34 +26,37 @@ MODULES = raw_tail, entries, following, search, fleet, pushing, harnesses
 ROWS = {letter: measure for module in MODULES for letter, measure in module.ROWS.items()}
 
 
+def measure(letters: str, corpus: Corpus, peers: Path | None) -> list[Row]:
+    rows: list[Row] = []
+    for letter in letters:
+        print(f"measuring {letter}", file=sys.stderr)
+        with tempfile.TemporaryDirectory(prefix="loggia-bench-") as scratch:
+            binary = PROJECT / "target" / "release" / "loggia"
+            rows += ROWS[letter](Bench(binary, peers, corpus, Path(scratch)))
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="?", default="".join(ROWS), help="such as ABD; default: all")
     parser.add_argument("--scale", type=float, default=1, help="0.1 for a tenth of the size")
+    parser.add_argument("--tenth", action="store_true", help="measure at a tenth of that too")
     parser.add_argument("--peers", type=Path, help="a virtual environment that holds the peers")
     parser.add_argument("--corpus", type=Path, default=PROJECT / "target" / "bench-corpus")
     args = parser.parse_args()
     if unknown := set(args.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
     os.environ["PATH"] += ":/usr/sbin"
-    if missing := [tool for tool in ("wrk", "nginx") if not shutil.which(tool)]:
-        sys.exit(f"install {' and '.join(missing)} first: apt-get install wrk nginx-light")
+    if missing := [tool for tool in ("wrk", "nginx", "rg") if not shutil.which(tool)]:
+        sys.exit(f"install {' and '.join(missing)} first: apt-get install wrk nginx-light ripgrep")
 
     subprocess.run(["cargo", "build", "--release", "--locked", "-q"], cwd=PROJECT, check=True)
     if args.peers:
         isolate()
-    rows: list[Row] = []
-    with tempfile.TemporaryDirectory(prefix="loggia-bench-") as scratch:
-        bench = Bench(
-            binary=PROJECT / "target" / "release" / "loggia",
-            peers=args.peers and args.peers.resolve(),
-            corpus=Corpus(args.corpus.resolve(), args.scale),
-            scratch=Path(scratch),
-        )
-        for letter in args.rows:
-            print(f"measuring {letter}", file=sys.stderr)
-            rows += ROWS[letter](bench)
-    print_table(rows)
+    corpus, peers = args.corpus.resolve(), args.peers and args.peers.resolve()
+    rows = measure(args.rows, Corpus(corpus, args.scale), peers)
+    at_a_tenth = measure(args.rows, Corpus(corpus, args.scale / 10), None) if args.tenth else []
+    print_table(rows, at_a_tenth)
 
 
 if __name__ == "__main__":

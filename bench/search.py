@@ -1,10 +1,12 @@
 """Row L: search."""
 
+import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from measure import median_of, milliseconds
 from report import Row
 from services import Bench, Service, lines_of
 
@@ -31,6 +33,10 @@ def search(bench: Bench) -> Iterator[Row]:
             assert len(service.json(path)["hits"]) == hits
             took = service.answer_ms(path, 21)
             yield Row("L", f"{work}, large file", "ms", took, "<=", 10)
+        scan = ["rg", "--count", large.session.needle, str(large.session.path)]
+        floor = median_of(5, lambda: milliseconds(lambda: subprocess.check_output(scan)))
+        once = service.answer_ms(unique, 21)
+        yield Row("L", "A unique word, large file", "ms", once, beside=("ripgrep", floor))
         yield Row("L", "Peak memory while indexing it", "MB", service.peak_megabytes())
     size = megabytes((service.home / "data").glob("search.db*"))
     if not bench.has_peer("agentsview"):

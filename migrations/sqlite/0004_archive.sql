@@ -33,12 +33,12 @@ CREATE INDEX archive_by_revision ON archive_transcripts (workspace, revision);
 CREATE TABLE archive_chunks (
     workspace  TEXT NOT NULL,
     session    TEXT NOT NULL,
-    generation BIGINT NOT NULL,
+    edition    BIGINT NOT NULL,
     first      BIGINT NOT NULL,
     entries    BIGINT NOT NULL,
     position   BIGINT,
     body       BLOB NOT NULL,
-    PRIMARY KEY (workspace, session, generation, first)
+    PRIMARY KEY (workspace, session, edition, first)
 );
 CREATE UNIQUE INDEX archive_feed ON archive_chunks (workspace, position) WHERE position IS NOT NULL;
 

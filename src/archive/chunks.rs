@@ -48,7 +48,7 @@ pub(super) fn pack(first: u64, lines: Vec<(EntryType, Box<RawValue>)>) -> Vec<Ch
 pub(super) struct Sequence<'a> {
     pub db: &'a Db,
     pub workspace: &'a str,
-    /// A session and a generation.
+    /// A session and its edition's number.
     pub edition: Option<(&'a str, u64)>,
     pub links: &'a [(u64, String)],
 }
@@ -79,7 +79,7 @@ impl Sequence<'_> {
     /// From the one at or before `position`, going either way.
     async fn fetch(&self, position: u64, forward: bool, count: u64) -> Result<Vec<Row>> {
         let (column, own) = match self.edition {
-            Some(_) => ("first", "workspace = $1 AND session = $4 AND generation = $5"),
+            Some(_) => ("first", "workspace = $1 AND session = $4 AND edition = $5"),
             None => ("position", "workspace = $1"),
         };
         let backwards =
@@ -96,8 +96,8 @@ impl Sequence<'_> {
                 .bind(position)
                 .bind(count);
         self.db
-            .rows(self.edition.iter().fold(statement, |statement, (session, generation)| {
-                statement.bind(*session).bind(*generation)
+            .rows(self.edition.iter().fold(statement, |statement, (session, edition)| {
+                statement.bind(*session).bind(*edition)
             }))
             .await
     }

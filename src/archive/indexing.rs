@@ -105,7 +105,7 @@ impl Archive {
         let sequence = Sequence {
             db: &self.db,
             workspace: &source.owner,
-            edition: Some((&source.session, edition.generation)),
+            edition: Some((&source.session, edition.number)),
             links: &[],
         };
         let undated = card.summary.updated.unwrap_or(Time::now());

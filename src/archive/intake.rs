@@ -77,7 +77,7 @@ fn pack(mut part: Part, sent: Time) -> Result<Packed> {
         Time(Time::now().0 - sent.0.saturating_sub(activity.silent_from.0).max(0));
     let first = part.after.as_ref().map_or(0, |(total, _)| *total);
     if part.mark.len() > LONGEST_MARK
-        || part.generation.max(first) > u32::MAX.into()
+        || part.edition.max(first) > u32::MAX.into()
         || part.card.summary.runtime.len() > 64
         || json(&part.card).len() > CARD_LIMIT
     {

@@ -4,6 +4,7 @@ mod changes;
 mod chunks;
 mod indexing;
 mod intake;
+mod pages;
 mod reader;
 mod removal;
 mod row;

@@ -9,13 +9,12 @@ use super::{Archive, Card, chunks::Sequence, from_json, row::Archived};
 use crate::{
     db::sql,
     error::{Code, Error, Result},
-    harness::CLAUDE_CODE,
     search::{Index, Within},
     time::Time,
     transcript::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageBuilder, Reader,
-        Response, SearchQuery, State, Streamed, Summary, Tally, Target, UsageQuery, UsageReport,
-        Window, until_news,
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, Reader, Response,
+        SearchQuery, Streamed, Summary, Tally, Target, UsageQuery, UsageReport, Window,
+        no_such_entry, no_such_transcript, search_is_off,
     },
 };
 
@@ -54,10 +53,6 @@ impl Archive {
     }
 }
 
-fn no_such_transcript() -> Error {
-    Code::NotFound.with("There is no such transcript, or this caller may not read it; check the id against the list of transcripts.")
-}
-
 impl ArchiveReader {
     fn shows(&self, found: &Archived) -> bool {
         self.lens
@@ -65,7 +60,7 @@ impl ArchiveReader {
             .is_none_or(|lens| !lens.has_file(&found.card.summary.id) && lens.admits(&found.card))
     }
 
-    async fn find(&self, id: &str) -> Result<Archived> {
+    pub(super) async fn find(&self, id: &str) -> Result<Archived> {
         self.archive
             .find(&self.uid, id)
             .await?
@@ -105,61 +100,13 @@ impl ArchiveReader {
         Ok(all)
     }
 
-    fn sequence<'a>(&'a self, found: Option<&'a Archived>) -> Sequence<'a> {
+    pub(super) fn sequence<'a>(&'a self, found: Option<&'a Archived>) -> Sequence<'a> {
         Sequence {
             db: &self.archive.db,
             workspace: &self.uid,
-            edition: found.map(|found| (&*found.card.summary.id, found.edition.generation)),
+            edition: found.map(|found| (&*found.card.summary.id, found.edition.number)),
             links: found.map_or(&[], |found| &found.card.links),
         }
-    }
-
-    fn empty_page(&self) -> Page {
-        let runtime = self.runtime.as_deref().unwrap_or(CLAUDE_CODE);
-        Page::empty(runtime, crate::harness::reading(runtime).is_some())
-    }
-
-    async fn latest(&self, limit: usize) -> Result<Vec<Summary>> {
-        Ok(self.list(&ListQuery { limit, ..ListQuery::default() }).await?.transcripts)
-    }
-
-    async fn transcript_page(&self, id: &str, window: &Window) -> Result<Page> {
-        let found = self.find(id).await?;
-        let mut page = PageBuilder::new(window, &found.edition.epoch, found.edition.total, 0);
-        self.sequence(Some(&found)).fill(&mut page).await?;
-        let summary = self.summary_of(&found, Time::now());
-        Some(page.finish(&summary.runtime, summary.state != State::Ended))
-            .filter(|page| !page.gap)
-            .ok_or_else(no_such_transcript)
-    }
-
-    async fn feed_page(&self, window: &Window) -> Result<Page> {
-        let head = sql!(
-            "SELECT head.total, card, stored, heard FROM archive_workspaces AS head LEFT JOIN archive_transcripts AS last
-             ON last.workspace = head.workspace AND last.session =
-                 (SELECT session FROM archive_chunks WHERE workspace = $1 AND position IS NOT NULL ORDER BY position DESC LIMIT 1)
-             WHERE head.workspace = $1",
-            &self.uid
-        );
-        let (total, current) = match self.archive.db.rows(head).await?.pop() {
-            Some(row) => (row.unsigned("total")?, Archived::of(&row)?),
-            None => (0, None),
-        };
-        // A workspace's uid is never used again, so it serves as its feed's epoch.
-        let epoch = format!("{:x}", xxhash_rust::xxh3::xxh3_64(self.uid.as_bytes()));
-        let mut page = PageBuilder::new(
-            window,
-            &epoch,
-            total,
-            current.as_ref().map_or(total, |current| current.edition.joined.min(total)),
-        );
-        self.sequence(None).fill(&mut page).await?;
-        let Some(current) = current.map(|current| self.summary_of(&current, Time::now())) else {
-            return Ok(page.finish(&self.empty_page().runtime, total == 0));
-        };
-        let live = current.state != State::Ended
-            || self.latest(16).await?.iter().any(|other| other.state == State::Working);
-        Ok(page.finish(&current.runtime, live))
     }
 
     fn not_stored(&self, what: &str) -> Error {
@@ -210,43 +157,17 @@ impl Reader for ArchiveReader {
     }
 
     async fn page(&self, target: &Target, window: &Window) -> Result<Page> {
-        let wake = window.waits().then(|| self.archive.wakes.follow(&self.uid));
-        let read = |window: Window| async move {
-            match target {
-                Target::Transcript(id) | Target::Session(id) => {
-                    self.transcript_page(id, &window).await
-                }
-                _ if !self.empty_page().supported => Ok(self.empty_page()),
-                Target::Feed => self.feed_page(&window).await,
-                Target::Latest => match self.latest(1).await?.pop() {
-                    // The epoch of an empty page is no transcript's.
-                    Some(latest) => {
-                        self.transcript_page(
-                            &latest.id,
-                            &Window { epoch: window.epoch.filter(|epoch| epoch != "0"), ..window },
-                        )
-                        .await
-                    }
-                    None => Ok(self.empty_page()),
-                },
-            }
-        };
-        until_news(window, wake, read).await
+        self.next_page(target, window).await
     }
 
     async fn entry(&self, id: &str, n: u64) -> Result<Entry> {
         let found = self.find(id).await?;
-        let missing = || {
-            Code::NotFound.with(format!(
-                "There is no entry {n}; the transcript has {}, counted from 0.",
-                found.edition.total
-            ))
-        };
+
         self.sequence(Some(&found))
             .entry(n.min(found.edition.total))
             .await?
             .filter(|entry| entry.n == n)
-            .ok_or_else(missing)
+            .ok_or_else(|| no_such_entry(n, found.edition.total))
     }
 
     async fn image(&self, id: &str, _: u64, _: u64) -> Result<Image> {
@@ -267,9 +188,7 @@ impl Reader for ArchiveReader {
 
     async fn search(&self, query: &SearchQuery) -> Result<Hits> {
         if !self.archive.policy.search {
-            return Err(
-                Code::NotImplemented.with("Search is off; start the service without --no-search.")
-            );
+            return Err(search_is_off());
         }
         let db = &self.archive.db;
         let indexing = !db

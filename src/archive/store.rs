@@ -151,18 +151,18 @@ impl Locked<'_> {
     ) -> Result<Vec<Statement>> {
         let (stored, mut card) = (&mut before.stored, part.card);
         let goes_on = |edition: &Edition| {
-            edition.generation == part.generation
+            edition.number == part.edition
                 && part.after == Some((edition.total, edition.mark.clone()))
         };
         let at = stored.editions.iter().position(goes_on).filter(|_| stored.removed.is_none());
         let is_new = part.after.is_none()
-            && part.generation == stored.next_generation()
+            && part.edition == stored.next_edition()
             && stored.removed != Some(Removal::Deleted);
         let was_current = at.is_some_and(|at| at + 1 == stored.editions.len());
         let mut edition = match at {
             Some(at) => stored.editions.remove(at),
             None if is_new => Edition {
-                generation: part.generation,
+                number: part.edition,
                 epoch: random::name(),
                 total: 0,
                 mark: String::new(),
@@ -189,7 +189,7 @@ impl Locked<'_> {
         }
         let mut rows = Statement::insert_rows(
             "archive_chunks",
-            "workspace, session, generation, first, entries, position, body",
+            "workspace, session, edition, first, entries, position, body",
         );
         let has_chunks = !chunks.is_empty();
         for chunk in chunks {
@@ -199,7 +199,7 @@ impl Locked<'_> {
             rows = rows
                 .bind(workspace)
                 .bind(&session)
-                .bind(edition.generation)
+                .bind(edition.number)
                 .bind(chunk.first)
                 .bind(chunk.entries)
                 .bind(position)

@@ -28,7 +28,7 @@ pub(crate) struct Push {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Part {
     pub card: Card,
-    pub generation: u64,
+    pub edition: u64,
     /// The edition's total and mark as the node last heard them, unless it is new. If they have changed, nothing is stored.
     pub after: Option<(u64, String)>,
     /// Lets a node tell whether its file begins with the bytes that these entries came from.
@@ -61,7 +61,7 @@ pub(crate) struct Stored {
 /// One numbering of a transcript's entries. A file that is rewritten starts another.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Edition {
-    pub generation: u64,
+    pub number: u64,
     pub epoch: String,
     pub total: u64,
     pub mark: String,
@@ -79,7 +79,7 @@ pub(crate) enum Removal {
 }
 
 impl Stored {
-    pub fn next_generation(&self) -> u64 {
-        self.editions.iter().map(|edition| edition.generation + 1).max().unwrap_or(0)
+    pub fn next_edition(&self) -> u64 {
+        self.editions.iter().map(|edition| edition.number + 1).max().unwrap_or(0)
     }
 }

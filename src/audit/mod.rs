@@ -62,10 +62,10 @@ impl Audit {
         let _ = self.queue.send((event, done));
         async {
             match committed.await {
-                Ok(true) => Ok(()),
-                _ => Err(Code::Unavailable
-                    .with("The audit log cannot be written, so nothing is served; the service's log has the cause.")),
-            }
+    Ok(Ok(())) => Ok(()),
+    Ok(Err(cause)) => Err(Code::Unavailable.with(format!("The audit log cannot be written, so nothing is served. {cause}"))),
+    Err(_) => Err(Code::Unavailable.with("The audit log cannot be written, so nothing is served; the service's log has the cause.")),
+}
         }
     }
 

@@ -11,7 +11,7 @@ use crate::{
 /// The most events in one commit.
 const GROUP: usize = 128;
 
-pub(super) type Pending = (Event, oneshot::Sender<bool>);
+pub(super) type Pending = (Event, oneshot::Sender<Result<()>>);
 
 pub(super) struct Writer {
     pub db: Db,
@@ -36,7 +36,7 @@ impl Writer {
                 _ => {}
             }
             for waiter in waiters {
-                let _ = waiter.send(!failing);
+                let _ = waiter.send(outcome.clone());
             }
             // Those who queued meanwhile are refused too, so that no one waits through many time-outs.
             while failing && pending.try_recv().is_ok() {}

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{
     Connection,
-    serve::Files,
+    files::Files,
     terminal::{Format, one_line, plain, print_json, print_table, remark},
 };
 use crate::node::{DataDir, Diagnosis, Watching};
@@ -32,7 +32,7 @@ impl Doctor {
                 .read_once(&DataDir::new(Some(scratch.path().into()))?)
                 .await?
                 .diagnose()
-                .await
+                .await?
         };
         // A home folder names its user.
         for root in &mut diagnosis.roots {

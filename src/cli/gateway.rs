@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{service::ServiceFlags, store::Database};
+use super::{service_flags::ServiceFlags, store::Database};
 use crate::{audit::Audit, random};
 
 #[derive(Args)]
@@ -22,10 +22,10 @@ impl RunGateway {
         let _lock = data_dir.as_ref().map(|data_dir| data_dir.lock()).transpose()?;
         // Each replica has its own chain, so that none waits on another.
         let writer = if data_dir.is_some() { Audit::MAIN.into() } else { random::name() };
-        let records = bound.records(self.database.open().await?, &writer).await?;
+        let stores = bound.stores(self.database.open().await?, &writer).await?;
         data_dir.iter().try_for_each(|data_dir| data_dir.announce(&bound.local_address()))?;
         bound.announce();
-        bound.serve(records, Default::default()).await;
+        bound.serve(stores, Default::default()).await;
         Ok(())
     }
 }

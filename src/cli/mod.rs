@@ -5,17 +5,21 @@ mod connection;
 mod conversation;
 mod doctor;
 mod export;
+mod files;
 mod gateway;
 mod hook;
 mod join;
 mod ls;
+mod manual;
 mod open;
+mod process;
 mod progress;
 mod push;
 mod register;
 mod search;
 mod serve;
 mod service;
+mod service_flags;
 mod source;
 mod store;
 mod tail;
@@ -74,6 +78,10 @@ enum Command {
     Hook(hook::Hook),
     /// Speak MCP on standard input and output, as a client of a running service
     Mcp(Connection),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the manual page
+    Man(manual::Man),
 }
 
 pub(crate) fn run() -> ExitCode {
@@ -120,6 +128,8 @@ fn execute(command: Command) -> anyhow::Result<()> {
             Command::Token(tokens) => tokens.run().await,
             Command::Register(register) => register.run().await,
             Command::Hook(hook) => hook.run().await,
+            Command::Completions(completions) => completions.run(),
+            Command::Man(man) => man.run(),
             Command::Mcp(connection) => crate::mcp::serve_stdio(move || connection.client()).await,
         }
     });

@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail};
 use clap::Args;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{connection::DataDirFlag, join::Join, serve::Files, terminal::remark};
+use super::{connection::DataDirFlag, files::Files, join::Join, terminal::remark};
 use crate::{
     client::Trust,
     node::{DataDir, Watching},
@@ -76,7 +76,7 @@ impl PushOnce {
         }
         if let Some(root) = node
             .diagnose()
-            .await
+            .await?
             .roots
             .iter()
             .find(|root| root.watching == Watching::Unreadable || root.unreadable > 0)

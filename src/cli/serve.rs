@@ -1,16 +1,18 @@
 //! `loggia serve`
 
-use std::{io::Write, sync::Arc};
+use std::io::Write;
 
 use anyhow::ensure;
 use clap::{Args, builder::FalseyValueParser};
 
 use super::{
     connection::DataDirFlag,
+    files::Files,
     join::Join,
     open::{in_browser, sign_in_link},
     progress,
-    service::{Local, Records, STUCK_AFTER, ServiceFlags},
+    service::{Local, Stores},
+    service_flags::ServiceFlags,
     store::open_sqlite,
 };
 use crate::{
@@ -18,9 +20,7 @@ use crate::{
     audit::{Actor, Audit},
     demo::Demo,
     error::Code,
-    harness,
-    node::{DataDir, Node, Settings},
-    roots::Root,
+    node::{DataDir, Node},
     uplink::{Destination, Pusher},
 };
 
@@ -51,42 +51,6 @@ pub(super) struct Serve {
     push: bool,
 }
 
-/// Which files a node reads, and how.
-#[derive(Args)]
-pub(super) struct Files {
-    /// Also read a harness's transcripts from DIR, such as claude-code=/mnt/box/.claude/projects
-    #[arg(long, env = "LOGGIA_ROOT", value_name = "RUNTIME=DIR", value_parser = extra_root)]
-    root: Vec<Root>,
-    /// Use no filesystem events, and look for changes every second
-    #[arg(long, env = "LOGGIA_POLL", value_parser = FalseyValueParser::new())]
-    poll: bool,
-}
-
-impl Files {
-    /// For a command that reads the files itself, and serves no one.
-    pub async fn read_once(self, data_dir: &DataDir) -> anyhow::Result<Arc<Node>> {
-        let (db, key) = open_sqlite(data_dir).await?;
-        let audit = Audit::start(db.clone(), key, Audit::MAIN);
-        Ok(Node::start(db, audit, data_dir, self.settings()?).await?)
-    }
-
-    fn settings(self) -> anyhow::Result<Settings> {
-        let roots = harness::roots(self.root);
-        ensure!(!roots.is_empty(), "cannot find a home folder; set HOME, or give --root");
-        Ok(Settings { roots, poll: self.poll, stuck_after: STUCK_AFTER.parse()?, search: false })
-    }
-}
-
-fn extra_root(text: &str) -> Result<Root, String> {
-    let (runtime, folder) = text.split_once('=').ok_or("give RUNTIME=DIR")?;
-    let harness = harness::runtime_named(runtime)
-        .and_then(harness::reading)
-        .ok_or_else(|| format!("loggia reads {}", harness::runtimes().join(", ")))?;
-    std::path::absolute(folder)
-        .map(|path| Root::added(path, harness.layout()))
-        .map_err(|error| error.to_string())
-}
-
 impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
         let demo = self.demo.then(Demo::set_up).transpose()?;
@@ -113,8 +77,8 @@ impl Serve {
             "a gateway cannot dial {}; give --advertise URL",
             bound.address.ip()
         );
-        let records = bound.records(open_sqlite(&data_dir).await?, Audit::MAIN).await?;
-        let Records { db, audit, access, archive } = &records;
+        let stores = bound.stores(open_sqlite(&data_dir).await?, Audit::MAIN).await?;
+        let Stores { db, audit, access, archive } = &stores;
         let owner = ensure_owner_token(
             &data_dir,
             access,
@@ -177,7 +141,7 @@ impl Serve {
             );
         }
         tokio::spawn(progress::show(node.progress()));
-        bound.serve(records, local).await;
+        bound.serve(stores, local).await;
         Ok(())
     }
 }

@@ -1,25 +1,20 @@
-//! What `serve` and `gateway` share: their flags, and a service's life from binding to its exit.
+//! A service's life, from binding its port to its exit.
 
 use std::{
     io::Write,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
-    path::PathBuf,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Context, ensure};
-use clap::{Args, builder::FalseyValueParser};
-use ipnet::IpNet;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-};
+use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tracing::Level;
-use tracing_subscriber::{filter::Targets, prelude::*};
 
+use super::{
+    process::{allow_many_connections, start_logging, stop_on_signal},
+    service_flags::ServiceFlags,
+};
 use crate::{
     access::Access,
     archive::{Archive, Policy},
@@ -27,94 +22,10 @@ use crate::{
     client::{Dialler, Trust, UpstreamRules},
     db::Db,
     gateway::Gateway,
-    http::{self, Origin, Parts, Posture, Tls},
+    http::{self, Parts, Posture, Tls},
     node::{Address, Node},
-    time::Period,
     uplink::Membership,
 };
-
-pub(super) const STUCK_AFTER: &str = "10m";
-
-#[derive(Args)]
-pub(super) struct ServiceFlags {
-    /// The address to listen on. Port 0 picks a free one
-    #[arg(long, env = "LOGGIA_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:5644", value_parser = socket_address)]
-    listen: SocketAddr,
-    /// Allow an address that is not loopback. Every caller then needs a token
-    #[arg(long, env = "LOGGIA_EXPOSE", value_parser = FalseyValueParser::new())]
-    expose: bool,
-    /// Ask even local callers for a token: behind a proxy, or on a shared machine
-    #[arg(long, env = "LOGGIA_REQUIRE_TOKEN", value_parser = FalseyValueParser::new())]
-    require_token: bool,
-    /// Let pages from this exact origin call the service
-    #[arg(long, env = "LOGGIA_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
-    allow_origin: Vec<Origin>,
-    /// Serve HTTPS with the certificate chain in this PEM file
-    #[arg(long, env = "LOGGIA_TLS_CERT", value_name = "FILE", requires = "tls_key")]
-    tls_cert: Option<PathBuf>,
-    /// The certificate's private key, in PEM
-    #[arg(long, env = "LOGGIA_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
-    tls_key: Option<PathBuf>,
-    /// Also trust the authorities in this PEM file, for a gateway's or a node's certificate
-    #[arg(long, env = "LOGGIA_CA_CERT", value_name = "FILE")]
-    ca_cert: Option<PathBuf>,
-    /// The most streams and waits that may be open at once
-    #[arg(long, env = "LOGGIA_MAX_STREAMS", value_name = "N", default_value = "20000")]
-    max_streams: usize,
-    /// Dial nodes at these loopback addresses, though the service does not listen there
-    #[arg(long, env = "LOGGIA_ALLOW_UPSTREAM", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
-    allow_upstream: Vec<IpNet>,
-    /// Dial no node at these addresses
-    #[arg(long, env = "LOGGIA_DENY_UPSTREAM", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
-    deny_upstream: Vec<IpNet>,
-    /// How long an open turn may be silent before it counts as stuck
-    #[arg(long, env = "LOGGIA_STUCK_AFTER", value_name = "PERIOD", default_value = STUCK_AFTER)]
-    stuck_after: Period,
-    /// Keep no search index
-    #[arg(long, env = "LOGGIA_NO_SEARCH", value_parser = FalseyValueParser::new())]
-    no_search: bool,
-    /// The most that a pushed workspace may store, in bytes or with kB, MB, GB or TB
-    #[arg(long, env = "LOGGIA_QUOTA", value_name = "SIZE", default_value = "20GB", value_parser = size)]
-    quota: u64,
-    /// Remove a pushed or kept transcript this long after it last grew [default: never]
-    #[arg(long, env = "LOGGIA_KEEP_DAYS", value_name = "DAYS", value_parser = clap::value_parser!(u32).range(1..))]
-    keep_days: Option<u32>,
-    /// How long audit events are kept
-    #[arg(long, env = "LOGGIA_AUDIT_DAYS", value_name = "DAYS", default_value = "90", value_parser = clap::value_parser!(u32).range(1..))]
-    audit_days: u32,
-}
-
-fn socket_address(text: &str) -> Result<SocketAddr, String> {
-    let addresses = text
-        .to_socket_addrs()
-        .map_err(|error| format!("{error}; give one such as 127.0.0.1:5644"))?;
-    addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "that name has no address".into())
-}
-
-fn size(text: &str) -> Result<u64, &'static str> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = unit.to_ascii_lowercase();
-    let (base, prefix) = unit
-        .strip_suffix("ib")
-        .map_or((1000_f64, unit.trim_end_matches('b')), |prefix| (1024.0, prefix));
-    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
-    let bytes = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .zip(power)
-        .map(|(number, power)| number * base.powi(power as i32));
-    bytes
-        .filter(|bytes| *bytes >= 1.0)
-        .map(|bytes| bytes as u64)
-        .ok_or("give a size such as 500MB or 20GB")
-}
-
-fn range(text: &str) -> Result<IpNet, &'static str> {
-    text.parse()
-        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
-        .map_err(|_| "give a range such as 10.0.0.0/8, or an address")
-}
 
 /// A service that holds its port, and does not answer yet.
 pub(super) struct Bound {
@@ -142,7 +53,7 @@ pub(super) struct Local {
 }
 
 /// What a service keeps in its database.
-pub(super) struct Records {
+pub(super) struct Stores {
     pub db: Db,
     pub audit: Audit,
     pub access: Arc<Access>,
@@ -198,14 +109,10 @@ impl ServiceFlags {
 
 impl Bound {
     /// `writer` names the audit chain.
-    pub async fn records(
-        &self,
-        (db, key): (Db, AuditKey),
-        writer: &str,
-    ) -> anyhow::Result<Records> {
+    pub async fn stores(&self, (db, key): (Db, AuditKey), writer: &str) -> anyhow::Result<Stores> {
         tokio::spawn(audit::keep_pruned(db.clone(), key.clone(), self.flags.audit_days));
         let audit = Audit::start(db.clone(), key, writer);
-        Ok(Records {
+        Ok(Stores {
             archive: Archive::start(db.clone(), audit.clone(), self.policy),
             audit,
             access: Access::start(db.clone()).await?,
@@ -234,7 +141,7 @@ impl Bound {
     /// Answers until a signal comes.
     pub async fn serve(
         self,
-        Records { db, audit, access, archive }: Records,
+        Stores { db, audit, access, archive }: Stores,
         Local { node, membership, is_joined, keeps, demo, pushers }: Local,
     ) {
         let Self { flags, scheme, .. } = self;
@@ -269,34 +176,4 @@ impl Bound {
         };
         let _ = tokio::time::timeout(Duration::from_secs(2), flush).await;
     }
-}
-
-fn start_logging() {
-    let format = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_target(false)
-        .log_internal_errors(false);
-    // Libraries' messages may quote requests, and so tokens or transcript text.
-    tracing_subscriber::registry()
-        .with(format)
-        .with(Targets::new().with_target("loggia", Level::INFO))
-        .init();
-}
-
-/// The usual soft limit of 1,024 open files is far below what followers need.
-fn allow_many_connections() {
-    let most = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-}
-
-fn stop_on_signal() -> std::io::Result<CancellationToken> {
-    let stop = CancellationToken::new();
-    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-        let (mut signal, stop) = (signal(kind)?, stop.clone());
-        tokio::spawn(async move {
-            signal.recv().await;
-            stop.cancel();
-        });
-    }
-    Ok(stop)
 }

@@ -27,11 +27,13 @@ pub(super) fn migrator(versions: &[(&'static str, &'static str)]) -> Migrator {
     Migrator::with_migrations(migrations.collect())
 }
 
+pub(super) fn newer(version: i64) -> anyhow::Error {
+    anyhow!("a newer loggia wrote it (format {version}); upgrade loggia")
+}
+
 pub(super) fn explain(error: MigrateError) -> anyhow::Error {
     match error {
-        MigrateError::VersionMissing(version) => {
-            anyhow!("a newer loggia wrote it (format {version}); upgrade loggia")
-        }
+        MigrateError::VersionMissing(version) => newer(version),
         // Its message already holds its causes, which a chain would repeat.
         MigrateError::Execute(cause) => anyhow!("{cause}"),
         other => anyhow!("{other}"),

@@ -67,9 +67,8 @@ impl Db {
 
     pub async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
         Ok(match self {
-            Self::Sqlite(sqlite) => {
-                statement.for_sqlite().map(Row::Sqlite).fetch_all(&sqlite.readers).await?
-            }
+            Self::Sqlite(sqlite) => sqlite
+                .watch(statement.for_sqlite().map(Row::Sqlite).fetch_all(&sqlite.readers).await)?,
             Self::Postgres(pool) => {
                 postgres::patiently(pool, async |connection| {
                     statement.for_postgres().map(Row::Postgres).fetch_all(connection).await
@@ -84,11 +83,8 @@ impl Db {
         match self {
             Self::Sqlite(sqlite) => {
                 let mut writer = sqlite.writer(survive).await?;
-                transact!(
-                    writer,
-                    "BEGIN IMMEDIATE",
-                    statements.into_iter().map(Statement::for_sqlite).collect::<Vec<_>>()
-                )
+                let queries: Vec<_> = statements.into_iter().map(Statement::for_sqlite).collect();
+                sqlite.watch(async { transact!(writer, "BEGIN IMMEDIATE", queries) }.await)
             }
             Self::Postgres(pool) => {
                 let queries: Vec<_> = statements.into_iter().map(Statement::for_postgres).collect();

@@ -13,7 +13,7 @@ const BEGIN_POSTGRES: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeo
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub(crate) enum Transaction {
-    Sqlite(sqlx::Transaction<'static, Sqlite>),
+    Sqlite(sqlx::Transaction<'static, Sqlite>, super::sqlite::Sqlite),
     Postgres(sqlx::Transaction<'static, Postgres>),
 }
 
@@ -31,6 +31,7 @@ impl Db {
                 Transaction::Sqlite(
                     sqlx::Transaction::begin(writer, Some("BEGIN IMMEDIATE".into_sql_str()))
                         .await?,
+                    sqlite.clone(),
                 )
             }
             Self::Postgres(pool) => {
@@ -43,8 +44,8 @@ impl Db {
 impl Transaction {
     pub async fn run(&mut self, statement: Statement) -> Result<Vec<Row>> {
         match self {
-            Self::Sqlite(open) => {
-                Ok(statement.for_sqlite().map(Row::Sqlite).fetch_all(&mut **open).await?)
+            Self::Sqlite(open, sqlite) => {
+                sqlite.watch(statement.for_sqlite().map(Row::Sqlite).fetch_all(&mut **open).await)
             }
             Self::Postgres(open) => {
                 patiently(statement.for_postgres().map(Row::Postgres).fetch_all(&mut **open)).await
@@ -54,7 +55,7 @@ impl Transaction {
 
     pub async fn commit(self) -> Result<()> {
         match self {
-            Self::Sqlite(open) => Ok(open.commit().await?),
+            Self::Sqlite(open, sqlite) => sqlite.watch(open.commit().await),
             Self::Postgres(open) => patiently(open.commit()).await,
         }
     }

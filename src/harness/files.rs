@@ -1,10 +1,12 @@
 //! What a harness says of its files.
 
+use serde::{Deserialize, Serialize};
+
 use super::TitleRank;
 use crate::{roots::SessionId, transcript::Process};
 
 /// Which transcript a file holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Identity {
     pub id: SessionId,
     /// The top-level session: the transcript itself, unless it is a subagent's.

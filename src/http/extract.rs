@@ -5,7 +5,7 @@ use std::{convert::Infallible, ops::RangeInclusive, str::FromStr, time::Duration
 use axum::{
     body::Bytes,
     extract::{FromRequest, FromRequestParts, Request},
-    http::{StatusCode, request::Parts},
+    http::{HeaderMap, StatusCode, header, request::Parts},
 };
 use serde::de::DeserializeOwned;
 
@@ -85,6 +85,10 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
 
 /// `limit` is the one that the route's layer sets.
 pub(super) async fn body_within(request: Request, limit: usize) -> Result<Bytes> {
+    if !is_json(request.headers()) {
+        return Err(Code::UnsupportedMediaType
+            .with("A POST's body is JSON; send `Content-Type: application/json`."));
+    }
     let body = tokio::time::timeout(BODY_PATIENCE, Bytes::from_request(request, &())).await;
     body.map_err(|_| Code::Timeout.with("The body did not arrive in 30 seconds; send it again."))?
         .map_err(|rejection| match rejection.status() {
@@ -93,4 +97,11 @@ pub(super) async fn body_within(request: Request, limit: usize) -> Result<Bytes>
             }
             _ => Code::BadRequest.with(format!("{rejection}.")),
         })
+}
+
+/// A form on another site cannot say so.
+fn is_json(headers: &HeaderMap) -> bool {
+    let kind =
+        headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
+    kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json"))
 }

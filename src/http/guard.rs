@@ -67,11 +67,6 @@ async fn audited(
         // A browser sends no credentials with a preflight.
         (Ok(Some(_)), _) if is_preflight(&request) => preflight(request.headers()),
         (Err(refusal), _) | (_, Err(refusal)) => refusal.into_response(),
-        _ if request.method() == Method::POST && !is_json(request.headers()) => {
-            Code::UnsupportedMediaType
-                .with("A POST's body is JSON; send `Content-Type: application/json`.")
-                .into_response()
-        }
         (_, Ok(caller)) => {
             caller.map(|caller| request.extensions_mut().insert(caller));
             request.extensions_mut().insert(actor);
@@ -126,12 +121,6 @@ async fn authenticate(app: &App, path: &str, headers: &HeaderMap) -> Result<Call
         Caller::Local.token()?;
     }
     app.parts.posture.admit_without_token(headers).map(|()| Caller::Local)
-}
-
-fn is_json(headers: &HeaderMap) -> bool {
-    let kind =
-        headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
-    kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json"))
 }
 
 fn is_preflight(request: &Request) -> bool {

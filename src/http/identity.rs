@@ -92,6 +92,7 @@ struct SignInCode {
 async fn make_sign_in_code(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
+    _: Body<serde::de::IgnoredAny>,
 ) -> Result<Json<SignInCode>> {
     Ok(Json(SignInCode { code: access::make_code(&app.parts.db, caller.token()?).await? }))
 }

@@ -25,9 +25,11 @@ pub(super) struct PageParams {
     #[param(minimum = 1)]
     limit: Option<u64>,
     /// Seconds to hold a `since` request until there is an entry. More than 60 is taken as 60.
+    #[param(minimum = 0)]
     wait: Option<f64>,
-    /// Entry types, separated by commas. Positions stay the same.
-    types: Option<String>,
+    /// Positions stay the same.
+    #[param(inline)]
+    types: Option<Types>,
     /// The epoch that `since` belongs to. If it is old, the page starts at 0 and says `reset`.
     epoch: Option<String>,
     /// Lowers the limit of 1,000,000 bytes.

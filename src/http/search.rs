@@ -7,6 +7,7 @@ use utoipa_axum::routes;
 use super::{Routes, authorise::Reading, extract::Query};
 use crate::{
     error::{Code, Result},
+    roots::SessionId,
     time::Time,
     transcript::{Hits, SearchQuery, Types, UsageQuery, UsageReport},
 };
@@ -22,8 +23,8 @@ pub(super) fn routes() -> Routes {
         ("q" = String, Query, min_length = 1, max_length = 1024, description = "Words, in any case. Quotes make a phrase, and nothing else is syntax"),
         ("runtime" = Option<String>, Query),
         ("cwd" = Option<String>, Query, description = "This directory or below"),
-        ("session" = Option<String>, Query),
-        ("types" = Option<String>, Query, description = "Entry types, separated by commas"),
+        ("session" = inline(Option<SessionId>), Query),
+        ("types" = inline(Option<Types>), Query),
         ("limit" = Option<u64>, Query, minimum = 1, maximum = 1000, description = "20 by default"),
         ("after" = Option<String>, Query, description = "The `next` of the last answer"),
     ),

@@ -48,7 +48,7 @@ async fn diagnosis(
     axum::Extension(caller): axum::Extension<Caller>,
 ) -> Result<Json<Diagnosis>> {
     caller.token()?;
-    Ok(Json(node.diagnose().await))
+    node.diagnose().await.map(Json)
 }
 
 /// Counters for Prometheus.

@@ -19,6 +19,7 @@ use crate::{
     audit::{Actor, Note},
     error::{Code, Result},
     node::{Extent, HarnessSession, Registration, Status, TailHead, WorkRef},
+    roots::SessionId,
     transcript::Streamed,
 };
 
@@ -39,6 +40,7 @@ struct Register {
     work_item: WorkRef,
     /// `claude`, a runtime's name, or `cursor`.
     harness: String,
+    #[schema(value_type = SessionId)]
     harness_session_id: String,
     /// The absolute directory that the session started in. It need not exist.
     cwd: String,
@@ -87,6 +89,7 @@ struct Link {
     /// The work item's by default.
     harness: Option<String>,
     /// Give this if the pull request has a session of its own.
+    #[schema(value_type = Option<SessionId>)]
     harness_session_id: Option<String>,
     /// The work item's by default.
     cwd: Option<String>,

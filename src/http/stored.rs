@@ -57,7 +57,7 @@ async fn push(
 
 /// Deletes a pushed transcript and its search terms. It is never stored again.
 #[utoipa::path(
-    delete, path = "/workspaces/{workspace}/transcripts/{id}", tag = "admin", params(("workspace" = Name, Path), ("id" = String, Path)),
+    delete, path = "/workspaces/{workspace}/transcripts/{id}", tag = "admin", params(("workspace" = Name, Path), ("id" = SessionId, Path)),
     responses((status = 200, description = "It is deleted, with its subagents", body = Deleted)),
 )]
 async fn delete_pushed(
@@ -81,7 +81,7 @@ async fn delete_pushed(
 
 /// Deletes what a node has kept of a transcript, and keeps no more of it. Its file is not touched.
 #[utoipa::path(
-    delete, path = "/api/v1/transcripts/{id}", tag = "admin", params(("id" = String, Path)),
+    delete, path = "/api/v1/transcripts/{id}", tag = "admin", params(("id" = SessionId, Path)),
     responses((status = 200, description = "It is deleted, with its subagents", body = Deleted)),
 )]
 async fn delete_kept(

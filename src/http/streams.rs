@@ -15,7 +15,7 @@ use utoipa::IntoParams;
 use super::{authorise::Reading, extract::Query, pages, seats::Seat};
 use crate::{
     error::{Code, Result},
-    transcript::{Anchor, Change, ListQuery, Page, Reader, Target, Window},
+    transcript::{Anchor, Change, ListQuery, Page, Reader, Target, Types, Window},
 };
 
 const COMMENT_EVERY: Duration = Duration::from_secs(15);
@@ -31,8 +31,8 @@ pub(super) struct StreamParams {
     since: Option<u64>,
     /// The epoch that `since` belongs to.
     epoch: Option<String>,
-    /// Entry types, separated by commas.
-    types: Option<String>,
+    #[param(inline)]
+    types: Option<Types>,
 }
 
 pub(super) async fn entries(

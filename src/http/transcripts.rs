@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     error::Result,
+    roots::SessionId,
     transcript::{
         self, Entry, ExportFormat, ListQuery, Listing, Page, State, Streamed, Summary, Target,
     },
@@ -73,7 +74,7 @@ async fn changes(reading: Reading) -> Result<Response> {
 
 /// One summary.
 #[utoipa::path(
-    get, path = "/transcripts/{id}", tag = "transcripts", params(("id" = String, Path)),
+    get, path = "/transcripts/{id}", tag = "transcripts", params(("id" = SessionId, Path)),
     responses((status = 200, description = "The summary", body = Summary)),
 )]
 async fn summary(reading: Reading) -> Result<Json<Summary>> {
@@ -82,7 +83,7 @@ async fn summary(reading: Reading) -> Result<Json<Summary>> {
 
 /// A page of entries.
 #[utoipa::path(
-    get, path = "/transcripts/{id}/lines", tag = "transcripts", params(("id" = String, Path), PageParams),
+    get, path = "/transcripts/{id}/lines", tag = "transcripts", params(("id" = SessionId, Path), PageParams),
     responses((status = 200, description = "At most 1,000,000 bytes", body = Page)),
 )]
 async fn lines(reading: Reading, query: Query) -> Result<Page> {
@@ -91,7 +92,7 @@ async fn lines(reading: Reading, query: Query) -> Result<Page> {
 
 /// One entry uncut, with its side file's output if it has one.
 #[utoipa::path(
-    get, path = "/transcripts/{id}/lines/{n}", tag = "transcripts", params(("id" = String, Path), ("n" = u64, Path)),
+    get, path = "/transcripts/{id}/lines/{n}", tag = "transcripts", params(("id" = SessionId, Path), ("n" = u64, Path)),
     responses((status = 200, description = "The entry", body = Entry)),
 )]
 async fn entry(reading: Reading) -> Result<Json<Entry>> {
@@ -101,7 +102,7 @@ async fn entry(reading: Reading) -> Result<Json<Entry>> {
 /// One of an entry's images, counted from 0.
 #[utoipa::path(
     get, path = "/transcripts/{id}/lines/{n}/images/{k}", tag = "transcripts",
-    params(("id" = String, Path), ("n" = u64, Path), ("k" = u64, Path)),
+    params(("id" = SessionId, Path), ("n" = u64, Path), ("k" = u64, Path)),
     responses((status = 200, description = "The image", content(("image/png"), ("image/jpeg"), ("image/gif"), ("image/webp")))),
 )]
 async fn image(reading: Reading) -> Result<impl IntoResponse> {
@@ -119,7 +120,7 @@ async fn image(reading: Reading) -> Result<impl IntoResponse> {
 /// The last records, as the harness wrote them.
 #[utoipa::path(
     get, path = "/transcripts/{id}/records", tag = "transcripts",
-    params(("id" = String, Path), ("tail" = Option<u64>, Query, description = "How many records: 200 by default, and 0 for all")),
+    params(("id" = SessionId, Path), ("tail" = Option<u64>, Query, description = "How many records: 200 by default, and 0 for all")),
     responses((status = 200, description = "The records, with nothing redacted", body = Records)),
 )]
 async fn records(reading: Reading, query: Query) -> Result<Streamed> {
@@ -128,7 +129,7 @@ async fn records(reading: Reading, query: Query) -> Result<Streamed> {
 
 /// Follows a transcript's entries.
 #[utoipa::path(
-    get, path = "/transcripts/{id}/stream", tag = "transcripts", params(("id" = String, Path), StreamParams),
+    get, path = "/transcripts/{id}/stream", tag = "transcripts", params(("id" = SessionId, Path), StreamParams),
     responses((status = 200, description = "`line`, `reset` and `gone` events", content_type = "text/event-stream", body = String)),
 )]
 async fn stream(reading: Reading, query: Query, headers: HeaderMap) -> Result<Response> {
@@ -139,7 +140,7 @@ async fn stream(reading: Reading, query: Query, headers: HeaderMap) -> Result<Re
 /// The transcript as a document, with its entries uncut.
 #[utoipa::path(
     get, path = "/transcripts/{id}/export", tag = "transcripts",
-    params(("id" = String, Path), ("format" = Option<String>, Query, description = "`markdown`, which is the default, `html`, `jsonl` or `atif`")),
+    params(("id" = SessionId, Path), ("format" = inline(Option<ExportFormat>), Query, description = "`markdown` by default")),
     responses((status = 200, description = "An attachment", content((String = "text/markdown"), (String = "text/html"), (String = "application/x-ndjson"), (Object = "application/json")))),
 )]
 async fn export(reading: Reading, query: Query) -> Result<impl IntoResponse> {

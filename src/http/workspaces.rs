@@ -21,6 +21,7 @@ use super::{
 use crate::{
     access::Name,
     error::{Code, Result},
+    roots::SessionId,
     transcript::{Memories, Page, Target},
 };
 
@@ -64,7 +65,7 @@ pub(super) fn target(reading: &Reading, query: &Query) -> Result<Target> {
 /// A page of the workspace's feed, whose positions run on through all its sessions.
 #[utoipa::path(
     get, path = "/transcript",
-    params(PageParams, ("session" = Option<String>, Query, description = "An id or `latest`: read that transcript instead")),
+    params(PageParams, ("session" = inline(Option<SessionId>), Query, description = "An id or `latest`: read that transcript instead")),
     responses((status = 200, description = "At most 1,000,000 bytes", body = Page)),
 )]
 async fn feed(reading: Reading, query: Query) -> Result<Page> {
@@ -74,7 +75,7 @@ async fn feed(reading: Reading, query: Query) -> Result<Page> {
 /// Follows the workspace's feed.
 #[utoipa::path(
     get, path = "/transcript/stream",
-    params(StreamParams, ("session" = Option<String>, Query, description = "An id or `latest`: follow that transcript instead")),
+    params(StreamParams, ("session" = inline(Option<SessionId>), Query, description = "An id or `latest`: follow that transcript instead")),
     responses((status = 200, description = "`line`, `gap`, `reset` and `gone` events", content_type = "text/event-stream", body = String)),
 )]
 async fn feed_stream(reading: Reading, query: Query, headers: HeaderMap) -> Result<Response> {
@@ -84,7 +85,7 @@ async fn feed_stream(reading: Reading, query: Query, headers: HeaderMap) -> Resu
 
 /// The notes that the harness keeps for itself.
 #[utoipa::path(
-    get, path = "/memories", params(("scope" = Option<String>, Query, description = "Only `LOCAL`, which is the default")),
+    get, path = "/memories", params(("scope" = Option<String>, Query, pattern = "^(LOCAL)?$", description = "`LOCAL` by default")),
     responses((status = 200, description = "At most 1,000,000 bytes", body = Memories)),
 )]
 async fn memories(reading: Reading, query: Query) -> Result<Json<Memories>> {

@@ -4,6 +4,8 @@ mod count;
 mod digest;
 mod edges;
 mod lines;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod properties;
 mod salvage;
 mod source;
 mod strict;

@@ -19,14 +19,17 @@ pub(crate) enum Piece {
 ///
 /// An object in the midst of damage is a record only if `is_record` says so. That is also told
 /// whether the object stands where a nested value could.
-pub(crate) fn salvage(line: &[u8], is_record: impl Fn(&[u8], bool) -> bool) -> Vec<Piece> {
-    let mut pieces = Vec::new();
+pub(crate) fn salvage(
+    line: &[u8],
+    is_record: impl Fn(&[u8], bool) -> bool,
+    mut take: impl FnMut(Piece),
+) {
     let mut budget = EFFORT * line.len();
     let skip_space = |at: usize| line.len() - line[at..].trim_ascii_start().len();
     let damage = |range: Range<usize>| {
         Piece::Damage(range.start..range.start + line[range].trim_ascii_end().len())
     };
-    // All before `settled` is in `pieces`, and `at` is where the next object may start.
+    // All before `settled` has been taken, and `at` is where the next object may start.
     let mut settled = skip_space(0);
     let mut at = settled;
     while at < line.len() && budget > 0 {
@@ -40,8 +43,10 @@ pub(crate) fn salvage(line: &[u8], is_record: impl Fn(&[u8], bool) -> bool) -> V
                     || (!nested
                         && is_record(&line[at..resume], matches!(before, Some(b':' | b'[' | b','))))
                 {
-                    pieces.extend((at > settled).then(|| damage(settled..at)));
-                    pieces.push(Piece::Record(at..resume));
+                    if at > settled {
+                        take(damage(settled..at));
+                    }
+                    take(Piece::Record(at..resume));
                     settled = skip_space(resume);
                     at = settled;
                     continue;
@@ -51,8 +56,9 @@ pub(crate) fn salvage(line: &[u8], is_record: impl Fn(&[u8], bool) -> bool) -> V
         }
         at = memmem::find(&line[resume..], b"{\"").map_or(line.len(), |found| resume + found);
     }
-    pieces.extend((settled < line.len()).then(|| damage(settled..line.len())));
-    pieces
+    if settled < line.len() {
+        take(damage(settled..line.len()));
+    }
 }
 
 /// The length of the object that `bytes` starts with, or how much was read to find that it does not.
@@ -70,13 +76,14 @@ fn object_at(bytes: &[u8]) -> Result<usize, usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::jsonl::properties::salvaged;
 
     /// A record has a `type`, and one that could be nested needs an `id` too.
     fn pieces(line: &str) -> Vec<String> {
         let has = |object: &[u8], key| {
             serde_json::from_slice::<serde_json::Value>(object).unwrap().get(key).is_some()
         };
-        let pieces = salvage(line.as_bytes(), |object, could_be_nested| {
+        let pieces = salvaged(line.as_bytes(), |object, could_be_nested| {
             has(object, "type") && (!could_be_nested || has(object, "id"))
         });
         let show = |piece| match piece {
@@ -112,7 +119,7 @@ mod tests {
     #[test]
     fn endless_nesting_is_one_piece_of_damage() {
         assert_eq!(
-            salvage(r#"{"a":"#.repeat(200_000).as_bytes(), |_, _| true),
+            salvaged(r#"{"a":"#.repeat(200_000).as_bytes(), |_, _| true),
             [Piece::Damage(0..1_000_000)]
         );
     }

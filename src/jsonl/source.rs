@@ -13,7 +13,7 @@ impl Source for std::fs::File {
     }
 }
 
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 impl Source for Vec<u8> {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         let bytes = self.get(offset as usize..offset as usize + buffer.len());

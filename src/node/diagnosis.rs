@@ -1,12 +1,15 @@
 //! What was found under each root, in a form that holds no transcript text.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Node;
-use crate::roots::{Refusal, Root};
+use crate::{
+    error::Result,
+    roots::{Refusal, Root},
+};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub(crate) struct Diagnosis {
@@ -21,7 +24,7 @@ pub(crate) struct RootReport {
     pub path: String,
     pub watching: Watching,
     pub transcripts: u64,
-    /// Those that could not be read.
+    /// Files and folders that cannot be read.
     pub unreadable: u64,
     /// By the harness's version, as each transcript last recorded it.
     pub versions: BTreeMap<String, VersionReport>,
@@ -48,12 +51,13 @@ pub(crate) struct VersionReport {
 }
 
 impl Node {
-    pub async fn diagnose(&self) -> Diagnosis {
+    pub async fn diagnose(self: Arc<Self>) -> Result<Diagnosis> {
         self.catalog.first_pass_over().await;
-        Diagnosis {
+        let reports = move || self.catalog.roots.iter().map(|root| self.report(root)).collect();
+        Ok(Diagnosis {
             version: env!("CARGO_PKG_VERSION").into(),
-            roots: self.catalog.roots.iter().map(|root| self.report(root)).collect(),
-        }
+            roots: tokio::task::spawn_blocking(reports).await?,
+        })
     }
 
     fn report(&self, root: &Root) -> RootReport {
@@ -70,7 +74,12 @@ impl Node {
             path,
             watching,
             transcripts: 0,
-            unreadable: 0,
+            unreadable: self
+                .catalog
+                .unreadable_places()
+                .iter()
+                .filter(|place| place.root() == root)
+                .count() as u64,
             versions: BTreeMap::new(),
         };
         for transcript in self.catalog.all() {
@@ -83,7 +92,7 @@ impl Node {
             if watching == Watching::Watched && !self.catalog.watched.lock().contains(folder) {
                 report.watching = Watching::PartlyWatched;
             }
-            let Some(view) = transcript.view() else {
+            let Some(view) = transcript.view().filter(|_| !location.is_unreadable()) else {
                 report.unreadable += 1;
                 continue;
             };

@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{
-    LocalReader,
-    catalog::{Transcript, no_such_transcript},
-    index::Mark,
-};
+use super::{LocalReader, catalog::Transcript, index::Mark};
 use crate::{
     archive::{Card, Lens, Part, Removal, Stored},
     error::Result,
     time::Time,
+    transcript::no_such_transcript,
 };
 
 impl LocalReader {
@@ -82,7 +79,7 @@ impl LocalReader {
         };
         let part = Part {
             card,
-            generation: edition.map_or(stored.next_generation(), |edition| edition.generation),
+            edition: edition.map_or(stored.next_edition(), |edition| edition.number),
             after: edition.map(|edition| (edition.total, edition.mark.clone())),
             mark: news.mark.to_text(),
             entries: news.entries,

@@ -132,11 +132,23 @@ fn is_alive(status: &LiveStatus, root: &Root) -> Option<bool> {
     Some(exists && is_same_process(status).unwrap_or(true))
 }
 
+#[cfg(not(target_os = "linux"))]
+fn pid_namespace() -> Option<String> {
+    None
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_same_process(_: &LiveStatus) -> Option<bool> {
+    None
+}
+
+#[cfg(target_os = "linux")]
 fn pid_namespace() -> Option<String> {
     std::fs::read_link("/proc/self/ns/pid").ok()?.into_os_string().into_string().ok()
 }
 
-/// A pid is used again, but not with the same start time. `None` where there is no `/proc`.
+/// A pid is used again, but not with the same start time. `None` where that cannot be told.
+#[cfg(target_os = "linux")]
 #[expect(clippy::disallowed_methods, reason = "it is the kernel's file, named by a number")]
 fn is_same_process(status: &LiveStatus) -> Option<bool> {
     let stat = std::fs::read(format!("/proc/{}/stat", status.pid)).ok()?;

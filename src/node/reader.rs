@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::{
     Extent, Node, TailHead,
-    catalog::{Transcript, View, no_such_transcript},
+    catalog::{Transcript, View},
     changes,
     errors::cannot_read,
     feed::Feed,
@@ -23,7 +23,7 @@ use crate::{
     transcript::{
         Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, Reader,
         SearchQuery, State, Streamed, Summary, Tally, Target, UsageQuery, UsageReport, Window,
-        is_among, until_news,
+        is_among, no_such_transcript, until_news,
     },
 };
 

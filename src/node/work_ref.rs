@@ -10,7 +10,10 @@ use crate::error::{Code, Error, Result};
 /// `github:[host/]owner/repo#N`, or `<provider>:<text>`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
-#[schema(example = "github:octo/shop#35")]
+#[schema(
+    example = "github:octo/shop#35",
+    pattern = r"^[A-Za-z0-9._-]{1,200}:[^\x00-\x1f\x7f-\x9f]+$"
+)]
 pub(crate) struct WorkRef(String);
 
 impl WorkRef {

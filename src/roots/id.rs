@@ -2,9 +2,14 @@
 
 use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 use crate::error::{Code, Error};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+#[schema(value_type = String, pattern = r"^[A-Za-z0-9](\.?[A-Za-z0-9_-])*\.?$")]
 pub(crate) struct SessionId(Arc<str>);
 
 impl SessionId {
@@ -34,6 +39,14 @@ impl FromStr for SessionId {
             ));
         }
         Ok(Self(text.into()))
+    }
+}
+
+impl TryFrom<String> for SessionId {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
     }
 }
 

@@ -93,6 +93,12 @@ impl Location {
         Ok(Opened { file, stamp: Stamp::of(&metadata) })
     }
 
+    pub fn is_unreadable(&self) -> bool {
+        let refusal =
+            if self.role == Role::Folder { self.children().err() } else { self.open().err() };
+        matches!(refusal, Some(Refusal::Unreadable(_)))
+    }
+
     /// A root with no transcripts may hold keys, and a `.json` file may be anything. So a link to
     /// or from those must lead to a name that the layout has.
     fn is_misled(&self, inner: &Path) -> bool {

@@ -100,8 +100,9 @@ pub(crate) enum ToolKind {
     Other,
 }
 
-/// A set of entry types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A set of entry types, separated by commas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSchema)]
+#[schema(value_type = String, pattern = "^((user|agent|thinking|tool_call|tool_result|system)(,(user|agent|thinking|tool_call|tool_result|system))*)?$")]
 pub(crate) struct Types(u8);
 
 impl Types {

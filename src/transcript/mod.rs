@@ -18,7 +18,8 @@ pub(crate) use export::{ExportFormat, export};
 pub(crate) use hits::{Hit, HitCursor, Hits, SearchQuery};
 pub(crate) use page::{ENTRY_LIMIT, Line, PAGE_LIMIT, Page, PageBuilder};
 pub(crate) use reader::{
-    Change, Gone, Image, Memories, Memory, Reader, Streamed, Target, until_news,
+    Change, Gone, Image, Memories, Memory, Reader, Streamed, Target, no_such_entry,
+    no_such_transcript, search_is_off, until_news,
 };
 pub(crate) use shorten::one_line;
 pub(crate) use state::{

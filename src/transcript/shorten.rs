@@ -13,12 +13,19 @@ const LABEL_BYTES: usize = 200;
 impl Entry {
     /// The entry as JSON of at most `limit` bytes, which must be 1,500 or more.
     pub fn encode(mut self, limit: usize) -> Box<RawValue> {
-        let whole = encode(&self);
-        if whole.get().len() <= limit {
-            return whole;
-        }
-        self.cut = self.cut.max(Some(whole.get().len() as u64));
-        drop(whole);
+        let size = if self.content.len() > limit {
+            // It is measured and not written, since it may be huge.
+            let content = std::mem::take(&mut self.content);
+            let size = encode(&self).get().len() + fitting(&content, usize::MAX).1;
+            self.content = content;
+            size
+        } else {
+            match encode(&self) {
+                whole if whole.get().len() <= limit => return whole,
+                whole => whole.get().len(),
+            }
+        };
+        self.cut = self.cut.max(Some(size as u64));
         let mut content = std::mem::take(&mut self.content);
         if let Some(tool) = &mut self.tool {
             clip(&mut tool.id, LABEL_BYTES);

@@ -182,7 +182,7 @@ impl Pusher {
             hopes.insert(
                 id,
                 (
-                    (part.generation, total, part.mark.clone()),
+                    (part.edition, total, part.mark.clone()),
                     card_hash,
                     is_all,
                     part.entries.len() as u64,
@@ -208,7 +208,7 @@ impl Pusher {
                 .editions
                 .last()
                 .filter(|_| stored.removed.is_none())
-                .map(|last| (last.generation, last.total, last.mark.clone()));
+                .map(|last| (last.number, last.total, last.mark.clone()));
             let met = hopes.get(id).filter(|(hoped, ..)| Some(hoped) == now.as_ref());
             self.progress.entries_sent += met.map_or(0, |(.., entries)| *entries);
             finished.extend(met.filter(|(_, _, is_all, _)| *is_all).map(|_| id));

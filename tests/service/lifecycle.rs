@@ -54,20 +54,16 @@ fn each_failure_to_start_is_one_line() {
 }
 
 #[test]
-fn a_newer_or_damaged_database_is_refused() {
+fn completions_and_manual_pages_know_every_command() {
     let machine = Machine::new();
-    machine.serve(&[]).terminate();
-    machine.sql(
-        "INSERT INTO _sqlx_migrations VALUES (9999, 'later', CURRENT_TIMESTAMP, TRUE, x'00', 0)",
-    );
-    assert!(one_line_failure(machine.run(&["serve"])).contains("a newer loggia wrote it"));
-
-    let machine = Machine::new();
-    let (database, junk) = (machine.data.join("loggia.db"), "not a database\n".repeat(100));
-    fs::create_dir(&machine.data).unwrap();
-    fs::write(&database, &junk).unwrap();
-    assert!(one_line_failure(machine.run(&["serve"])).contains("loggia.db"));
-    assert_eq!(fs::read_to_string(database).unwrap(), junk);
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(machine.ask(&format!("completions {shell}")).contains("keep-days"), "{shell}");
+    }
+    assert!(machine.ask("man").contains(".TH loggia 1"));
+    let secret = "postgres://user:secret@host/name";
+    stdout(machine.command(&["man", "man1"]).env("LOGGIA_DATABASE", secret).output().unwrap());
+    let page = fs::read_to_string(machine.home.join("man1/loggia-workspace-add.1")).unwrap();
+    assert!(page.contains("LOGGIA_PUSH") && !page.contains("secret"));
 }
 
 #[test]

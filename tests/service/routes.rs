@@ -103,3 +103,22 @@ fn each_route_admits_only_those_it_should() {
         );
     }
 }
+
+#[test]
+fn each_post_takes_a_json_object_and_no_other_route_takes_a_post() {
+    let machine = Machine::new();
+    let (own, service) = (machine.ask("workspace add shop"), machine.serve(&[]));
+    let description = service.owner().get("/api/v1/openapi.json").ok();
+    for (route, methods) in description["paths"].as_object().unwrap() {
+        let caller =
+            if route == "/registry/register" { service.with(&own) } else { service.owner() };
+        let path = route.replace("{org}", "default").replace(['{', '}'], "");
+        let as_text = Reply::to(caller.request(Method::POST, &path).body("{}"));
+        if methods.get("post").is_none() {
+            as_text.refused(405);
+        } else {
+            as_text.refused(415);
+            assert!(caller.post(&path, json!([null])).refused(400).contains("not a JSON object"));
+        }
+    }
+}

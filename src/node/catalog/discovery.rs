@@ -112,7 +112,8 @@ impl Discovery {
 
     fn list(&mut self, location: Location) -> Vec<Location> {
         let (now, stamp, path) = (Time::now(), location.stamp(), location.path().to_owned());
-        let children = location.children();
+        let children =
+            location.children().inspect_err(|_| self.catalog.note_if_unreadable(&location));
         let Some(stamp) = stamp.filter(|_| !matches!(children, Err(Refusal::Missing))) else {
             self.watcher.unwatch(&path);
             self.folders.remove(&path);
@@ -130,7 +131,7 @@ impl Discovery {
     }
 
     fn notice(&mut self, path: &Path) {
-        let Some(place) = self.catalog.roots.iter().find_map(|root| root.recognise(path)) else {
+        let Some(place) = self.catalog.recognise(path) else {
             return;
         };
         let found = match place.role() {

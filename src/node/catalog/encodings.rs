@@ -15,9 +15,9 @@ const BYTES_PER_HALF: usize = 8 << 20;
 const OVERHEAD: usize = 64;
 
 /// Names one transcript's entries for as long as their encodings stay the same.
-pub(super) struct Edition(AtomicU64);
+pub(super) struct EncodingTag(AtomicU64);
 
-impl Edition {
+impl EncodingTag {
     pub fn new() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed).into())
@@ -32,7 +32,7 @@ impl Edition {
     }
 }
 
-/// An edition and an `n`.
+/// A tag and an `n`.
 type Key = (u64, u64);
 
 /// When the young half is full it becomes the old one, which is dropped.

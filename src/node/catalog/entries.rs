@@ -1,26 +1,24 @@
-//! Reads entries through an index: for a page, or one whole.
+//! Reads entries through an index, for a page.
 
 use std::{io, ops::Range, sync::Arc};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::value::RawValue;
 
 use super::{
     Catalog, Transcript,
     look::{Held, Need},
     transcript::Work,
+    whole::open_output,
 };
 use crate::{
-    error::{Code, Result},
-    harness::Side,
-    jsonl::Limits,
+    error::Result,
     node::{
         content::Content,
         errors::{ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
         index::{Head, Renderer, Tables},
     },
-    roots::{Opened, Refusal},
-    transcript::{ENTRY_LIMIT, Entry, EntryType, Image, PageBuilder, Response, Window},
+    roots::Refusal,
+    transcript::{ENTRY_LIMIT, Entry, EntryType, PageBuilder, Response, Window},
 };
 
 /// The most new entries that are encoded before followers are woken.
@@ -58,7 +56,7 @@ impl Work {
         }
     }
 
-    fn index(&self) -> (&Head, &Tables) {
+    pub(super) fn index(&self) -> (&Head, &Tables) {
         self.head.as_ref().zip(self.tables.as_ref()).expect("entries were needed")
     }
 }
@@ -135,9 +133,8 @@ impl Catalog {
             if now.epoch != span.epoch || now.positions.end < span.entries().end {
                 return Ok(false);
             }
-            let edition = transcript.edition.get();
-            if offer(page, span, work.index().1, |n| self.encodings.get((edition, n)).ok_or(()))
-                .is_ok()
+            let tag = transcript.encoding_tag.get();
+            if offer(page, span, work.index().1, |n| self.encodings.get((tag, n)).ok_or(())).is_ok()
             {
                 return Ok(true);
             }
@@ -145,7 +142,7 @@ impl Catalog {
                 (self.clone(), transcript.clone(), span.clone(), page.clone());
             let read = self.read(transcript, work, move |renderer, tables| {
                 let mut fresh = Vec::new();
-                offer(&mut draft, &span, tables, |n| match catalog.encodings.get((edition, n)) {
+                offer(&mut draft, &span, tables, |n| match catalog.encodings.get((tag, n)) {
                     Some(json) => Ok(json),
                     None => catalog
                         .encode(&subject, renderer, n)
@@ -154,7 +151,7 @@ impl Catalog {
                 Ok((draft, fresh))
             });
             if let Some((filled, fresh)) = read.await? {
-                fresh.into_iter().for_each(|(n, json)| self.encodings.insert((edition, n), json));
+                fresh.into_iter().for_each(|(n, json)| self.encodings.insert((tag, n), json));
                 *page = filled;
                 return Ok(true);
             }
@@ -162,75 +159,8 @@ impl Catalog {
         Err(being_rewritten())
     }
 
-    /// One entry uncut, with its side file's output.
-    pub async fn entry(self: &Arc<Self>, transcript: &Arc<Transcript>, n: u64) -> Result<Entry> {
-        let (catalog, subject) = (self.clone(), transcript.clone());
-        self.read_one(transcript, n, move |renderer| catalog.whole_entry(&subject, renderer, n))
-            .await
-    }
-
-    pub(super) fn whole_entry(
-        &self,
-        transcript: &Transcript,
-        renderer: &mut Renderer<Content>,
-        n: u64,
-    ) -> io::Result<Entry> {
-        let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
-        self.link_subagent(transcript, &mut entry);
-        if let Some(opened) = open_output(transcript, output_file) {
-            let limit = Limits::default().record as u64;
-            entry.content = opened.text(limit)?;
-            entry.cut = Some(opened.stamp.len).filter(|len| *len > limit);
-        }
-        Ok(entry)
-    }
-
-    pub async fn image(
-        self: &Arc<Self>,
-        transcript: &Arc<Transcript>,
-        n: u64,
-        index: u64,
-    ) -> Result<Image> {
-        let read = move |renderer: &mut Renderer<Content>| {
-            Ok(renderer.image(n, index)?.and_then(|(media_type, base64)| {
-                Some(Image {
-                    media_type: Image::served_type(&media_type)?,
-                    bytes: BASE64_STANDARD.decode(base64).ok()?.into(),
-                })
-            }))
-        };
-        self.read_one(transcript, n, read).await?.ok_or_else(|| {
-            Code::NotFound.with(
-                "The entry has no PNG, JPEG, GIF or WebP image at that index; they count from 0.",
-            )
-        })
-    }
-
-    async fn read_one<T: Send + 'static>(
-        self: &Arc<Self>,
-        transcript: &Arc<Transcript>,
-        n: u64,
-        read: impl Fn(&mut Renderer<Content>) -> io::Result<T> + Clone + Send + 'static,
-    ) -> Result<T> {
-        for _ in 0..ATTEMPTS {
-            let (work, read) = (self.hold(transcript, Need::Entries).await?, read.clone());
-            let total = work.index().0.gist.total;
-            if n >= total {
-                return Err(Code::NotFound.with(format!(
-                    "There is no entry {n}; the transcript has {total}, counted from 0."
-                )));
-            }
-            if let Some(found) =
-                self.read(transcript, work, move |renderer, _| read(renderer)).await?
-            {
-                return Ok(found);
-            }
-        }
-        Err(being_rewritten())
-    }
-
     /// `None` if the file moved or was rewritten. It has then been looked at again.
-    async fn read<T: Send + 'static>(
+    pub(super) async fn read<T: Send + 'static>(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         work: Held,
@@ -278,15 +208,15 @@ impl Catalog {
         file: &Content,
         first: u64,
     ) -> io::Result<()> {
-        let (edition, mut renderer) =
-            (transcript.edition.get(), Renderer::new(file, transcript.format(), tables));
+        let (tag, mut renderer) =
+            (transcript.encoding_tag.get(), Renderer::new(file, transcript.format(), tables));
         let entries = first..head.gist.total.min(first + ENCODED_AHEAD);
         let encoded: Vec<_> = entries
             .clone()
             .map(|n| self.encode(transcript, &mut renderer, n))
             .collect::<io::Result<_>>()?;
         if head.mark.edges.hold_in(file)? {
-            entries.zip(encoded).for_each(|(n, json)| self.encodings.insert((edition, n), json));
+            entries.zip(encoded).for_each(|(n, json)| self.encodings.insert((tag, n), json));
         }
         Ok(())
     }
@@ -303,21 +233,13 @@ impl Catalog {
         Ok(entry.encode(ENTRY_LIMIT).into())
     }
 
-    fn link_subagent(&self, transcript: &Transcript, entry: &mut Entry) {
+    pub(super) fn link_subagent(&self, transcript: &Transcript, entry: &mut Entry) {
         if let (EntryType::ToolCall, Some(tool), None) =
             (entry.r#type, &entry.tool, &entry.subagent)
         {
             entry.subagent = self.started_by(transcript.id(), &tool.id);
         }
     }
-}
-
-fn open_output(transcript: &Transcript, name: Option<String>) -> Option<Opened> {
-    transcript
-        .harness
-        .beside(&transcript.location(), &transcript.identity, Side::Output(&name?))?
-        .open()
-        .ok()
 }
 
 fn offer<E>(

@@ -14,7 +14,7 @@ impl Catalog {
     /// A transcript, whether or not it has been discovered. Reads no entries.
     pub(super) fn probe(&self, id: &SessionId) -> Option<Arc<Transcript>> {
         self.places_for(id).for_each(|file| drop(self.adopt(file)));
-        self.get(id.as_str())
+        self.get(id.as_str()).or_else(|| self.recall(self.checkpoints.head(id)?.0))
     }
 
     /// A transcript's text, with no wait for its index.
@@ -100,7 +100,11 @@ impl Catalog {
             Some(known) => known,
             None if matches!(file.open(), Err(Refusal::Missing)) => return None,
             None => {
-                let (harness, identity) = (harness::of(file.root()), self.identify(&file)?);
+                let (harness, Some(identity)) = (harness::of(file.root()), self.identify(&file))
+                else {
+                    self.note_if_unreadable(&file);
+                    return None;
+                };
                 let mut known = self.known.write();
                 let new = || Arc::new(Transcript::new(identity.clone(), harness, file.clone()));
                 let transcript = known.by_id.entry(identity.id.clone()).or_insert_with(new).clone();
@@ -122,7 +126,7 @@ impl Catalog {
 }
 
 impl Known {
-    fn set_files(&mut self, transcript: &Arc<Transcript>, files: Vec<Location>) {
+    pub(super) fn set_files(&mut self, transcript: &Arc<Transcript>, files: Vec<Location>) {
         let before = std::mem::replace(&mut transcript.seen.lock().files, files.as_slice().into());
         before.iter().for_each(|file| drop(self.by_path.remove(file.path().as_os_str())));
         self.by_path.extend(files.iter().map(|file| (file.path().into(), transcript.clone())));

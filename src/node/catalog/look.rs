@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::OwnedRwLockReadGuard;
 
-use super::{Catalog, SIDE_FILE_LIMIT, Transcript, View, no_such_transcript, transcript::Work};
+use super::{Catalog, SIDE_FILE_LIMIT, Transcript, View, transcript::Work};
 use crate::{
     error::Result,
     jsonl::Limits,
@@ -17,6 +17,7 @@ use crate::{
         index::{Head, Tables},
     },
     time::Time,
+    transcript::no_such_transcript,
 };
 
 /// What a caller needs of an index.
@@ -139,7 +140,12 @@ impl Catalog {
         }
         for _ in 0..ATTEMPTS {
             let now = Time::now();
-            let Some(opened) = self.open(transcript)? else {
+            let show_as_it_was = |_: &_| {
+                if let Some(head) = work.head.as_ref().filter(|_| transcript.view().is_none()) {
+                    self.publish(transcript, &Head { settled: false, ..head.clone() }, false);
+                }
+            };
+            let Some(opened) = self.open(transcript).inspect_err(show_as_it_was)? else {
                 *work = Work { gone: true, ..Work::default() };
                 transcript.seen.lock().view = None;
                 self.forget(transcript);
@@ -161,16 +167,12 @@ impl Catalog {
 
     fn resume(&self, transcript: &Arc<Transcript>, work: &mut Work) {
         work.epoch.doubt();
-        transcript.edition.renew();
-        let Some((path, head)) = self.checkpoints.head(transcript.id()) else { return };
-
+        transcript.encoding_tag.renew();
+        let Some((before, head)) = self.checkpoints.head(transcript.id()) else { return };
         if transcript.view().is_none()
-            && path != transcript.location().path()
-            && let Some(first) = self
-                .roots
-                .iter()
-                .find_map(|root| root.recognise(&path))
-                .filter(|first| first.open().is_ok())
+            && let Some(path) =
+                before.files.last().filter(|path| *path != transcript.location().path())
+            && let Some(first) = self.recognise(path).filter(|first| first.open().is_ok())
         {
             self.prefer(transcript, first);
         }
@@ -213,7 +215,7 @@ impl Catalog {
             });
             head.gist.label(labels.unwrap_or_default());
             if rebuilt || tables.subagents_named() != subagents {
-                transcript.edition.renew();
+                transcript.encoding_tag.renew();
             }
             if transcript.is_followed() {
                 self.encode_ahead(transcript, &head, &tables, file, total)?;

@@ -9,8 +9,10 @@ mod journal;
 mod look;
 mod news;
 mod transcript;
+mod unreadable;
 mod upkeep;
 mod watcher;
+mod whole;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -29,9 +31,10 @@ pub(super) use transcript::{Transcript, View};
 use super::{content::Unpacker, index::Checkpoints};
 use crate::{
     db::Db,
-    error::{Code, Error, Result},
+    error::Result,
     harness::Side,
-    roots::{Root, SessionId},
+    roots::{Location, Root, SessionId},
+    transcript::no_such_transcript,
 };
 
 const SIDE_FILE_LIMIT: u64 = 1 << 20;
@@ -47,6 +50,7 @@ pub(super) struct Catalog {
     checkpoints: Checkpoints,
     encodings: Encodings,
     known: RwLock<Known>,
+    unreadable: Mutex<HashSet<Location>>,
     /// Those that are in use or have tables loaded, so that an idle service need not visit them all.
     warm: Mutex<Vec<Arc<Transcript>>>,
     /// Bounds the indexing that no one is waiting for.
@@ -68,10 +72,6 @@ struct Known {
     by_path: HashMap<OsString, Arc<Transcript>>,
     /// Each transcript's subagents, with the calls that started them.
     children: HashMap<SessionId, BTreeMap<SessionId, Option<String>>>,
-}
-
-pub(super) fn no_such_transcript() -> Error {
-    Code::NotFound.with("There is no such transcript, or this caller may not read it; check the id against the list of transcripts.")
 }
 
 fn cores() -> usize {
@@ -97,6 +97,7 @@ impl Catalog {
             checkpoints,
             encodings: Encodings::default(),
             known: RwLock::default(),
+            unreadable: Mutex::default(),
             warm: Mutex::default(),
             background: Semaphore::new(cores() + 2),
         });
@@ -119,6 +120,10 @@ impl Catalog {
 
     fn at(&self, path: &Path) -> Option<Arc<Transcript>> {
         self.known.read().by_path.get(path.as_os_str()).cloned()
+    }
+
+    fn recognise(&self, path: &Path) -> Option<Location> {
+        self.roots.iter().find_map(|root| root.recognise(path))
     }
 
     pub fn all(&self) -> Vec<Arc<Transcript>> {
@@ -185,7 +190,7 @@ impl Catalog {
             .entry(parent.clone())
             .or_default()
             .insert(child.id().clone(), origin.and_then(|origin| origin.call));
-        known.by_id.get(&parent).inspect(|parent| parent.edition.renew());
+        known.by_id.get(&parent).inspect(|parent| parent.encoding_tag.renew());
         drop(known);
         self.note_change(child);
     }

@@ -8,7 +8,7 @@ use std::sync::{
 use parking_lot::Mutex;
 use tokio::sync::{RwLock, watch};
 
-use super::{encodings::Edition, epoch::Epoch};
+use super::{encodings::EncodingTag, epoch::Epoch};
 use crate::{
     harness::{Harness, Identity, Origin},
     node::index::{Format, Head, Tables},
@@ -27,7 +27,7 @@ pub(in crate::node) struct Transcript {
     pub(super) work: Arc<RwLock<Work>>,
     /// Followers subscribe. It is sent to when the entries change, or the file goes.
     pub wake: watch::Sender<()>,
-    pub(super) edition: Edition,
+    pub(super) encoding_tag: EncodingTag,
     /// Whether a look is already on its way.
     pub(super) queued: AtomicBool,
     /// Whether it is in the catalog's `warm` list.
@@ -77,7 +77,7 @@ impl Transcript {
             seen: Mutex::new(Seen { files: [location].into(), view: None, origin: None }),
             work: Arc::default(),
             wake: watch::Sender::default(),
-            edition: Edition::new(),
+            encoding_tag: EncodingTag::new(),
             queued: AtomicBool::default(),
             warm: AtomicBool::default(),
             last_used: AtomicI64::default(),

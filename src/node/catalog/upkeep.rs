@@ -9,7 +9,7 @@ use std::{
 use futures_util::{StreamExt, stream};
 
 use super::{Catalog, Transcript, cores};
-use crate::time::Time;
+use crate::{node::index::Whereabouts, time::Time};
 
 const TIDY_EVERY: Duration = Duration::from_secs(2);
 
@@ -33,10 +33,16 @@ impl Catalog {
             }
         };
         stream::iter(found).map(index).buffer_unordered(cores() * 2).collect::<()>().await;
+        let catalog = self.clone();
+        let sort_out_the_rest = move || {
+            let recall = |whereabouts| catalog.recall(whereabouts).is_some();
+            catalog.checkpoints.remove_strays(catalog.all().iter().map(|found| found.id()), recall)
+        };
+        let _ = tokio::task::spawn_blocking(sort_out_the_rest).await;
+        for recalled in self.all().iter().filter(|transcript| transcript.view().is_none()) {
+            let _ = self.look(recalled).await;
+        }
         self.progress.send_modify(|progress| progress.finished = true);
-        tokio::task::spawn_blocking(move || {
-            self.checkpoints.keep_only(self.all().iter().map(|transcript| transcript.id()))
-        });
     }
 
     pub(super) async fn keep_tidy(self: Arc<Self>) {
@@ -81,9 +87,10 @@ impl Catalog {
             let (catalog, subject) = (self.clone(), transcript.clone());
             let save = move || {
                 let (head, tables) = work.head.as_ref().zip(work.tables.as_ref())?;
+                let files = subject.files().iter().map(|file| file.path().into()).collect();
                 catalog
                     .checkpoints
-                    .save(subject.id(), subject.location().path(), head, tables)
+                    .save(&Whereabouts { identity: subject.identity.clone(), files }, head, tables)
                     .err()
             };
             if let Ok(Some(cause)) = tokio::task::spawn_blocking(save).await {

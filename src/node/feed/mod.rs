@@ -185,6 +185,10 @@ impl Feed {
             }
             let whole = match self.catalog.whole_span(&transcript).await {
                 Err(error) if error.code == Code::NotFound => continue,
+                // One that cannot be read holds up the rest only if it is known to have more.
+                Err(_) if self.spans.read().placed(transcript.id()) >= view.head.gist.total => {
+                    continue;
+                }
                 whole => whole?,
             };
             // It may just have been rewritten as another workspace's.

@@ -65,6 +65,10 @@ impl Spans {
         recent
     }
 
+    pub fn placed(&self, session: &SessionId) -> u64 {
+        self.members.get(session).map_or(0, |member| member.placed)
+    }
+
     pub fn may_gain(&self, session: &SessionId, now: &Baseline) -> bool {
         now.entries > 0
             && (self.members.contains_key(session)

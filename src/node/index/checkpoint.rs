@@ -7,17 +7,24 @@ use std::{
     fs::{self, DirBuilder, File},
     io::{self, Read, Seek, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use super::{Head, Ledger, Mark, NUMBERING, Tables};
-use crate::roots::SessionId;
+use crate::{harness::Identity, roots::SessionId};
 
 /// Raise it when `Head` or `Tables` changes.
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
+
+/// Which transcript a checkpoint is of, and where its files were.
+#[derive(Serialize, Deserialize)]
+pub(in crate::node) struct Whereabouts {
+    pub identity: Identity,
+    pub files: Vec<PathBuf>,
+}
 
 /// A file is a head, a ledger and tables, so that each reader takes only what it needs.
 pub(in crate::node) struct Checkpoints {
@@ -41,8 +48,7 @@ impl Checkpoints {
         self.folder.join(format!("{:032x}", xxh3_128(id.as_str().as_bytes())))
     }
 
-    /// Where the transcript was, and its head.
-    pub fn head(&self, id: &SessionId) -> Option<(PathBuf, Head)> {
+    pub fn head(&self, id: &SessionId) -> Option<(Whereabouts, Head)> {
         self.read_section(&mut File::open(self.path(id)).ok()?)
     }
 
@@ -65,14 +71,8 @@ impl Checkpoints {
         (saved == *mark).then_some((file, ledger))
     }
 
-    pub fn save(
-        &self,
-        id: &SessionId,
-        transcript: &Path,
-        head: &Head,
-        tables: &Tables,
-    ) -> io::Result<()> {
-        let (path, mut options) = (self.path(id), File::options());
+    pub fn save(&self, transcript: &Whereabouts, head: &Head, tables: &Tables) -> io::Result<()> {
+        let (path, mut options) = (self.path(&transcript.identity.id), File::options());
         let draft = path.with_extension("new");
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let mut file = options.write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
@@ -86,13 +86,21 @@ impl Checkpoints {
         let _ = fs::remove_file(self.path(id));
     }
 
-    /// Removes those of transcripts that went while the service was not running.
-    pub fn keep_only<'a>(&self, ids: impl Iterator<Item = &'a SessionId>) {
-        let kept: HashSet<PathBuf> = ids.map(|id| self.path(id)).collect();
+    /// Removes those of transcripts that went while the service was not running: any that is not
+    /// among `found`, unless `may_be_there`.
+    pub fn remove_strays<'a>(
+        &self,
+        found: impl Iterator<Item = &'a SessionId>,
+        may_be_there: impl Fn(Whereabouts) -> bool,
+    ) {
+        let kept: HashSet<PathBuf> = found.map(|id| self.path(id)).collect();
         for path in
             fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path())
         {
-            if !kept.contains(&path.with_extension("")) {
+            let whereabouts = || self.read_section::<(_, Head)>(&mut File::open(&path).ok()?);
+            if !kept.contains(&path.with_extension(""))
+                && !whereabouts().is_some_and(|(it, _)| may_be_there(it))
+            {
                 let _ = fs::remove_file(path);
             }
         }

@@ -6,6 +6,8 @@ mod gist;
 mod hindrance;
 mod ledger;
 mod mark;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod properties;
 mod render;
 mod scan;
 mod tables;
@@ -15,7 +17,7 @@ mod ties;
 
 use std::io;
 
-pub(super) use checkpoint::Checkpoints;
+pub(super) use checkpoint::{Checkpoints, Whereabouts};
 pub(super) use gist::Gist;
 pub(super) use ledger::Ledger;
 pub(super) use mark::Mark;

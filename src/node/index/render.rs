@@ -2,6 +2,8 @@
 
 use std::io;
 
+use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
+
 use super::{Format, Tables, tables::Slot};
 use crate::{
     harness::{Detail, Key, Record},
@@ -9,12 +11,18 @@ use crate::{
     transcript::{Entry, EntryType, Kind, Tool},
 };
 
+/// A record takes several times its size while it is read, so those this large are read one at a time.
+const LARGE: u32 = 8 << 20;
+static LARGE_READS: ReentrantMutex<()> = ReentrantMutex::new(());
+
 pub(in crate::node) struct Renderer<'a, S> {
     file: &'a S,
     format: Format<'a>,
     tables: &'a Tables,
     /// The last record read, by its offset.
     held: Option<(u64, Vec<Rendered>)>,
+    /// Set while that is a large one.
+    turn: Option<ReentrantMutexGuard<'static, ()>>,
 }
 
 /// An entry, and the name of the side file that holds all its output.
@@ -22,7 +30,7 @@ type Rendered = (Entry, Option<String>);
 
 impl<'a, S: Source> Renderer<'a, S> {
     pub fn new(file: &'a S, format: Format<'a>, tables: &'a Tables) -> Self {
-        Self { file, format, tables, held: None }
+        Self { file, format, tables, held: None, turn: None }
     }
 
     pub fn entry(&mut self, n: u64) -> io::Result<Entry> {
@@ -50,7 +58,7 @@ impl<'a, S: Source> Renderer<'a, S> {
     }
 
     /// Its media type, and its base64.
-    pub fn image(&self, n: u64, index: u64) -> io::Result<Option<(String, String)>> {
+    pub fn image(&mut self, n: u64, index: u64) -> io::Result<Option<(String, String)>> {
         let slot = self.tables.slots[n as usize];
         let Some(part) = slot.part() else { return Ok(None) };
         self.read(slot, |record| record.parts.get(part)?.images.get(index as usize)?.text())
@@ -78,7 +86,8 @@ impl<'a, S: Source> Renderer<'a, S> {
     }
 
     /// A record that no longer parses is a sign that the file was rewritten.
-    fn read<T>(&self, slot: Slot, take: impl FnOnce(Record) -> T) -> io::Result<T> {
+    fn read<T>(&mut self, slot: Slot, take: impl FnOnce(Record) -> T) -> io::Result<T> {
+        self.turn = (slot.len >= LARGE).then(|| LARGE_READS.lock());
         let mut bytes = vec![0; slot.len as usize];
         self.file.fill(&mut bytes, slot.offset)?;
         Ok(self.format.read(&bytes, Detail::Full, take).ok_or(io::ErrorKind::UnexpectedEof)?)

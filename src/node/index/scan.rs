@@ -19,6 +19,10 @@ const READS_PER_CHUNK: u64 = 8;
 /// A shorter run is parsed on the caller's thread, where it cannot queue behind a long one.
 const CHUNKS_WORTH_SHARING: u64 = 4;
 
+/// An outline is larger than a short line. So a chunk with more items than its bytes warrant is not
+/// held, but parsed again as it is folded.
+const BYTES_PER_ITEM_HELD: u64 = 128;
+
 pub(super) enum Item {
     Record(Range<u64>, Outline),
     Damage { extent: Range<u64>, first_in_line: bool },
@@ -69,7 +73,8 @@ pub(super) fn scan(
         return scan_lines(file, range, format, limits, take);
     }
     let (mut at, mut all) = (range.start, Scanned { end: range.start, digest: 0 });
-    let mut parsed: Vec<(Vec<Item>, Scanned)> = Vec::new();
+    let most_held = (chunk / BYTES_PER_ITEM_HELD).max(4) as usize;
+    let mut parsed: Vec<(Range<u64>, Vec<Item>, Scanned)> = Vec::new();
     while at < range.end || !parsed.is_empty() {
         let mut chunks = Vec::new();
         while at < range.end && chunks.len() < rayon::current_num_threads() * 16 {
@@ -77,20 +82,33 @@ pub(super) fn scan(
             at = next_line_start(file, (start + chunk).min(range.end)..range.end)?;
             chunks.push(start..at);
         }
-        for (_, chunk) in &parsed {
+        for (.., chunk) in &parsed {
             all = Scanned { end: chunk.end, digest: all.digest.wrapping_add(chunk.digest) };
         }
-        let parse = |chunk| {
+        let parse = |chunk: Range<u64>| {
             let mut items = Vec::with_capacity(512);
-            scan_lines(file, chunk, format, limits, |item| items.push(item))
-                .map(|scanned| (items, scanned))
+            let hold = |item| {
+                if items.len() < most_held {
+                    items.push(item)
+                }
+            };
+            scan_lines(file, chunk.clone(), format, limits, hold)
+                .map(|scanned| (chunk, items, scanned))
         };
-        let fold_the_last_batch =
-            || parsed.into_iter().flat_map(|(items, _)| items).for_each(&mut take);
-        parsed = rayon::join(fold_the_last_batch, || {
+        let fold_the_last_batch = || {
+            for (chunk, items, _) in parsed {
+                if items.len() < most_held {
+                    items.into_iter().for_each(&mut take);
+                } else {
+                    scan_lines(file, chunk, format, limits, &mut take)?;
+                }
+            }
+            io::Result::Ok(())
+        };
+        let (folded, next) = rayon::join(fold_the_last_batch, || {
             chunks.into_par_iter().with_max_len(1).map(parse).collect::<io::Result<_>>()
-        })
-        .1?;
+        });
+        parsed = folded.and(next)?;
     }
     Ok(all)
 }
@@ -114,29 +132,34 @@ fn scan_lines(
             ));
             continue;
         }
-        let items = salvaged(&line, format);
-        if !line.terminated && items.iter().any(|item| matches!(item, Item::Damage { .. })) {
+        let mut is_unfinished = false;
+        if !line.terminated {
+            salvage_items(&line, format, |item| {
+                is_unfinished |= matches!(item, Item::Damage { .. })
+            });
+        }
+        if is_unfinished {
             end = line.extent.start;
             break;
         }
-        items.into_iter().for_each(&mut take);
+        salvage_items(&line, format, &mut take);
     }
     Ok(Scanned { end, digest: file.finish(end)? })
 }
 
-fn salvaged(line: &Line, format: Format) -> Vec<Item> {
+fn salvage_items(line: &Line, format: Format, mut take: impl FnMut(Item)) {
     let start = line.extent.start;
     if line.oversized {
-        return vec![Item::Damage {
+        return take(Item::Damage {
             extent: start..start + line.bytes.len() as u64,
             first_in_line: true,
-        }];
+        });
     }
     let is_record = |bytes: &[u8], could_be_nested| {
         format.harness.is_record(&mend_surrogates(to_text(bytes)), could_be_nested)
     };
     let mut clean = true;
-    let item = |piece| {
+    let mut item = |piece| {
         let (outline, within) = match piece {
             Piece::Record(within) => {
                 (outline(&line.bytes[within.clone()], format, &mut Setting::default()), within)
@@ -149,7 +172,7 @@ fn salvaged(line: &Line, format: Format) -> Vec<Item> {
             None => Item::Damage { extent, first_in_line: std::mem::take(&mut clean) },
         }
     };
-    salvage(line.bytes, is_record).into_iter().map(item).collect()
+    salvage(line.bytes, is_record, |piece| take(item(piece)));
 }
 
 fn outline(bytes: &[u8], format: Format, latest: &mut Setting) -> Option<Outline> {

@@ -28,28 +28,8 @@ fn fragment() -> impl Strategy<Value = Vec<u8>> {
     ]
 }
 
-/// The gist and the entries, after reading the file at each of these lengths.
 fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (Gist, Vec<Value>) {
-    let identity = Identity::top_level("s".parse().unwrap());
-    let format = Format { harness: harness::ALL[0], identity: &identity };
-    let (mut head, mut tables) = (Head::default(), Tables::default());
-    for &len in lengths {
-        let mut stamp = Stamp::default();
-        stamp.len = len as u64;
-        assert!(head.holds_in(&file[..len].to_vec(), &stamp).unwrap());
-        head.extend(&mut tables, &file[..len].to_vec(), stamp, format, limits).unwrap();
-        let (saved, ledger) = (
-            postcard::to_stdvec(&(&head, &tables, &tables.ledger)).unwrap(),
-            &mut Ledger::default(),
-        );
-        (head, tables, *ledger) = postcard::from_bytes(&saved).unwrap();
-        std::mem::swap(&mut tables.ledger, ledger);
-    }
-    let file = file.to_vec();
-    assert!(head.mark.hashes_alike(&file).unwrap());
-    let mut renderer = Renderer::new(&file, format, &tables);
-    let entries = (0..head.gist.total).map(|n| json!(renderer.entry(n).unwrap())).collect();
-    (head.gist, entries)
+    properties::read(harness::ALL[0], file, lengths, limits)
 }
 
 proptest! {
@@ -81,4 +61,30 @@ fn reading_goes_on_after_a_record_past_the_limit() {
         (kinds, gist.damaged, &entries[2]["content"]),
         (vec![None, Some("damaged"), None], 1, &json!("é語 2"))
     );
+}
+
+#[expect(clippy::disallowed_methods, reason = "these are fixtures")]
+fn recordings(place: &std::path::Path) -> Vec<String> {
+    match std::fs::read_dir(place) {
+        Ok(entries) => entries.flat_map(|entry| recordings(&entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter(std::fs::read_to_string(place)),
+    }
+}
+
+#[test]
+fn no_number_is_too_large_for_any_harness() {
+    for harness in harness::ALL {
+        let folder =
+            format!("{}/tests/fixtures/{}", env!("CARGO_MANIFEST_DIR"), harness.layout().runtime);
+        for text in recordings(folder.as_ref()) {
+            let largest = |after_a_key: &str| match after_a_key
+                .trim_start_matches(|digit: char| digit.is_ascii_digit())
+            {
+                rest if rest.len() < after_a_key.len() => format!("{}{rest}", u64::MAX),
+                rest => rest.into(),
+            };
+            let text = text.split("\":").map(largest).collect::<Vec<_>>().join("\":");
+            properties::reads_alike_in_pieces(harness, text.as_bytes());
+        }
+    }
 }

@@ -11,9 +11,9 @@ use parking_lot::RwLock;
 
 use super::{DataDir, LocalReader, catalog::Catalog, scope::Scope};
 use crate::{
-    error::{Code, Error, Result},
+    error::{Error, Result},
     search::{Index, Within},
-    transcript::{Hits, SearchQuery},
+    transcript::{Hits, SearchQuery, search_is_off},
 };
 
 #[derive(Default)]
@@ -34,9 +34,7 @@ impl Search {
 
     /// Whether the error says that the index must be made again.
     fn note(&self, error: &Error) -> bool {
-        let is_corrupt = ["malformed", "corrupt", "not a database"]
-            .iter()
-            .any(|sign| error.detail.contains(sign));
+        let is_corrupt = error.detail.contains("corrupt");
         if is_corrupt {
             self.is_corrupt.store(true, Ordering::SeqCst);
             self.wake.notify_one();
@@ -47,9 +45,7 @@ impl Search {
 
 pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
     let node = &reader.node;
-    let search = node.search.as_ref().ok_or_else(|| {
-        Code::NotImplemented.with("Search is off; start the node without --no-search.")
-    })?;
+    let search = node.search.as_ref().ok_or_else(search_is_off)?;
     let (indexing, index) = (!search.caught_up.load(Ordering::SeqCst), search.index.read().clone());
     let not_yet = Hits { indexing: true, ..Hits::default() };
     let Some(index) = index else { return Ok(not_yet) };

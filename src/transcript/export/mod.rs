@@ -19,7 +19,8 @@ use crate::error::{Code, Error, Result};
 /// Of one entry.
 const IMAGES_SHOWN: u32 = 20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, utoipa::ToSchema)]
+#[schema(rename_all = "snake_case")]
 pub(crate) enum ExportFormat {
     Markdown,
     Html,

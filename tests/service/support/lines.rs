@@ -40,7 +40,7 @@ impl Events {
     }
 
     pub fn try_open(request: RequestBuilder) -> Option<Self> {
-        let response = request.timeout(PATIENCE * 10).send().unwrap().error_for_status().ok()?;
+        let response = request.timeout(PATIENCE * 10).send().ok()?.error_for_status().ok()?;
         assert_eq!(response.headers()["content-type"], "text/event-stream");
         let events = Self { lines: lines_of(response), last_id: String::new() };
         assert!(next(&events.lines)?.starts_with(':'));
@@ -97,18 +97,22 @@ impl Events {
 /// A process that is killed when it is dropped.
 pub struct Running {
     process: Child,
-    lines: Receiver<String>,
+    lines: parking_lot::Mutex<Receiver<String>>,
 }
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        Self { lines: lines_of(process.stdout.take().unwrap()), process }
+        Self { lines: lines_of(process.stdout.take().unwrap()).into(), process }
     }
 
     #[track_caller]
     pub fn line(&self) -> Option<String> {
-        next(&self.lines)
+        next(&self.lines.lock())
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
     }
 
     pub fn status(&mut self) -> ExitStatus {

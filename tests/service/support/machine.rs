@@ -6,14 +6,18 @@ use std::{
     process::{Command, Output, Stdio},
 };
 
-use super::{CWD, FEED, Postgres, Service, Transcript, eventually};
+use super::{CWD, FEED, Postgres, Running, Service, Transcript, eventually};
 
 pub struct Machine {
     pub home: PathBuf,
     pub root: PathBuf,
     pub data: PathBuf,
-    database: Option<String>,
-    _scratch: tempfile::TempDir,
+    pub(super) database: Option<String>,
+    /// What each command is run through.
+    pub(super) launcher: Vec<String>,
+    /// A process that keeps a mount of its own alive.
+    pub(super) disk: Option<Running>,
+    pub(super) _scratch: tempfile::TempDir,
 }
 
 impl Machine {
@@ -25,6 +29,8 @@ impl Machine {
             data: home.join("data"),
             home,
             database: None,
+            launcher: Vec::new(),
+            disk: None,
             _scratch: scratch,
         }
     }
@@ -61,12 +67,15 @@ impl Machine {
     }
 
     fn owner_token(&self) -> String {
-        fs::read_to_string(self.data.join("owner.token")).unwrap().trim().into()
+        fs::read_to_string(self.in_data("owner.token")).unwrap().trim().into()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_loggia"));
+        let mut words =
+            self.launcher.iter().map(String::as_str).chain([env!("CARGO_BIN_EXE_loggia")]);
+        let mut command = Command::new(words.next().unwrap());
         command
+            .args(words)
             .args(arguments)
             .env_clear()
             .env("HOME", &self.home)
@@ -162,7 +171,7 @@ pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
-fn copy(from: &Path, to: &Path) -> Vec<PathBuf> {
+pub fn copy(from: &Path, to: &Path) -> Vec<PathBuf> {
     if from.is_file() {
         fs::write(to, fs::read(from).unwrap()).unwrap();
         return vec![to.into()];

@@ -1,4 +1,5 @@
 mod bearer;
+mod hardship;
 mod lines;
 mod machine;
 mod postgres;
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use bearer::Bearer;
 pub use lines::{Events, Running};
-pub use machine::{Machine, fixture, one_line_failure, stdout};
+pub use machine::{Machine, copy, fixture, one_line_failure, stdout};
 pub use postgres::Postgres;
 pub use relay::ForgetfulRelay;
 pub use serde_json::{Value, json};

@@ -65,6 +65,12 @@ impl Postgres {
         command
     }
 
+    /// Runs one of its client programs on it.
+    pub fn client(&self, name: &str, arguments: &[&str]) -> String {
+        let mut command = Command::new(self.programs.join(name));
+        stdout(command.env_clear().args(arguments).args(["--dbname", &self.url]).output().unwrap())
+    }
+
     pub fn resume(&self) {
         let options = format!(
             "-p {} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off",

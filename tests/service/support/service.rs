@@ -89,6 +89,17 @@ impl Service {
         self.url.split_once("://").unwrap().1
     }
 
+    /// Its resident megabytes and its open files, on Linux.
+    pub fn footprint(&self) -> (usize, usize) {
+        let own = format!("/proc/{}", self.process.id());
+        let status = std::fs::read_to_string(format!("{own}/status")).unwrap();
+        let resident = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
+        (
+            resident.parse::<usize>().unwrap() >> 10,
+            std::fs::read_dir(format!("{own}/fd")).unwrap().count(),
+        )
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.process), signal).unwrap();
     }

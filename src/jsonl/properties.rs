@@ -1,0 +1,72 @@
+//! What holds for any bytes at all. Tests and the fuzzer share these.
+
+use super::{Limits, LineCount, Lines, Piece, is_blank, salvage, start_of_last, write_record};
+
+/// Every way of finding lines agrees with a naive split, and each line becomes strict JSON.
+pub(crate) fn lines_are_split_alike(file: &[u8], limits: Limits) {
+    let (source, all) = (file.to_vec(), 0..file.len() as u64);
+    let expected: Vec<_> =
+        file.split(|&byte| byte == b'\n').filter(|line| !is_blank(line)).collect();
+    let (mut lines, mut starts) = (Lines::new(all.clone(), limits), Vec::new());
+    for naive in &expected {
+        let line = lines.next(&source).unwrap().expect("no line is lost");
+        assert_eq!(line.oversized, naive.len() > limits.record);
+        let text = naive.strip_suffix(b"\r").unwrap_or(naive);
+        assert!(line.bytes == text || (line.oversized && naive.starts_with(line.bytes)));
+        assert_eq!(
+            line.extent.end - line.extent.start,
+            naive.len() as u64 + u64::from(line.terminated)
+        );
+        let mut record = Vec::new();
+        write_record(&line, &mut record);
+        assert!(serde_json::from_slice::<serde_json::Value>(&record).unwrap().is_object());
+        starts.push(line.extent.start);
+    }
+    assert!(lines.next(&source).unwrap().is_none());
+    assert_eq!(LineCount::of(&source, all.clone(), limits).unwrap().total(), starts.len() as u64);
+    for (last, start) in (1..=3).zip(starts.iter().rev()) {
+        assert_eq!(start_of_last(&source, all.clone(), last, u64::MAX, limits).unwrap(), *start);
+    }
+}
+
+pub(crate) fn salvaged(line: &[u8], is_record: impl Fn(&[u8], bool) -> bool) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    salvage(line, is_record, |piece| pieces.push(piece));
+    pieces
+}
+
+/// The pieces are in order and leave out only white space, and each record is one object.
+pub(crate) fn salvage_loses_nothing(line: &[u8]) {
+    let mut covered = 0;
+    for piece in salvaged(line, |object, could_be_nested| !could_be_nested || object.len() % 2 == 0)
+    {
+        let (Piece::Record(range) | Piece::Damage(range)) = &piece;
+        assert!(!range.is_empty() && is_blank(&line[covered..range.start]));
+        covered = range.end;
+        if let Piece::Record(range) = piece {
+            assert_eq!(line[range.start], b'{');
+            serde_json::from_slice::<serde::de::IgnoredAny>(&line[range]).unwrap();
+        }
+    }
+    assert!(is_blank(&line[covered..]));
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{
+        prelude::*,
+        test_runner::{Config, RngSeed},
+    };
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn they_hold_for_scraps_of_json(text in r#"(\{"a":|\{\}|[\[\]}",1 \r\n\x00é]|\\ud83d){0,60}"#, buffer in 1..40_usize, record in 1..80_usize) {
+            lines_are_split_alike(text.as_bytes(), Limits { buffer, record });
+            salvage_loses_nothing(text.replace('\n', "").as_bytes());
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! One entry uncut, or one of its images.
+
+use std::{io, sync::Arc};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{Catalog, Transcript, look::Need};
+use crate::{
+    error::{Code, Result},
+    harness::Side,
+    jsonl::Limits,
+    node::{
+        content::Content,
+        errors::{ATTEMPTS, being_rewritten},
+        index::Renderer,
+    },
+    roots::Opened,
+    transcript::{Entry, Image, no_such_entry},
+};
+
+impl Catalog {
+    /// One entry uncut, with its side file's output.
+    pub async fn entry(self: &Arc<Self>, transcript: &Arc<Transcript>, n: u64) -> Result<Entry> {
+        let (catalog, subject) = (self.clone(), transcript.clone());
+        self.read_one(transcript, n, move |renderer| catalog.whole_entry(&subject, renderer, n))
+            .await
+    }
+
+    pub(super) fn whole_entry(
+        &self,
+        transcript: &Transcript,
+        renderer: &mut Renderer<Content>,
+        n: u64,
+    ) -> io::Result<Entry> {
+        let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
+        self.link_subagent(transcript, &mut entry);
+        if let Some(opened) = open_output(transcript, output_file) {
+            let limit = Limits::default().record as u64;
+            entry.content = opened.text(limit)?;
+            entry.cut = Some(opened.stamp.len).filter(|len| *len > limit);
+        }
+        Ok(entry)
+    }
+
+    pub async fn image(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        n: u64,
+        index: u64,
+    ) -> Result<Image> {
+        let read = move |renderer: &mut Renderer<Content>| {
+            Ok(renderer.image(n, index)?.and_then(|(media_type, base64)| {
+                Some(Image {
+                    media_type: Image::served_type(&media_type)?,
+                    bytes: BASE64_STANDARD.decode(base64).ok()?.into(),
+                })
+            }))
+        };
+        self.read_one(transcript, n, read).await?.ok_or_else(|| {
+            Code::NotFound.with(
+                "The entry has no PNG, JPEG, GIF or WebP image at that index; they count from 0.",
+            )
+        })
+    }
+
+    async fn read_one<T: Send + 'static>(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        n: u64,
+        read: impl Fn(&mut Renderer<Content>) -> io::Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        for _ in 0..ATTEMPTS {
+            let (work, read) = (self.hold(transcript, Need::Entries).await?, read.clone());
+            let total = work.index().0.gist.total;
+            if n >= total {
+                return Err(no_such_entry(n, total));
+            }
+            if let Some(found) =
+                self.read(transcript, work, move |renderer, _| read(renderer)).await?
+            {
+                return Ok(found);
+            }
+        }
+        Err(being_rewritten())
+    }
+}
+
+pub(super) fn open_output(transcript: &Transcript, name: Option<String>) -> Option<Opened> {
+    transcript
+        .harness
+        .beside(&transcript.location(), &transcript.identity, Side::Output(&name?))?
+        .open()
+        .ok()
+}

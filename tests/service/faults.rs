@@ -1,0 +1,149 @@
+//! When the machine lets loggia down, it says so, loses nothing, and goes on once it can.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+
+use crate::{search::hits, support::*};
+
+fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+}
+
+#[test]
+fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
+    for restarts in [false, true] {
+        let Some(machine) = Machine::unprivileged() else { return };
+        let (mut transcript, token) = (machine.transcript(&["before"]), machine.shop());
+        let mut service = machine.serve(&["--keep"]);
+        let epoch = service.owner().page(&transcript.id, "")["epoch"].take();
+        assert_eq!(contents(&service.with(&token).get(FEED).ok()), ["before"]);
+        eventually(|| (machine.count("SELECT count(*) FROM archive_chunks") == 1).then_some(()));
+
+        let folder = transcript.path.parent().unwrap().to_owned();
+        set_mode(&folder, 0o000);
+        if restarts {
+            service.terminate();
+            service = machine.serve(&["--keep"]);
+        }
+        let (owner, poller) = (service.owner(), service.with(&token));
+        let refusal = poller.get(&format!("/workspaces/shop/transcripts/{}/lines", transcript.id));
+        assert!(refusal.refused(503).contains("Permission denied"));
+        let listed = owner.list("");
+        assert_eq!(
+            (each(&listed, "/total"), each(&listed, "/fileGone")),
+            (vec![json!(1)], vec![Value::Null])
+        );
+        let from_the_start = poller.get(&format!("{FEED}?since=0"));
+        assert!(from_the_start.status == 503 || contents(&from_the_start.ok()) == ["before"]);
+        assert_ne!(owner.get("/api/v1/diagnosis").ok()["roots"][0]["unreadable"], 0);
+
+        let mut other = machine.transcript_in(&format!("{CWD}/sub"), &["meanwhile"]);
+        let mut feed = poller.stream(&format!("{FEED}/stream?since=1"));
+        assert_eq!(feed.said(1), ["meanwhile"]);
+        set_mode(&folder, 0o700);
+        transcript.say(&["after"]);
+        assert_eq!(feed.said(1), ["after"]);
+        other.say(&["last"]);
+        assert_eq!(feed.said(1), ["last"]);
+        assert_eq!(owner.page(&transcript.id, "")["epoch"], epoch);
+        assert_eq!(hits(&owner, "/api/v1/search?q=before").len(), 1);
+    }
+}
+
+#[test]
+fn a_push_fails_if_a_folder_could_not_be_read() {
+    let (hub, Some(job)) = (Machine::new(), Machine::unprivileged()) else { return };
+    let (token, gateway) = (hub.ask("workspace add shop --push"), hub.gateway(&[]));
+    let (hidden, _) = (job.transcript(&["hidden"]), job.transcript_in("/other", &["plain"]));
+    set_mode(hidden.path.parent().unwrap(), 0o000);
+    assert!(one_line_failure(job.push(&gateway.url, &token)).contains("cannot be read"));
+    set_mode(hidden.path.parent().unwrap(), 0o700);
+    assert_eq!(contents(&gateway.with(&token).get(FEED).ok()), ["plain"]);
+}
+
+#[test]
+fn with_no_filesystem_events_left_it_polls_and_says_so() {
+    for (kind, most, watching) in
+        [("watches", 0, "polled"), ("watches", 1, "partly_watched"), ("instances", 0, "polled")]
+    {
+        let Some(machine) = Machine::with_inotify(kind, most) else { return };
+        let (mut first, token) = (machine.transcript(&["old"]), machine.shop());
+        let service = machine.serve(&[]);
+        let mut feed = service.with(&token).stream(&format!("{FEED}/stream"));
+        first.say(&["appended"]);
+        assert_eq!(feed.said(1), ["appended"]);
+        machine.transcript_in(&format!("{CWD}/new"), &["in a new folder"]);
+        assert_eq!(feed.said(1), ["in a new folder"]);
+        assert_eq!(service.owner().get("/api/v1/diagnosis").ok()["roots"][0]["watching"], watching);
+    }
+}
+
+#[test]
+fn a_full_disk_serves_nothing_unaudited_and_recovers_by_itself() {
+    let Some(machine) = Machine::with_small_disk(16) else { return };
+    let (mut transcript, token) = (machine.transcript(&["before"]), machine.shop());
+    let service = machine.serve(&["--keep"]);
+    let poller = service.with(&token);
+    poller.get(FEED).ok();
+    machine.with_its_disk_full(|| {
+        transcript.say(&["meanwhile"]);
+        eventually(|| Some(poller.get(FEED)).filter(|reply| reply.status != 200)).refused(503);
+        service.get("/api/v1/health").ok();
+    });
+    assert_eq!(contents(&poller.get(FEED).ok()), ["before", "meanwhile"]);
+    eventually(|| (hits(&poller, "/workspaces/shop/search?q=meanwhile").len() == 1).then_some(()));
+    machine.ask("audit verify");
+}
+
+#[test]
+fn a_newer_or_corrupt_database_is_refused_untouched() {
+    type Harm = fn(&Machine, Vec<u8>) -> Vec<u8>;
+    let harms: [(&str, Harm); 4] = [
+        ("a newer loggia wrote it", |machine, _| {
+            machine.sql("INSERT INTO _sqlx_migrations VALUES (9999, 'later', CURRENT_TIMESTAMP, TRUE, x'00', 0); PRAGMA journal_mode = DELETE");
+            fs::read(machine.data.join("loggia.db")).unwrap()
+        }),
+        ("corrupt", |_, _| "not a database\n".repeat(100).into()),
+        ("corrupt", |_, bytes| bytes[..bytes.len() / 2].into()),
+        ("corrupt", |_, mut bytes| {
+            let middle = bytes.len() / 8192 * 4096;
+            bytes[middle..middle + 4096].fill(0x55);
+            bytes
+        }),
+    ];
+    for (cause, harm) in harms {
+        let machine = Machine::new();
+        machine.shop();
+        let path = machine.data.join("loggia.db");
+        let harmed = harm(&machine, fs::read(&path).unwrap());
+        fs::write(&path, &harmed).unwrap();
+        for command in [&["serve"][..], &["gateway"], &["token", "list"]] {
+            let line = one_line_failure(machine.run(command));
+            assert!(line.contains(cause) && line.contains("loggia.db"), "{line}");
+        }
+        assert!(fs::read(&path).unwrap() == harmed);
+    }
+}
+
+#[test]
+fn corruption_in_a_large_database_stops_all_writing_once_it_is_met() {
+    let (hub, job) = (Machine::new(), Machine::new());
+    let token = hub.ask("workspace add shop --push");
+    job.transcript(&["stored"]);
+    let gateway = hub.gateway(&["--no-search"]);
+    stdout(job.push(&gateway.url, &token));
+    gateway.terminate();
+    let page =
+        hub.count("SELECT rootpage FROM sqlite_schema WHERE name = 'archive_chunks'") as usize;
+    hub.sql("CREATE TABLE ballast AS SELECT zeroblob(40000000); PRAGMA wal_checkpoint(TRUNCATE)");
+    let path = hub.data.join("loggia.db");
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[(page - 1) * 4096..page * 4096].fill(0x55);
+    fs::write(&path, bytes).unwrap();
+
+    let gateway = hub.gateway(&["--no-search"]);
+    gateway.with(&token).get("/api/v1/me").ok();
+    let events = hub.count("SELECT count(*) FROM events");
+    assert!(gateway.with(&token).get(FEED).refused(503).contains("corrupt"));
+    gateway.with(&token).get("/api/v1/me").refused(503);
+    assert_eq!(hub.count("SELECT count(*) FROM events"), events);
+}
