@@ -34,7 +34,7 @@ pub(crate) use token::{Role, Token};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use workspace::no_such_workspace;
-pub(crate) use workspace::{Workspace, WorkspaceKind};
+pub(crate) use workspace::{Workspace, WorkspaceKind, for_another_workspace};
 
 use crate::{
     db::{Db, Statement, sql},
@@ -137,10 +137,7 @@ impl Access {
         match self.lease(&self.workspaces, (token.org.clone(), id.clone()), load).await? {
             None => Err(no_such_workspace(&token.org, id)),
             Some(workspace) if token.may_read(id) => Ok(workspace),
-            Some(_) => {
-                Err(Code::Unauthorized
-                    .with("This token is for another workspace; send this one's."))
-            }
+            Some(_) => Err(for_another_workspace()),
         }
     }
 

@@ -4,7 +4,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Name;
-use crate::{db::Row, error::Result, time::Time};
+use crate::{
+    db::Row,
+    error::{Code, Error, Result},
+    time::Time,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -59,7 +63,11 @@ impl Workspace {
     }
 }
 
-pub(super) fn no_such_workspace(org: &str, id: &Name) -> crate::error::Error {
-    crate::error::Code::NotFound
+pub(super) fn no_such_workspace(org: &str, id: &Name) -> Error {
+    Code::NotFound
         .with(format!("The org {org} has no workspace {id}; add it with `loggia workspace add`."))
+}
+
+pub(crate) fn for_another_workspace() -> Error {
+    Code::Unauthorized.with("This token is for another workspace; send this one's.")
 }

@@ -16,8 +16,6 @@ use crate::{
     transcript::{Change, Gone},
 };
 
-/// The least time between two changes to one transcript.
-const PAUSE: Duration = Duration::from_millis(100);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// Longer than any silence that changes a state.
 const RECENT_MS: i64 = 13 * 3_600_000;
@@ -58,7 +56,7 @@ pub(super) async fn follow(reader: ArchiveReader) -> Result<BoxStream<'static, C
 
 impl Follower {
     async fn next(&mut self) -> Vec<Change> {
-        tokio::time::sleep(PAUSE).await;
+        tokio::time::sleep(Change::PAUSE).await;
         let wait = self.alarms.values().min().map_or(RECENT_MS, |at| (at.0 - Time::now().0).max(0));
         let _ = tokio::time::timeout(Duration::from_millis(wait as u64), self.wake.changed()).await;
         let mut changes = Vec::new();

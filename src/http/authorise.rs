@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{App, seats::Seat};
 use crate::{
-    access::{Admin, Caller, Name, WorkspaceKind},
+    access::{Admin, Caller, Name, WorkspaceKind, for_another_workspace},
     audit::{Actor, Note},
     error::{Code, Error, Result},
     gateway::VIA,
@@ -111,8 +111,7 @@ impl App {
             _ if wants_all => (everything(self, parts, &caller)?, None),
             (Caller::Member(member), Some(membership), named) => {
                 if named.is_some_and(|id| id != member.workspace) {
-                    return Err(Code::Unauthorized
-                        .with("This token is for another workspace; send this one's."));
+                    return Err(for_another_workspace());
                 }
                 note.workspace(&member.workspace);
                 (

@@ -11,7 +11,7 @@ use utoipa::IntoParams;
 use super::{authorise::Reading, extract::Query};
 use crate::{
     error::{Code, Result},
-    transcript::{Anchor, PAGE_LIMIT, Page, Target, Types, Window},
+    transcript::{Anchor, PAGE_LIMIT, Page, Target, Types, Window, wait_was_ended},
 };
 
 #[derive(IntoParams)]
@@ -69,7 +69,7 @@ pub(super) async fn answer(reading: &Reading, target: &Target, window: Window) -
     let _seat = reading.take_seat()?;
     tokio::select! {
         biased;
-        () = reading.ended() => Err(Code::Unavailable.with("The service is stopping, or this caller's access has changed; ask again.")),
+        () = reading.ended() => Err(wait_was_ended()),
         page = reading.reader.page(target, &window) => page,
     }
 }

@@ -13,6 +13,7 @@ use crate::{
     error::{Code, Error, Result},
     transcript::{
         Anchor, Change, Entry, Line, Reader, State, Target, Window, one_line, searchable_text,
+        wait_was_ended,
     },
 };
 
@@ -61,7 +62,7 @@ pub(super) async fn wait_for(call: Call<'_>, asked: WaitFor) -> Result<Value> {
     };
     tokio::select! {
         biased;
-        () = pass.ended => Err(Code::Unavailable.with("The service is stopping, or this caller's access has changed; ask again.")),
+        () = pass.ended => Err(wait_was_ended()),
         answer = wait.until(deadline, asked.since, bytes) => answer,
     }
 }

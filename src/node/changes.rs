@@ -1,6 +1,6 @@
 //! The journal as one caller sees it.
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
 
 use futures_util::{Stream, StreamExt, stream};
 use tokio::time::{Instant, sleep_until};
@@ -10,9 +10,6 @@ use crate::{
     roots::SessionId,
     transcript::{Change, Gone},
 };
-
-/// The least time between two changes to one transcript.
-const PAUSE: Duration = Duration::from_millis(100);
 
 struct Follower {
     reader: LocalReader,
@@ -45,7 +42,7 @@ impl Follower {
             self.due.reverse();
         }
         let id = self.due.pop()?;
-        self.next_round = Instant::now() + PAUSE;
+        self.next_round = Instant::now() + Change::PAUSE;
         match self.reader.visible(node.catalog.get(id.as_str())).next() {
             Some((transcript, view)) => {
                 self.visible.insert(id);

@@ -47,6 +47,7 @@ pub(crate) struct Entry {
     pub cut: Option<u64>,
 }
 
+// Their numbers are stored, so a new one goes last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum EntryType {

@@ -19,13 +19,13 @@ pub(crate) use hits::{Hit, HitCursor, Hits, SearchQuery};
 pub(crate) use page::{ENTRY_LIMIT, Line, PAGE_LIMIT, Page, PageBuilder};
 pub(crate) use reader::{
     Change, Gone, Image, Memories, Memory, Reader, Streamed, Target, no_such_entry,
-    no_such_transcript, search_is_off, until_news,
+    no_such_transcript, search_is_off, until_news, wait_was_ended,
 };
 pub(crate) use shorten::one_line;
 pub(crate) use state::{
     Activity, Obstacle, ObstacleKind, Process, ProcessStatus, State, Turn, Verdict,
 };
-pub(crate) use summary::{ListCursor, ListQuery, Listing, Summary, Usage, is_among};
+pub(crate) use summary::{LONGEST_CWD, ListCursor, ListQuery, Listing, Summary, Usage, is_among};
 pub(crate) use terms::{Phrases, searchable_text, terms_of};
 pub(crate) use text::{harmless_json, harmless_lines};
 pub(crate) use usage::{Response, Tally, UsageQuery, UsageReport, UsageRow};

@@ -1,7 +1,7 @@
 //! The one reading interface. Routes and tools are written against it, and a reader shows only
 //! what its caller may see.
 
-use std::io;
+use std::{io, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -40,6 +40,11 @@ pub(crate) enum Change {
     Unreachable(String),
     /// This workspace came back or was removed, or some of its changes were missed: list it again.
     Refresh(String),
+}
+
+impl Change {
+    /// The least time between two changes to one transcript.
+    pub const PAUSE: Duration = Duration::from_millis(100);
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,6 +129,11 @@ pub(crate) fn no_such_transcript() -> Error {
 pub(crate) fn no_such_entry(n: u64, total: u64) -> Error {
     Code::NotFound
         .with(format!("There is no entry {n}; the transcript has {total}, counted from 0."))
+}
+
+pub(crate) fn wait_was_ended() -> Error {
+    Code::Unavailable
+        .with("The service is stopping, or this caller's access has changed; ask again.")
 }
 
 pub(crate) fn search_is_off() -> Error {

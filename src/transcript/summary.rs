@@ -17,6 +17,8 @@ use crate::{
     time::Time,
 };
 
+pub(crate) const LONGEST_CWD: usize = 4096;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Summary {

@@ -59,6 +59,16 @@ struct Known {
     card_hash: Option<u64>,
 }
 
+/// What a part leaves behind if it is stored.
+struct Sent {
+    /// Its edition's number, total and mark.
+    reaches: (u64, u64, String),
+    card_hash: u64,
+    entries: u64,
+    /// Its transcript has no more to send.
+    is_all: bool,
+}
+
 pub(crate) struct Pusher {
     reader: LocalReader,
     destination: Destination,
@@ -167,8 +177,7 @@ impl Pusher {
         let asks: Vec<_> =
             first.iter().filter(|id| !self.known.contains_key(*id)).cloned().collect();
         let (mut parts, mut room, mut finished) = (Vec::new(), BATCH_BYTES, HashSet::new());
-        // What each part would leave behind: its mark and total, its card's hash, and whether it is all there is.
-        let mut hopes = HashMap::new();
+        let mut sent = HashMap::new();
         // They go in order, so that the feed is in the order of their activity.
         for id in first.iter().take_while(|id| !asks.contains(id)) {
             let Some((part, bytes)) = self.next_part(id, room).await else {
@@ -179,15 +188,9 @@ impl Pusher {
                 part.after.as_ref().map_or(0, |(total, _)| *total) + part.entries.len() as u64;
             let (card_hash, card_bytes) = hash_of(&part);
             let is_all = bytes < room || total >= part.card.summary.total;
-            hopes.insert(
-                id,
-                (
-                    (part.edition, total, part.mark.clone()),
-                    card_hash,
-                    is_all,
-                    part.entries.len() as u64,
-                ),
-            );
+            let (reaches, entries) =
+                ((part.edition, total, part.mark.clone()), part.entries.len() as u64);
+            sent.insert(id, Sent { reaches, card_hash, entries, is_all });
             parts.push(part);
             room = room.saturating_sub(bytes + card_bytes);
             if room == 0 {
@@ -200,7 +203,7 @@ impl Pusher {
         } else {
             Receipt::new()
         };
-        for id in asks.iter().chain(hopes.keys().copied()) {
+        for id in asks.iter().chain(sent.keys().copied()) {
             let stored = receipt.remove(id).ok_or_else(|| {
                 Code::BadGateway.with("The gateway's answer leaves a transcript out.")
             })?;
@@ -209,11 +212,11 @@ impl Pusher {
                 .last()
                 .filter(|_| stored.removed.is_none())
                 .map(|last| (last.number, last.total, last.mark.clone()));
-            let met = hopes.get(id).filter(|(hoped, ..)| Some(hoped) == now.as_ref());
-            self.progress.entries_sent += met.map_or(0, |(.., entries)| *entries);
-            finished.extend(met.filter(|(_, _, is_all, _)| *is_all).map(|_| id));
+            let met = sent.get(id).filter(|sent| Some(&sent.reaches) == now.as_ref());
+            self.progress.entries_sent += met.map_or(0, |sent| sent.entries);
+            finished.extend(met.filter(|sent| sent.is_all).map(|_| id));
             self.known
-                .insert(id.clone(), Known { stored, card_hash: met.map(|(_, hash, ..)| *hash) });
+                .insert(id.clone(), Known { stored, card_hash: met.map(|sent| sent.card_hash) });
         }
         self.due.retain(|id| !finished.contains(id));
         Ok(())

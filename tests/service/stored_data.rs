@@ -100,7 +100,8 @@ fn fill_a_gateway(hub: &Machine, gateway: &Service) -> (String, Vec<(String, Str
     let viewer = hub.ask("token create --role read --workspace shop");
     let mut asks = vec![
         (revoked["token"].as_str().unwrap().into(), FEED.into()),
-        (pusher, format!("{FEED}?since=0")),
+        (pusher.clone(), format!("{FEED}?since=0")),
+        (pusher, format!("{FEED}?since=0&types=agent,tool_result")),
         (hub.ask("token create --role admin --org acme"), "/admin/orgs/acme/workspaces".into()),
         (admin.clone(), "/admin/orgs/default/workspaces".into()),
         (
@@ -117,6 +118,7 @@ fn fill_a_gateway(hub: &Machine, gateway: &Service) -> (String, Vec<(String, Str
         "transcripts",
         &format!("transcripts?parent={}", parent.id),
         "search?q=edition",
+        "search?q=failed&types=tool_result",
         "search?q=caf%C3%A9",
         "usage",
     ]

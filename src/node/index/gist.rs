@@ -8,12 +8,11 @@ use super::{LINE_CHARACTERS, hindrance::Suspects};
 use crate::{
     harness::{Labels, TitleRank},
     time::Time,
-    transcript::{Obstacle, Turn, Usage, one_line},
+    transcript::{LONGEST_CWD, Obstacle, Turn, Usage, one_line},
 };
 
 /// Past this many types that are not understood, the rest are counted together.
 const UNKNOWN_TYPES: usize = 100;
-const LONGEST_CWD: usize = 4096;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(in crate::node) struct Gist {

@@ -11,9 +11,8 @@ use crate::{
     node::WorkRef,
     roots::SessionId,
     time::Time,
+    transcript::LONGEST_CWD,
 };
-
-const LONGEST_CWD: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

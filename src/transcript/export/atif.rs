@@ -3,8 +3,11 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Entry, EntryType, ExportFormat, Item, Summary, harmless_json};
-use crate::time::Time;
+use super::{ExportFormat, Item};
+use crate::{
+    time::Time,
+    transcript::{Entry, EntryType, Summary, harmless_json},
+};
 
 const CALLS_IN_A_STEP: usize = 64;
 

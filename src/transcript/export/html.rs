@@ -6,10 +6,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::{
-    EntryType, Image, Item, Shown, Summary, escaped, facts, harmless,
+    Item,
     markdown::{DIALECT, is_outward},
-    title,
+    showing::{Shown, escaped, facts, title},
 };
+use crate::transcript::{EntryType, Image, Summary, text::harmless};
 
 pub(super) const CLOSING: &str = "</main></body></html>\n";
 

@@ -4,7 +4,11 @@ use std::fmt::Write;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use super::{Item, Shown, Summary, escaped, facts, harmless, one_line, title};
+use super::{
+    Item,
+    showing::{Shown, escaped, facts, title},
+};
+use crate::transcript::{Summary, one_line, text::harmless};
 
 pub(super) const DIALECT: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH);
 /// Escaping one construct can uncover another.
