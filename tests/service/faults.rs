@@ -45,8 +45,24 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
         other.say(&["last"]);
         assert_eq!(feed.said(1), ["last"]);
         assert_eq!(owner.page(&transcript.id, "")["epoch"], epoch);
-        assert_eq!(hits(&owner, "/api/v1/search?q=before").len(), 1);
+        eventually(|| (hits(&owner, "/api/v1/search?q=before").len() == 1).then_some(()));
     }
+}
+
+#[test]
+fn what_could_not_be_read_becomes_searchable_without_changing() {
+    let Some(machine) = Machine::unprivileged() else { return };
+    let transcript = machine.transcript(&["finished"]);
+    let service = machine.serve(&["--no-search"]);
+    service.owner().page(&transcript.id, "");
+    service.terminate();
+
+    set_mode(&transcript.path, 0o000);
+    let service = machine.serve(&[]);
+    let found = || hits(&service.owner(), "/api/v1/search?q=finished").len();
+    assert_eq!(found(), 0);
+    set_mode(&transcript.path, 0o644);
+    eventually(|| (found() == 1).then_some(()));
 }
 
 #[test]

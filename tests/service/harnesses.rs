@@ -20,7 +20,7 @@ fn recordings() -> Vec<(String, String)> {
     let all = folders("").flat_map(|runtime| {
         folders(&runtime).map(move |version| (runtime.clone(), version)).collect::<Vec<_>>()
     });
-    all.filter(|(_, version)| version != "status").collect()
+    all.filter(|(runtime, version)| runtime != "stored" && version != "status").collect()
 }
 
 /// Each transcript's summary and entries, subagents included, less what depends on the machine or the day.

@@ -13,6 +13,7 @@ fn sources(path: &Path) -> String {
 fn no_module_imports_upwards() {
     let rows = include_str!("../../docs/architecture.md")
         .lines()
+        .take_while(|line| *line != "## Invariants")
         .filter_map(|line| line.strip_prefix("| `"));
     let modules: Vec<_> =
         rows.flat_map(|row| row.split_once("` |").unwrap().0.split("`, `")).collect();

@@ -1,12 +1,16 @@
 //! Keeps the index up with the files, on a thread that gives way to every other.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
-use tokio::{runtime::Handle, task::JoinHandle};
+use tokio::{
+    runtime::Handle,
+    task::JoinHandle,
+    time::{Instant, sleep, sleep_until},
+};
 
 use super::Search;
 use crate::{
@@ -36,6 +40,8 @@ struct Indexer<'a> {
     runtime: &'a Handle,
     index: Index,
     known: HashMap<String, Progress>,
+    /// These could not be read, and may become readable without changing.
+    postponed: HashSet<SessionId>,
     /// It is written while the next is read.
     committing: Option<JoinHandle<Result<()>>>,
 }
@@ -60,6 +66,7 @@ pub(super) fn start(search: Arc<Search>, catalog: Arc<Catalog>, data_dir: DataDi
                         runtime: &runtime,
                         index: Index(db),
                         known: HashMap::new(),
+                        postponed: HashSet::new(),
                         committing: None,
                     };
                     let Err(error) = indexer.run(&search);
@@ -112,12 +119,18 @@ impl Indexer<'_> {
             .filter(|id: &SessionId| self.catalog.get(id.as_str()).is_none());
         let mut due: VecDeque<SessionId> =
             all.iter().map(|transcript| transcript.id().clone()).chain(gone).collect();
+        let mut retry_at = Instant::now() + RETRY_AFTER;
         loop {
+            if retry_at <= Instant::now() {
+                due.extend(self.postponed.drain());
+                retry_at = Instant::now() + RETRY_AFTER;
+            }
             let changed;
             (changed, seen) = journal.since(seen);
             let mut batch = Batch::with_room(BATCH_BYTES);
             // Each comes once in a batch, and what has just changed comes before the backlog.
             due.retain(|id| !changed.contains(id));
+            self.postponed.retain(|id| !changed.contains(id));
             changed.into_iter().for_each(|id| due.push_front(id));
             let mut unfinished = Vec::new();
             while !batch.is_full()
@@ -137,7 +150,8 @@ impl Indexer<'_> {
                 search.caught_up.store(true, Ordering::SeqCst);
                 self.runtime.block_on(async {
                     tokio::select! {
-                        () = journal.passes(seen) => tokio::time::sleep(GATHER_FOR).await,
+                        () = journal.passes(seen) => sleep(GATHER_FOR).await,
+                        () = sleep_until(retry_at), if !self.postponed.is_empty() => {}
                         () = search.wake.notified() => {}
                     }
                 });
@@ -166,8 +180,10 @@ impl Indexer<'_> {
         {
             return true;
         }
-        // One that cannot be read now is due again when it changes.
-        self.read(&transcript, &source, known, batch).unwrap_or(true)
+        self.read(&transcript, &source, known, batch).unwrap_or_else(|| {
+            self.postponed.insert(id.clone());
+            true
+        })
     }
 
     fn read(
