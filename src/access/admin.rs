@@ -77,7 +77,12 @@ impl Admin {
             Time::now(),
         );
         let (issued, issue) = self.issue(Role::Workspace, Some((id, &uid)), None);
-        if !self.change(vec![add, note_workspace(&uid), issue]).await? {
+        // Services must hear of it, but a lease on it can only be newer than this, and must not end.
+        let note = sql!(
+            "INSERT INTO access_changes SELECT revision, 'added:' || uid FROM access_revision, workspaces WHERE uid = $1",
+            &uid
+        );
+        if !self.change(vec![add, note, issue]).await? {
             return Err(Code::BadRequest.with(format!(
                 "The org {} already has a workspace {id}; choose another id, or rotate its token.",
                 self.org()
@@ -96,10 +101,7 @@ impl Admin {
         // The old token chose the node's URL, so the new one is not sent there.
         statements.extend([
             sql!("DELETE FROM endpoints WHERE workspace = $1", &workspace.uid),
-            sql!(
-                "INSERT INTO access_changes SELECT revision, $1 FROM access_revision",
-                endpoint::subject(&workspace.uid)
-            ),
+            note_change(&endpoint::subject(&workspace.uid)),
             issue,
         ]);
         self.change(statements).await?;
@@ -112,11 +114,8 @@ impl Admin {
         let Workspace { uid, kind, .. } = self.workspace(id).await?;
         let mut statements = self.revoke_where("workspace = $2", id.as_str());
         statements.extend([
-            note_workspace(&uid),
-            sql!(
-                "INSERT INTO access_changes SELECT revision, $1 FROM access_revision",
-                endpoint::subject(&uid)
-            ),
+            note_change(&uid),
+            note_change(&endpoint::subject(&uid)),
             sql!("DELETE FROM workspaces WHERE uid = $1", &uid),
         ]);
         statements.extend(
@@ -211,9 +210,7 @@ impl Admin {
     }
 }
 
-fn note_workspace(uid: &str) -> Statement {
-    sql!(
-        "INSERT INTO access_changes SELECT revision, uid FROM access_revision, workspaces WHERE uid = $1",
-        uid
-    )
+/// Ends every service's lease on the subject.
+pub(super) fn note_change(subject: &str) -> Statement {
+    sql!("INSERT INTO access_changes SELECT revision, $1 FROM access_revision", subject)
 }

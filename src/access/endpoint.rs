@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Access, Leased, Secret, Token, Workspace, admin::RAISE_REVISION};
+use super::{
+    Access, Leased, Secret, Token, Workspace,
+    admin::{RAISE_REVISION, note_change},
+};
 use crate::{
     db::{Survive, sql},
     error::Result,
@@ -59,7 +62,7 @@ impl Access {
         {
             return Ok(false);
         }
-        let changed = subject(&workspace.uid);
+
         let statements = vec![
             sql!(RAISE_REVISION),
             // A token that was revoked a moment ago must not choose where its successor is sent.
@@ -73,7 +76,7 @@ impl Access {
                 endpoint.protocol,
                 &by.id,
             ),
-            sql!("INSERT INTO access_changes SELECT revision, $1 FROM access_revision", &changed),
+            note_change(&subject(&workspace.uid)),
             sql!(
                 "DELETE FROM access_changes WHERE revision < (SELECT revision - $1 FROM access_revision)",
                 REVISIONS_KEPT

@@ -87,6 +87,16 @@ fn revoking_expiring_rotating_and_removing_end_open_streams() {
 }
 
 #[test]
+fn a_wait_on_a_workspace_that_was_just_added_runs_its_time() {
+    let machine = Machine::new();
+    let service = machine.serve(&[]);
+    for id in ["a", "b"] {
+        let token = machine.ask(&format!("workspace add {id} --push"));
+        service.with(&token).get(&format!("/workspaces/{id}/transcript?since=0&wait=1")).ok();
+    }
+}
+
+#[test]
 fn no_token_is_stored_or_audited() {
     let machine = Machine::new();
     let token = machine.shop();
