@@ -34,8 +34,8 @@ use feed::Feed;
 use index::Checkpoints;
 use parking_lot::Mutex;
 use processes::Processes;
+use raw_tail::RawTails;
 pub(crate) use raw_tail::{Extent, TailHead};
-use raw_tail::{LineCounts, RawTail};
 pub(crate) use reader::LocalReader;
 use registered_files::RegisteredFiles;
 pub(crate) use registrations::{HarnessSession, Registration, Registrations, Status};
@@ -62,7 +62,7 @@ pub(crate) struct Node {
     /// By their workspaces' uids.
     feeds: Mutex<HashMap<String, Arc<Feed>>>,
     files: RegisteredFiles,
-    counts: LineCounts,
+    raw_tails: RawTails,
     processes: Processes,
     titles: Titles,
     search: Option<Arc<Search>>,
@@ -100,7 +100,7 @@ impl Node {
             catalog,
             feeds: Mutex::default(),
             titles: Titles::default(),
-            counts: LineCounts::default(),
+            raw_tails: RawTails::default(),
             processes: Processes::default(),
             stuck_after: settings.stuck_after,
         });
@@ -200,14 +200,7 @@ impl Node {
         tokio::task::spawn_blocking(move || {
             for _ in 0..ATTEMPTS {
                 let (head, location, opened) = open(&node)?;
-                if let Some(tail) = RawTail::begin(
-                    head,
-                    &location,
-                    opened,
-                    &node.counts,
-                    extent,
-                    Default::default(),
-                )? {
+                if let Some(tail) = node.raw_tails.begin(head, &location, opened, extent)? {
                     return Ok(tail.into());
                 }
             }

@@ -103,3 +103,22 @@ fn cursor_is_refused_by_name() {
         service.tail("").refused(404).contains("Cursor keeps its chats in an undocumented store")
     );
 }
+
+#[test]
+fn a_tail_that_was_asked_for_before_shows_an_edit_that_keeps_the_size_and_the_time() {
+    let machine = Machine::new();
+    let transcript = machine.transcript(&numbered(0..200));
+    let service = machine.serve(&[]);
+    service.register(&transcript.id).ok();
+    let file = fs::File::options().write(true).open(&transcript.path).unwrap();
+    let modified = file.metadata().unwrap().modified().unwrap();
+    let (mut said, text) = (numbered(0..200), fs::read_to_string(&transcript.path).unwrap());
+    let at = text.find(&said[100]).unwrap() as u64;
+    for letter in ["X", "Y", "Z"] {
+        assert_eq!([service.said(REF), service.said(REF)], [said.clone(), said.clone()]);
+        file.write_all_at(letter.as_bytes(), at).unwrap();
+        file.set_modified(modified).unwrap();
+        said[100].replace_range(..1, letter);
+    }
+    assert_eq!(service.said(REF), said);
+}

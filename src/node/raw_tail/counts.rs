@@ -20,10 +20,10 @@ pub(super) struct Counted {
 }
 
 #[derive(Default)]
-pub(crate) struct LineCounts(Mutex<HashMap<Location, Arc<Mutex<Counted>>>>);
+pub(super) struct LineCounts(Mutex<HashMap<Location, Arc<Mutex<Counted>>>>);
 
 impl LineCounts {
-    pub(super) fn count(
+    pub fn count(
         &self,
         location: &Location,
         file: &Content,

@@ -2,14 +2,16 @@
 
 mod counts;
 mod pieces;
+mod recent;
 #[cfg(test)]
 mod tests;
 
 use std::{collections::VecDeque, io};
 
 use bytes::Bytes;
-pub(crate) use counts::LineCounts;
+use counts::LineCounts;
 use futures_util::{Stream, StreamExt, stream};
+use recent::{Asked, Recent};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -22,6 +24,7 @@ use crate::{
     error::Result,
     jsonl::{Edges, Limits, Lines, start_of_last, write_record},
     roots::Location,
+    time::Time,
     transcript::Streamed,
 };
 
@@ -29,7 +32,7 @@ use crate::{
 const READS_PER_PIECE: usize = 8;
 
 /// How much of the file to give.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Extent {
     /// 0 is all of them.
     pub records: u64,
@@ -90,22 +93,39 @@ pub(crate) struct RawTail {
     pub rest: Option<Rest>,
 }
 
-impl RawTail {
+/// What is remembered from one tail to the next.
+#[derive(Default)]
+pub(super) struct RawTails {
+    counts: LineCounts,
+    recent: Recent,
+}
+
+impl RawTails {
     /// `None` if the file was cut or rewritten meanwhile.
-    pub(super) fn begin(
+    pub fn begin(
+        &self,
         head: TailHead,
         location: &Location,
         opened: Content,
-        counts: &LineCounts,
         extent: Extent,
-        limits: Limits,
-    ) -> Result<Option<Self>> {
-        match Self::read(head, location, opened, counts, extent, limits) {
-            Err(error) if was_rewritten(&error) => Ok(None),
-            outcome => outcome.map(Some).map_err(|cause| cannot_read(location, &cause)),
+    ) -> Result<Option<RawTail>> {
+        let asked = Asked { stamp: opened.stamp, extent, opening: head.opening() };
+        if let Some(first) = self.recent.get(&asked) {
+            return Ok(Some(RawTail { first, rest: None }));
         }
+        let (is_settled, limits) = (asked.stamp.is_settled(Time::now()), Limits::default());
+        let tail = match RawTail::read(head, location, opened, &self.counts, extent, limits) {
+            Err(error) if was_rewritten(&error) => return Ok(None),
+            outcome => outcome.map_err(|cause| cannot_read(location, &cause))?,
+        };
+        if is_settled && tail.rest.is_none() {
+            self.recent.keep(asked, tail.first.clone());
+        }
+        Ok(Some(tail))
     }
+}
 
+impl RawTail {
     fn read(
         mut head: TailHead,
         location: &Location,
