@@ -1,11 +1,11 @@
 """Row P: each harness's first pass, for each byte, beside Claude Code's."""
 
+import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from corpus import Config
 from dialects import DIALECTS, ID, translated
-from measure import median_of
 from report import Row
 from services import Bench
 
@@ -14,18 +14,25 @@ def first_passes(bench: Bench) -> Iterator[Row]:
     source = bench.corpus.make(1, 300 * bench.corpus.scale)
 
     def milliseconds_a_gigabyte(config: Config, session: str, file: Path, *flags: str) -> float:
-        def once() -> float:
-            with bench.loggia(config, flags=flags) as service:
-                assert service.json(f"/api/v1/transcripts/{session}")["total"]
-                return service.age_ms()
+        with bench.loggia(config, flags=flags) as service:
+            assert service.json(f"/api/v1/transcripts/{session}")["total"]
+            return service.age_ms() * 1e9 / file.stat().st_size
 
-        return median_of(5, once) * 1e9 / file.stat().st_size
-
-    floor = milliseconds_a_gigabyte(source, source.session.id, source.session.path)
     for runtime in DIALECTS:
         root = source.path / runtime
-        file = translated(source.session.path, runtime, root)
-        took = milliseconds_a_gigabyte(Config(root, []), ID, file, "--root", f"{runtime}={root}")
+        file, flags = (
+            translated(source.session.path, runtime, root),
+            ("--root", f"{runtime}={root}"),
+        )
+        # In turns, so that a slow spell of the machine falls on both.
+        pairs = [
+            (
+                milliseconds_a_gigabyte(Config(root, []), ID, file, *flags),
+                milliseconds_a_gigabyte(source, source.session.id, source.session.path),
+            )
+            for _ in range(9)
+        ]
+        took, floor = map(statistics.median, zip(*pairs, strict=True))
         yield Row("P", f"First pass, {runtime}", "ms/GB", took, "<=", 2, ("claude-code", floor))
 
 

@@ -35,7 +35,8 @@ pub(super) fn tail(text: &str, bytes: usize) -> &str {
 
 /// Whether the number after the last `label` is other than 0. `None` if there is no such number.
 pub(super) fn is_nonzero_after(text: &str, label: &str) -> Option<bool> {
-    let rest = text.rsplit_once(label)?.1.trim_start().trim_start_matches('-');
+    let after = memchr::memmem::rfind(text.as_bytes(), label.as_bytes())? + label.len();
+    let rest = text[after..].trim_start().trim_start_matches('-');
     rest.starts_with(|first: char| first.is_ascii_digit()).then(|| !rest.starts_with('0'))
 }
 

@@ -17,7 +17,9 @@ pub(crate) use edges::Edges;
 pub(crate) use lines::{Line, Lines, next_line_start};
 pub(crate) use salvage::{Piece, salvage};
 pub(crate) use source::Source;
-pub(crate) use strict::{MAX_DEPTH, flatten, mend_surrogates, to_text, write_record};
+pub(crate) use strict::{
+    MAX_DEPTH, closing_quote, flatten, mend_surrogates, to_text, write_record,
+};
 pub(crate) use tail::start_of_last;
 
 /// How much of a record past the limit is shown.

@@ -91,6 +91,12 @@ pub(crate) fn mend_surrogates(mut json: Cow<'_, str>) -> Cow<'_, str> {
     json
 }
 
+/// Where the string ends that the quotation mark at `opening` begins.
+pub(crate) fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
+    let quotes = memchr::memchr_iter(bytes[opening], &bytes[opening + 1..]);
+    quotes.map(|at| opening + 1 + at).find(|&at| backslashes_before(bytes, at).is_multiple_of(2))
+}
+
 fn backslashes_before(bytes: &[u8], at: usize) -> usize {
     bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count()
 }
@@ -119,11 +125,7 @@ fn values_below(json: &[u8], limit: usize) -> Vec<Range<usize>> {
     let (mut at, mut depth, mut start) = (0, 0, 0);
     while let Some(byte) = json.get(at) {
         match byte {
-            b'"' => {
-                let mut quotes = memchr::memchr_iter(b'"', &json[at + 1..]).map(|q| at + 1 + q);
-                let closing = quotes.find(|&q| backslashes_before(json, q).is_multiple_of(2));
-                at = closing.unwrap_or(json.len());
-            }
+            b'"' => at = closing_quote(json, at).unwrap_or(json.len()),
             b'{' | b'[' => {
                 if depth == limit {
                     start = at;

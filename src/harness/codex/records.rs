@@ -42,7 +42,7 @@ pub(super) fn read<'a>(line: Line<'a>, identity: &Identity, detail: Detail) -> R
     if record.ordinal.is_some_and(|ordinal| (1..identity.history_start).contains(&ordinal)) {
         return record;
     }
-    let payload = line.payload.or_empty();
+    let payload = *line.payload.or_empty();
     match &*line.r#type.str() {
         "session_meta" => meta(&mut record, payload, identity),
         "turn_context" => (record.cwd, record.model) = (payload.cwd.text(), payload.model.text()),
@@ -97,7 +97,7 @@ fn event<'a>(record: &mut Record<'a>, event: Payload<'a>, detail: Detail) {
         "agent_reasoning" | "agent_reasoning_raw_content" => {
             record.say(EntryType::Thinking, event.text, detail)
         }
-        "item_completed" => item(record, event.item.or_empty(), detail),
+        "item_completed" => item(record, *event.item.or_empty(), detail),
         "task_started" => record.turn(TurnEvent::WentOn),
         "task_complete" => match event.error {
             Shape::Object(error) => record.failed(&error.message.str()),

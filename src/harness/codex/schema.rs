@@ -2,8 +2,9 @@
 
 use crate::harness::json::{Shape, schema};
 
+// The wide ones are boxed, since each is moved many times on its way out of the parser.
 schema! { "snake_case";
-    Line { r#type, timestamp, ordinal, payload: Shape<'a, Payload<'a>> }
+    Line { r#type, timestamp, ordinal, payload: Shape<'a, Box<Payload<'a>>> }
     Payload {
         r#type, id, session_id, parent_thread_id, forked_from_id, source, subagent_history_start_ordinal,
         cwd, cli_version, model, role, message, text, phase, images, content, reason, num_turns,
@@ -11,7 +12,7 @@ schema! { "snake_case";
         git: Shape<'a, Git<'a>>,
         history_base: Shape<'a, HistoryBase<'a>>,
         error: Shape<'a, Failure<'a>>,
-        item: Shape<'a, Item<'a>>,
+        item: Shape<'a, Box<Item<'a>>>,
         usage: Shape<'a, Tokens<'a>>,
         info: Shape<'a, TokenCount<'a>>,
     }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::jsonl::closing_quote;
+
 /// With any of these before a call, it may not run, or may run many times.
 const BRANCHES: [&str; 11] =
     ["if", "for", "while", "switch", "function", "catch", "=>", "?", "&&", "||", "/"];
@@ -20,10 +22,15 @@ pub(super) fn calls(source: &str) -> Option<Vec<(String, Value)>> {
             if may_branch || (dot, open) != (".", "(") {
                 return None;
             }
-            calls.push((name.into(), json5::from_str(take_argument(&mut rest)?).ok()?));
+            calls.push((name.into(), literal(take_argument(&mut rest)?)?));
         }
     }
     (!calls.is_empty()).then_some(calls)
+}
+
+/// Most are plain JSON, whose parser reads a long string several times as fast.
+fn literal(source: &str) -> Option<Value> {
+    serde_json::from_str(source).ok().or_else(|| json5::from_str(source).ok())
 }
 
 /// Up to the closing parenthesis.
@@ -45,15 +52,7 @@ fn take_token<'a>(rest: &mut &'a str) -> Option<&'a str> {
         |character: char| character.is_alphanumeric() || character == '_' || character == '$';
     let first = rest.chars().next()?;
     let len = match first {
-        '"' | '\'' | '`' => {
-            let mut escaped = false;
-            let is_end = |byte: u8| {
-                let was_escaped = std::mem::replace(&mut escaped, false);
-                escaped = !was_escaped && byte == b'\\';
-                !was_escaped && byte == first as u8
-            };
-            rest.bytes().skip(1).position(is_end)? + 2
-        }
+        '"' | '\'' | '`' => closing_quote(rest.as_bytes(), 0)? + 1,
         _ if rest.starts_with("//") => rest.find('\n').unwrap_or(rest.len()),
         _ if rest.starts_with("/*") => rest.find("*/")? + 2,
         _ if is_word(first) => rest.find(|character| !is_word(character)).unwrap_or(rest.len()),
