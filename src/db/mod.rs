@@ -96,6 +96,16 @@ impl Db {
         }
     }
 
+    /// Gives back the disk that large commits took for SQLite's log, which never shrinks by itself.
+    pub async fn shrink_log(&self) -> Result<()> {
+        if let Self::Sqlite(sqlite) = self {
+            let mut writer = sqlite.writer(Survive::Crash).await?;
+            let checkpoint = sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)");
+            sqlite.watch(checkpoint.execute(&mut *writer).await)?;
+        }
+        Ok(())
+    }
+
     /// A condition that `column` is in a JSON array of strings, given as `parameter`.
     pub fn is_among(&self, column: &'static str, parameter: &'static str) -> String {
         match self {

@@ -147,6 +147,9 @@ impl Indexer<'_> {
                 .then(|| self.runtime.spawn(async move { index.commit(batch).await }));
             if due.is_empty() {
                 self.settle()?;
+                if !search.caught_up.load(Ordering::SeqCst) {
+                    self.runtime.block_on(self.index.0.shrink_log())?;
+                }
                 search.caught_up.store(true, Ordering::SeqCst);
                 self.runtime.block_on(async {
                     tokio::select! {
