@@ -31,7 +31,8 @@ pub(super) async fn show(mut progress: watch::Receiver<Progress>) {
         );
     }
     tracing::info!(
-        "indexed {files} transcripts, {}, in {:.1?}",
+        "indexed {}, {}, in {:.1?}",
+        super::terminal::counted(files, "transcript", "transcripts"),
         indicatif::DecimalBytes(bytes),
         began.elapsed()
     );

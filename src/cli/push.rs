@@ -6,7 +6,12 @@ use anyhow::{Context, anyhow, bail};
 use clap::Args;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{connection::DataDirFlag, files::Files, join::Join, terminal::remark};
+use super::{
+    connection::DataDirFlag,
+    files::Files,
+    join::Join,
+    terminal::{counted, remark},
+};
 use crate::{
     client::Trust,
     node::{DataDir, Watching},
@@ -72,7 +77,7 @@ impl PushOnce {
 
         let progress = pusher.progress;
         if let Some((id, why)) = progress.unread.first_key_value() {
-            bail!("{} transcripts are not stored, such as {id}: {why}", progress.unread.len());
+            bail!("{} not stored, such as {id}: {why}", transcripts_are(progress.unread.len()));
         }
         if let Some(root) = node
             .diagnose()
@@ -89,12 +94,16 @@ impl PushOnce {
             format!(", and {} that an admin deleted were left out", progress.deleted.len())
         };
         remark(&format!(
-            "{} transcripts are stored, with {} new entries{deleted}",
-            progress.transcripts - progress.deleted.len(),
-            progress.entries_sent
+            "{} stored, with {}{deleted}",
+            transcripts_are(progress.transcripts - progress.deleted.len()),
+            counted(progress.entries_sent as usize, "new entry", "new entries")
         ));
         Ok(())
     }
+}
+
+fn transcripts_are(count: usize) -> String {
+    counted(count, "transcript is", "transcripts are")
 }
 
 /// Even with nothing to send, the gateway is asked once, so that a wrong token shows.

@@ -33,6 +33,10 @@ pub(super) fn remark(text: &str) {
     let _ = writeln!(io::stderr(), "loggia: {}", one_line(text));
 }
 
+pub(super) fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
 pub(super) fn local_time(time: Time, pattern: &str) -> String {
     let moment = jiff::Timestamp::from_millisecond(time.0).unwrap_or_default();
     moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(pattern).to_string()
