@@ -2,8 +2,6 @@
 
 use std::{collections::HashSet, io::Read};
 
-use serde_json::value::RawValue;
-
 use super::{
     Card, PUSH_LIMIT, Part, Push, STORED_ENTRY_LIMIT, TRANSCRIPTS_IN_A_PUSH,
     chunks::{self, Chunk},
@@ -11,7 +9,7 @@ use super::{
 };
 use crate::{
     error::{Code, Error, Result},
-    jsonl::{MAX_DEPTH, flatten, mend_surrogates, to_text},
+    jsonl::{embeddable, mend_surrogates, to_text},
     roots::SessionId,
     time::Time,
 };
@@ -90,12 +88,7 @@ fn pack(mut part: Part, sent: Time) -> Result<Packed> {
         }
         check_ids(&entry.subagent)?;
         if let Some(tool) = &mut entry.tool {
-            // A line break between tokens is valid JSON, but would end a line of a chunk or a stream.
-            let flat = |input: Box<RawValue>| {
-                RawValue::from_string(flatten(input.get(), MAX_DEPTH).replace(['\r', '\n'], " "))
-                    .ok()
-            };
-            tool.input = tool.input.take().and_then(flat);
+            tool.input = tool.input.take().and_then(|input| embeddable(input.get()));
         }
         lines.push((entry.r#type, entry.encode(STORED_ENTRY_LIMIT)));
     }

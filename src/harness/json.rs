@@ -6,10 +6,10 @@ use serde::{
     Deserialize, Deserializer,
     de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor, value::MapAccessDeserializer},
 };
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use super::{Detail, Key};
-use crate::time::Time;
+use crate::{jsonl::tree, time::Time};
 
 /// Declares structs of a record's fields, any of which may be absent. The rest are skipped.
 macro_rules! schema {
@@ -97,6 +97,10 @@ impl<'a> Field<'a> {
 
     pub(super) fn time(self) -> Option<Time> {
         self.str().parse().ok()
+    }
+
+    pub(super) fn tree(self) -> Option<Value> {
+        tree(self.json()?)
     }
 
     pub(super) fn parse<T: Deserialize<'a>>(self) -> Option<T> {

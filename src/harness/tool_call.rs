@@ -4,7 +4,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{Detail, Part};
 use crate::{
-    jsonl::{MAX_DEPTH, flatten},
+    jsonl::embeddable,
     transcript::{EntryType, Tool, ToolKind, one_line},
 };
 
@@ -40,15 +40,13 @@ pub(super) fn call<'a>(
     let mut part = Part::new(EntryType::ToolCall, "");
     let mut tool = Tool { id, kind: Some(kind), ..Tool::default() };
     if detail == Detail::Full {
-        // A carriage return between tokens is valid JSON, but would end a line of an event stream.
-        let input = input.map(|input| flatten(input, MAX_DEPTH).replace(['\r', '\n'], " "));
-        let value =
-            input.as_deref().and_then(|input| serde_json::from_str(input).ok()).unwrap_or_default();
-        let argument = main_argument(&value).or(input.as_deref()).unwrap_or_default();
+        tool.input = input.and_then(embeddable);
+        let value = tool.input_tree().unwrap_or_default();
+        let argument =
+            main_argument(&value).or(tool.input.as_deref().map(RawValue::get)).unwrap_or_default();
         part.entry.content =
             format!("{}: {}", one_line(name, LINE_CHARACTERS), one_line(argument, LINE_CHARACTERS));
         tool.name = Some(name.into());
-        tool.input = input.and_then(|input| RawValue::from_string(input).ok());
     }
     part.entry.tool = Some(tool);
     part

@@ -10,6 +10,7 @@ mod salvage;
 mod source;
 mod strict;
 mod tail;
+mod tree;
 
 pub(crate) use count::LineCount;
 pub(crate) use digest::{Digesting, digest};
@@ -18,9 +19,10 @@ pub(crate) use lines::{Line, Lines, next_line_start};
 pub(crate) use salvage::{Piece, salvage};
 pub(crate) use source::Source;
 pub(crate) use strict::{
-    MAX_DEPTH, closing_quote, flatten, mend_surrogates, to_text, write_record,
+    MAX_DEPTH, closing_quote, embeddable, flatten, mend_surrogates, to_text, write_record,
 };
 pub(crate) use tail::start_of_last;
+pub(crate) use tree::{MOST_VALUES, tree};
 
 /// How much of a record past the limit is shown.
 pub(crate) const EXCERPT_BYTES: usize = 4096;

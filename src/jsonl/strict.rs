@@ -11,6 +11,7 @@ use std::{
 
 use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64_with_secret;
 
 use super::Line;
@@ -118,6 +119,12 @@ pub(crate) fn flatten(json: &str, depth: usize) -> Cow<'_, str> {
         flat.push_str(&serde_json::Value::from(&json[deep]).to_string());
     }
     if copied == 0 { json.into() } else { (flat + &json[copied..]).into() }
+}
+
+/// Valid JSON, made fit to go inside an entry. A line break between its tokens would end a line
+/// of a stream or a chunk.
+pub(crate) fn embeddable(json: &str) -> Option<Box<RawValue>> {
+    RawValue::from_string(flatten(json, MAX_DEPTH).replace(['\r', '\n'], " ")).ok()
 }
 
 fn values_below(json: &[u8], limit: usize) -> Vec<Range<usize>> {

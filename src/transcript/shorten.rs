@@ -6,6 +6,7 @@ use serde_json::{
 };
 
 use super::Entry;
+use crate::jsonl::tree;
 
 /// A tool's id or name is cut only if it is absurd.
 const LABEL_BYTES: usize = 200;
@@ -52,7 +53,7 @@ fn shrink(input: Box<RawValue>, room: usize) -> Option<Box<RawValue>> {
     if input.get().len() <= room {
         return Some(input);
     }
-    let mut value: Value = serde_json::from_str(input.get()).ok()?;
+    let mut value = tree(input.get())?;
     [3, 16, 128].into_iter().find_map(|share| {
         clip_strings(&mut value, room / share);
         Some(encode(&value)).filter(|shrunk| shrunk.get().len() <= room)

@@ -19,9 +19,9 @@ const SNIPPET_BYTES: usize = 240;
 pub(crate) fn searchable_text(entry: &Entry) -> Option<Cow<'_, str>> {
     let text = match &entry.tool {
         _ if entry.r#type == EntryType::System => return None,
-        Some(tool) if let Some(input) = &tool.input => {
+        Some(tool) if let Some(input) = tool.input_tree() => {
             let mut text = format!("{}:", tool.name.as_deref().unwrap_or_default());
-            push_values(&serde_json::from_str(input.get()).unwrap_or_default(), &mut text);
+            push_values(&input, &mut text);
             Cow::Owned(text)
         }
         _ => Cow::Borrowed(entry.content.as_str()),

@@ -154,3 +154,33 @@ fn clients_that_stop_reading_hold_little_and_do_not_delay_the_exit() {
     assert_eq!(owner.get(&format!("{base}/records?tail=0")).ok()["totalLines"], 600);
     assert!(service.terminate().success());
 }
+
+#[test]
+fn millions_of_values_or_marks_in_one_entry_are_handled_as_text() {
+    let Some(machine) = Machine::with_memory(256) else { return };
+    let mut transcript = machine.transcript(&["go"]);
+    transcript.answer(&("*a* ".repeat(1_200_000) + "<b>the end"));
+    let call =
+        json!({"content": [{"type": "tool_use", "id": "t", "name": "Plot", "input": "MANY"}]});
+    let input = format!("{{\"points\":[{}\"needle\"]}}", "0,".repeat(2_500_000));
+    let record = transcript.record("assistant", call).to_string();
+    transcript.append(record.replace("\"MANY\"", &input) + "\n");
+    let service = machine.serve(&[]);
+    let get = |route: &str| {
+        service.owner().get(&format!("/api/v1/transcripts/{}/{route}", transcript.id))
+    };
+    let shortened = &get("lines").ok()["lines"][2]["tool"]["input"];
+    assert!(input.starts_with(shortened.as_str().unwrap()));
+    assert!(get("lines/2").text().contains(&input));
+    for format in ["markdown", "html", "atif"] {
+        let document = get(&format!("export?format={format}"));
+        assert!(
+            ["the end", "0,0,", "needle"].iter().all(|text| document.text().contains(text)),
+            "{format}"
+        );
+    }
+    assert!(get("export?format=html").text().contains("&lt;b&gt;the end"));
+    eventually(|| {
+        (service.owner().get("/api/v1/search?q=needle").ok()["hits"][0]["n"] == 2).then_some(())
+    });
+}

@@ -10,6 +10,7 @@ use crate::{
     harness::{
         Detail, Key, Part, Record, Tie, TurnEvent, json::Field, patch, tool_call::call_with,
     },
+    jsonl::tree,
     transcript::ToolKind,
 };
 
@@ -34,8 +35,8 @@ pub(super) fn call(record: &mut Record, call: &Payload, detail: Detail) {
         return;
     }
     let input = || match call.arguments.text() {
-        Some(text) => serde_json::from_str(&text).unwrap_or(text.into()),
-        None => call.input.parse().or(call.action.parse()).unwrap_or_default(),
+        Some(text) => tree(&text).unwrap_or(text.into()),
+        None => call.input.tree().or(call.action.tree()).unwrap_or_default(),
     };
     record.parts.push(part(&id, &name, input, detail));
 }
@@ -90,13 +91,16 @@ fn files_key<'a>(paths: impl Iterator<Item = &'a str>) -> Key {
 }
 
 pub(super) fn command_ran(record: &mut Record, item: &Item, detail: Detail) {
-    let command = command_line(&item.command.parse().unwrap_or_default());
+    let command = command_line(&item.command.tree().unwrap_or_default());
     let call = part(&item.id.str(), COMMAND, || json!({"cmd": command}), detail);
     report(record, item, call, Key::of(&command), item.aggregated_output.content(detail));
 }
 
 pub(super) fn files_changed(record: &mut Record, item: &Item, detail: Detail) {
-    let changes: Map<String, Value> = item.changes.parse().unwrap_or_default();
+    let changes = match item.changes.tree() {
+        Some(Value::Object(changes)) => changes,
+        _ => Map::new(),
+    };
     let edit = |(path, change): (&String, &Value)| match change["type"].as_str() {
         Some("add") => json!({"path": path, "content": change["content"]}),
         Some("delete") => json!({"path": path, "old_string": change["content"]}),
@@ -127,11 +131,6 @@ pub(super) fn web_search(record: &mut Record, search: &Payload, timestamp: Field
         .id
         .string()
         .unwrap_or_else(|| format!("search {:?}", Key::of(timestamp.str() + search.action.raw())));
-    record.parts.push(part(
-        &id,
-        "web_search",
-        || search.action.parse().unwrap_or_default(),
-        detail,
-    ));
+    record.parts.push(part(&id, "web_search", || search.action.tree().unwrap_or_default(), detail));
     record.parts.push(Part::result(id.clone(), String::new(), false).once("result", &id));
 }

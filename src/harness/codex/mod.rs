@@ -67,7 +67,7 @@ impl Harness for Codex {
         };
         let id: SessionId = meta.id.str().parse().ok().or_else(by_name)?;
         let other = |text: &str| text.parse::<SessionId>().ok().filter(|other| *other != id);
-        let source: serde_json::Value = meta.source.parse().unwrap_or_default();
+        let source = meta.source.tree().unwrap_or_default();
         let spawner = source
             .pointer("/subagent/thread_spawn/parent_thread_id")
             .and_then(|parent| parent.as_str());

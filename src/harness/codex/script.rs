@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::jsonl::closing_quote;
+use crate::jsonl::{MOST_VALUES, closing_quote};
 
 /// With any of these before a call, it may not run, or may run many times.
 const BRANCHES: [&str; 11] =
@@ -12,6 +12,9 @@ const DEEPEST: usize = 32;
 
 /// Each call's tool and argument. `None` unless every one is sure to be made once, with a literal.
 pub(super) fn calls(source: &str) -> Option<Vec<(String, Value)>> {
+    if is_crowded(source) {
+        return None;
+    }
     let (mut rest, mut calls, mut may_branch) = (source, Vec::new(), false);
     while !rest.is_empty() {
         let token = take_token(&mut rest)?;
@@ -26,6 +29,11 @@ pub(super) fn calls(source: &str) -> Option<Vec<(String, Value)>> {
         }
     }
     (!calls.is_empty()).then_some(calls)
+}
+
+fn is_crowded(mut source: &str) -> bool {
+    source.len() > MOST_VALUES
+        && std::iter::from_fn(|| take_token(&mut source)).nth(MOST_VALUES).is_some()
 }
 
 /// Most are plain JSON, whose parser reads a long string several times as fast.
@@ -79,6 +87,7 @@ mod tests {
         ];
         assert_eq!(calls(source), Some(expected));
         let deep = format!("tools.run({})", "[".repeat(100_000));
+        let crowded = format!("tools.run(['\"',{}])", "0,".repeat(MOST_VALUES));
         for unsure in [
             "text(1)",
             "tools.run(x)",
@@ -87,6 +96,7 @@ mod tests {
             "tools['run']('a')",
             "tools.run('a",
             &deep,
+            &crowded,
         ] {
             assert_eq!(calls(unsure), None, "{}", &unsure[..7]);
         }

@@ -111,7 +111,7 @@ pub(super) fn read(event: Event<'_>, detail: Detail) -> Record<'_> {
         }
         "tool.execution_complete" => result(&mut record, data, detail),
         "tool.user_requested" => {
-            let arguments: serde_json::Value = data.arguments.parse().unwrap_or_default();
+            let arguments = data.arguments.tree().unwrap_or_default();
             record.note(
                 Kind::Command,
                 format!("! {}", arguments["command"].as_str().unwrap_or(&data.tool_name.str())),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{LINE_CHARACTERS, Renderer};
 use crate::{
     jsonl::Source,
-    transcript::{Entry, Obstacle, ObstacleKind, one_line},
+    transcript::{Entry, Obstacle, ObstacleKind, Tool, one_line},
 };
 
 const REPEATS: usize = 3;
@@ -62,9 +62,7 @@ impl Suspects {
 
 /// A model words a call's `description` afresh each time.
 fn essence(call: &Entry) -> (&str, Value) {
-    let input = call.tool.as_ref().and_then(|tool| tool.input.as_ref());
-    let mut input: Value =
-        input.and_then(|input| serde_json::from_str(input.get()).ok()).unwrap_or_default();
+    let mut input = call.tool.as_ref().and_then(Tool::input_tree).unwrap_or_default();
     input.as_object_mut().map(|fields| fields.remove("description"));
     (&call.content, input)
 }

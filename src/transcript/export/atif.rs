@@ -118,11 +118,7 @@ impl Steps {
             (EntryType::Thinking, _) => step.reasoning_content = Some(entry.content),
             (EntryType::ToolResult, _) => step.observe(None, &entry),
             (EntryType::ToolCall, Some(tool)) => {
-                let input = tool
-                    .input
-                    .as_ref()
-                    .and_then(|input| serde_json::from_str::<Value>(input.get()).ok());
-                let arguments = input.map_or(json!({}), |input| {
+                let arguments = tool.input_tree().map_or(json!({}), |input| {
                     if input.is_object() { input } else { json!({"input": input}) }
                 });
                 let name = tool.name.as_deref().unwrap_or_default();

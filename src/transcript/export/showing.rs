@@ -1,7 +1,10 @@
 //! What the two documents for people, Markdown and HTML, share.
 
 use super::pairing::Item;
-use crate::transcript::{EntryType, Kind, Summary, one_line, text::harmless};
+use crate::transcript::{EntryType, Kind, Summary, Tool, one_line, text::harmless};
+
+/// Longer prose is shown as it is, since the tree of its Markdown can be fifty times its size.
+const LONGEST_PROSE: usize = 1 << 20;
 
 pub(super) fn title(summary: &Summary) -> String {
     one_line(&harmless(summary.title.as_ref().unwrap_or(&summary.id)), 200)
@@ -38,6 +41,15 @@ pub(super) enum Shown {
 
 impl Item {
     pub(super) fn shown(&self) -> Shown {
+        let is_long = self.entry.content.len() > LONGEST_PROSE;
+        match self.shown_by_type() {
+            Shown::Prose(speaker) if is_long => Shown::Folded(speaker),
+            Shown::Note if is_long => Shown::Folded("Note"),
+            shown => shown,
+        }
+    }
+
+    fn shown_by_type(&self) -> Shown {
         match (self.entry.r#type, self.entry.kind, self.entry.sidechain) {
             (EntryType::User, _, false) => Shown::Prose("User"),
             (EntryType::User, _, true) => Shown::Prose("To a subagent"),
@@ -63,9 +75,7 @@ impl Item {
 
     /// A call's input and output, each with its language. An input that the call's line says in full is left out.
     pub(super) fn blocks(&self) -> Vec<(&'static str, String)> {
-        let input = self.entry.tool.as_ref().and_then(|tool| {
-            serde_json::from_str::<serde_json::Value>(tool.input.as_ref()?.get()).ok()
-        });
+        let input = self.entry.tool.as_ref().and_then(Tool::input_tree);
         let is_said = |input: &serde_json::Value| {
             let values = || input.as_object().into_iter().flat_map(|fields| fields.values());
             values().count() == 1
