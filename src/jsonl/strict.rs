@@ -98,6 +98,16 @@ pub(crate) fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
     quotes.map(|at| opening + 1 + at).find(|&at| backslashes_before(bytes, at).is_multiple_of(2))
 }
 
+/// Each byte of JSON with its place. A whole string gives only its opening quotation mark.
+pub(super) fn outside_strings(json: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (at, byte) = (next, *json.get(next)?);
+        next = 1 + if byte == b'"' { closing_quote(json, at).unwrap_or(json.len()) } else { at };
+        Some((at, byte))
+    })
+}
+
 fn backslashes_before(bytes: &[u8], at: usize) -> usize {
     bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count()
 }
@@ -129,10 +139,9 @@ pub(crate) fn embeddable(json: &str) -> Option<Box<RawValue>> {
 
 fn values_below(json: &[u8], limit: usize) -> Vec<Range<usize>> {
     let mut found = Vec::new();
-    let (mut at, mut depth, mut start) = (0, 0, 0);
-    while let Some(byte) = json.get(at) {
+    let (mut depth, mut start) = (0, 0);
+    for (at, byte) in outside_strings(json) {
         match byte {
-            b'"' => at = closing_quote(json, at).unwrap_or(json.len()),
             b'{' | b'[' => {
                 if depth == limit {
                     start = at;
@@ -147,7 +156,6 @@ fn values_below(json: &[u8], limit: usize) -> Vec<Range<usize>> {
             }
             _ => {}
         }
-        at += 1;
     }
     found
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::closing_quote;
+use super::strict::outside_strings;
 
 /// A value written in two bytes takes about a hundred in a tree.
 pub(crate) const MOST_VALUES: usize = 100_000;
@@ -13,19 +13,8 @@ pub(crate) fn tree(json: &str) -> Option<Value> {
 }
 
 fn is_crowded(json: &[u8]) -> bool {
-    if json.len() <= MOST_VALUES {
-        return false;
-    }
-    let (mut at, mut values) = (0, 0);
-    while let Some(byte) = json.get(at).filter(|_| values <= MOST_VALUES) {
-        match byte {
-            b'"' => at = closing_quote(json, at).unwrap_or(json.len()),
-            b'{' | b'[' | b',' => values += 1,
-            _ => {}
-        }
-        at += 1;
-    }
-    values > MOST_VALUES
+    let mut values = outside_strings(json).filter(|(_, byte)| matches!(byte, b'{' | b'[' | b','));
+    json.len() > MOST_VALUES && values.nth(MOST_VALUES).is_some()
 }
 
 #[cfg(test)]
