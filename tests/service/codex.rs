@@ -119,6 +119,19 @@ fn commands_that_a_script_computes_are_shown_as_they_ran() {
 }
 
 #[test]
+fn a_change_to_too_many_files_to_list_is_kept_as_text() {
+    let machine = Machine::new();
+    let path = machine.home.join(".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl");
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let changes: Value = (0..60_000).map(|n| (format!("f{n}"), json!({"type": "add"}))).collect();
+    let item = json!({"type": "FileChange", "id": "c", "changes": changes});
+    let record = json!({"type": "event_msg", "payload": {"type": "item_completed", "item": item}});
+    fs::write(&path, format!("{record}\n")).unwrap();
+    let call = machine.serve(&[]).owner().get("/api/v1/transcripts/s/lines/0").ok();
+    assert_eq!(call["tool"]["input"], json!({"patch": changes.to_string()}));
+}
+
+#[test]
 fn a_link_to_what_lies_beside_the_sessions_is_not_followed() {
     let machine = Machine::new();
     let home = machine.home.join(".codex");

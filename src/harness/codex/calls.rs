@@ -1,6 +1,6 @@
 //! Codex CLI's calls. One may be written twice: as the model asked for it, and as it really ran.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
     schema::{Item, Payload},
@@ -97,23 +97,20 @@ pub(super) fn command_ran(record: &mut Record, item: &Item, detail: Detail) {
 }
 
 pub(super) fn files_changed(record: &mut Record, item: &Item, detail: Detail) {
-    let changes = match item.changes.tree() {
-        Some(Value::Object(changes)) => changes,
-        _ => Map::new(),
-    };
+    let changes = item.changes.tree().unwrap_or_default();
+    let files = || changes.as_object().into_iter().flatten();
     let edit = |(path, change): (&String, &Value)| match change["type"].as_str() {
         Some("add") => json!({"path": path, "content": change["content"]}),
         Some("delete") => json!({"path": path, "old_string": change["content"]}),
         _ => json!({"path": path, "patch": change["unified_diff"]}),
     };
-    let call = part(
-        &item.id.str(),
-        PATCH,
-        || json!({"edits": changes.iter().map(edit).collect::<Vec<_>>()}),
-        detail,
-    );
+    let input = || match &changes {
+        Value::String(_) => changes.clone(),
+        _ => json!({"edits": files().map(edit).collect::<Vec<_>>()}),
+    };
+    let call = part(&item.id.str(), PATCH, input, detail);
     let output = item.stdout.content(detail) + &item.stderr.content(detail);
-    report(record, item, call, files_key(changes.keys().map(String::as_str)), output);
+    report(record, item, call, files_key(files().map(|(path, _)| path.as_str())), output);
 }
 
 fn report<'a>(record: &mut Record<'a>, item: &Item, call: Part<'a>, alias: Key, output: String) {
