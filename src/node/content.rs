@@ -94,15 +94,21 @@ impl Source for Content {
 pub(super) struct Unpacker {
     folder: PathBuf,
     /// The last used is last.
-    kept: Mutex<VecDeque<Unpacked>>,
+    kept: Mutex<VecDeque<Kept>>,
 }
 
-struct Unpacked {
+struct Kept {
     path: PathBuf,
+    used: Instant,
+    slot: Slot,
+}
+
+type Slot = Arc<Mutex<Option<Unpacked>>>;
+
+struct Unpacked {
     stamp: Stamp,
     settled: bool,
     file: Arc<File>,
-    used: Instant,
 }
 
 impl Unpacker {
@@ -152,16 +158,15 @@ impl Unpacker {
     }
 
     fn open_one(&self, location: &Location) -> Result<Content, Refusal> {
-        let (now, opened) = (Time::now(), location.open()?);
         let encoding = harness::of(location.root()).segment(location).encoding;
         if encoding == Encoding::Lines {
-            return Ok(opened.into());
+            return Ok(location.open()?.into());
         }
-        let before = {
-            let mut kept = self.kept.lock();
-            kept.iter().position(|kept| kept.path == location.path()).and_then(|at| kept.remove(at))
-        };
-        let mut unpacked = match before {
+        // Readers of one file take turns, so that each finds what the last one unpacked.
+        let slot = self.slot(location.path());
+        let mut last = slot.lock();
+        let (now, opened) = (Time::now(), location.open()?);
+        let unpacked = match last.take() {
             Some(before)
                 if before.settled && before.stamp.with_len(opened.stamp.len) == opened.stamp =>
             {
@@ -169,25 +174,28 @@ impl Unpacker {
             }
             before => match self.unpack(location, &opened, encoding) {
                 Ok((file, len)) => Unpacked {
-                    path: location.path().into(),
                     stamp: opened.stamp.with_len(len),
                     settled: opened.stamp.is_settled(now),
                     file: file.into(),
-                    used: Instant::now(),
                 },
                 Err(cause) => before
                     .filter(|_| is_being_written(&opened.stamp))
                     .ok_or(Refusal::Unreadable(cause))?,
             },
         };
-        unpacked.used = Instant::now();
-        let (content, mut kept) =
-            (Content::of(unpacked.file.clone(), unpacked.stamp), self.kept.lock());
+        let Unpacked { file, stamp, .. } = last.insert(unpacked);
+        Ok(Content::of(file.clone(), *stamp))
+    }
+
+    fn slot(&self, path: &Path) -> Slot {
+        let mut kept = self.kept.lock();
+        let before = kept.iter().position(|kept| kept.path == path).and_then(|at| kept.remove(at));
+        let slot = before.map(|kept| kept.slot).unwrap_or_default();
         if kept.len() >= UNPACKED_KEPT {
             kept.pop_front();
         }
-        kept.push_back(unpacked);
-        Ok(content)
+        kept.push_back(Kept { path: path.into(), used: Instant::now(), slot: slot.clone() });
+        slot
     }
 
     fn unpack(

@@ -45,6 +45,28 @@ fn a_file_that_is_rewritten_whole_is_followed_until_its_log_supersedes_it() {
 }
 
 #[test]
+fn readers_at_once_all_get_the_last_whole_version_of_a_half_written_file() {
+    let machine = Machine::new();
+    let document = machine.home.join(".gemini/tmp/shop/chats/session-s.json");
+    fs::create_dir_all(document.parent().unwrap()).unwrap();
+    let messages = json!([{"id": "m", "type": "user", "content": "whole"}]);
+    fs::write(&document, json!({"sessionId": "s", "messages": messages}).to_string()).unwrap();
+    let service = machine.serve(&[]);
+    let records = || service.owner().get("/api/v1/transcripts/s/records").ok();
+    let whole = records();
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                for _ in 0..50 {
+                    fs::write(&document, "{\"sessionId\": ").unwrap();
+                    assert_eq!(records(), whole);
+                }
+            });
+        }
+    });
+}
+
+#[test]
 fn large_output_and_images_come_on_request() {
     let machine = Machine::new();
     let files = machine.load_from("gemini-cli", "0.72.0");
