@@ -61,6 +61,52 @@ test("100,000 entries scroll in a bounded window that keeps the reader's place",
   await expect(page.getByText("prompt 50100")).toBeAttached();
 });
 
+test.describe("a scroll counts although the page is drawn again before it is announced", () => {
+  // Browsers announce a scroll with the next frame. Here that frame never comes.
+  test.beforeEach(({ page }) =>
+    page.addInitScript(() => addEventListener("scroll", (event) => event.stopPropagation(), true)),
+  );
+
+  test("away from the end", async ({ machine, page }) => {
+    const transcript = machine.transcript("s").sayAll(numbered(0, 50));
+    await machine.start();
+    await page.goto(`${machine.link}/t/s`);
+    await expect(page.getByText("prompt 49")).toBeInViewport();
+    await page.locator(".log").evaluate((log) => (log.scrollTop = 0));
+    transcript.say("new");
+    await expect(page.getByRole("button", { name: /new entry|Latest/ })).toBeVisible();
+    await expect(page.getByText("new", { exact: true })).toBeAttached();
+    await expect(said(page).first()).toBeInViewport();
+  });
+
+  test("onwards from a link's entry", async ({ machine, page }) => {
+    const transcript = machine.transcript("s").sayAll(numbered(0, 1000));
+    await machine.start();
+    await page.goto(`${machine.link}/t/s`);
+    await expect(page.getByText("prompt 999")).toBeInViewport();
+    await page.goto(`${machine.url}/#/t/s?n=500`);
+    await expect(page.locator(".target")).toBeInViewport();
+    await page.locator(".log").evaluate((log) => (log.scrollTop = log.scrollHeight));
+    transcript.say("new");
+    await expect(page.getByText("prompt 600")).toBeAttached();
+  });
+});
+
+test("a link's entry in a tall window has more to scroll to, each way", async ({
+  machine,
+  page,
+}) => {
+  const transcript = machine.transcript("s");
+  for (let n = 0; n < 500; n++) transcript.call("Bash", { command: `step ${n}` }, "ok");
+  await machine.start();
+  await page.setViewportSize({ width: 1280, height: 1200 });
+  await page.goto(`${machine.link}/t/s?n=500`);
+  await expect(page.locator(".target")).toBeInViewport();
+  await expect(page.getByText("step 200")).toBeAttached();
+  await expect(page.getByText("step 300")).toBeAttached();
+  await expect(page.locator(".target")).toBeInViewport();
+});
+
 test("calls show their failures, diffs, images, whole output and subagents", async ({
   machine,
   page,

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 
 import { counted } from "../format";
 import { Banner, Loading } from "../ui/Notice";
@@ -22,19 +22,11 @@ interface Props {
 
 export function Log({ conversation, place, label, busy, target, until }: Props): JSX.Element {
   const { pages, outline, start, end, total, pausedAt, refusal } = conversation;
-  const log = useScroll(conversation, until !== undefined);
+  const log = useScroll(conversation, until !== undefined, target);
   const rows = useMemo(() => rowsOf(pages.value, until ?? Infinity), [pages.value, until]);
   const targetRow = rows.find(
     ({ entry, result }) => entry.n === target || (result && result.n === target),
   );
-  const shown = useRef<number>(undefined);
-  useLayoutEffect(() => {
-    if (shown.current === target) return;
-    const row = log.current?.querySelector(".target");
-    if (row) conversation.pause();
-    row?.scrollIntoView({ block: "center" });
-    shown.current = row ? target : undefined;
-  });
   void outline.version.value;
 
   const unseen = total.value - (pausedAt.value ?? total.value);

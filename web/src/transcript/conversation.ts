@@ -68,11 +68,16 @@ export class Conversation {
         if (following) await this.load();
         return;
       }
-      const hasRoom = this.end.peek() - this.start.peek() + page.lines.length <= this.pageSize * 4;
+      const hasRoom = this.hasRoom(page.lines.length);
       if (page.start === this.end.peek() && (following || hasRoom)) this.append(page);
       else if (following) this.newer();
       if (page.more) this.poll();
     });
+  }
+
+  /** Whether the window can take more entries and drop none. */
+  hasRoom(entries = this.pageSize): boolean {
+    return this.end.peek() - this.start.peek() + entries <= this.pageSize * 4;
   }
 
   pause(): void {

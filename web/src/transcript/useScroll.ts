@@ -18,15 +18,31 @@ function anchors(log: HTMLElement | null): [Element, number][] {
   return rows.slice(first, first + 8).map((row) => [row, row.getBoundingClientRect().top]);
 }
 
-/** With `pinned`, it stays at the end of what is shown and loads nothing. */
+/**
+ * With `pinned`, it stays at the end of what is shown and loads nothing.
+ * It goes to the row of each new `target` once.
+ */
 export function useScroll(
   conversation: Conversation,
   pinned: boolean,
+  target: number | undefined,
 ): RefObject<HTMLDivElement | null> {
   const ref = useRef<HTMLDivElement>(null);
   const last = useRef({ top: 0, upwards: true });
+  const shown = useRef<number>(undefined);
   const following = (): boolean => pinned || conversation.pausedAt.peek() === undefined;
-  // Read while rendering, which is before the rows change.
+
+  /** Takes note of the reader's own scrolling. Returns whether the log must then settle. */
+  const heed = (log: HTMLElement): boolean => {
+    if (log.scrollTop === last.current.top || pinned) return false;
+    last.current.upwards = log.scrollTop < last.current.top;
+    if (!last.current.upwards || below(log) <= 1) return true;
+    conversation.pause();
+    return below(log) >= AT_END;
+  };
+
+  // Read while rendering, which is before the rows change, and may be before a scroll's event.
+  const scrolled = ref.current && heed(ref.current);
   const before = following() ? [] : anchors(ref.current);
 
   const settle = (log: HTMLElement): void => {
@@ -37,19 +53,28 @@ export function useScroll(
     if (atEnd && below(log) < AT_END && !following()) conversation.resume();
     const cannotScroll = log.scrollHeight <= log.clientHeight;
     const { upwards } = last.current;
-    if (cannotScroll || (upwards && !following() && log.scrollTop < LOAD_WITHIN)) {
+    // A full window loses at one edge what it gains at the other, so it moves only the reader's way.
+    const hasRoom = conversation.hasRoom();
+    if (cannotScroll || ((hasRoom || upwards) && !following() && log.scrollTop < LOAD_WITHIN)) {
       if (conversation.start.peek() > 0) conversation.older();
     }
-    if (!atEnd && (cannotScroll || !upwards) && below(log) < LOAD_WITHIN) conversation.newer();
+    if (!atEnd && (cannotScroll || hasRoom || !upwards) && below(log) < LOAD_WITHIN)
+      conversation.newer();
   };
 
   useLayoutEffect(() => {
     const log = ref.current;
+    if (!log) return;
     const [row, top] = before.find(([row]) => row.isConnected) ?? [];
     const moved = row && top !== undefined ? row.getBoundingClientRect().top - top : 0;
-    if (log && moved) log.scrollTop += moved;
-    if (log && following()) log.scrollTop = log.scrollHeight;
-    if (log) last.current.top = log.scrollTop;
+    if (moved) log.scrollTop += moved;
+    if (following()) log.scrollTop = log.scrollHeight;
+    const goal = shown.current === target ? null : log.querySelector(".target");
+    if (shown.current !== target) shown.current = goal ? target : undefined;
+    if (goal) conversation.pause();
+    goal?.scrollIntoView({ block: "center" });
+    last.current.top = log.scrollTop;
+    if (scrolled || goal) settle(log);
   });
 
   useLayoutEffect(() => {
@@ -57,13 +82,7 @@ export function useScroll(
     if (!log?.firstElementChild) return;
     const stop = new AbortController();
     const onScroll = (): void => {
-      if (log.scrollTop === last.current.top || pinned) return;
-      last.current.upwards = log.scrollTop < last.current.top;
-      if (last.current.upwards && below(log) > 1) {
-        conversation.pause();
-        if (below(log) < AT_END) return;
-      }
-      settle(log);
+      if (heed(log)) settle(log);
     };
     // What the reader opens must not be pushed out of view by the next entry.
     const onClick = ({ target }: Event): void => {
