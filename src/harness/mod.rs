@@ -15,7 +15,9 @@ mod tool_call;
 use std::path::PathBuf;
 
 pub(crate) use files::{Encoding, Identity, Labels, LiveStatus, Origin, Segment, Side};
-pub(crate) use record::{Detail, Fact, Key, Part, Record, Rewind, Tie, TitleRank, TurnEvent};
+pub(crate) use record::{
+    Detail, Fact, Facts, Key, Part, Record, Rewind, Tie, TitleRank, TurnEvent,
+};
 
 use crate::roots::{Layout, Location, Root, SessionId};
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::json::Field;
@@ -43,9 +44,11 @@ pub(crate) struct Record<'a> {
     pub cwd: Option<Cow<'a, str>>,
     pub branch: Option<Cow<'a, str>>,
     pub model: Option<Cow<'a, str>>,
-    pub parts: Vec<Part<'a>>,
-    pub facts: Vec<Fact>,
+    pub parts: SmallVec<[Part<'a>; 1]>,
+    pub facts: Facts,
 }
+
+pub(crate) type Facts = SmallVec<[Fact; 2]>;
 
 /// An entry, less what the fold adds.
 #[derive(Default)]

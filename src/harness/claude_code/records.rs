@@ -47,11 +47,9 @@ pub(super) fn read<'a>(line: &mut Line<'a>, identity: &Identity, detail: Detail)
         time: line.timestamp.time(),
         // In a subagent's own file, every record has this mark.
         sidechain: line.is_sidechain.is_true() && identity.id == identity.top,
-        parts: Vec::with_capacity(1),
-        facts: Vec::with_capacity(2),
         cwd: line.cwd.text(),
         branch: line.git_branch.text(),
-        model: None,
+        ..Record::default()
     };
     let facts = &mut record.facts;
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     schema::{Item, Payload},
-    script,
+    script::{self, Call},
 };
 use crate::{
     harness::{
@@ -18,19 +18,21 @@ const COMMAND: &str = "exec_command";
 const PATCH: &str = "apply_patch";
 
 pub(super) fn call(record: &mut Record, call: &Payload, detail: Detail) {
-    let (id, name) = (call.call_id.str(), call.name.string().unwrap_or("shell".into()));
+    let (id, name) = (call.call_id.str(), call.name.str());
+    let name = if name.is_empty() { "shell" } else { &name };
     record.turn(TurnEvent::WentOn);
     if name == "exec"
         && let Some(inner) = unwrapped(&call.input.str())
     {
-        for (index, (name, input)) in inner.into_iter().enumerate() {
-            let own_id = if index == 0 { id.to_string() } else { format!("{id}#{index}") };
-            let alias = match (&*name, &input) {
-                (PATCH, Value::String(text)) => files_key(patch::paths(text)),
-                _ => Key::of(input["cmd"].as_str().unwrap_or(&own_id)),
+        for (index, Call { tool, input, subject }) in inner.into_iter().enumerate() {
+            let own_id = if index == 0 { id.clone() } else { format!("{id}#{index}").into() };
+            let alias = match subject {
+                Some(text) if tool == PATCH => files_key(patch::paths(&text)),
+                command => Key::of(command.as_deref().unwrap_or(&own_id)),
             };
+            let input = || tree(&input).unwrap_or_default();
             let tie = Some(Tie::Announces { alias, group: Key::of(&id) });
-            record.parts.push(Part { tie, ..part(&own_id, &name, || input, detail) });
+            record.parts.push(Part { tie, ..part(&own_id, tool, input, detail) });
         }
         return;
     }
@@ -38,12 +40,12 @@ pub(super) fn call(record: &mut Record, call: &Payload, detail: Detail) {
         Some(text) => tree(&text).unwrap_or(text.into()),
         None => call.input.tree().or(call.action.tree()).unwrap_or_default(),
     };
-    record.parts.push(part(&id, &name, input, detail));
+    record.parts.push(part(&id, name, input, detail));
 }
 
 /// The calls in a script, if they can be shown in its place. Only these two report their own results.
-fn unwrapped(source: &str) -> Option<Vec<(String, Value)>> {
-    let reports = |(name, _): &(String, Value)| name == COMMAND || name == PATCH;
+fn unwrapped(source: &str) -> Option<Vec<Call<'_>>> {
+    let reports = |call: &Call| call.tool == COMMAND || call.tool == PATCH;
     script::calls(source).filter(|calls| calls.len() == 1 || calls.iter().all(reports))
 }
 

@@ -42,16 +42,16 @@ pub(super) fn read<'a>(line: Line<'a>, identity: &Identity, detail: Detail) -> R
     if record.ordinal.is_some_and(|ordinal| (1..identity.history_start).contains(&ordinal)) {
         return record;
     }
-    let payload = *line.payload.or_empty();
+    let payload = line.payload.or_empty();
     match &*line.r#type.str() {
-        "session_meta" => meta(&mut record, payload, identity),
+        "session_meta" => meta(&mut record, *payload, identity),
         "turn_context" => (record.cwd, record.model) = (payload.cwd.text(), payload.model.text()),
         "token_usage_record" => {
             record.facts.push(Fact::Usage(payload.response_id.key(), usage(payload.usage)))
         }
         "compacted" => record.compacted(payload.message.string()),
         "event_msg" => event(&mut record, payload, detail),
-        "response_item" => response(&mut record, payload, line.timestamp, detail),
+        "response_item" => response(&mut record, &payload, line.timestamp, detail),
         name if SILENT.contains(&name) => {}
         name => record.unknown(name),
     }
@@ -84,7 +84,7 @@ fn usage(tokens: Shape<Tokens>) -> Usage {
     Usage { input, output: tokens.output_tokens.count(), cache_read, cache_write }
 }
 
-fn event<'a>(record: &mut Record<'a>, event: Payload<'a>, detail: Detail) {
+fn event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detail) {
     match &*event.r#type.str() {
         "user_message" => {
             let urls: Vec<Field> = event.images.parse().unwrap_or_default();
@@ -97,7 +97,7 @@ fn event<'a>(record: &mut Record<'a>, event: Payload<'a>, detail: Detail) {
         "agent_reasoning" | "agent_reasoning_raw_content" => {
             record.say(EntryType::Thinking, event.text, detail)
         }
-        "item_completed" => item(record, *event.item.or_empty(), detail),
+        "item_completed" => item(record, &mut event.item.or_empty(), detail),
         "task_started" => record.turn(TurnEvent::WentOn),
         "task_complete" => match event.error {
             Shape::Object(error) => record.failed(&error.message.str()),
@@ -149,7 +149,7 @@ fn texts(blocks: &[Block], detail: Detail) -> Option<String> {
     (!texts.is_empty()).then(|| texts.join("\n"))
 }
 
-fn item<'a>(record: &mut Record<'a>, mut item: Item<'a>, detail: Detail) {
+fn item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: Detail) {
     let blocks = std::mem::take(&mut item.content).items();
     match &*item.r#type.str() {
         "UserMessage" => {
@@ -175,8 +175,8 @@ fn item<'a>(record: &mut Record<'a>, mut item: Item<'a>, detail: Detail) {
             .push(Part { asks: true, ..Part::new(EntryType::Agent, item.text.content(detail)) }),
         // Both dialects have the user's own commands as messages.
         "CommandExecution" if item.source.str() == "user_shell" => {}
-        "CommandExecution" => calls::command_ran(record, &item, detail),
-        "FileChange" => calls::files_changed(record, &item, detail),
+        "CommandExecution" => calls::command_ran(record, item, detail),
+        "FileChange" => calls::files_changed(record, item, detail),
         "SubAgentActivity" if item.kind.str() == "started" => {
             record.facts.push(Fact::Subagent {
                 call: item.id.str().into(),
@@ -188,18 +188,18 @@ fn item<'a>(record: &mut Record<'a>, mut item: Item<'a>, detail: Detail) {
     }
 }
 
-fn response<'a>(record: &mut Record<'a>, response: Payload<'a>, timestamp: Field, detail: Detail) {
+fn response<'a>(record: &mut Record<'a>, response: &Payload<'a>, timestamp: Field, detail: Detail) {
     let blocks = || response.content.parse::<Shape<Block>>().unwrap_or_default().items();
     match &*response.r#type.str() {
         "message" if response.role.str() == "user" => injected(record, &blocks(), detail),
         "agent_message" => from_another_agent(record, &blocks()),
         "function_call" | "custom_tool_call" | "local_shell_call" => {
-            calls::call(record, &response, detail)
+            calls::call(record, response, detail)
         }
         "function_call_output" | "custom_tool_call_output" => {
-            outputs::read(record, &response, detail)
+            outputs::read(record, response, detail)
         }
-        "web_search_call" => calls::web_search(record, &response, timestamp, detail),
+        "web_search_call" => calls::web_search(record, response, timestamp, detail),
         name if name == "message" || SILENT_RESPONSES.contains(&name) => {}
         name => record.unknown(format!("response_item/{name}")),
     }

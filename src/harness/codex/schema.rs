@@ -22,6 +22,7 @@ schema! { "snake_case";
         content: Shape<'a, Block<'a>>,
     }
     Block { r#type, text, image_url, encrypted_content }
+    Arguments { cmd }
     Git { branch }
     HistoryBase { thread_id, end_ordinal_exclusive }
     Failure { message }

@@ -1,8 +1,14 @@
 //! Finds the tool calls in the JavaScript of an `exec` call, without running it.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use crate::jsonl::{MOST_VALUES, closing_quote};
+use super::schema::Arguments;
+use crate::{
+    harness::json::Shape,
+    jsonl::{MOST_VALUES, closing_quote, mend_surrogates},
+};
 
 /// With any of these before a call, it may not run, or may run many times.
 const BRANCHES: [&str; 11] =
@@ -10,8 +16,34 @@ const BRANCHES: [&str; 11] =
 /// The argument's parser recurses.
 const DEEPEST: usize = 32;
 
-/// Each call's tool and argument. `None` unless every one is sure to be made once, with a literal.
-pub(super) fn calls(source: &str) -> Option<Vec<(String, Value)>> {
+#[derive(Debug, PartialEq)]
+pub(super) struct Call<'a> {
+    pub tool: &'a str,
+    /// The argument, as JSON.
+    pub input: Cow<'a, str>,
+    /// Its command, or all of it if it is text.
+    pub subject: Option<String>,
+}
+
+impl<'a> Call<'a> {
+    /// Most literals are plain JSON, whose parser can skip a long string and is several times as fast.
+    fn with_literal(tool: &'a str, literal: &'a str) -> Option<Self> {
+        Self::with_json(tool, mend_surrogates(literal.into())).or_else(|| {
+            Self::with_json(tool, json5::from_str::<Value>(literal).ok()?.to_string().into())
+        })
+    }
+
+    fn with_json(tool: &'a str, input: Cow<'a, str>) -> Option<Self> {
+        let subject = match serde_json::from_str::<Shape<Arguments>>(&input).ok()? {
+            Shape::Text(text) => Some(text.into()),
+            other => other.or_empty().cmd.text().map(Cow::into_owned),
+        };
+        Some(Self { tool, input, subject })
+    }
+}
+
+/// `None` unless every call is sure to be made once, with a literal.
+pub(super) fn calls(source: &str) -> Option<Vec<Call<'_>>> {
     if is_crowded(source) {
         return None;
     }
@@ -25,7 +57,7 @@ pub(super) fn calls(source: &str) -> Option<Vec<(String, Value)>> {
             if may_branch || (dot, open) != (".", "(") {
                 return None;
             }
-            calls.push((name.into(), literal(take_argument(&mut rest)?)?));
+            calls.push(Call::with_literal(name, take_argument(&mut rest)?)?);
         }
     }
     (!calls.is_empty()).then_some(calls)
@@ -34,11 +66,6 @@ pub(super) fn calls(source: &str) -> Option<Vec<(String, Value)>> {
 fn is_crowded(mut source: &str) -> bool {
     source.len() > MOST_VALUES
         && std::iter::from_fn(|| take_token(&mut source)).nth(MOST_VALUES).is_some()
-}
-
-/// Most are plain JSON, whose parser reads a long string several times as fast.
-fn literal(source: &str) -> Option<Value> {
-    serde_json::from_str(source).ok().or_else(|| json5::from_str(source).ok())
 }
 
 /// Up to the closing parenthesis.
@@ -74,16 +101,31 @@ fn take_token<'a>(rest: &mut &'a str) -> Option<&'a str> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+
+    fn call<'a>(tool: &'a str, input: &'a str, subject: Option<&str>) -> Call<'a> {
+        Call { tool, input: input.into(), subject: subject.map(Into::into) }
+    }
+
+    #[test]
+    fn any_literal_is_given_as_strict_json() {
+        for (literal, input, subject) in [
+            (r#"{"cmd": "a\n", "b": [1]}"#, r#"{"cmd": "a\n", "b": [1]}"#, Some("a\n")),
+            (r#"{"cmd": "a", "cmd": "b"}"#, r#"{"cmd":"b"}"#, Some("b")),
+            (r#"{"cmd": "\ud800"}"#, r#"{"cmd": "\uFFFD"}"#, Some("\u{FFFD}")),
+            ("{cmd: 1}", r#"{"cmd":1}"#, None),
+            ("1.5", "1.5", None),
+        ] {
+            assert_eq!(Call::with_literal("run", literal), Some(call("run", input, subject)));
+        }
+    }
 
     #[test]
     fn only_calls_that_are_sure_to_run_are_found() {
         let source = "// tools.no()\nconst r = await tools.run({cmd: 'a \\' ) tools.no()', n: 1,});\nawait tools.patch(\"b\"); text(r.ok ? 1 : 2)";
         let expected = vec![
-            ("run".into(), json!({"cmd": "a ' ) tools.no()", "n": 1})),
-            ("patch".into(), json!("b")),
+            call("run", r#"{"cmd":"a ' ) tools.no()","n":1}"#, Some("a ' ) tools.no()")),
+            call("patch", r#""b""#, Some("b")),
         ];
         assert_eq!(calls(source), Some(expected));
         let deep = format!("tools.run({})", "[".repeat(100_000));

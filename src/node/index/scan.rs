@@ -3,10 +3,11 @@
 use std::{io, ops::Range, sync::Arc};
 
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::Format;
 use crate::{
-    harness::{Detail, Fact, Key, Tie},
+    harness::{Detail, Facts, Key, Tie},
     jsonl::{
         Digesting, Limits, Line, Lines, Piece, Source, mend_surrogates, next_line_start, salvage,
         to_text,
@@ -28,7 +29,8 @@ pub(super) enum Item {
     Damage { extent: Range<u64>, first_in_line: bool },
 }
 
-/// A record, less its text.
+/// A record, less its text. Few own any memory, since to free it on the folding thread
+/// would take the allocator's lock from a parsing one.
 pub(super) struct Outline {
     pub key: Option<Key>,
     pub parent: Option<Key>,
@@ -36,8 +38,8 @@ pub(super) struct Outline {
     pub time: Option<Time>,
     pub sidechain: bool,
     pub setting: Setting,
-    pub parts: Vec<PartOutline>,
-    pub facts: Vec<Fact>,
+    pub parts: SmallVec<[PartOutline; 2]>,
+    pub facts: Facts,
 }
 
 /// The directory, the branch and the model. Nearly every record repeats them, so they are shared.
@@ -85,8 +87,9 @@ pub(super) fn scan(
         for (.., chunk) in &parsed {
             all = Scanned { end: chunk.end, digest: all.digest.wrapping_add(chunk.digest) };
         }
+        let expected = parsed.iter().map(|(_, items, _)| items.len()).max().unwrap_or(512);
         let parse = |chunk: Range<u64>| {
-            let mut items = Vec::with_capacity(512);
+            let mut items = Vec::with_capacity(expected);
             let hold = |item| {
                 if items.len() < most_held {
                     items.push(item)
