@@ -24,6 +24,7 @@ const CHUNKS_WORTH_SHARING: u64 = 4;
 /// held, but parsed again as it is folded.
 const BYTES_PER_ITEM_HELD: u64 = 128;
 
+#[expect(clippy::large_enum_variant, reason = "nearly every item is a record")]
 pub(super) enum Item {
     Record(Range<u64>, Outline),
     Damage { extent: Range<u64>, first_in_line: bool },
