@@ -3,7 +3,11 @@
 //! It compiles loggia's own modules, so the library need make nothing public.
 
 #![no_main]
-#![allow(dead_code, unused_imports, reason = "it uses only a part of each module")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "it uses only a part of each module"
+)]
 
 #[path = "../src/error.rs"]
 mod error;
@@ -39,9 +43,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             jsonl::properties::lines_are_split_alike(file, limits);
         }
         ("lines", _) => {}
-        ("salvage", _) => {
-            bytes.split(|&byte| byte == b'\n').for_each(jsonl::properties::salvage_loses_nothing)
-        }
+        ("salvage", _) => bytes
+            .split(|&byte| byte == b'\n')
+            .for_each(jsonl::properties::salvage_loses_nothing),
         (runtime, _) => {
             let harness =
                 harness::reading(runtime).expect("SUBJECT is lines, salvage or a runtime");

@@ -43,16 +43,29 @@ impl Code {
     ];
 
     pub fn status(self) -> u16 {
-        Self::STATUSES.iter().find(|(code, _)| *code == self).map_or(500, |(_, status)| *status)
+        Self::STATUSES
+            .iter()
+            .find(|(code, _)| *code == self)
+            .map_or(500, |(_, status)| *status)
     }
 
     pub fn of_status(status: u16) -> Self {
-        let general = if status < 500 { Code::BadRequest } else { Code::Internal };
-        Self::STATUSES.iter().find(|(_, known)| *known == status).map_or(general, |(code, _)| *code)
+        let general = if status < 500 {
+            Code::BadRequest
+        } else {
+            Code::Internal
+        };
+        Self::STATUSES
+            .iter()
+            .find(|(_, known)| *known == status)
+            .map_or(general, |(code, _)| *code)
     }
 
     pub fn with(self, detail: impl Into<String>) -> Error {
-        Error { code: self, detail: detail.into() }
+        Error {
+            code: self,
+            detail: detail.into(),
+        }
     }
 }
 
@@ -85,8 +98,10 @@ pub(crate) fn fields<T: DeserializeOwned>(
     object: serde_json::Map<String, serde_json::Value>,
 ) -> Result<T> {
     serde_path_to_error::deserialize(serde_json::Value::Object(object)).map_err(|error| {
-        let problem =
-            Code::BadRequest.with(format!("{}.", error.inner().to_string().trim_end_matches('.')));
+        let problem = Code::BadRequest.with(format!(
+            "{}.",
+            error.inner().to_string().trim_end_matches('.')
+        ));
         if error.path().iter().len() == 0 {
             problem
         } else {

@@ -43,7 +43,9 @@ impl Serialize for Time {
 
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -59,9 +61,16 @@ impl Period {
 
 impl fmt::Display for Period {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
-        let (size, unit) =
-            units.into_iter().find(|(size, _)| self.0 % size == 0).unwrap_or((1, "ms"));
+        let units = [
+            (86_400_000, "d"),
+            (3_600_000, "h"),
+            (60_000, "m"),
+            (1000, "s"),
+        ];
+        let (size, unit) = units
+            .into_iter()
+            .find(|(size, _)| self.0 % size == 0)
+            .unwrap_or((1, "ms"));
         write!(out, "{}{unit}", self.0 / size)
     }
 }
@@ -72,9 +81,12 @@ impl FromStr for Period {
     fn from_str(text: &str) -> Result<Self, Error> {
         const CENTURY_MS: f64 = 3.2e12;
         let days = jiff::SpanRelativeTo::days_are_24_hours();
-        let length =
-            text.parse::<jiff::Span>().and_then(|span| span.total((jiff::Unit::Millisecond, days)));
-        let length = length.ok().filter(|length| (1.0..CENTURY_MS).contains(length));
+        let length = text
+            .parse::<jiff::Span>()
+            .and_then(|span| span.total((jiff::Unit::Millisecond, days)));
+        let length = length
+            .ok()
+            .filter(|length| (1.0..CENTURY_MS).contains(length));
         length
             .map(|length| Self(length as i64))
             .ok_or_else(|| Code::BadRequest.with("Give a period such as 90s, 10m, 12h or 30d."))

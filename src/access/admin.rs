@@ -50,7 +50,10 @@ impl Admin {
     pub async fn tokens(&self) -> Result<Vec<Token>> {
         let rows = self
             .db
-            .rows(sql!("SELECT * FROM tokens WHERE org = $1 ORDER BY created_at, id", self.org()))
+            .rows(sql!(
+                "SELECT * FROM tokens WHERE org = $1 ORDER BY created_at, id",
+                self.org()
+            ))
             .await?;
         rows.iter().map(Token::from_row).collect()
     }
@@ -88,8 +91,12 @@ impl Admin {
                 self.org()
             )));
         }
-        self.record("workspace.added", Some(id), Some(&issued.id)).await?;
-        Ok(Issued { id: id.to_string(), ..issued })
+        self.record("workspace.added", Some(id), Some(&issued.id))
+            .await?;
+        Ok(Issued {
+            id: id.to_string(),
+            ..issued
+        })
     }
 
     /// Replaces the workspace's own token. Read tokens that name it go on working.
@@ -105,8 +112,12 @@ impl Admin {
             issue,
         ]);
         self.change(statements).await?;
-        self.record("workspace.rotated", Some(id), Some(&issued.id)).await?;
-        Ok(Issued { id: id.to_string(), ..issued })
+        self.record("workspace.rotated", Some(id), Some(&issued.id))
+            .await?;
+        Ok(Issued {
+            id: id.to_string(),
+            ..issued
+        })
     }
 
     /// Revokes every token that names it, so that none works for a later workspace of that id.
@@ -147,7 +158,8 @@ impl Admin {
         };
         let (issued, issue) = self.issue(role, workspace.zip(uid.as_deref()), expires_at);
         self.change(vec![issue]).await?;
-        self.record("token.created", workspace, Some(&issued.id)).await?;
+        self.record("token.created", workspace, Some(&issued.id))
+            .await?;
         Ok(issued)
     }
 
@@ -171,7 +183,10 @@ impl Admin {
         workspace: Option<(&Name, &str)>,
         expires_at: Option<Time>,
     ) -> (Issued, Statement) {
-        let issued = Issued { id: format!("tok_{}", random::name()), token: Secret::generate() };
+        let issued = Issued {
+            id: format!("tok_{}", random::name()),
+            token: Secret::generate(),
+        };
         let insert = sql!(
             "INSERT INTO tokens (id, hash, org, role, workspace, created_at, expires_at) SELECT $1, $2, $3, $4, $5, $6, $7
              WHERE $5 IS NULL OR EXISTS (SELECT 1 FROM workspaces WHERE uid = $8)",
@@ -206,11 +221,16 @@ impl Admin {
             token_id: token.map(Into::into),
             ..Subject::default()
         };
-        self.audit.record(Event::new(event, self.actor.clone(), subject)).await
+        self.audit
+            .record(Event::new(event, self.actor.clone(), subject))
+            .await
     }
 }
 
 /// Ends every service's lease on the subject.
 pub(super) fn note_change(subject: &str) -> Statement {
-    sql!("INSERT INTO access_changes SELECT revision, $1 FROM access_revision", subject)
+    sql!(
+        "INSERT INTO access_changes SELECT revision, $1 FROM access_revision",
+        subject
+    )
 }

@@ -23,7 +23,10 @@ impl Caller {
     pub fn actor(&self) -> Actor {
         match self {
             Self::Local => Actor::named(Actor::LOCAL),
-            Self::Token(token, _) => Actor { org: token.org.clone(), ..Actor::named(&token.id) },
+            Self::Token(token, _) => Actor {
+                org: token.org.clone(),
+                ..Actor::named(&token.id)
+            },
             Self::Member(member) => Actor::named(member.actor),
         }
     }
@@ -67,7 +70,10 @@ impl Caller {
 
     pub fn may_read_node(&self) -> Result<()> {
         let why = "This token reads only under /workspaces; a node's own routes take a read or admin token of the default org that names no workspace.";
-        self.local_or(|token| token.org == Actor::DEFAULT_ORG && token.workspace.is_none(), why)
+        self.local_or(
+            |token| token.org == Actor::DEFAULT_ORG && token.workspace.is_none(),
+            why,
+        )
     }
 
     pub fn may_write_node(&self) -> Result<()> {

@@ -38,13 +38,23 @@ impl Access {
     }
 
     async fn stored_endpoint(&self, uid: &str) -> Result<Option<Endpoint>> {
-        let Some(row) =
-            self.db.rows(sql!("SELECT * FROM endpoints WHERE workspace = $1", uid)).await?.pop()
+        let Some(row) = self
+            .db
+            .rows(sql!("SELECT * FROM endpoints WHERE workspace = $1", uid))
+            .await?
+            .pop()
         else {
             return Ok(None);
         };
-        let read_key = row.get::<Option<String>>("read_key")?.as_deref().map(Secret::new);
-        Ok(Some(Endpoint { url: row.get("url")?, read_key, protocol: row.get("protocol")? }))
+        let read_key = row
+            .get::<Option<String>>("read_key")?
+            .as_deref()
+            .map(Secret::new);
+        Ok(Some(Endpoint {
+            url: row.get("url")?,
+            read_key,
+            protocol: row.get("protocol")?,
+        }))
     }
 
     /// Whether it differs from the one on file. If not, nothing is written.
@@ -55,9 +65,17 @@ impl Access {
         endpoint: Endpoint,
     ) -> Result<bool> {
         let essence = |endpoint: &Endpoint| {
-            (endpoint.url.clone(), endpoint.read_key.as_ref().map(Secret::hash), endpoint.protocol)
+            (
+                endpoint.url.clone(),
+                endpoint.read_key.as_ref().map(Secret::hash),
+                endpoint.protocol,
+            )
         };
-        if self.stored_endpoint(&workspace.uid).await?.as_ref().map(essence)
+        if self
+            .stored_endpoint(&workspace.uid)
+            .await?
+            .as_ref()
+            .map(essence)
             == Some(essence(&endpoint))
         {
             return Ok(false);

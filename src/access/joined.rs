@@ -20,22 +20,39 @@ pub(crate) struct Member {
 
 impl Joined {
     pub fn new(workspace: Name) -> Self {
-        Self { workspace, accepted: RwLock::default() }
+        Self {
+            workspace,
+            accepted: RwLock::default(),
+        }
     }
 
     pub fn accept(&self, token: &Secret, read_key: &Secret) {
         let mut accepted = self.accepted.write();
-        if accepted.first().is_none_or(|(known, _)| *known != token.hash()) {
-            accepted.drain(..).for_each(|(_, member)| member.ended.cancel());
+        if accepted
+            .first()
+            .is_none_or(|(known, _)| *known != token.hash())
+        {
+            accepted
+                .drain(..)
+                .for_each(|(_, member)| member.ended.cancel());
             let member = |(secret, actor): (&Secret, _)| {
-                (secret.hash(), Leased::new(Member { workspace: self.workspace.clone(), actor }))
+                (
+                    secret.hash(),
+                    Leased::new(Member {
+                        workspace: self.workspace.clone(),
+                        actor,
+                    }),
+                )
             };
             accepted.extend([(token, "workspace"), (read_key, "gateway")].map(member));
         }
     }
 
     pub fn accept_none(&self) {
-        self.accepted.write().drain(..).for_each(|(_, member)| member.ended.cancel());
+        self.accepted
+            .write()
+            .drain(..)
+            .for_each(|(_, member)| member.ended.cancel());
     }
 
     pub fn authenticate(&self, secret: &Secret) -> Option<Arc<Leased<Member>>> {

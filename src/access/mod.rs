@@ -54,7 +54,10 @@ pub(crate) struct Leased<T> {
 
 impl<T> Leased<T> {
     fn new(value: T) -> Arc<Self> {
-        Arc::new(Self { value, ended: CancellationToken::new() })
+        Arc::new(Self {
+            value,
+            ended: CancellationToken::new(),
+        })
     }
 }
 
@@ -81,11 +84,20 @@ pub(crate) struct Access {
 
 impl Access {
     pub async fn start(db: Db) -> Result<Arc<Self>> {
-        let revision = db.rows(sql!("SELECT revision FROM access_revision")).await?[0]
+        let revision = db
+            .rows(sql!("SELECT revision FROM access_revision"))
+            .await?[0]
             .get::<i64>("revision")?
             .into();
         let (tokens, workspaces, endpoints, changed) = Default::default();
-        let access = Arc::new(Self { db, tokens, workspaces, endpoints, revision, changed });
+        let access = Arc::new(Self {
+            db,
+            tokens,
+            workspaces,
+            endpoints,
+            revision,
+            changed,
+        });
         let polled = access.clone();
         tokio::spawn(async move {
             loop {
@@ -98,8 +110,10 @@ impl Access {
 
     /// Makes a change that this process has just committed take hold at once.
     pub async fn catch_up(&self) {
-        if !matches!(tokio::time::timeout(POLL_PATIENCE, self.take_in_changes()).await, Ok(Ok(())))
-        {
+        if !matches!(
+            tokio::time::timeout(POLL_PATIENCE, self.take_in_changes()).await,
+            Ok(Ok(()))
+        ) {
             self.end_leases(|_| true);
         }
     }
@@ -125,16 +139,21 @@ impl Access {
         } else {
             None
         };
-        token.filter(|token| token.is_valid(Time::now())).ok_or_else(|| {
-            Code::Unauthorized
-                .with("This token is unknown, expired or revoked; ask an admin for another.")
-        })
+        token
+            .filter(|token| token.is_valid(Time::now()))
+            .ok_or_else(|| {
+                Code::Unauthorized
+                    .with("This token is unknown, expired or revoked; ask an admin for another.")
+            })
     }
 
     /// A workspace that the token may read.
     pub async fn workspace(&self, token: &Token, id: &Name) -> Result<Arc<Leased<Workspace>>> {
         let load = || workspace_named(&self.db, &token.org, id);
-        match self.lease(&self.workspaces, (token.org.clone(), id.clone()), load).await? {
+        match self
+            .lease(&self.workspaces, (token.org.clone(), id.clone()), load)
+            .await?
+        {
             None => Err(no_such_workspace(&token.org, id)),
             Some(workspace) if token.may_read(id) => Ok(workspace),
             Some(_) => Err(for_another_workspace()),
@@ -149,9 +168,10 @@ impl Access {
     /// Those that the token may read.
     pub async fn workspaces(&self, token: &Token) -> Result<Vec<Workspace>> {
         match &token.workspace {
-            Some(only) => {
-                Ok(workspace_named(&self.db, &token.org, only).await?.into_iter().collect())
-            }
+            Some(only) => Ok(workspace_named(&self.db, &token.org, only)
+                .await?
+                .into_iter()
+                .collect()),
             None => workspaces_of(&self.db, &token.org).await,
         }
     }
@@ -167,11 +187,18 @@ impl Access {
         }
         loop {
             let changes = self.changes();
-            let Some(value) = load().await? else { return Ok(None) };
+            let Some(value) = load().await? else {
+                return Ok(None);
+            };
             let mut leases = leases.write();
             // What was read before a change that has been taken in would never be ended.
             if changes.has_changed().is_ok_and(|changed| !changed) {
-                return Ok(Some(leases.entry(key).or_insert_with(|| Leased::new(value)).clone()));
+                return Ok(Some(
+                    leases
+                        .entry(key)
+                        .or_insert_with(|| Leased::new(value))
+                        .clone(),
+                ));
             }
         }
     }
@@ -216,7 +243,11 @@ fn end_where<K, T>(leases: &Leases<K, T>, is_over: impl Fn(&K, &T) -> bool) {
 }
 
 async fn workspace_named(db: &Db, org: &str, id: &Name) -> Result<Option<Workspace>> {
-    Ok(workspaces_where(db, "org = $1 AND id = $2", &[org, id.as_str()]).await?.pop())
+    Ok(
+        workspaces_where(db, "org = $1 AND id = $2", &[org, id.as_str()])
+            .await?
+            .pop(),
+    )
 }
 
 async fn workspaces_of(db: &Db, org: &str) -> Result<Vec<Workspace>> {
@@ -231,6 +262,13 @@ async fn workspaces_where(
     let text = format!(
         "SELECT workspaces.*, url FROM workspaces LEFT JOIN endpoints ON workspace = uid WHERE {condition} ORDER BY id"
     );
-    let statement = values.iter().copied().fold(Statement::assembled(text), Statement::bind);
-    db.rows(statement).await?.iter().map(Workspace::from_row).collect()
+    let statement = values
+        .iter()
+        .copied()
+        .fold(Statement::assembled(text), Statement::bind);
+    db.rows(statement)
+        .await?
+        .iter()
+        .map(Workspace::from_row)
+        .collect()
 }

@@ -24,7 +24,9 @@ impl FromStr for Name {
     fn from_str(text: &str) -> Result<Self, Error> {
         let valid = text.len() <= 64
             && text.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+            && text
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
         valid.then(|| Self(text.into())).ok_or_else(|| {
             Code::BadRequest.with(
                 "Give 1 to 64 letters, digits, '_' or '-', starting with a letter or a digit.",

@@ -32,7 +32,9 @@ impl Secret {
     }
 
     pub fn is_well_formed(&self) -> bool {
-        self.reveal().strip_prefix(PREFIX).is_some_and(|digits| digits.len() == 64)
+        self.reveal()
+            .strip_prefix(PREFIX)
+            .is_some_and(|digits| digits.len() == 64)
     }
 
     /// The text without any token that a caller put in it by mistake.

@@ -21,7 +21,10 @@ pub(crate) async fn make_code(db: &Db, by: &Token) -> Result<String> {
     }
     let code = hex::encode(random::bytes::<16>());
     let statements = vec![
-        sql!("DELETE FROM sign_in_codes WHERE expires_at < $1", Time::now()),
+        sql!(
+            "DELETE FROM sign_in_codes WHERE expires_at < $1",
+            Time::now()
+        ),
         sql!(
             "INSERT INTO sign_in_codes (hash, token, expires_at) VALUES ($1, $2, $3)",
             Secret::new(&code).hash().hex(),
@@ -45,7 +48,12 @@ pub(crate) async fn redeem_code(
         &hash,
         now,
     );
-    let maker = db.rows(find).await?.first().map(Token::from_row).transpose()?;
+    let maker = db
+        .rows(find)
+        .await?
+        .first()
+        .map(Token::from_row)
+        .transpose()?;
     let spend = vec![sql!("DELETE FROM sign_in_codes WHERE hash = $1", &hash)];
     match maker.filter(|maker| maker.is_valid(now)) {
         Some(maker) if db.commit(Survive::PowerLoss, spend).await? == 1 => {

@@ -30,8 +30,9 @@ impl FromStr for Role {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let known =
-            [Self::Workspace, Self::Read, Self::Admin].into_iter().find(|role| role.name() == text);
+        let known = [Self::Workspace, Self::Read, Self::Admin]
+            .into_iter()
+            .find(|role| role.name() == text);
         known.ok_or_else(|| Code::BadRequest.with("Give read or admin."))
     }
 }
@@ -59,7 +60,10 @@ impl Token {
             id: row.get("id")?,
             org: row.get("org")?,
             role: row.get::<String>("role")?.parse()?,
-            workspace: row.get::<Option<String>>("workspace")?.map(Name::try_from).transpose()?,
+            workspace: row
+                .get::<Option<String>>("workspace")?
+                .map(Name::try_from)
+                .transpose()?,
             created_at: row.time("created_at")?.unwrap_or_default(),
             expires_at: row.time("expires_at")?,
             revoked_at: row.time("revoked_at")?,

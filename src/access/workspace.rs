@@ -64,8 +64,9 @@ impl Workspace {
 }
 
 pub(super) fn no_such_workspace(org: &str, id: &Name) -> Error {
-    Code::NotFound
-        .with(format!("The org {org} has no workspace {id}; add it with `loggia workspace add`."))
+    Code::NotFound.with(format!(
+        "The org {org} has no workspace {id}; add it with `loggia workspace add`."
+    ))
 }
 
 pub(crate) fn for_another_workspace() -> Error {

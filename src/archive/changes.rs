@@ -29,9 +29,15 @@ struct Follower {
 }
 
 pub(super) async fn follow(reader: ArchiveReader) -> Result<BoxStream<'static, Change>> {
-    let (db, wake) = (reader.archive.db.clone(), reader.archive.wakes.follow(&reader.uid));
+    let (db, wake) = (
+        reader.archive.db.clone(),
+        reader.archive.wakes.follow(&reader.uid),
+    );
     let head = db
-        .rows(sql!("SELECT revision FROM archive_workspaces WHERE workspace = $1", &reader.uid))
+        .rows(sql!(
+            "SELECT revision FROM archive_workspaces WHERE workspace = $1",
+            &reader.uid
+        ))
         .await?
         .pop();
     let recent = sql!(
@@ -57,7 +63,11 @@ pub(super) async fn follow(reader: ArchiveReader) -> Result<BoxStream<'static, C
 impl Follower {
     async fn next(&mut self) -> Vec<Change> {
         tokio::time::sleep(Change::PAUSE).await;
-        let wait = self.alarms.values().min().map_or(RECENT_MS, |at| (at.0 - Time::now().0).max(0));
+        let wait = self
+            .alarms
+            .values()
+            .min()
+            .map_or(RECENT_MS, |at| (at.0 - Time::now().0).max(0));
         let _ = tokio::time::timeout(Duration::from_millis(wait as u64), self.wake.changed()).await;
         let mut changes = Vec::new();
         if self.read(&mut changes).await.is_err() {
@@ -68,8 +78,11 @@ impl Follower {
     }
 
     async fn read(&mut self, changes: &mut Vec<Change>) -> Result<()> {
-        let (archive, uid, now) =
-            (self.reader.archive.clone(), self.reader.uid.clone(), Time::now());
+        let (archive, uid, now) = (
+            self.reader.archive.clone(),
+            self.reader.uid.clone(),
+            Time::now(),
+        );
         let written = sql!(
             "SELECT * FROM archive_transcripts WHERE workspace = $1 AND revision > $2 ORDER BY revision",
             &uid,
@@ -79,8 +92,12 @@ impl Follower {
             changes.push(self.note(row.get("session")?, Archived::of(&row)?));
             self.revision = row.unsigned("revision")?;
         }
-        let due: Vec<_> =
-            self.alarms.iter().filter(|(_, at)| **at <= now).map(|(id, _)| id.clone()).collect();
+        let due: Vec<_> = self
+            .alarms
+            .iter()
+            .filter(|(_, at)| **at <= now)
+            .map(|(id, _)| id.clone())
+            .collect();
         for id in due {
             let found = archive.find(&uid, &id).await?;
             changes.push(self.note(id, found));
@@ -99,7 +116,10 @@ impl Follower {
         };
         match found {
             Some(found) => Change::Summary(self.reader.summary_of(&found, now).into()),
-            None => Change::Gone(Gone { id, workspace: self.reader.workspace.clone() }),
+            None => Change::Gone(Gone {
+                id,
+                workspace: self.reader.workspace.clone(),
+            }),
         }
     }
 }

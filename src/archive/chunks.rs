@@ -96,14 +96,22 @@ impl Sequence<'_> {
                 .bind(position)
                 .bind(count);
         self.db
-            .rows(self.edition.iter().fold(statement, |statement, (session, edition)| {
-                statement.bind(*session).bind(*edition)
-            }))
+            .rows(
+                self.edition
+                    .iter()
+                    .fold(statement, |statement, (session, edition)| {
+                        statement.bind(*session).bind(*edition)
+                    }),
+            )
             .await
     }
 
     pub async fn chunks_from(&self, position: u64, count: u64) -> Result<Vec<Unpacked>> {
-        self.fetch(position, true, count).await?.iter().map(Unpacked::of).collect()
+        self.fetch(position, true, count)
+            .await?
+            .iter()
+            .map(Unpacked::of)
+            .collect()
     }
 
     pub async fn entry(&self, n: u64) -> Result<Option<Entry>> {
@@ -113,7 +121,9 @@ impl Sequence<'_> {
             .first()
             .and_then(|chunk| chunk.entries(n).next())
             .transpose()?;
-        Ok(entry.filter(|entry| entry.n == n).map(|entry| self.linked(entry)))
+        Ok(entry
+            .filter(|entry| entry.n == n)
+            .map(|entry| self.linked(entry)))
     }
 
     /// Positions with no chunk were removed, and are passed over.
@@ -123,7 +133,9 @@ impl Sequence<'_> {
             let rows = self.fetch(position, forward, count).await?;
             let mut bytes = 0;
             for row in &rows {
-                let Some(next) = page.next_position() else { return Ok(()) };
+                let Some(next) = page.next_position() else {
+                    return Ok(());
+                };
                 let Unpacked(start, text) = Unpacked::of(row)?;
                 let lines: Vec<_> = text.lines().collect();
                 let held = start..start + lines.len() as u64;
@@ -132,8 +144,9 @@ impl Sequence<'_> {
                 } else if !forward && next >= held.end {
                     page.pass_over(held.end..next + 1);
                 }
-                while let Some(position) =
-                    page.next_position().filter(|position| held.contains(position))
+                while let Some(position) = page
+                    .next_position()
+                    .filter(|position| held.contains(position))
                 {
                     self.offer(page, lines[(position - start) as usize])?;
                 }
@@ -143,21 +156,33 @@ impl Sequence<'_> {
                 page.pass_over(0..u64::MAX);
             }
             // What was pushed live lies in many small chunks.
-            count = if bytes < CHUNK_BYTES * 4 { (count * 4).min(MOST_CHUNKS_AT_ONCE) } else { 4 };
+            count = if bytes < CHUNK_BYTES * 4 {
+                (count * 4).min(MOST_CHUNKS_AT_ONCE)
+            } else {
+                4
+            };
         }
         Ok(())
     }
 
     fn offer(&self, page: &mut PageBuilder, line: &str) -> Result<()> {
         let (r#type, json) = (
-            Types::ALL.each().nth(usize::from(line.as_bytes()[0] - b'0')).unwrap_or_default(),
+            Types::ALL
+                .each()
+                .nth(usize::from(line.as_bytes()[0] - b'0'))
+                .unwrap_or_default(),
             &line[1..],
         );
         if page.wants(r#type) {
-            page.push(match r#type == EntryType::ToolCall && !self.links.is_empty() {
-                true => self.linked(super::from_json(json)?).encode(usize::MAX).into(),
-                false => Arc::from(super::from_json::<Box<RawValue>>(json)?),
-            });
+            page.push(
+                match r#type == EntryType::ToolCall && !self.links.is_empty() {
+                    true => self
+                        .linked(super::from_json(json)?)
+                        .encode(usize::MAX)
+                        .into(),
+                    false => Arc::from(super::from_json::<Box<RawValue>>(json)?),
+                },
+            );
         }
         Ok(())
     }
@@ -168,8 +193,14 @@ impl Sequence<'_> {
             .as_ref()
             .filter(|_| entry.r#type == EntryType::ToolCall)
             .map(|tool| xxh3_64(tool.id.as_bytes()));
-        let started =
-            self.links.iter().find(|(key, _)| Some(*key) == call).map(|(_, id)| id.clone());
-        Entry { subagent: entry.subagent.or(started), ..entry }
+        let started = self
+            .links
+            .iter()
+            .find(|(key, _)| Some(*key) == call)
+            .map(|(_, id)| id.clone());
+        Entry {
+            subagent: entry.subagent.or(started),
+            ..entry
+        }
     }
 }

@@ -28,10 +28,18 @@ pub(super) struct IndexLock<'a> {
 
 impl Archive {
     pub(super) async fn lock_index(&self) -> Result<IndexLock<'_>> {
-        let mut lock = IndexLock { _here: self.indexing.lock().await, _everywhere: None };
+        let mut lock = IndexLock {
+            _here: self.indexing.lock().await,
+            _everywhere: None,
+        };
         if let Db::Postgres(_) = self.db {
             let transaction = lock._everywhere.insert(self.db.begin().await?);
-            transaction.run(sql!("SELECT pg_advisory_xact_lock($1)::text", ADVISORY_LOCK)).await?;
+            transaction
+                .run(sql!(
+                    "SELECT pg_advisory_xact_lock($1)::text",
+                    ADVISORY_LOCK
+                ))
+                .await?;
         }
         Ok(lock)
     }
@@ -64,11 +72,16 @@ impl Archive {
             return Ok(false);
         }
         let _lock = self.lock_index().await?;
-        let (index, mut batch, mut done) =
-            (Index(self.db.clone()), Batch::with_room(BATCH_BYTES), Vec::new());
+        let (index, mut batch, mut done) = (
+            Index(self.db.clone()),
+            Batch::with_room(BATCH_BYTES),
+            Vec::new(),
+        );
         for row in due {
-            let source =
-                Arc::new(Source { owner: row.get("workspace")?, session: row.get("session")? });
+            let source = Arc::new(Source {
+                owner: row.get("workspace")?,
+                session: row.get("session")?,
+            });
             if self.take_in(&index, &source, &mut batch).await? {
                 let revision = row.unsigned("revision")?;
                 done.push(sql!("DELETE FROM archive_backlog WHERE workspace = $1 AND session = $2 AND revision <= $3", &source.owner, &source.session, revision));

@@ -36,22 +36,35 @@ pub(super) fn unpack(body: &[u8]) -> Result<Push> {
     });
     read.map_err(|cause| refusal(&format!("its body is not Zstandard ({cause})")))?;
     if text.len() > PUSH_LIMIT {
-        return Err(Code::TooLarge
-            .with(format!("A push is at most {PUSH_LIMIT} bytes once it is unpacked.")));
+        return Err(Code::TooLarge.with(format!(
+            "A push is at most {PUSH_LIMIT} bytes once it is unpacked."
+        )));
     }
     serde_json::from_str(&mend_surrogates(to_text(&text)))
         .map_err(|error| refusal(crate::transcript::one_line(&error.to_string(), 200).as_str()))
 }
 
 /// Gives every transcript that it names, and its parts.
-pub(super) fn check(Push { sent, mut asks, parts }: Push) -> Result<(Vec<String>, Vec<Packed>)> {
+pub(super) fn check(
+    Push {
+        sent,
+        mut asks,
+        parts,
+    }: Push,
+) -> Result<(Vec<String>, Vec<Packed>)> {
     asks.extend(parts.iter().map(|part| part.card.summary.id.clone()));
     if asks.len() > TRANSCRIPTS_IN_A_PUSH || asks.iter().collect::<HashSet<_>>().len() < asks.len()
     {
         return Err(refusal("it names too many transcripts, or one twice"));
     }
     check_ids(&asks)?;
-    Ok((asks, parts.into_iter().map(|part| pack(part, sent)).collect::<Result<_>>()?))
+    Ok((
+        asks,
+        parts
+            .into_iter()
+            .map(|part| pack(part, sent))
+            .collect::<Result<_>>()?,
+    ))
 }
 
 fn check_ids<'a>(ids: impl IntoIterator<Item = &'a String>) -> Result<()> {
@@ -61,7 +74,13 @@ fn check_ids<'a>(ids: impl IntoIterator<Item = &'a String>) -> Result<()> {
 }
 
 fn pack(mut part: Part, sent: Time) -> Result<Packed> {
-    let Card { summary, top, links, activity, .. } = &mut part.card;
+    let Card {
+        summary,
+        top,
+        links,
+        activity,
+        ..
+    } = &mut part.card;
     check_ids(
         summary
             .parent
@@ -84,7 +103,9 @@ fn pack(mut part: Part, sent: Time) -> Result<Packed> {
     let mut lines = Vec::new();
     for (n, mut entry) in (first..).zip(std::mem::take(&mut part.entries)) {
         if entry.n != n || entry.session != part.card.summary.id {
-            return Err(refusal("an entry is out of order, or from another transcript"));
+            return Err(refusal(
+                "an entry is out of order, or from another transcript",
+            ));
         }
         check_ids(&entry.subagent)?;
         if let Some(tool) = &mut entry.tool {
@@ -94,5 +115,9 @@ fn pack(mut part: Part, sent: Time) -> Result<Packed> {
     }
     let responses =
         (!part.responses.is_empty()).then(|| json(&std::mem::take(&mut part.responses)));
-    Ok(Packed { part, chunks: chunks::pack(first, lines), responses })
+    Ok(Packed {
+        part,
+        chunks: chunks::pack(first, lines),
+        responses,
+    })
 }

@@ -27,7 +27,10 @@ impl ArchiveReader {
                     Some(latest) => {
                         self.transcript_page(
                             &latest.id,
-                            &Window { epoch: window.epoch.filter(|epoch| epoch != "0"), ..window },
+                            &Window {
+                                epoch: window.epoch.filter(|epoch| epoch != "0"),
+                                ..window
+                            },
                         )
                         .await
                     }
@@ -44,7 +47,13 @@ impl ArchiveReader {
     }
 
     async fn latest(&self, limit: usize) -> Result<Vec<Summary>> {
-        Ok(self.list(&ListQuery { limit, ..ListQuery::default() }).await?.transcripts)
+        Ok(self
+            .list(&ListQuery {
+                limit,
+                ..ListQuery::default()
+            })
+            .await?
+            .transcripts)
     }
 
     async fn transcript_page(&self, id: &str, window: &Window) -> Result<Page> {
@@ -75,14 +84,20 @@ impl ArchiveReader {
             window,
             &epoch,
             total,
-            current.as_ref().map_or(total, |current| current.edition.joined.min(total)),
+            current
+                .as_ref()
+                .map_or(total, |current| current.edition.joined.min(total)),
         );
         self.sequence(None).fill(&mut page).await?;
         let Some(current) = current.map(|current| self.summary_of(&current, Time::now())) else {
             return Ok(page.finish(&self.empty_page().runtime, total == 0));
         };
         let live = current.state != State::Ended
-            || self.latest(16).await?.iter().any(|other| other.state == State::Working);
+            || self
+                .latest(16)
+                .await?
+                .iter()
+                .any(|other| other.state == State::Working);
         Ok(page.finish(&current.runtime, live))
     }
 }

@@ -81,9 +81,15 @@ impl ArchiveReader {
     async fn all<T>(&self, pick: impl Fn(Archived) -> Option<T>) -> Result<Vec<T>> {
         let (db, mut all) = (&self.archive.db, Vec::new());
         let ids = db
-            .rows(sql!("SELECT session FROM archive_transcripts WHERE workspace = $1", &self.uid))
+            .rows(sql!(
+                "SELECT session FROM archive_transcripts WHERE workspace = $1",
+                &self.uid
+            ))
             .await?;
-        let mut ids = ids.iter().map(|row| row.get("session")).collect::<Result<Vec<String>>>()?;
+        let mut ids = ids
+            .iter()
+            .map(|row| row.get("session"))
+            .collect::<Result<Vec<String>>>()?;
         ids.retain(|id| self.lens.as_ref().is_none_or(|lens| !lens.has_file(id)));
         for ids in ids.chunks(ROWS_AT_A_TIME) {
             let find = format!(
@@ -91,10 +97,18 @@ impl ArchiveReader {
                 db.is_among("session", "$2")
             );
             for row in db
-                .rows(crate::db::Statement::assembled(find).bind(&self.uid).bind(super::json(&ids)))
+                .rows(
+                    crate::db::Statement::assembled(find)
+                        .bind(&self.uid)
+                        .bind(super::json(&ids)),
+                )
                 .await?
             {
-                all.extend(Archived::of(&row)?.filter(|found| self.shows(found)).and_then(&pick));
+                all.extend(
+                    Archived::of(&row)?
+                        .filter(|found| self.shows(found))
+                        .and_then(&pick),
+                );
             }
         }
         Ok(all)
@@ -124,7 +138,9 @@ impl Reader for ArchiveReader {
         let (mut updated, mut session) = query
             .after
             .as_ref()
-            .map_or((Time(i64::MAX), String::new()), |after| (after.updated.0, after.id.clone()));
+            .map_or((Time(i64::MAX), String::new()), |after| {
+                (after.updated.0, after.id.clone())
+            });
         let mut is_first = true;
         while listing.transcripts.len() <= query.limit {
             let some = sql!(
@@ -137,11 +153,18 @@ impl Reader for ArchiveReader {
                 let place = (Time(row.get("updated")?), row.get::<String>("session")?);
                 let is_repeat = !std::mem::take(&mut is_first) && place == (updated, session);
                 (updated, session) = place;
-                if !is_repeat && self.lens.as_ref().is_none_or(|lens| !lens.has_file(&session)) {
+                if !is_repeat
+                    && self
+                        .lens
+                        .as_ref()
+                        .is_none_or(|lens| !lens.has_file(&session))
+                {
                     let shown = Archived::of(row)?
                         .filter(|found| self.shows(found))
                         .map(|found| self.summary_of(&found, now));
-                    listing.transcripts.extend(shown.filter(|summary| query.covers(summary)));
+                    listing
+                        .transcripts
+                        .extend(shown.filter(|summary| query.covers(summary)));
                 }
             }
             if rows.len() < std::mem::replace(&mut count, ROWS_AT_A_TIME) {
@@ -199,7 +222,9 @@ impl Reader for ArchiveReader {
             .await?
             .is_empty();
         let covered = |found: Archived| {
-            let Summary { id, runtime, cwd, .. } = found.card.summary;
+            let Summary {
+                id, runtime, cwd, ..
+            } = found.card.summary;
             query.covers(&id, &runtime, cwd.as_deref()).then_some(id)
         };
         let sessions = match &query.session {
@@ -213,18 +238,38 @@ impl Reader for ArchiveReader {
             None if query.is_narrowed() || self.lens.is_some() => Some(self.all(covered).await?),
             None => None,
         };
-        let indexing = indexing && sessions.as_ref().is_none_or(|sessions| !sessions.is_empty());
+        let indexing = indexing
+            && sessions
+                .as_ref()
+                .is_none_or(|sessions| !sessions.is_empty());
         let read = |session: String, n| async move {
             let found = self.find(&session).await.ok()?;
-            Some((self.sequence(Some(&found)).entry(n).await.ok()??, found.card.summary.title))
+            Some((
+                self.sequence(Some(&found)).entry(n).await.ok()??,
+                found.card.summary.title,
+            ))
         };
-        let within = Within { owner: &self.uid, sessions, workspace: self.workspace.as_deref() };
-        Ok(Hits { indexing, ..Index(db.clone()).search(query, within, read).await? })
+        let within = Within {
+            owner: &self.uid,
+            sessions,
+            workspace: self.workspace.as_deref(),
+        };
+        Ok(Hits {
+            indexing,
+            ..Index(db.clone()).search(query, within, read).await?
+        })
     }
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
         let covered = |found: Archived| {
-            let Summary { id, runtime, cwd, started, updated, .. } = found.card.summary;
+            let Summary {
+                id,
+                runtime,
+                cwd,
+                started,
+                updated,
+                ..
+            } = found.card.summary;
             (updated.is_none_or(|updated| updated >= query.from)
                 && query.covers(&runtime, cwd.as_deref()))
             .then_some((started, updated, id, runtime, cwd))
@@ -243,9 +288,14 @@ impl Reader for ArchiveReader {
                 .await?
             {
                 let responses: Vec<Response> = from_json(&row.get::<String>("responses")?)?;
-                responses.into_iter().for_each(|each| tally.add(&runtime, cwd.as_deref(), each));
+                responses
+                    .into_iter()
+                    .for_each(|each| tally.add(&runtime, cwd.as_deref(), each));
             }
         }
-        Ok(UsageReport { rows: tally.rows(self.workspace.as_deref()), ..UsageReport::default() })
+        Ok(UsageReport {
+            rows: tally.rows(self.workspace.as_deref()),
+            ..UsageReport::default()
+        })
     }
 }

@@ -43,12 +43,20 @@ impl Archive {
         );
         self.db.commit(Survive::Crash, vec![requeue]).await?;
         let mut terms = Batch::with_room(0);
-        terms.remove(&Source { owner: workspace.into(), session: session.into() });
+        terms.remove(&Source {
+            owner: workspace.into(),
+            session: session.into(),
+        });
         Index(self.db.clone()).commit(terms).await?;
 
         let mut locked = self.lock(workspace).await?;
-        let Some(row) = locked.transaction.run(find()).await?.pop() else { return Ok(false) };
-        let stored = Stored { removed: Some(why), ..from_json(&row.get::<String>("stored")?)? };
+        let Some(row) = locked.transaction.run(find()).await?.pop() else {
+            return Ok(false);
+        };
+        let stored = Stored {
+            removed: Some(why),
+            ..from_json(&row.get::<String>("stored")?)?
+        };
         locked.bytes = locked.bytes.saturating_sub(row.unsigned("bytes")?);
         for statement in [
             sql!(
@@ -109,7 +117,9 @@ impl Archive {
     }
 
     async fn expire(&self) -> Result<()> {
-        let Some(days) = self.policy.keep_days else { return Ok(()) };
+        let Some(days) = self.policy.keep_days else {
+            return Ok(());
+        };
         let before = Time(Time::now().0 - i64::from(days) * DAY_MS);
         loop {
             let old = sql!(
@@ -119,11 +129,17 @@ impl Archive {
             );
             let old = self.db.rows(old).await?;
             for row in &old {
-                let (workspace, session) =
-                    (row.get::<String>("workspace")?, row.get::<String>("session")?);
-                if self.remove(&workspace, &session, Removal::Expired, before).await? {
-                    let org =
-                        row.get::<Option<String>>("org")?.unwrap_or(Actor::DEFAULT_ORG.into());
+                let (workspace, session) = (
+                    row.get::<String>("workspace")?,
+                    row.get::<String>("session")?,
+                );
+                if self
+                    .remove(&workspace, &session, Removal::Expired, before)
+                    .await?
+                {
+                    let org = row
+                        .get::<Option<String>>("org")?
+                        .unwrap_or(Actor::DEFAULT_ORG.into());
                     let subject = Subject {
                         workspace: row.get("id")?,
                         session: Some(session),
@@ -132,7 +148,10 @@ impl Archive {
                     self.audit
                         .record(Event::new(
                             "transcript.expired",
-                            Actor { org, ..Actor::named("retention") },
+                            Actor {
+                                org,
+                                ..Actor::named("retention")
+                            },
                             subject,
                         ))
                         .await?;

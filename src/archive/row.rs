@@ -20,25 +20,40 @@ pub(super) struct Archived {
 impl Archived {
     /// `None` if it was removed.
     pub fn of(row: &Row) -> Result<Option<Self>> {
-        let Some(card) = row.get::<Option<String>>("card")? else { return Ok(None) };
+        let Some(card) = row.get::<Option<String>>("card")? else {
+            return Ok(None);
+        };
         let (card, mut stored): (Card, Stored) =
             (from_json(&card)?, from_json(&row.get::<String>("stored")?)?);
         let heard = Time(row.get("heard")?);
-        Ok(stored.editions.pop().map(|edition| Self { card, edition, heard }))
+        Ok(stored.editions.pop().map(|edition| Self {
+            card,
+            edition,
+            heard,
+        }))
     }
 
     fn activity(&self, now: Time) -> Activity {
         let activity = self.card.activity.clone();
         Activity {
-            process: activity.process.filter(|_| now.0 < self.heard.0 + PROCESS_BELIEVED_MS),
+            process: activity
+                .process
+                .filter(|_| now.0 < self.heard.0 + PROCESS_BELIEVED_MS),
             ..activity
         }
     }
 
     pub fn next_change(&self, now: Time, stuck_after: Period) -> Option<Time> {
         let activity = self.activity(now);
-        let doubted = activity.process.as_ref().map(|_| Time(self.heard.0 + PROCESS_BELIEVED_MS));
-        activity.next_change(now, stuck_after).into_iter().chain(doubted).min()
+        let doubted = activity
+            .process
+            .as_ref()
+            .map(|_| Time(self.heard.0 + PROCESS_BELIEVED_MS));
+        activity
+            .next_change(now, stuck_after)
+            .into_iter()
+            .chain(doubted)
+            .min()
     }
 
     pub fn summary(
@@ -49,9 +64,16 @@ impl Archived {
         file_gone: bool,
     ) -> Summary {
         let activity = self.activity(now);
-        let Verdict { state, reason, since, inferred } =
-            Activity { finished: activity.finished || file_gone, ..activity }
-                .verdict(now, stuck_after);
+        let Verdict {
+            state,
+            reason,
+            since,
+            inferred,
+        } = Activity {
+            finished: activity.finished || file_gone,
+            ..activity
+        }
+        .verdict(now, stuck_after);
         Summary {
             href: Summary::href(workspace, &self.card.summary.id),
             workspace: workspace.map(Into::into),

@@ -42,8 +42,11 @@ impl Archive {
     /// The same, for a body as it was sent.
     pub async fn store_packed(self: &Arc<Self>, workspace: &str, body: Bytes) -> Result<Receipt> {
         let _turn = self.intake.acquire().await;
-        self.store(workspace, tokio::task::spawn_blocking(move || intake::unpack(&body)).await??)
-            .await
+        self.store(
+            workspace,
+            tokio::task::spawn_blocking(move || intake::unpack(&body)).await??,
+        )
+        .await
     }
 
     /// Runs in a task of its own, so that a node that hangs up leaves no transaction half made.
@@ -72,7 +75,13 @@ impl Archive {
 
     pub(super) async fn release(
         &self,
-        Locked { mut transaction, workspace, total, bytes, .. }: Locked<'_>,
+        Locked {
+            mut transaction,
+            workspace,
+            total,
+            bytes,
+            ..
+        }: Locked<'_>,
     ) -> Result<()> {
         transaction
             .run(sql!(
@@ -119,12 +128,16 @@ impl Archive {
         }
         let (bytes_before, mut statements) = (locked.bytes, Vec::new());
         for packed in parts {
-            let before = known.entry(packed.part.card.summary.id.clone()).or_default();
+            let before = known
+                .entry(packed.part.card.summary.id.clone())
+                .or_default();
             statements.extend(locked.add(packed, before)?);
         }
         if locked.bytes > self.policy.quota.max(bytes_before) && workspace != KEPT {
-            let (quota, detail) =
-                (self.policy.quota, "delete transcripts, or raise the gateway's --quota");
+            let (quota, detail) = (
+                self.policy.quota,
+                "delete transcripts, or raise the gateway's --quota",
+            );
             return Err(Code::InsufficientStorage.with(format!(
                 "This workspace would hold more than its quota of {quota} bytes; {detail}."
             )));
@@ -146,7 +159,11 @@ impl Locked<'_> {
     /// Nothing, if the part does not go on from what is stored.
     fn add(
         &mut self,
-        Packed { part, chunks, responses }: Packed,
+        Packed {
+            part,
+            chunks,
+            responses,
+        }: Packed,
         before: &mut Before,
     ) -> Result<Vec<Statement>> {
         let (stored, mut card) = (&mut before.stored, part.card);
@@ -154,7 +171,11 @@ impl Locked<'_> {
             edition.number == part.edition
                 && part.after == Some((edition.total, edition.mark.clone()))
         };
-        let at = stored.editions.iter().position(goes_on).filter(|_| stored.removed.is_none());
+        let at = stored
+            .editions
+            .iter()
+            .position(goes_on)
+            .filter(|_| stored.removed.is_none());
         let is_new = part.after.is_none()
             && part.edition == stored.next_edition()
             && stored.removed != Some(Removal::Deleted);
@@ -217,7 +238,9 @@ impl Locked<'_> {
             ));
         }
         edition.mark = part.mark;
-        stored.editions.drain(..stored.editions.len().saturating_sub(EDITIONS_LISTED - 1));
+        stored
+            .editions
+            .drain(..stored.editions.len().saturating_sub(EDITIONS_LISTED - 1));
         stored.editions.push(edition);
 
         if let Some(earlier) = &before.card {

@@ -21,11 +21,19 @@ pub(super) struct Wakes(Mutex<HashMap<String, (watch::Sender<()>, u64)>>);
 
 impl Wakes {
     pub fn follow(&self, workspace: &str) -> watch::Receiver<()> {
-        self.0.lock().entry(workspace.into()).or_default().0.subscribe()
+        self.0
+            .lock()
+            .entry(workspace.into())
+            .or_default()
+            .0
+            .subscribe()
     }
 
     pub fn wake(&self, workspace: &str) {
-        self.0.lock().get(workspace).inspect(|(followers, _)| followers.send_replace(()));
+        self.0
+            .lock()
+            .get(workspace)
+            .inspect(|(followers, _)| followers.send_replace(()));
     }
 }
 
@@ -82,7 +90,11 @@ impl Archive {
             "SELECT workspace, revision FROM archive_workspaces WHERE {}",
             self.db.is_among("workspace", "$1")
         );
-        for row in self.db.rows(Statement::assembled(find).bind(json(&followed))).await? {
+        for row in self
+            .db
+            .rows(Statement::assembled(find).bind(json(&followed)))
+            .await?
+        {
             let (workspace, revision) =
                 (row.get::<String>("workspace")?, row.unsigned("revision")?);
             if let Some((followers, known)) = self.wakes.0.lock().get_mut(&workspace)

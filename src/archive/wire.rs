@@ -80,6 +80,10 @@ pub(crate) enum Removal {
 
 impl Stored {
     pub fn next_edition(&self) -> u64 {
-        self.editions.iter().map(|edition| edition.number + 1).max().unwrap_or(0)
+        self.editions
+            .iter()
+            .map(|edition| edition.number + 1)
+            .max()
+            .unwrap_or(0)
     }
 }

@@ -42,8 +42,10 @@ impl AuditKey {
     /// An absent field adds nothing, so that a later release can add a column.
     fn mac<'a>(&self, fields: impl IntoIterator<Item = (&'a str, Option<&'a [u8]>)>) -> String {
         let mut bytes = Vec::with_capacity(512);
-        for part in
-            fields.into_iter().filter_map(|(name, value)| Some([name.as_bytes(), value?])).flatten()
+        for part in fields
+            .into_iter()
+            .filter_map(|(name, value)| Some([name.as_bytes(), value?]))
+            .flatten()
         {
             bytes.extend((part.len() as u32).to_be_bytes());
             bytes.extend(part);
@@ -61,11 +63,25 @@ impl AuditKey {
     }
 
     pub(super) fn next(&self, before: &Link, event: &Event) -> Link {
-        let Event { id: _, ts, event, method, path, status, actor, subject, count } = event;
+        let Event {
+            id: _,
+            ts,
+            event,
+            method,
+            path,
+            status,
+            actor,
+            subject,
+            count,
+        } = event;
         let seq = before.seq + 1;
-        let numbers =
-            [("seq", Some(seq)), ("ts", Some(ts.0)), ("status", *status), ("count", *count)]
-                .map(|(name, number)| (name, number.map(i64::to_be_bytes)));
+        let numbers = [
+            ("seq", Some(seq)),
+            ("ts", Some(ts.0)),
+            ("status", *status),
+            ("count", *count),
+        ]
+        .map(|(name, number)| (name, number.map(i64::to_be_bytes)));
         let texts = [
             ("chain", Some(&before.chain)),
             ("before", Some(&before.mac)),
@@ -81,8 +97,9 @@ impl AuditKey {
             ("tool", subject.tool.as_ref()),
             ("token_id", subject.token_id.as_ref()),
         ];
-        let numbers =
-            numbers.iter().map(|(name, bytes)| (*name, bytes.as_ref().map(|bytes| &bytes[..])));
+        let numbers = numbers
+            .iter()
+            .map(|(name, bytes)| (*name, bytes.as_ref().map(|bytes| &bytes[..])));
         Link {
             chain: before.chain.clone(),
             seq,
@@ -99,7 +116,10 @@ impl AuditKey {
 
 impl Link {
     pub(super) fn start(chain: &str) -> Self {
-        Self { chain: chain.into(), ..Self::default() }
+        Self {
+            chain: chain.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -118,6 +138,10 @@ impl FromStr for Link {
         let [chain, seq, mac] = line.split_whitespace().collect::<Vec<_>>()[..] else {
             return Err(FORM);
         };
-        Ok(Self { chain: chain.into(), seq: seq.parse().map_err(|_| FORM)?, mac: mac.into() })
+        Ok(Self {
+            chain: chain.into(),
+            seq: seq.parse().map_err(|_| FORM)?,
+            mac: mac.into(),
+        })
     }
 }

@@ -32,7 +32,13 @@ pub(crate) struct Event {
 
 impl Event {
     pub fn new(event: &str, actor: Actor, subject: Subject) -> Self {
-        Self { ts: Time::now(), event: event.into(), actor, subject, ..Self::default() }
+        Self {
+            ts: Time::now(),
+            event: event.into(),
+            actor,
+            subject,
+            ..Self::default()
+        }
     }
 }
 
@@ -56,7 +62,11 @@ impl Actor {
 
     /// An actor with no token.
     pub fn named(name: &str) -> Self {
-        Self { org: Self::DEFAULT_ORG.into(), name: name.into(), address: None }
+        Self {
+            org: Self::DEFAULT_ORG.into(),
+            name: name.into(),
+            address: None,
+        }
     }
 }
 

@@ -42,9 +42,18 @@ impl Audit {
     pub fn start(db: Db, key: AuditKey, writer: &str) -> Self {
         let (queue, pending) = mpsc::unbounded_channel();
         tokio::spawn(
-            Writer { db: db.clone(), head: Link::start(&key.chain(writer)), key }.run(pending),
+            Writer {
+                db: db.clone(),
+                head: Link::start(&key.chain(writer)),
+                key,
+            }
+            .run(pending),
         );
-        let audit = Self { db, queue, strangers: Arc::default() };
+        let audit = Self {
+            db,
+            queue,
+            strangers: Arc::default(),
+        };
         let tallier = audit.clone();
         tokio::spawn(async move {
             loop {
@@ -72,7 +81,11 @@ impl Audit {
     /// Records the refusal of a caller who is not known, or only counts it during a flood.
     pub async fn record_stranger(&self, event: Event) -> Result<()> {
         let admitted = self.strangers.lock().admit(&event);
-        if admitted { self.record(event).await } else { Ok(()) }
+        if admitted {
+            self.record(event).await
+        } else {
+            Ok(())
+        }
     }
 
     /// Records the refusals that were only counted.

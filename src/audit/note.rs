@@ -34,6 +34,10 @@ impl Note {
     /// Completes the event of a request that was answered with `status`.
     pub fn complete(&self, event: Event, status: u16) -> Event {
         let (subject, failure) = std::mem::take(&mut *self.0.lock());
-        Event { subject, status: Some(failure.unwrap_or(status).into()), ..event }
+        Event {
+            subject,
+            status: Some(failure.unwrap_or(status).into()),
+            ..event
+        }
     }
 }

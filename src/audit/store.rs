@@ -34,26 +34,29 @@ pub(crate) enum Visibility {
 }
 
 pub(super) fn insert<'a>(events: impl Iterator<Item = (Link, &'a Event)>) -> Statement {
-    events.fold(Statement::insert_rows("events", COLUMNS), |statement, (link, event)| {
-        statement
-            .bind(link.chain)
-            .bind(link.seq)
-            .bind(link.mac)
-            .bind(&event.actor.org)
-            .bind(event.ts)
-            .bind(&event.event)
-            .bind(&event.actor.name)
-            .bind(event.actor.address.as_ref())
-            .bind(event.method.as_ref())
-            .bind(event.path.as_ref())
-            .bind(event.status)
-            .bind(event.subject.work_item.as_ref())
-            .bind(event.subject.workspace.as_ref())
-            .bind(event.subject.session.as_ref())
-            .bind(event.subject.tool.as_ref())
-            .bind(event.subject.token_id.as_ref())
-            .bind(event.count)
-    })
+    events.fold(
+        Statement::insert_rows("events", COLUMNS),
+        |statement, (link, event)| {
+            statement
+                .bind(link.chain)
+                .bind(link.seq)
+                .bind(link.mac)
+                .bind(&event.actor.org)
+                .bind(event.ts)
+                .bind(&event.event)
+                .bind(&event.actor.name)
+                .bind(event.actor.address.as_ref())
+                .bind(event.method.as_ref())
+                .bind(event.path.as_ref())
+                .bind(event.status)
+                .bind(event.subject.work_item.as_ref())
+                .bind(event.subject.workspace.as_ref())
+                .bind(event.subject.session.as_ref())
+                .bind(event.subject.tool.as_ref())
+                .bind(event.subject.token_id.as_ref())
+                .bind(event.count)
+        },
+    )
 }
 
 pub(super) async fn newest_first(db: &Db, filter: Filter) -> Result<Vec<Event>> {
@@ -82,18 +85,31 @@ pub(super) async fn newest_first(db: &Db, filter: Filter) -> Result<Vec<Event>> 
     let given = texts
         .iter()
         .filter_map(|(test, value)| value.as_ref().and(Some(test)))
-        .chain(numbers.iter().filter_map(|(test, value)| value.and(Some(test))));
-    text.extend(given.zip(2..).map(|(test, number)| format!(" AND {test} ${number}")));
+        .chain(
+            numbers
+                .iter()
+                .filter_map(|(test, value)| value.and(Some(test))),
+        );
+    text.extend(
+        given
+            .zip(2..)
+            .map(|(test, number)| format!(" AND {test} ${number}")),
+    );
     text += &format!(" ORDER BY id DESC LIMIT {}", filter.limit);
     let statement = texts
         .into_iter()
         .filter_map(|(_, value)| value)
         .fold(Statement::assembled(text).bind(filter.org), Statement::bind);
-    db.rows(numbers.into_iter().filter_map(|(_, value)| value).fold(statement, Statement::bind))
-        .await?
-        .iter()
-        .map(event)
-        .collect()
+    db.rows(
+        numbers
+            .into_iter()
+            .filter_map(|(_, value)| value)
+            .fold(statement, Statement::bind),
+    )
+    .await?
+    .iter()
+    .map(event)
+    .collect()
 }
 
 /// The chains that have events or an anchor. It takes one step through the index for each.
@@ -104,7 +120,11 @@ pub(super) async fn chains(db: &Db) -> Result<Vec<String>> {
              UNION ALL SELECT (SELECT min(chain) FROM events WHERE chain > found.chain) FROM found WHERE chain IS NOT NULL
          ) SELECT chain FROM found WHERE chain IS NOT NULL UNION SELECT chain FROM event_anchors ORDER BY chain"
     );
-    db.rows(names).await?.iter().map(|row| row.get("chain")).collect()
+    db.rows(names)
+        .await?
+        .iter()
+        .map(|row| row.get("chain"))
+        .collect()
 }
 
 pub(super) async fn head(db: &Db, chain: &str) -> Result<Link> {
@@ -117,14 +137,20 @@ pub(super) async fn head(db: &Db, chain: &str) -> Result<Link> {
         .first()
     {
         Some(row) => link(row),
-        None => Ok(anchor(db, chain).await?.map_or(Link::start(chain), |(link, _)| link)),
+        None => Ok(anchor(db, chain)
+            .await?
+            .map_or(Link::start(chain), |(link, _)| link)),
     }
 }
 
 /// The last event that was pruned, and its seal.
 pub(super) async fn anchor(db: &Db, chain: &str) -> Result<Option<(Link, String)>> {
-    let rows = db.rows(sql!("SELECT * FROM event_anchors WHERE chain = $1", chain)).await?;
-    rows.first().map(|row| Ok((link(row)?, row.get("seal")?))).transpose()
+    let rows = db
+        .rows(sql!("SELECT * FROM event_anchors WHERE chain = $1", chain))
+        .await?;
+    rows.first()
+        .map(|row| Ok((link(row)?, row.get("seal")?)))
+        .transpose()
 }
 
 /// A batch of a chain's events, in order.
@@ -137,7 +163,9 @@ pub(super) async fn after(db: &Db, chain: &str, seq: i64) -> Result<Vec<(Link, E
             BATCH as i64
         ))
         .await?;
-    rows.iter().map(|row| Ok((link(row)?, event(row)?))).collect()
+    rows.iter()
+        .map(|row| Ok((link(row)?, event(row)?)))
+        .collect()
 }
 
 pub(super) fn prune_to(last: &Link, seal: String) -> Vec<Statement> {
@@ -152,7 +180,11 @@ pub(super) fn prune_to(last: &Link, seal: String) -> Vec<Statement> {
 }
 
 fn link(row: &Row) -> Result<Link> {
-    Ok(Link { chain: row.get("chain")?, seq: row.get("seq")?, mac: row.get("mac")? })
+    Ok(Link {
+        chain: row.get("chain")?,
+        seq: row.get("seq")?,
+        mac: row.get("mac")?,
+    })
 }
 
 fn event(row: &Row) -> Result<Event> {

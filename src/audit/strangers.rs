@@ -37,7 +37,10 @@ impl Strangers {
             count: Some(count),
             ..Event::new(REQUEST, Actor::named(Actor::ANONYMOUS), Subject::default())
         };
-        std::mem::take(&mut self.counted).into_iter().map(tally).collect()
+        std::mem::take(&mut self.counted)
+            .into_iter()
+            .map(tally)
+            .collect()
     }
 }
 
@@ -49,10 +52,20 @@ mod tests {
     #[test]
     fn ten_a_second_are_recorded_and_the_rest_counted() {
         let mut strangers = Strangers::default();
-        let refusal = |at| Event { ts: Time(at), status: Some(401), ..Event::default() };
-        let recorded = (1000..3000).step_by(10).filter(|&at| strangers.admit(&refusal(at))).count();
+        let refusal = |at| Event {
+            ts: Time(at),
+            status: Some(401),
+            ..Event::default()
+        };
+        let recorded = (1000..3000)
+            .step_by(10)
+            .filter(|&at| strangers.admit(&refusal(at)))
+            .count();
         let tallies = strangers.take_tallies();
-        assert_eq!((recorded, tallies.len(), tallies[0].count), (20, 1, Some(180)));
+        assert_eq!(
+            (recorded, tallies.len(), tallies[0].count),
+            (20, 1, Some(180))
+        );
         assert!(strangers.take_tallies().is_empty());
     }
 }

@@ -24,7 +24,12 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(db: &'a Db, key: &'a AuditKey, chain: &str) -> Self {
-        Self { db, key, at: Link::start(chain), begun: false }
+        Self {
+            db,
+            key,
+            at: Link::start(chain),
+            begun: false,
+        }
     }
 
     /// The next events, up to the first that is not in order. That one is the next call's error.
@@ -34,12 +39,18 @@ impl<'a> Walk<'a> {
         let mut events = store::after(
             self.db,
             &chain,
-            if std::mem::replace(&mut self.begun, true) { self.at.seq } else { i64::MIN },
+            if std::mem::replace(&mut self.begun, true) {
+                self.at.seq
+            } else {
+                i64::MIN
+            },
         )
         .await?;
         // Read second, since a service may be pruning meanwhile.
         if let Some((anchor, seal)) = store::anchor(self.db, &chain).await?
-            && events.first().is_none_or(|(first, _)| first.seq != self.at.seq + 1)
+            && events
+                .first()
+                .is_none_or(|(first, _)| first.seq != self.at.seq + 1)
             && anchor.seq > self.at.seq
         {
             ensure!(
@@ -80,15 +91,19 @@ impl<'a> Walk<'a> {
 
 /// Gives each chain's head. Removal from a chain's end shows only against `saved` heads.
 pub(crate) async fn verify(db: &Db, key: &AuditKey, saved: &[Link]) -> anyhow::Result<Vec<Link>> {
-    let (ours, others): (Vec<_>, Vec<_>) =
-        store::chains(db).await?.into_iter().partition(|chain| key.made(chain));
+    let (ours, others): (Vec<_>, Vec<_>) = store::chains(db)
+        .await?
+        .into_iter()
+        .partition(|chain| key.made(chain));
     let mut heads = Vec::new();
     for chain in ours {
         let mut walk = Walk::new(db, key, &chain);
         loop {
             let batch = walk.batch().await?;
             for head in saved.iter().filter(|head| head.chain == chain) {
-                let replaced = batch.iter().any(|(link, _)| link.seq == head.seq && link != head);
+                let replaced = batch
+                    .iter()
+                    .any(|(link, _)| link.seq == head.seq && link != head);
                 ensure!(
                     !replaced,
                     "chain {chain} no longer leads to its saved head, number {}: its end was removed and written over",
@@ -107,7 +122,10 @@ pub(crate) async fn verify(db: &Db, key: &AuditKey, saved: &[Link]) -> anyhow::R
         );
     }
     for head in saved {
-        let reached = heads.iter().find(|now| now.chain == head.chain).map_or(0, |now| now.seq);
+        let reached = heads
+            .iter()
+            .find(|now| now.chain == head.chain)
+            .map_or(0, |now| now.seq);
         ensure!(
             reached >= head.seq,
             "events number {} to {} were removed from the end of chain {}",
@@ -140,10 +158,15 @@ async fn prune(db: &Db, key: &AuditKey, chain: &str, cutoff: Time) -> anyhow::Re
     let mut walk = Walk::new(db, key, chain);
     loop {
         let batch = walk.batch().await?;
-        let Some((last, _)) = batch.iter().take_while(|(_, event)| event.ts < cutoff).last() else {
+        let Some((last, _)) = batch
+            .iter()
+            .take_while(|(_, event)| event.ts < cutoff)
+            .last()
+        else {
             return Ok(());
         };
-        db.commit(Survive::Crash, store::prune_to(last, key.seal(last))).await?;
+        db.commit(Survive::Crash, store::prune_to(last, key.seal(last)))
+            .await?;
         if *last != walk.at {
             return Ok(());
         }

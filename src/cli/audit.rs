@@ -1,5 +1,8 @@
 //! `loggia audit`
-#![expect(clippy::disallowed_methods, reason = "the operator names the file of heads")]
+#![expect(
+    clippy::disallowed_methods,
+    reason = "the operator names the file of heads"
+)]
 
 use std::{
     io::Write,
@@ -33,11 +36,17 @@ enum Verb {
 impl AuditLog {
     pub async fn run(self) -> anyhow::Result<()> {
         let Verb::Verify { heads } = self.verb;
-        let saved = heads.as_deref().map(read_heads).transpose()?.unwrap_or_default();
+        let saved = heads
+            .as_deref()
+            .map(read_heads)
+            .transpose()?
+            .unwrap_or_default();
         let (db, key) = self.database.open().await?;
         let heads = audit::verify(&db, &key, &saved).await;
         db.close().await;
-        Ok(heads?.iter().try_for_each(|head| writeln!(std::io::stdout(), "{head}"))?)
+        Ok(heads?
+            .iter()
+            .try_for_each(|head| writeln!(std::io::stdout(), "{head}"))?)
     }
 }
 
@@ -51,7 +60,8 @@ fn read_heads(path: &Path) -> anyhow::Result<Vec<Link>> {
         .filter(|(line, _)| !line.trim().is_empty());
     lines
         .map(|(line, number)| {
-            line.parse().map_err(|why| anyhow!("{}, line {number}: {why}", path.display()))
+            line.parse()
+                .map_err(|why| anyhow!("{}, line {number}: {why}", path.display()))
         })
         .collect()
 }

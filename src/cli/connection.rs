@@ -39,7 +39,10 @@ impl Connection {
     /// Whether one is named, or runs on the data folder.
     pub fn has_service(&self) -> bool {
         self.url.is_some()
-            || self.data_dir.get().is_ok_and(|data_dir| data_dir.running_service().is_ok())
+            || self
+                .data_dir
+                .get()
+                .is_ok_and(|data_dir| data_dir.running_service().is_ok())
     }
 
     /// The owner's token goes only to the service that runs on its data folder.

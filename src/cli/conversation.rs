@@ -14,7 +14,11 @@ const PREVIEW_LINES: usize = 8;
 pub(super) fn print(entry: &Entry, full: bool) -> io::Result<()> {
     let (dim, alarm) = (Style::new().dimmed(), AnsiColor::Red.on_default());
     let (label, label_style, style) = match (entry.r#type, entry.kind) {
-        (EntryType::User, _) => ("user", AnsiColor::Cyan.on_default().bold(), Style::new().bold()),
+        (EntryType::User, _) => (
+            "user",
+            AnsiColor::Cyan.on_default().bold(),
+            Style::new().bold(),
+        ),
         (EntryType::Agent, _) => ("agent", AnsiColor::Green.on_default().bold(), Style::new()),
         (EntryType::Thinking, _) => ("thinking", dim, dim.italic()),
         (EntryType::ToolCall, _) => ("call", AnsiColor::Yellow.on_default(), Style::new()),
@@ -24,8 +28,9 @@ pub(super) fn print(entry: &Entry, full: bool) -> io::Result<()> {
         (EntryType::System, Some(Kind::Damaged)) => ("DAMAGED", alarm.bold(), dim),
         (EntryType::System, _) => ("system", AnsiColor::Magenta.on_default(), dim),
     };
-    let mut lines: Vec<_> =
-        harmless_lines(entry.content.trim_end()).map(|line| (style, line)).collect();
+    let mut lines: Vec<_> = harmless_lines(entry.content.trim_end())
+        .map(|line| (style, line))
+        .collect();
     if !full
         && matches!(entry.r#type, EntryType::ToolResult | EntryType::System)
         && lines.len() > PREVIEW_LINES + 1
@@ -34,12 +39,17 @@ pub(super) fn print(entry: &Entry, full: bool) -> io::Result<()> {
         let hidden = PREVIEW_LINES / 2..lines.len() - PREVIEW_LINES / 2;
         lines.splice(
             hidden.clone(),
-            [(dim, format!("… {} more lines (--full shows them)", hidden.len()))],
+            [(
+                dim,
+                format!("… {} more lines (--full shows them)", hidden.len()),
+            )],
         );
     }
     let notes = [
         (entry.images > 0).then(|| format!("images: {}", entry.images)),
-        entry.cut.map(|bytes| format!("shortened from {bytes} bytes")),
+        entry
+            .cut
+            .map(|bytes| format!("shortened from {bytes} bytes")),
         entry.subagent.as_ref().map(|id| format!("subagent {id}")),
         entry.rewind.map(|n| format!("rewound to entry {n}")),
         entry.sidechain.then(|| "in a subagent".into()),
@@ -50,10 +60,15 @@ pub(super) fn print(entry: &Entry, full: bool) -> io::Result<()> {
             .flatten()
             .map(|note| (dim, format!("[{}]", super::terminal::one_line(&note)))),
     );
-    let time = entry.time.map(|time| local_time(time, "%H:%M:%S")).unwrap_or_default();
+    let time = entry
+        .time
+        .map(|time| local_time(time, "%H:%M:%S"))
+        .unwrap_or_default();
     let mut text = format!("{dim}{time:8}{dim:#} {label_style}{label:8}{label_style:#} ");
-    let styled: Vec<_> =
-        lines.iter().map(|(style, line)| format!("{style}{line}{style:#}")).collect();
+    let styled: Vec<_> = lines
+        .iter()
+        .map(|(style, line)| format!("{style}{line}{style:#}"))
+        .collect();
     text += &styled.join(&format!("\n{:18}", ""));
     writeln!(anstream::stdout(), "{text}")
 }

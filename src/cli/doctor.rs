@@ -24,7 +24,10 @@ pub(super) struct Doctor {
 impl Doctor {
     pub async fn run(self) -> anyhow::Result<()> {
         let mut diagnosis: Diagnosis = if self.connection.has_service() {
-            self.connection.client()?.get("/api/v1/diagnosis", &[]).await?
+            self.connection
+                .client()?
+                .get("/api/v1/diagnosis", &[])
+                .await?
         } else {
             remark("no service is running, so this is what one would find");
             let scratch = tempfile::tempdir()?;
@@ -51,7 +54,12 @@ impl Doctor {
 }
 
 fn print(Diagnosis { version, roots }: &Diagnosis) -> anyhow::Result<()> {
-    writeln!(std::io::stdout(), "loggia {} on {}\n", one_line(version), std::env::consts::OS)?;
+    writeln!(
+        std::io::stdout(),
+        "loggia {} on {}\n",
+        one_line(version),
+        std::env::consts::OS
+    )?;
     let (mut root_rows, mut version_rows) = (Vec::new(), Vec::new());
     for root in roots {
         let watching = match root.watching {
@@ -73,9 +81,16 @@ fn print(Diagnosis { version, roots }: &Diagnosis) -> anyhow::Result<()> {
             plain(watching),
         ]);
         for (version, found) in &root.versions {
-            let unknown: Vec<_> =
-                found.unknown.iter().map(|(name, count)| format!("{name} ({count})")).collect();
-            let unknown = if unknown.is_empty() { "none".into() } else { unknown.join(", ") };
+            let unknown: Vec<_> = found
+                .unknown
+                .iter()
+                .map(|(name, count)| format!("{name} ({count})"))
+                .collect();
+            let unknown = if unknown.is_empty() {
+                "none".into()
+            } else {
+                unknown.join(", ")
+            };
             version_rows.push(vec![
                 plain(&root.runtime),
                 plain(version),
@@ -90,5 +105,14 @@ fn print(Diagnosis { version, roots }: &Diagnosis) -> anyhow::Result<()> {
         return Ok(());
     }
     writeln!(std::io::stdout())?;
-    print_table(&["HARNESS", "VERSION", "TRANSCRIPTS", "DAMAGED", "UNKNOWN RECORDS"], version_rows)
+    print_table(
+        &[
+            "HARNESS",
+            "VERSION",
+            "TRANSCRIPTS",
+            "DAMAGED",
+            "UNKNOWN RECORDS",
+        ],
+        version_rows,
+    )
 }

@@ -33,8 +33,16 @@ impl Files {
 
     pub fn settings(self) -> anyhow::Result<Settings> {
         let roots = harness::roots(self.root);
-        ensure!(!roots.is_empty(), "cannot find a home folder; set HOME, or give --root");
-        Ok(Settings { roots, poll: self.poll, stuck_after: STUCK_AFTER.parse()?, search: false })
+        ensure!(
+            !roots.is_empty(),
+            "cannot find a home folder; set HOME, or give --root"
+        );
+        Ok(Settings {
+            roots,
+            poll: self.poll,
+            stuck_after: STUCK_AFTER.parse()?,
+            search: false,
+        })
     }
 }
 

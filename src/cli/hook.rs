@@ -29,7 +29,9 @@ struct SessionStart {
 
 impl Hook {
     pub async fn run(self) -> anyhow::Result<()> {
-        let Some(work_item) = self.work_item.filter(|name| !name.is_empty()) else { return Ok(()) };
+        let Some(work_item) = self.work_item.filter(|name| !name.is_empty()) else {
+            return Ok(());
+        };
         let attempt = async {
             let work_item = work_item.parse().context("LOGGIA_REF")?;
             // Reads one value, and does not wait for the pipe to close.
@@ -47,7 +49,9 @@ impl Hook {
                 cwd: start.cwd,
             };
             // `/clear` and a resume start the session again, perhaps under a new id.
-            register(&self.connection, &work_item, &session, true).await.map(drop)
+            register(&self.connection, &work_item, &session, true)
+                .await
+                .map(drop)
         };
         let outcome = tokio::time::timeout(PATIENCE, attempt).await;
         outcome

@@ -35,7 +35,9 @@ pub(super) struct Join {
 
 impl Join {
     pub fn uplink(self, trust: Trust) -> anyhow::Result<Option<Uplink>> {
-        let Some(gateway) = self.join else { return Ok(None) };
+        let Some(gateway) = self.join else {
+            return Ok(None);
+        };
         let workspace = self.workspace.context("--join needs --workspace ID")?;
         ensure!(
             self.all != self.cwd.is_some(),

@@ -28,7 +28,13 @@ pub(super) struct Ls {
     #[arg(long, env = "LOGGIA_PARENT", value_name = "ID")]
     parent: Option<SessionId>,
     /// How many to show, the latest activity first
-    #[arg(short = 'n', long, env = "LOGGIA_LIMIT", value_name = "N", default_value = "50")]
+    #[arg(
+        short = 'n',
+        long,
+        env = "LOGGIA_LIMIT",
+        value_name = "N",
+        default_value = "50"
+    )]
     limit: NonZero<usize>,
     #[command(flatten)]
     format: Format,
@@ -45,7 +51,10 @@ impl Ls {
         if let Some(parent) = &self.parent {
             filters.push(("parent", self.source.find(&client, parent).await?.id));
         }
-        let listing = self.source.list(&client, &filters, self.limit.get()).await?;
+        let listing = self
+            .source
+            .list(&client, &filters, self.limit.get())
+            .await?;
         let all = &listing.transcripts;
         if self.format.json {
             all.iter().try_for_each(print_json)?;
@@ -60,7 +69,10 @@ impl Ls {
         }
         remark_on(listing.unreachable);
         if listing.next.is_some() {
-            remark(&format!("these are the latest {}; --limit shows more", all.len()));
+            remark(&format!(
+                "these are the latest {}; --limit shows more",
+                all.len()
+            ));
         }
         Ok(())
     }
@@ -70,10 +82,16 @@ impl Ls {
 fn distinct_length(all: &[Summary]) -> usize {
     let mut ids: Vec<_> = all.iter().map(|summary| &summary.id).collect();
     ids.sort_unstable();
-    let shared = ids
-        .windows(2)
-        .map(|pair| pair[0].chars().zip(pair[1].chars()).take_while(|(a, b)| a == b).count());
-    shared.map(|length| length + 1).fold(SHORTEST_ID, usize::max)
+    let shared = ids.windows(2).map(|pair| {
+        pair[0]
+            .chars()
+            .zip(pair[1].chars())
+            .take_while(|(a, b)| a == b)
+            .count()
+    });
+    shared
+        .map(|length| length + 1)
+        .fold(SHORTEST_ID, usize::max)
 }
 
 fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
@@ -84,17 +102,33 @@ fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
         State::Idle => Style::new(),
         State::Ended => Style::new().dimmed(),
     };
-    let project =
-        summary.cwd.as_deref().map(Path::new).and_then(Path::file_name).unwrap_or_default();
+    let project = summary
+        .cwd
+        .as_deref()
+        .map(Path::new)
+        .and_then(Path::file_name)
+        .unwrap_or_default();
     vec![
         plain(
             summary
                 .id
                 .chars()
-                .take(if summary.parent.is_some() { usize::MAX } else { id_length })
+                .take(if summary.parent.is_some() {
+                    usize::MAX
+                } else {
+                    id_length
+                })
                 .collect::<String>(),
         ),
-        (colour, if summary.file_gone { "kept" } else { summary.state.name() }.into()),
+        (
+            colour,
+            if summary.file_gone {
+                "kept"
+            } else {
+                summary.state.name()
+            }
+            .into(),
+        ),
         plain(summary.since.map(age).unwrap_or_default()),
         plain(clip(
             &summary
@@ -109,7 +143,10 @@ fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
         plain(clip(summary.title.as_deref().unwrap_or_default(), 36)),
         match &summary.reason {
             Some(reason) => (colour, reason.clone()),
-            None => (Style::new().dimmed(), summary.doing.clone().unwrap_or_default()),
+            None => (
+                Style::new().dimmed(),
+                summary.doing.clone().unwrap_or_default(),
+            ),
         },
     ]
 }

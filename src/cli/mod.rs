@@ -86,7 +86,9 @@ enum Command {
 
 pub(crate) fn run() -> ExitCode {
     // A hook that fails shows an error in the harness, and status 2 can block it.
-    let is_hook = std::env::args_os().nth(1).is_some_and(|verb| verb == "hook");
+    let is_hook = std::env::args_os()
+        .nth(1)
+        .is_some_and(|verb| verb == "hook");
     let (problem, status) = match Cli::try_parse() {
         Err(usage) if !usage.use_stderr() => usage.exit(),
         Err(usage) => (first_paragraph(&usage.to_string()), 2),
@@ -101,8 +103,15 @@ pub(crate) fn run() -> ExitCode {
 }
 
 fn first_paragraph(usage: &str) -> String {
-    let paragraph = usage.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-    format!("{} (see --help)", paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
+    let paragraph = usage
+        .trim_start_matches("error: ")
+        .split("\n\n")
+        .next()
+        .unwrap_or_default();
+    format!(
+        "{} (see --help)",
+        paragraph.split_whitespace().collect::<Vec<_>>().join(" ")
+    )
 }
 
 fn execute(command: Command) -> anyhow::Result<()> {
@@ -140,7 +149,9 @@ fn execute(command: Command) -> anyhow::Result<()> {
 
 /// A `--cwd` as a harness records it: with links resolved, if it exists here.
 fn real_path(directory: &Path) -> anyhow::Result<String> {
-    let path =
-        directory.canonicalize().or_else(|_| std::path::absolute(directory)).context("--cwd")?;
+    let path = directory
+        .canonicalize()
+        .or_else(|_| std::path::absolute(directory))
+        .context("--cwd")?;
     Ok(path.display().to_string())
 }

@@ -42,8 +42,9 @@ impl Open {
         let page = match (&self.id, &self.source.workspace) {
             (Some(id), _) => {
                 let found = self.source.find(&client, id).await?;
-                let place =
-                    found.workspace.map_or("t".into(), |workspace| format!("w/{workspace}"));
+                let place = found
+                    .workspace
+                    .map_or("t".into(), |workspace| format!("w/{workspace}"));
                 format!("/{place}/{}", found.id)
             }
             (None, Some(workspace)) => format!("/w/{workspace}"),
@@ -78,10 +79,21 @@ pub(super) fn sign_in_link(base: &str, code: &str) -> String {
 }
 
 pub(super) fn in_browser(link: &str) {
-    let mut command = Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
-    match command.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    let mut command = Command::new(if cfg!(target_os = "macos") {
+        "open"
+    } else {
+        "xdg-open"
+    });
+    match command
+        .arg(link)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
     {
         Ok(mut opener) => drop(std::thread::spawn(move || opener.wait())),
-        Err(cause) => remark(&format!("cannot start a browser ({cause}); open the link yourself")),
+        Err(cause) => remark(&format!(
+            "cannot start a browser ({cause}); open the link yourself"
+        )),
     }
 }

@@ -26,7 +26,10 @@ pub(super) fn allow_many_connections() {
     let most = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(
         Resource::Nofile,
-        Rlimit { current: most.or(Some(OPEN_FILES_AT_LEAST)), maximum: most },
+        Rlimit {
+            current: most.or(Some(OPEN_FILES_AT_LEAST)),
+            maximum: most,
+        },
     );
 }
 

@@ -17,7 +17,10 @@ pub(super) async fn show(mut progress: watch::Receiver<Progress>) {
         )
         .expect("the template is valid"),
     );
-    while tokio::time::timeout(REDRAW_EVERY, progress.wait_for(|now| now.finished)).await.is_err() {
+    while tokio::time::timeout(REDRAW_EVERY, progress.wait_for(|now| now.finished))
+        .await
+        .is_err()
+    {
         let now = *progress.borrow();
         bar.set_length(now.bytes);
         bar.set_position(now.bytes_read);

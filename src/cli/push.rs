@@ -24,7 +24,12 @@ const RETRY_EVERY: Duration = Duration::from_millis(500);
 #[derive(Args)]
 pub(super) struct PushOnce {
     /// Give up once the gateway has stored nothing for this long
-    #[arg(long, env = "LOGGIA_TIMEOUT", value_name = "PERIOD", default_value = "20s")]
+    #[arg(
+        long,
+        env = "LOGGIA_TIMEOUT",
+        value_name = "PERIOD",
+        default_value = "20s"
+    )]
     timeout: Period,
     /// Also trust the authorities in this PEM file
     #[arg(long, env = "LOGGIA_CA_CERT", value_name = "FILE")]
@@ -45,7 +50,9 @@ impl PushOnce {
             .context("give --join URL")?;
         // The data folder has the registrations, but a service may hold it, and a sandbox may have none.
         let (own, scratch) = (
-            self.data_dir.get().and_then(|data_dir| Ok((data_dir.lock()?, data_dir))),
+            self.data_dir
+                .get()
+                .and_then(|data_dir| Ok((data_dir.lock()?, data_dir))),
             tempfile::tempdir(),
         );
         let data_dir = match (&own, &scratch) {
@@ -64,8 +71,12 @@ impl PushOnce {
         bar.set_style(indicatif::ProgressStyle::with_template(
             "pushing {wide_bar} {pos} of {len} transcripts, {msg} entries",
         )?);
-        let outcome =
-            send_all(&mut pusher, Duration::from_millis(self.timeout.0 as u64), &bar).await;
+        let outcome = send_all(
+            &mut pusher,
+            Duration::from_millis(self.timeout.0 as u64),
+            &bar,
+        )
+        .await;
         bar.finish_and_clear();
         outcome.with_context(|| {
             format!(
@@ -77,7 +88,10 @@ impl PushOnce {
 
         let progress = pusher.progress;
         if let Some((id, why)) = progress.unread.first_key_value() {
-            bail!("{} not stored, such as {id}: {why}", transcripts_are(progress.unread.len()));
+            bail!(
+                "{} not stored, such as {id}: {why}",
+                transcripts_are(progress.unread.len())
+            );
         }
         if let Some(root) = node
             .diagnose()
@@ -86,12 +100,18 @@ impl PushOnce {
             .iter()
             .find(|root| root.watching == Watching::Unreadable || root.unreadable > 0)
         {
-            bail!("some of {} cannot be read, and is not stored; the rest is", root.path);
+            bail!(
+                "some of {} cannot be read, and is not stored; the rest is",
+                root.path
+            );
         }
         let deleted = if progress.deleted.is_empty() {
             String::new()
         } else {
-            format!(", and {} that an admin deleted were left out", progress.deleted.len())
+            format!(
+                ", and {} that an admin deleted were left out",
+                progress.deleted.len()
+            )
         };
         remark(&format!(
             "{} stored, with {}{deleted}",

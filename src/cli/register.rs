@@ -23,7 +23,12 @@ pub(super) struct Register {
     #[arg(long, env = "LOGGIA_CWD", value_name = "DIR", default_value = ".")]
     cwd: PathBuf,
     /// The agent program
-    #[arg(long, env = "LOGGIA_HARNESS", value_name = "NAME", default_value = "claude")]
+    #[arg(
+        long,
+        env = "LOGGIA_HARNESS",
+        value_name = "NAME",
+        default_value = "claude"
+    )]
     harness: String,
     /// Replace the work item's active session
     #[arg(long, env = "LOGGIA_FORCE", value_parser = FalseyValueParser::new())]
@@ -46,7 +51,11 @@ impl Register {
         Ok(writeln!(
             std::io::stdout(),
             "{}",
-            if self.format.json { answer.to_string() } else { one_line(&line) }
+            if self.format.json {
+                answer.to_string()
+            } else {
+                one_line(&line)
+            }
         )?)
     }
 }
@@ -57,7 +66,14 @@ pub(super) async fn register(
     session: &HarnessSession,
     force: bool,
 ) -> anyhow::Result<Value> {
-    let HarnessSession { harness, harness_session_id, cwd } = session;
+    let HarnessSession {
+        harness,
+        harness_session_id,
+        cwd,
+    } = session;
     let body = json!({"ref": work_item, "harness": harness, "harnessSessionId": harness_session_id, "cwd": cwd, "force": force});
-    connection.client()?.post("/api/v1/sessions/register", &body).await
+    connection
+        .client()?
+        .post("/api/v1/sessions/register", &body)
+        .await
 }

@@ -29,7 +29,13 @@ pub(super) struct Search {
     #[arg(long, env = "LOGGIA_TYPES")]
     types: Option<Types>,
     /// How many to show, the newest first
-    #[arg(short = 'n', long, env = "LOGGIA_LIMIT", value_name = "N", default_value = "20")]
+    #[arg(
+        short = 'n',
+        long,
+        env = "LOGGIA_LIMIT",
+        value_name = "N",
+        default_value = "20"
+    )]
     limit: NonZero<u64>,
     #[command(flatten)]
     narrowing: Narrowing,
@@ -53,17 +59,25 @@ impl Search {
             let mut query = filters.clone();
             query.push(("limit", left.min(SearchQuery::GREATEST_LIMIT).to_string()));
             query.extend(after.clone().map(|after| ("after", after)));
-            let found: Hits = client.get(&format!("{}/search", self.source.base()), &query).await?;
+            let found: Hits = client
+                .get(&format!("{}/search", self.source.base()), &query)
+                .await?;
             if found.indexing && after.is_none() && polls < POLLS_WHILE_INDEXING {
                 polls += 1;
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             }
-            found
-                .hits
-                .iter()
-                .try_for_each(|hit| if self.format.json { print_json(hit) } else { print(hit) })?;
-            (after, left) = (found.next.clone(), left.saturating_sub(found.hits.len() as u64));
+            found.hits.iter().try_for_each(|hit| {
+                if self.format.json {
+                    print_json(hit)
+                } else {
+                    print(hit)
+                }
+            })?;
+            (after, left) = (
+                found.next.clone(),
+                left.saturating_sub(found.hits.len() as u64),
+            );
             if after.is_none() || left == 0 {
                 break found;
             }
@@ -104,5 +118,9 @@ fn print(hit: &Hit) -> anyhow::Result<()> {
         local_time(hit.time, "%Y-%m-%d %H:%M"),
         clip(&one_line(hit.title.as_deref().unwrap_or_default()), 50),
     );
-    Ok(writeln!(anstream::stdout(), "{dim}{time} {place} #{}{dim:#} {title}\n  {snippet}", hit.n)?)
+    Ok(writeln!(
+        anstream::stdout(),
+        "{dim}{time} {place} #{}{dim:#} {title}\n  {snippet}",
+        hit.n
+    )?)
 }

@@ -77,8 +77,15 @@ impl Serve {
             "a gateway cannot dial {}; give --advertise URL",
             bound.address.ip()
         );
-        let stores = bound.stores(open_sqlite(&data_dir).await?, Audit::MAIN).await?;
-        let Stores { db, audit, access, archive } = &stores;
+        let stores = bound
+            .stores(open_sqlite(&data_dir).await?, Audit::MAIN)
+            .await?;
+        let Stores {
+            db,
+            audit,
+            access,
+            archive,
+        } = &stores;
         let owner = ensure_owner_token(
             &data_dir,
             access,
@@ -101,7 +108,8 @@ impl Serve {
             tokio::spawn(Pusher::keep_up(reader, destination, bound.stop.clone()))
         };
         local.pushers.extend(
-            self.keep.then(|| push(node.read_everything(), Destination::Kept(archive.clone()))),
+            self.keep
+                .then(|| push(node.read_everything(), Destination::Kept(archive.clone()))),
         );
         match uplink {
             Some(uplink) if self.push => {
@@ -133,7 +141,11 @@ impl Serve {
             in_browser(&link);
         }
         for root in &roots {
-            let note = if root.path().is_dir() { "" } else { " (not there yet)" };
+            let note = if root.path().is_dir() {
+                ""
+            } else {
+                " (not there yet)"
+            };
             tracing::info!(
                 "reading {} transcripts from {}{note}",
                 root.runtime(),

@@ -85,7 +85,10 @@ impl ServiceFlags {
         };
         let dialler = Dialler::new(rules, trust.clone())?;
         let listener = http::bind(self.listen).with_context(|| {
-            format!("cannot listen on {} (choose another with --listen)", self.listen)
+            format!(
+                "cannot listen on {} (choose another with --listen)",
+                self.listen
+            )
         })?;
         let scheme = if tls.is_some() { "https" } else { "http" };
         Ok(Bound {
@@ -110,7 +113,11 @@ impl ServiceFlags {
 impl Bound {
     /// `writer` names the audit chain.
     pub async fn stores(&self, (db, key): (Db, AuditKey), writer: &str) -> anyhow::Result<Stores> {
-        tokio::spawn(audit::keep_pruned(db.clone(), key.clone(), self.flags.audit_days));
+        tokio::spawn(audit::keep_pruned(
+            db.clone(),
+            key.clone(),
+            self.flags.audit_days,
+        ));
         let audit = Audit::start(db.clone(), key, writer);
         Ok(Stores {
             archive: Archive::start(db.clone(), audit.clone(), self.policy),
@@ -135,14 +142,31 @@ impl Bound {
 
     pub fn announce(&self) {
         // Whoever started the service need not be reading.
-        let _ = writeln!(std::io::stdout(), "listening on {}://{}", self.scheme, self.address);
+        let _ = writeln!(
+            std::io::stdout(),
+            "listening on {}://{}",
+            self.scheme,
+            self.address
+        );
     }
 
     /// Answers until a signal comes.
     pub async fn serve(
         self,
-        Stores { db, audit, access, archive }: Stores,
-        Local { node, membership, is_joined, keeps, demo, pushers }: Local,
+        Stores {
+            db,
+            audit,
+            access,
+            archive,
+        }: Stores,
+        Local {
+            node,
+            membership,
+            is_joined,
+            keeps,
+            demo,
+            pushers,
+        }: Local,
     ) {
         let Self { flags, scheme, .. } = self;
         let require_token = flags.expose || flags.require_token || node.is_none() || is_joined;
@@ -153,15 +177,22 @@ impl Bound {
             db: db.clone(),
             access,
             audit: audit.clone(),
-            posture: Posture { require_token, allowed_origins: flags.allow_origin, scheme },
+            posture: Posture {
+                require_token,
+                allowed_origins: flags.allow_origin,
+                scheme,
+            },
             max_streams: flags.max_streams,
             demo,
             stop: self.stop.clone(),
         });
         let last_pushes = async {
             self.stop.cancelled().await;
-            tokio::time::timeout(Duration::from_secs(2), futures_util::future::join_all(pushers))
-                .await
+            tokio::time::timeout(
+                Duration::from_secs(2),
+                futures_util::future::join_all(pushers),
+            )
+            .await
         };
         let _ = tokio::join!(
             http::serve(self.listener, self.tls, router, self.stop.clone()),

@@ -24,19 +24,39 @@ pub(super) struct ServiceFlags {
     #[arg(long, env = "LOGGIA_REQUIRE_TOKEN", value_parser = FalseyValueParser::new())]
     pub require_token: bool,
     /// Let pages from this exact origin call the service
-    #[arg(long, env = "LOGGIA_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "LOGGIA_ALLOW_ORIGIN",
+        value_name = "ORIGIN",
+        value_delimiter = ','
+    )]
     pub allow_origin: Vec<Origin>,
     /// Serve HTTPS with the certificate chain in this PEM file
-    #[arg(long, env = "LOGGIA_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    #[arg(
+        long,
+        env = "LOGGIA_TLS_CERT",
+        value_name = "FILE",
+        requires = "tls_key"
+    )]
     pub tls_cert: Option<PathBuf>,
     /// The certificate's private key, in PEM
-    #[arg(long, env = "LOGGIA_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    #[arg(
+        long,
+        env = "LOGGIA_TLS_KEY",
+        value_name = "FILE",
+        requires = "tls_cert"
+    )]
     pub tls_key: Option<PathBuf>,
     /// Also trust the authorities in this PEM file, for a gateway's or a node's certificate
     #[arg(long, env = "LOGGIA_CA_CERT", value_name = "FILE")]
     pub ca_cert: Option<PathBuf>,
     /// The most streams and waits that may be open at once
-    #[arg(long, env = "LOGGIA_MAX_STREAMS", value_name = "N", default_value = "20000")]
+    #[arg(
+        long,
+        env = "LOGGIA_MAX_STREAMS",
+        value_name = "N",
+        default_value = "20000"
+    )]
     pub max_streams: usize,
     /// Dial nodes at these loopback addresses, though the service does not listen there
     #[arg(long, env = "LOGGIA_ALLOW_UPSTREAM", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
@@ -65,7 +85,9 @@ fn socket_address(text: &str) -> Result<SocketAddr, String> {
     let addresses = text
         .to_socket_addrs()
         .map_err(|error| format!("{error}; give one such as 127.0.0.1:5644"))?;
-    addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "that name has no address".into())
+    addresses
+        .min_by_key(SocketAddr::is_ipv6)
+        .ok_or_else(|| "that name has no address".into())
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
@@ -73,8 +95,12 @@ fn size(text: &str) -> Result<u64, &'static str> {
     let unit = unit.to_ascii_lowercase();
     let (base, prefix) = unit
         .strip_suffix("ib")
-        .map_or((1000_f64, unit.trim_end_matches('b')), |prefix| (1024.0, prefix));
-    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
+        .map_or((1000_f64, unit.trim_end_matches('b')), |prefix| {
+            (1024.0, prefix)
+        });
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|known| *known == prefix);
     let bytes = number
         .trim()
         .parse::<f64>()

@@ -36,7 +36,12 @@ pub(super) struct Narrowing {
 
 impl Narrowing {
     pub fn to_query(&self) -> anyhow::Result<Vec<(&'static str, String)>> {
-        let cwd = self.cwd.as_deref().map(real_path).transpose()?.map(|cwd| ("cwd", cwd));
+        let cwd = self
+            .cwd
+            .as_deref()
+            .map(real_path)
+            .transpose()?
+            .map(|cwd| ("cwd", cwd));
         Ok(self
             .runtime
             .clone()
@@ -57,7 +62,9 @@ impl Source {
     pub fn base(&self) -> String {
         self.workspace
             .as_ref()
-            .map_or("/api/v1".into(), |workspace| format!("/workspaces/{workspace}"))
+            .map_or("/api/v1".into(), |workspace| {
+                format!("/workspaces/{workspace}")
+            })
     }
 
     /// Up to `limit` summaries, once the service's first pass is over.
@@ -70,15 +77,23 @@ impl Source {
         let mut all = Listing::default();
         loop {
             let mut query = filters.to_vec();
-            query.push(("limit", (limit - all.transcripts.len()).min(1000).to_string()));
+            query.push((
+                "limit",
+                (limit - all.transcripts.len()).min(1000).to_string(),
+            ));
             query.extend(all.next.clone().map(|next| ("after", next)));
-            let part: Listing = client.get(&format!("{}/transcripts", self.base()), &query).await?;
+            let part: Listing = client
+                .get(&format!("{}/transcripts", self.base()), &query)
+                .await?;
             // Across a fleet, some node may always be starting.
             if part.indexing && part.unreachable.is_none() {
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             }
-            all = Listing { transcripts: [all.transcripts, part.transcripts].concat(), ..part };
+            all = Listing {
+                transcripts: [all.transcripts, part.transcripts].concat(),
+                ..part
+            };
             if all.next.is_none() || all.transcripts.len() >= limit {
                 return Ok(all);
             }
@@ -87,7 +102,10 @@ impl Source {
 
     /// The transcript with this id, or the only one whose id starts so.
     pub async fn find(&self, client: &Client, given: &SessionId) -> anyhow::Result<Summary> {
-        match client.get(&format!("{}/transcripts/{given}", self.base()), &[]).await {
+        match client
+            .get(&format!("{}/transcripts/{given}", self.base()), &[])
+            .await
+        {
             Err(error)
                 if error
                     .downcast_ref::<Error>()
@@ -96,16 +114,21 @@ impl Source {
         }
         let mut found = self.list(client, &[], usize::MAX).await?.transcripts;
         if let Some((parent, agent)) = given.as_str().rsplit_once('.') {
-            let parents: Vec<_> =
-                found.extract_if(.., |summary| summary.id.starts_with(parent)).collect();
+            let parents: Vec<_> = found
+                .extract_if(.., |summary| summary.id.starts_with(parent))
+                .collect();
             found.clear();
             for parent in parents {
                 let (start, children) = (
                     format!("{}.{agent}", parent.id),
-                    self.list(client, &[("parent", parent.id)], usize::MAX).await?,
+                    self.list(client, &[("parent", parent.id)], usize::MAX)
+                        .await?,
                 );
                 found.extend(
-                    children.transcripts.into_iter().filter(|child| child.id.starts_with(&start)),
+                    children
+                        .transcripts
+                        .into_iter()
+                        .filter(|child| child.id.starts_with(&start)),
                 );
             }
         } else {

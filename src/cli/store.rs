@@ -33,7 +33,9 @@ pub(super) struct Database {
 
 impl Database {
     pub async fn open(&self) -> anyhow::Result<(Db, AuditKey)> {
-        let Some(url) = &self.url else { return open_sqlite(&self.data_dir.get()?).await };
+        let Some(url) = &self.url else {
+            return open_sqlite(&self.data_dir.get()?).await;
+        };
         let key = key_from_environment()?.context("--database needs LOGGIA_AUDIT_KEY, the same 64 hex digits for every replica; `openssl rand -hex 32` makes one")?;
         Ok((Db::postgres(url).await?, key))
     }
@@ -41,12 +43,21 @@ impl Database {
 
 pub(super) async fn open_sqlite(data_dir: &DataDir) -> anyhow::Result<(Db, AuditKey)> {
     let db = Db::sqlite(&data_dir.database()?).await?;
-    Ok((db, key_from_environment()?.map_or_else(|| data_dir.audit_key(), Ok)?))
+    Ok((
+        db,
+        key_from_environment()?.map_or_else(|| data_dir.audit_key(), Ok)?,
+    ))
 }
 
 fn key_from_environment() -> anyhow::Result<Option<AuditKey>> {
-    let text = std::env::var("LOGGIA_AUDIT_KEY").ok().filter(|text| !text.is_empty());
-    text.map(|text| text.parse().map_err(|why| anyhow!("LOGGIA_AUDIT_KEY: {why}"))).transpose()
+    let text = std::env::var("LOGGIA_AUDIT_KEY")
+        .ok()
+        .filter(|text| !text.is_empty());
+    text.map(|text| {
+        text.parse()
+            .map_err(|why| anyhow!("LOGGIA_AUDIT_KEY: {why}"))
+    })
+    .transpose()
 }
 
 /// What the verbs that administer an org share.
@@ -67,7 +78,10 @@ impl Store {
         work: impl AsyncFnOnce(&Admin) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let (db, key) = self.database.open().await?;
-        let actor = Actor { org: self.org.to_string(), ..Actor::named(Actor::COMMAND_LINE) };
+        let actor = Actor {
+            org: self.org.to_string(),
+            ..Actor::named(Actor::COMMAND_LINE)
+        };
         let outcome = work(&Admin {
             db: db.clone(),
             audit: Audit::start(db.clone(), key, Audit::MAIN),

@@ -28,7 +28,13 @@ pub(super) struct Tail {
     #[arg(short, long, env = "LOGGIA_FOLLOW", value_parser = FalseyValueParser::new())]
     follow: bool,
     /// How many of the last entries to start with
-    #[arg(short = 'n', long, env = "LOGGIA_LINES", value_name = "N", default_value = "20")]
+    #[arg(
+        short = 'n',
+        long,
+        env = "LOGGIA_LINES",
+        value_name = "N",
+        default_value = "20"
+    )]
     lines: u64,
     /// Show every line of long output
     #[arg(long, env = "LOGGIA_FULL", value_parser = FalseyValueParser::new())]
@@ -104,7 +110,10 @@ impl Tail {
     /// The path of the pages, and how many entries to start with.
     async fn choose(&self, client: &Client) -> anyhow::Result<(String, u64)> {
         if let Some(id) = &self.id {
-            return Ok((format!("{}/lines", self.source.find(client, id).await?.href), self.lines));
+            return Ok((
+                format!("{}/lines", self.source.find(client, id).await?.href),
+                self.lines,
+            ));
         }
         if self.source.workspace.is_some() {
             return Ok((format!("{}/transcript", self.source.base()), self.lines));

@@ -22,7 +22,10 @@ pub(super) struct Format {
 
 /// One line, with no control characters.
 pub(super) fn one_line(text: &str) -> String {
-    harmless_lines(text).collect::<Vec<_>>().join(" ").replace('\t', " ")
+    harmless_lines(text)
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace('\t', " ")
 }
 
 pub(super) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
@@ -39,7 +42,10 @@ pub(super) fn counted(count: usize, one: &str, many: &str) -> String {
 
 pub(super) fn local_time(time: Time, pattern: &str) -> String {
     let moment = jiff::Timestamp::from_millisecond(time.0).unwrap_or_default();
-    moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(pattern).to_string()
+    moment
+        .to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime(pattern)
+        .to_string()
 }
 
 /// A style and its text.
@@ -51,13 +57,23 @@ pub(super) fn plain(text: impl ToString) -> Cell {
 
 /// Aligned columns. On a terminal, rows are cut to its width.
 pub(super) fn print_table(headings: &[&str], rows: Vec<Vec<Cell>>) -> anyhow::Result<()> {
-    let headings =
-        headings.iter().map(|heading| (Style::new().dimmed(), heading.to_string())).collect();
-    let clean =
-        |row: Vec<Cell>| row.into_iter().map(|(style, text)| (style, one_line(&text))).collect();
+    let headings = headings
+        .iter()
+        .map(|heading| (Style::new().dimmed(), heading.to_string()))
+        .collect();
+    let clean = |row: Vec<Cell>| {
+        row.into_iter()
+            .map(|(style, text)| (style, one_line(&text)))
+            .collect()
+    };
     let rows: Vec<Vec<Cell>> = [headings].into_iter().chain(rows).map(clean).collect();
     let widths: Vec<_> = (0..rows[0].len())
-        .map(|column| rows.iter().map(|row| row[column].1.width()).max().unwrap_or(0))
+        .map(|column| {
+            rows.iter()
+                .map(|row| row[column].1.width())
+                .max()
+                .unwrap_or(0)
+        })
         .collect();
     let columns = rustix::termios::tcgetwinsize(io::stdout())
         .ok()
@@ -99,11 +115,15 @@ pub(super) async fn output_closed() -> bool {
         let output = io::stdout();
         let mut watched = [PollFd::new(&output, PollFlags::empty())];
         poll(&mut watched, None).is_ok()
-            && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+            && watched[0]
+                .revents()
+                .intersects(PollFlags::ERR | PollFlags::HUP)
     };
     tokio::task::spawn_blocking(wait).await.unwrap_or(false)
 }
 
 pub(super) fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

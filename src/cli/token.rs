@@ -44,7 +44,11 @@ impl Tokens {
         let Self { verb, store } = self;
         store
             .administer(async |admin| match verb {
-                Verb::Create { role, workspace, expires } => store.print(
+                Verb::Create {
+                    role,
+                    workspace,
+                    expires,
+                } => store.print(
                     &admin
                         .create_token(role, workspace.as_ref(), expires.map(Period::hence))
                         .await?,
@@ -68,7 +72,11 @@ fn row(token: &Token) -> Vec<Cell> {
         (Some(revoked), _) => format!("revoked {}", date(revoked)),
         (_, Some(expiry)) => format!(
             "{} {}",
-            if token.is_valid(Time::now()) { "expires" } else { "expired" },
+            if token.is_valid(Time::now()) {
+                "expires"
+            } else {
+                "expired"
+            },
             date(expiry)
         ),
         _ => "valid".into(),

@@ -14,7 +14,12 @@ use crate::transcript::{Usage, UsageReport, UsageRow};
 #[derive(Args)]
 pub(super) struct ShowUsage {
     /// What to add up by
-    #[arg(long, env = "LOGGIA_BY", value_delimiter = ',', default_value = "day,project,model")]
+    #[arg(
+        long,
+        env = "LOGGIA_BY",
+        value_delimiter = ',',
+        default_value = "day,project,model"
+    )]
     by: Vec<Column>,
     /// How many days to cover, today included
     #[arg(long, env = "LOGGIA_DAYS", value_name = "N", default_value = "30", value_parser = clap::value_parser!(u16).range(1..))]
@@ -62,8 +67,9 @@ impl ShowUsage {
         query.push(("from", zone.to_timestamp(first_day.into())?.to_string()));
         query.extend(zone.iana_name().map(|name| ("tz", name.into())));
         let report = loop {
-            let report: UsageReport =
-                client.get(&format!("{}/usage", self.source.base()), &query).await?;
+            let report: UsageReport = client
+                .get(&format!("{}/usage", self.source.base()), &query)
+                .await?;
             if !report.indexing || report.unreachable.is_some() {
                 break report;
             }
@@ -76,8 +82,9 @@ impl ShowUsage {
                 .or_default()
                 .push(row.usage);
         }
-        let groups =
-            groups.into_iter().map(|(fields, each)| (fields, each.into_iter().sum::<Usage>()));
+        let groups = groups
+            .into_iter()
+            .map(|(fields, each)| (fields, each.into_iter().sum::<Usage>()));
         if self.format.json {
             for (fields, usage) in groups {
                 let given = fields
@@ -103,19 +110,25 @@ impl ShowUsage {
                 .map(String::as_str)
                 .chain(["INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE"])
                 .collect();
-            let total: Vec<_> =
-                (0..names.len()).map(|index| ("", (index == 0).then(|| "total".into()))).collect();
-            let rows = groups.chain([(total, report.rows.iter().map(|row| row.usage).sum())]).map(
-                |(fields, usage)| {
-                    let counts = [usage.input, usage.output, usage.cache_read, usage.cache_write]
-                        .map(indicatif::HumanCount);
+            let total: Vec<_> = (0..names.len())
+                .map(|index| ("", (index == 0).then(|| "total".into())))
+                .collect();
+            let rows = groups
+                .chain([(total, report.rows.iter().map(|row| row.usage).sum())])
+                .map(|(fields, usage)| {
+                    let counts = [
+                        usage.input,
+                        usage.output,
+                        usage.cache_read,
+                        usage.cache_write,
+                    ]
+                    .map(indicatif::HumanCount);
                     fields
                         .into_iter()
                         .map(|(_, value)| plain(value.unwrap_or_default()))
                         .chain(counts.map(plain))
                         .collect()
-                },
-            );
+                });
             print_table(&headings, rows.collect())?;
         }
         remark_on(report.unreachable);

@@ -36,13 +36,19 @@ impl Resolve for CheckedResolver {
         let rules = self.0.clone();
         Box::pin(async move {
             let addresses = rules.resolve(lookup(name.as_str())).await??;
-            Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
+            Ok(Box::new(
+                addresses
+                    .into_iter()
+                    .map(|address| SocketAddr::new(address, 0)),
+            ) as Addrs)
         })
     }
 }
 
 fn client(rules: &Arc<UpstreamRules>, trust: Option<&Trust>) -> anyhow::Result<reqwest::Client> {
-    Ok(builder(trust)?.dns_resolver(CheckedResolver(rules.clone())).build()?)
+    Ok(builder(trust)?
+        .dns_resolver(CheckedResolver(rules.clone()))
+        .build()?)
 }
 
 impl Dialler {
@@ -51,7 +57,12 @@ impl Dialler {
         if !matches!(trust, Trust::System) {
             let _ = secure.set(client(&rules, Some(&trust))?);
         }
-        Ok(Self { plain: client(&rules, None)?, rules, trust, secure })
+        Ok(Self {
+            plain: client(&rules, None)?,
+            rules,
+            trust,
+            secure,
+        })
     }
 
     /// The URL as it is stored. A name that does not resolve yet is taken, since each connection checks again.
@@ -74,7 +85,11 @@ impl Dialler {
                 self.plain.clone()
             })
         };
-        Ok(if url.scheme() == "https" { self.secure.get_or_init(secure) } else { &self.plain }
-            .get(url))
+        Ok(if url.scheme() == "https" {
+            self.secure.get_or_init(secure)
+        } else {
+            &self.plain
+        }
+        .get(url))
     }
 }

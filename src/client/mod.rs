@@ -48,7 +48,9 @@ pub(crate) struct Client {
 
 impl Client {
     pub fn new(url: &str, token: Option<Secret>, trust: &Trust) -> anyhow::Result<Self> {
-        let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let parsed = Url::parse(url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         let parsed = parsed.with_context(|| format!("{url} is not an http or https URL"))?;
         ensure!(
             parsed.username().is_empty() && parsed.password().is_none(),
@@ -56,7 +58,11 @@ impl Client {
         );
         let builder =
             builder((parsed.scheme() == "https").then_some(trust))?.read_timeout(READ_PATIENCE);
-        Ok(Self { http: builder.build()?, base: url.trim_end_matches('/').into(), token })
+        Ok(Self {
+            http: builder.build()?,
+            base: url.trim_end_matches('/').into(),
+            token,
+        })
     }
 
     pub fn base(&self) -> &str {
@@ -68,7 +74,8 @@ impl Client {
         path: &str,
         query: &[(&str, String)],
     ) -> anyhow::Result<T> {
-        self.json(self.request(Method::GET, path).query(query)).await
+        self.json(self.request(Method::GET, path).query(query))
+            .await
     }
 
     /// Writes a body of any length as it comes.
@@ -78,7 +85,9 @@ impl Client {
         query: &[(&str, String)],
         out: &mut impl std::io::Write,
     ) -> anyhow::Result<()> {
-        let mut response = self.send(self.request(Method::GET, path).query(query)).await?;
+        let mut response = self
+            .send(self.request(Method::GET, path).query(query))
+            .await?;
         let broken = |error| anyhow!("{} broke off its answer: {}", self.base, root_cause(error));
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             out.write_all(&chunk)?;
@@ -103,20 +112,28 @@ impl Client {
         path: &str,
         body: Vec<u8>,
     ) -> anyhow::Result<T> {
-        let request =
-            self.request(Method::POST, path).header(header::CONTENT_TYPE, "application/json");
-        self.json(request.header(header::CONTENT_ENCODING, "zstd").body(body)).await
+        let request = self
+            .request(Method::POST, path)
+            .header(header::CONTENT_TYPE, "application/json");
+        self.json(request.header(header::CONTENT_ENCODING, "zstd").body(body))
+            .await
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.base));
-        self.token.iter().fold(request, |request, token| request.bearer_auth(token.reveal()))
+        self.token.iter().fold(request, |request, token| {
+            request.bearer_auth(token.reveal())
+        })
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
         let answer = self.send(request).await?.json().await;
         answer.map_err(|error| {
-            anyhow!("{} did not answer as loggia does: {}", self.base, root_cause(error))
+            anyhow!(
+                "{} did not answer as loggia does: {}",
+                self.base,
+                root_cause(error)
+            )
         })
     }
 

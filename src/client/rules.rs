@@ -109,10 +109,14 @@ impl UpstreamRules {
     }
 
     fn check_address(&self, address: IpAddr) -> Result<(), Refused> {
-        let meanings: Vec<IpAddr> =
-            [address].into_iter().chain(embedded(address).map(IpAddr::V4)).collect();
+        let meanings: Vec<IpAddr> = [address]
+            .into_iter()
+            .chain(embedded(address).map(IpAddr::V4))
+            .collect();
         let within = |ranges: &[IpNet]| {
-            meanings.iter().any(|meaning| ranges.iter().any(|range| range.contains(meaning)))
+            meanings
+                .iter()
+                .any(|meaning| ranges.iter().any(|range| range.contains(meaning)))
         };
         if within(&NEVER) {
             Err(Refused::Never)
@@ -136,7 +140,9 @@ fn is_metadata_name(name: &str) -> bool {
 
 /// The IPv4 address that an IPv6 one stands for.
 fn embedded(address: IpAddr) -> Option<Ipv4Addr> {
-    let IpAddr::V6(address) = address else { return None };
+    let IpAddr::V6(address) = address else {
+        return None;
+    };
     let (high, low) = match address.segments() {
         [0, 0, 0, 0, 0, 0, 0, 0 | 1] => return None,
         // Compatible, mapped, translated, and NAT64.
@@ -179,7 +185,11 @@ mod tests {
             "http://a.example/#x",
             "http://[fe80::1%25eth0]",
         ] {
-            assert_eq!(UpstreamRules::default().check_url(url).err(), Some(Form), "{url}");
+            assert_eq!(
+                UpstreamRules::default().check_url(url).err(),
+                Some(Form),
+                "{url}"
+            );
         }
         for host in [
             "node.example",
@@ -215,12 +225,18 @@ mod tests {
 
     #[test]
     fn loopback_is_refused_unless_admitted_and_denial_wins() {
-        let listening = UpstreamRules { listens_on_loopback: true, ..UpstreamRules::default() };
+        let listening = UpstreamRules {
+            listens_on_loopback: true,
+            ..UpstreamRules::default()
+        };
         let allowing = UpstreamRules {
             allow: ranges(&["127.0.0.0/8", "::1/128"]),
             ..UpstreamRules::default()
         };
-        let denying = UpstreamRules { deny: allowing.allow.clone(), ..allowing.clone() };
+        let denying = UpstreamRules {
+            deny: allowing.allow.clone(),
+            ..allowing.clone()
+        };
         for host in [
             "127.0.0.1",
             "127.9.9.9",
@@ -233,14 +249,21 @@ mod tests {
         ] {
             let verdicts = [&UpstreamRules::default(), &listening, &allowing, &denying]
                 .map(|rules| verdict(rules, host));
-            assert_eq!(verdicts, [Some(Loopback), None, None, Some(Denied)], "{host}");
+            assert_eq!(
+                verdicts,
+                [Some(Loopback), None, None, Some(Denied)],
+                "{host}"
+            );
         }
     }
 
     #[test]
     fn each_answer_to_a_look_up_is_checked_and_is_what_is_dialled() {
         let answer = |addresses: &[&str]| {
-            let addresses = addresses.iter().map(|address| address.parse().unwrap()).collect();
+            let addresses = addresses
+                .iter()
+                .map(|address| address.parse().unwrap())
+                .collect();
             UpstreamRules::default()
                 .resolve(async { Ok(addresses) })
                 .now_or_never()

@@ -36,7 +36,11 @@ impl Trust {
                 let found: Vec<_> = CertificateDer::pem_file_iter(path)
                     .and_then(Iterator::collect)
                     .with_context(|| format!("cannot read --ca-cert {}", path.display()))?;
-                ensure!(!found.is_empty(), "--ca-cert {} holds no PEM certificate", path.display());
+                ensure!(
+                    !found.is_empty(),
+                    "--ca-cert {} holds no PEM certificate",
+                    path.display()
+                );
                 Ok(builder.tls_certs_merge(
                     found
                         .iter()
@@ -77,7 +81,9 @@ impl ServerCertVerifier for Pin {
         _: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         let is_pinned = fingerprint(certificate) == self.fingerprint;
-        is_pinned.then(ServerCertVerified::assertion).ok_or(CertificateError::UnknownIssuer.into())
+        is_pinned
+            .then(ServerCertVerified::assertion)
+            .ok_or(CertificateError::UnknownIssuer.into())
     }
 
     fn verify_tls12_signature(

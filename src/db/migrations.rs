@@ -22,7 +22,13 @@ pub(super) const POSTGRES: &[(&str, &str)] =
 
 pub(super) fn migrator(versions: &[(&'static str, &'static str)]) -> Migrator {
     let migrations = (1..).zip(versions).map(|(version, &(name, sql))| {
-        Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
+        Migration::new(
+            version,
+            name.into(),
+            MigrationType::Simple,
+            sql.into_sql_str(),
+            false,
+        )
     });
     Migrator::with_migrations(migrations.collect())
 }

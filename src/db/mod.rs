@@ -58,20 +58,34 @@ impl Db {
     }
 
     pub async fn search_cache(path: &Path) -> anyhow::Result<Self> {
-        sqlite::Sqlite::open(path, migrations::SEARCH_CACHE).await.map(Self::Sqlite)
+        sqlite::Sqlite::open(path, migrations::SEARCH_CACHE)
+            .await
+            .map(Self::Sqlite)
     }
 
     pub async fn postgres(url: &str) -> anyhow::Result<Self> {
-        postgres::open(url).await.map(Self::Postgres).context("cannot use --database")
+        postgres::open(url)
+            .await
+            .map(Self::Postgres)
+            .context("cannot use --database")
     }
 
     pub async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
         Ok(match self {
-            Self::Sqlite(sqlite) => sqlite
-                .watch(statement.for_sqlite().map(Row::Sqlite).fetch_all(&sqlite.readers).await)?,
+            Self::Sqlite(sqlite) => sqlite.watch(
+                statement
+                    .for_sqlite()
+                    .map(Row::Sqlite)
+                    .fetch_all(&sqlite.readers)
+                    .await,
+            )?,
             Self::Postgres(pool) => {
                 postgres::patiently(pool, async |connection| {
-                    statement.for_postgres().map(Row::Postgres).fetch_all(connection).await
+                    statement
+                        .for_postgres()
+                        .map(Row::Postgres)
+                        .fetch_all(connection)
+                        .await
                 })
                 .await?
             }
@@ -87,7 +101,10 @@ impl Db {
                 sqlite.watch(async { transact!(writer, "BEGIN IMMEDIATE", queries) }.await)
             }
             Self::Postgres(pool) => {
-                let queries: Vec<_> = statements.into_iter().map(Statement::for_postgres).collect();
+                let queries: Vec<_> = statements
+                    .into_iter()
+                    .map(Statement::for_postgres)
+                    .collect();
                 Ok(postgres::patiently(pool, async |connection| {
                     transact!(connection, "BEGIN", queries)
                 })

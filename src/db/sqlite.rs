@@ -77,7 +77,10 @@ impl Sqlite {
             .open(path.with_extension("migrating"))?;
         lock.lock()?;
         inspect(path, versions.len()).await?;
-        migrations::migrator(versions).run(&sqlite.writer).await.map_err(migrations::explain)?;
+        migrations::migrator(versions)
+            .run(&sqlite.writer)
+            .await
+            .map_err(migrations::explain)?;
         Ok(sqlite)
     }
 
@@ -100,10 +103,16 @@ impl Sqlite {
         let unsynced = survive == Survive::Crash;
         let was_unsynced = self.unsynced.swap(unsynced, Ordering::Relaxed);
         if !(unsynced && was_unsynced) {
-            let pragma =
-                if unsynced { "PRAGMA synchronous = NORMAL" } else { "PRAGMA synchronous = FULL" };
+            let pragma = if unsynced {
+                "PRAGMA synchronous = NORMAL"
+            } else {
+                "PRAGMA synchronous = FULL"
+            };
             // SQLite applies this pragma when it is prepared, so it must not be cached.
-            sqlx::query(pragma).persistent(false).execute(&mut *writer).await?;
+            sqlx::query(pragma)
+                .persistent(false)
+                .execute(&mut *writer)
+                .await?;
         }
         Ok(writer)
     }
@@ -130,8 +139,10 @@ fn corrupt() -> Error {
 async fn inspect(path: &Path, known_versions: usize) -> anyhow::Result<()> {
     let is_small = path.metadata()?.len() <= LARGEST_CHECKED;
     let look = async {
-        let options =
-            SqliteConnectOptions::new().filename(path).read_only(true).busy_timeout(PATIENCE);
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .read_only(true)
+            .busy_timeout(PATIENCE);
         let mut connection = options.connect().await?;
         let versioned = sqlx::query("SELECT 1 FROM sqlite_schema WHERE name = '_sqlx_migrations'");
         let mut version = 0;
@@ -142,8 +153,9 @@ async fn inspect(path: &Path, known_versions: usize) -> anyhow::Result<()> {
         }
         let mut verdict = "ok".to_owned();
         if is_small && version <= known_versions as i64 {
-            verdict =
-                sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&mut connection).await?;
+            verdict = sqlx::query_scalar("PRAGMA quick_check(1)")
+                .fetch_one(&mut connection)
+                .await?;
         }
         connection.close().await.map(|()| (version, verdict))
     };

@@ -28,23 +28,38 @@ pub(crate) struct Statement {
 
 impl Statement {
     pub fn new(text: &'static str) -> Self {
-        Self { text: text.into_sql_str(), parameters: Vec::new(), row_width: None, ending: "" }
+        Self {
+            text: text.into_sql_str(),
+            parameters: Vec::new(),
+            row_width: None,
+            ending: "",
+        }
     }
 
     /// For text put together from the program's own constants. Data goes through `bind`.
     pub fn assembled(text: String) -> Self {
-        Self { text: AssertSqlSafe(text).into_sql_str(), ..Self::new("") }
+        Self {
+            text: AssertSqlSafe(text).into_sql_str(),
+            ..Self::new("")
+        }
     }
 
     /// Any statement with a `VALUES` of many rows, which `opening` ends in.
     pub fn around_rows(opening: &'static str, row_width: usize, ending: &'static str) -> Self {
-        Self { row_width: Some(row_width), ending, ..Self::new(opening) }
+        Self {
+            row_width: Some(row_width),
+            ending,
+            ..Self::new(opening)
+        }
     }
 
     /// An insert of many rows: bind each row's columns in turn.
     pub fn insert_rows(table: &'static str, columns: &'static str) -> Self {
         let row_width = Some(columns.split(',').count());
-        Self { row_width, ..Self::assembled(format!("INSERT INTO {table} ({columns}) VALUES ")) }
+        Self {
+            row_width,
+            ..Self::assembled(format!("INSERT INTO {table} ({columns}) VALUES "))
+        }
     }
 
     pub fn bind(mut self, parameter: impl Into<Parameter>) -> Self {
@@ -81,15 +96,17 @@ impl Statement {
             }
             text = AssertSqlSafe(rows + ")" + self.ending).into_sql_str();
         }
-        self.parameters.into_iter().fold(sqlx::query(text), |query, parameter| match parameter {
-            Parameter::Integer(value) => query.bind(value),
-            // PostgreSQL's text cannot hold NUL. Only a caller's filter could.
-            Parameter::Text(Some(text)) if text.contains('\0') => {
-                query.bind(Some(text.replace('\0', "\u{fffd}")))
-            }
-            Parameter::Text(value) => query.bind(value),
-            Parameter::Bytes(value) => query.bind(value),
-        })
+        self.parameters
+            .into_iter()
+            .fold(sqlx::query(text), |query, parameter| match parameter {
+                Parameter::Integer(value) => query.bind(value),
+                // PostgreSQL's text cannot hold NUL. Only a caller's filter could.
+                Parameter::Text(Some(text)) if text.contains('\0') => {
+                    query.bind(Some(text.replace('\0', "\u{fffd}")))
+                }
+                Parameter::Text(value) => query.bind(value),
+                Parameter::Bytes(value) => query.bind(value),
+            })
     }
 }
 

@@ -19,7 +19,9 @@ pub(crate) enum Transaction {
 
 async fn patiently<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
     let silence = || sqlx::Error::Io(std::io::ErrorKind::TimedOut.into());
-    Ok(tokio::time::timeout(PATIENCE, work).await.map_err(|_| silence())??)
+    Ok(tokio::time::timeout(PATIENCE, work)
+        .await
+        .map_err(|_| silence())??)
 }
 
 impl Db {
@@ -44,11 +46,21 @@ impl Db {
 impl Transaction {
     pub async fn run(&mut self, statement: Statement) -> Result<Vec<Row>> {
         match self {
-            Self::Sqlite(open, sqlite) => {
-                sqlite.watch(statement.for_sqlite().map(Row::Sqlite).fetch_all(&mut **open).await)
-            }
+            Self::Sqlite(open, sqlite) => sqlite.watch(
+                statement
+                    .for_sqlite()
+                    .map(Row::Sqlite)
+                    .fetch_all(&mut **open)
+                    .await,
+            ),
             Self::Postgres(open) => {
-                patiently(statement.for_postgres().map(Row::Postgres).fetch_all(&mut **open)).await
+                patiently(
+                    statement
+                        .for_postgres()
+                        .map(Row::Postgres)
+                        .fetch_all(&mut **open),
+                )
+                .await
             }
         }
     }

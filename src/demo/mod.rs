@@ -38,7 +38,9 @@ impl Demo {
         let harness = harness::reading(CLAUDE_CODE).expect("loggia reads Claude Code");
         let root = Root::new(folder.path().join("projects"), harness.layout());
         let scripts: Vec<Script> = serde_json::from_str(include_str!("sessions.json"))?;
-        let players = scripts.into_iter().map(|script| Player::begin(script, &root));
+        let players = scripts
+            .into_iter()
+            .map(|script| Player::begin(script, &root));
         Ok(Self {
             players: players
                 .collect::<anyhow::Result<_>>()
@@ -59,7 +61,9 @@ impl Demo {
                 .await?;
             if let Some(number) = &player.script.merged_as {
                 let pull_request = work_item.pull_request(number)?;
-                node.registrations.link(actor(), work_item.clone(), pull_request, None).await?;
+                node.registrations
+                    .link(actor(), work_item.clone(), pull_request, None)
+                    .await?;
                 node.registrations.close(actor(), work_item).await?;
             }
         }
@@ -68,6 +72,9 @@ impl Demo {
                 tokio::time::sleep(STEP_EVERY).await;
             }
         });
-        Ok(Playing { _task: AbortOnDropHandle::new(task), _folder: self.folder })
+        Ok(Playing {
+            _task: AbortOnDropHandle::new(task),
+            _folder: self.folder,
+        })
     }
 }

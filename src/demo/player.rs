@@ -56,10 +56,24 @@ impl Player {
     pub fn begin(script: Script, root: &Root) -> anyhow::Result<Self> {
         let location = root.derive(&script.id.parse()?, &script.cwd);
         fs::create_dir_all(location.path().parent().unwrap_or(Path::new("")))?;
-        let mut file = File::options().append(true).create(true).open(location.path())?;
-        writeln!(file, "{}", json!({"type": "ai-title", "aiTitle": script.title}))?;
-        let (past, end) = (script.past.clone(), Time::now().0 - script.minutes_ago * 60_000);
-        let mut player = Self { script, file, written: 0 };
+        let mut file = File::options()
+            .append(true)
+            .create(true)
+            .open(location.path())?;
+        writeln!(
+            file,
+            "{}",
+            json!({"type": "ai-title", "aiTitle": script.title})
+        )?;
+        let (past, end) = (
+            script.past.clone(),
+            Time::now().0 - script.minutes_ago * 60_000,
+        );
+        let mut player = Self {
+            script,
+            file,
+            written: 0,
+        };
         for (index, step) in past.iter().enumerate() {
             player.write(
                 step,
@@ -116,7 +130,9 @@ impl Player {
             Step::Output(text) => result(text, false),
             Step::Failure(text) => result(text, true),
         };
-        let Script { id, cwd, branch, .. } = &self.script;
+        let Script {
+            id, cwd, branch, ..
+        } = &self.script;
         let record = json!({"type": kind, "sessionId": id, "cwd": cwd, "gitBranch": branch, "timestamp": time, "message": message});
         self.written += 1;
         self.file.write_all(format!("{record}\n").as_bytes())

@@ -42,7 +42,12 @@ impl FleetReader {
     ) -> Result<Vec<String>> {
         let ask = |workspace: Workspace| {
             let answer = self.gateway.reader(&workspace, &self.caller).map(&ask);
-            async move { (timeout(PATIENCE, async { answer?.await }).await, workspace.id.to_string()) }
+            async move {
+                (
+                    timeout(PATIENCE, async { answer?.await }).await,
+                    workspace.id.to_string(),
+                )
+            }
         };
         let mut answers: FuturesUnordered<_> =
             self.workspaces().await?.into_iter().map(ask).collect();
@@ -68,10 +73,18 @@ impl FleetReader {
         if workspace.kind == WorkspaceKind::Pushed {
             let refresh = (!is_first).then(|| Change::Refresh(workspace.id.to_string()));
             return Ok(stream::iter(refresh)
-                .chain(self.gateway.reader(workspace, &self.caller)?.changes().await?)
+                .chain(
+                    self.gateway
+                        .reader(workspace, &self.caller)?
+                        .changes()
+                        .await?,
+                )
                 .boxed());
         }
-        let link = self.gateway.links.to(&self.gateway.upstream(workspace, &self.caller));
+        let link = self
+            .gateway
+            .links
+            .to(&self.gateway.upstream(workspace, &self.caller));
         if is_first {
             let _ = timeout(PATIENCE, link.first_attempt()).await;
         }
@@ -118,9 +131,12 @@ impl Reader for FleetReader {
             all.rows.extend(report.rows);
             all.indexing |= report.indexing;
         };
-        let unreachable =
-            Some(self.ask_all(|reader| async move { reader.usage(query).await }, take).await?);
-        all.rows.sort_by(|a, b| (a.day, &a.workspace).cmp(&(b.day, &b.workspace)));
+        let unreachable = Some(
+            self.ask_all(|reader| async move { reader.usage(query).await }, take)
+                .await?,
+        );
+        all.rows
+            .sort_by(|a, b| (a.day, &a.workspace).cmp(&(b.day, &b.workspace)));
         Ok(UsageReport { unreachable, ..all })
     }
 
@@ -191,8 +207,11 @@ struct Follower {
 impl Follower {
     /// Follows the workspaces that there are now, and no others.
     async fn follow(&mut self, is_first: bool) -> Result<()> {
-        let (fleet, mut before, mut added) =
-            (self.fleet.clone(), std::mem::take(&mut self.followed), Vec::new());
+        let (fleet, mut before, mut added) = (
+            self.fleet.clone(),
+            std::mem::take(&mut self.followed),
+            Vec::new(),
+        );
         for workspace in fleet
             .workspaces()
             .await?
@@ -204,11 +223,16 @@ impl Follower {
                 None => added.push(workspace),
             }
         }
-        let streams =
-            join_all(added.iter().map(|workspace| fleet.changes_of(workspace, is_first))).await;
+        let streams = join_all(
+            added
+                .iter()
+                .map(|workspace| fleet.changes_of(workspace, is_first)),
+        )
+        .await;
         for (workspace, changes) in added.into_iter().zip(streams) {
             let handle = self.add(changes?);
-            self.followed.insert(workspace.uid, (workspace.id.to_string(), handle));
+            self.followed
+                .insert(workspace.uid, (workspace.id.to_string(), handle));
         }
         for (removed, handle) in before.into_values() {
             handle.abort();

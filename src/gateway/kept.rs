@@ -22,11 +22,19 @@ pub(super) struct KeptReader {
 
 impl KeptReader {
     pub fn new(files: LocalReader, archive: Arc<Archive>) -> Self {
-        let (workspace, lens) =
-            (files.workspace().map(Into::into), Some(Arc::new(files.clone()) as _));
+        let (workspace, lens) = (
+            files.workspace().map(Into::into),
+            Some(Arc::new(files.clone()) as _),
+        );
         Self {
             files,
-            kept: ArchiveReader { archive, uid: KEPT.into(), workspace, runtime: None, lens },
+            kept: ArchiveReader {
+                archive,
+                uid: KEPT.into(),
+                workspace,
+                runtime: None,
+                lens,
+            },
         }
     }
 
@@ -51,8 +59,12 @@ impl Reader for KeptReader {
         if !listing.indexing {
             let mut kept = self.kept.list(query).await?;
             // A file may have gone between the two.
-            kept.transcripts
-                .retain(|gone| listing.transcripts.iter().all(|listed| listed.id != gone.id));
+            kept.transcripts.retain(|gone| {
+                listing
+                    .transcripts
+                    .iter()
+                    .all(|listed| listed.id != gone.id)
+            });
             listing.add(kept, query.limit);
             listing.trim(query.limit);
         }
@@ -60,29 +72,45 @@ impl Reader for KeptReader {
     }
 
     async fn summary(&self, id: &str) -> Result<Summary> {
-        self.either(id, self.files.summary(id), self.kept.summary(id)).await
+        self.either(id, self.files.summary(id), self.kept.summary(id))
+            .await
     }
 
     async fn page(&self, target: &Target, window: &Window) -> Result<Page> {
         match target {
             Target::Transcript(id) | Target::Session(id) => {
-                self.either(id, self.files.page(target, window), self.kept.page(target, window))
-                    .await
+                self.either(
+                    id,
+                    self.files.page(target, window),
+                    self.kept.page(target, window),
+                )
+                .await
             }
             _ => self.files.page(target, window).await,
         }
     }
 
     async fn entry(&self, id: &str, n: u64) -> Result<Entry> {
-        self.either(id, self.files.entry(id, n), self.kept.entry(id, n)).await
+        self.either(id, self.files.entry(id, n), self.kept.entry(id, n))
+            .await
     }
 
     async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image> {
-        self.either(id, self.files.image(id, n, index), self.kept.image(id, n, index)).await
+        self.either(
+            id,
+            self.files.image(id, n, index),
+            self.kept.image(id, n, index),
+        )
+        .await
     }
 
     async fn records(&self, id: &str, tail: u64) -> Result<Streamed> {
-        self.either(id, self.files.records(id, tail), self.kept.records(id, tail)).await
+        self.either(
+            id,
+            self.files.records(id, tail),
+            self.kept.records(id, tail),
+        )
+        .await
     }
 
     async fn changes(&self) -> Result<BoxStream<'static, Change>> {
@@ -90,7 +118,9 @@ impl Reader for KeptReader {
         let unless_kept = move |change| {
             let kept = kept.clone();
             async move {
-                let Change::Gone(gone) = &change else { return change };
+                let Change::Gone(gone) = &change else {
+                    return change;
+                };
                 kept.summary(&gone.id)
                     .await
                     .map_or(change, |summary| Change::Summary(summary.into()))

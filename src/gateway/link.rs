@@ -86,22 +86,30 @@ impl Latest {
 impl Links {
     pub fn to(&self, upstream: &Upstream) -> Arc<Link> {
         let mut links = self.0.lock();
-        links.get(&upstream.workspace.uid).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let (sender, latest) = watch::channel(Latest::default());
-            // It is shared, so it presents the node's own key and no caller's token.
-            let task =
-                tokio::spawn(keep_connected(Upstream { token: None, ..upstream.clone() }, sender));
-            let link = Arc::new(Link {
-                workspace: upstream.workspace.id.to_string(),
-                latest,
-                _task: AbortOnDropHandle::new(task),
-            });
-            if links.len() == links.capacity() {
-                links.retain(|_, link| link.strong_count() > 0);
-            }
-            links.insert(upstream.workspace.uid.clone(), Arc::downgrade(&link));
-            link
-        })
+        links
+            .get(&upstream.workspace.uid)
+            .and_then(Weak::upgrade)
+            .unwrap_or_else(|| {
+                let (sender, latest) = watch::channel(Latest::default());
+                // It is shared, so it presents the node's own key and no caller's token.
+                let task = tokio::spawn(keep_connected(
+                    Upstream {
+                        token: None,
+                        ..upstream.clone()
+                    },
+                    sender,
+                ));
+                let link = Arc::new(Link {
+                    workspace: upstream.workspace.id.to_string(),
+                    latest,
+                    _task: AbortOnDropHandle::new(task),
+                });
+                if links.len() == links.capacity() {
+                    links.retain(|_, link| link.strong_count() > 0);
+                }
+                links.insert(upstream.workspace.uid.clone(), Arc::downgrade(&link));
+                link
+            })
     }
 }
 
@@ -109,13 +117,20 @@ impl Link {
     pub async fn first_attempt(&self) -> Result<()> {
         let mut latest = self.latest.clone();
         let attempted = latest.wait_for(|latest| latest.connection.is_some()).await;
-        attempted.ok().and_then(|latest| latest.connection.clone()).unwrap_or(Ok(()))
+        attempted
+            .ok()
+            .and_then(|latest| latest.connection.clone())
+            .unwrap_or(Ok(()))
     }
 
     /// What changes from now on. It opens with `Unreachable` if the node is.
     pub fn follow(self: Arc<Self>) -> BoxStream<'static, Change> {
         let now = self.latest.borrow();
-        let seen = if matches!(now.connection, Some(Err(_))) { 0 } else { now.count };
+        let seen = if matches!(now.connection, Some(Err(_))) {
+            0
+        } else {
+            now.count
+        };
         drop(now);
         let next = |(link, mut seen): (Arc<Self>, u64)| async move {
             let mut receiver = link.latest.clone();
@@ -136,17 +151,24 @@ impl Link {
             drop(latest);
             Some((change, (link, seen)))
         };
-        stream::unfold((self, seen), next).filter_map(std::future::ready).boxed()
+        stream::unfold((self, seen), next)
+            .filter_map(std::future::ready)
+            .boxed()
     }
 }
 
 async fn keep_connected(upstream: Upstream, latest: watch::Sender<Latest>) {
     loop {
         let mut access_changes = upstream.access.changes();
-        let moved =
-            upstream.endpoint().await.map(|endpoint| endpoint.ended.clone()).unwrap_or_default();
+        let moved = upstream
+            .endpoint()
+            .await
+            .map(|endpoint| endpoint.ended.clone())
+            .unwrap_or_default();
         let outcome = moved.run_until_cancelled(relay(&upstream, &latest)).await;
-        let error = outcome.and_then(Result::err).unwrap_or_else(|| failed("closed its stream"));
+        let error = outcome
+            .and_then(Result::err)
+            .unwrap_or_else(|| failed("closed its stream"));
         latest.send_if_modified(|latest| latest.set(Err(error)));
         // A node that comes back registers again, which is such a change.
         let _ = tokio::time::timeout(RETRY_EVERY, access_changes.changed()).await;
@@ -156,7 +178,11 @@ async fn keep_connected(upstream: Upstream, latest: watch::Sender<Latest>) {
 async fn relay(upstream: &Upstream, latest: &watch::Sender<Latest>) -> Result<()> {
     let mut body = upstream
         .stream(
-            Ask { path: &format!("{INTERNAL}/changes"), query: Vec::new(), missing: None },
+            Ask {
+                path: &format!("{INTERNAL}/changes"),
+                query: Vec::new(),
+                missing: None,
+            },
             SILENCE,
         )
         .await?;
@@ -187,10 +213,17 @@ fn change(event: &[u8], upstream: &Upstream) -> Result<Option<(String, Change)>>
         let summary = untrusted::summary(untrusted::parse(data, "a summary")?, workspace)?;
         return Ok(Some((summary.id.clone(), Change::Summary(summary.into()))));
     }
-    let Some(data) = event.strip_prefix(b"event: gone\ndata: ") else { return Ok(None) };
+    let Some(data) = event.strip_prefix(b"event: gone\ndata: ") else {
+        return Ok(None);
+    };
     let Gone { id, .. } = untrusted::parse(data, "an event")?;
-    Ok(id
-        .parse::<SessionId>()
-        .is_ok()
-        .then(|| (id.clone(), Change::Gone(Gone { id, workspace: Some(workspace.to_string()) }))))
+    Ok(id.parse::<SessionId>().is_ok().then(|| {
+        (
+            id.clone(),
+            Change::Gone(Gone {
+                id,
+                workspace: Some(workspace.to_string()),
+            }),
+        )
+    }))
 }

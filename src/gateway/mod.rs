@@ -74,7 +74,9 @@ impl Gateway {
                 Ok(self.local(node.read_workspace(selection(workspace))))
             }
             (WorkspaceKind::Pushed, _) => {
-                let Workspace { uid, id, runtime, .. } = workspace.clone();
+                let Workspace {
+                    uid, id, runtime, ..
+                } = workspace.clone();
                 Ok(Arc::new(ArchiveReader {
                     archive: self.archive.clone(),
                     uid,
@@ -94,7 +96,10 @@ impl Gateway {
     }
 
     pub fn fleet(self: &Arc<Self>, caller: Caller) -> Arc<dyn Reader> {
-        Arc::new(FleetReader { gateway: self.clone(), caller })
+        Arc::new(FleetReader {
+            gateway: self.clone(),
+            caller,
+        })
     }
 
     fn upstream(&self, workspace: &Workspace, caller: &Caller) -> Upstream {
@@ -108,8 +113,19 @@ impl Gateway {
 }
 
 fn selection(workspace: &Workspace) -> Selection {
-    let Workspace { uid, id, cwd, runtime, .. } = workspace.clone();
-    Selection { uid, workspace: id.to_string(), cwd, runtime }
+    let Workspace {
+        uid,
+        id,
+        cwd,
+        runtime,
+        ..
+    } = workspace.clone();
+    Selection {
+        uid,
+        workspace: id.to_string(),
+        cwd,
+        runtime,
+    }
 }
 
 /// A workspace may be removed by a command, or on another replica.
@@ -132,10 +148,15 @@ async fn keep_feeds(access: Arc<Access>, node: Arc<Node>) {
             tokio::time::sleep(Duration::from_secs(1)).await;
             continue;
         };
-        workspaces.iter().for_each(|workspace| drop(node.read_workspace(selection(workspace))));
+        workspaces
+            .iter()
+            .for_each(|workspace| drop(node.read_workspace(selection(workspace))));
         let before = std::mem::replace(
             &mut running,
-            workspaces.into_iter().map(|workspace| workspace.uid).collect(),
+            workspaces
+                .into_iter()
+                .map(|workspace| workspace.uid)
+                .collect(),
         );
         for removed in before.difference(&running) {
             // At worst its rows stay, and nothing reads them.

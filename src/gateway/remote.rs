@@ -44,7 +44,11 @@ impl RemoteReader {
         Ok(self
             .upstream
             .fetch(
-                Ask { path: &format!("{INTERNAL}{path}"), query, missing },
+                Ask {
+                    path: &format!("{INTERNAL}{path}"),
+                    query,
+                    missing,
+                },
                 Duration::ZERO,
                 limit,
             )
@@ -72,19 +76,39 @@ impl Reader for RemoteReader {
             .map(|summary| untrusted::summary(summary, &self.upstream.workspace.id));
         let mut transcripts = checked.collect::<Result<Vec<_>>>()?;
         // Or a node could keep a client paging for ever.
-        transcripts
-            .retain(|summary| query.after.as_ref().is_none_or(|after| summary.place() > *after));
+        transcripts.retain(|summary| {
+            query
+                .after
+                .as_ref()
+                .is_none_or(|after| summary.place() > *after)
+        });
         transcripts.sort_by_cached_key(Summary::place);
-        let next = sent.next.and(transcripts.last()).map(|last| last.place().to_string());
-        Ok(Listing { transcripts, next, indexing: sent.indexing, unreachable: None })
+        let next = sent
+            .next
+            .and(transcripts.last())
+            .map(|last| last.place().to_string());
+        Ok(Listing {
+            transcripts,
+            next,
+            indexing: sent.indexing,
+            unreachable: None,
+        })
     }
 
     async fn summary(&self, id: &str) -> Result<Summary> {
         let body = self
-            .internal(&format!("/transcripts/{id}"), Vec::new(), NO_TRANSCRIPT, PAGE_LIMIT)
+            .internal(
+                &format!("/transcripts/{id}"),
+                Vec::new(),
+                NO_TRANSCRIPT,
+                PAGE_LIMIT,
+            )
             .await?;
         untrusted::summary(
-            Summary { id: id.into(), ..untrusted::parse(&body, "a summary")? },
+            Summary {
+                id: id.into(),
+                ..untrusted::parse(&body, "a summary")?
+            },
             &self.upstream.workspace.id,
         )
     }
@@ -97,7 +121,12 @@ impl Reader for RemoteReader {
             .as_deref()
             .filter(|runtime| harness::reading(runtime).is_none());
         if let Some(runtime) = unreadable
-            && self.upstream.access.endpoint(&self.upstream.workspace).await?.is_none()
+            && self
+                .upstream
+                .access
+                .endpoint(&self.upstream.workspace)
+                .await?
+                .is_none()
         {
             return Ok(Page::empty(runtime, false));
         }
@@ -115,9 +144,25 @@ impl Reader for RemoteReader {
             true => (format!("{INTERNAL}/page"), PAGE_LIMIT * 3 / 2),
             false => ("/transcript".into(), PAGE_LIMIT),
         };
-        let wait = if window.waits() { window.wait } else { Duration::ZERO };
+        let wait = if window.waits() {
+            window.wait
+        } else {
+            Duration::ZERO
+        };
         let page = untrusted::page(
-            &self.upstream.fetch(Ask { path: &path, query, missing }, wait, limit).await?.0,
+            &self
+                .upstream
+                .fetch(
+                    Ask {
+                        path: &path,
+                        query,
+                        missing,
+                    },
+                    wait,
+                    limit,
+                )
+                .await?
+                .0,
             window,
         )?;
         if !page.is_news() {
@@ -130,7 +175,12 @@ impl Reader for RemoteReader {
         let missing = Some("This workspace has no such transcript, or that has no such entry.");
         untrusted::entry(
             &self
-                .internal(&format!("/transcripts/{id}/lines/{n}"), Vec::new(), missing, WHOLE_LIMIT)
+                .internal(
+                    &format!("/transcripts/{id}/lines/{n}"),
+                    Vec::new(),
+                    missing,
+                    WHOLE_LIMIT,
+                )
                 .await?,
             id,
             n,
@@ -144,7 +194,10 @@ impl Reader for RemoteReader {
             query: Vec::new(),
             missing: Some("This workspace has no such PNG, JPEG, GIF or WebP image."),
         };
-        let (bytes, declared) = self.upstream.fetch(ask, Duration::ZERO, WHOLE_LIMIT).await?;
+        let (bytes, declared) = self
+            .upstream
+            .fetch(ask, Duration::ZERO, WHOLE_LIMIT)
+            .await?;
         let media_type = declared.and_then(|declared| Image::served_type(declared.to_str().ok()?));
         Ok(Image {
             media_type: media_type
@@ -189,19 +242,26 @@ impl Reader for RemoteReader {
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
         let mut report: UsageReport = untrusted::parse(
-            &self.internal("/usage", query.to_query(), None, PAGE_LIMIT * 4).await?,
+            &self
+                .internal("/usage", query.to_query(), None, PAGE_LIMIT * 4)
+                .await?,
             "a report",
         )?;
         report
             .rows
             .iter_mut()
             .for_each(|row| row.workspace = Some(self.upstream.workspace.id.to_string()));
-        Ok(UsageReport { unreachable: None, ..report })
+        Ok(UsageReport {
+            unreachable: None,
+            ..report
+        })
     }
 
     async fn memories(&self) -> Result<Memories> {
         untrusted::parse(
-            &self.internal("/memories", Vec::new(), None, PAGE_LIMIT).await?,
+            &self
+                .internal("/memories", Vec::new(), None, PAGE_LIMIT)
+                .await?,
             "a list of memories",
         )
     }

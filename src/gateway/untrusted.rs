@@ -49,7 +49,9 @@ fn are_ids<'a>(ids: impl IntoIterator<Item = &'a str>) -> bool {
 }
 
 fn strict(body: &[u8]) -> Cow<'_, str> {
-    mend_surrogates(to_text(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)))
+    mend_surrogates(to_text(
+        body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body),
+    ))
 }
 
 pub(super) fn parse<T: DeserializeOwned>(body: &[u8], what: &str) -> Result<T> {
@@ -60,7 +62,11 @@ pub(super) fn parse<T: DeserializeOwned>(body: &[u8], what: &str) -> Result<T> {
 pub(super) fn page(body: &[u8], window: &Window) -> Result<Page> {
     let page = checked_page(&strict(body), window)
         .ok_or_else(|| failed("answered with something that is not a page"))?;
-    let lines: usize = page.lines.iter().map(|line| line.json.get().len() + 1).sum();
+    let lines: usize = page
+        .lines
+        .iter()
+        .map(|line| line.json.get().len() + 1)
+        .sum();
     let envelope = Page {
         lines: Vec::new(),
         runtime: page.runtime.clone(),
@@ -80,16 +86,26 @@ pub(super) fn page(body: &[u8], window: &Window) -> Result<Page> {
 
 fn checked_page(text: &str, window: &Window) -> Option<Page> {
     let sent: SentPage = serde_json::from_str(text).ok()?;
-    let start = sent.start.unwrap_or(sent.cursor.saturating_sub(sent.lines.len() as u64));
-    let (epoch, reset) = (sent.epoch.unwrap_or_else(|| "0".into()), sent.reset == Some(true));
+    let start = sent
+        .start
+        .unwrap_or(sent.cursor.saturating_sub(sent.lines.len() as u64));
+    let (epoch, reset) = (
+        sent.epoch.unwrap_or_else(|| "0".into()),
+        sent.reset == Some(true),
+    );
     // The epoch goes into an event's id.
-    epoch.parse::<Name>().ok().filter(|_| sent.runtime.len() <= 64 && start <= sent.cursor)?;
+    epoch
+        .parse::<Name>()
+        .ok()
+        .filter(|_| sent.runtime.len() <= 64 && start <= sent.cursor)?;
     let positions = sent.positions.unwrap_or_default();
     if window.streaming {
         let from_where_asked =
             reset || !matches!(window.anchor, Anchor::Since(since) if since != start);
         let in_order = positions.is_sorted_by(|a, b| a < b)
-            && positions.iter().all(|position| (start..sent.cursor).contains(position));
+            && positions
+                .iter()
+                .all(|position| (start..sent.cursor).contains(position));
         (from_where_asked && in_order && positions.len() == sent.lines.len()).then_some(())?;
     }
     let line = |(index, json): (usize, &RawValue)| {
@@ -101,7 +117,12 @@ fn checked_page(text: &str, window: &Window) -> Option<Page> {
     Some(Page {
         runtime: sent.runtime,
         supported: sent.supported,
-        lines: sent.lines.into_iter().enumerate().map(line).collect::<Option<_>>()?,
+        lines: sent
+            .lines
+            .into_iter()
+            .enumerate()
+            .map(line)
+            .collect::<Option<_>>()?,
         cursor: sent.cursor,
         more: sent.more,
         start,
@@ -114,11 +135,19 @@ fn checked_page(text: &str, window: &Window) -> Option<Page> {
 }
 
 fn checked_line(json: &RawValue) -> Option<Box<RawValue>> {
-    let entry: SentEntry =
-        serde_json::from_str(json.get()).ok().filter(|_| json.get().starts_with('{'))?;
-    let texts = [entry.r#type, entry.content].iter().all(|field| field.get().starts_with('"'));
-    (texts && are_ids([entry.session.as_deref(), entry.subagent.as_deref()].into_iter().flatten()))
-        .then_some(())?;
+    let entry: SentEntry = serde_json::from_str(json.get())
+        .ok()
+        .filter(|_| json.get().starts_with('{'))?;
+    let texts = [entry.r#type, entry.content]
+        .iter()
+        .all(|field| field.get().starts_with('"'));
+    (texts
+        && are_ids(
+            [entry.session.as_deref(), entry.subagent.as_deref()]
+                .into_iter()
+                .flatten(),
+        ))
+    .then_some(())?;
     // A line break between tokens is valid JSON, but would end a line of an event stream.
     match flatten(json.get(), MAX_DEPTH + 2) {
         Cow::Borrowed(text) if memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_none() => {
@@ -131,13 +160,21 @@ fn checked_line(json: &RawValue) -> Option<Box<RawValue>> {
 pub(super) fn entry(body: &[u8], id: &str, n: u64) -> Result<Entry> {
     let entry: Entry = parse(body, "an entry")?;
     are_ids(entry.subagent.as_deref())
-        .then(|| Entry { session: id.into(), n, ..entry })
+        .then(|| Entry {
+            session: id.into(),
+            n,
+            ..entry
+        })
         .ok_or_else(|| failed("named a subagent with an ill-formed id"))
 }
 
 pub(super) fn summary(sent: Summary, workspace: &Name) -> Result<Summary> {
     if !are_ids(
-        [&sent.id].into_iter().chain(&sent.parent).chain(&sent.subagents).map(String::as_str),
+        [&sent.id]
+            .into_iter()
+            .chain(&sent.parent)
+            .chain(&sent.subagents)
+            .map(String::as_str),
     ) {
         return Err(failed("named a transcript with an ill-formed id"));
     }
@@ -172,7 +209,14 @@ pub(super) fn hits(sent: Hits, query: &SearchQuery, workspace: &Name) -> Result<
         .and_then(|next| next.parse::<HitCursor>().ok())
         .filter(|next| are_ids([next.session.as_str()]));
     let next = next
-        .map(|next| HitCursor::new(next.time.0, next.n.0, &next.session, Some(workspace.as_str())))
+        .map(|next| {
+            HitCursor::new(
+                next.time.0,
+                next.n.0,
+                &next.session,
+                Some(workspace.as_str()),
+            )
+        })
         .filter(is_later);
     Ok(Hits {
         hits,
@@ -190,14 +234,24 @@ mod tests {
 
     fn sent(changes: Value) -> Vec<u8> {
         let mut page = json!({"runtime": "x", "supported": true, "lines": [{"type": "user", "content": "hi"}], "cursor": 6, "more": false, "positions": [5]});
-        page.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        page.as_object_mut()
+            .unwrap()
+            .extend(changes.as_object().unwrap().clone());
         serde_json::to_vec_pretty(&page).unwrap()
     }
 
     #[test]
     fn a_page_cannot_forge_events_or_paths_or_repeat_positions() {
-        let window = Window { streaming: true, ..Window::at(Anchor::Since(5)) };
-        assert!(!page(&sent(json!({})), &window).unwrap().lines[0].json.get().contains('\n'));
+        let window = Window {
+            streaming: true,
+            ..Window::at(Anchor::Since(5))
+        };
+        assert!(
+            !page(&sent(json!({})), &window).unwrap().lines[0]
+                .json
+                .get()
+                .contains('\n')
+        );
         for lie in [
             json!({"epoch": "1\nevent: gone"}),
             json!({"lines": [["user", "hi", null, null]]}),
@@ -217,7 +271,10 @@ mod tests {
             let usage = json!({"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0});
             let fields = json!({"id": id, "runtime": "x", "path": "", "href": "https://elsewhere.example", "workspace": "other", "total": 0,
                 "bytes": 0, "damaged": 0, "unknown": {}, "usage": usage, "subagents": [], "workItems": [], "state": "idle"});
-            summary(serde_json::from_value(fields).unwrap(), &"shop".parse().unwrap())
+            summary(
+                serde_json::from_value(fields).unwrap(),
+                &"shop".parse().unwrap(),
+            )
         };
         let shown = claimed("a").unwrap();
         assert_eq!(

@@ -83,9 +83,9 @@ impl Upstream {
             (StatusCode::NOT_IMPLEMENTED, _) if ask.path.starts_with(INTERNAL) => {
                 Err(Code::NotImplemented.with("This workspace's node has that turned off."))
             }
-            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
-                Err(failed("refused the credential; check the token that it was given"))
-            }
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => Err(failed(
+                "refused the credential; check the token that it was given",
+            )),
             (status, _) if status.is_redirection() => {
                 Err(failed("answered with a redirect, which is never followed"))
             }
@@ -103,10 +103,15 @@ impl Upstream {
         let fetch = async {
             let mut response = self.open(ask).await?;
             let mut body = Vec::with_capacity(
-                response.content_length().unwrap_or(0).min(limit.min(1 << 20) as u64) as usize,
+                response
+                    .content_length()
+                    .unwrap_or(0)
+                    .min(limit.min(1 << 20) as u64) as usize,
             );
-            while let Some(chunk) =
-                response.chunk().await.map_err(|_| failed("broke off its answer"))?
+            while let Some(chunk) = response
+                .chunk()
+                .await
+                .map_err(|_| failed("broke off its answer"))?
             {
                 if body.len() + chunk.len() > limit {
                     return Err(failed(&format!("answered with more than {limit} bytes")));
@@ -115,7 +120,9 @@ impl Upstream {
             }
             Ok((body, response.headers_mut().remove(header::CONTENT_TYPE)))
         };
-        timeout(wait + PATIENCE, fetch).await.map_err(|_| silent())?
+        timeout(wait + PATIENCE, fetch)
+            .await
+            .map_err(|_| silent())?
     }
 
     /// A body of any length, which is read only as fast as it is used. It fails after this much silence.
@@ -124,7 +131,9 @@ impl Upstream {
         ask: Ask<'_>,
         silence: Duration,
     ) -> Result<BoxStream<'static, io::Result<Bytes>>> {
-        let response = timeout(PATIENCE, self.open(ask)).await.map_err(|_| silent())??;
+        let response = timeout(PATIENCE, self.open(ask))
+            .await
+            .map_err(|_| silent())??;
         let next = move |mut response: Response| async move {
             let chunk = timeout(silence, response.chunk())
                 .await?

@@ -23,7 +23,12 @@ impl Identity {
     }
 
     pub fn below(top: SessionId, id: SessionId) -> Self {
-        Self { id, top, parent: None, history_start: 0 }
+        Self {
+            id,
+            top,
+            parent: None,
+            history_start: 0,
+        }
     }
 }
 

@@ -37,7 +37,8 @@ pub(super) fn tail(text: &str, bytes: usize) -> &str {
 pub(super) fn is_nonzero_after(text: &str, label: &str) -> Option<bool> {
     let after = memchr::memmem::rfind(text.as_bytes(), label.as_bytes())? + label.len();
     let rest = text[after..].trim_start().trim_start_matches('-');
-    rest.starts_with(|first: char| first.is_ascii_digit()).then(|| !rest.starts_with('0'))
+    rest.starts_with(|first: char| first.is_ascii_digit())
+        .then(|| !rest.starts_with('0'))
 }
 
 /// A value that is skipped over now, and decoded only if it is asked for.
@@ -65,7 +66,8 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn has_text(self) -> bool {
-        self.json().is_some_and(|json| json.len() > 2 && json.starts_with('"'))
+        self.json()
+            .is_some_and(|json| json.len() > 2 && json.starts_with('"'))
     }
 
     /// The text, unless there is none.
@@ -75,7 +77,11 @@ impl<'a> Field<'a> {
 
     /// The text, as an entry's content.
     pub(super) fn content(self, detail: Detail) -> String {
-        if detail == Detail::Full { self.str().into_owned() } else { String::new() }
+        if detail == Detail::Full {
+            self.str().into_owned()
+        } else {
+            String::new()
+        }
     }
 
     pub(super) fn key(self) -> Option<Key> {
@@ -110,7 +116,11 @@ impl<'a> Field<'a> {
 
 /// Parses a record, which must be an object.
 pub(super) fn object<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
-    if text.trim_ascii_start().starts_with('{') { serde_json::from_str(text).ok() } else { None }
+    if text.trim_ascii_start().starts_with('{') {
+        serde_json::from_str(text).ok()
+    } else {
+        None
+    }
 }
 
 /// A value that is parsed in the same pass as its record. Only an array at the `TOP` is looked into.

@@ -118,12 +118,16 @@ pub(crate) fn runtimes() -> [&'static str; ALL.len()] {
 /// The runtime that a registration's `harness` names.
 pub(crate) fn runtime_named(name: &str) -> Option<&'static str> {
     let name = if name == "claude" { CLAUDE_CODE } else { name };
-    runtimes().into_iter().chain([CURSOR]).find(|runtime| *runtime == name)
+    runtimes()
+        .into_iter()
+        .chain([CURSOR])
+        .find(|runtime| *runtime == name)
 }
 
 /// `None` for a runtime that loggia cannot read.
 pub(crate) fn reading(runtime: &str) -> Option<&'static dyn Harness> {
-    ALL.into_iter().find(|harness| harness.layout().runtime == runtime)
+    ALL.into_iter()
+        .find(|harness| harness.layout().runtime == runtime)
 }
 
 pub(crate) fn of(root: &Root) -> &'static dyn Harness {
@@ -133,14 +137,21 @@ pub(crate) fn of(root: &Root) -> &'static dyn Harness {
 /// Each harness's own roots, then those that were added, each with its archive.
 pub(crate) fn roots(added: Vec<Root>) -> Vec<Root> {
     let own = |harness: &dyn Harness| {
-        Some(Root::new(std::path::absolute(harness.default_root()?).ok()?, harness.layout()))
+        Some(Root::new(
+            std::path::absolute(harness.default_root()?).ok()?,
+            harness.layout(),
+        ))
     };
     let all = ALL.into_iter().filter_map(own).chain(added);
-    all.flat_map(|root| [Some(root.clone()), of(&root).archive(&root)]).flatten().collect()
+    all.flat_map(|root| [Some(root.clone()), of(&root).archive(&root)])
+        .flatten()
+        .collect()
 }
 
 /// The folder that `variable` names, else `name` in the home folder.
 fn configured_folder(variable: &str, name: &str) -> Option<PathBuf> {
     let chosen = std::env::var_os(variable).filter(|folder| !folder.is_empty());
-    chosen.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(name)))
+    chosen
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(name)))
 }

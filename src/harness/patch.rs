@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 const HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
 
 fn path_in(line: &str) -> Option<&str> {
-    HEADERS.iter().find_map(|header| line.strip_prefix(header)).map(str::trim)
+    HEADERS
+        .iter()
+        .find_map(|header| line.strip_prefix(header))
+        .map(str::trim)
 }
 
 pub(super) fn paths(patch: &str) -> impl Iterator<Item = &str> {
@@ -15,7 +18,10 @@ pub(super) fn paths(patch: &str) -> impl Iterator<Item = &str> {
 /// As an editing call's input: each file's path, and its lines.
 pub(super) fn as_input(patch: &str) -> Value {
     let mut edits: Vec<(&str, String)> = Vec::new();
-    for line in patch.lines().filter(|line| line.trim_end() != "*** End Patch") {
+    for line in patch
+        .lines()
+        .filter(|line| line.trim_end() != "*** End Patch")
+    {
         match (path_in(line), edits.last_mut()) {
             (Some(path), _) if line.starts_with(HEADERS[2]) => {
                 edits.push((path, format!("{line}\n")))

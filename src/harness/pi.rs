@@ -13,7 +13,11 @@ use crate::{
     transcript::{EntryType, Kind, ToolKind, Usage},
 };
 
-static LAYOUT: Layout = Layout { runtime: "pi", transcripts: &["*/*.jsonl"], side_files: &[] };
+static LAYOUT: Layout = Layout {
+    runtime: "pi",
+    transcripts: &["*/*.jsonl"],
+    side_files: &[],
+};
 
 schema! { "camelCase";
     Line {
@@ -44,7 +48,11 @@ impl Harness for Pi {
 
     fn identify(&self, file: &Location, _: &dyn Fn() -> Option<String>) -> Option<Identity> {
         let stem = file.name().strip_suffix(".jsonl")?;
-        stem.split_once('_').map_or(stem, |(_, id)| id).parse().ok().map(Identity::top_level)
+        stem.split_once('_')
+            .map_or(stem, |(_, id)| id)
+            .parse()
+            .ok()
+            .map(Identity::top_level)
     }
 
     fn places_for(&self, id: &SessionId) -> Vec<String> {
@@ -62,23 +70,37 @@ impl Harness for Pi {
         match &*line.r#type.str() {
             "session" => {
                 record.cwd = line.cwd.text();
-                record.facts.push(Fact::Version(format!("format-{}", line.version.count().max(1))));
+                record.facts.push(Fact::Version(format!(
+                    "format-{}",
+                    line.version.count().max(1)
+                )));
             }
             "message" => {
                 // Its ids are short, so a response is known by its time too.
-                let response = line.id.key().map(|_| Key::of(line.id.str() + line.timestamp.str()));
+                let response = line
+                    .id
+                    .key()
+                    .map(|_| Key::of(line.id.str() + line.timestamp.str()));
                 message(&mut record, line.message.or_empty(), response, detail);
             }
             "model_change" => record.model = line.model_id.text(),
             "compaction" => record.compacted(line.summary.string()),
             "branch_summary" => record.note(Kind::Summary, line.summary.str()),
             "custom_message" => {
-                let kind = if line.display.is_true() { Kind::Notice } else { Kind::Context };
-                record.parts.push(filled(Part::of_kind(kind, ""), line.content, detail));
+                let kind = if line.display.is_true() {
+                    Kind::Notice
+                } else {
+                    Kind::Context
+                };
+                record
+                    .parts
+                    .push(filled(Part::of_kind(kind, ""), line.content, detail));
             }
-            "session_info" => record
-                .facts
-                .extend(line.name.string().map(|name| Fact::Title(TitleRank::Chosen, name))),
+            "session_info" => record.facts.extend(
+                line.name
+                    .string()
+                    .map(|name| Fact::Title(TitleRank::Chosen, name)),
+            ),
             "thinking_level_change" | "custom" | "label" => {}
             other => record.unknown(other),
         }
@@ -100,7 +122,11 @@ fn message<'a>(
 ) {
     match &*message.role.str() {
         "user" => {
-            record.parts.push(filled(Part::new(EntryType::User, ""), message.content, detail));
+            record.parts.push(filled(
+                Part::new(EntryType::User, ""),
+                message.content,
+                detail,
+            ));
             record.turn(TurnEvent::Began);
         }
         "assistant" => assistant(record, message, response, detail),
@@ -116,12 +142,17 @@ fn message<'a>(
             record.note(Kind::Command, format!("! {}", message.command.str()));
             record.shell_output(
                 message.output.content(detail),
-                message.exit_code.parse::<i64>().is_some_and(|code| code != 0),
+                message
+                    .exit_code
+                    .parse::<i64>()
+                    .is_some_and(|code| code != 0),
             );
         }
-        "custom" | "hookMessage" => {
-            record.parts.push(filled(Part::of_kind(Kind::Context, ""), message.content, detail))
-        }
+        "custom" | "hookMessage" => record.parts.push(filled(
+            Part::of_kind(Kind::Context, ""),
+            message.content,
+            detail,
+        )),
         "branchSummary" | "compactionSummary" => record.note(Kind::Summary, message.summary.str()),
         "system" => {}
         other => record.unknown(format!("message/{other}")),
@@ -151,7 +182,14 @@ fn assistant<'a>(
             other => record.unknown(format!("assistant/{other}")),
         }
     }
-    if let Shape::Object(Tokens { input, output, cache_read, cache_write, cost }) = message.usage {
+    if let Shape::Object(Tokens {
+        input,
+        output,
+        cache_read,
+        cache_write,
+        cost,
+    }) = message.usage
+    {
         let usage = Usage {
             input: input.count(),
             output: output.count(),
@@ -160,15 +198,22 @@ fn assistant<'a>(
         };
         record.facts.push(Fact::Usage(response, usage));
         record.facts.extend(
-            cost.or_empty().total.parse().filter(|cost| *cost > 0.0).map(Fact::AddedCostUsd),
+            cost.or_empty()
+                .total
+                .parse()
+                .filter(|cost| *cost > 0.0)
+                .map(Fact::AddedCostUsd),
         );
     }
     record.model = message.model.text();
     match &*message.stop_reason.str() {
         "toolUse" => record.turn(TurnEvent::WentOn),
-        "aborted" => {
-            record.interrupted(message.error_message.string().unwrap_or("Interrupted".into()))
-        }
+        "aborted" => record.interrupted(
+            message
+                .error_message
+                .string()
+                .unwrap_or("Interrupted".into()),
+        ),
         "error" => record.failed(&message.error_message.str()),
         _ => record.turn(TurnEvent::Ended),
     }
@@ -179,13 +224,21 @@ fn filled<'a>(mut part: Part<'a>, content: Shape<'a, Block<'a>>, detail: Detail)
         part.entry.content = text.into();
         return part;
     }
-    let (images, texts): (Vec<_>, Vec<_>) =
-        content.items().into_iter().partition(|block| block.data.has_text());
-    part.entry.content =
-        texts.iter().map(|block| block.text.content(detail)).collect::<Vec<_>>().join("\n");
+    let (images, texts): (Vec<_>, Vec<_>) = content
+        .items()
+        .into_iter()
+        .partition(|block| block.data.has_text());
+    part.entry.content = texts
+        .iter()
+        .map(|block| block.text.content(detail))
+        .collect::<Vec<_>>()
+        .join("\n");
     part.images = images
         .iter()
-        .map(|block| EncodedImage { media_type: block.mime_type, base64: block.data })
+        .map(|block| EncodedImage {
+            media_type: block.mime_type,
+            base64: block.data,
+        })
         .collect();
     part
 }

@@ -99,7 +99,10 @@ impl EncodedImage<'_> {
 impl<'a> Record<'a> {
     /// Adds an entry, unless the field holds no text.
     pub(super) fn say(&mut self, r#type: EntryType, text: Field, detail: Detail) {
-        self.parts.extend(text.has_text().then(|| Part::new(r#type, text.content(detail))));
+        self.parts.extend(
+            text.has_text()
+                .then(|| Part::new(r#type, text.content(detail))),
+        );
     }
 
     pub(super) fn note(&mut self, kind: Kind, text: impl Into<String>) {
@@ -116,7 +119,8 @@ impl<'a> Record<'a> {
 
     pub(super) fn compacted(&mut self, summary: Option<String>) {
         self.note(Kind::Compaction, "Conversation compacted");
-        self.parts.extend(summary.map(|summary| Part::of_kind(Kind::Summary, summary)));
+        self.parts
+            .extend(summary.map(|summary| Part::of_kind(Kind::Summary, summary)));
     }
 
     pub(super) fn interrupted(&mut self, text: impl Into<String>) {
@@ -130,7 +134,10 @@ impl<'a> Record<'a> {
         let message = ["/error/message", "/message", "/detail"]
             .iter()
             .find_map(|place| json.pointer(place)?.as_str());
-        self.note(Kind::Error, format!("API Error: {}", message.unwrap_or(error)));
+        self.note(
+            Kind::Error,
+            format!("API Error: {}", message.unwrap_or(error)),
+        );
         self.turn(TurnEvent::Ended);
     }
 
@@ -145,14 +152,22 @@ impl<'a> Record<'a> {
 impl Part<'_> {
     pub(super) fn new(r#type: EntryType, content: impl Into<String>) -> Self {
         Self {
-            entry: Entry { r#type, content: content.into(), ..Entry::default() },
+            entry: Entry {
+                r#type,
+                content: content.into(),
+                ..Entry::default()
+            },
             ..Self::default()
         }
     }
 
     pub(super) fn of_kind(kind: Kind, content: impl Into<String>) -> Self {
         let mut part = Self::new(
-            if kind == Kind::Command { EntryType::User } else { EntryType::System },
+            if kind == Kind::Command {
+                EntryType::User
+            } else {
+                EntryType::System
+            },
             content,
         );
         part.entry.kind = Some(kind);
@@ -167,7 +182,10 @@ impl Part<'_> {
 
     pub(super) fn result(call: String, output: String, failed: bool) -> Self {
         let mut part = Self::new(EntryType::ToolResult, output);
-        part.entry.tool = Some(Tool { id: call, ..Tool::default() });
+        part.entry.tool = Some(Tool {
+            id: call,
+            ..Tool::default()
+        });
         part.entry.error = failed;
         part
     }

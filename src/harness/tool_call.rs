@@ -38,14 +38,22 @@ pub(super) fn call<'a>(
     detail: Detail,
 ) -> Part<'a> {
     let mut part = Part::new(EntryType::ToolCall, "");
-    let mut tool = Tool { id, kind: Some(kind), ..Tool::default() };
+    let mut tool = Tool {
+        id,
+        kind: Some(kind),
+        ..Tool::default()
+    };
     if detail == Detail::Full {
         tool.input = input.and_then(embeddable);
         let value = tool.input_tree().unwrap_or_default();
-        let argument =
-            main_argument(&value).or(tool.input.as_deref().map(RawValue::get)).unwrap_or_default();
-        part.entry.content =
-            format!("{}: {}", one_line(name, LINE_CHARACTERS), one_line(argument, LINE_CHARACTERS));
+        let argument = main_argument(&value)
+            .or(tool.input.as_deref().map(RawValue::get))
+            .unwrap_or_default();
+        part.entry.content = format!(
+            "{}: {}",
+            one_line(name, LINE_CHARACTERS),
+            one_line(argument, LINE_CHARACTERS)
+        );
         tool.name = Some(name.into());
     }
     part.entry.tool = Some(tool);
@@ -65,7 +73,12 @@ pub(super) fn call_with<'a>(
 }
 
 fn main_argument(input: &Value) -> Option<&str> {
-    let named = MAIN_ARGUMENTS.iter().filter_map(|pointer| input.pointer(pointer));
-    let any = input.as_object().into_iter().flat_map(|fields| fields.values());
+    let named = MAIN_ARGUMENTS
+        .iter()
+        .filter_map(|pointer| input.pointer(pointer));
+    let any = input
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.values());
     named.chain(any).chain([input]).find_map(Value::as_str)
 }

@@ -39,7 +39,9 @@ struct Workspaces {
     responses((status = 200, description = "By id", body = Workspaces)),
 )]
 async fn list_workspaces(Administers { admin, .. }: Administers) -> Result<Json<Workspaces>> {
-    Ok(Json(Workspaces { workspaces: admin.workspaces().await? }))
+    Ok(Json(Workspaces {
+        workspaces: admin.workspaces().await?,
+    }))
 }
 
 /// A local workspace would give an org's admin this machine's files, so it has no field here.
@@ -60,8 +62,15 @@ async fn add_workspace(
     Administers { admin, .. }: Administers,
     Body(new): Body<NewWorkspace>,
 ) -> Result<Json<Issued>> {
-    let kind = if new.push == Some(true) { WorkspaceKind::Pushed } else { WorkspaceKind::Remote };
-    admin.add_workspace(&new.id, kind, None, new.runtime).await.map(Json)
+    let kind = if new.push == Some(true) {
+        WorkspaceKind::Pushed
+    } else {
+        WorkspaceKind::Remote
+    };
+    admin
+        .add_workspace(&new.id, kind, None, new.runtime)
+        .await
+        .map(Json)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -78,7 +87,9 @@ async fn remove_workspace(
     State(app): State<Arc<App>>,
     Administers { admin, id }: Administers,
 ) -> Result<Json<Deleted>> {
-    admin.remove_workspace(&id.parse().map_err(|error: Error| error.about("id"))?).await?;
+    admin
+        .remove_workspace(&id.parse().map_err(|error: Error| error.about("id"))?)
+        .await?;
     app.parts.access.catch_up().await;
     Ok(Json(Deleted { id }))
 }
@@ -94,7 +105,9 @@ struct Tokens {
     responses((status = 200, description = "Oldest first", body = Tokens)),
 )]
 async fn list_tokens(Administers { admin, .. }: Administers) -> Result<Json<Tokens>> {
-    Ok(Json(Tokens { tokens: admin.tokens().await? }))
+    Ok(Json(Tokens {
+        tokens: admin.tokens().await?,
+    }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -129,7 +142,11 @@ async fn create_token(
         })
     };
     admin
-        .create_token(new.role, new.workspace.as_ref(), new.expires.map(expiry).transpose()?)
+        .create_token(
+            new.role,
+            new.workspace.as_ref(),
+            new.expires.map(expiry).transpose()?,
+        )
         .await
         .map(Json)
 }
@@ -182,7 +199,9 @@ async fn audit_logs(
         actor: query.text("actor").map(Into::into),
         from: query.time("from")?,
         until: query.time("to")?,
-        below_id: query.number("after", 0..=i64::MAX as u64)?.map(u64::cast_signed),
+        below_id: query
+            .number("after", 0..=i64::MAX as u64)?
+            .map(u64::cast_signed),
         limit: limit + 1,
         ..Filter::default()
     };
@@ -190,7 +209,10 @@ async fn audit_logs(
     let more = events.len() as u64 > limit;
     events.truncate(limit as usize);
     Ok(Json(AuditLog {
-        next: events.last().filter(|_| more).map(|last| last.id.to_string()),
+        next: events
+            .last()
+            .filter(|_| more)
+            .map(|last| last.id.to_string()),
         events,
     }))
 }

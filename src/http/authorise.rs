@@ -23,7 +23,11 @@ use crate::{
 };
 
 fn admitted(parts: &Parts) -> Result<(Caller, Note)> {
-    let found = parts.extensions.get().cloned().zip(parts.extensions.get().cloned());
+    let found = parts
+        .extensions
+        .get()
+        .cloned()
+        .zip(parts.extensions.get().cloned());
     found.ok_or_else(|| Code::Internal.with("The request did not pass the guard."))
 }
 
@@ -34,7 +38,11 @@ impl FromRequestParts<Arc<App>> for ReadsNode {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        admitted(parts)?.0.may_read_node().and_then(|()| Node::of(&app.parts.node)).map(Self)
+        admitted(parts)?
+            .0
+            .may_read_node()
+            .and_then(|()| Node::of(&app.parts.node))
+            .map(Self)
     }
 }
 
@@ -45,7 +53,11 @@ impl FromRequestParts<Arc<App>> for WritesNode {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        admitted(parts)?.0.may_write_node().and_then(|()| Node::of(&app.parts.node)).map(Self)
+        admitted(parts)?
+            .0
+            .may_write_node()
+            .and_then(|()| Node::of(&app.parts.node))
+            .map(Self)
     }
 }
 
@@ -62,9 +74,20 @@ impl FromRequestParts<Arc<App>> for Administers {
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let ((caller, _), path) = (admitted(parts)?, path_of(parts).await?);
         caller.may_administer(segment(&path, "org").unwrap_or_default())?;
-        let actor = parts.extensions.get::<Actor>().cloned().unwrap_or_else(|| caller.actor());
-        let admin = Admin { db: app.parts.db.clone(), audit: app.parts.audit.clone(), actor };
-        Ok(Self { admin, id: segment(&path, "id").unwrap_or_default().into() })
+        let actor = parts
+            .extensions
+            .get::<Actor>()
+            .cloned()
+            .unwrap_or_else(|| caller.actor());
+        let admin = Admin {
+            db: app.parts.db.clone(),
+            audit: app.parts.audit.clone(),
+            actor,
+        };
+        Ok(Self {
+            admin,
+            id: segment(&path, "id").unwrap_or_default().into(),
+        })
     }
 }
 
@@ -90,13 +113,21 @@ impl FromRequestParts<Arc<App>> for Reading {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let (note, path) = (admitted(parts)?.1, path_of(parts).await?);
-        let named = segment(&path, "workspace").map(str::parse::<Name>).transpose()?;
+        let named = segment(&path, "workspace")
+            .map(str::parse::<Name>)
+            .transpose()?;
         let under_api = parts
             .extensions
             .get::<MatchedPath>()
             .is_some_and(|route| route.as_str().starts_with("/api/"));
         let grant = app.grant(parts, named, under_api).await?;
-        Ok(Self { reader: grant.reader.clone(), note, path, app: app.clone(), grant })
+        Ok(Self {
+            reader: grant.reader.clone(),
+            note,
+            path,
+            app: app.clone(),
+            grant,
+        })
     }
 }
 
@@ -104,7 +135,10 @@ impl App {
     /// With `wants_all`, for all that the caller may see here. Otherwise for the workspace named, or joined as.
     async fn grant(&self, parts: &Parts, named: Option<Name>, wants_all: bool) -> Result<Grant> {
         let ((caller, note), service) = (admitted(parts)?, &self.parts);
-        let mut leases: Vec<_> = [service.stop.clone()].into_iter().chain(caller.lease()).collect();
+        let mut leases: Vec<_> = [service.stop.clone()]
+            .into_iter()
+            .chain(caller.lease())
+            .collect();
         named.iter().for_each(|id| note.workspace(id));
         let (reader, workspace): (Arc<dyn Reader>, _) = match (&caller, &service.membership, named)
         {
@@ -125,13 +159,20 @@ impl App {
                     refuse_a_second_hop(parts)?;
                 }
                 leases.push(workspace.ended.clone());
-                (service.gateway.reader(&workspace, &caller)?, Some(workspace.uid.clone()))
+                (
+                    service.gateway.reader(&workspace, &caller)?,
+                    Some(workspace.uid.clone()),
+                )
             }
             _ => {
                 return Err(Code::Unauthorized.with("This route takes the token of the workspace that this node has joined a gateway as."));
             }
         };
-        Ok(Grant { reader, workspace, leases })
+        Ok(Grant {
+            reader,
+            workspace,
+            leases,
+        })
     }
 }
 
@@ -143,9 +184,15 @@ impl Door for App {
 
     async fn open(&self, request: &Parts, workspace: Option<Name>, waits: bool) -> Result<Pass> {
         let workspace = workspace.or(admitted(request)?.0.only_workspace());
-        let grant = self.grant(request, workspace.clone(), workspace.is_none()).await?;
-        let (seat, ended) =
-            (waits.then(|| self.seats.take(grant.workspace.clone())).transpose()?, grant.ended());
+        let grant = self
+            .grant(request, workspace.clone(), workspace.is_none())
+            .await?;
+        let (seat, ended) = (
+            waits
+                .then(|| self.seats.take(grant.workspace.clone()))
+                .transpose()?,
+            grant.ended(),
+        );
         let ended = Box::pin(async move {
             ended.await;
             drop(seat);
@@ -161,16 +208,20 @@ impl Door for App {
 fn everything(app: &App, parts: &Parts, caller: &Caller) -> Result<Arc<dyn Reader>> {
     match (&app.parts.node, caller) {
         (Some(node), Caller::Local) => Ok(app.parts.gateway.local(node.read_registered())),
-        (Some(node), _) => {
-            caller.may_read_node().map(|()| app.parts.gateway.local(node.read_everything()))
-        }
+        (Some(node), _) => caller
+            .may_read_node()
+            .map(|()| app.parts.gateway.local(node.read_everything())),
         (None, _) => refuse_a_second_hop(parts).map(|()| app.parts.gateway.fleet(caller.clone())),
     }
 }
 
 /// Or a workspace that registered a gateway's URL would make a loop.
 fn refuse_a_second_hop(parts: &Parts) -> Result<()> {
-    let mut hops = parts.headers.get_all(header::VIA).iter().filter_map(|hops| hops.to_str().ok());
+    let mut hops = parts
+        .headers
+        .get_all(header::VIA)
+        .iter()
+        .filter_map(|hops| hops.to_str().ok());
     if hops.any(|hops| hops.split(',').any(|hop| hop.trim() == VIA)) {
         return Err(Code::BadGateway
             .with("This request has passed a gateway already; register the node's own URL."));
@@ -185,7 +236,9 @@ async fn path_of(parts: &mut Parts) -> Result<RawPathParams> {
 }
 
 fn segment<'a>(path: &'a RawPathParams, name: &str) -> Option<&'a str> {
-    path.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
+    path.iter()
+        .find(|(key, _)| *key == name)
+        .map(|(_, value)| value)
 }
 
 impl Reading {
@@ -203,7 +256,11 @@ impl Reading {
 
     pub fn number(&self, name: &str) -> Result<u64> {
         let number = segment(&self.path, name).and_then(|text| text.parse().ok());
-        number.ok_or_else(|| Code::BadRequest.with("Give a whole number of 0 or more.").about(name))
+        number.ok_or_else(|| {
+            Code::BadRequest
+                .with("Give a whole number of 0 or more.")
+                .about(name)
+        })
     }
 
     /// Held for as long as a stream or a wait is open.
@@ -221,7 +278,9 @@ impl Grant {
     fn ended(&self) -> impl Future<Output = ()> + Send + use<> {
         // Children, so that thousands of streams do not queue on one token's lock.
         let first = select_all(
-            self.leases.iter().map(|lease| Box::pin(lease.child_token().cancelled_owned())),
+            self.leases
+                .iter()
+                .map(|lease| Box::pin(lease.child_token().cancelled_owned())),
         );
         async { drop(first.await) }
     }

@@ -19,11 +19,23 @@ macro_rules! built {
 
 static FILES: [(&str, &str, &str); 6] = [
     ("/", "text/html; charset=utf-8", built!("index.html")),
-    ("/app.js", "text/javascript; charset=utf-8", built!("app.js")),
-    ("/worker.js", "text/javascript; charset=utf-8", built!("worker.js")),
+    (
+        "/app.js",
+        "text/javascript; charset=utf-8",
+        built!("app.js"),
+    ),
+    (
+        "/worker.js",
+        "text/javascript; charset=utf-8",
+        built!("worker.js"),
+    ),
     ("/app.css", "text/css; charset=utf-8", built!("app.css")),
     ("/icon.svg", "image/svg+xml", built!("icon.svg")),
-    ("/licenses.md", "text/plain; charset=utf-8", built!("licenses.md")),
+    (
+        "/licenses.md",
+        "text/plain; charset=utf-8",
+        built!("licenses.md"),
+    ),
 ];
 
 pub(super) fn has(path: &str) -> bool {
@@ -31,12 +43,14 @@ pub(super) fn has(path: &str) -> bool {
 }
 
 pub(super) fn routes() -> Router<Arc<App>> {
-    FILES.iter().fold(Router::new(), |router, &(path, media_type, content)| {
-        let headers = [
-            (header::CONTENT_TYPE, media_type),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
-            (header::REFERRER_POLICY, "no-referrer"),
-        ];
-        router.route(path, get((headers, content)))
-    })
+    FILES
+        .iter()
+        .fold(Router::new(), |router, &(path, media_type, content)| {
+            let headers = [
+                (header::CONTENT_TYPE, media_type),
+                (header::CONTENT_SECURITY_POLICY, POLICY),
+                (header::REFERRER_POLICY, "no-referrer"),
+            ];
+            router.route(path, get((headers, content)))
+        })
 }

@@ -39,5 +39,13 @@ async fn events(
         limit: query.number("limit", 1..=10_000)?.unwrap_or(50),
         ..Filter::default()
     };
-    Ok(Json(app.parts.audit.newest_first(filter).await?.into_iter().rev().collect()))
+    Ok(Json(
+        app.parts
+            .audit
+            .newest_first(filter)
+            .await?
+            .into_iter()
+            .rev()
+            .collect(),
+    ))
 }

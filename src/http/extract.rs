@@ -25,7 +25,11 @@ impl<S: Sync> FromRequestParts<S> for Query {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
         let query = parts.uri.query().unwrap_or_default();
-        Ok(Self(form_urlencoded::parse(query.as_bytes()).into_owned().collect()))
+        Ok(Self(
+            form_urlencoded::parse(query.as_bytes())
+                .into_owned()
+                .collect(),
+        ))
     }
 }
 
@@ -39,12 +43,18 @@ impl Query {
     }
 
     pub fn parsed<T: FromStr<Err = Error>>(&self, name: &str) -> Result<Option<T>> {
-        self.text(name).map(str::parse).transpose().map_err(|error: Error| error.about(name))
+        self.text(name)
+            .map(str::parse)
+            .transpose()
+            .map_err(|error: Error| error.about(name))
     }
 
     pub fn required<T: FromStr<Err = Error>>(&self, name: &str) -> Result<T> {
-        self.parsed(name)?
-            .ok_or_else(|| Code::BadRequest.with("This parameter is required.").about(name))
+        self.parsed(name)?.ok_or_else(|| {
+            Code::BadRequest
+                .with("This parameter is required.")
+                .about(name)
+        })
     }
 
     pub fn time(&self, name: &str) -> Result<Option<Time>> {
@@ -57,14 +67,22 @@ impl Query {
     }
 
     pub fn number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>> {
-        let Some(text) = self.text(name) else { return Ok(None) };
-        text.parse().ok().filter(|number| range.contains(number)).map(Some).ok_or_else(|| {
-            let bounds = match range.into_inner() {
-                (least, u64::MAX) => format!("of {least} or more"),
-                (least, most) => format!("from {least} to {most}"),
-            };
-            Code::BadRequest.with(format!("Give a whole number {bounds}.")).about(name)
-        })
+        let Some(text) = self.text(name) else {
+            return Ok(None);
+        };
+        text.parse()
+            .ok()
+            .filter(|number| range.contains(number))
+            .map(Some)
+            .ok_or_else(|| {
+                let bounds = match range.into_inner() {
+                    (least, u64::MAX) => format!("of {least} or more"),
+                    (least, most) => format!("from {least} to {most}"),
+                };
+                Code::BadRequest
+                    .with(format!("Give a whole number {bounds}."))
+                    .about(name)
+            })
     }
 }
 
@@ -101,7 +119,8 @@ pub(super) async fn body_within(request: Request, limit: usize) -> Result<Bytes>
 
 /// A form on another site cannot say so.
 fn is_json(headers: &HeaderMap) -> bool {
-    let kind =
-        headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
+    let kind = headers
+        .get(header::CONTENT_TYPE)
+        .and_then(|kind| kind.to_str().ok()?.split(';').next());
     kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json"))
 }

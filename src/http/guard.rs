@@ -38,7 +38,10 @@ pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: N
     };
     app.metrics.observe(response.status(), began.elapsed());
     let headers = response.headers_mut();
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     if let Some(origin) = cors {
         headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
@@ -59,8 +62,10 @@ async fn audited(
     };
     let known = caller.as_ref().ok().and_then(Option::as_ref);
     let mut actor = known.map_or_else(|| Actor::named(Actor::ANONYMOUS), Caller::actor);
-    actor.address =
-        request.extensions().get::<SocketAddr>().map(|peer| peer.ip().to_canonical().to_string());
+    actor.address = request
+        .extensions()
+        .get::<SocketAddr>()
+        .map(|peer| peer.ip().to_canonical().to_string());
     let mut trail = Trail::begin(&app.parts.audit, &request, actor.clone());
     let is_stranger = known.is_none() || origin.is_err();
     let response = match (origin, check_workspace_id(request.uri().path()).and(caller)) {
@@ -91,9 +96,13 @@ async fn audited(
 
 /// An ill-formed id is told before a missing token.
 fn check_workspace_id(path: &str) -> Result<()> {
-    let Some(rest) = path.strip_prefix("/workspaces/") else { return Ok(()) };
+    let Some(rest) = path.strip_prefix("/workspaces/") else {
+        return Ok(());
+    };
     let id = percent_decode_str(rest.split('/').next().unwrap_or_default()).decode_utf8_lossy();
-    id.parse::<Name>().map(drop).map_err(|error| error.about("workspace"))
+    id.parse::<Name>()
+        .map(drop)
+        .map_err(|error| error.about("workspace"))
 }
 
 async fn authenticate(app: &App, path: &str, headers: &HeaderMap) -> Result<Caller> {
@@ -115,17 +124,29 @@ async fn authenticate(app: &App, path: &str, headers: &HeaderMap) -> Result<Call
         {
             return Ok(Caller::Member(member));
         }
-        return Ok(Caller::Token(app.parts.access.authenticate(&secret).await?, secret));
+        return Ok(Caller::Token(
+            app.parts.access.authenticate(&secret).await?,
+            secret,
+        ));
     }
-    if path.split('/').nth(1).is_some_and(|first| TOKEN_ALWAYS.contains(&first)) {
+    if path
+        .split('/')
+        .nth(1)
+        .is_some_and(|first| TOKEN_ALWAYS.contains(&first))
+    {
         Caller::Local.token()?;
     }
-    app.parts.posture.admit_without_token(headers).map(|()| Caller::Local)
+    app.parts
+        .posture
+        .admit_without_token(headers)
+        .map(|()| Caller::Local)
 }
 
 fn is_preflight(request: &Request) -> bool {
     request.method() == Method::OPTIONS
-        && request.headers().contains_key(header::ACCESS_CONTROL_REQUEST_METHOD)
+        && request
+            .headers()
+            .contains_key(header::ACCESS_CONTROL_REQUEST_METHOD)
 }
 
 fn preflight(asked: &HeaderMap) -> Response {
@@ -156,13 +177,22 @@ impl<'a> Trail<'a> {
             path: Some(clip(&Secret::scrub(path))),
             ..Event::new(REQUEST, actor, Subject::default())
         });
-        Self { audit, event, note: Note::default() }
+        Self {
+            audit,
+            event,
+            note: Note::default(),
+        }
     }
 
     fn finish(&mut self, status: u16) -> Option<Event> {
         let mut event = self.note.complete(self.event.take()?, status);
-        let Subject { session, work_item, .. } = &mut event.subject;
-        [session, work_item].into_iter().flatten().for_each(|text| *text = Secret::scrub(text));
+        let Subject {
+            session, work_item, ..
+        } = &mut event.subject;
+        [session, work_item]
+            .into_iter()
+            .flatten()
+            .for_each(|text| *text = Secret::scrub(text));
         Some(event)
     }
 }

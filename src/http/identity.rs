@@ -15,7 +15,10 @@ use crate::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(me)).routes(routes!(sign_in)).routes(routes!(make_sign_in_code))
+    Routes::new()
+        .routes(routes!(me))
+        .routes(routes!(sign_in))
+        .routes(routes!(make_sign_in_code))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -54,8 +57,12 @@ async fn me(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -
             let all = app.parts.access.workspaces(token).await?.into_iter();
             (
                 Some(token.role),
-                all.map(|each| ReadableWorkspace { id: each.id, kind: each.kind, cwd: each.cwd })
-                    .collect(),
+                all.map(|each| ReadableWorkspace {
+                    id: each.id,
+                    kind: each.kind,
+                    cwd: each.cwd,
+                })
+                .collect(),
             )
         }
         Caller::Member(member) => {
@@ -94,7 +101,9 @@ async fn make_sign_in_code(
     Extension(caller): Extension<Caller>,
     _: Body<serde::de::IgnoredAny>,
 ) -> Result<Json<SignInCode>> {
-    Ok(Json(SignInCode { code: access::make_code(&app.parts.db, caller.token()?).await? }))
+    Ok(Json(SignInCode {
+        code: access::make_code(&app.parts.db, caller.token()?).await?,
+    }))
 }
 
 /// Trades a code for an admin token that lasts 30 days. Open to anyone.
@@ -107,5 +116,7 @@ async fn sign_in(
     Extension(actor): Extension<Actor>,
     Body(SignInCode { code }): Body<SignInCode>,
 ) -> Result<Json<Issued>> {
-    access::redeem_code(&app.parts.db, &app.parts.audit, &code, actor.address).await.map(Json)
+    access::redeem_code(&app.parts.db, &app.parts.audit, &code, actor.address)
+        .await
+        .map(Json)
 }

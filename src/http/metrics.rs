@@ -22,18 +22,31 @@ pub(super) struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        let (requests, seconds) =
-            (Family::default(), Histogram::new(exponential_buckets(0.00025, 4.0, 10)));
+        let (requests, seconds) = (
+            Family::default(),
+            Histogram::new(exponential_buckets(0.00025, 4.0, 10)),
+        );
         let mut registry = Registry::with_prefix("loggia");
         registry.register("requests", "Requests answered, by status", requests.clone());
-        registry.register("response_seconds", "Time to a response's headers", seconds.clone());
+        registry.register(
+            "response_seconds",
+            "Time to a response's headers",
+            seconds.clone(),
+        );
         let streams = Gauge::default();
         registry.register("streams", "Open streams and waits", streams.clone());
-        Self { registry, requests, seconds, streams }
+        Self {
+            registry,
+            requests,
+            seconds,
+            streams,
+        }
     }
 
     pub fn observe(&self, status: StatusCode, took: Duration) {
-        self.requests.get_or_create(&[("status", status.as_u16())]).inc();
+        self.requests
+            .get_or_create(&[("status", status.as_u16())])
+            .inc();
         self.seconds.observe(took.as_secs_f64());
     }
 

@@ -111,8 +111,13 @@ fn describe(openapi: &mut OpenApi) {
     openapi
         .components
         .get_or_insert_default()
-        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
-    openapi.security =
-        Some(vec![SecurityRequirement::new("token", [""; 0]), SecurityRequirement::default()]);
+        .add_security_scheme(
+            "token",
+            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
+        );
+    openapi.security = Some(vec![
+        SecurityRequirement::new("token", [""; 0]),
+        SecurityRequirement::default(),
+    ]);
     problem::describe(openapi);
 }

@@ -15,7 +15,10 @@ impl FromStr for Origin {
             matches!(url.scheme(), "http" | "https")
                 && url.as_str().strip_suffix('/') == Some(&url.origin().ascii_serialization())
         };
-        let url = Url::parse(text).ok().filter(bare).filter(|_| !text.contains('*'));
+        let url = Url::parse(text)
+            .ok()
+            .filter(bare)
+            .filter(|_| !text.contains('*'));
         url.map(|url| Self(url.origin()))
             .ok_or("give one exact origin, such as https://board.example, with no path and no *")
     }
@@ -28,9 +31,18 @@ mod tests {
     #[test]
     fn origins_are_exact() {
         let origin = |text: &str| text.parse::<Origin>();
-        assert_eq!(origin("https://Board.example:443/"), origin("https://board.example"));
-        assert_ne!(origin("https://board.example:8443"), origin("https://board.example"));
-        assert_ne!(origin("http://board.example"), origin("https://board.example"));
+        assert_eq!(
+            origin("https://Board.example:443/"),
+            origin("https://board.example")
+        );
+        assert_ne!(
+            origin("https://board.example:8443"),
+            origin("https://board.example")
+        );
+        assert_ne!(
+            origin("http://board.example"),
+            origin("https://board.example")
+        );
         for bad in [
             "*",
             "null",

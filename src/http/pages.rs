@@ -38,8 +38,10 @@ pub(super) struct PageParams {
 }
 
 pub(super) fn window(query: &Query) -> Result<Window> {
-    let anchor =
-        Anchor::of(query.number("since", 0..=u64::MAX)?, query.number("before", 0..=u64::MAX)?)?;
+    let anchor = Anchor::of(
+        query.number("since", 0..=u64::MAX)?,
+        query.number("before", 0..=u64::MAX)?,
+    )?;
     let wait = query
         .text("wait")
         .unwrap_or("0")
@@ -55,7 +57,9 @@ pub(super) fn window(query: &Query) -> Result<Window> {
         epoch: query.text("epoch").map(Into::into),
         wait: wait
             .ok_or_else(|| {
-                Code::BadRequest.with("Give a number of seconds, 0 or more.").about("wait")
+                Code::BadRequest
+                    .with("Give a number of seconds, 0 or more.")
+                    .about("wait")
             })?
             .min(Window::LONGEST_WAIT),
         ..Window::at(anchor)

@@ -29,12 +29,16 @@ impl Posture {
         } else {
             return Ok(());
         };
-        Err(Code::Unauthorized.with(format!("{why}; send one as `Authorization: Bearer <token>`.")))
+        Err(Code::Unauthorized.with(format!(
+            "{why}; send one as `Authorization: Bearer <token>`."
+        )))
     }
 
     /// The origin to name in CORS headers: one that is listed, and never the service's own.
     pub(super) fn admit_origin(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>> {
-        let Some(sent) = headers.get(header::ORIGIN) else { return Ok(None) };
+        let Some(sent) = headers.get(header::ORIGIN) else {
+            return Ok(None);
+        };
         match sent.to_str().ok().and_then(|text| text.parse().ok()) {
             Some(origin) if self.allowed_origins.contains(&origin) => Ok(Some(sent.clone())),
             Some(origin) if self.own_origin(headers).as_ref() == Some(&origin) => Ok(None),
@@ -45,22 +49,34 @@ impl Posture {
 
     /// A proxy's word on the scheme is safe to take: a forwarded request needs a token anyway.
     fn own_origin(&self, headers: &HeaderMap) -> Option<Origin> {
-        let forwarded = headers.get("x-forwarded-proto").and_then(|scheme| scheme.to_str().ok());
-        format!("{}://{}", forwarded.unwrap_or(self.scheme), host(headers)?).parse().ok()
+        let forwarded = headers
+            .get("x-forwarded-proto")
+            .and_then(|scheme| scheme.to_str().ok());
+        format!("{}://{}", forwarded.unwrap_or(self.scheme), host(headers)?)
+            .parse()
+            .ok()
     }
 }
 
 fn host(headers: &HeaderMap) -> Option<&str> {
     let mut hosts = headers.get_all(header::HOST).iter();
-    hosts.next().filter(|_| hosts.next().is_none())?.to_str().ok()
+    hosts
+        .next()
+        .filter(|_| hosts.next().is_none())?
+        .to_str()
+        .ok()
 }
 
 fn is_loopback(host: &str) -> bool {
-    let Ok(authority) = host.parse::<Authority>() else { return false };
+    let Ok(authority) = host.parse::<Authority>() else {
+        return false;
+    };
     let name = authority.host();
     let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
-    let bare =
-        host == name || authority.port().is_some_and(|port| host == format!("{name}:{port}"));
+    let bare = host == name
+        || authority
+            .port()
+            .is_some_and(|port| host == format!("{name}:{port}"));
     bare && (name.eq_ignore_ascii_case("localhost")
         || address.is_ok_and(|ip| ip.to_canonical().is_loopback()))
 }

@@ -61,7 +61,13 @@ async fn register_node(
     if token.role != Role::Workspace {
         return Err(Code::Forbidden.with("Only a workspace's own token registers its URL."));
     }
-    let Body(NodeRegistration { id, url, agent_card, read_key, protocol }) = body?;
+    let Body(NodeRegistration {
+        id,
+        url,
+        agent_card,
+        read_key,
+        protocol,
+    }) = body?;
     note.workspace(&id);
     let workspace = app.parts.access.workspace(token, &id).await?;
     if workspace.kind != WorkspaceKind::Remote {
@@ -77,7 +83,9 @@ async fn register_node(
             .with(format!("Give 1 to {LONGEST_KEY} visible ASCII characters."))
             .about("readKey"));
     }
-    let url = url.or(agent_card.and_then(|card| card.url)).unwrap_or_default();
+    let url = url
+        .or(agent_card.and_then(|card| card.url))
+        .unwrap_or_default();
     let url = app
         .parts
         .gateway
@@ -85,11 +93,25 @@ async fn register_node(
         .admit(&url)
         .await
         .map_err(|refused| Code::BadRequest.with(refused.to_string()).about("url"))?;
-    let endpoint =
-        Endpoint { url: url.clone(), read_key: read_key.as_deref().map(Secret::new), protocol };
-    if app.parts.access.set_endpoint(&workspace, token, endpoint).await? {
-        let subject = Subject { workspace: Some(id.to_string()), ..Subject::default() };
-        app.parts.audit.record(Event::new("workspace.registered", actor, subject)).await?;
+    let endpoint = Endpoint {
+        url: url.clone(),
+        read_key: read_key.as_deref().map(Secret::new),
+        protocol,
+    };
+    if app
+        .parts
+        .access
+        .set_endpoint(&workspace, token, endpoint)
+        .await?
+    {
+        let subject = Subject {
+            workspace: Some(id.to_string()),
+            ..Subject::default()
+        };
+        app.parts
+            .audit
+            .record(Event::new("workspace.registered", actor, subject))
+            .await?;
     }
     Ok(Json(NodeRegistered { id, url }))
 }

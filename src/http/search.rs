@@ -65,7 +65,9 @@ async fn usage(reading: Reading, query: Query) -> Result<Json<UsageReport>> {
     let zone = query.text("tz").map(TimeZone::get).transpose();
     let query = UsageQuery {
         from: query.time("from")?.unwrap_or_default(),
-        to: query.time("to")?.unwrap_or(Time(jiff::Timestamp::MAX.as_second() * 1000)),
+        to: query
+            .time("to")?
+            .unwrap_or(Time(jiff::Timestamp::MAX.as_second() * 1000)),
         zone: zone
             .map_err(|_| {
                 Code::BadRequest

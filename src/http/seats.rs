@@ -26,7 +26,10 @@ pub(super) struct Seat {
 
 impl Seats {
     pub fn new(most: usize) -> Self {
-        Self { most, taken: Arc::default() }
+        Self {
+            most,
+            taken: Arc::default(),
+        }
     }
 
     pub fn taken(&self) -> usize {
@@ -49,7 +52,10 @@ impl Seats {
             *its_own += 1;
         }
         taken.all += 1;
-        Ok(Seat { workspace, taken: self.taken.clone() })
+        Ok(Seat {
+            workspace,
+            taken: self.taken.clone(),
+        })
     }
 }
 

@@ -32,7 +32,10 @@ struct Health {
 /// Whether the service is up. Open to anyone.
 #[utoipa::path(get, path = "/api/v1/health", tag = "service", responses((status = 200, description = "It is up", body = Health)))]
 async fn health() -> Json<Health> {
-    Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") })
+    Json(Health {
+        status: "ok",
+        version: env!("CARGO_PKG_VERSION"),
+    })
 }
 
 /// This description.
@@ -55,7 +58,10 @@ async fn diagnosis(
 #[utoipa::path(get, path = "/metrics", tag = "service", responses((status = 200, description = "Prometheus text", body = String)))]
 async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     (
-        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        [(
+            header::CONTENT_TYPE,
+            "text/plain; version=0.0.4; charset=utf-8",
+        )],
         app.metrics.text(app.seats.taken()),
     )
 }

@@ -67,16 +67,28 @@ async fn register(
     Extension(note): Extension<Note>,
     Body(body): Body<Register>,
 ) -> Result<Json<Registered>> {
-    let Register { work_item, harness, harness_session_id, cwd, force } = body;
+    let Register {
+        work_item,
+        harness,
+        harness_session_id,
+        cwd,
+        force,
+    } = body;
     note.work_item(&work_item);
     let session = HarnessSession {
         harness: harness.clone(),
         harness_session_id: harness_session_id.clone(),
         cwd,
     };
-    node.registrations.register(actor, work_item.clone(), session, force == Some(true)).await?;
+    node.registrations
+        .register(actor, work_item.clone(), session, force == Some(true))
+        .await?;
     note.session(&harness_session_id);
-    Ok(Json(Registered { work_item, harness, harness_session_id }))
+    Ok(Json(Registered {
+        work_item,
+        harness,
+        harness_session_id,
+    }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -115,10 +127,17 @@ async fn link_pull_request(
     Extension(note): Extension<Note>,
     Body(body): Body<Link>,
 ) -> Result<Json<Linked>> {
-    let Link { work_item, pull_request, harness, harness_session_id, cwd } = body;
+    let Link {
+        work_item,
+        pull_request,
+        harness,
+        harness_session_id,
+        cwd,
+    } = body;
     note.work_item(&work_item);
-    let pull_request =
-        work_item.pull_request(&pull_request).map_err(|error| error.about("pullRequest"))?;
+    let pull_request = work_item
+        .pull_request(&pull_request)
+        .map_err(|error| error.about("pullRequest"))?;
     let inherited = node.registrations.get(&work_item)?.session;
     if harness_session_id.is_none() && (harness.is_some() || cwd.is_some()) {
         let why =
@@ -130,9 +149,15 @@ async fn link_pull_request(
         harness_session_id,
         cwd: cwd.unwrap_or(inherited.cwd),
     });
-    let linked =
-        node.registrations.link(actor, work_item.clone(), pull_request.clone(), session).await?;
-    Ok(Json(Linked { work_item, pull_request, linked }))
+    let linked = node
+        .registrations
+        .link(actor, work_item.clone(), pull_request.clone(), session)
+        .await?;
+    Ok(Json(Linked {
+        work_item,
+        pull_request,
+        linked,
+    }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -175,7 +200,9 @@ async fn list_sessions(
     ReadsNode(node): ReadsNode,
     query: Query,
 ) -> Result<Json<Vec<Registration>>> {
-    node.registered(node.registrations.list(query.parsed("status")?)).await.map(Json)
+    node.registered(node.registrations.list(query.parsed("status")?))
+        .await
+        .map(Json)
 }
 
 /// One registration. A pull request's ref gives its work item's.
@@ -227,7 +254,9 @@ async fn session_transcript(
 
 pub(super) fn extent(query: &Query) -> Result<Extent> {
     Ok(Extent {
-        records: query.number("tail", 0..=u64::MAX)?.unwrap_or(Extent::DEFAULT_RECORDS),
+        records: query
+            .number("tail", 0..=u64::MAX)?
+            .unwrap_or(Extent::DEFAULT_RECORDS),
         bytes: None,
     })
 }

@@ -20,12 +20,16 @@ use crate::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(delete_pushed)).routes(routes!(delete_kept))
+    Routes::new()
+        .routes(routes!(delete_pushed))
+        .routes(routes!(delete_kept))
 }
 
 pub(super) fn internal_routes() -> Router<Arc<App>> {
-    Router::new()
-        .route("/internal/v1/push/{workspace}", post(push).layer(DefaultBodyLimit::max(PUSH_LIMIT)))
+    Router::new().route(
+        "/internal/v1/push/{workspace}",
+        post(push).layer(DefaultBodyLimit::max(PUSH_LIMIT)),
+    )
 }
 
 /// The body is read only once the caller is known to be allowed.
@@ -68,7 +72,11 @@ async fn delete_pushed(
     Path((name, id)): Path<(String, String)>,
 ) -> Result<Json<Deleted>> {
     note.workspace(&name);
-    let workspace = app.parts.access.workspace(caller.token()?, &name.parse()?).await?;
+    let workspace = app
+        .parts
+        .access
+        .workspace(caller.token()?, &name.parse()?)
+        .await?;
     caller.may_administer(&workspace.org)?;
     if workspace.kind != WorkspaceKind::Pushed {
         return Err(Code::BadRequest.with(format!(
@@ -109,7 +117,10 @@ async fn delete(
     let delete = async move {
         let (archive, mut found) = (&app.parts.gateway.archive, false);
         for session in archive.family(&uid, &id).await?.into_iter().rev() {
-            if archive.remove(&uid, &session, Removal::Deleted, Time(i64::MAX)).await? {
+            if archive
+                .remove(&uid, &session, Removal::Deleted, Time(i64::MAX))
+                .await?
+            {
                 let subject = Subject {
                     workspace: workspace.clone(),
                     session: Some(session),

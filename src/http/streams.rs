@@ -54,7 +54,9 @@ pub(super) async fn entries(
             .and_then(|id| id.rsplit_once(':'))
             .and_then(|(epoch, cursor)| Some((epoch, cursor.parse().ok()?)));
         let (epoch, cursor) = place.ok_or_else(|| {
-            Code::BadRequest.with("Give an event's id, `<epoch>:<cursor>`.").about("Last-Event-ID")
+            Code::BadRequest
+                .with("Give an event's id, `<epoch>:<cursor>`.")
+                .about("Last-Event-ID")
         })?;
         (window.epoch, window.anchor) = (Some(epoch.into()), Anchor::Since(cursor));
     } else if !matches!(window.anchor, Anchor::Since(_)) {
@@ -71,7 +73,11 @@ pub(super) async fn entries(
     } else {
         format!("id: {}:{}\n\n", first.epoch, first.start)
     };
-    let mut follower = Follower { reader, target, window };
+    let mut follower = Follower {
+        reader,
+        target,
+        window,
+    };
     let first = opening + &follower.events(first);
     let rest = stream::unfold(Some(follower), |follower| async { follower?.next().await });
     Ok(respond(&reading, seat, first, rest))
@@ -80,12 +86,28 @@ pub(super) async fn entries(
 /// A stream stays with one transcript, since its positions are that transcript's.
 async fn latest(reader: &dyn Reader) -> Result<Target> {
     // Unlike a list, this waits for the first pass.
-    reader.page(&Target::Latest, &Window { streaming: true, ..Window::at(Anchor::End) }).await?;
-    let latest =
-        reader.list(&ListQuery { limit: 1, ..ListQuery::default() }).await?.transcripts.pop();
-    latest.map(|summary| Target::Transcript(summary.id)).ok_or_else(|| {
-        Code::NotFound.with("There is no transcript yet; follow the feed, which waits for one.")
-    })
+    reader
+        .page(
+            &Target::Latest,
+            &Window {
+                streaming: true,
+                ..Window::at(Anchor::End)
+            },
+        )
+        .await?;
+    let latest = reader
+        .list(&ListQuery {
+            limit: 1,
+            ..ListQuery::default()
+        })
+        .await?
+        .transcripts
+        .pop();
+    latest
+        .map(|summary| Target::Transcript(summary.id))
+        .ok_or_else(|| {
+            Code::NotFound.with("There is no transcript yet; follow the feed, which waits for one.")
+        })
 }
 
 struct Follower {
@@ -101,7 +123,9 @@ impl Follower {
             match self.reader.page(&self.target, &self.window).await {
                 // A workspace that loggia cannot read answers at once, and would be asked without end.
                 Ok(page) if !page.supported => {
-                    return sleep(COMMENT_EVERY).map(|()| Some((String::new(), Some(self)))).await;
+                    return sleep(COMMENT_EVERY)
+                        .map(|()| Some((String::new(), Some(self))))
+                        .await;
                 }
                 Ok(page) => return Some((self.events(page), Some(self))),
                 Err(error) if error.code != Code::NotFound => return None,
@@ -121,8 +145,11 @@ impl Follower {
     fn events(&mut self, page: Page) -> String {
         let (epoch, mut text) = (&page.epoch, String::new());
         if page.reset {
-            let _ =
-                write!(text, "id: {epoch}:0\nevent: reset\ndata: {}\n\n", json!({"epoch": epoch}));
+            let _ = write!(
+                text,
+                "id: {epoch}:0\nevent: reset\ndata: {}\n\n",
+                json!({"epoch": epoch})
+            );
         }
         if page.gap {
             let _ = write!(
@@ -139,7 +166,12 @@ impl Follower {
                 line.json
             );
         }
-        if page.cursor > page.lines.last().map_or(page.start, |line| line.position + 1) {
+        if page.cursor
+            > page
+                .lines
+                .last()
+                .map_or(page.start, |line| line.position + 1)
+        {
             let _ = write!(text, "id: {epoch}:{}\n\n", page.cursor);
         }
         self.window = Window {
@@ -159,10 +191,16 @@ pub(super) async fn changes(reading: Reading) -> Result<Response> {
         Change::Summary(summary) => format!("event: summary\ndata: {}\n\n", json!(summary)),
         Change::Gone(gone) => format!("event: gone\ndata: {}\n\n", json!(gone)),
         Change::Unreachable(workspace) => {
-            format!("event: unreachable\ndata: {}\n\n", json!({"workspace": workspace}))
+            format!(
+                "event: unreachable\ndata: {}\n\n",
+                json!({"workspace": workspace})
+            )
         }
         Change::Refresh(workspace) => {
-            format!("event: refresh\ndata: {}\n\n", json!({"workspace": workspace}))
+            format!(
+                "event: refresh\ndata: {}\n\n",
+                json!({"workspace": workspace})
+            )
         }
     });
     Ok(respond(&reading, seat, String::new(), events))
@@ -175,18 +213,23 @@ fn respond(
     rest: impl Stream<Item = String> + Send + 'static,
 ) -> Response {
     let comments = interval_at(Instant::now() + COMMENT_EVERY, COMMENT_EVERY);
-    let rest =
-        stream::unfold((Box::pin(rest), comments, seat), |(mut rest, mut comments, seat)| async {
+    let rest = stream::unfold(
+        (Box::pin(rest), comments, seat),
+        |(mut rest, mut comments, seat)| async {
             let text = tokio::select! {
                 text = rest.next() => text?,
                 _ = comments.tick() => ": still here\n\n".into(),
             };
             Some((text, (rest, comments, seat)))
-        });
-    let events =
-        stream::iter([format!(": open\n\n{first}")]).chain(rest).take_until(reading.ended());
+        },
+    );
+    let events = stream::iter([format!(": open\n\n{first}")])
+        .chain(rest)
+        .take_until(reading.ended());
     // The second header stops nginx from holding events back.
-    let headers =
-        [(header::CONTENT_TYPE.as_str(), "text/event-stream"), ("x-accel-buffering", "no")];
+    let headers = [
+        (header::CONTENT_TYPE.as_str(), "text/event-stream"),
+        ("x-accel-buffering", "no"),
+    ];
     (headers, Body::from_stream(events.map(Ok::<_, Infallible>))).into_response()
 }

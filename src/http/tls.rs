@@ -29,7 +29,10 @@ impl Tls {
             certificates.display()
         );
         let key = PrivateKeyDer::from_pem_file(key).with_context(|| {
-            format!("cannot read a PEM private key from --tls-key {}", key.display())
+            format!(
+                "cannot read a PEM private key from --tls-key {}",
+                key.display()
+            )
         })?;
         let fingerprint = fingerprint(&chain[0]);
         let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
@@ -37,6 +40,9 @@ impl Tls {
             .with_no_client_auth()
             .with_single_cert(chain, key)
             .context("--tls-cert and --tls-key do not make a pair")?;
-        Ok(Self { acceptor: Arc::new(config).into(), fingerprint })
+        Ok(Self {
+            acceptor: Arc::new(config).into(),
+            fingerprint,
+        })
     }
 }

@@ -87,7 +87,12 @@ async fn summary(reading: Reading) -> Result<Json<Summary>> {
     responses((status = 200, description = "At most 1,000,000 bytes", body = Page)),
 )]
 async fn lines(reading: Reading, query: Query) -> Result<Page> {
-    pages::answer(&reading, &Target::Transcript(reading.id()?), pages::window(&query)?).await
+    pages::answer(
+        &reading,
+        &Target::Transcript(reading.id()?),
+        pages::window(&query)?,
+    )
+    .await
 }
 
 /// One entry uncut, with its side file's output if it has one.
@@ -96,7 +101,11 @@ async fn lines(reading: Reading, query: Query) -> Result<Page> {
     responses((status = 200, description = "The entry", body = Entry)),
 )]
 async fn entry(reading: Reading) -> Result<Json<Entry>> {
-    reading.reader.entry(&reading.id()?, reading.number("n")?).await.map(Json)
+    reading
+        .reader
+        .entry(&reading.id()?, reading.number("n")?)
+        .await
+        .map(Json)
 }
 
 /// One of an entry's images, counted from 0.
@@ -106,12 +115,17 @@ async fn entry(reading: Reading) -> Result<Json<Entry>> {
     responses((status = 200, description = "The image", content(("image/png"), ("image/jpeg"), ("image/gif"), ("image/webp")))),
 )]
 async fn image(reading: Reading) -> Result<impl IntoResponse> {
-    let image =
-        reading.reader.image(&reading.id()?, reading.number("n")?, reading.number("k")?).await?;
+    let image = reading
+        .reader
+        .image(&reading.id()?, reading.number("n")?, reading.number("k")?)
+        .await?;
     Ok((
         [
             (header::CONTENT_TYPE, image.media_type),
-            (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"),
+            (
+                header::CONTENT_SECURITY_POLICY,
+                "sandbox; default-src 'none'",
+            ),
         ],
         image.bytes,
     ))
@@ -124,7 +138,10 @@ async fn image(reading: Reading) -> Result<impl IntoResponse> {
     responses((status = 200, description = "The records, with nothing redacted", body = Records)),
 )]
 async fn records(reading: Reading, query: Query) -> Result<Streamed> {
-    reading.reader.records(&reading.id()?, extent(&query)?.records).await
+    reading
+        .reader
+        .records(&reading.id()?, extent(&query)?.records)
+        .await
 }
 
 /// Follows a transcript's entries.
@@ -144,7 +161,10 @@ async fn stream(reading: Reading, query: Query, headers: HeaderMap) -> Result<Re
     responses((status = 200, description = "An attachment", content((String = "text/markdown"), (String = "text/html"), (String = "application/x-ndjson"), (Object = "application/json")))),
 )]
 async fn export(reading: Reading, query: Query) -> Result<impl IntoResponse> {
-    let (id, format) = (reading.id()?, query.parsed("format")?.unwrap_or(ExportFormat::Markdown));
+    let (id, format) = (
+        reading.id()?,
+        query.parsed("format")?.unwrap_or(ExportFormat::Markdown),
+    );
     let Streamed { first, rest } = transcript::export(reading.reader.clone(), &id, format).await?;
     let headers = [
         (header::CONTENT_TYPE, format.media_type().to_owned()),
@@ -157,5 +177,8 @@ async fn export(reading: Reading, query: Query) -> Result<impl IntoResponse> {
             "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:".into(),
         ),
     ];
-    Ok((headers, axum::body::Body::from_stream(iter([Ok(first)]).chain(iter(rest).flatten()))))
+    Ok((
+        headers,
+        axum::body::Body::from_stream(iter([Ok(first)]).chain(iter(rest).flatten())),
+    ))
 }

@@ -26,26 +26,40 @@ use crate::{
 };
 
 pub(super) fn routes() -> Routes {
-    let mut inner = transcripts::routes().merge(feed_routes()).merge(memory_routes());
+    let mut inner = transcripts::routes()
+        .merge(feed_routes())
+        .merge(memory_routes());
     let workspace = ParameterBuilder::new()
         .name("workspace")
         .parameter_in(ParameterIn::Path)
         .required(Required::True)
         .schema(Some(Name::schema()))
         .build();
-    for operation in
-        inner.get_openapi_mut().paths.paths.values_mut().filter_map(|item| item.get.as_mut())
+    for operation in inner
+        .get_openapi_mut()
+        .paths
+        .paths
+        .values_mut()
+        .filter_map(|item| item.get.as_mut())
     {
-        operation.operation_id = operation.operation_id.take().map(|id| format!("workspace_{id}"));
+        operation.operation_id = operation
+            .operation_id
+            .take()
+            .map(|id| format!("workspace_{id}"));
         operation.tags = Some(vec!["workspaces".into()]);
-        operation.parameters.get_or_insert_default().insert(0, workspace.clone().into());
+        operation
+            .parameters
+            .get_or_insert_default()
+            .insert(0, workspace.clone().into());
     }
     Routes::new().nest("/workspaces/{workspace}", inner)
 }
 
 /// A joined node also has these at its root, for the workspace that it joined as.
 pub(super) fn feed_routes() -> Routes {
-    Routes::new().routes(routes!(feed)).routes(routes!(feed_stream))
+    Routes::new()
+        .routes(routes!(feed))
+        .routes(routes!(feed_stream))
 }
 
 pub(super) fn memory_routes() -> Routes {
@@ -56,9 +70,10 @@ pub(super) fn target(reading: &Reading, query: &Query) -> Result<Target> {
     match query.text("session") {
         None => Ok(Target::Feed),
         Some("latest") => Ok(Target::Latest),
-        Some(id) => {
-            reading.session(id).map(Target::Session).map_err(|error| error.about("session"))
-        }
+        Some(id) => reading
+            .session(id)
+            .map(Target::Session)
+            .map_err(|error| error.about("session")),
     }
 }
 
@@ -90,7 +105,9 @@ async fn feed_stream(reading: Reading, query: Query, headers: HeaderMap) -> Resu
 )]
 async fn memories(reading: Reading, query: Query) -> Result<Json<Memories>> {
     if query.text("scope").is_some_and(|scope| scope != "LOCAL") {
-        return Err(Code::BadRequest.with("The only scope is LOCAL.").about("scope"));
+        return Err(Code::BadRequest
+            .with("The only scope is LOCAL.")
+            .about("scope"));
     }
     reading.reader.memories().await.map(Json)
 }

@@ -33,9 +33,12 @@ impl LineCount {
                 let part = start..range.end.min(start + share);
                 scope.spawn(move || Self::on_this_thread(source, part, limits))
             });
-            shares.collect::<Vec<_>>().into_iter().try_fold(Self::default(), |sum, share| {
-                Ok(sum.then(share.join().expect("counting does not panic")?))
-            })
+            shares
+                .collect::<Vec<_>>()
+                .into_iter()
+                .try_fold(Self::default(), |sum, share| {
+                    Ok(sum.then(share.join().expect("counting does not panic")?))
+                })
         })
     }
 
@@ -68,8 +71,14 @@ impl LineCount {
     /// The count of these bytes followed by `next`'s.
     pub fn then(self, next: Self) -> Self {
         match (self.first, next.first) {
-            (_, None) => Self { last: self.last || next.last, ..self },
-            (None, Some(text)) => Self { first: Some(self.last || text), ..next },
+            (_, None) => Self {
+                last: self.last || next.last,
+                ..self
+            },
+            (None, Some(text)) => Self {
+                first: Some(self.last || text),
+                ..next
+            },
             (Some(_), Some(text)) => Self {
                 first: self.first,
                 inner: self.inner + u64::from(self.last || text) + next.inner,

@@ -17,7 +17,10 @@ const BLOCKS_PER_READ: u64 = 32;
 pub(crate) fn digest(source: &impl Source, grown: Range<u64>) -> io::Result<u64> {
     let blocks = grown.start / BLOCK..grown.end / BLOCK;
     let read = |buffer: &mut Vec<u8>, first: u64| {
-        buffer.resize(((blocks.end - first).min(BLOCKS_PER_READ) * BLOCK) as usize, 0);
+        buffer.resize(
+            ((blocks.end - first).min(BLOCKS_PER_READ) * BLOCK) as usize,
+            0,
+        );
         source.fill(buffer, first * BLOCK)?;
         Ok(hash_blocks(buffer, first))
     };
@@ -48,7 +51,10 @@ pub(crate) struct Digesting<'a, S> {
 
 impl<'a, S: Source> Digesting<'a, S> {
     pub fn new(source: &'a S, start: u64) -> Self {
-        Self { source, so_far: Mutex::new((start, 0)) }
+        Self {
+            source,
+            so_far: Mutex::new((start, 0)),
+        }
     }
 
     /// The same as `digest(source, start..end)`.
@@ -69,8 +75,9 @@ impl<S: Source> Source for Digesting<'_, S> {
         let (aligned, end) = (offset.next_multiple_of(BLOCK), offset + buffer.len() as u64);
         if (*reach..end).contains(&aligned) {
             let whole_blocks = hash_blocks(&buffer[(aligned - offset) as usize..], aligned / BLOCK);
-            *sum =
-                sum.wrapping_add(digest(self.source, *reach..aligned)?).wrapping_add(whole_blocks);
+            *sum = sum
+                .wrapping_add(digest(self.source, *reach..aligned)?)
+                .wrapping_add(whole_blocks);
             *reach = end;
         }
         Ok(())

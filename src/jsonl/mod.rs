@@ -39,7 +39,10 @@ pub(crate) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { buffer: 128 << 10, record: 128 << 20 }
+        Self {
+            buffer: 128 << 10,
+            record: 128 << 20,
+        }
     }
 }
 
@@ -53,5 +56,9 @@ pub(crate) fn text_start(source: &impl Source, len: u64) -> std::io::Result<u64>
     if len >= head.len() as u64 {
         source.fill(&mut head, 0)?;
     }
-    Ok(if head == BYTE_ORDER_MARK { head.len() as u64 } else { 0 })
+    Ok(if head == BYTE_ORDER_MARK {
+        head.len() as u64
+    } else {
+        0
+    })
 }

@@ -5,8 +5,10 @@ use super::{Limits, LineCount, Lines, Piece, is_blank, salvage, start_of_last, w
 /// Every way of finding lines agrees with a naive split, and each line becomes strict JSON.
 pub(crate) fn lines_are_split_alike(file: &[u8], limits: Limits) {
     let (source, all) = (file.to_vec(), 0..file.len() as u64);
-    let expected: Vec<_> =
-        file.split(|&byte| byte == b'\n').filter(|line| !is_blank(line)).collect();
+    let expected: Vec<_> = file
+        .split(|&byte| byte == b'\n')
+        .filter(|line| !is_blank(line))
+        .collect();
     let (mut lines, mut starts) = (Lines::new(all.clone(), limits), Vec::new());
     for naive in &expected {
         let line = lines.next(&source).unwrap().expect("no line is lost");
@@ -19,13 +21,23 @@ pub(crate) fn lines_are_split_alike(file: &[u8], limits: Limits) {
         );
         let mut record = Vec::new();
         write_record(&line, &mut record);
-        assert!(serde_json::from_slice::<serde_json::Value>(&record).unwrap().is_object());
+        assert!(
+            serde_json::from_slice::<serde_json::Value>(&record)
+                .unwrap()
+                .is_object()
+        );
         starts.push(line.extent.start);
     }
     assert!(lines.next(&source).unwrap().is_none());
-    assert_eq!(LineCount::of(&source, all.clone(), limits).unwrap().total(), starts.len() as u64);
+    assert_eq!(
+        LineCount::of(&source, all.clone(), limits).unwrap().total(),
+        starts.len() as u64
+    );
     for (last, start) in (1..=3).zip(starts.iter().rev()) {
-        assert_eq!(start_of_last(&source, all.clone(), last, u64::MAX, limits).unwrap(), *start);
+        assert_eq!(
+            start_of_last(&source, all.clone(), last, u64::MAX, limits).unwrap(),
+            *start
+        );
     }
 }
 
@@ -38,8 +50,9 @@ pub(crate) fn salvaged(line: &[u8], is_record: impl Fn(&[u8], bool) -> bool) -> 
 /// The pieces are in order and leave out only white space, and each record is one object.
 pub(crate) fn salvage_loses_nothing(line: &[u8]) {
     let mut covered = 0;
-    for piece in salvaged(line, |object, could_be_nested| !could_be_nested || object.len() % 2 == 0)
-    {
+    for piece in salvaged(line, |object, could_be_nested| {
+        !could_be_nested || object.len() % 2 == 0
+    }) {
         let (Piece::Record(range) | Piece::Damage(range)) = &piece;
         assert!(!range.is_empty() && is_blank(&line[covered..range.start]));
         covered = range.end;

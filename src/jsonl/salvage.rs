@@ -41,7 +41,10 @@ pub(crate) fn salvage(
                 let nested = matches!(line.get(skip_space(resume)), Some(b',' | b']' | b'}'));
                 if at == settled
                     || (!nested
-                        && is_record(&line[at..resume], matches!(before, Some(b':' | b'[' | b','))))
+                        && is_record(
+                            &line[at..resume],
+                            matches!(before, Some(b':' | b'[' | b',')),
+                        ))
                 {
                     if at > settled {
                         take(damage(settled..at));
@@ -81,7 +84,10 @@ mod tests {
     /// A record has a `type`, and one that could be nested needs an `id` too.
     fn pieces(line: &str) -> Vec<String> {
         let has = |object: &[u8], key| {
-            serde_json::from_slice::<serde_json::Value>(object).unwrap().get(key).is_some()
+            serde_json::from_slice::<serde_json::Value>(object)
+                .unwrap()
+                .get(key)
+                .is_some()
         };
         let pieces = salvaged(line.as_bytes(), |object, could_be_nested| {
             has(object, "type") && (!could_be_nested || has(object, "id"))

@@ -57,7 +57,10 @@ impl Memo {
         // Random, so that whoever writes a transcript cannot prepare a collision.
         static SECRET: LazyLock<[u8; 192]> = LazyLock::new(crate::random::bytes);
         let hash = xxh3_64_with_secret(line, &*SECRET);
-        Self { slot: &STRICT[hash as usize % STRICT.len()], hash }
+        Self {
+            slot: &STRICT[hash as usize % STRICT.len()],
+            hash,
+        }
     }
 
     fn is_known_strict(&self) -> bool {
@@ -83,7 +86,10 @@ pub(crate) fn mend_surrogates(mut json: Cow<'_, str>) -> Cow<'_, str> {
         let (at, bytes) = (from + found, json.as_bytes());
         let is_escape = backslashes_before(bytes, at).is_multiple_of(2);
         from = at + 2;
-        match (code_unit(bytes, at).filter(|_| is_escape), code_unit(bytes, at + 6)) {
+        match (
+            code_unit(bytes, at).filter(|_| is_escape),
+            code_unit(bytes, at + 6),
+        ) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => from = at + 12,
             (Some(0xD800..=0xDFFF), _) => json.to_mut().replace_range(at + 2..at + 6, "FFFD"),
             _ => {}
@@ -95,7 +101,9 @@ pub(crate) fn mend_surrogates(mut json: Cow<'_, str>) -> Cow<'_, str> {
 /// Where the string ends that the quotation mark at `opening` begins.
 pub(crate) fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
     let quotes = memchr::memchr_iter(bytes[opening], &bytes[opening + 1..]);
-    quotes.map(|at| opening + 1 + at).find(|&at| backslashes_before(bytes, at).is_multiple_of(2))
+    quotes
+        .map(|at| opening + 1 + at)
+        .find(|&at| backslashes_before(bytes, at).is_multiple_of(2))
 }
 
 /// Each byte of JSON with its place. A whole string gives only its opening quotation mark.
@@ -103,23 +111,36 @@ pub(super) fn outside_strings(json: &[u8]) -> impl Iterator<Item = (usize, u8)> 
     let mut next = 0;
     std::iter::from_fn(move || {
         let (at, byte) = (next, *json.get(next)?);
-        next = 1 + if byte == b'"' { closing_quote(json, at).unwrap_or(json.len()) } else { at };
+        next = 1 + if byte == b'"' {
+            closing_quote(json, at).unwrap_or(json.len())
+        } else {
+            at
+        };
         Some((at, byte))
     })
 }
 
 fn backslashes_before(bytes: &[u8], at: usize) -> usize {
-    bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count()
+    bytes[..at]
+        .iter()
+        .rev()
+        .take_while(|&&byte| byte == b'\\')
+        .count()
 }
 
 fn code_unit(bytes: &[u8], at: usize) -> Option<u32> {
     let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
-    digits.iter().try_fold(0, |unit, &digit| Some(unit * 16 + char::from(digit).to_digit(16)?))
+    digits.iter().try_fold(0, |unit, &digit| {
+        Some(unit * 16 + char::from(digit).to_digit(16)?)
+    })
 }
 
 /// Turns each array or object below `depth` levels of valid JSON into a string of its text.
 pub(crate) fn flatten(json: &str, depth: usize) -> Cow<'_, str> {
-    if memchr::memchr2_iter(b'{', b'[', json.as_bytes()).nth(depth).is_none() {
+    if memchr::memchr2_iter(b'{', b'[', json.as_bytes())
+        .nth(depth)
+        .is_none()
+    {
         return json.into();
     }
     let (mut flat, mut copied) = (String::new(), 0);
@@ -128,7 +149,11 @@ pub(crate) fn flatten(json: &str, depth: usize) -> Cow<'_, str> {
         copied = deep.end;
         flat.push_str(&serde_json::Value::from(&json[deep]).to_string());
     }
-    if copied == 0 { json.into() } else { (flat + &json[copied..]).into() }
+    if copied == 0 {
+        json.into()
+    } else {
+        (flat + &json[copied..]).into()
+    }
 }
 
 /// Valid JSON, made fit to go inside an entry. A line break between its tokens would end a line
@@ -184,6 +209,9 @@ mod tests {
     fn deep_values_become_text_and_brackets_in_strings_do_not_count() {
         let json = r#"{"a":[[1,{"b":"]"}],[]],"c":"[[[\"{{\\","d":[2]}"#;
         assert_eq!(flatten(json, 4), json);
-        assert_eq!(flatten(json, 2), r#"{"a":["[1,{\"b\":\"]\"}]","[]"],"c":"[[[\"{{\\","d":[2]}"#);
+        assert_eq!(
+            flatten(json, 2),
+            r#"{"a":["[1,{\"b\":\"]\"}]","[]"],"c":"[[[\"{{\\","d":[2]}"#
+        );
     }
 }

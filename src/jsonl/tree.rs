@@ -9,7 +9,11 @@ pub(crate) const MOST_VALUES: usize = 100_000;
 
 /// The value, or the text as one string if it holds too many values.
 pub(crate) fn tree(json: &str) -> Option<Value> {
-    if is_crowded(json.as_bytes()) { Some(json.into()) } else { serde_json::from_str(json).ok() }
+    if is_crowded(json.as_bytes()) {
+        Some(json.into())
+    } else {
+        serde_json::from_str(json).ok()
+    }
 }
 
 fn is_crowded(json: &[u8]) -> bool {
@@ -25,7 +29,10 @@ mod tests {
 
     #[test]
     fn values_are_counted_and_signs_in_strings_are_not() {
-        for whole in [json!(vec![0; MOST_VALUES]), json!({"a": "\"[{,".repeat(MOST_VALUES)})] {
+        for whole in [
+            json!(vec![0; MOST_VALUES]),
+            json!({"a": "\"[{,".repeat(MOST_VALUES)}),
+        ] {
             assert_eq!(tree(&whole.to_string()), Some(whole));
         }
         let crowded = json!(vec![0; MOST_VALUES + 1]).to_string();

@@ -80,14 +80,21 @@ pub(crate) fn http_service(
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(body_limit);
-    StreamableHttpService::new(move || Ok(Server::Here(door.clone())), Arc::default(), config)
+    StreamableHttpService::new(
+        move || Ok(Server::Here(door.clone())),
+        Arc::default(),
+        config,
+    )
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("loggia", env!("CARGO_PKG_VERSION")))
-            .with_instructions(format!("Reads coding agents' transcripts. {}", tools::UNTRUSTED))
+            .with_instructions(format!(
+                "Reads coding agents' transcripts. {}",
+                tools::UNTRUSTED
+            ))
     }
 
     async fn list_tools(

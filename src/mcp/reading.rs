@@ -37,15 +37,21 @@ pub(super) fn budget(max_bytes: Option<u64>) -> Result<usize> {
         Some(max_bytes.unwrap_or(DEFAULT_BYTES)).filter(|bytes| Window::MAX_BYTES.contains(bytes));
     bytes
         .map(|bytes| bytes.min(PAGE_LIMIT as u64) as usize)
-        .ok_or_else(|| Code::BadRequest.with("Give 2000 or more.").about("maxBytes"))
+        .ok_or_else(|| {
+            Code::BadRequest
+                .with("Give 2000 or more.")
+                .about("maxBytes")
+        })
 }
 
 fn count(limit: Option<u64>) -> Result<usize> {
     let limit = Some(limit.unwrap_or(SearchQuery::DEFAULT_LIMIT))
         .filter(|limit| (1..=SearchQuery::GREATEST_LIMIT).contains(limit));
-    limit
-        .map(|limit| limit as usize)
-        .ok_or_else(|| Code::BadRequest.with("Give a whole number from 1 to 1000.").about("limit"))
+    limit.map(|limit| limit as usize).ok_or_else(|| {
+        Code::BadRequest
+            .with("Give a whole number from 1 to 1000.")
+            .about("limit")
+    })
 }
 
 /// Keeps the first items that fit, and at least one. Gives the last, if any was left out.
@@ -67,15 +73,23 @@ impl Call<'_> {
         workspace: Option<String>,
         waits: bool,
     ) -> Result<Pass> {
-        self.note.session(id.parse::<SessionId>().map_err(|error| error.about("id"))?);
-        let pass = self.door.open(self.request, parsed("workspace", workspace)?, waits).await?;
+        self.note
+            .session(id.parse::<SessionId>().map_err(|error| error.about("id"))?);
+        let pass = self
+            .door
+            .open(self.request, parsed("workspace", workspace)?, waits)
+            .await?;
         if !pass.spans_workspaces {
             return Ok(pass);
         }
         let reader = pass.reader;
         drop(pass.ended);
         self.door
-            .open(self.request, parsed("workspace", reader.summary(id).await?.workspace)?, waits)
+            .open(
+                self.request,
+                parsed("workspace", reader.summary(id).await?.workspace)?,
+                waits,
+            )
             .await
     }
 }
@@ -99,7 +113,16 @@ pub(super) struct ListTranscripts {
 }
 
 pub(super) async fn list_transcripts(call: Call<'_>, asked: ListTranscripts) -> Result<Value> {
-    let ListTranscripts { state, cwd, runtime, parent, workspace, limit, after, max_bytes } = asked;
+    let ListTranscripts {
+        state,
+        cwd,
+        runtime,
+        parent,
+        workspace,
+        limit,
+        after,
+        max_bytes,
+    } = asked;
     let query = ListQuery {
         state: parsed("state", state)?,
         runtime,
@@ -110,11 +133,14 @@ pub(super) async fn list_transcripts(call: Call<'_>, asked: ListTranscripts) -> 
     };
     let (bytes, pass) = (
         budget(max_bytes)?,
-        call.door.open(call.request, parsed("workspace", workspace)?, false).await?,
+        call.door
+            .open(call.request, parsed("workspace", workspace)?, false)
+            .await?,
     );
     let mut listing = pass.reader.list(&query).await?;
-    listing.next =
-        fit(&mut listing.transcripts, bytes).map(|last| last.place().to_string()).or(listing.next);
+    listing.next = fit(&mut listing.transcripts, bytes)
+        .map(|last| last.place().to_string())
+        .or(listing.next);
     Ok(json!(listing))
 }
 
@@ -144,8 +170,14 @@ pub(super) async fn read_transcript(call: Call<'_>, asked: ReadTranscript) -> Re
         epoch: asked.epoch,
         ..Window::at(Anchor::of(asked.since, asked.before)?)
     };
-    let pass = call.open_transcript(&asked.id, asked.workspace, false).await?;
-    Ok(json!(pass.reader.page(&Target::Session(asked.id), &window).await?))
+    let pass = call
+        .open_transcript(&asked.id, asked.workspace, false)
+        .await?;
+    Ok(json!(
+        pass.reader
+            .page(&Target::Session(asked.id), &window)
+            .await?
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -181,9 +213,13 @@ pub(super) async fn search_transcripts(call: Call<'_>, asked: SearchTranscripts)
     };
     let (bytes, pass) = (
         budget(asked.max_bytes)?,
-        call.door.open(call.request, parsed("workspace", asked.workspace)?, false).await?,
+        call.door
+            .open(call.request, parsed("workspace", asked.workspace)?, false)
+            .await?,
     );
     let mut found = pass.reader.search(&query).await?;
-    found.next = fit(&mut found.hits, bytes).map(|last| last.place().to_string()).or(found.next);
+    found.next = fit(&mut found.hits, bytes)
+        .map(|last| last.place().to_string())
+        .or(found.next);
     Ok(json!(found))
 }

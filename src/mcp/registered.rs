@@ -23,13 +23,19 @@ pub(super) struct SessionTranscript {
 
 pub(super) async fn session_transcript(call: Call<'_>, asked: SessionTranscript) -> Result<Value> {
     call.caller.may_read_node()?;
-    let work_item: WorkRef = asked.work_item.parse().map_err(|error: Error| error.about("ref"))?;
+    let work_item: WorkRef = asked
+        .work_item
+        .parse()
+        .map_err(|error: Error| error.about("ref"))?;
     call.note.work_item(&work_item);
     let extent = Extent {
         records: asked.tail.unwrap_or(Extent::DEFAULT_RECORDS),
         bytes: Some(DOCUMENT_LIMIT),
     };
-    let document = Node::of(call.door.node())?.raw_tail(work_item, extent, call.note).await?.first;
+    let document = Node::of(call.door.node())?
+        .raw_tail(work_item, extent, call.note)
+        .await?
+        .first;
     serde_json::from_slice(&document).map_err(|error| {
         Code::Internal.with(format!(
             "A record cannot be given as structured content ({error}); read it over HTTP."

@@ -13,7 +13,10 @@ use crate::client::Client;
 pub(crate) async fn serve_stdio(
     connect: impl Fn() -> anyhow::Result<Client> + Send + Sync + 'static,
 ) -> anyhow::Result<()> {
-    match Server::Relayed(Arc::new(connect)).serve(rmcp::transport::stdio()).await {
+    match Server::Relayed(Arc::new(connect))
+        .serve(rmcp::transport::stdio())
+        .await
+    {
         Ok(service) => Ok(service.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error).context("the MCP client did not open its session properly"),
@@ -33,9 +36,12 @@ pub(super) async fn relay(
     if let Some(content) = answer.pointer_mut("/result/structuredContent") {
         return Ok(content.take());
     }
-    let why = answer.pointer("/result/content/0/text").or(answer.pointer("/error/message"));
+    let why = answer
+        .pointer("/result/content/0/text")
+        .or(answer.pointer("/error/message"));
     bail!(
         "{}",
-        why.and_then(Value::as_str).unwrap_or("The service's answer is not a tool's result.")
+        why.and_then(Value::as_str)
+            .unwrap_or("The service's answer is not a tool's result.")
     )
 }

@@ -59,8 +59,11 @@ pub(super) static ALL: [Tool; 6] = [
 
 impl Tool {
     pub fn description(&self) -> model::Tool {
-        let tool =
-            model::Tool::new(self.name, format!("{} {UNTRUSTED}", self.does), JsonObject::new());
+        let tool = model::Tool::new(
+            self.name,
+            format!("{} {UNTRUSTED}", self.does),
+            JsonObject::new(),
+        );
         (self.with_schema)(tool)
             .with_annotations(ToolAnnotations::new().read_only(true).open_world(false))
     }

@@ -47,12 +47,21 @@ pub(super) async fn wait_for(call: Call<'_>, asked: WaitFor) -> Result<Value> {
         .map_err(|error: Error| error.about("state"))?;
     let patience = Duration::try_from_secs_f64(asked.timeout.unwrap_or(30.0));
     let patience = patience.map_err(|_| {
-        Code::BadRequest.with("Give a number of seconds, 0 or more.").about("timeout")
+        Code::BadRequest
+            .with("Give a number of seconds, 0 or more.")
+            .about("timeout")
     })?;
-    let (bytes, deadline) =
-        (budget(asked.max_bytes)?, Instant::now() + patience.min(Window::LONGEST_WAIT));
-    let pass = call.open_transcript(&asked.id, asked.workspace, true).await?;
-    let text = asked.text.filter(|text| !text.is_empty()).map(|text| text.to_lowercase());
+    let (bytes, deadline) = (
+        budget(asked.max_bytes)?,
+        Instant::now() + patience.min(Window::LONGEST_WAIT),
+    );
+    let pass = call
+        .open_transcript(&asked.id, asked.workspace, true)
+        .await?;
+    let text = asked
+        .text
+        .filter(|text| !text.is_empty())
+        .map(|text| text.to_lowercase());
     let wait = Wait {
         reader: &*pass.reader,
         target: Target::Transcript(asked.id.clone()),
@@ -78,7 +87,10 @@ struct Wait<'a> {
 impl Wait<'_> {
     async fn until(&self, deadline: Instant, since: Option<u64>, bytes: usize) -> Result<Value> {
         let mut changes = self.reader.changes().await?;
-        let end = self.reader.page(&self.target, &Window::at(Anchor::End)).await?;
+        let end = self
+            .reader
+            .page(&self.target, &Window::at(Anchor::End))
+            .await?;
         let from = |position, epoch: &str| Window {
             epoch: Some(epoch.into()),
             streaming: true,
@@ -91,8 +103,11 @@ impl Wait<'_> {
             let summary = self.reader.summary(self.id).await?;
             while found.is_none() && (self.text.is_some() || self.states.is_empty()) {
                 let page = self.reader.page(&self.target, &unread).await?;
-                found =
-                    page.lines.iter().find(|line| self.is_wanted(line)).map(|line| line.position);
+                found = page
+                    .lines
+                    .iter()
+                    .find(|line| self.is_wanted(line))
+                    .map(|line| line.position);
                 unread = from(page.cursor, &page.epoch);
                 if !page.more || Instant::now() > deadline + Duration::from_secs(5) {
                     break;
@@ -106,15 +121,23 @@ impl Wait<'_> {
             if matched || is_hopeless || is_late {
                 break (summary, matched);
             }
-            let mut relevant =
-                changes.by_ref().filter(|change| std::future::ready(self.concerns(change)));
-            is_late = timeout_at(deadline, relevant.next()).await.ok().flatten().is_none();
+            let mut relevant = changes
+                .by_ref()
+                .filter(|change| std::future::ready(self.concerns(change)));
+            is_late = timeout_at(deadline, relevant.next())
+                .await
+                .ok()
+                .flatten()
+                .is_none();
         };
         let reason = summary.reason.map(|reason| one_line(&reason, 200));
         let max_bytes = bytes
             .saturating_sub(json!(reason).to_string().len())
             .max(*Window::MAX_BYTES.start() as usize);
-        let page = self.reader.page(&self.target, &Window { max_bytes, ..first }).await?;
+        let page = self
+            .reader
+            .page(&self.target, &Window { max_bytes, ..first })
+            .await?;
         let mut answer = json!({"matched": matched, "state": summary.state, "cursor": page.cursor, "more": page.more, "lines": page.lines});
         let optional = [
             ("reason", json!(reason)),

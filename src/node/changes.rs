@@ -27,9 +27,17 @@ pub(super) fn follow(reader: LocalReader) -> impl Stream<Item = Change> {
         .visible(reader.node.catalog.all())
         .map(|(transcript, _)| transcript.id().clone())
         .collect();
-    let follower = Follower { reader, seen, visible, due: Vec::new(), next_round: Instant::now() };
-    stream::unfold(follower, |mut follower| async { Some((follower.next().await, follower)) })
-        .filter_map(std::future::ready)
+    let follower = Follower {
+        reader,
+        seen,
+        visible,
+        due: Vec::new(),
+        next_round: Instant::now(),
+    };
+    stream::unfold(follower, |mut follower| async {
+        Some((follower.next().await, follower))
+    })
+    .filter_map(std::future::ready)
 }
 
 impl Follower {
@@ -46,7 +54,9 @@ impl Follower {
         match self.reader.visible(node.catalog.get(id.as_str())).next() {
             Some((transcript, view)) => {
                 self.visible.insert(id);
-                Some(Change::Summary(node.summary(&transcript, &view, scope.workspace()).into()))
+                Some(Change::Summary(
+                    node.summary(&transcript, &view, scope.workspace()).into(),
+                ))
             }
             None => self.visible.remove(&id).then(|| {
                 Change::Gone(Gone {

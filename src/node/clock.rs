@@ -8,8 +8,10 @@ use crate::{roots::SessionId, time::Time};
 const TICK: Duration = Duration::from_secs(1);
 
 pub(super) fn start(node: Arc<Node>) {
-    let (mut lookout, mut titles) =
-        (Lookout::new(&node.catalog.roots), TitleFiles::new(&node.catalog.roots));
+    let (mut lookout, mut titles) = (
+        Lookout::new(&node.catalog.roots),
+        TitleFiles::new(&node.catalog.roots),
+    );
     lookout.look(&node.processes);
     titles.look(&node.titles);
     std::thread::spawn(move || {
@@ -19,9 +21,14 @@ pub(super) fn start(node: Arc<Node>) {
         loop {
             std::thread::sleep(TICK);
             let now = Time::now();
-            titles.look(&node.titles).iter().for_each(|session| catalog.journal.touch(session));
+            titles
+                .look(&node.titles)
+                .iter()
+                .for_each(|session| catalog.journal.touch(session));
             for session in lookout.look(&node.processes) {
-                let top = catalog.get(session.as_str()).filter(|top| top.is_top_level());
+                let top = catalog
+                    .get(session.as_str())
+                    .filter(|top| top.is_top_level());
                 let mut family = Vec::from_iter(top);
                 while let Some(member) = family.pop() {
                     catalog.journal.touch(member.id());
@@ -42,7 +49,8 @@ pub(super) fn start(node: Arc<Node>) {
                     let view = transcript.view()?;
                     // From a tick ago, since the change may have been told before that moment passed.
                     let told = Time(now.0 - 2 * TICK.as_millis() as i64).max(view.last_entry());
-                    node.activity(&transcript, &view, now).next_change(told, node.stuck_after)
+                    node.activity(&transcript, &view, now)
+                        .next_change(told, node.stuck_after)
                 });
                 earliest = earliest.into_iter().chain(next).min();
                 match next {

@@ -52,7 +52,11 @@ impl Content {
         Self {
             stamp,
             earlier: Vec::new(),
-            last: Run { file, text: 0..stamp.len, lacks_newline: false },
+            last: Run {
+                file,
+                text: 0..stamp.len,
+                lacks_newline: false,
+            },
         }
     }
 
@@ -67,13 +71,22 @@ impl Content {
         let stamp =
             stamp.with_len(stamp.len + u64::from(self.last.lacks_newline) - next.last.text.start);
         self.earlier.push(self.last);
-        Ok(Self { stamp, earlier: self.earlier, last: next.last })
+        Ok(Self {
+            stamp,
+            earlier: self.earlier,
+            last: next.last,
+        })
     }
 }
 
 impl Source for Content {
     fn fill(&self, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
-        for Run { file, text, lacks_newline } in &self.earlier {
+        for Run {
+            file,
+            text,
+            lacks_newline,
+        } in &self.earlier
+        {
             let len = text.end - text.start;
             let (own, rest) =
                 buffer.split_at_mut(len.saturating_sub(offset).min(buffer.len() as u64) as usize);
@@ -113,17 +126,24 @@ struct Unpacked {
 
 impl Unpacker {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), kept: Mutex::default() }
+        Self {
+            folder: folder.into(),
+            kept: Mutex::default(),
+        }
     }
 
     pub fn open(&self, files: &[Location]) -> Result<Content, Refusal> {
         let mut each = files.iter().map(|file| self.open_one(file));
         let first = each.next().unwrap_or(Err(Refusal::Missing))?;
-        each.try_fold(first, |content, next| content.then(next?).map_err(Refusal::Unreadable))
+        each.try_fold(first, |content, next| {
+            content.then(next?).map_err(Refusal::Unreadable)
+        })
     }
 
     pub fn drop_unused(&self) {
-        self.kept.lock().retain(|kept| kept.used.elapsed() < UNPACKED_KEPT_FOR);
+        self.kept
+            .lock()
+            .retain(|kept| kept.used.elapsed() < UNPACKED_KEPT_FOR);
     }
 
     /// `None` until it has a whole one. A compressed file is unpacked only that far.
@@ -135,8 +155,10 @@ impl Unpacker {
             Encoding::Zstd => Box::new(zstd::Decoder::new(opened.file).ok()?),
             Encoding::Document => Box::new(io::Cursor::new(document_lines(file, &opened).ok()?)),
         };
-        let (mut text, mut line) =
-            (BufReader::new(text.take(Limits::default().record as u64)), Vec::new());
+        let (mut text, mut line) = (
+            BufReader::new(text.take(Limits::default().record as u64)),
+            Vec::new(),
+        );
         loop {
             line.clear();
             let read = text.read_until(b'\n', &mut line);
@@ -189,12 +211,19 @@ impl Unpacker {
 
     fn slot(&self, path: &Path) -> Slot {
         let mut kept = self.kept.lock();
-        let before = kept.iter().position(|kept| kept.path == path).and_then(|at| kept.remove(at));
+        let before = kept
+            .iter()
+            .position(|kept| kept.path == path)
+            .and_then(|at| kept.remove(at));
         let slot = before.map(|kept| kept.slot).unwrap_or_default();
         if kept.len() >= UNPACKED_KEPT {
             kept.pop_front();
         }
-        kept.push_back(Kept { path: path.into(), used: Instant::now(), slot: slot.clone() });
+        kept.push_back(Kept {
+            path: path.into(),
+            used: Instant::now(),
+            slot: slot.clone(),
+        });
         slot
     }
 
@@ -221,9 +250,15 @@ fn is_being_written(stamp: &Stamp) -> bool {
 
 /// What can be saved of a damaged file is followed by a line that says why, which reads as damage.
 fn decompress(opened: &Opened, out: &mut File) -> io::Result<()> {
-    let limit = opened.stamp.len.saturating_mul(GREATEST_RATIO).max(ALWAYS_UNPACKED);
-    let (mut text, mut buffer) =
-        (zstd::Decoder::new(&opened.file)?.take(limit), vec![0; Limits::default().buffer]);
+    let limit = opened
+        .stamp
+        .len
+        .saturating_mul(GREATEST_RATIO)
+        .max(ALWAYS_UNPACKED);
+    let (mut text, mut buffer) = (
+        zstd::Decoder::new(&opened.file)?.take(limit),
+        vec![0; Limits::default().buffer],
+    );
     loop {
         match text.read(&mut buffer) {
             Ok(0) if text.limit() == 0 => {

@@ -60,14 +60,19 @@ impl DataDir {
 
     /// An index that is no longer kept up would hold the terms of deleted files.
     pub fn remove_search_cache(&self) {
-        self.search_cache(true).iter().for_each(|empty| drop(fs::remove_file(empty)));
+        self.search_cache(true)
+            .iter()
+            .for_each(|empty| drop(fs::remove_file(empty)));
     }
 
     fn private_database(&self, name: &str) -> anyhow::Result<PathBuf> {
         let path = self.0.join(name);
         // SQLite would make the file readable by all, and its journals copy the file's mode.
         // An existing one is left alone: closing it would drop this process's locks on it.
-        match self.create().and_then(|()| private().create_new(true).open(&path)) {
+        match self
+            .create()
+            .and_then(|()| private().create_new(true).open(&path))
+        {
             Err(error) if !path.is_file() => Err(error).with_context(|| self.unwritable()),
             _ => Ok(path),
         }
@@ -96,11 +101,14 @@ impl DataDir {
         }
         let text =
             fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        text.parse().map_err(|why| anyhow::anyhow!("{}: {why}", path.display()))
+        text.parse()
+            .map_err(|why| anyhow::anyhow!("{}: {why}", path.display()))
     }
 
     pub fn owner_token(&self) -> Option<Secret> {
-        fs::read_to_string(self.0.join(OWNER_TOKEN)).ok().map(|text| Secret::new(&text))
+        fs::read_to_string(self.0.join(OWNER_TOKEN))
+            .ok()
+            .map(|text| Secret::new(&text))
     }
 
     pub fn save_owner_token(&self, token: &Secret) -> anyhow::Result<()> {
@@ -108,7 +116,10 @@ impl DataDir {
     }
 
     fn create(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.0)
     }
 
     fn unwritable(&self) -> String {
@@ -120,7 +131,9 @@ impl DataDir {
 
     /// Claims the folder for one service, until the returned file is closed or the process dies.
     pub fn lock(&self) -> anyhow::Result<File> {
-        let file = self.create().and_then(|()| private().create(true).open(self.0.join(LOCK)));
+        let file = self
+            .create()
+            .and_then(|()| private().create(true).open(self.0.join(LOCK)));
         let file = file.with_context(|| self.unwritable())?;
         // A client holds the lock for an instant when it looks for a service.
         for _ in 0..10 {
@@ -151,21 +164,27 @@ impl DataDir {
         let locked =
             File::open(self.0.join(LOCK)).is_ok_and(|lock| lock.try_lock_shared().is_err());
         let address = fs::read(self.0.join(ADDRESS)).ok().filter(|_| locked);
-        address.and_then(|json| serde_json::from_slice(&json).ok()).with_context(|| {
-            format!(
-                "no loggia is running on {}; start one with `loggia serve`, or give --url",
-                self.0.display()
-            )
-        })
+        address
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .with_context(|| {
+                format!(
+                    "no loggia is running on {}; start one with `loggia serve`, or give --url",
+                    self.0.display()
+                )
+            })
     }
 
     /// Replaces a file whole, readable by its owner alone.
     fn write(&self, name: &str, contents: &[u8]) -> anyhow::Result<()> {
         let draft = self.0.join(format!("{name}.new"));
-        let written = private().create(true).truncate(true).open(&draft).and_then(|mut file| {
-            file.write_all(contents)?;
-            fs::rename(&draft, self.0.join(name))
-        });
+        let written = private()
+            .create(true)
+            .truncate(true)
+            .open(&draft)
+            .and_then(|mut file| {
+                file.write_all(contents)?;
+                fs::rename(&draft, self.0.join(name))
+            });
         written.with_context(|| self.unwritable())
     }
 }

@@ -53,7 +53,13 @@ pub(crate) struct VersionReport {
 impl Node {
     pub async fn diagnose(self: Arc<Self>) -> Result<Diagnosis> {
         self.catalog.first_pass_over().await;
-        let reports = move || self.catalog.roots.iter().map(|root| self.report(root)).collect();
+        let reports = move || {
+            self.catalog
+                .roots
+                .iter()
+                .map(|root| self.report(root))
+                .collect()
+        };
         Ok(Diagnosis {
             version: env!("CARGO_PKG_VERSION").into(),
             roots: tokio::task::spawn_blocking(reports).await?,
@@ -61,7 +67,12 @@ impl Node {
     }
 
     fn report(&self, root: &Root) -> RootReport {
-        let is_watched = |folder| self.catalog.watched.lock().contains::<std::path::Path>(folder);
+        let is_watched = |folder| {
+            self.catalog
+                .watched
+                .lock()
+                .contains::<std::path::Path>(folder)
+        };
         let watching = match root.top().children() {
             Err(Refusal::Missing) => Watching::Missing,
             Err(Refusal::Unreadable(_)) => Watching::Unreadable,
@@ -114,6 +125,8 @@ impl Node {
 /// A type or a version comes from a record, so one that could be prose is not repeated.
 fn as_name(text: &str) -> String {
     let is_name = text.len() <= 64
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/+".contains(&byte));
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._-/+".contains(&byte));
     if is_name { text } else { "(other)" }.into()
 }

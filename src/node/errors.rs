@@ -19,5 +19,8 @@ pub(super) fn being_rewritten() -> Error {
 }
 
 pub(super) fn cannot_read(location: &Location, cause: &io::Error) -> Error {
-    Code::Unavailable.with(format!("loggia cannot read {}: {cause}.", location.path().display()))
+    Code::Unavailable.with(format!(
+        "loggia cannot read {}: {cause}.",
+        location.path().display()
+    ))
 }

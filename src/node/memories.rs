@@ -18,14 +18,18 @@ pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {
             .flatten()
             .filter(|file| file.role() == Role::SideFile)
         {
-            let Some(opened) = present(&file, file.open())? else { continue };
+            let Some(opened) = present(&file, file.open())? else {
+                continue;
+            };
             // Escaping can make a note six times longer, and one must always fit.
             let limit = ENTRY_LIMIT as u64 / 2;
             let names = file.names();
             let memory = Memory {
                 id: format!("{}/{}", names[0], names[names.len() - 1]),
                 scope: "LOCAL".into(),
-                content: opened.text(limit).map_err(|cause| cannot_read(&file, &cause))?,
+                content: opened
+                    .text(limit)
+                    .map_err(|cause| cannot_read(&file, &cause))?,
                 updated: opened.stamp.modified(),
                 cut: Some(opened.stamp.len).filter(|len| *len > limit),
             };
@@ -33,7 +37,12 @@ pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {
                 .checked_sub(serde_json::to_vec(&memory).map_or(usize::MAX, |json| json.len() + 1))
             {
                 Some(left) => room = left,
-                None => return Ok(Memories { more: true, ..memories }),
+                None => {
+                    return Ok(Memories {
+                        more: true,
+                        ..memories
+                    });
+                }
             }
             memories.entries.push(memory);
         }

@@ -93,7 +93,9 @@ impl Node {
         );
 
         let node = Arc::new(Self {
-            search: settings.search.then(|| Search::start(catalog.clone(), data_dir.clone())),
+            search: settings
+                .search
+                .then(|| Search::start(catalog.clone(), data_dir.clone())),
             registrations: Registrations::load(db.clone(), audit, catalog.journal.clone()).await?,
             db,
             files: RegisteredFiles::new(catalog.clone()),
@@ -126,15 +128,24 @@ impl Node {
     }
 
     pub fn read_everything(self: &Arc<Self>) -> LocalReader {
-        LocalReader { node: self.clone(), scope: Scope::Everything }
+        LocalReader {
+            node: self.clone(),
+            scope: Scope::Everything,
+        }
     }
 
     pub fn read_registered(self: &Arc<Self>) -> LocalReader {
-        LocalReader { node: self.clone(), scope: Scope::Registered }
+        LocalReader {
+            node: self.clone(),
+            scope: Scope::Registered,
+        }
     }
 
     pub fn read_selected(self: &Arc<Self>, selection: Selection) -> LocalReader {
-        LocalReader { node: self.clone(), scope: Scope::Selected(selection.into()) }
+        LocalReader {
+            node: self.clone(),
+            scope: Scope::Selected(selection.into()),
+        }
     }
 
     /// The first call starts the workspace's feed.
@@ -143,11 +154,16 @@ impl Node {
         let feed = feeds
             .entry(selection.uid.clone())
             .or_insert_with(|| Feed::start(selection, self.db.clone(), self.catalog.clone()));
-        LocalReader { node: self.clone(), scope: Scope::Workspace(feed.clone()) }
+        LocalReader {
+            node: self.clone(),
+            scope: Scope::Workspace(feed.clone()),
+        }
     }
 
     pub async fn remove_feed(&self, uid: &str) -> Result<()> {
-        let Some(feed) = self.feeds.lock().remove(uid) else { return Ok(()) };
+        let Some(feed) = self.feeds.lock().remove(uid) else {
+            return Ok(());
+        };
         feed.remove().await
     }
 

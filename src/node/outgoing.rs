@@ -23,7 +23,10 @@ impl LocalReader {
         let (changed, seen) = self.node.catalog.journal.since(seen);
         (
             self.in_order(
-                changed.iter().filter_map(|id| self.node.catalog.get(id.as_str())).collect(),
+                changed
+                    .iter()
+                    .filter_map(|id| self.node.catalog.get(id.as_str()))
+                    .collect(),
             ),
             seen,
         )
@@ -67,8 +70,10 @@ impl LocalReader {
             news = node.catalog.news(&transcript, Vec::new(), room).await?;
         }
         // It may just have been rewritten as another workspace's.
-        let (transcript, view) =
-            self.visible([transcript]).next().ok_or_else(no_such_transcript)?;
+        let (transcript, view) = self
+            .visible([transcript])
+            .next()
+            .ok_or_else(no_such_transcript)?;
         let edition = news.edition.map(|index| &stored.editions[index]);
         let card = Card {
             summary: node.summary(&transcript, &view, None),

@@ -51,8 +51,15 @@ struct StatusFile {
 
 impl Lookout {
     pub fn new(roots: &[Root]) -> Self {
-        let folders = roots.iter().filter_map(|root| harness::of(root).status_root(root)).collect();
-        Self { folders, files: HashMap::new(), named: Vec::new() }
+        let folders = roots
+            .iter()
+            .filter_map(|root| harness::of(root).status_root(root))
+            .collect();
+        Self {
+            folders,
+            files: HashMap::new(),
+            named: Vec::new(),
+        }
     }
 
     /// Gives the sessions whose sightings changed.
@@ -91,13 +98,16 @@ impl Lookout {
             let places = match folder.top().children() {
                 Ok(places) => places,
                 Err(Refusal::Missing) => continue,
-                Err(Refusal::Unreadable(_)) => {
-                    before.keys().filter(|place| place.root() == folder).cloned().collect()
-                }
+                Err(Refusal::Unreadable(_)) => before
+                    .keys()
+                    .filter(|place| place.root() == folder)
+                    .cloned()
+                    .collect(),
             };
             for place in places {
                 let known = before.remove(&place);
-                self.files.extend(read(&place, known).map(|file| (place, file)));
+                self.files
+                    .extend(read(&place, known).map(|file| (place, file)));
             }
         }
     }
@@ -108,10 +118,17 @@ fn read(place: &Location, known: Option<StatusFile>) -> Option<StatusFile> {
     let mut file = match known {
         Some(known) if stamp.is_some() && known.stamp == stamp => known,
         known => {
-            let text = place.open().ok().and_then(|opened| opened.text(STATUS_FILE_LIMIT).ok());
+            let text = place
+                .open()
+                .ok()
+                .and_then(|opened| opened.text(STATUS_FILE_LIMIT).ok());
             let status = text.and_then(|text| harness::of(place.root()).live_status(&text));
             // One that is half written still says what it said.
-            let fresh = status.map(|status| StatusFile { stamp, status, alive: None });
+            let fresh = status.map(|status| StatusFile {
+                stamp,
+                status,
+                alive: None,
+            });
             fresh.or(known)?
         }
     };
@@ -144,17 +161,30 @@ fn is_same_process(_: &LiveStatus) -> Option<bool> {
 
 #[cfg(target_os = "linux")]
 fn pid_namespace() -> Option<String> {
-    std::fs::read_link("/proc/self/ns/pid").ok()?.into_os_string().into_string().ok()
+    std::fs::read_link("/proc/self/ns/pid")
+        .ok()?
+        .into_os_string()
+        .into_string()
+        .ok()
 }
 
 /// A pid is used again, but not with the same start time. `None` where that cannot be told.
 #[cfg(target_os = "linux")]
-#[expect(clippy::disallowed_methods, reason = "it is the kernel's file, named by a number")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it is the kernel's file, named by a number"
+)]
 fn is_same_process(status: &LiveStatus) -> Option<bool> {
     let stat = std::fs::read(format!("/proc/{}/stat", status.pid)).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The fields from the third on follow the program's name, which may hold anything.
     let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
     let (state, start) = (fields.next()?, fields.nth(18)?);
-    Some(state != "Z" && status.start.as_ref().is_none_or(|recorded| recorded == start))
+    Some(
+        state != "Z"
+            && status
+                .start
+                .as_ref()
+                .is_none_or(|recorded| recorded == start),
+    )
 }

@@ -46,8 +46,9 @@ impl LocalReader {
         &self,
         transcripts: impl IntoIterator<Item = Arc<Transcript>>,
     ) -> impl Iterator<Item = (Arc<Transcript>, Arc<View>)> {
-        let admitted =
-            transcripts.into_iter().filter(|transcript| self.scope.admits(&self.node, transcript));
+        let admitted = transcripts
+            .into_iter()
+            .filter(|transcript| self.scope.admits(&self.node, transcript));
         admitted.filter_map(|transcript| transcript.view().map(|view| (transcript, view)))
     }
 
@@ -55,12 +56,19 @@ impl LocalReader {
     pub(super) async fn find(&self, id: &str) -> Result<Arc<Transcript>> {
         let catalog = &self.node.catalog;
         let found = catalog.find(id).await;
-        let transcript =
-            found.clone().ok().or_else(|| catalog.get(id)).ok_or_else(no_such_transcript)?;
+        let transcript = found
+            .clone()
+            .ok()
+            .or_else(|| catalog.get(id))
+            .ok_or_else(no_such_transcript)?;
         if self.scope.selection().is_some() && !transcript.is_top_level() && catalog.is_indexing() {
             let _ = catalog.find(transcript.identity.top.as_str()).await;
         }
-        if self.scope.admits(&self.node, &transcript) { found } else { Err(no_such_transcript()) }
+        if self.scope.admits(&self.node, &transcript) {
+            found
+        } else {
+            Err(no_such_transcript())
+        }
     }
 
     async fn latest(&self) -> Option<Arc<Transcript>> {
@@ -74,11 +82,17 @@ impl LocalReader {
     }
 
     fn place(&self, transcript: &Transcript, view: &View) -> ListCursor {
-        ListCursor::new(view.head.gist.updated, transcript.id().as_str(), self.scope.workspace())
+        ListCursor::new(
+            view.head.gist.updated,
+            transcript.id().as_str(),
+            self.scope.workspace(),
+        )
     }
 
     fn state(&self, transcript: &Transcript) -> State {
-        transcript.view().map_or(State::Ended, |view| self.node.verdict(transcript, &view).state)
+        transcript.view().map_or(State::Ended, |view| {
+            self.node.verdict(transcript, &view).state
+        })
     }
 
     fn empty_page(&self) -> Page {
@@ -124,7 +138,9 @@ impl LocalReader {
                 return Ok(page.finish(&self.empty_page().runtime, feed.is_empty()));
             };
             let live = self.state(current) != State::Ended
-                || others.iter().any(|other| self.state(other) == State::Working);
+                || others
+                    .iter()
+                    .any(|other| self.state(other) == State::Working);
             Ok(page.finish(current.runtime(), live))
         };
         until_news(window, wake, read).await
@@ -136,27 +152,42 @@ impl Reader for LocalReader {
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
         let catalog = &self.node.catalog;
         let indexing = catalog.is_indexing();
-        let mut candidates =
-            query.parent.as_ref().map_or_else(|| catalog.all(), |parent| catalog.children(parent));
+        let mut candidates = query
+            .parent
+            .as_ref()
+            .map_or_else(|| catalog.all(), |parent| catalog.children(parent));
         candidates.retain(|transcript| {
             (query.parent.is_some() || transcript.is_top_level())
-                && query.runtime.as_ref().is_none_or(|runtime| runtime == transcript.runtime())
+                && query
+                    .runtime
+                    .as_ref()
+                    .is_none_or(|runtime| runtime == transcript.runtime())
         });
         let mut found: Vec<_> = self
             .visible(candidates)
             .filter(|(_, view)| {
-                is_among(None, query.cwd.as_deref(), "", view.head.gist.cwd.as_deref())
+                is_among(
+                    None,
+                    query.cwd.as_deref(),
+                    "",
+                    view.head.gist.cwd.as_deref(),
+                )
             })
             .map(|(transcript, view)| (self.place(&transcript, &view), transcript, view))
             .filter(|(place, ..)| query.after.as_ref().is_none_or(|after| place > after))
             .collect();
         found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let mut found = found.iter().filter(|(_, transcript, view)| {
-            query.state.is_none_or(|state| state == self.node.verdict(transcript, view).state)
+            query
+                .state
+                .is_none_or(|state| state == self.node.verdict(transcript, view).state)
         });
         let shown: Vec<_> = found.by_ref().take(query.limit).collect();
         Ok(Listing {
-            next: found.next().and(shown.last()).map(|(place, ..)| place.to_string()),
+            next: found
+                .next()
+                .and(shown.last())
+                .map(|(place, ..)| place.to_string()),
             transcripts: shown
                 .iter()
                 .map(|(_, transcript, view)| {
@@ -171,7 +202,9 @@ impl Reader for LocalReader {
     async fn summary(&self, id: &str) -> Result<Summary> {
         let transcript = self.find(id).await?;
         let view = transcript.view().ok_or_else(no_such_transcript)?;
-        Ok(self.node.summary(&transcript, &view, self.scope.workspace()))
+        Ok(self
+            .node
+            .summary(&transcript, &view, self.scope.workspace()))
     }
 
     async fn page(&self, target: &Target, window: &Window) -> Result<Page> {
@@ -192,12 +225,17 @@ impl Reader for LocalReader {
                         return self
                             .transcript_page(
                                 latest.id().as_str(),
-                                &Window { wait, ..window.clone() },
+                                &Window {
+                                    wait,
+                                    ..window.clone()
+                                },
                             )
                             .await;
                     }
                     if !window.waits()
-                        || tokio::time::timeout_at(deadline, journal.passes(seen)).await.is_err()
+                        || tokio::time::timeout_at(deadline, journal.passes(seen))
+                            .await
+                            .is_err()
                     {
                         return Ok(self.empty_page());
                     }
@@ -211,7 +249,10 @@ impl Reader for LocalReader {
     }
 
     async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image> {
-        self.node.catalog.image(&self.find(id).await?, n, index).await
+        self.node
+            .catalog
+            .image(&self.find(id).await?, n, index)
+            .await
     }
 
     async fn records(&self, id: &str, tail: u64) -> Result<Streamed> {
@@ -226,12 +267,25 @@ impl Reader for LocalReader {
                     },
                 )?;
             Ok((
-                TailHead::new(None, transcript.runtime(), transcript.id().as_str(), &location),
+                TailHead::new(
+                    None,
+                    transcript.runtime(),
+                    transcript.id().as_str(),
+                    &location,
+                ),
                 location,
                 opened,
             ))
         };
-        self.node.tail_of(open, Extent { records: tail, bytes: None }).await
+        self.node
+            .tail_of(
+                open,
+                Extent {
+                    records: tail,
+                    bytes: None,
+                },
+            )
+            .await
     }
 
     async fn changes(&self) -> Result<BoxStream<'static, Change>> {
@@ -252,7 +306,11 @@ impl Reader for LocalReader {
                 && query.covers(transcript.runtime(), view.head.gist.cwd.as_deref())
         });
         found.sort_by_key(|(transcript, view)| {
-            (view.head.gist.started, view.head.gist.updated, transcript.id().clone())
+            (
+                view.head.gist.started,
+                view.head.gist.updated,
+                transcript.id().clone(),
+            )
         });
         for (transcript, view) in found {
             let responses = match catalog.responses(&transcript).await {
@@ -263,7 +321,11 @@ impl Reader for LocalReader {
                 tally.add(transcript.runtime(), view.head.gist.cwd.as_deref(), each)
             });
         }
-        Ok(UsageReport { rows: tally.rows(self.scope.workspace()), indexing, unreachable: None })
+        Ok(UsageReport {
+            rows: tally.rows(self.scope.workspace()),
+            indexing,
+            unreachable: None,
+        })
     }
 
     async fn memories(&self) -> Result<Memories> {

@@ -19,22 +19,31 @@ pub(super) struct RegisteredFiles {
 
 impl RegisteredFiles {
     pub fn new(catalog: Arc<Catalog>) -> Self {
-        Self { catalog, found: Mutex::default() }
+        Self {
+            catalog,
+            found: Mutex::default(),
+        }
     }
 
     pub fn open(&self, session: &HarnessSession) -> Result<(Location, Content)> {
         let (harness, id) = readable(session)?;
         let derived = self.derived(harness, &id, &session.cwd);
         let Some(first) = derived.first().cloned() else {
-            let roots: Vec<_> =
-                self.roots(harness).map(|root| root.path().display().to_string()).collect();
+            let roots: Vec<_> = self
+                .roots(harness)
+                .map(|root| root.path().display().to_string())
+                .collect();
             let missing = || not_there(&format!("of session {id} under {}", roots.join(" or ")));
             return self.catalog.open_by_id(&id, harness)?.ok_or_else(missing);
         };
         let known = self.found.lock().get(&id).cloned();
-        let scanned =
-            self.roots(harness).flat_map(|root| root.matching(&format!("*/{}", first.name())));
-        let expected = known.into_iter().chain(derived).map(|location| (location, true));
+        let scanned = self
+            .roots(harness)
+            .flat_map(|root| root.matching(&format!("*/{}", first.name())));
+        let expected = known
+            .into_iter()
+            .chain(derived)
+            .map(|location| (location, true));
         let mut unreadable = None;
         for (location, is_expected) in expected.chain(scanned.map(|location| (location, false))) {
             match location.open() {
@@ -49,8 +58,10 @@ impl RegisteredFiles {
                 Err(_) => {}
             }
         }
-        let place =
-            format!("at {}, or under that name in another project folder", first.path().display());
+        let place = format!(
+            "at {}, or under that name in another project folder",
+            first.path().display()
+        );
         Err(unreadable.unwrap_or_else(|| not_there(&place)))
     }
 
@@ -59,18 +70,27 @@ impl RegisteredFiles {
         let (harness, id) = readable(session).ok()?;
         let location = match self.derived(harness, &id, &session.cwd).into_iter().next() {
             Some(derived) => self.open(session).map_or(derived, |(found, _)| found),
-            None => self.catalog.get(id.as_str()).filter(|known| known.is_of(harness))?.location(),
+            None => self
+                .catalog
+                .get(id.as_str())
+                .filter(|known| known.is_of(harness))?
+                .location(),
         };
         Some(location.path().display().to_string())
     }
 
     fn roots(&self, harness: &dyn Harness) -> impl Iterator<Item = &Root> {
         let runtime = harness.layout().runtime;
-        self.catalog.roots.iter().filter(move |root| root.runtime() == runtime)
+        self.catalog
+            .roots
+            .iter()
+            .filter(move |root| root.runtime() == runtime)
     }
 
     fn derived(&self, harness: &dyn Harness, id: &SessionId, cwd: &str) -> Vec<Location> {
-        self.roots(harness).filter_map(|root| harness.derive(root, id, cwd)).collect()
+        self.roots(harness)
+            .filter_map(|root| harness.derive(root, id, cwd))
+            .collect()
     }
 }
 
@@ -85,5 +105,8 @@ fn readable(session: &HarnessSession) -> Result<(&'static dyn Harness, SessionId
         Code::NotFound
             .with("Cursor keeps its chats in an undocumented store, which loggia does not read.")
     };
-    Ok((harness.ok_or_else(refusal)?, session.harness_session_id.parse()?))
+    Ok((
+        harness.ok_or_else(refusal)?,
+        session.harness_session_id.parse()?,
+    ))
 }

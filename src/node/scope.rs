@@ -53,8 +53,19 @@ impl Scope {
         )
     }
 
-    pub fn admits_kept(&self, node: &Node, Card { summary, top, top_cwd, .. }: &Card) -> bool {
-        self.holds(node, &summary.runtime, [&summary.id, top], || top_cwd.clone())
+    pub fn admits_kept(
+        &self,
+        node: &Node,
+        Card {
+            summary,
+            top,
+            top_cwd,
+            ..
+        }: &Card,
+    ) -> bool {
+        self.holds(node, &summary.runtime, [&summary.id, top], || {
+            top_cwd.clone()
+        })
     }
 
     fn holds(
@@ -65,12 +76,15 @@ impl Scope {
         cwd: impl Fn() -> Option<String>,
     ) -> bool {
         match (self, self.selection()) {
-            (_, Some(only)) => {
-                is_among(only.runtime.as_deref(), only.cwd.as_deref(), runtime, cwd().as_deref())
-            }
-            (Self::Registered, _) => {
-                ids.iter().any(|id| !node.registrations.ties(runtime, id).work_items.is_empty())
-            }
+            (_, Some(only)) => is_among(
+                only.runtime.as_deref(),
+                only.cwd.as_deref(),
+                runtime,
+                cwd().as_deref(),
+            ),
+            (Self::Registered, _) => ids
+                .iter()
+                .any(|id| !node.registrations.ties(runtime, id).work_items.is_empty()),
             _ => true,
         }
     }
@@ -84,7 +98,8 @@ impl Scope {
     }
 
     pub fn workspace(&self) -> Option<&str> {
-        self.selection().map(|selection| selection.workspace.as_str())
+        self.selection()
+            .map(|selection| selection.workspace.as_str())
     }
 }
 

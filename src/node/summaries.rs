@@ -18,7 +18,12 @@ impl Node {
         workspace: Option<&str>,
     ) -> Summary {
         let (id, gist) = (transcript.id().as_str(), &view.head.gist);
-        let Verdict { state, reason, since, inferred } = self.verdict(transcript, view);
+        let Verdict {
+            state,
+            reason,
+            since,
+            inferred,
+        } = self.verdict(transcript, view);
         Summary {
             id: id.into(),
             runtime: transcript.runtime().into(),
@@ -56,18 +61,23 @@ impl Node {
     }
 
     pub(super) fn title(&self, transcript: &Transcript, view: &View) -> Option<String> {
-        self.titles.of(transcript.id()).or_else(|| view.head.gist.title())
+        self.titles
+            .of(transcript.id())
+            .or_else(|| view.head.gist.title())
     }
 
     pub(super) fn verdict(&self, transcript: &Transcript, view: &View) -> Verdict {
         let now = Time::now();
-        self.activity(transcript, view, now).verdict(now, self.stuck_after)
+        self.activity(transcript, view, now)
+            .verdict(now, self.stuck_after)
     }
 
     pub(super) fn activity(&self, transcript: &Transcript, view: &View, now: Time) -> Activity {
         let mut activity = self.own_activity(transcript, view);
-        let (mut below, mut called) =
-            (self.catalog.children(transcript.id().as_str()), activity.written);
+        let (mut below, mut called) = (
+            self.catalog.children(transcript.id().as_str()),
+            activity.written,
+        );
         // Each has one parent, so the only possible cycle leads back here.
         while let Some(child) = below.pop() {
             if child.id() == transcript.id() {
@@ -91,8 +101,13 @@ impl Node {
         let (gist, top, silent_from) =
             (&view.head.gist, &transcript.identity.top, view.last_entry());
         // An entry may be seen a moment after the close, or the exit, that followed it.
-        let written = gist.updated.map_or(silent_from, |recorded| recorded.min(silent_from));
-        let closed_at = self.registrations.ties(transcript.runtime(), top.as_str()).closed_at;
+        let written = gist
+            .updated
+            .map_or(silent_from, |recorded| recorded.min(silent_from));
+        let closed_at = self
+            .registrations
+            .ties(transcript.runtime(), top.as_str())
+            .closed_at;
         let (process, gone_at) = match self.processes.of(top) {
             Some(Sighting::Running(process)) => (Some(process), None),
             Some(Sighting::Gone(at)) => (None, Some(at)),

@@ -39,11 +39,19 @@ impl TitleFiles {
     /// Gives the sessions whose titles changed.
     pub fn look(&mut self, titles: &Titles) -> Vec<SessionId> {
         let mut latest = HashMap::new();
-        for (file, read_at) in self.0.iter_mut().filter(|(file, read_at)| file.stamp() != **read_at)
+        for (file, read_at) in self
+            .0
+            .iter_mut()
+            .filter(|(file, read_at)| file.stamp() != **read_at)
         {
-            let (now, Ok(opened)) = (Time::now(), file.open()) else { continue };
+            let (now, Ok(opened)) = (Time::now(), file.open()) else {
+                continue;
+            };
             let text = opened.text(FILE_LIMIT).unwrap_or_default();
-            latest.extend(text.lines().filter_map(|line| harness::of(file.root()).title(line)));
+            latest.extend(
+                text.lines()
+                    .filter_map(|line| harness::of(file.root()).title(line)),
+            );
             *read_at = opened.stamp.is_settled(now).then_some(opened.stamp);
         }
         let mut known = titles.0.write();

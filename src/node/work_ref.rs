@@ -42,11 +42,15 @@ fn is_number(text: &str) -> bool {
 
 fn is_name(text: &str, punctuation: &[u8]) -> bool {
     (1..=200).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
 }
 
 fn is_github_item(text: &str) -> bool {
-    let Some((path, number)) = text.split_once('#') else { return false };
+    let Some((path, number)) = text.split_once('#') else {
+        return false;
+    };
     let (host, owner, repository) = match path.split('/').collect::<Vec<_>>()[..] {
         [owner, repository] => (None, owner, repository),
         [host, owner, repository] => (Some(host), owner, repository),
@@ -62,15 +66,17 @@ impl FromStr for WorkRef {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let valid = text.split_once(':').is_some_and(|(provider, item)| match provider {
-            "github" => is_github_item(item),
-            _ => {
-                is_name(provider, b"._-")
-                    && !provider.eq_ignore_ascii_case("github")
-                    && (1..=200).contains(&item.chars().count())
-                    && !item.chars().any(char::is_control)
-            }
-        });
+        let valid = text
+            .split_once(':')
+            .is_some_and(|(provider, item)| match provider {
+                "github" => is_github_item(item),
+                _ => {
+                    is_name(provider, b"._-")
+                        && !provider.eq_ignore_ascii_case("github")
+                        && (1..=200).contains(&item.chars().count())
+                        && !item.chars().any(char::is_control)
+                }
+            });
         if !valid {
             return Err(Code::BadRequest.with(
                 "A ref is github:[host/]owner/repo#N, or another provider's name, ':' and 1 to 200 \
@@ -101,9 +107,12 @@ mod tests {
 
     #[test]
     fn refs() {
-        for good in
-            ["github:octo/shop#35", "github:git.example:8443/o/r.js#1", "jira:SHOP-12", "x:é #/:"]
-        {
+        for good in [
+            "github:octo/shop#35",
+            "github:git.example:8443/o/r.js#1",
+            "jira:SHOP-12",
+            "x:é #/:",
+        ] {
             assert!(good.parse::<WorkRef>().is_ok(), "{good}");
         }
         let long = format!("jira:{}", "x".repeat(201));
@@ -136,6 +145,12 @@ mod tests {
                 "github:host.example/octo/shop#41"
             );
         }
-        assert!("jira:A#1".parse::<WorkRef>().unwrap().pull_request("41").is_err());
+        assert!(
+            "jira:A#1"
+                .parse::<WorkRef>()
+                .unwrap()
+                .pull_request("41")
+                .is_err()
+        );
     }
 }

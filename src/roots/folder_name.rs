@@ -7,17 +7,22 @@ const LONGEST: usize = 200;
 /// Links in `cwd` are not resolved, which would let a caller probe the filesystem. The scan of
 /// subfolders finds such a session.
 pub(super) fn folder_name(cwd: &str) -> String {
-    let cwd = Some(cwd.trim_end_matches('/')).filter(|rest| !rest.is_empty()).unwrap_or("/");
+    let cwd = Some(cwd.trim_end_matches('/'))
+        .filter(|rest| !rest.is_empty())
+        .unwrap_or("/");
     let mut name: String = cwd
         .encode_utf16()
         .map(|unit| {
-            u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from)
+            u8::try_from(unit)
+                .ok()
+                .filter(u8::is_ascii_alphanumeric)
+                .map_or('-', char::from)
         })
         .collect();
     if name.len() > LONGEST {
-        let hash = cwd
-            .encode_utf16()
-            .fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+        let hash = cwd.encode_utf16().fold(0_i32, |hash, unit| {
+            hash.wrapping_mul(31).wrapping_add(unit.into())
+        });
         name.truncate(LONGEST);
         name.push('-');
         push_base36(&mut name, hash.unsigned_abs());

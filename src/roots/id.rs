@@ -30,7 +30,9 @@ impl FromStr for SessionId {
     fn from_str(text: &str) -> Result<Self, Error> {
         let valid = text.len() <= 128
             && text.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+            && text
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
             && !text.contains("..");
         if !valid {
             return Err(Code::BadRequest.with(
@@ -66,7 +68,9 @@ mod tests {
             assert_eq!(good.parse::<SessionId>().unwrap().to_string(), good);
         }
         let long = "x".repeat(129);
-        for bad in ["", ".a", "-a", "a..b", "a/b", "a\\b", "a\0", "a\n", "é", "a b", &long] {
+        for bad in [
+            "", ".a", "-a", "a..b", "a/b", "a\\b", "a\0", "a\n", "é", "a b", &long,
+        ] {
             assert!(bad.parse::<SessionId>().is_err(), "{bad:?}");
         }
     }

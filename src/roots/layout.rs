@@ -23,12 +23,21 @@ impl Layout {
         if !names.iter().all(|name| plain(name.as_ref())) {
             return None;
         }
-        let transcripts = self.transcripts.iter().map(|pattern| (pattern, Role::Transcript));
-        let side_files = self.side_files.iter().map(|pattern| (pattern, Role::SideFile));
+        let transcripts = self
+            .transcripts
+            .iter()
+            .map(|pattern| (pattern, Role::Transcript));
+        let side_files = self
+            .side_files
+            .iter()
+            .map(|pattern| (pattern, Role::SideFile));
         let mut found = None;
         for (pattern, role) in transcripts.chain(side_files) {
             let mut steps = pattern.split('/');
-            if names.iter().all(|name| steps.next().is_some_and(|step| fits(step, name.as_ref()))) {
+            if names
+                .iter()
+                .all(|name| steps.next().is_some_and(|step| fits(step, name.as_ref())))
+            {
                 if steps.next().is_none() {
                     return Some(role);
                 }
@@ -39,14 +48,23 @@ impl Layout {
     }
 
     pub(super) fn leads_to_transcripts(&self, names: &[&str]) -> bool {
-        Self { side_files: &[], ..*self }.role(names) == Some(Role::Folder)
+        Self {
+            side_files: &[],
+            ..*self
+        }
+        .role(names)
+            == Some(Role::Folder)
     }
 }
 
 pub(super) fn fits(step: &str, name: &str) -> bool {
-    let Some((start, rest)) = step.split_once('*') else { return step == name };
+    let Some((start, rest)) = step.split_once('*') else {
+        return step == name;
+    };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    let inner = name
+        .strip_prefix(start)
+        .and_then(|name| name.strip_suffix(end));
     inner.is_some_and(|inner| inner.contains(middle))
 }
 
@@ -56,8 +74,11 @@ mod tests {
 
     #[test]
     fn only_what_the_table_names_has_a_role() {
-        let layout =
-            Layout { runtime: "", transcripts: &["*/run-*.jsonl"], side_files: &["*/notes/*.md"] };
+        let layout = Layout {
+            runtime: "",
+            transcripts: &["*/run-*.jsonl"],
+            side_files: &["*/notes/*.md"],
+        };
         assert_eq!(layout.role(&["a", "run-1.jsonl"]), Some(Role::Transcript));
         assert_eq!(layout.role(&["a", "notes", "b.md"]), Some(Role::SideFile));
         assert_eq!(layout.role(&["a", "notes"]), Some(Role::Folder));

@@ -39,7 +39,11 @@ impl Location {
     pub(super) fn new(root: &Root, names: &[impl AsRef<str>], role: Role) -> Self {
         let mut path = root.path().to_owned();
         path.extend(names.iter().map(AsRef::as_ref));
-        Self { root: root.clone(), path: path.into(), role }
+        Self {
+            root: root.clone(),
+            path: path.into(),
+            role,
+        }
     }
 
     pub fn root(&self) -> &Root {
@@ -57,11 +61,18 @@ impl Location {
     /// The names that lead here from the root.
     pub fn names(&self) -> Vec<&str> {
         let inner = self.path.strip_prefix(self.root.path());
-        inner.into_iter().flatten().filter_map(|name| name.to_str()).collect()
+        inner
+            .into_iter()
+            .flatten()
+            .filter_map(|name| name.to_str())
+            .collect()
     }
 
     pub fn name(&self) -> &str {
-        self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+        self.path
+            .file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or_default()
     }
 
     /// For noticing a change, and nothing else: it follows links wherever they lead.
@@ -90,12 +101,18 @@ impl Location {
         if !metadata.is_file() {
             return Err(Refusal::Missing);
         }
-        Ok(Opened { file, stamp: Stamp::of(&metadata) })
+        Ok(Opened {
+            file,
+            stamp: Stamp::of(&metadata),
+        })
     }
 
     pub fn is_unreadable(&self) -> bool {
-        let refusal =
-            if self.role == Role::Folder { self.children().err() } else { self.open().err() };
+        let refusal = if self.role == Role::Folder {
+            self.children().err()
+        } else {
+            self.open().err()
+        };
         matches!(refusal, Some(Refusal::Unreadable(_)))
     }
 
@@ -103,7 +120,9 @@ impl Location {
     /// or from those must lead to a name that the layout has.
     fn is_misled(&self, inner: &Path) -> bool {
         let is_strict = self.root.layout.transcripts.is_empty()
-            || inner.extension().is_none_or(|extension| extension == "json");
+            || inner
+                .extension()
+                .is_none_or(|extension| extension == "json");
         is_strict
             && self
                 .root
@@ -132,7 +151,10 @@ impl Location {
     fn resolve(&self) -> Result<(Dir, PathBuf), Refusal> {
         let resolved = self.path.canonicalize().map_err(|error| {
             // Why a link cannot be followed would tell of what lies outside.
-            let mut inside = self.path.ancestors().take_while(|path| *path != self.root.path());
+            let mut inside = self
+                .path
+                .ancestors()
+                .take_while(|path| *path != self.root.path());
             match refusal(error) {
                 Refusal::Unreadable(_) if inside.any(Path::is_symlink) => Refusal::Missing,
                 refusal => refusal,
@@ -146,8 +168,14 @@ impl Location {
 }
 
 fn refusal(error: io::Error) -> Refusal {
-    const ABSENT: [Errno; 6] =
-        [Errno::NOENT, Errno::NOTDIR, Errno::LOOP, Errno::NAMETOOLONG, Errno::NXIO, Errno::INVAL];
+    const ABSENT: [Errno; 6] = [
+        Errno::NOENT,
+        Errno::NOTDIR,
+        Errno::LOOP,
+        Errno::NAMETOOLONG,
+        Errno::NXIO,
+        Errno::INVAL,
+    ];
     match Errno::from_io_error(&error) {
         Some(errno) if !ABSENT.contains(&errno) => Refusal::Unreadable(error),
         // cap-std reports an escape with no errno.
@@ -160,7 +188,9 @@ impl Opened {
     pub fn text(&self, limit: u64) -> io::Result<String> {
         let mut bytes = Vec::new();
         (&self.file).take(limit).read_to_end(&mut bytes)?;
-        Ok(String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
-            .into_owned())
+        Ok(
+            String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+                .into_owned(),
+        )
     }
 }

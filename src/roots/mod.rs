@@ -31,11 +31,18 @@ pub(crate) struct Root {
 
 impl Root {
     pub fn new(path: PathBuf, layout: &'static Layout) -> Self {
-        Self { path: path.into(), layout, added: false }
+        Self {
+            path: path.into(),
+            layout,
+            added: false,
+        }
     }
 
     pub fn added(path: PathBuf, layout: &'static Layout) -> Self {
-        Self { added: true, ..Self::new(path, layout) }
+        Self {
+            added: true,
+            ..Self::new(path, layout)
+        }
     }
 
     pub fn is_added(&self) -> bool {
@@ -44,12 +51,20 @@ impl Root {
 
     /// The folder of this name beside it, as a root of its own.
     pub fn sibling(&self, name: &'static str, layout: &'static Layout) -> Self {
-        Self { path: self.path.with_file_name(name).into(), layout, added: self.added }
+        Self {
+            path: self.path.with_file_name(name).into(),
+            layout,
+            added: self.added,
+        }
     }
 
     /// The folder that holds it, as a root of its own.
     pub fn above(&self, layout: &'static Layout) -> Self {
-        Self { path: self.path.parent().unwrap_or(&self.path).into(), layout, added: self.added }
+        Self {
+            path: self.path.parent().unwrap_or(&self.path).into(),
+            layout,
+            added: self.added,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -71,13 +86,21 @@ impl Root {
 
     /// Likewise for a path that a filesystem event or a checkpoint holds.
     pub fn recognise(&self, path: &Path) -> Option<Location> {
-        let names = path.strip_prefix(&self.path).ok()?.iter().map(|name| name.to_str());
+        let names = path
+            .strip_prefix(&self.path)
+            .ok()?
+            .iter()
+            .map(|name| name.to_str());
         self.locate(&names.collect::<Option<Vec<_>>>()?)
     }
 
     /// Where Claude Code writes a session that it started in `cwd`.
     pub fn derive(&self, id: &SessionId, cwd: &str) -> Location {
-        Location::new(self, &[folder_name(cwd), format!("{id}.jsonl")], Role::Transcript)
+        Location::new(
+            self,
+            &[folder_name(cwd), format!("{id}.jsonl")],
+            Role::Transcript,
+        )
     }
 
     /// The places that a pattern leads to, which need not exist. Only folders with a `*` below them are listed.
@@ -91,7 +114,11 @@ impl Root {
                 children.retain(|child| layout::fits(step, child.name()));
                 children
             };
-            places.iter().filter(|place| place.role() == Role::Folder).flat_map(below).collect()
+            places
+                .iter()
+                .filter(|place| place.role() == Role::Folder)
+                .flat_map(below)
+                .collect()
         })
     }
 }

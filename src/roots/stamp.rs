@@ -24,8 +24,11 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub(super) fn of(metadata: &Metadata) -> Self {
-        let nanoseconds =
-            |seconds: i64, fraction| seconds.saturating_mul(1_000_000_000).saturating_add(fraction);
+        let nanoseconds = |seconds: i64, fraction| {
+            seconds
+                .saturating_mul(1_000_000_000)
+                .saturating_add(fraction)
+        };
         Self {
             len: metadata.len(),
             stored: metadata.len(),

@@ -72,13 +72,20 @@ impl Source {
 
 impl Within<'_> {
     fn sessions_as_json(&self) -> Option<String> {
-        self.sessions.as_ref().map(|sessions| serde_json::json!(sessions).to_string())
+        self.sessions
+            .as_ref()
+            .map(|sessions| serde_json::json!(sessions).to_string())
     }
 }
 
 impl Batch {
     pub fn with_room(room: usize) -> Self {
-        Self { removed: Vec::new(), docs: Vec::new(), progress: Vec::new(), room }
+        Self {
+            removed: Vec::new(),
+            docs: Vec::new(),
+            progress: Vec::new(),
+            room,
+        }
     }
     pub fn is_full(&self) -> bool {
         self.docs.len() >= BATCH_DOCS || self.room == 0
@@ -94,8 +101,9 @@ impl Batch {
     }
 
     pub fn add(&mut self, source: &Arc<Source>, entry: &Entry, undated: Time) {
-        if let Some(terms) =
-            searchable_text(entry).map(|text| terms_of(&text)).filter(|terms| !terms.is_empty())
+        if let Some(terms) = searchable_text(entry)
+            .map(|text| terms_of(&text))
+            .filter(|terms| !terms.is_empty())
         {
             self.room = self.room.saturating_sub(terms.len());
             self.docs.push(Doc {
@@ -120,15 +128,24 @@ impl Batch {
 
 impl Index {
     /// One writer commits at a time.
-    pub async fn commit(&self, Batch { removed, docs, progress, .. }: Batch) -> Result<()> {
+    pub async fn commit(
+        &self,
+        Batch {
+            removed,
+            docs,
+            progress,
+            ..
+        }: Batch,
+    ) -> Result<()> {
         let (mut statements, inserts): (Vec<_>, _) = match &self.0 {
             Db::Sqlite(_) => (
                 removed.iter().flat_map(sqlite::remove).collect(),
                 sqlite::insert(&self.0, docs).await?,
             ),
-            Db::Postgres(_) => {
-                (removed.iter().flat_map(postgres::remove).collect(), postgres::insert(docs))
-            }
+            Db::Postgres(_) => (
+                removed.iter().flat_map(postgres::remove).collect(),
+                postgres::insert(docs),
+            ),
         };
         statements.extend(inserts.into_iter().chain(progress));
         if let Db::Sqlite(_) = &self.0 {
@@ -146,10 +163,14 @@ impl Index {
     pub async fn progress(&self, source: &Source) -> Result<Option<(u64, String)>> {
         let row = self
             .0
-            .rows(sql!("SELECT indexed, mark FROM search_sources WHERE id = $1", source.id()))
+            .rows(sql!(
+                "SELECT indexed, mark FROM search_sources WHERE id = $1",
+                source.id()
+            ))
             .await?
             .pop();
-        row.map(|row| Ok((row.unsigned("indexed")?, row.get("mark")?))).transpose()
+        row.map(|row| Ok((row.unsigned("indexed")?, row.get("mark")?)))
+            .transpose()
     }
 
     /// `read` gives an entry and its transcript's title, unless it is gone or the caller may not see it.
@@ -166,11 +187,21 @@ impl Index {
         loop {
             // The cursor's own place comes again, and one more shows whether there is a next.
             let wanted = query.limit + 2;
-            let find = if let Db::Sqlite(_) = self.0 { sqlite::find } else { postgres::find };
-            let rows = self.0.rows(find(query, &within, after.as_ref(), wanted)).await?;
+            let find = if let Db::Sqlite(_) = self.0 {
+                sqlite::find
+            } else {
+                postgres::find
+            };
+            let rows = self
+                .0
+                .rows(find(query, &within, after.as_ref(), wanted))
+                .await?;
             for row in &rows {
-                let (session, n, time) =
-                    (row.get::<String>("session")?, row.unsigned("n")?, Time(row.get("time")?));
+                let (session, n, time) = (
+                    row.get::<String>("session")?,
+                    row.unsigned("n")?,
+                    Time(row.get("time")?),
+                );
                 let place = HitCursor::new(time, n, &session, within.workspace);
                 if Some(&place) <= after.as_ref() {
                     continue;
@@ -178,10 +209,15 @@ impl Index {
                 if found.hits.len() == query.limit
                     || (after != query.after && began.elapsed() > PATIENCE)
                 {
-                    return Ok(Hits { next: after.map(|after| after.to_string()), ..found });
+                    return Ok(Hits {
+                        next: after.map(|after| after.to_string()),
+                        ..found
+                    });
                 }
                 after = Some(place);
-                let Some((entry, title)) = read(session.clone(), n).await else { continue };
+                let Some((entry, title)) = read(session.clone(), n).await else {
+                    continue;
+                };
                 // The index may be behind a file that was rewritten.
                 let text = searchable_text(&entry).filter(|_| query.types.contains(entry.r#type));
                 if let Some((snippet, marks)) = text.and_then(|text| query.phrases.snippet(&text)) {

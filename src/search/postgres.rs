@@ -33,11 +33,19 @@ pub(super) fn insert(docs: Vec<Doc>) -> Vec<Statement> {
     let start = (!docs.is_empty())
         .then(|| Statement::around_rows(opening, 5, ") AS docs ON CONFLICT DO NOTHING"));
     let add = |statement: Statement, doc: &Doc| {
-        let (mut terms, mut room) =
-            (format!("{} #t{}", owner_term(&doc.source.owner), doc.r#type as u8), BYTES_OF_TERMS);
+        let (mut terms, mut room) = (
+            format!("{} #t{}", owner_term(&doc.source.owner), doc.r#type as u8),
+            BYTES_OF_TERMS,
+        );
         let mut seen = BTreeSet::new();
-        for term in doc.terms.split_terminator(' ').filter(|term| seen.insert(*term)) {
-            let Some(left) = room.checked_sub(term.len() + 4) else { break };
+        for term in doc
+            .terms
+            .split_terminator(' ')
+            .filter(|term| seen.insert(*term))
+        {
+            let Some(left) = room.checked_sub(term.len() + 4) else {
+                break;
+            };
             room = left;
             terms.extend([" ", term]);
         }
@@ -57,13 +65,21 @@ pub(super) fn find(
     after: Option<&HitCursor>,
     limit: usize,
 ) -> Statement {
-    let (time, n, session) =
-        after.map_or((Time(i64::MAX), 0, ""), |after| (after.time.0, after.n.0, &after.session));
+    let (time, n, session) = after.map_or((Time(i64::MAX), 0, ""), |after| {
+        (after.time.0, after.n.0, &after.session)
+    });
     let (owner, terms) = (
         owner_term(within.owner),
-        query.phrases.each.iter().flat_map(|phrase| phrase.split_terminator(' ')),
+        query
+            .phrases
+            .each
+            .iter()
+            .flat_map(|phrase| phrase.split_terminator(' ')),
     );
-    let mut all: Vec<_> = terms.chain([&*owner]).map(|term| format!("'{term}'")).collect();
+    let mut all: Vec<_> = terms
+        .chain([&*owner])
+        .map(|term| format!("'{term}'"))
+        .collect();
     if query.types != Types::ALL {
         all.push(format!(
             "({})",

@@ -43,7 +43,9 @@ pub(super) async fn insert(db: &Db, mut docs: Vec<Doc>) -> Result<Vec<Statement>
                 first,
                 first + (1 << COUNT_BITS)
             );
-            id = db.rows(last).await?[0].get::<Option<i64>>("id")?.unwrap_or(first);
+            id = db.rows(last).await?[0]
+                .get::<Option<i64>>("id")?
+                .unwrap_or(first);
         }
         id += 1;
         let (source, owner) = (doc.source.id(), id_of(&doc.source.owner, ""));
@@ -53,15 +55,27 @@ pub(super) async fn insert(db: &Db, mut docs: Vec<Doc>) -> Result<Vec<Statement>
             .bind(doc.terms)
             .bind(format!("o{owner:x} s{source:x} t{}", doc.r#type as u8));
     }
-    Ok(if hour.is_some() { vec![rows, terms] } else { Vec::new() })
+    Ok(if hour.is_some() {
+        vec![rows, terms]
+    } else {
+        Vec::new()
+    })
 }
 
 /// Terms hold only letters and digits, so none can be taken for syntax.
 fn expression(query: &SearchQuery, within: &Within) -> String {
     let any = |terms: Vec<String>| format!("scope:({})", terms.join(" OR "));
-    let mut all: Vec<_> =
-        query.phrases.each.iter().map(|phrase| format!("terms:\"{phrase}\"")).collect();
-    match within.sessions.as_ref().filter(|sessions| sessions.len() <= SESSIONS_AS_TERMS) {
+    let mut all: Vec<_> = query
+        .phrases
+        .each
+        .iter()
+        .map(|phrase| format!("terms:\"{phrase}\""))
+        .collect();
+    match within
+        .sessions
+        .as_ref()
+        .filter(|sessions| sessions.len() <= SESSIONS_AS_TERMS)
+    {
         Some(sessions) => all.push(any(sessions
             .iter()
             .map(|session| format!("s{:x}", id_of(within.owner, session)))
@@ -70,7 +84,11 @@ fn expression(query: &SearchQuery, within: &Within) -> String {
         None => all.push(format!("scope:o{:x}", id_of(within.owner, ""))),
     }
     if query.types != Types::ALL {
-        all.push(any(query.types.each().map(|r#type| format!("t{}", r#type as u8)).collect()));
+        all.push(any(query
+            .types
+            .each()
+            .map(|r#type| format!("t{}", r#type as u8))
+            .collect()));
     }
     all.join(" AND ")
 }
@@ -82,8 +100,9 @@ pub(super) fn find(
     after: Option<&HitCursor>,
     limit: usize,
 ) -> Statement {
-    let (time, n, session) =
-        after.map_or((Time(i64::MAX), 0, ""), |after| (after.time.0, after.n.0, &after.session));
+    let (time, n, session) = after.map_or((Time(i64::MAX), 0, ""), |after| {
+        (after.time.0, after.n.0, &after.session)
+    });
     sql!(
         "WITH hits AS NOT MATERIALIZED (
              SELECT search_terms.rowid AS id, time, n, session

@@ -153,10 +153,12 @@ impl FromStr for Types {
     fn from_str(list: &str) -> Result<Self, Error> {
         list.split(',').try_fold(Self(0), |set, given| {
             let known = Self::NAMES.iter().find(|(name, _)| *name == given.trim());
-            known.map(|&(_, r#type)| Self(set.0 | 1 << r#type as u8)).ok_or_else(|| {
-                let names = Self::NAMES.map(|(name, _)| name).join(", ");
-                Code::BadRequest.with(format!("Give a comma-separated list from {names}."))
-            })
+            known
+                .map(|&(_, r#type)| Self(set.0 | 1 << r#type as u8))
+                .ok_or_else(|| {
+                    let names = Self::NAMES.map(|(name, _)| name).join(", ");
+                    Code::BadRequest.with(format!("Give a comma-separated list from {names}."))
+                })
         })
     }
 }

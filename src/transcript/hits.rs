@@ -46,7 +46,10 @@ impl SearchQuery {
             ("limit", Some(self.limit.to_string())),
             ("after", self.after.as_ref().map(HitCursor::to_string)),
         ];
-        given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+        given
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect()
     }
 }
 
@@ -102,7 +105,8 @@ impl Hits {
             .flatten()
             .filter_map(|next| next.parse().ok());
         let stop = stops.chain(filled).min();
-        self.hits.retain(|hit| stop.as_ref().is_none_or(|stop| hit.place() <= *stop));
+        self.hits
+            .retain(|hit| stop.as_ref().is_none_or(|stop| hit.place() <= *stop));
         self.next = stop.map(|stop| stop.to_string());
     }
 }
@@ -129,7 +133,11 @@ impl HitCursor {
 
 impl fmt::Display for HitCursor {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}~{}~{}~{}", self.time.0.0, self.n.0, self.session, self.workspace)
+        write!(
+            out,
+            "{}~{}~{}~{}",
+            self.time.0.0, self.n.0, self.session, self.workspace
+        )
     }
 }
 

@@ -72,7 +72,12 @@ impl Page {
 
     pub fn to_json(&self) -> Vec<u8> {
         let mut json = Vec::with_capacity(
-            ENVELOPE + self.lines.iter().map(|line| line.json.get().len() + 1).sum::<usize>(),
+            ENVELOPE
+                + self
+                    .lines
+                    .iter()
+                    .map(|line| line.json.get().len() + 1)
+                    .sum::<usize>(),
         );
         serde_json::to_writer(&mut json, self).expect("a page is written to memory");
         json
@@ -135,8 +140,13 @@ impl PageBuilder {
 
     /// The position to offer next, until the page is complete.
     pub fn next_position(&self) -> Option<u64> {
-        (!self.full && !self.due.is_empty())
-            .then(|| if self.forward { self.due.start } else { self.due.end - 1 })
+        (!self.full && !self.due.is_empty()).then(|| {
+            if self.forward {
+                self.due.start
+            } else {
+                self.due.end - 1
+            }
+        })
     }
 
     /// Whether the entry at the next position is wanted. If not, it is dealt with; if so, `push` it.
@@ -155,7 +165,11 @@ impl PageBuilder {
         {
             json = entry.encode(self.entry_limit).into();
         }
-        match self.room.checked_sub(json.get().len() + 1).zip(self.next_position()) {
+        match self
+            .room
+            .checked_sub(json.get().len() + 1)
+            .zip(self.next_position())
+        {
             Some((room, position)) => {
                 self.room = room;
                 self.page.lines.push(Line { position, json });
@@ -176,7 +190,11 @@ impl PageBuilder {
     }
 
     fn advance(&mut self) {
-        if self.forward { self.due.start += 1 } else { self.due.end -= 1 }
+        if self.forward {
+            self.due.start += 1
+        } else {
+            self.due.end -= 1
+        }
     }
 
     pub fn finish(mut self, runtime: &str, live: bool) -> Page {
@@ -186,6 +204,10 @@ impl PageBuilder {
             (self.page.start, self.page.more) = (self.due.end, self.due.end > 0);
             self.page.lines.reverse();
         }
-        Page { runtime: runtime.into(), live, ..self.page }
+        Page {
+            runtime: runtime.into(),
+            live,
+            ..self.page
+        }
     }
 }

@@ -127,8 +127,9 @@ pub(crate) fn no_such_transcript() -> Error {
 }
 
 pub(crate) fn no_such_entry(n: u64, total: u64) -> Error {
-    Code::NotFound
-        .with(format!("There is no entry {n}; the transcript has {total}, counted from 0."))
+    Code::NotFound.with(format!(
+        "There is no entry {n}; the transcript has {total}, counted from 0."
+    ))
 }
 
 pub(crate) fn wait_was_ended() -> Error {
@@ -147,7 +148,9 @@ pub(crate) async fn until_news<F: Future<Output = Result<Page>>>(
     read: impl Fn(Window) -> F,
 ) -> Result<Page> {
     let mut page = read(window.clone()).await?;
-    let Some(mut wake) = wake else { return Ok(page) };
+    let Some(mut wake) = wake else {
+        return Ok(page);
+    };
     let (deadline, start) = (Instant::now() + window.wait, page.start);
     while !page.is_news() && Instant::now() < deadline {
         let _ = tokio::time::timeout_at(deadline, wake.changed()).await;

@@ -30,7 +30,9 @@ impl Entry {
         let mut content = std::mem::take(&mut self.content);
         if let Some(tool) = &mut self.tool {
             clip(&mut tool.id, LABEL_BYTES);
-            tool.name.iter_mut().for_each(|name| clip(name, LABEL_BYTES));
+            tool.name
+                .iter_mut()
+                .for_each(|name| clip(name, LABEL_BYTES));
         }
         let input = self.tool.as_mut().and_then(|tool| tool.input.take());
         let room = limit - encode(&self).get().len() - ",\"input\":".len();
@@ -64,7 +66,9 @@ fn clip_strings(value: &mut Value, bytes: usize) {
     match value {
         Value::String(text) => clip(text, bytes),
         Value::Array(items) => items.iter_mut().for_each(|item| clip_strings(item, bytes)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| clip_strings(field, bytes)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| clip_strings(field, bytes)),
         _ => {}
     }
 }
@@ -96,7 +100,9 @@ pub(crate) fn one_line(text: &str, characters: usize) -> String {
         .split(['\n', '\r', '\u{2028}', '\u{2029}'])
         .map(str::trim)
         .filter(|line| !line.is_empty());
-    let mut joined = lines.flat_map(|line| " ".chars().chain(line.chars())).skip(1);
+    let mut joined = lines
+        .flat_map(|line| " ".chars().chain(line.chars()))
+        .skip(1);
     let mut line: String = joined.by_ref().take(characters).collect();
     line.extend(joined.next().map(|_| '…'));
     line
@@ -134,8 +140,15 @@ mod tests {
     #[test]
     fn a_cut_call_keeps_its_line_and_its_short_arguments() {
         let input = json!({"content": "x".repeat(9000), "file_path": "/a.rs"});
-        let tool = Tool { input: Some(encode(&input)), ..Tool::default() };
-        let entry = Entry { content: "Write: /a.rs".into(), tool: Some(tool), ..Entry::default() };
+        let tool = Tool {
+            input: Some(encode(&input)),
+            ..Tool::default()
+        };
+        let entry = Entry {
+            content: "Write: /a.rs".into(),
+            tool: Some(tool),
+            ..Entry::default()
+        };
         let shown: Value = serde_json::from_str(entry.encode(2000).get()).unwrap();
         assert_eq!(
             (&shown["content"], &shown["tool"]["input"]["file_path"]),

@@ -23,7 +23,13 @@ pub(crate) enum State {
 }
 
 impl State {
-    const ALL: [Self; 5] = [Self::Ended, Self::Waiting, Self::Stuck, Self::Working, Self::Idle];
+    const ALL: [Self; 5] = [
+        Self::Ended,
+        Self::Waiting,
+        Self::Stuck,
+        Self::Working,
+        Self::Idle,
+    ];
 
     pub fn name(self) -> &'static str {
         ["ended", "waiting", "stuck", "working", "idle"][self as usize]
@@ -36,7 +42,10 @@ impl FromStr for State {
     fn from_str(text: &str) -> Result<Self, Error> {
         let known = Self::ALL.into_iter().find(|state| state.name() == text);
         known.ok_or_else(|| {
-            Code::BadRequest.with(format!("Give one of {}.", Self::ALL.map(Self::name).join(", ")))
+            Code::BadRequest.with(format!(
+                "Give one of {}.",
+                Self::ALL.map(Self::name).join(", ")
+            ))
         })
     }
 }
@@ -113,29 +122,59 @@ pub(crate) struct Verdict {
 
 impl Activity {
     pub fn verdict(&self, now: Time, stuck_after: Period) -> Verdict {
-        let plain = |state| Verdict { state, reason: None, since: self.written, inferred: false };
-        let inferred = |verdict| Verdict { inferred: true, ..verdict };
+        let plain = |state| Verdict {
+            state,
+            reason: None,
+            since: self.written,
+            inferred: false,
+        };
+        let inferred = |verdict| Verdict {
+            inferred: true,
+            ..verdict
+        };
         let because = |state, reason, since: Option<Time>| Verdict {
             reason: Some(reason),
             since: since.unwrap_or(self.written),
             ..plain(state)
         };
-        let working =
-            Verdict { since: self.turn_began.unwrap_or(self.written), ..plain(State::Working) };
+        let working = Verdict {
+            since: self.turn_began.unwrap_or(self.written),
+            ..plain(State::Working)
+        };
         let silence = now.0.saturating_sub(self.silent_from.0);
         match (&self.obstacle, &self.process) {
             _ if self.finished => plain(State::Ended),
             (_, None) if silence >= ABANDONED_AFTER_MS => inferred(plain(State::Ended)),
-            (Some(Obstacle { kind: ObstacleKind::Question, text, since }), _) => {
-                because(State::Waiting, text.clone(), *since)
-            }
-            (_, Some(Process { status: ProcessStatus::Waiting(what), since })) => {
+            (
+                Some(Obstacle {
+                    kind: ObstacleKind::Question,
+                    text,
+                    since,
+                }),
+                _,
+            ) => because(State::Waiting, text.clone(), *since),
+            (
+                _,
+                Some(Process {
+                    status: ProcessStatus::Waiting(what),
+                    since,
+                }),
+            ) => {
                 let call = self.open_call.iter().map(|call| format!(" for {call}"));
-                because(State::Waiting, [what.clone()].into_iter().chain(call).collect(), *since)
+                because(
+                    State::Waiting,
+                    [what.clone()].into_iter().chain(call).collect(),
+                    *since,
+                )
             }
-            (Some(Obstacle { kind: ObstacleKind::RepeatedFailure, text, since }), _) => {
-                because(State::Stuck, format!("Keeps failing: {text}"), *since)
-            }
+            (
+                Some(Obstacle {
+                    kind: ObstacleKind::RepeatedFailure,
+                    text,
+                    since,
+                }),
+                _,
+            ) => because(State::Stuck, format!("Keeps failing: {text}"), *since),
             (Some(Obstacle { text, since, .. }), _) => because(State::Stuck, text.clone(), *since),
             _ if self.subagent_working && silence < stuck_after.0 => working,
             _ => match self.believed_turn() {
@@ -157,12 +196,20 @@ impl Activity {
     /// The records do not always say whether a turn is over, but a live harness does.
     fn believed_turn(&self) -> Turn {
         match (self.turn, &self.process) {
-            (Turn::Replied(_), Some(Process { status: ProcessStatus::Busy, .. })) => Turn::Open,
-            (_, Some(Process { status: ProcessStatus::Idle, since }))
-                if *since > Some(self.written) =>
-            {
-                Turn::Over
-            }
+            (
+                Turn::Replied(_),
+                Some(Process {
+                    status: ProcessStatus::Busy,
+                    ..
+                }),
+            ) => Turn::Open,
+            (
+                _,
+                Some(Process {
+                    status: ProcessStatus::Idle,
+                    since,
+                }),
+            ) if *since > Some(self.written) => Turn::Over,
             (turn, _) => turn,
         }
     }
@@ -170,7 +217,11 @@ impl Activity {
     /// When time alone will next change the verdict.
     pub fn next_change(&self, now: Time, stuck_after: Period) -> Option<Time> {
         let current = self.verdict(now, stuck_after);
-        let final_after = if let Turn::Replied(final_after) = self.turn { final_after } else { 0 };
+        let final_after = if let Turn::Replied(final_after) = self.turn {
+            final_after
+        } else {
+            0
+        };
         let silences = [final_after.into(), stuck_after.0, ABANDONED_AFTER_MS];
         let moments = silences.map(|silence| Time(self.silent_from.0.saturating_add(silence)));
         moments
@@ -187,17 +238,27 @@ mod tests {
     const TEN_MINUTES: Period = Period(600_000);
 
     fn at(turn: Turn) -> Activity {
-        Activity { turn, ..Activity::default() }
+        Activity {
+            turn,
+            ..Activity::default()
+        }
     }
 
     #[test]
     fn the_first_rule_that_fits_wins() {
         let live = |status, turn| Activity {
-            process: Some(Process { status, since: Some(Time(1)) }),
+            process: Some(Process {
+                status,
+                since: Some(Time(1)),
+            }),
             ..at(turn)
         };
         let blocked = |kind| Activity {
-            obstacle: Some(Obstacle { kind, text: "x".into(), since: None }),
+            obstacle: Some(Obstacle {
+                kind,
+                text: "x".into(),
+                since: None,
+            }),
             ..at(Turn::Open)
         };
         let half_a_day = 12 * 3600;
@@ -208,21 +269,55 @@ mod tests {
             (at(Turn::Replied(30_000)), 29, Working, false),
             (at(Turn::Replied(30_000)), 30, Idle, true),
             (at(Turn::Open), half_a_day, Ended, true),
-            (Activity { finished: true, ..blocked(ObstacleKind::Question) }, 0, Ended, false),
-            (Activity { subagent_working: true, ..at(Turn::Over) }, 60, Working, false),
+            (
+                Activity {
+                    finished: true,
+                    ..blocked(ObstacleKind::Question)
+                },
+                0,
+                Ended,
+                false,
+            ),
+            (
+                Activity {
+                    subagent_working: true,
+                    ..at(Turn::Over)
+                },
+                60,
+                Working,
+                false,
+            ),
             (blocked(ObstacleKind::Question), 600, Waiting, false),
             (blocked(ObstacleKind::Question), half_a_day, Ended, true),
             (blocked(ObstacleKind::RepeatedFailure), 0, Stuck, false),
             (blocked(ObstacleKind::ApiError), 600, Stuck, false),
-            (live(ProcessStatus::Waiting("x".into()), Turn::Open), half_a_day, Waiting, false),
-            (live(ProcessStatus::Idle, Turn::Open), half_a_day, Idle, false),
             (
-                Activity { written: Time(2), ..live(ProcessStatus::Idle, Turn::Open) },
+                live(ProcessStatus::Waiting("x".into()), Turn::Open),
+                half_a_day,
+                Waiting,
+                false,
+            ),
+            (
+                live(ProcessStatus::Idle, Turn::Open),
+                half_a_day,
+                Idle,
+                false,
+            ),
+            (
+                Activity {
+                    written: Time(2),
+                    ..live(ProcessStatus::Idle, Turn::Open)
+                },
                 1,
                 Working,
                 false,
             ),
-            (live(ProcessStatus::Busy, Turn::Replied(30_000)), 60, Working, false),
+            (
+                live(ProcessStatus::Busy, Turn::Replied(30_000)),
+                60,
+                Working,
+                false,
+            ),
         ] {
             let verdict = activity.verdict(Time(seconds * 1000), TEN_MINUTES);
             assert_eq!(
@@ -238,7 +333,9 @@ mod tests {
     fn only_moments_that_change_the_verdict_are_awaited() {
         let moments = |turn| -> Vec<_> {
             let next = |now: &Time| at(turn).next_change(*now, TEN_MINUTES);
-            std::iter::successors(next(&Time(0)), next).map(|time| time.0 / 1000).collect()
+            std::iter::successors(next(&Time(0)), next)
+                .map(|time| time.0 / 1000)
+                .collect()
         };
         assert_eq!(moments(Turn::Open), [600, 43_200]);
         assert_eq!(moments(Turn::Replied(30_000)), [30, 43_200]);

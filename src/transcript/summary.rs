@@ -116,7 +116,9 @@ impl Usage {
 
 impl std::iter::Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(each: I) -> Self {
-        each.fold(Self::default(), |sum, next| sum.with(next, u64::saturating_add))
+        each.fold(Self::default(), |sum, next| {
+            sum.with(next, u64::saturating_add)
+        })
     }
 }
 
@@ -141,7 +143,10 @@ impl ListQuery {
                 &summary.runtime,
                 summary.cwd.as_deref(),
             )
-            && self.after.as_ref().is_none_or(|after| summary.place() > *after)
+            && self
+                .after
+                .as_ref()
+                .is_none_or(|after| summary.place() > *after)
     }
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
         let given = [
@@ -152,7 +157,10 @@ impl ListQuery {
             ("limit", Some(self.limit.to_string())),
             ("after", self.after.as_ref().map(ListCursor::to_string)),
         ];
-        given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+        given
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect()
     }
 }
 
@@ -185,7 +193,11 @@ impl Listing {
         let more = self.next.is_some() || self.transcripts.len() > limit;
         self.transcripts.sort_by_cached_key(Summary::place);
         self.transcripts.truncate(limit);
-        self.next = self.transcripts.last().filter(|_| more).map(|last| last.place().to_string());
+        self.next = self
+            .transcripts
+            .last()
+            .filter(|_| more)
+            .map(|last| last.place().to_string());
     }
 }
 
@@ -219,9 +231,10 @@ impl FromStr for ListCursor {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let cursor = match text.split('~').collect::<Vec<_>>()[..] {
-            [time, id, workspace] => {
-                time.parse().ok().map(|time| Self::new(Some(Time(time)), id, Some(workspace)))
-            }
+            [time, id, workspace] => time
+                .parse()
+                .ok()
+                .map(|time| Self::new(Some(Time(time)), id, Some(workspace))),
             _ => None,
         };
         cursor.ok_or_else(|| Code::BadRequest.with("Give the `next` of an earlier answer."))

@@ -26,7 +26,11 @@ pub(crate) fn searchable_text(entry: &Entry) -> Option<Cow<'_, str>> {
         }
         _ => Cow::Borrowed(entry.content.as_str()),
     };
-    Some(if text.contains('\x1b') { harmless(&text).into() } else { text })
+    Some(if text.contains('\x1b') {
+        harmless(&text).into()
+    } else {
+        text
+    })
 }
 
 fn push_values(value: &Value, text: &mut String) {
@@ -52,7 +56,12 @@ fn base64_run(bytes: &[u8]) -> (usize, bool) {
         .iter()
         .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'))
         .count();
-    let capitals = || bytes[..len].iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    let capitals = || {
+        bytes[..len]
+            .iter()
+            .filter(|byte| byte.is_ascii_uppercase())
+            .count()
+    };
     (len, len >= SHORTEST_BASE64 && capitals() * 9 > len * 2)
 }
 
@@ -73,9 +82,14 @@ fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
                     continue;
                 }
             }
-            at += bytes[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+            at += bytes[at..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric())
+                .count();
             if bytes.get(at).is_some_and(|byte| !byte.is_ascii()) {
-                at += text[at..].find(|character| !is_word(character)).unwrap_or(text.len() - at);
+                at += text[at..]
+                    .find(|character| !is_word(character))
+                    .unwrap_or(text.len() - at);
             }
             if at == start {
                 let character = text[at..].chars().next()?;
@@ -133,10 +147,16 @@ impl FromStr for Phrases {
             let is_quoted = index % 2 == 1 && index + 1 < parts.len();
             part.split(move |character: char| !is_quoted && character.is_whitespace())
         });
-        let mut each: Vec<_> = words.map(terms_of).filter(|terms| !terms.is_empty()).collect();
+        let mut each: Vec<_> = words
+            .map(terms_of)
+            .filter(|terms| !terms.is_empty())
+            .collect();
         each.sort_unstable();
         each.dedup();
-        Ok(Self { typed: typed.into(), each })
+        Ok(Self {
+            typed: typed.into(),
+            each,
+        })
     }
 }
 
@@ -144,24 +164,35 @@ impl Phrases {
     /// One line around the first match, and the matches in it, in characters. `None` unless all are found.
     pub fn snippet(&self, text: &str) -> Option<(String, Vec<[u32; 2]>)> {
         let terms = format!(" {}", terms_of(text));
-        let needles: Vec<_> = self.each.iter().map(|phrase| format!(" {phrase}")).collect();
+        let needles: Vec<_> = self
+            .each
+            .iter()
+            .map(|phrase| format!(" {phrase}"))
+            .collect();
         let first = needles
             .iter()
             .map(|needle| terms.find(needle))
             .collect::<Option<Vec<_>>>()?
             .into_iter()
             .min()?;
-        let mut near = spans(text).skip(terms[..first].matches(' ').count()).peekable();
+        let mut near = spans(text)
+            .skip(terms[..first].matches(' ').count())
+            .peekable();
         let found = near.peek()?.start;
         let start = text.floor_char_boundary(found.saturating_sub(SNIPPET_BEFORE));
-        let start =
-            start + text[start..found].find(char::is_whitespace).filter(|_| start > 0).unwrap_or(0);
+        let start = start
+            + text[start..found]
+                .find(char::is_whitespace)
+                .filter(|_| start > 0)
+                .unwrap_or(0);
         let end = text.floor_char_boundary(start + SNIPPET_BYTES);
         let near: Vec<_> = near.take_while(|span| span.end <= end).collect();
 
         let mut marked: Vec<Range<usize>> = Vec::new();
-        for ((index, span), (offset, _)) in
-            near.iter().enumerate().zip(terms[first..].match_indices(' '))
+        for ((index, span), (offset, _)) in near
+            .iter()
+            .enumerate()
+            .zip(terms[first..].match_indices(' '))
         {
             let here = needles
                 .iter()
@@ -177,13 +208,23 @@ impl Phrases {
         let line = |until: usize| {
             let words = text[start..until]
                 .split(|character: char| character.is_whitespace() || character.is_control());
-            let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-            if start > 0 { format!("…{line}") } else { line }
+            let line = words
+                .filter(|word| !word.is_empty())
+                .collect::<Vec<_>>()
+                .join(" ");
+            if start > 0 {
+                format!("…{line}")
+            } else {
+                line
+            }
         };
         // Measured from a term's end, since spaces before it may be dropped.
         let place = |span: &Range<usize>| {
             let first_end = text.ceil_char_boundary(span.start + 1);
-            [line(first_end).chars().count() as u32 - 1, line(span.end).chars().count() as u32]
+            [
+                line(first_end).chars().count() as u32 - 1,
+                line(span.end).chars().count() as u32,
+            ]
         };
         Some((
             line(end) + if end < text.len() { "…" } else { "" },

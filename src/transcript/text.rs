@@ -25,7 +25,10 @@ pub(super) fn harmless(text: &str) -> String {
 /// JSON escapes only some controls, so the rest are escaped here.
 pub(crate) fn harmless_json(value: &impl Serialize) -> String {
     let mut line = String::new();
-    for character in serde_json::to_string(value).expect("JSON is written to memory").chars() {
+    for character in serde_json::to_string(value)
+        .expect("JSON is written to memory")
+        .chars()
+    {
         match character {
             // Only between the tokens of a tool's input.
             '\t' | '\n' | '\r' => line.push(' '),

@@ -43,7 +43,10 @@ impl UsageQuery {
             ("runtime", self.runtime.clone()),
             ("cwd", self.cwd.clone()),
         ];
-        given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+        given
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect()
     }
 }
 
@@ -85,14 +88,23 @@ pub(crate) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(query: &'a UsageQuery) -> Self {
-        Self { query, counted: HashMap::new(), groups: BTreeMap::new() }
+        Self {
+            query,
+            counted: HashMap::new(),
+            groups: BTreeMap::new(),
+        }
     }
 
     pub fn add(
         &mut self,
         runtime: &str,
         cwd: Option<&str>,
-        Response { key, time, model, usage }: Response,
+        Response {
+            key,
+            time,
+            model,
+            usage,
+        }: Response,
     ) {
         if !(self.query.from..self.query.to).contains(&time) {
             return;
@@ -103,8 +115,10 @@ impl<'a> Tally<'a> {
         *counted = usage.with(*counted, u64::max);
         if gained != Usage::default() {
             let day = self.query.zone.to_datetime(time.timestamp()).date();
-            let sum =
-                self.groups.entry((day, cwd.map(Into::into), runtime.into(), model)).or_default();
+            let sum = self
+                .groups
+                .entry((day, cwd.map(Into::into), runtime.into(), model))
+                .or_default();
             *sum = sum.with(gained, u64::saturating_add);
         }
     }

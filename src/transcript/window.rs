@@ -20,7 +20,10 @@ impl Anchor {
             (Some(_), Some(_)) => {
                 Err(Code::BadRequest.with("`since` and `before` do not go together; give one."))
             }
-            _ => Ok(since.map(Self::Since).or(before.map(Self::Before)).unwrap_or(Self::Newest)),
+            _ => Ok(since
+                .map(Self::Since)
+                .or(before.map(Self::Before))
+                .unwrap_or(Self::Newest)),
         }
     }
 }
@@ -71,9 +74,13 @@ impl Window {
             (self.max_bytes < PAGE_LIMIT).then(|| ("maxBytes", self.max_bytes.to_string())),
             (self.types != Types::ALL).then(|| ("types", self.types.to_string())),
             self.epoch.clone().map(|epoch| ("epoch", epoch)),
-            self.waits().then(|| ("wait", self.wait.as_secs_f64().to_string())),
+            self.waits()
+                .then(|| ("wait", self.wait.as_secs_f64().to_string())),
         ];
-        anchor.into_iter().chain(others.into_iter().flatten()).collect()
+        anchor
+            .into_iter()
+            .chain(others.into_iter().flatten())
+            .collect()
     }
 
     pub fn waits(&self) -> bool {

@@ -114,7 +114,10 @@ impl Uplink {
                 .map(|refusal| refusal.code);
             refused = outcome.is_err()
                 && (refused
-                    || matches!(code, Some(Code::Unauthorized | Code::Forbidden | Code::NotFound)));
+                    || matches!(
+                        code,
+                        Some(Code::Unauthorized | Code::Forbidden | Code::NotFound)
+                    ));
             if refused {
                 membership.credentials.accept_none()
             } else {
@@ -138,17 +141,30 @@ impl Uplink {
                 }
                 said = news;
             }
-            tokio::time::sleep(if outcome.is_ok() { REGISTER_EVERY } else { retry }).await;
-            retry = if outcome.is_ok() { FIRST_RETRY } else { LONGEST_RETRY.min(retry * 2) };
+            tokio::time::sleep(if outcome.is_ok() {
+                REGISTER_EVERY
+            } else {
+                retry
+            })
+            .await;
+            retry = if outcome.is_ok() {
+                FIRST_RETRY
+            } else {
+                LONGEST_RETRY.min(retry * 2)
+            };
         }
     }
 
     async fn register(&self, url: &str, token: &Secret, read_key: &Secret) -> anyhow::Result<()> {
         let client = Client::new(&self.gateway, Some(token.clone()), &self.trust)?;
         let body = json!({"id": self.workspace, "url": url, "readKey": read_key.reveal(), "protocol": PROTOCOL});
-        let answer =
-            tokio::time::timeout(PATIENCE, client.post::<IgnoredAny>("/registry/register", &body))
-                .await;
-        answer.map_err(|_| anyhow!("{} does not answer", self.gateway))?.map(drop)
+        let answer = tokio::time::timeout(
+            PATIENCE,
+            client.post::<IgnoredAny>("/registry/register", &body),
+        )
+        .await;
+        answer
+            .map_err(|_| anyhow!("{} does not answer", self.gateway))?
+            .map(drop)
     }
 }

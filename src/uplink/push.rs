@@ -45,8 +45,9 @@ impl Destination {
             zstd::bulk::compress(&serde_json::to_vec(&push)?, 3)
         })
         .await??;
-        let receipt =
-            ready.post_packed(&format!("/internal/v1/push/{}", uplink.workspace), body).await?;
+        let receipt = ready
+            .post_packed(&format!("/internal/v1/push/{}", uplink.workspace), body)
+            .await?;
         *client = Some(ready);
         Ok(receipt)
     }
@@ -101,9 +102,22 @@ impl Pusher {
         let (known, revisit, progress) = (
             HashMap::new(),
             HashSet::new(),
-            Progress { transcripts: ids.len(), ..Progress::default() },
+            Progress {
+                transcripts: ids.len(),
+                ..Progress::default()
+            },
         );
-        (Self { reader, destination, known, due: ids.into(), revisit, progress }, seen)
+        (
+            Self {
+                reader,
+                destination,
+                known,
+                due: ids.into(),
+                revisit,
+                progress,
+            },
+            seen,
+        )
     }
 
     pub fn due(&self) -> usize {
@@ -112,8 +126,11 @@ impl Pusher {
 
     /// Follows the files until `stop`, and then sends what is left.
     pub async fn keep_up(reader: LocalReader, destination: Destination, stop: CancellationToken) {
-        let gather =
-            if matches!(destination, Destination::Kept(_)) { GATHER_FOR } else { Duration::ZERO };
+        let gather = if matches!(destination, Destination::Kept(_)) {
+            GATHER_FOR
+        } else {
+            Duration::ZERO
+        };
         let (mut pusher, mut seen) = Self::of_everything(reader, destination).await;
         let (mut retry, mut said, mut revisit_at) =
             (FIRST_RETRY, String::new(), Instant::now() + REVISIT_EVERY);
@@ -123,7 +140,10 @@ impl Pusher {
             if Instant::now() >= revisit_at {
                 revisit_at = Instant::now() + REVISIT_EVERY;
                 for id in pusher.revisit.drain() {
-                    pusher.known.entry(id.clone()).and_modify(|known| known.card_hash = None);
+                    pusher
+                        .known
+                        .entry(id.clone())
+                        .and_modify(|known| known.card_hash = None);
                     changed.push(id);
                 }
             }
@@ -140,7 +160,11 @@ impl Pusher {
                 continue;
             }
             let outcome = pusher.send_some().await;
-            let news = outcome.as_ref().err().map(|error| format!("{error:#}")).unwrap_or_default();
+            let news = outcome
+                .as_ref()
+                .err()
+                .map(|error| format!("{error:#}"))
+                .unwrap_or_default();
             match &outcome {
                 _ if news == said => {}
                 Ok(()) => tracing::info!("entries are being stored again"),
@@ -166,16 +190,30 @@ impl Pusher {
     /// What has just changed goes before a backlog.
     fn hurry(&mut self, changed: Vec<String>) {
         let mut fresh = HashSet::new();
-        let changed: Vec<_> = changed.into_iter().filter(|id| fresh.insert(id.clone())).collect();
+        let changed: Vec<_> = changed
+            .into_iter()
+            .filter(|id| fresh.insert(id.clone()))
+            .collect();
         self.due.retain(|id| !fresh.contains(id));
-        changed.into_iter().rev().for_each(|id| self.due.push_front(id));
+        changed
+            .into_iter()
+            .rev()
+            .for_each(|id| self.due.push_front(id));
     }
 
     /// One request. After a failure, what was in it is still due, and the next receipt says where it stands.
     pub async fn send_some(&mut self) -> anyhow::Result<()> {
-        let first: Vec<String> = self.due.iter().take(TRANSCRIPTS_IN_A_PUSH).cloned().collect();
-        let asks: Vec<_> =
-            first.iter().filter(|id| !self.known.contains_key(*id)).cloned().collect();
+        let first: Vec<String> = self
+            .due
+            .iter()
+            .take(TRANSCRIPTS_IN_A_PUSH)
+            .cloned()
+            .collect();
+        let asks: Vec<_> = first
+            .iter()
+            .filter(|id| !self.known.contains_key(*id))
+            .cloned()
+            .collect();
         let (mut parts, mut room, mut finished) = (Vec::new(), BATCH_BYTES, HashSet::new());
         let mut sent = HashMap::new();
         // They go in order, so that the feed is in the order of their activity.
@@ -188,9 +226,19 @@ impl Pusher {
                 part.after.as_ref().map_or(0, |(total, _)| *total) + part.entries.len() as u64;
             let (card_hash, card_bytes) = hash_of(&part);
             let is_all = bytes < room || total >= part.card.summary.total;
-            let (reaches, entries) =
-                ((part.edition, total, part.mark.clone()), part.entries.len() as u64);
-            sent.insert(id, Sent { reaches, card_hash, entries, is_all });
+            let (reaches, entries) = (
+                (part.edition, total, part.mark.clone()),
+                part.entries.len() as u64,
+            );
+            sent.insert(
+                id,
+                Sent {
+                    reaches,
+                    card_hash,
+                    entries,
+                    is_all,
+                },
+            );
             parts.push(part);
             room = room.saturating_sub(bytes + card_bytes);
             if room == 0 {
@@ -199,7 +247,13 @@ impl Pusher {
         }
         let is_needed = first.is_empty() || !asks.is_empty() || !parts.is_empty();
         let mut receipt = if is_needed {
-            self.destination.send(Push { sent: Time::now(), asks: asks.clone(), parts }).await?
+            self.destination
+                .send(Push {
+                    sent: Time::now(),
+                    asks: asks.clone(),
+                    parts,
+                })
+                .await?
         } else {
             Receipt::new()
         };
@@ -212,11 +266,18 @@ impl Pusher {
                 .last()
                 .filter(|_| stored.removed.is_none())
                 .map(|last| (last.number, last.total, last.mark.clone()));
-            let met = sent.get(id).filter(|sent| Some(&sent.reaches) == now.as_ref());
+            let met = sent
+                .get(id)
+                .filter(|sent| Some(&sent.reaches) == now.as_ref());
             self.progress.entries_sent += met.map_or(0, |sent| sent.entries);
             finished.extend(met.filter(|sent| sent.is_all).map(|_| id));
-            self.known
-                .insert(id.clone(), Known { stored, card_hash: met.map(|sent| sent.card_hash) });
+            self.known.insert(
+                id.clone(),
+                Known {
+                    stored,
+                    card_hash: met.map(|sent| sent.card_hash),
+                },
+            );
         }
         self.due.retain(|id| !finished.contains(id));
         Ok(())
@@ -232,14 +293,19 @@ impl Pusher {
         let (part, bytes) = match self.reader.part(id, &known.stored, room).await {
             Ok(part) => part?,
             Err(error) => {
-                self.revisit.extend((error.code != Code::NotFound).then(|| id.into()));
+                self.revisit
+                    .extend((error.code != Code::NotFound).then(|| id.into()));
                 self.progress.unread.insert(id.into(), error.detail);
                 return None;
             }
         };
-        self.revisit.extend(part.card.activity.process.is_some().then(|| id.into()));
+        self.revisit
+            .extend(part.card.activity.process.is_some().then(|| id.into()));
         let is_stored = part.entries.is_empty()
-            && part.after.as_ref().is_some_and(|(_, mark)| *mark == part.mark);
+            && part
+                .after
+                .as_ref()
+                .is_some_and(|(_, mark)| *mark == part.mark);
         (!is_stored || known.card_hash != Some(hash_of(&part).0)).then_some((part, bytes))
     }
 }

@@ -7,7 +7,10 @@ use crate::support::*;
 #[test]
 fn with_no_token_only_registered_sessions_exist() {
     let machine = Machine::new();
-    let (mut shown, hidden) = (machine.transcript(&["shown"]), machine.transcript(&["hidden"]));
+    let (mut shown, hidden) = (
+        machine.transcript(&["shown"]),
+        machine.transcript(&["hidden"]),
+    );
     let mut child = shown.subagent("a", json!({}));
     child.say(&["a subagent"]);
     let service = machine.serve(&[]);
@@ -15,17 +18,32 @@ fn with_no_token_only_registered_sessions_exist() {
     assert_eq!(each(&service.owner().list(""), "/id").len(), 2);
     service.owner().entries(&hidden.id);
     assert!(!service.get("/api/v1/events").text().contains(&hidden.id));
-    assert_eq!(each(&service.get("/api/v1/transcripts").ok()["transcripts"], "/id"), [&*shown.id]);
     assert_eq!(
-        contents(&service.get(&format!("/api/v1/transcripts/{}/lines", child.id)).ok()),
+        each(
+            &service.get("/api/v1/transcripts").ok()["transcripts"],
+            "/id"
+        ),
+        [&*shown.id]
+    );
+    assert_eq!(
+        contents(
+            &service
+                .get(&format!("/api/v1/transcripts/{}/lines", child.id))
+                .ok()
+        ),
         ["a subagent"]
     );
-    service.get(&format!("/api/v1/transcripts/{}/lines", hidden.id)).refused(404);
+    service
+        .get(&format!("/api/v1/transcripts/{}/lines", hidden.id))
+        .refused(404);
 
-    let mut stream = Events::open(
-        service.request(reqwest::Method::GET, &format!("/api/v1/transcripts/{}/stream", shown.id)),
-    );
-    service.register_with("another", json!({"force": true})).ok();
+    let mut stream = Events::open(service.request(
+        reqwest::Method::GET,
+        &format!("/api/v1/transcripts/{}/stream", shown.id),
+    ));
+    service
+        .register_with("another", json!({"force": true}))
+        .ok();
     shown.say(&["no longer registered"]);
     stream.expect("gone");
 }
@@ -35,10 +53,22 @@ fn a_role_that_falls_short_is_forbidden() {
     let machine = Machine::new();
     let tokens = [
         (machine.shop(), [403, 403, 403, 200]),
-        (machine.ask("token create --role read --workspace shop"), [403, 403, 403, 200]),
-        (machine.ask("token create --role read"), [200, 403, 200, 200]),
-        (machine.ask("token create --role admin"), [200, 200, 200, 200]),
-        (machine.ask("token create --role admin --org acme"), [403, 403, 200, 404]),
+        (
+            machine.ask("token create --role read --workspace shop"),
+            [403, 403, 403, 200],
+        ),
+        (
+            machine.ask("token create --role read"),
+            [200, 403, 200, 200],
+        ),
+        (
+            machine.ask("token create --role admin"),
+            [200, 200, 200, 200],
+        ),
+        (
+            machine.ask("token create --role admin --org acme"),
+            [403, 403, 200, 404],
+        ),
     ];
     let service = machine.serve(&["--require-token"]);
     for (token, expected) in &tokens {
@@ -51,24 +81,37 @@ fn a_role_that_falls_short_is_forbidden() {
         ];
         assert_eq!(&replies.map(|reply| reply.status), expected);
         let tool = Reply::to(
-            service.rpc("tools/call", json!({"name": "list_sessions"})).bearer_auth(token),
+            service
+                .rpc("tools/call", json!({"name": "list_sessions"}))
+                .bearer_auth(token),
         )
         .ok();
         assert_eq!(tool["result"]["isError"] == true, expected[0] == 403);
     }
-    assert_eq!(service.with(&tokens[2].0).get("/api/v1/events").ok(), json!([]));
+    assert_eq!(
+        service.with(&tokens[2].0).get("/api/v1/events").ok(),
+        json!([])
+    );
 }
 
 #[test]
 fn revoking_expiring_rotating_and_removing_end_open_streams() {
     let machine = Machine::new();
-    let (own, viewer) = (machine.shop(), machine.ask("token create --role read --workspace shop"));
+    let (own, viewer) = (
+        machine.shop(),
+        machine.ask("token create --role read --workspace shop"),
+    );
     let service = machine.serve(&[]);
     let ends = |token: &str, change: &str| {
-        let mut stream = service.with(token).stream("/workspaces/shop/transcript/stream");
+        let mut stream = service
+            .with(token)
+            .stream("/workspaces/shop/transcript/stream");
         let said = machine.ask(change);
         assert_eq!(stream.event(), None, "{change}");
-        service.with(token).get("/workspaces/shop/transcript").refused(401);
+        service
+            .with(token)
+            .get("/workspaces/shop/transcript")
+            .refused(401);
         said
     };
     let made: Value =
@@ -77,13 +120,25 @@ fn revoking_expiring_rotating_and_removing_end_open_streams() {
         made["token"].as_str().unwrap(),
         &format!("token revoke {}", made["id"].as_str().unwrap()),
     );
-    let listed = ends(&machine.ask("token create --role read --expires 4s"), "token list");
-    assert!(listed.contains("revoked") && listed.contains("expire"), "{listed}");
+    let listed = ends(
+        &machine.ask("token create --role read --expires 4s"),
+        "token list",
+    );
+    assert!(
+        listed.contains("revoked") && listed.contains("expire"),
+        "{listed}"
+    );
     let rotated = ends(&own, "workspace rotate shop");
-    service.with(&rotated).get("/workspaces/shop/transcript").ok();
+    service
+        .with(&rotated)
+        .get("/workspaces/shop/transcript")
+        .ok();
     ends(&viewer, "workspace remove shop");
     machine.shop();
-    service.with(&rotated).get("/workspaces/shop/transcript").refused(401);
+    service
+        .with(&rotated)
+        .get("/workspaces/shop/transcript")
+        .refused(401);
 }
 
 #[test]
@@ -92,7 +147,10 @@ fn a_wait_on_a_workspace_that_was_just_added_runs_its_time() {
     let service = machine.serve(&[]);
     for id in ["a", "b"] {
         let token = machine.ask(&format!("workspace add {id} --push"));
-        service.with(&token).get(&format!("/workspaces/{id}/transcript?since=0&wait=1")).ok();
+        service
+            .with(&token)
+            .get(&format!("/workspaces/{id}/transcript?since=0&wait=1"))
+            .ok();
     }
 }
 
@@ -101,7 +159,10 @@ fn no_token_is_stored_or_audited() {
     let machine = Machine::new();
     let token = machine.shop();
     let service = machine.serve(&[]);
-    service.with(&token).get(&format!("/workspaces/shop/transcripts/{token}")).refused(404);
+    service
+        .with(&token)
+        .get(&format!("/workspaces/shop/transcripts/{token}"))
+        .refused(404);
     let event = service.owner().get("/api/v1/events?limit=1").ok()[0].take();
     assert!(
         event["actor"].as_str().unwrap().starts_with("tok_") && event["workspace"] == "shop",
@@ -142,7 +203,11 @@ fn mistakes_in_administration_are_named() {
         ),
         (1, 2)
     );
-    machine.serve(&[]).with(&token).get("/workspaces/shop/transcript").ok();
+    machine
+        .serve(&[])
+        .with(&token)
+        .get("/workspaces/shop/transcript")
+        .ok();
 }
 
 #[test]
@@ -151,7 +216,11 @@ fn tls_is_trusted_by_the_owner_and_by_those_who_name_its_authority() {
     machine.transcript(&["over TLS"]);
     let certified = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
     fs::write(machine.home.join("cert.pem"), certified.cert.pem()).unwrap();
-    fs::write(machine.home.join("key.pem"), certified.signing_key.serialize_pem()).unwrap();
+    fs::write(
+        machine.home.join("key.pem"),
+        certified.signing_key.serialize_pem(),
+    )
+    .unwrap();
     assert!(
         one_line_failure(machine.run(&["--tls-cert", "key.pem", "--tls-key", "key.pem"]))
             .contains("--tls-cert")
@@ -168,5 +237,9 @@ fn tls_is_trusted_by_the_owner_and_by_those_who_name_its_authority() {
             .unwrap()
     };
     assert!(stdout(tail(&["--ca-cert", "cert.pem"])).contains("over TLS"));
-    assert!(one_line_failure(tail(&[])).to_lowercase().contains("certificate"));
+    assert!(
+        one_line_failure(tail(&[]))
+            .to_lowercase()
+            .contains("certificate")
+    );
 }

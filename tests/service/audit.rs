@@ -18,7 +18,10 @@ fn answered_reads_are_on_record_after_kill_9() {
     service.get("/api/v1/nothing?secret=1").refused(404);
     drop(service);
 
-    let events = machine.serve(&[]).get("/api/v1/events?type=api.request&limit=1000").ok();
+    let events = machine
+        .serve(&[])
+        .get("/api/v1/events?type=api.request&limit=1000")
+        .ok();
     let paths = [
         &["/api/v1/sessions/register"][..],
         &["/api/v1/sessions/transcript"; 200],
@@ -39,10 +42,24 @@ fn events_are_filtered_and_strangers_are_not_shown_to_a_local_caller() {
     let service = machine.serve(&[]);
     service.register("s").ok();
     service.register_with("t", json!({"ref": "jira:A-1"})).ok();
-    service.post("/api/v1/sessions/link-pr", json!({"ref": REF, "pullRequest": "41"})).ok();
-    service.post("/api/v1/sessions/close", json!({"ref": REF})).ok();
-    service.get_with("/api/v1/sessions", "Host", "elsewhere.example").refused(401);
-    let trail = each(&service.get("/api/v1/events?workItem=github:octo/shop%2335").ok(), "/event");
+    service
+        .post(
+            "/api/v1/sessions/link-pr",
+            json!({"ref": REF, "pullRequest": "41"}),
+        )
+        .ok();
+    service
+        .post("/api/v1/sessions/close", json!({"ref": REF}))
+        .ok();
+    service
+        .get_with("/api/v1/sessions", "Host", "elsewhere.example")
+        .refused(401);
+    let trail = each(
+        &service
+            .get("/api/v1/events?workItem=github:octo/shop%2335")
+            .ok(),
+        "/event",
+    );
     assert_eq!(
         trail,
         [
@@ -55,7 +72,12 @@ fn events_are_filtered_and_strangers_are_not_shown_to_a_local_caller() {
         ]
     );
     assert_eq!(
-        each(&service.get("/api/v1/events?type=session.registered&limit=1").ok(), "/session"),
+        each(
+            &service
+                .get("/api/v1/events?type=session.registered&limit=1")
+                .ok(),
+            "/session"
+        ),
         ["t"]
     );
     assert!(!each(&service.get("/api/v1/events").ok(), "/status").contains(&json!(401)));
@@ -71,9 +93,10 @@ fn nothing_is_served_while_the_log_cannot_be_written() {
         "CREATE TRIGGER full BEFORE INSERT ON events BEGIN SELECT RAISE(FAIL, 'disk full'); END",
     );
     assert!(service.tail("").refused(503).contains("audit log"));
-    Reply::to(
-        service.rpc("tools/call", json!({"name": "session_transcript", "arguments": {"ref": REF}})),
-    )
+    Reply::to(service.rpc(
+        "tools/call",
+        json!({"name": "session_transcript", "arguments": {"ref": REF}}),
+    ))
     .refused(503);
     machine.sql("DROP TRIGGER full");
     assert_eq!(service.said(REF), ["private"]);

@@ -14,7 +14,10 @@ use crate::support::*;
 fn every_refusal_is_the_404_of_a_missing_file() {
     let machine = Machine::new();
     let inside = machine.transcript_in("/other", &["inside"]);
-    let (outside, key) = (machine.home.join("outside.jsonl"), machine.root.join("key.json"));
+    let (outside, key) = (
+        machine.home.join("outside.jsonl"),
+        machine.root.join("key.json"),
+    );
     let sibling = machine.home.join(".claude/projects-old/a.jsonl");
     fs::create_dir(sibling.parent().unwrap()).unwrap();
     for private in [&outside, &key, &sibling] {
@@ -36,7 +39,15 @@ fn every_refusal_is_the_404_of_a_missing_file() {
         &|| link(&path),
         &|| link(Path::new("absent.jsonl")),
         &|| fs::create_dir(&path).unwrap(),
-        &|| assert!(Command::new("mkfifo").arg(&path).status().unwrap().success()),
+        &|| {
+            assert!(
+                Command::new("mkfifo")
+                    .arg(&path)
+                    .status()
+                    .unwrap()
+                    .success()
+            )
+        },
         &|| drop(UnixListener::bind(&path).unwrap()),
     ];
     for (case, make) in makers.iter().enumerate() {
@@ -76,15 +87,27 @@ fn containment_holds_while_a_link_is_swapped() {
         done.store(true, Ordering::Relaxed);
         replies.unwrap()
     });
-    assert!(replies.iter().all(|reply| reply.status == 404 || reply.text().contains("inside")));
-    assert!([200, 404].iter().all(|status| replies.iter().any(|reply| reply.status == *status)));
+    assert!(
+        replies
+            .iter()
+            .all(|reply| reply.status == 404 || reply.text().contains("inside"))
+    );
+    assert!(
+        [200, 404]
+            .iter()
+            .all(|status| replies.iter().any(|reply| reply.status == *status))
+    );
 }
 
 #[test]
 fn the_root_may_be_a_link_that_appears_later() {
     let (machine, volume) = (Machine::new(), Machine::new());
     let config = machine.home.join("config");
-    let service = Service::start(machine.command(&["serve"]).env("CLAUDE_CONFIG_DIR", &config));
+    let service = Service::start(
+        machine
+            .command(&["serve"])
+            .env("CLAUDE_CONFIG_DIR", &config),
+    );
     let transcript = volume.transcript_in("/named/otherwise", &["found"]);
     service.register(&transcript.id).ok();
     service.tail("").refused(404);
@@ -97,13 +120,20 @@ fn the_root_may_be_a_link_that_appears_later() {
 fn a_second_file_never_displaces_the_first() {
     let (machine, container) = (Machine::new(), Machine::new());
     let mut first = container.transcript(&["first"]);
-    let service = machine.serve(&["--root", &format!("claude-code={}", container.root.display())]);
+    let service = machine.serve(&[
+        "--root",
+        &format!("claude-code={}", container.root.display()),
+    ]);
     service.register(&first.id).ok();
     assert_eq!(service.said(REF), ["first"]);
     first.move_to(&container.root.join("-worktree"));
     assert_eq!(service.tail("").ok()["path"], json!(first.path));
     let second = machine.transcript(&["second"]);
-    fs::rename(&second.path, second.path.with_file_name(first.path.file_name().unwrap())).unwrap();
+    fs::rename(
+        &second.path,
+        second.path.with_file_name(first.path.file_name().unwrap()),
+    )
+    .unwrap();
     assert_eq!(service.said(REF), ["first"]);
     fs::remove_file(&first.path).unwrap();
     assert_eq!(service.said(REF), ["second"]);
@@ -116,5 +146,11 @@ fn a_stored_id_is_checked_again() {
     fs::copy(&transcript.path, machine.root.join("above.jsonl")).unwrap();
     machine.serve(&[]).register("s").ok();
     machine.sql("UPDATE registrations SET session = '../above'");
-    assert!(machine.serve(&[]).tail("").refused(400).contains("session id"));
+    assert!(
+        machine
+            .serve(&[])
+            .tail("")
+            .refused(400)
+            .contains("session id")
+    );
 }

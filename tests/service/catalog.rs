@@ -7,25 +7,41 @@ use crate::support::*;
 #[test]
 fn a_list_is_filtered_and_paged_by_latest_activity() {
     let machine = Machine::new();
-    let made = [("/srv/a", 13 * 60), ("/srv/a/b", 3), ("/srv/a-b", 2), ("/srv/c", 1)].map(
-        |(cwd, minutes_ago)| {
-            let mut transcript = machine.transcript_in(cwd, &[""; 0]);
-            transcript.minutes_ago = minutes_ago;
-            transcript.say(&[cwd]);
-            transcript
-        },
-    );
+    let made = [
+        ("/srv/a", 13 * 60),
+        ("/srv/a/b", 3),
+        ("/srv/a-b", 2),
+        ("/srv/c", 1),
+    ]
+    .map(|(cwd, minutes_ago)| {
+        let mut transcript = machine.transcript_in(cwd, &[""; 0]);
+        transcript.minutes_ago = minutes_ago;
+        transcript.say(&[cwd]);
+        transcript
+    });
     let service = machine.serve(&[]);
     let titles = |query| each(&service.owner().list(query), "/title");
     assert_eq!(titles("cwd=/srv/a"), ["/srv/a/b", "/srv/a"]);
-    assert_eq!((titles("state=ended"), titles("runtime=codex")), (vec![json!("/srv/a")], vec![]));
+    assert_eq!(
+        (titles("state=ended"), titles("runtime=codex")),
+        (vec![json!("/srv/a")], vec![])
+    );
     let first = service.owner().get("/api/v1/transcripts?limit=3").ok();
     let rest = service
         .owner()
-        .get(&format!("/api/v1/transcripts?limit=1&after={}", first["next"].as_str().unwrap()))
+        .get(&format!(
+            "/api/v1/transcripts?limit=1&after={}",
+            first["next"].as_str().unwrap()
+        ))
         .ok();
-    assert_eq!(each(&first["transcripts"], "/title"), ["/srv/c", "/srv/a-b", "/srv/a/b"]);
-    assert_eq!((&rest["transcripts"][0]["id"], rest.get("next")), (&json!(made[0].id), None));
+    assert_eq!(
+        each(&first["transcripts"], "/title"),
+        ["/srv/c", "/srv/a-b", "/srv/a/b"]
+    );
+    assert_eq!(
+        (&rest["transcripts"][0]["id"], rest.get("next")),
+        (&json!(made[0].id), None)
+    );
 }
 
 #[test]
@@ -45,14 +61,19 @@ fn changes_are_pushed_with_or_without_filesystem_events() {
         let done = changes.summary_of(&transcript.id, |summary| summary["state"] == "idle");
         assert_eq!(done["path"], transcript.path.to_str().unwrap());
         service.register(&transcript.id).ok();
-        service.post("/api/v1/sessions/close", json!({"ref": REF})).ok();
+        service
+            .post("/api/v1/sessions/close", json!({"ref": REF}))
+            .ok();
         assert_eq!(
             changes.summary_of(&transcript.id, |summary| summary["state"] == "ended")["workItems"],
             json!([REF])
         );
         fs::remove_file(&transcript.path).unwrap();
         assert_eq!(
-            std::iter::from_fn(|| changes.event()).find(|(name, _)| name == "gone").unwrap().1,
+            std::iter::from_fn(|| changes.event())
+                .find(|(name, _)| name == "gone")
+                .unwrap()
+                .1,
             json!({"id": transcript.id})
         );
         assert_eq!(service.owner().list(""), json!([]));
@@ -70,10 +91,17 @@ fn a_restart_goes_on_from_checkpoints_and_mends_damaged_ones() {
         service.owner().list("");
         assert_eq!(contents(&service.owner().entries(&transcript.id)), expected);
         service.terminate();
-        let checkpoint =
-            fs::read_dir(machine.data.join("index")).unwrap().next().unwrap().unwrap().path();
+        let checkpoint = fs::read_dir(machine.data.join("index"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path();
         let mut bytes = fs::read(&checkpoint).unwrap();
-        damage.map(|at| at.min(bytes.len() - 1)).into_iter().for_each(|at| bytes[at] ^= 1);
+        damage
+            .map(|at| at.min(bytes.len() - 1))
+            .into_iter()
+            .for_each(|at| bytes[at] ^= 1);
         fs::write(checkpoint, bytes).unwrap();
         transcript.append(&repeated);
         transcript.say(&["more"]);
@@ -101,7 +129,10 @@ fn a_second_file_never_displaces_the_first() {
 #[test]
 fn what_lies_outside_the_root_is_never_found() {
     let (machine, elsewhere) = (Machine::new(), Machine::new());
-    let (inside, outside) = (machine.transcript(&["inside"]), elsewhere.transcript(&["outside"]));
+    let (inside, outside) = (
+        machine.transcript(&["inside"]),
+        elsewhere.transcript(&["outside"]),
+    );
     std::os::unix::fs::symlink(outside.path.parent().unwrap(), machine.root.join("-linked"))
         .unwrap();
     std::os::unix::fs::symlink(&outside.path, inside.path.with_file_name("link.jsonl")).unwrap();
@@ -112,8 +143,14 @@ fn what_lies_outside_the_root_is_never_found() {
     std::os::unix::fs::symlink(&outside.path, &inside.path).unwrap();
     for id in ["link", &outside.id, &inside.id] {
         for route in ["", "/lines", "/lines/0", "/records", "/stream"] {
-            service.owner().get(&format!("/api/v1/transcripts/{id}{route}")).refused(404);
+            service
+                .owner()
+                .get(&format!("/api/v1/transcripts/{id}{route}"))
+                .refused(404);
         }
     }
-    service.owner().get("/api/v1/transcripts/..%2Fx/lines").refused(400);
+    service
+        .owner()
+        .get("/api/v1/transcripts/..%2Fx/lines")
+        .refused(400);
 }

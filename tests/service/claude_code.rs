@@ -11,12 +11,22 @@ fn large_output_and_images_come_on_request() {
     let service = machine.serve(&[]);
     let with = |number, field| {
         let entries = service.owner().entries(&scenario(number));
-        let entry =
-            entries.as_array().unwrap().iter().find(|entry| entry.get(field).is_some()).unwrap();
-        format!("/api/v1/transcripts/{}/lines/{}", scenario(number), entry["n"])
+        let entry = entries
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|entry| entry.get(field).is_some())
+            .unwrap();
+        format!(
+            "/api/v1/transcripts/{}/lines/{}",
+            scenario(number),
+            entry["n"]
+        )
     };
-    let side_file =
-        machine.root.join(format!("-home-dev-shop/{}/tool-results/bff72riuk.txt", scenario(4)));
+    let side_file = machine.root.join(format!(
+        "-home-dev-shop/{}/tool-results/bff72riuk.txt",
+        scenario(4)
+    ));
     let whole = service.owner().get(&with(4, "cut")).ok();
     assert_eq!(
         (whole["content"].as_str(), whole.get("cut")),
@@ -33,13 +43,23 @@ fn large_output_and_images_come_on_request() {
             .starts_with("<persisted-output>")
     );
 
-    let image = service.owner().get(&format!("{}/images/0", with(5, "images")));
+    let image = service
+        .owner()
+        .get(&format!("{}/images/0", with(5, "images")));
     assert_eq!(
         (image.header("content-type"), &image.body[..4]),
         (Some("image/png"), &b"\x89PNG"[..])
     );
-    assert!(image.header("content-security-policy").unwrap().contains("sandbox"));
-    service.owner().get(&format!("{}/images/1", with(5, "images"))).refused(404);
+    assert!(
+        image
+            .header("content-security-policy")
+            .unwrap()
+            .contains("sandbox")
+    );
+    service
+        .owner()
+        .get(&format!("{}/images/1", with(5, "images")))
+        .refused(404);
 }
 
 #[test]
@@ -50,7 +70,10 @@ fn an_image_that_could_hold_a_script_is_not_served() {
     machine
         .serve(&[])
         .owner()
-        .get(&format!("/api/v1/transcripts/{}/lines/0/images/0", transcript.id))
+        .get(&format!(
+            "/api/v1/transcripts/{}/lines/0/images/0",
+            transcript.id
+        ))
         .refused(404);
 }
 
@@ -78,7 +101,10 @@ fn whole_records_are_saved_from_damage() {
         ]
     );
     let summary = service.owner().summary(&transcript.id);
-    assert_eq!((&summary["damaged"], &summary["unknown"]), (&json!(2), &json!({"new": 1})));
+    assert_eq!(
+        (&summary["damaged"], &summary["unknown"]),
+        (&json!(2), &json!({"new": 1}))
+    );
 }
 
 #[test]
@@ -90,19 +116,27 @@ fn a_subagent_hangs_on_the_call_that_started_it_at_any_depth() {
     let service = machine.serve(&[]);
     let owner = service.owner();
     assert_eq!(
-        (owner.entries(&top.id)[1].get("subagent"), &owner.summary(&top.id)["state"]),
+        (
+            owner.entries(&top.id)[1].get("subagent"),
+            &owner.summary(&top.id)["state"]
+        ),
         (None, &json!("idle"))
     );
 
     let mut child = top.subagent("a1", json!({"toolUseId": call}));
     let inner_call = child.call("Agent", json!({"prompt": "deeper"}));
     child.answer("Started.");
-    let mut grandchild =
-        top.subagent("a2", json!({"toolUseId": inner_call, "parentAgentId": "a1"}));
+    let mut grandchild = top.subagent(
+        "a2",
+        json!({"toolUseId": inner_call, "parentAgentId": "a1"}),
+    );
     grandchild.say(&["deeper"]);
     assert_eq!(owner.summary(&grandchild.id)["parent"], child.id);
     assert_eq!(owner.entries(&child.id)[0]["subagent"], grandchild.id);
     assert_eq!(owner.entries(&top.id)[1]["subagent"], child.id);
-    assert_eq!(each(&owner.list(&format!("parent={}", top.id)), "/id"), [&*child.id]);
+    assert_eq!(
+        each(&owner.list(&format!("parent={}", top.id)), "/id"),
+        [&*child.id]
+    );
     assert_eq!(each(&owner.list(""), "/state"), ["working"]);
 }

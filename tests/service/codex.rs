@@ -22,10 +22,15 @@ fn a_follower_notices_no_rewind_move_or_packing() {
     fs::remove_file(&files[1]).unwrap();
     let service = machine.serve(&[]);
     let before = service.owner().page(ID, "");
-    let mut stream = service.owner().stream(&format!("/api/v1/transcripts/{ID}/stream"));
+    let mut stream = service
+        .owner()
+        .stream(&format!("/api/v1/transcripts/{ID}/stream"));
 
     fs::write(&files[1], rewound).unwrap();
-    assert_eq!(stream.said(3)[..2], ["Conversation rewound", "Say hello on the new branch"]);
+    assert_eq!(
+        stream.said(3)[..2],
+        ["Conversation rewound", "Say hello on the new branch"]
+    );
 
     let archive = machine.home.join(".codex/archived_sessions");
     fs::create_dir(&archive).unwrap();
@@ -34,10 +39,16 @@ fn a_follower_notices_no_rewind_move_or_packing() {
         fs::rename(std::mem::replace(file, moved.clone()), moved).unwrap();
     }
     let all = service.owner().entries(ID);
-    let plain = files.iter().map(|file| fs::read(file).unwrap()).collect::<Vec<_>>();
+    let plain = files
+        .iter()
+        .map(|file| fs::read(file).unwrap())
+        .collect::<Vec<_>>();
     for (file, text) in files.iter().zip(&plain) {
-        fs::write(file.with_extension("jsonl.zst"), zstd::encode_all(&text[..], 1).unwrap())
-            .unwrap();
+        fs::write(
+            file.with_extension("jsonl.zst"),
+            zstd::encode_all(&text[..], 1).unwrap(),
+        )
+        .unwrap();
         fs::remove_file(file).unwrap();
         assert_eq!(service.owner().entries(ID), all);
     }
@@ -55,28 +66,43 @@ fn a_follower_notices_no_rewind_move_or_packing() {
     let after = machine.serve(&[]).owner().page(ID, "");
     assert_eq!(
         (&after["epoch"], after["total"].as_u64()),
-        (&before["epoch"], before["total"].as_u64().map(|total| total + 4))
+        (
+            &before["epoch"],
+            before["total"].as_u64().map(|total| total + 4)
+        )
     );
 }
 
 #[test]
 fn a_torn_archive_gives_what_it_can_and_says_so() {
     let machine = Machine::new();
-    let path =
-        machine.home.join(".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl.zst");
+    let path = machine
+        .home
+        .join(".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl.zst");
     fs::create_dir_all(path.parent().unwrap()).unwrap();
-    let packed =
-        [zstd::encode_all(prompt("kept").as_bytes(), 1).unwrap(), b"nonsense".into()].concat();
+    let packed = [
+        zstd::encode_all(prompt("kept").as_bytes(), 1).unwrap(),
+        b"nonsense".into(),
+    ]
+    .concat();
     fs::write(&path, packed).unwrap();
-    fs::File::open(&path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    fs::File::open(&path)
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
     let entries = machine.serve(&[]).owner().entries("s");
-    assert_eq!((&entries[0]["content"], &entries[1]["kind"]), (&json!("kept"), &json!("damaged")));
+    assert_eq!(
+        (&entries[0]["content"], &entries[1]["kind"]),
+        (&json!("kept"), &json!("damaged"))
+    );
 }
 
 #[test]
 fn commands_that_a_script_computes_are_shown_as_they_ran() {
     let machine = Machine::new();
-    let path = machine.home.join(".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl");
+    let path = machine
+        .home
+        .join(".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl");
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let script = |id: &str, input: &str| json!({"type": "response_item", "payload": {"type": "custom_tool_call", "name": "exec", "call_id": id, "input": input}});
     let output = |id: &str, text: &str| json!({"type": "response_item", "payload": {"type": "custom_tool_call_output", "call_id": id, "output": text}});
@@ -85,7 +111,10 @@ fn commands_that_a_script_computes_are_shown_as_they_ran() {
         json!({"type": "event_msg", "payload": {"type": "item_completed", "item": item}})
     };
     let records = [
-        script("1", "for (const cmd of list) await tools.exec_command({cmd})"),
+        script(
+            "1",
+            "for (const cmd of list) await tools.exec_command({cmd})",
+        ),
         ran("a", 1),
         output("1", "Script completed\nOutput:\ndone"),
         script(
@@ -121,13 +150,21 @@ fn commands_that_a_script_computes_are_shown_as_they_ran() {
 #[test]
 fn a_change_to_too_many_files_to_list_is_kept_as_text() {
     let machine = Machine::new();
-    let path = machine.home.join(".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl");
+    let path = machine
+        .home
+        .join(".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl");
     fs::create_dir_all(path.parent().unwrap()).unwrap();
-    let changes: Value = (0..60_000).map(|n| (format!("f{n}"), json!({"type": "add"}))).collect();
+    let changes: Value = (0..60_000)
+        .map(|n| (format!("f{n}"), json!({"type": "add"})))
+        .collect();
     let item = json!({"type": "FileChange", "id": "c", "changes": changes});
     let record = json!({"type": "event_msg", "payload": {"type": "item_completed", "item": item}});
     fs::write(&path, format!("{record}\n")).unwrap();
-    let call = machine.serve(&[]).owner().get("/api/v1/transcripts/s/lines/0").ok();
+    let call = machine
+        .serve(&[])
+        .owner()
+        .get("/api/v1/transcripts/s/lines/0")
+        .ok();
     assert_eq!(call["tool"]["input"], json!({"patch": changes.to_string()}));
 }
 
@@ -141,8 +178,15 @@ fn a_link_to_what_lies_beside_the_sessions_is_not_followed() {
         prompt("private") + "{\"id\": \"t\", \"thread_name\": \"private\"}\n",
     )
     .unwrap();
-    fs::write(home.join("sessions/rollout-2026-01-01T00-00-00-t.jsonl"), prompt("public")).unwrap();
-    for link in ["sessions/rollout-2026-01-01T00-00-00-s.jsonl", "session_index.jsonl"] {
+    fs::write(
+        home.join("sessions/rollout-2026-01-01T00-00-00-t.jsonl"),
+        prompt("public"),
+    )
+    .unwrap();
+    for link in [
+        "sessions/rollout-2026-01-01T00-00-00-s.jsonl",
+        "session_index.jsonl",
+    ] {
         std::os::unix::fs::symlink(home.join("history.jsonl"), home.join(link)).unwrap();
     }
     let service = machine.serve(&[]);

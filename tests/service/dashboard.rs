@@ -16,19 +16,27 @@ fn a_sign_in_code_works_once_on_any_replica_and_dies_with_its_maker() {
         let tokens = || maker.get("/admin/orgs/default/tokens").ok()["tokens"].take();
 
         let issued = gateway.post("/api/v1/sign-in", codes[0].clone()).ok();
-        let me = gateway.with(issued["token"].as_str().unwrap()).get("/api/v1/me").ok();
+        let me = gateway
+            .with(issued["token"].as_str().unwrap())
+            .get("/api/v1/me")
+            .ok();
         assert_eq!(
             (&me["role"], &me["service"], &me["actor"]),
             (&json!("admin"), &json!("gateway"), &issued["id"])
         );
         assert_eq!(tokens()[0]["expiresAt"], tokens()[1]["expiresAt"]);
         assert!(
-            gateway.post("/api/v1/sign-in", codes[0].clone()).refused(401).contains("loggia open")
+            gateway
+                .post("/api/v1/sign-in", codes[0].clone())
+                .refused(401)
+                .contains("loggia open")
         );
 
         gateway.post("/api/v1/sign-in", codes[1].clone()).ok();
         machine.ask(&format!("token revoke {}", admin["id"].as_str().unwrap()));
-        gateway.post("/api/v1/sign-in", codes[2].clone()).refused(401);
+        gateway
+            .post("/api/v1/sign-in", codes[2].clone())
+            .refused(401);
     });
 }
 
@@ -39,12 +47,18 @@ fn static_files_are_open_to_all_and_not_audited() {
     let page = service.get("/");
     assert!(
         page.text().contains("/app.js")
-            && page.header("content-security-policy").unwrap().starts_with("default-src 'none'")
+            && page
+                .header("content-security-policy")
+                .unwrap()
+                .starts_with("default-src 'none'")
     );
     assert_eq!(service.get("/app.js").status, 200);
     service.get("/api/v1/me").refused(401);
     assert_eq!(
-        each(&service.owner().get("/api/v1/events?type=api.request").ok(), "/path"),
+        each(
+            &service.owner().get("/api/v1/events?type=api.request").ok(),
+            "/path"
+        ),
         ["/api/v1/me"]
     );
 }
@@ -58,7 +72,10 @@ fn the_demo_shows_each_state_with_no_token_and_leaves_nothing_behind() {
     let list = eventually(|| {
         Some(service.get("/api/v1/transcripts").ok()).filter(|list| list["indexing"] == false)
     });
-    assert_eq!(each(&list["transcripts"], "/state"), ["working", "waiting", "stuck", "ended"]);
+    assert_eq!(
+        each(&list["transcripts"], "/state"),
+        ["working", "waiting", "stuck", "ended"]
+    );
     assert_eq!(service.get("/api/v1/me").ok()["demo"], true);
     assert_eq!(
         service

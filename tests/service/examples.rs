@@ -16,7 +16,11 @@ fn program(name: &str) -> Command {
 /// Starts each example whose tools are installed.
 fn start_examples(url: &str, token: &str) -> Vec<Running> {
     let examples = [
-        ("bash", "command -v curl && command -v jq", "examples/poll.sh"),
+        (
+            "bash",
+            "command -v curl && command -v jq",
+            "examples/poll.sh",
+        ),
         ("python3", "import httpx", "examples/consume.py"),
     ];
     let start = |(interpreter, check, path)| {
@@ -29,7 +33,9 @@ fn start_examples(url: &str, token: &str) -> Vec<Running> {
             return None;
         }
         Some(Running::start(
-            program(interpreter).args([path, url, "shop"]).env("LOGGIA_TOKEN", token),
+            program(interpreter)
+                .args([path, url, "shop"])
+                .env("LOGGIA_TOKEN", token),
         ))
     };
     examples.into_iter().filter_map(start).collect()
@@ -37,9 +43,14 @@ fn start_examples(url: &str, token: &str) -> Vec<Running> {
 
 /// Plays two sessions to the examples, and checks that each prints them and exits.
 fn play_to(mut examples: Vec<Running>, machine: &Machine, node: &Service) {
-    let expect =
-        |line| examples.iter().for_each(|example| assert_eq!(example.line().as_deref(), line));
-    machine.transcript(&["first\u{1b}\nsession"]).answer("Done.");
+    let expect = |line| {
+        examples
+            .iter()
+            .for_each(|example| assert_eq!(example.line().as_deref(), line))
+    };
+    machine
+        .transcript(&["first\u{1b}\nsession"])
+        .answer("Done.");
     expect(Some("user: first session"));
     expect(Some("agent: Done."));
     let second = machine.transcript(&["second"]);
@@ -50,16 +61,26 @@ fn play_to(mut examples: Vec<Running>, machine: &Machine, node: &Service) {
             json!({"ref": REF, "harness": "claude", "harnessSessionId": second.id, "cwd": CWD}),
         )
         .ok();
-    node.owner().post("/api/v1/sessions/close", json!({"ref": REF})).ok();
+    node.owner()
+        .post("/api/v1/sessions/close", json!({"ref": REF}))
+        .ok();
     expect(None);
-    assert!(examples.iter_mut().all(|example| example.status().success()));
+    assert!(
+        examples
+            .iter_mut()
+            .all(|example| example.status().success())
+    );
 }
 
 #[test]
 fn each_follows_a_workspace_until_it_is_no_longer_live() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
-    play_to(start_examples(&service.url, &machine.shop()), &machine, &service);
+    play_to(
+        start_examples(&service.url, &machine.shop()),
+        &machine,
+        &service,
+    );
     assert!(
         start_examples(&service.url, "unknown")
             .iter_mut()

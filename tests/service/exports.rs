@@ -10,8 +10,11 @@ fn each_format_of_a_recorded_session() {
     for format in ["markdown", "html", "atif"] {
         let documents = [3, 6]
             .map(|number| machine.ask(&format!("export --format {format} {}", scenario(number))));
-        let without_style = documents
-            .map(|text| text.split_once("</style>").map_or(&*text, |(_, body)| body).to_owned());
+        let without_style = documents.map(|text| {
+            text.split_once("</style>")
+                .map_or(&*text, |(_, body)| body)
+                .to_owned()
+        });
         insta::assert_snapshot!(format, without_style.join("\n\n"));
     }
     assert!(
@@ -27,13 +30,18 @@ fn an_export_is_whole_and_its_text_stays_text() {
     let hostile = "<script>x</script></details> ![a](https://elsewhere.example/a.png) [b](javascript:x) \u{1b}[2J\u{9b}\n```";
     let mut transcript = machine.transcript(&[hostile]);
     transcript.answer(hostile);
-    transcript.run(hostile, &format!("{}the end", "long ".repeat(100_000)), true);
+    transcript.run(
+        hostile,
+        &format!("{}the end", "long ".repeat(100_000)),
+        true,
+    );
     transcript.say(&numbered(0..20_000));
     let service = machine.serve(&[]);
     let export = |format| {
-        service
-            .owner()
-            .get(&format!("/api/v1/transcripts/{}/export?format={format}", transcript.id))
+        service.owner().get(&format!(
+            "/api/v1/transcripts/{}/export?format={format}",
+            transcript.id
+        ))
     };
     for format in ["markdown", "html", "jsonl", "atif"] {
         let reply = export(format);
@@ -44,8 +52,14 @@ fn an_export_is_whole_and_its_text_stays_text() {
             "{format}"
         );
         assert!(
-            reply.header("content-disposition").unwrap().starts_with("attachment")
-                && reply.header("content-security-policy").unwrap().starts_with("sandbox")
+            reply
+                .header("content-disposition")
+                .unwrap()
+                .starts_with("attachment")
+                && reply
+                    .header("content-security-policy")
+                    .unwrap()
+                    .starts_with("sandbox")
         );
     }
     assert!(

@@ -11,7 +11,9 @@ fn set_mode(path: &Path, mode: u32) {
 #[test]
 fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
     for restarts in [false, true] {
-        let Some(machine) = Machine::unprivileged() else { return };
+        let Some(machine) = Machine::unprivileged() else {
+            return;
+        };
         let (mut transcript, token) = (machine.transcript(&["before"]), machine.shop());
         let mut service = machine.serve(&["--keep"]);
         let epoch = service.owner().page(&transcript.id, "")["epoch"].take();
@@ -25,7 +27,10 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
             service = machine.serve(&["--keep"]);
         }
         let (owner, poller) = (service.owner(), service.with(&token));
-        let refusal = poller.get(&format!("/workspaces/shop/transcripts/{}/lines", transcript.id));
+        let refusal = poller.get(&format!(
+            "/workspaces/shop/transcripts/{}/lines",
+            transcript.id
+        ));
         assert!(refusal.refused(503).contains("Permission denied"));
         let listed = owner.list("");
         assert_eq!(
@@ -34,7 +39,10 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
         );
         let from_the_start = poller.get(&format!("{FEED}?since=0"));
         assert!(from_the_start.status == 503 || contents(&from_the_start.ok()) == ["before"]);
-        assert_ne!(owner.get("/api/v1/diagnosis").ok()["roots"][0]["unreadable"], 0);
+        assert_ne!(
+            owner.get("/api/v1/diagnosis").ok()["roots"][0]["unreadable"],
+            0
+        );
 
         let mut other = machine.transcript_in(&format!("{CWD}/sub"), &["meanwhile"]);
         let mut feed = poller.stream(&format!("{FEED}/stream?since=1"));
@@ -51,7 +59,9 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
 
 #[test]
 fn what_could_not_be_read_becomes_searchable_without_changing() {
-    let Some(machine) = Machine::unprivileged() else { return };
+    let Some(machine) = Machine::unprivileged() else {
+        return;
+    };
     let transcript = machine.transcript(&["finished"]);
     let service = machine.serve(&["--no-search"]);
     service.owner().page(&transcript.id, "");
@@ -67,9 +77,14 @@ fn what_could_not_be_read_becomes_searchable_without_changing() {
 
 #[test]
 fn a_push_fails_if_a_folder_could_not_be_read() {
-    let (hub, Some(job)) = (Machine::new(), Machine::unprivileged()) else { return };
+    let (hub, Some(job)) = (Machine::new(), Machine::unprivileged()) else {
+        return;
+    };
     let (token, gateway) = (hub.ask("workspace add shop --push"), hub.gateway(&[]));
-    let (hidden, _) = (job.transcript(&["hidden"]), job.transcript_in("/other", &["plain"]));
+    let (hidden, _) = (
+        job.transcript(&["hidden"]),
+        job.transcript_in("/other", &["plain"]),
+    );
     set_mode(hidden.path.parent().unwrap(), 0o000);
     assert!(one_line_failure(job.push(&gateway.url, &token)).contains("cannot be read"));
     set_mode(hidden.path.parent().unwrap(), 0o700);
@@ -78,10 +93,14 @@ fn a_push_fails_if_a_folder_could_not_be_read() {
 
 #[test]
 fn with_no_filesystem_events_left_it_polls_and_says_so() {
-    for (kind, most, watching) in
-        [("watches", 0, "polled"), ("watches", 1, "partly_watched"), ("instances", 0, "polled")]
-    {
-        let Some(machine) = Machine::with_inotify(kind, most) else { return };
+    for (kind, most, watching) in [
+        ("watches", 0, "polled"),
+        ("watches", 1, "partly_watched"),
+        ("instances", 0, "polled"),
+    ] {
+        let Some(machine) = Machine::with_inotify(kind, most) else {
+            return;
+        };
         let (mut first, token) = (machine.transcript(&["old"]), machine.shop());
         let service = machine.serve(&[]);
         let mut feed = service.with(&token).stream(&format!("{FEED}/stream"));
@@ -89,13 +108,18 @@ fn with_no_filesystem_events_left_it_polls_and_says_so() {
         assert_eq!(feed.said(1), ["appended"]);
         machine.transcript_in(&format!("{CWD}/new"), &["in a new folder"]);
         assert_eq!(feed.said(1), ["in a new folder"]);
-        assert_eq!(service.owner().get("/api/v1/diagnosis").ok()["roots"][0]["watching"], watching);
+        assert_eq!(
+            service.owner().get("/api/v1/diagnosis").ok()["roots"][0]["watching"],
+            watching
+        );
     }
 }
 
 #[test]
 fn a_full_disk_serves_nothing_unaudited_and_recovers_by_itself() {
-    let Some(machine) = Machine::with_small_disk(16) else { return };
+    let Some(machine) = Machine::with_small_disk(16) else {
+        return;
+    };
     let (mut transcript, token) = (machine.transcript(&["before"]), machine.shop());
     let service = machine.serve(&["--keep"]);
     let poller = service.with(&token);
@@ -159,7 +183,13 @@ fn corruption_in_a_large_database_stops_all_writing_once_it_is_met() {
     let gateway = hub.gateway(&["--no-search"]);
     gateway.with(&token).get("/api/v1/me").ok();
     let events = hub.count("SELECT count(*) FROM events");
-    assert!(gateway.with(&token).get(FEED).refused(503).contains("corrupt"));
+    assert!(
+        gateway
+            .with(&token)
+            .get(FEED)
+            .refused(503)
+            .contains("corrupt")
+    );
     gateway.with(&token).get("/api/v1/me").refused(503);
     assert_eq!(hub.count("SELECT count(*) FROM events"), events);
 }

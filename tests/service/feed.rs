@@ -34,7 +34,13 @@ fn a_feed_begins_with_the_newest_session_and_others_join_as_they_write() {
         contents(&shop.get(&format!("{FEED}?limit=3")).ok()),
         ["newest 2", "older 1", "older 2"]
     );
-    assert_eq!(each(&shop.get(&format!("{FEED}?session=latest")).ok()["lines"], "/n"), [0, 1]);
+    assert_eq!(
+        each(
+            &shop.get(&format!("{FEED}?session=latest")).ok()["lines"],
+            "/n"
+        ),
+        [0, 1]
+    );
 
     drop(service);
     newest.replace(&["rewritten"]);
@@ -42,7 +48,12 @@ fn a_feed_begins_with_the_newest_session_and_others_join_as_they_write() {
     let page = service.with(&token).get(&format!("{FEED}?since=0")).ok();
     assert_eq!(
         json!([contents(&page), page["cursor"], page["gap"], page["epoch"]]),
-        json!([["older 1", "older 2", "rewritten"], 5, true, current["epoch"]])
+        json!([
+            ["older 1", "older 2", "rewritten"],
+            5,
+            true,
+            current["epoch"]
+        ])
     );
 }
 
@@ -63,15 +74,32 @@ fn a_workspace_shows_only_its_own() {
         [format!("/workspaces/shop/transcripts/{}", ours.id)]
     );
     assert_eq!(
-        shop.get(&format!("/workspaces/shop/transcripts?parent={}", theirs.id)).ok()["transcripts"],
+        shop.get(&format!(
+            "/workspaces/shop/transcripts?parent={}",
+            theirs.id
+        ))
+        .ok()["transcripts"],
         json!([])
     );
-    let unknown = shop.get("/workspaces/shop/transcripts/unknown").refused(404);
+    let unknown = shop
+        .get("/workspaces/shop/transcripts/unknown")
+        .refused(404);
     for id in [theirs.id.clone(), format!("{}.a", theirs.id)] {
-        assert_eq!(shop.get(&format!("{FEED}?session={id}")).refused(404), unknown);
-        for route in ["", "/lines", "/lines/0", "/lines/0/images/0", "/records", "/stream"] {
+        assert_eq!(
+            shop.get(&format!("{FEED}?session={id}")).refused(404),
+            unknown
+        );
+        for route in [
+            "",
+            "/lines",
+            "/lines/0",
+            "/lines/0/images/0",
+            "/records",
+            "/stream",
+        ] {
             assert_eq!(
-                shop.get(&format!("/workspaces/shop/transcripts/{id}{route}")).refused(404),
+                shop.get(&format!("/workspaces/shop/transcripts/{id}{route}"))
+                    .refused(404),
                 unknown
             );
         }
@@ -79,16 +107,24 @@ fn a_workspace_shows_only_its_own() {
     let mut changes = shop.stream("/workspaces/shop/changes");
     for transcript in [&theirs, &ours] {
         fs::remove_file(&transcript.path).unwrap();
-        service.owner().get(&format!("/api/v1/transcripts/{}", transcript.id)).refused(404);
+        service
+            .owner()
+            .get(&format!("/api/v1/transcripts/{}", transcript.id))
+            .refused(404);
     }
-    assert_eq!(changes.expect("gone"), json!({"id": ours.id, "workspace": "shop"}));
+    assert_eq!(
+        changes.expect("gone"),
+        json!({"id": ours.id, "workspace": "shop"})
+    );
 }
 
 #[test]
 fn statuses_come_in_order() {
     let machine = Machine::new();
-    let (token, graph) =
-        (machine.shop(), machine.ask("workspace add graph --cwd /srv --runtime langgraph"));
+    let (token, graph) = (
+        machine.shop(),
+        machine.ask("workspace add graph --cwd /srv --runtime langgraph"),
+    );
     let remote = machine.ask("workspace add remote");
     let service = machine.serve(&[]);
     for (token, path, status) in [
@@ -104,9 +140,18 @@ fn statuses_come_in_order() {
     }
     let brief = |token, path| {
         let page = service.with(token).get(path).ok();
-        json!([page["runtime"], page["supported"], page["live"], page["lines"], page["cursor"]])
+        json!([
+            page["runtime"],
+            page["supported"],
+            page["live"],
+            page["lines"],
+            page["cursor"]
+        ])
     };
-    assert_eq!(brief(&token, FEED), json!(["claude-code", true, true, [], 0]));
+    assert_eq!(
+        brief(&token, FEED),
+        json!(["claude-code", true, true, [], 0])
+    );
     assert_eq!(
         brief(&graph, "/workspaces/graph/transcript"),
         json!(["langgraph", false, false, [], 0])
@@ -138,6 +183,13 @@ fn a_folders_notes_are_served_only_if_all_its_transcripts_belong() {
             && large.ok()["entries"][0]["cut"] == 300_000
     );
 
-    service.owner().summary(&machine.transcript_in("/home/dev-shop", &["the same folder"]).id);
-    assert_eq!(shop.get("/workspaces/shop/memories").ok(), json!({"entries": []}));
+    service.owner().summary(
+        &machine
+            .transcript_in("/home/dev-shop", &["the same folder"])
+            .id,
+    );
+    assert_eq!(
+        shop.get("/workspaces/shop/memories").ok(),
+        json!({"entries": []})
+    );
 }

@@ -11,8 +11,11 @@ fn a_node_reads_the_same_through_a_gateway() {
     fs::create_dir(remote.root.join("-home-dev-shop/memory")).unwrap();
     fs::write(remote.root.join("-home-dev-shop/memory/a.md"), "A note.").unwrap();
     let outside = remote.transcript_in("/srv", &["not in the workspace"]);
-    let (token, viewer, gateway) =
-        (hub.ask("workspace add shop"), hub.ask("token create --role read"), hub.gateway(&[]));
+    let (token, viewer, gateway) = (
+        hub.ask("workspace add shop"),
+        hub.ask("token create --role read"),
+        hub.gateway(&[]),
+    );
     let node = remote.join(&gateway, "shop", &token);
     let of = |number, route| format!("transcripts/{}{route}", scenario(number));
     let routes = [
@@ -27,7 +30,10 @@ fn a_node_reads_the_same_through_a_gateway() {
         of(1, "/records?tail=3"),
     ];
     for path in routes.map(|route| format!("/workspaces/shop/{route}")) {
-        let (direct, proxied) = (node.with(&token).get(&path), gateway.with(&viewer).get(&path));
+        let (direct, proxied) = (
+            node.with(&token).get(&path),
+            gateway.with(&viewer).get(&path),
+        );
         assert_eq!(
             (proxied.status, proxied.header("content-type")),
             (200, direct.header("content-type")),
@@ -35,10 +41,16 @@ fn a_node_reads_the_same_through_a_gateway() {
         );
         assert!(direct.body == proxied.body, "{path}");
     }
-    gateway.with(&viewer).get(&format!("{FEED}?session={}", outside.id)).refused(404);
     gateway
         .with(&viewer)
-        .get(&format!("/workspaces/shop/transcripts/{}/records", outside.id))
+        .get(&format!("{FEED}?session={}", outside.id))
+        .refused(404);
+    gateway
+        .with(&viewer)
+        .get(&format!(
+            "/workspaces/shop/transcripts/{}/records",
+            outside.id
+        ))
         .refused(404);
     let tail = hub
         .command(&["tail", &scenario(6), "--url", &gateway.url])
@@ -52,11 +64,25 @@ fn a_node_reads_the_same_through_a_gateway() {
 
 #[test]
 fn a_node_waits_for_its_gateway_and_drops_a_token_that_is_refused() {
-    let (hub, remote, listen) =
-        (Machine::new(), Machine::new(), format!("127.0.0.1:{}", free_port()));
-    let (old, file, url) =
-        (hub.ask("workspace add shop"), remote.home.join("token"), format!("http://{listen}"));
-    let flags = ["--join", &url, "--workspace", "shop", "--all", "--token-file", "token"];
+    let (hub, remote, listen) = (
+        Machine::new(),
+        Machine::new(),
+        format!("127.0.0.1:{}", free_port()),
+    );
+    let (old, file, url) = (
+        hub.ask("workspace add shop"),
+        remote.home.join("token"),
+        format!("http://{listen}"),
+    );
+    let flags = [
+        "--join",
+        &url,
+        "--workspace",
+        "shop",
+        "--all",
+        "--token-file",
+        "token",
+    ];
     assert!(one_line_failure(remote.run(&flags)).contains("--token-file"));
     assert!(one_line_failure(remote.run(&flags[..4])).contains("--all"));
     fs::write(&file, format!("\u{feff}{old}\r\n")).unwrap();
@@ -86,26 +112,42 @@ fn the_fleet_is_one_list_and_one_stream() {
     shared.minutes_ago = 1;
     shared.say(&["in both"]);
     fs::write(
-        two.transcript(&["only in b"]).path.with_file_name(shared.path.file_name().unwrap()),
+        two.transcript(&["only in b"])
+            .path
+            .with_file_name(shared.path.file_name().unwrap()),
         fs::read(&shared.path).unwrap(),
     )
     .unwrap();
     let node_a = one.join(&gateway, "a", &a);
-    assert_eq!(fleet.get("/api/v1/transcripts").ok()["unreachable"], json!(["b"]));
+    assert_eq!(
+        fleet.get("/api/v1/transcripts").ok()["unreachable"],
+        json!(["b"])
+    );
     let mut viewers: Vec<_> = (0..5).map(|_| fleet.stream("/api/v1/changes")).collect();
     assert_eq!(viewers[0].expect("unreachable"), json!({"workspace": "b"}));
-    assert!(node_a.owner().get("/metrics").text().contains("loggia_streams 1\n"));
+    assert!(
+        node_a
+            .owner()
+            .get("/metrics")
+            .text()
+            .contains("loggia_streams 1\n")
+    );
     let _node_b = two.join(&gateway, "b", &b);
     assert_eq!(viewers[0].expect("refresh"), json!({"workspace": "b"}));
 
     let (mut hrefs, mut after) = (Vec::new(), Some(String::new()));
     while let Some(cursor) = after {
-        let list = fleet.get(&format!("/api/v1/transcripts?limit=1&after={cursor}")).ok();
+        let list = fleet
+            .get(&format!("/api/v1/transcripts?limit=1&after={cursor}"))
+            .ok();
         hrefs.extend(each(&list["transcripts"], "/workspace"));
         after = list["next"].as_str().map(Into::into);
     }
     assert_eq!(hrefs, ["b", "a", "b"]);
-    assert_eq!(each(&gateway.with(&only_b).list(""), "/workspace"), ["b", "b"]);
+    assert_eq!(
+        each(&gateway.with(&only_b).list(""), "/workspace"),
+        ["b", "b"]
+    );
 
     shared.answer("Done.");
     for viewer in &mut viewers {
@@ -118,8 +160,12 @@ fn the_fleet_is_one_list_and_one_stream() {
     assert_eq!(viewers[0].expect("unreachable"), json!({"workspace": "a"}));
     assert_eq!(each(&fleet.list(""), "/workspace"), ["b", "b"]);
 
-    let (added, three) =
-        (fleet.post("/admin/orgs/default/workspaces", json!({"id": "c"})).ok(), Machine::new());
+    let (added, three) = (
+        fleet
+            .post("/admin/orgs/default/workspaces", json!({"id": "c"}))
+            .ok(),
+        Machine::new(),
+    );
     let _node_c = three.join(&gateway, "c", added["token"].as_str().unwrap());
     let late = three.transcript(&["late"]);
     // Its summary comes, unless it was written before the gateway connected.
@@ -130,19 +176,35 @@ fn the_fleet_is_one_list_and_one_stream() {
 
 #[test]
 fn no_follower_misses_or_repeats_an_entry_whatever_is_killed() {
-    let Some(postgres) = Postgres::start() else { return };
+    let Some(postgres) = Postgres::start() else {
+        return;
+    };
     let hub = Machine::on(&postgres);
     let mut replicas = thread::scope(|scope| {
-        [(); 2].map(|()| scope.spawn(|| hub.gateway(&[]))).map(|started| started.join().unwrap())
+        [(); 2]
+            .map(|()| scope.spawn(|| hub.gateway(&[])))
+            .map(|started| started.join().unwrap())
     });
     let viewer = hub.ask("token create --role read");
     let mut workspaces = ["a", "b", "c"].map(|id| {
         let (machine, token) = (Machine::new(), hub.ask(&format!("workspace add {id}")));
-        let (transcript, node) =
-            (machine.transcript(&numbered(0..1)), machine.join(&replicas[1], id, &token));
+        let (transcript, node) = (
+            machine.transcript(&numbered(0..1)),
+            machine.join(&replicas[1], id, &token),
+        );
         let path = format!("/workspaces/{id}/transcript");
-        let stream = replicas[0].with(&viewer).stream(&format!("{path}/stream?since=0"));
-        (id, machine, token, Some(node), transcript, stream, Vec::new())
+        let stream = replicas[0]
+            .with(&viewer)
+            .stream(&format!("{path}/stream?since=0"));
+        (
+            id,
+            machine,
+            token,
+            Some(node),
+            transcript,
+            stream,
+            Vec::new(),
+        )
     });
     for round in 0..4 {
         let written = 1 + 300 * (round + 1);
@@ -169,8 +231,10 @@ fn no_follower_misses_or_repeats_an_entry_whatever_is_killed() {
         }
         for (id, .., transcript, stream, streamed) in &mut workspaces {
             transcript.say(&numbered(written - 150..written));
-            let (replica, path) =
-                (replicas[(round + 1) % 2].with(&viewer), format!("/workspaces/{id}/transcript"));
+            let (replica, path) = (
+                replicas[(round + 1) % 2].with(&viewer),
+                format!("/workspaces/{id}/transcript"),
+            );
             while streamed.len() < written {
                 match stream.event() {
                     Some((name, entry)) if name == "line" => {
@@ -191,7 +255,11 @@ fn no_follower_misses_or_repeats_an_entry_whatever_is_killed() {
         }
     }
     assert_eq!(
-        contents(&replicas[0].with(&viewer).drain("/workspaces/a/transcript?", 0)),
+        contents(
+            &replicas[0]
+                .with(&viewer)
+                .drain("/workspaces/a/transcript?", 0)
+        ),
         numbered(0..1201)
     );
     assert!(hub.ask("audit verify").lines().count() >= 4 && !hub.data.exists());

@@ -8,22 +8,34 @@ use crate::support::*;
 fn a_file_that_is_rewritten_whole_is_followed_until_its_log_supersedes_it() {
     let machine = Machine::new();
     let files = machine.load_from("gemini-cli", "0.30.0-resumed-by-0.72.0");
-    let document =
-        files.iter().find(|file| file.to_str().unwrap().ends_with("c60f7200.json")).unwrap();
-    let (log, whole) = (document.with_extension("jsonl"), fs::read(document).unwrap());
-    let (logged, whole): (_, Value) =
-        (fs::read(&log).unwrap(), serde_json::from_slice(&whole).unwrap());
+    let document = files
+        .iter()
+        .find(|file| file.to_str().unwrap().ends_with("c60f7200.json"))
+        .unwrap();
+    let (log, whole) = (
+        document.with_extension("jsonl"),
+        fs::read(document).unwrap(),
+    );
+    let (logged, whole): (_, Value) = (
+        fs::read(&log).unwrap(),
+        serde_json::from_slice(&whole).unwrap(),
+    );
     fs::remove_file(&log).unwrap();
     let rewrite = |count: usize, without: &str| {
         let mut early = whole.clone();
         early["lastUpdated"] = json!(count);
         early["messages"].as_array_mut().unwrap().truncate(count);
-        early["messages"][count - 1].as_object_mut().unwrap().shift_remove(without);
+        early["messages"][count - 1]
+            .as_object_mut()
+            .unwrap()
+            .shift_remove(without);
         fs::write(document, format!("{early:#}")).unwrap();
     };
     rewrite(1, "");
     let (service, id) = (machine.serve(&[]), whole["sessionId"].as_str().unwrap());
-    let mut stream = service.owner().stream(&format!("/api/v1/transcripts/{id}/stream"));
+    let mut stream = service
+        .owner()
+        .stream(&format!("/api/v1/transcripts/{id}/stream"));
 
     rewrite(2, "toolCalls");
     assert_eq!(stream.said(2)[1], "I will look at the code.");
@@ -50,7 +62,11 @@ fn readers_at_once_all_get_the_last_whole_version_of_a_half_written_file() {
     let document = machine.home.join(".gemini/tmp/shop/chats/session-s.json");
     fs::create_dir_all(document.parent().unwrap()).unwrap();
     let messages = json!([{"id": "m", "type": "user", "content": "whole"}]);
-    fs::write(&document, json!({"sessionId": "s", "messages": messages}).to_string()).unwrap();
+    fs::write(
+        &document,
+        json!({"sessionId": "s", "messages": messages}).to_string(),
+    )
+    .unwrap();
     let service = machine.serve(&[]);
     let records = || service.owner().get("/api/v1/transcripts/s/records").ok();
     let whole = records();

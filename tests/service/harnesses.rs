@@ -12,15 +12,20 @@ use crate::support::*;
 /// Each runtime and version under `tests/fixtures` that has transcripts.
 fn recordings() -> Vec<(String, String)> {
     let folders = |name: &str| {
-        let entries = fs::read_dir(fixture(name)).unwrap().map(|entry| entry.unwrap().path());
+        let entries = fs::read_dir(fixture(name))
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
         entries
             .filter(|path| path.is_dir())
             .map(|path| path.file_name().unwrap().to_str().unwrap().to_owned())
     };
     let all = folders("").flat_map(|runtime| {
-        folders(&runtime).map(move |version| (runtime.clone(), version)).collect::<Vec<_>>()
+        folders(&runtime)
+            .map(move |version| (runtime.clone(), version))
+            .collect::<Vec<_>>()
     });
-    all.filter(|(runtime, version)| runtime != "stored" && version != "status").collect()
+    all.filter(|(runtime, version)| runtime != "stored" && version != "status")
+        .collect()
 }
 
 /// Each transcript's summary and entries, subagents included, less what depends on the machine or the day.
@@ -30,8 +35,13 @@ fn read_all(owner: &Bearer) -> Vec<(Value, Value)> {
     while let Some(id) = ids.pop() {
         let mut summary = owner.summary(id.as_str().unwrap());
         ids.extend(each(&summary["subagents"], ""));
-        let passing = ["path", "href", "bytes", "state", "inferred", "reason", "since"];
-        summary.as_object_mut().unwrap().retain(|key, _| !passing.contains(&key.as_str()));
+        let passing = [
+            "path", "href", "bytes", "state", "inferred", "reason", "since",
+        ];
+        summary
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| !passing.contains(&key.as_str()));
         all.push((summary, owner.entries(id.as_str().unwrap())));
     }
     all
@@ -59,8 +69,13 @@ fn as_text(all: &[(Value, Value)]) -> String {
                 });
                 entry["of"] = call.expect("a result has its call")["n"].clone();
             }
-            entry["content"] =
-                entry["content"].as_str().unwrap().chars().take(70).collect::<String>().into();
+            entry["content"] = entry["content"]
+                .as_str()
+                .unwrap()
+                .chars()
+                .take(70)
+                .collect::<String>()
+                .into();
             entry["tool"] = entry["tool"]["kind"].take();
             entry.as_object_mut().unwrap().retain(|key, value| {
                 !["session", "time"].contains(&key.as_str()) && !value.is_null()
@@ -73,10 +88,12 @@ fn as_text(all: &[(Value, Value)]) -> String {
 
 /// The files of lines, with their text.
 fn logs(files: Vec<PathBuf>) -> Vec<(PathBuf, String)> {
-    let logs = files
-        .into_iter()
-        .filter(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
-    logs.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
+    let logs = files.into_iter().filter(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "jsonl")
+    });
+    logs.map(|file| (file.clone(), fs::read_to_string(file).unwrap()))
+        .collect()
 }
 
 #[test]
@@ -89,19 +106,30 @@ fn recordings_read_as_they_happened_after_a_restart_and_in_random_pieces() {
         let whole = read_all(&service.owner());
         for (summary, _) in &whole {
             assert_eq!(
-                (&summary["runtime"], &summary["unknown"], &summary["damaged"]),
+                (
+                    &summary["runtime"],
+                    &summary["unknown"],
+                    &summary["damaged"]
+                ),
                 (&json!(runtime), &json!({}), &json!(0))
             );
         }
         insta::assert_snapshot!(name.clone(), as_text(&whole));
         service.terminate();
-        assert_eq!(read_all(&machine.serve(&[]).owner()), whole, "{name} after a restart");
+        assert_eq!(
+            read_all(&machine.serve(&[]).owner()),
+            whole,
+            "{name} after a restart"
+        );
 
-        logs.iter().for_each(|(file, _)| fs::remove_file(file).unwrap());
+        logs.iter()
+            .for_each(|(file, _)| fs::remove_file(file).unwrap());
         let mut service = machine.serve(&[]);
         for (index, (file, text)) in logs.iter().enumerate() {
             let (mut rest, mut out) = (text.as_bytes(), fs::File::create(file).unwrap());
-            let its_own = whole.iter().map(|(summary, _)| summary["id"].as_str().unwrap());
+            let its_own = whole
+                .iter()
+                .map(|(summary, _)| summary["id"].as_str().unwrap());
             let ids: Vec<_> = its_own
                 .filter(|id| {
                     file.to_str().unwrap().contains(&id[id.len() - 8..]) || text.contains(id)
@@ -113,7 +141,11 @@ fn recordings_read_as_they_happened_after_a_restart_and_in_random_pieces() {
                     rest.split_at(random.random_range(1..=text.len() / 8).min(rest.len()));
                 out.write_all(piece).unwrap();
                 ids.iter().for_each(|id| {
-                    drop(service.owner().get(&format!("/api/v1/transcripts/{id}/lines")))
+                    drop(
+                        service
+                            .owner()
+                            .get(&format!("/api/v1/transcripts/{id}/lines")),
+                    )
                 });
                 if index == 0 && random.random_ratio(1, 6) {
                     service.terminate();
@@ -138,8 +170,13 @@ fn a_file_as_people_save_it_reads_the_same() {
         let logs = logs(machine.load_from(&runtime, &version));
         let clean = read_all(&machine.serve(&[]).owner());
         for form in forms {
-            logs.iter().for_each(|(file, text)| fs::write(file, form(text)).unwrap());
-            assert_eq!(read_all(&machine.serve(&[]).owner()), clean, "{runtime} {version}");
+            logs.iter()
+                .for_each(|(file, text)| fs::write(file, form(text)).unwrap());
+            assert_eq!(
+                read_all(&machine.serve(&[]).owner()),
+                clean,
+                "{runtime} {version}"
+            );
         }
     }
 }
@@ -147,10 +184,25 @@ fn a_file_as_people_save_it_reads_the_same() {
 #[test]
 fn a_registration_of_any_harness_has_a_raw_tail_and_admits_a_caller_with_no_token() {
     for (runtime, version, id, lines) in [
-        ("codex", "0.177.3-tui", "01a2ae12-7ff6-73b0-9864-dcd4ec5b408d", 129),
-        ("gemini-cli", "0.72.0", "fefd4cea-aaf5-49c8-9743-fb1f95056a21", 13),
+        (
+            "codex",
+            "0.177.3-tui",
+            "01a2ae12-7ff6-73b0-9864-dcd4ec5b408d",
+            129,
+        ),
+        (
+            "gemini-cli",
+            "0.72.0",
+            "fefd4cea-aaf5-49c8-9743-fb1f95056a21",
+            13,
+        ),
         ("pi", "1.10.0", "01a2ae14-6592-719f-81fc-fdab20252944", 19),
-        ("copilot-cli", "1.0.102", "b1a807e4-59b5-496c-aeb7-ff4b8c119a36", 47),
+        (
+            "copilot-cli",
+            "1.0.102",
+            "b1a807e4-59b5-496c-aeb7-ff4b8c119a36",
+            47,
+        ),
     ] {
         let machine = Machine::new();
         let service = machine.serve(&[]);
@@ -163,9 +215,16 @@ fn a_registration_of_any_harness_has_a_raw_tail_and_admits_a_caller_with_no_toke
             (&json!(lines), &json!(true)),
             "{runtime}"
         );
-        assert_eq!(service.get(&format!("/api/v1/transcripts/{id}")).ok()["path"], tail["path"]);
-        service.register_with(id, json!({"harness": "claude", "force": true})).ok();
-        service.get(&format!("/api/v1/transcripts/{id}")).refused(404);
+        assert_eq!(
+            service.get(&format!("/api/v1/transcripts/{id}")).ok()["path"],
+            tail["path"]
+        );
+        service
+            .register_with(id, json!({"harness": "claude", "force": true}))
+            .ok();
+        service
+            .get(&format!("/api/v1/transcripts/{id}"))
+            .refused(404);
     }
 }
 
@@ -179,7 +238,13 @@ fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
         (
             ".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl",
             vec![
-                (codex("event_msg", json!({"type": "user_message", "message": "go"})), "working"),
+                (
+                    codex(
+                        "event_msg",
+                        json!({"type": "user_message", "message": "go"}),
+                    ),
+                    "working",
+                ),
                 (
                     codex(
                         "response_item",
@@ -207,7 +272,10 @@ fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
         (
             ".gemini/tmp/shop/chats/p/s.jsonl",
             vec![
-                (json!({"id": "1", "type": "user", "content": "go"}), "working"),
+                (
+                    json!({"id": "1", "type": "user", "content": "go"}),
+                    "working",
+                ),
                 (
                     json!({"id": "2", "type": "gemini", "toolCalls": [{"id": "c", "name": "ask_user", "args": question}]}),
                     "waiting",
@@ -216,14 +284,20 @@ fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
                     json!({"id": "2", "type": "gemini", "toolCalls": [{"id": "c", "name": "ask_user", "status": "success"}]}),
                     "working",
                 ),
-                (json!({"id": "3", "type": "gemini", "content": "Done."}), "idle"),
+                (
+                    json!({"id": "3", "type": "gemini", "content": "Done."}),
+                    "idle",
+                ),
             ],
         ),
         (
             ".pi/agent/sessions/--shop--/time_s.jsonl",
             vec![
                 (pi(json!({"role": "user", "content": "go"})), "working"),
-                (pi(json!({"role": "assistant", "stopReason": "stop"})), "idle"),
+                (
+                    pi(json!({"role": "assistant", "stopReason": "stop"})),
+                    "idle",
+                ),
                 (
                     pi(json!({"role": "assistant", "stopReason": "error", "errorMessage": "busy"})),
                     "stuck",
@@ -242,7 +316,10 @@ fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
                     "waiting",
                 ),
                 (copilot("permission.completed", json!({})), "working"),
-                (copilot("assistant.message", json!({"content": "Done."})), "working"),
+                (
+                    copilot("assistant.message", json!({"content": "Done."})),
+                    "working",
+                ),
                 (copilot("assistant.turn_end", json!({})), "idle"),
                 (copilot("session.shutdown", json!({})), "ended"),
             ],
@@ -281,7 +358,10 @@ fn the_doctor_reports_what_is_not_understood_and_no_text() {
     let summary = service.owner().summary("odd");
     assert_eq!(
         (&summary["unknown"], &summary["damaged"]),
-        (&json!({"a secret plan": 1, "novel": 1, "untyped": 1}), &json!(1))
+        (
+            &json!({"a secret plan": 1, "novel": 1, "untyped": 1}),
+            &json!(1)
+        )
     );
     for (report, status) in [(alone, "watched"), (machine.ask("doctor"), "polled")] {
         let rows: Vec<_> = report

@@ -14,8 +14,10 @@ fn await_kept(machine: &Machine, entries: i64) {
 #[test]
 fn it_shows_once_and_says_when_its_file_is_gone() {
     let machine = Machine::new();
-    let (mut transcript, service) =
-        (machine.transcript(&["needle one"]), machine.serve(&["--keep"]));
+    let (mut transcript, service) = (
+        machine.transcript(&["needle one"]),
+        machine.serve(&["--keep"]),
+    );
     transcript.say(&["needle two"]);
     await_kept(&machine, 2);
     let shown = |service: &Service| {
@@ -25,8 +27,10 @@ fn it_shows_once_and_says_when_its_file_is_gone() {
         )
     };
     eventually(|| (shown(&service) == (vec![Value::Null], 2)).then_some(()));
-    let (bytes, mut changes) =
-        (fs::read(&transcript.path).unwrap(), service.owner().stream("/api/v1/changes"));
+    let (bytes, mut changes) = (
+        fs::read(&transcript.path).unwrap(),
+        service.owner().stream("/api/v1/changes"),
+    );
     fs::remove_file(&transcript.path).unwrap();
     assert_eq!(
         changes.summary_of(&transcript.id, |summary| summary["fileGone"] == true)["state"],
@@ -37,7 +41,10 @@ fn it_shows_once_and_says_when_its_file_is_gone() {
     let service = machine.serve(&["--keep"]);
     let owner = service.owner();
     assert_eq!(shown(&service), (vec![json!(true)], 2));
-    assert_eq!(contents(&owner.entries(&transcript.id)), ["needle one", "needle two"]);
+    assert_eq!(
+        contents(&owner.entries(&transcript.id)),
+        ["needle one", "needle two"]
+    );
     assert!(
         owner
             .get(&format!("/api/v1/transcripts/{}/records", transcript.id))
@@ -55,29 +62,45 @@ fn it_shows_once_and_says_when_its_file_is_gone() {
 #[test]
 fn it_is_shown_to_those_who_could_read_its_file() {
     let machine = Machine::new();
-    let (inside, outside) =
-        (machine.transcript(&["needle"]), machine.transcript_in("/srv", &["needle"]));
+    let (inside, outside) = (
+        machine.transcript(&["needle"]),
+        machine.transcript_in("/srv", &["needle"]),
+    );
     let (token, service) = (machine.shop(), machine.serve(&["--keep"]));
-    service.register_with(&outside.id, json!({"cwd": "/srv"})).ok();
+    service
+        .register_with(&outside.id, json!({"cwd": "/srv"}))
+        .ok();
     await_kept(&machine, 2);
     fs::remove_dir_all(&machine.root).unwrap();
     eventually(|| (each(&service.owner().list(""), "/fileGone") == [true, true]).then_some(()));
 
     let shop = service.with(&token);
     assert_eq!(
-        each(&shop.get("/workspaces/shop/transcripts").ok()["transcripts"], "/id"),
+        each(
+            &shop.get("/workspaces/shop/transcripts").ok()["transcripts"],
+            "/id"
+        ),
         [&*inside.id]
     );
     assert_eq!(
-        each(&hits(&shop, "/workspaces/shop/search?q=needle").into(), "/session"),
+        each(
+            &hits(&shop, "/workspaces/shop/search?q=needle").into(),
+            "/session"
+        ),
         [&*inside.id]
     );
-    shop.get(&format!("{FEED}?session={}", outside.id)).refused(404);
+    shop.get(&format!("{FEED}?session={}", outside.id))
+        .refused(404);
     assert_eq!(
-        each(&service.get("/api/v1/transcripts").ok()["transcripts"], "/id"),
+        each(
+            &service.get("/api/v1/transcripts").ok()["transcripts"],
+            "/id"
+        ),
         [&*outside.id]
     );
-    service.get(&format!("/api/v1/transcripts/{}/lines", inside.id)).refused(404);
+    service
+        .get(&format!("/api/v1/transcripts/{}/lines", inside.id))
+        .refused(404);
 
     let path = format!("/api/v1/transcripts/{}", inside.id);
     service.owner().delete(&path).ok();

@@ -4,7 +4,9 @@ use std::{fs, path::Path};
 
 fn sources(path: &Path) -> String {
     match fs::read_dir(path) {
-        Ok(entries) => entries.map(|entry| sources(&entry.unwrap().path())).collect(),
+        Ok(entries) => entries
+            .map(|entry| sources(&entry.unwrap().path()))
+            .collect(),
         Err(_) => fs::read_to_string(path.with_extension("rs")).unwrap_or_default(),
     }
 }
@@ -15,10 +17,14 @@ fn no_module_imports_upwards() {
         .lines()
         .take_while(|line| *line != "## Invariants")
         .filter_map(|line| line.strip_prefix("| `"));
-    let modules: Vec<_> =
-        rows.flat_map(|row| row.split_once("` |").unwrap().0.split("`, `")).collect();
+    let modules: Vec<_> = rows
+        .flat_map(|row| row.split_once("` |").unwrap().0.split("`, `"))
+        .collect();
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    assert_eq!(modules.len(), sources(&folder.join("lib")).matches("\nmod ").count());
+    assert_eq!(
+        modules.len(),
+        sources(&folder.join("lib")).matches("\nmod ").count()
+    );
     for (depth, module) in modules.iter().enumerate() {
         let text = sources(&folder.join(module));
         let groups: Vec<_> = text
@@ -28,7 +34,9 @@ fn no_module_imports_upwards() {
             .collect();
         for above in &modules[..depth] {
             let names_it = |group: &&str| {
-                group.split(',').any(|item| item.trim().split("::").next() == Some(above))
+                group
+                    .split(',')
+                    .any(|item| item.trim().split("::").next() == Some(above))
             };
             assert!(
                 !text.contains(&format!("crate::{above}::")) && !groups.iter().any(names_it),

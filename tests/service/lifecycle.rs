@@ -29,7 +29,9 @@ fn the_data_folder_is_private() {
     let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(machine.data.clone()), 0o700);
     assert!(
-        fs::read_dir(&machine.data).unwrap().all(|file| mode(file.unwrap().path()) & 0o077 == 0)
+        fs::read_dir(&machine.data)
+            .unwrap()
+            .all(|file| mode(file.unwrap().path()) & 0o077 == 0)
     );
     assert_eq!(mode(machine.data.join("owner.token")), 0o600);
 }
@@ -42,13 +44,19 @@ fn each_failure_to_start_is_one_line() {
     assert!(one_line_failure(machine.run(&["serve"])).contains("already serving"));
     for (flags, cause) in [
         (["--listen", service.address()], "in use"),
-        (["--data-dir", "file/data"], "cannot write to the data folder file/data"),
+        (
+            ["--data-dir", "file/data"],
+            "cannot write to the data folder file/data",
+        ),
         (["--listen", "0.0.0.0:0"], "--expose"),
         (["--listen", "5644"], "--listen"),
         (["--allow-origin", "*"], "--allow-origin"),
         (["--root", "cursor=/x"], "--root"),
     ] {
-        assert!(one_line_failure(other.run(&flags)).contains(cause), "{flags:?}");
+        assert!(
+            one_line_failure(other.run(&flags)).contains(cause),
+            "{flags:?}"
+        );
     }
     service.get("/api/v1/sessions").ok();
 }
@@ -57,11 +65,22 @@ fn each_failure_to_start_is_one_line() {
 fn completions_and_manual_pages_know_every_command() {
     let machine = Machine::new();
     for shell in ["bash", "zsh", "fish"] {
-        assert!(machine.ask(&format!("completions {shell}")).contains("keep-days"), "{shell}");
+        assert!(
+            machine
+                .ask(&format!("completions {shell}"))
+                .contains("keep-days"),
+            "{shell}"
+        );
     }
     assert!(machine.ask("man").contains(".TH loggia 1"));
     let secret = "postgres://user:secret@host/name";
-    stdout(machine.command(&["man", "man1"]).env("LOGGIA_DATABASE", secret).output().unwrap());
+    stdout(
+        machine
+            .command(&["man", "man1"])
+            .env("LOGGIA_DATABASE", secret)
+            .output()
+            .unwrap(),
+    );
     let page = fs::read_to_string(machine.home.join("man1/loggia-workspace-add.1")).unwrap();
     assert!(page.contains("LOGGIA_PUSH") && !page.contains("secret"));
 }
@@ -72,7 +91,9 @@ fn headers_that_never_end_are_hung_up_on() {
     let service = machine.serve(&[]);
     let mut connection = TcpStream::connect(service.address()).unwrap();
     connection.set_read_timeout(Some(PATIENCE)).unwrap();
-    connection.write_all(b"GET /api/v1/health HTTP/1.1\r\nHost: local").unwrap();
+    connection
+        .write_all(b"GET /api/v1/health HTTP/1.1\r\nHost: local")
+        .unwrap();
     assert!(connection.read_to_end(&mut Vec::new()).is_ok());
 }
 
@@ -90,7 +111,9 @@ fn metrics_count_requests_and_name_no_session() {
     service.tail("").refused(404);
     let metrics = service.get("/metrics");
     assert!(
-        metrics.text().contains("loggia_requests_total{status=\"404\"} 1\n"),
+        metrics
+            .text()
+            .contains("loggia_requests_total{status=\"404\"} 1\n"),
         "{}",
         metrics.text()
     );

@@ -19,12 +19,17 @@ fn stalled(service: &Service, token: &str, path: &str) -> (u16, TcpStream) {
     connection.write_all(request.as_bytes()).unwrap();
     let mut start = [0; "HTTP/1.1 200".len()];
     connection.read_exact(&mut start).unwrap();
-    (str::from_utf8(&start[9..]).unwrap().parse().unwrap(), connection)
+    (
+        str::from_utf8(&start[9..]).unwrap().parse().unwrap(),
+        connection,
+    )
 }
 
 #[test]
 fn a_record_that_is_larger_than_memory_is_passed_over() {
-    let Some(machine) = Machine::with_memory(512) else { return };
+    let Some(machine) = Machine::with_memory(512) else {
+        return;
+    };
     let mut transcript = machine.transcript(&["before"]);
     std::fs::File::options()
         .write(true)
@@ -39,12 +44,17 @@ fn a_record_that_is_larger_than_memory_is_passed_over() {
         let listed = service.owner().get("/api/v1/transcripts").ok();
         (listed["indexing"] == false).then(|| service.owner().entries(&transcript.id))
     });
-    assert_eq!((&entries[1]["kind"], &entries[2]["content"]), (&json!("damaged"), &json!("after")));
+    assert_eq!(
+        (&entries[1]["kind"], &entries[2]["content"]),
+        (&json!("damaged"), &json!("after"))
+    );
 }
 
 #[test]
 fn many_callers_can_page_over_a_large_record_at_once() {
-    let Some(machine) = Machine::with_memory(256) else { return };
+    let Some(machine) = Machine::with_memory(256) else {
+        return;
+    };
     let transcript = machine.transcript(&["x".repeat(9 << 20)]);
     let service = machine.serve(&["--no-search"]);
     service.owner().list("");
@@ -62,30 +72,47 @@ fn many_callers_can_page_over_a_large_record_at_once() {
 
 #[test]
 fn millions_of_scraps_cost_little_more_than_their_places() {
-    let Some(machine) = Machine::with_memory(200) else { return };
+    let Some(machine) = Machine::with_memory(200) else {
+        return;
+    };
     let (lines, one_line) = (machine.transcript(&["a"]), machine.transcript(&["b"]));
     lines.append("1234\n".repeat(1_000_000));
     one_line.append("{}".repeat(600_000) + "\n");
     let service = machine.serve(&["--no-search"]);
     assert_eq!(service.owner().summary(&lines.id)["damaged"], 1_000_000);
-    assert_eq!(service.owner().summary(&one_line.id)["unknown"], json!({"untyped": 600_000}));
+    assert_eq!(
+        service.owner().summary(&one_line.id)["unknown"],
+        json!({"untyped": 600_000})
+    );
 }
 
 #[test]
 fn nesting_of_any_depth_is_served_as_text() {
-    let Some(machine) = Machine::with_memory(200) else { return };
+    let Some(machine) = Machine::with_memory(200) else {
+        return;
+    };
     let mut transcript = machine.transcript(&["go"]);
     let call =
         json!({"content": [{"type": "tool_use", "id": "t", "name": "Deep", "input": "DEEP"}]});
     let record = transcript.record("assistant", call).to_string();
     transcript.append(
-        record.replace("\"DEEP\"", &("[".repeat(1_000_000) + &"]".repeat(1_000_000))) + "\n",
+        record.replace(
+            "\"DEEP\"",
+            &("[".repeat(1_000_000) + &"]".repeat(1_000_000)),
+        ) + "\n",
     );
     let service = machine.serve(&[]);
     let get = |route: &str| {
-        service.owner().get(&format!("/api/v1/transcripts/{}/{route}", transcript.id))
+        service
+            .owner()
+            .get(&format!("/api/v1/transcripts/{}/{route}", transcript.id))
     };
-    assert!(get("lines/1").ok()["tool"]["input"].pointer(&"/0".repeat(100)).unwrap().is_string());
+    assert!(
+        get("lines/1").ok()["tool"]["input"]
+            .pointer(&"/0".repeat(100))
+            .unwrap()
+            .is_string()
+    );
     assert_eq!(get("records").ok()["totalLines"], 2);
     assert_eq!(get("lines").ok()["total"], 2);
     for format in ["markdown", "html", "jsonl", "atif"] {
@@ -95,69 +122,99 @@ fn nesting_of_any_depth_is_served_as_text() {
 
 #[test]
 fn an_endless_request_is_refused_without_being_held() {
-    let Some(machine) = Machine::with_memory(200) else { return };
+    let Some(machine) = Machine::with_memory(200) else {
+        return;
+    };
     let token = machine.ask("workspace add shop --push");
     let service = machine.serve(&[]);
     let chunk = format!("100000\r\n{}\r\n", " ".repeat(1 << 20));
     let owner = service.owner().token;
-    for (path, token) in
-        [("/api/v1/sessions/close", &owner), ("/mcp", &owner), ("/internal/v1/push/shop", &token)]
-    {
+    for (path, token) in [
+        ("/api/v1/sessions/close", &owner),
+        ("/mcp", &owner),
+        ("/internal/v1/push/shop", &token),
+    ] {
         let mut connection = TcpStream::connect(service.address()).unwrap();
         let head = format!(
             "POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nContent-Type: application/json\r\n\
              Accept: application/json, text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
         );
         connection.write_all(head.as_bytes()).unwrap();
-        assert!((0..400).any(|_| connection.write_all(chunk.as_bytes()).is_err()), "{path}");
+        assert!(
+            (0..400).any(|_| connection.write_all(chunk.as_bytes()).is_err()),
+            "{path}"
+        );
     }
     let refusals = service.owner().get("/api/v1/events?type=api.request").ok();
     assert_eq!(each(&refusals, "/status"), [413, 413, 413]);
 
     let bomb = zstd::encode_all(std::io::repeat(b' ').take(1 << 30), 1).unwrap();
-    let push = service.with(&token).request(Method::POST, "/internal/v1/push/shop");
+    let push = service
+        .with(&token)
+        .request(Method::POST, "/internal/v1/push/shop");
     Reply::to(push.header("Content-Type", "application/json").body(bomb)).refused(413);
-    service.owner().get(&format!("/api/v1/search?q={}", "a".repeat(1025))).refused(400);
+    service
+        .owner()
+        .get(&format!("/api/v1/search?q={}", "a".repeat(1025)))
+        .refused(400);
 }
 
 #[test]
 fn a_workspace_holds_two_thousand_streams_and_no_more() {
-    let Some(machine) = Machine::with_memory(200) else { return };
+    let Some(machine) = Machine::with_memory(200) else {
+        return;
+    };
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     rustix::process::setrlimit(
         rustix::process::Resource::Nofile,
-        rustix::process::Rlimit { current: limit.maximum, ..limit },
+        rustix::process::Rlimit {
+            current: limit.maximum,
+            ..limit
+        },
     )
     .unwrap();
     let (transcript, token) = (machine.transcript(&["one"]), machine.shop());
     let service = machine.serve(&[]);
-    let open: Vec<_> =
-        (0..2000).map(|_| stalled(&service, &token, &format!("{FEED}/stream"))).collect();
+    let open: Vec<_> = (0..2000)
+        .map(|_| stalled(&service, &token, &format!("{FEED}/stream")))
+        .collect();
     assert!(open.iter().all(|(status, _)| *status == 200));
     let refusal = service.with(&token).get(&format!("{FEED}?since=1&wait=5"));
     assert!(refusal.refused(503).contains("2000") && refusal.header("retry-after").is_some());
-    service.owner().stream(&format!("/api/v1/transcripts/{}/stream", transcript.id));
+    service
+        .owner()
+        .stream(&format!("/api/v1/transcripts/{}/stream", transcript.id));
 }
 
 #[test]
 fn clients_that_stop_reading_hold_little_and_do_not_delay_the_exit() {
-    let Some(machine) = Machine::with_memory(256) else { return };
+    let Some(machine) = Machine::with_memory(256) else {
+        return;
+    };
     let transcript = machine.transcript(&vec!["x".repeat(50_000); 600]);
     let service = machine.serve(&["--no-search"]);
-    let (owner, base) = (service.owner(), format!("/api/v1/transcripts/{}", transcript.id));
+    let (owner, base) = (
+        service.owner(),
+        format!("/api/v1/transcripts/{}", transcript.id),
+    );
     let routes = ["stream?since=0", "records?tail=0", "export?format=jsonl"].repeat(4);
     let open: Vec<_> = routes
         .iter()
         .map(|route| stalled(&service, &owner.token, &format!("{base}/{route}")))
         .collect();
     assert!(open.iter().all(|(status, _)| *status == 200));
-    assert_eq!(owner.get(&format!("{base}/records?tail=0")).ok()["totalLines"], 600);
+    assert_eq!(
+        owner.get(&format!("{base}/records?tail=0")).ok()["totalLines"],
+        600
+    );
     assert!(service.terminate().success());
 }
 
 #[test]
 fn millions_of_values_or_marks_in_one_entry_are_handled_as_text() {
-    let Some(machine) = Machine::with_memory(256) else { return };
+    let Some(machine) = Machine::with_memory(256) else {
+        return;
+    };
     let mut transcript = machine.transcript(&["go"]);
     transcript.answer(&("*a* ".repeat(1_200_000) + "<b>the end"));
     let call =
@@ -167,7 +224,9 @@ fn millions_of_values_or_marks_in_one_entry_are_handled_as_text() {
     transcript.append(record.replace("\"MANY\"", &input) + "\n");
     let service = machine.serve(&[]);
     let get = |route: &str| {
-        service.owner().get(&format!("/api/v1/transcripts/{}/{route}", transcript.id))
+        service
+            .owner()
+            .get(&format!("/api/v1/transcripts/{}/{route}", transcript.id))
     };
     let shortened = &get("lines").ok()["lines"][2]["tool"]["input"];
     assert!(input.starts_with(shortened.as_str().unwrap()));
@@ -175,11 +234,17 @@ fn millions_of_values_or_marks_in_one_entry_are_handled_as_text() {
     for format in ["markdown", "html", "atif"] {
         let document = get(&format!("export?format={format}"));
         assert!(
-            ["the end", "0,0,", "needle"].iter().all(|text| document.text().contains(text)),
+            ["the end", "0,0,", "needle"]
+                .iter()
+                .all(|text| document.text().contains(text)),
             "{format}"
         );
     }
-    assert!(get("export?format=html").text().contains("&lt;b&gt;the end"));
+    assert!(
+        get("export?format=html")
+            .text()
+            .contains("&lt;b&gt;the end")
+    );
     eventually(|| {
         (service.owner().get("/api/v1/search?q=needle").ok()["hits"][0]["n"] == 2).then_some(())
     });

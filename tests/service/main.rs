@@ -1,5 +1,8 @@
 //! Tests through the real binary, each in a scratch home with an empty environment.
-#![expect(clippy::disallowed_methods, reason = "tests read the files that they wrote")]
+#![expect(
+    clippy::disallowed_methods,
+    reason = "tests read the files that they wrote"
+)]
 
 mod access;
 mod audit;

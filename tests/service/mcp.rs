@@ -23,8 +23,16 @@ fn tools_are_read_only_and_warn_of_untrusted_text() {
             "search_transcripts"
         ]
     );
-    assert!(each(&tools, "/annotations/readOnlyHint").iter().all(|hint| *hint == true));
-    assert!(each(&tools, "/description").iter().all(|text| text.to_string().contains("untrusted")));
+    assert!(
+        each(&tools, "/annotations/readOnlyHint")
+            .iter()
+            .all(|hint| *hint == true)
+    );
+    assert!(
+        each(&tools, "/description")
+            .iter()
+            .all(|text| text.to_string().contains("untrusted"))
+    );
 }
 
 #[test]
@@ -40,13 +48,25 @@ fn tools_give_the_routes_documents_and_are_audited_by_name() {
         service.get("/api/v1/sessions").ok()
     );
     let wrong = service.tool("session_transcript", json!({"ref": REF, "tail": -1}));
-    assert!(wrong["isError"] == true && wrong["content"].to_string().contains("`tail`"), "{wrong}");
-    assert_eq!(service.tool("session_transcript", json!({"ref": "jira:A-1"}))["isError"], true);
+    assert!(
+        wrong["isError"] == true && wrong["content"].to_string().contains("`tail`"),
+        "{wrong}"
+    );
+    assert_eq!(
+        service.tool("session_transcript", json!({"ref": "jira:A-1"}))["isError"],
+        true
+    );
 
     let mut calls = service.get("/api/v1/events").ok();
-    calls.as_array_mut().unwrap().retain(|event| event["tool"] == "session_transcript");
+    calls
+        .as_array_mut()
+        .unwrap()
+        .retain(|event| event["tool"] == "session_transcript");
     assert_eq!(each(&calls, "/status"), [200, 400, 404]);
-    assert_eq!((&calls[0]["workItem"], &calls[0]["session"]), (&json!(REF), &json!(transcript.id)));
+    assert_eq!(
+        (&calls[0]["workItem"], &calls[0]["session"]),
+        (&json!(REF), &json!(transcript.id))
+    );
 }
 
 #[test]
@@ -60,17 +80,26 @@ fn past_4_mib_the_oldest_records_are_left_out() {
         service.tool("session_transcript", json!({"ref": REF, "tail": 0}))["structuredContent"]
             .take();
     assert!(each(&tail["entries"], "/message/content") == prompts[2..]);
-    assert_eq!((&tail["totalLines"], &tail["truncated"]), (&json!(6), &json!(true)));
+    assert_eq!(
+        (&tail["totalLines"], &tail["truncated"]),
+        (&json!(6), &json!(true))
+    );
 }
 
 #[test]
 fn the_command_relays_to_a_service_that_may_start_later() {
     let machine = Machine::new();
     let transcript = machine.transcript(&["hello"]);
-    let mut relay =
-        machine.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) =
-        (relay.stdin.take().unwrap(), BufReader::new(relay.stdout.take().unwrap()).lines());
+    let mut relay = machine
+        .command(&["mcp"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut input, mut output) = (
+        relay.stdin.take().unwrap(),
+        BufReader::new(relay.stdout.take().unwrap()).lines(),
+    );
     let mut ask = move |method: &str, params: Value| {
         writeln!(
             input,
@@ -84,14 +113,21 @@ fn the_command_relays_to_a_service_that_may_start_later() {
     assert_eq!(ask("initialize", hello)["serverInfo"]["name"], "loggia");
     let call = json!({"name": "session_transcript", "arguments": {"ref": REF}});
     assert!(
-        ask("tools/call", call.clone())["content"].to_string().contains("no loggia is running")
+        ask("tools/call", call.clone())["content"]
+            .to_string()
+            .contains("no loggia is running")
     );
     let service = machine.serve(&[]);
     assert!(
-        ask("tools/call", call.clone())["content"].to_string().contains("No session is registered")
+        ask("tools/call", call.clone())["content"]
+            .to_string()
+            .contains("No session is registered")
     );
     service.register(&transcript.id).ok();
-    assert_eq!(ask("tools/call", call)["structuredContent"], service.tail("").ok());
+    assert_eq!(
+        ask("tools/call", call)["structuredContent"],
+        service.tail("").ok()
+    );
     drop(ask);
     assert!(relay.wait().unwrap().success());
 }

@@ -61,14 +61,30 @@ struct Session {
 impl Session {
     fn start(machine: &Machine, owner: &Bearer) -> Self {
         let transcript = machine.transcript(&[""; 0]);
-        let stream = owner.stream(&format!("/api/v1/transcripts/{}/stream?since=0", transcript.id));
+        let stream = owner.stream(&format!(
+            "/api/v1/transcripts/{}/stream?since=0",
+            transcript.id
+        ));
         let (written, due, made, ever_rewritten, polled, epoch, streamed) = Default::default();
-        Self { transcript, written, due, made, ever_rewritten, polled, epoch, stream, streamed }
+        Self {
+            transcript,
+            written,
+            due,
+            made,
+            ever_rewritten,
+            polled,
+            epoch,
+            stream,
+            streamed,
+        }
     }
 
     fn record(&mut self) -> Vec<u8> {
         self.made += 1;
-        (self.transcript.prompt(&format!("{} é{}", self.transcript.id, self.made)) + "\n")
+        (self
+            .transcript
+            .prompt(&format!("{} é{}", self.transcript.id, self.made))
+            + "\n")
             .into_bytes()
     }
 
@@ -88,7 +104,9 @@ impl Session {
             .written
             .split(|&byte| byte == b'\n')
             .filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-        records.map(|record| record["message"]["content"].clone()).collect()
+        records
+            .map(|record| record["message"]["content"].clone())
+            .collect()
     }
 
     /// A page holds all that was written before it was asked for, so this needs no patience.
@@ -114,7 +132,10 @@ impl Session {
         match self.stream.event()? {
             (name, _) if name == "reset" && self.ever_rewritten => self.streamed.clear(),
             (name, entry) => {
-                assert_eq!((name.as_str(), &entry["n"]), ("line", &json!(self.streamed.len())));
+                assert_eq!(
+                    (name.as_str(), &entry["n"]),
+                    ("line", &json!(self.streamed.len()))
+                );
                 self.streamed.push(entry["content"].clone());
             }
         }
@@ -131,13 +152,26 @@ struct FeedClient {
 
 impl FeedClient {
     fn poll(&mut self, shop: &Bearer, gaps_allowed: bool) {
-        let page = shop.get(&format!("{FEED}?since={}&limit=1&wait=0.01", self.cursor)).ok();
-        assert!(page["reset"] == false && (gaps_allowed || page.get("gap").is_none()), "{page}");
+        let page = shop
+            .get(&format!("{FEED}?since={}&limit=1&wait=0.01", self.cursor))
+            .ok();
+        assert!(
+            page["reset"] == false && (gaps_allowed || page.get("gap").is_none()),
+            "{page}"
+        );
         let start = std::mem::replace(&mut self.cursor, page["cursor"].as_u64().unwrap());
         // With a gap, the page does not say which of its positions the entry has.
-        let position = if page.get("gap").is_some() { u64::MAX } else { start };
+        let position = if page.get("gap").is_some() {
+            u64::MAX
+        } else {
+            start
+        };
         self.entries.extend(
-            page["lines"].as_array().unwrap().iter().map(|entry| (position, entry.clone())),
+            page["lines"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|entry| (position, entry.clone())),
         );
     }
 
@@ -156,12 +190,19 @@ impl FeedClient {
     fn has_all_of(&self, session: &Session) -> bool {
         let (model, own) = (
             session.model(),
-            self.entries.iter().filter(|(_, entry)| entry["session"] == session.transcript.id),
+            self.entries
+                .iter()
+                .filter(|(_, entry)| entry["session"] == session.transcript.id),
         );
         let got: Vec<_> = own.map(|(_, entry)| entry["content"].clone()).collect();
         let caught_up = got.last() == model.last();
         assert!(
-            !caught_up || if session.ever_rewritten { got.ends_with(&model) } else { got == model },
+            !caught_up
+                || if session.ever_rewritten {
+                    got.ends_with(&model)
+                } else {
+                    got == model
+                },
             "{got:?} for {model:?}"
         );
         caught_up
@@ -172,7 +213,9 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
     let machine = Machine::new();
     let token = machine.shop();
     let mut service = machine.serve(flags);
-    let mut feed_stream = service.with(&token).stream(&format!("{FEED}/stream?since=0"));
+    let mut feed_stream = service
+        .with(&token)
+        .stream(&format!("{FEED}/stream?since=0"));
     let (mut feed_polled, mut feed_streamed) = (FeedClient::default(), FeedClient::default());
     let mut sessions = vec![Session::start(&machine, &service.owner())];
     let last = actions.last().map(|(which, _)| (*which, Action::Settle));
@@ -181,9 +224,9 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
         let session = which.get_mut(&mut sessions);
         match action {
             Action::Write(bytes) => session.write(bytes),
-            Action::Move => {
-                session.transcript.move_to(&machine.root.join(format!("-moved-{}", step % 3)))
-            }
+            Action::Move => session
+                .transcript
+                .move_to(&machine.root.join(format!("-moved-{}", step % 3))),
             Action::Cut(keep) => {
                 let ends: Vec<_> = [0]
                     .into_iter()
@@ -202,13 +245,21 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
                 session.written = (0..records).flat_map(|_| session.record()).collect();
                 let (path, draft) = (
                     &session.transcript.path,
-                    session.transcript.path.with_extension(if in_place { "jsonl" } else { "tmp" }),
+                    session
+                        .transcript
+                        .path
+                        .with_extension(if in_place { "jsonl" } else { "tmp" }),
                 );
-                fs::write(&draft, &session.written).and_then(|()| fs::rename(draft, path)).unwrap();
+                fs::write(&draft, &session.written)
+                    .and_then(|()| fs::rename(draft, path))
+                    .unwrap();
                 (session.due, session.ever_rewritten) = (Vec::new(), true);
             }
             Action::NewSession => sessions.push(Session::start(&machine, &service.owner())),
-            Action::Restart { cleanly, forget_indexes } => {
+            Action::Restart {
+                cleanly,
+                forget_indexes,
+            } => {
                 if cleanly {
                     assert!(service.terminate().success())
                 } else {
@@ -221,7 +272,10 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
                 for session in &mut sessions {
                     while session.take_event().is_some() {}
                     session.stream = service.owner().resume(
-                        &format!("/api/v1/transcripts/{}/stream?since=0", session.transcript.id),
+                        &format!(
+                            "/api/v1/transcripts/{}/stream?since=0",
+                            session.transcript.id
+                        ),
                         &session.stream.last_id,
                     );
                 }
@@ -245,11 +299,16 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
                     }
                     assert_eq!(session.streamed, session.polled);
                     while !feed_streamed.has_all_of(session) {
-                        feed_streamed.take_event(&mut feed_stream).expect("the stream is open");
+                        feed_streamed
+                            .take_event(&mut feed_stream)
+                            .expect("the stream is open");
                     }
                 }
                 let deadline = std::time::Instant::now() + PATIENCE;
-                while !sessions.iter().all(|session| feed_polled.has_all_of(session)) {
+                while !sessions
+                    .iter()
+                    .all(|session| feed_polled.has_all_of(session))
+                {
                     assert!(std::time::Instant::now() < deadline);
                     feed_polled.poll(&service.with(&token), rewritten);
                 }
@@ -261,8 +320,9 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
         .iter()
         .chain(&feed_streamed.entries)
         .filter(|(position, _)| *position != u64::MAX);
-    let (positions, pairs): (HashSet<_>, HashSet<_>) =
-        both.map(|(position, entry)| (*position, (*position, entry))).unzip();
+    let (positions, pairs): (HashSet<_>, HashSet<_>) = both
+        .map(|(position, entry)| (*position, (*position, entry)))
+        .unzip();
     assert_eq!(positions.len(), pairs.len(), "a position was used twice");
 }
 

@@ -24,7 +24,13 @@ fn each_window_covers_what_it_says() {
     ] {
         let page = service.owner().page(&transcript.id, query);
         assert_eq!(
-            json!([page["start"], page["cursor"], page["more"], page["reset"], page["total"]]),
+            json!([
+                page["start"],
+                page["cursor"],
+                page["more"],
+                page["reset"],
+                page["total"]
+            ]),
             json!([start, cursor, more, reset, 10]),
             "{query}"
         );
@@ -41,7 +47,10 @@ fn each_window_covers_what_it_says() {
         assert!(
             service
                 .owner()
-                .get(&format!("/api/v1/transcripts/{}/lines?{query}", transcript.id))
+                .get(&format!(
+                    "/api/v1/transcripts/{}/lines?{query}",
+                    transcript.id
+                ))
                 .refused(400)
                 .contains(name)
         );
@@ -55,7 +64,10 @@ fn a_filter_keeps_positions() {
     transcript.run("ls", "a", false);
     transcript.answer("two");
     transcript.run("ls", "b", false);
-    let page = machine.serve(&[]).owner().page(&transcript.id, "since=0&types=user,agent");
+    let page = machine
+        .serve(&[])
+        .owner()
+        .page(&transcript.id, "since=0&types=user,agent");
     assert_eq!(
         json!([each(&page["lines"], "/n"), page["cursor"], page["more"]]),
         json!([[0, 3], 6, false])
@@ -66,13 +78,18 @@ fn a_filter_keeps_positions() {
 fn the_size_limit_loses_nothing() {
     let machine = Machine::new();
     let (prompts, giant) = (
-        (0..60).map(|n| format!("{n} {}", "語".repeat(9000))).collect::<Vec<_>>(),
+        (0..60)
+            .map(|n| format!("{n} {}", "語".repeat(9000)))
+            .collect::<Vec<_>>(),
         "🙂\u{1}".repeat(200_000),
     );
     let mut transcript = machine.transcript(&prompts);
     transcript.say(&[&giant]);
     let service = machine.serve(&[]);
-    let (owner, path) = (service.owner(), format!("/api/v1/transcripts/{}/lines", transcript.id));
+    let (owner, path) = (
+        service.owner(),
+        format!("/api/v1/transcripts/{}/lines", transcript.id),
+    );
     let entries = owner.entries(&transcript.id);
     assert_eq!(contents(&entries)[..60], prompts);
     assert!(
@@ -99,8 +116,13 @@ fn an_epoch_lasts_as_long_as_the_bytes_that_it_numbered() {
 
     // The same size, the same first bytes and the same last.
     let rewrite = |from, to| {
-        fs::write(&transcript.path, fs::read_to_string(&transcript.path).unwrap().replace(from, to))
-            .unwrap()
+        fs::write(
+            &transcript.path,
+            fs::read_to_string(&transcript.path)
+                .unwrap()
+                .replace(from, to),
+        )
+        .unwrap()
     };
     rewrite("prompt 100", "PROMPT 100");
     let second = epoch(&service, &transcript.id);

@@ -10,7 +10,12 @@ const BOARD: &str = "https://board.example";
 fn only_a_local_caller_needs_no_token() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
-    for path in ["/api/v1/sessions", "/api/v1/openapi.json", "/metrics", "/mcp"] {
+    for path in [
+        "/api/v1/sessions",
+        "/api/v1/openapi.json",
+        "/metrics",
+        "/mcp",
+    ] {
         for (header, value) in [
             ("Host", "elsewhere.example"),
             ("Forwarded", "for=_hidden"),
@@ -23,10 +28,16 @@ fn only_a_local_caller_needs_no_token() {
             service.get_with("/api/v1/health", header, value).ok();
         }
     }
-    service.get_with("/api/v1/sessions", "Host", "localhost:1").ok();
-    for path in
-        ["/workspaces/a/transcript", "/registry/register", "/admin", "/internal/v1", "/transcript"]
-    {
+    service
+        .get_with("/api/v1/sessions", "Host", "localhost:1")
+        .ok();
+    for path in [
+        "/workspaces/a/transcript",
+        "/registry/register",
+        "/admin",
+        "/internal/v1",
+        "/transcript",
+    ] {
         service.get(path).refused(401);
     }
 }
@@ -46,8 +57,9 @@ fn only_a_listed_origin_gets_cors() {
     let machine = Machine::new();
     let service = machine.serve(&["--allow-origin", BOARD]);
     let preflight = |origin: &str| {
-        let request =
-            service.request(Method::OPTIONS, "/api/v1/sessions/close").header("Origin", origin);
+        let request = service
+            .request(Method::OPTIONS, "/api/v1/sessions/close")
+            .header("Origin", origin);
         Reply::to(
             request
                 .header("Access-Control-Request-Method", "POST")
@@ -55,14 +67,28 @@ fn only_a_listed_origin_gets_cors() {
         )
     };
     let allowed = preflight(BOARD);
-    assert_eq!((allowed.status, allowed.header("access-control-allow-origin")), (204, Some(BOARD)));
-    assert_eq!(allowed.header("access-control-allow-headers"), Some("content-type"));
     assert_eq!(
-        service.get_with("/api/v1/nothing", "Origin", BOARD).header("access-control-allow-origin"),
+        (
+            allowed.status,
+            allowed.header("access-control-allow-origin")
+        ),
+        (204, Some(BOARD))
+    );
+    assert_eq!(
+        allowed.header("access-control-allow-headers"),
+        Some("content-type")
+    );
+    assert_eq!(
+        service
+            .get_with("/api/v1/nothing", "Origin", BOARD)
+            .header("access-control-allow-origin"),
         Some(BOARD)
     );
     let own = service.get_with("/api/v1/sessions", "Origin", &service.url);
-    assert_eq!((own.status, own.header("access-control-allow-origin")), (200, None));
+    assert_eq!(
+        (own.status, own.header("access-control-allow-origin")),
+        (200, None)
+    );
     for origin in [
         "null",
         "http://board.example",
@@ -70,7 +96,10 @@ fn only_a_listed_origin_gets_cors() {
         "https://board.example.net",
         "http://127.0.0.1:1",
     ] {
-        for reply in [preflight(origin), service.get_with("/mcp", "Origin", origin)] {
+        for reply in [
+            preflight(origin),
+            service.get_with("/mcp", "Origin", origin),
+        ] {
             assert!(reply.refused(403).contains("--allow-origin"));
             assert_eq!(reply.header("access-control-allow-origin"), None);
         }

@@ -6,19 +6,29 @@ use crate::support::*;
 
 fn announce(gateway: &Service, token: &str, fields: Value) -> Reply {
     let mut body = json!({"id": "shop"});
-    body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    body.as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     gateway.with(token).post("/registry/register", body)
 }
 
 #[test]
 fn only_the_workspaces_token_and_known_parameters_go_upstream() {
     let (machine, upstream) = (Machine::new(), Upstream::start());
-    let (token, admin) =
-        (machine.ask("workspace add shop"), machine.ask("token create --role admin"));
+    let (token, admin) = (
+        machine.ask("workspace add shop"),
+        machine.ask("token create --role admin"),
+    );
     let gateway = machine.gateway(&[]);
-    announce(&gateway, &token, json!({"agent_card": {"url": format!("{}/base/", upstream.url)}}))
-        .ok();
-    let reply = gateway.with(&token).get(&format!("{FEED}?since=0&smuggled=1&types=user"));
+    announce(
+        &gateway,
+        &token,
+        json!({"agent_card": {"url": format!("{}/base/", upstream.url)}}),
+    )
+    .ok();
+    let reply = gateway
+        .with(&token)
+        .get(&format!("{FEED}?since=0&smuggled=1&types=user"));
     assert_eq!(
         (contents(&reply.ok()), reply.header("content-type")),
         (vec![json!("hi")], Some("application/json"))
@@ -29,19 +39,47 @@ fn only_the_workspaces_token_and_known_parameters_go_upstream() {
         "{asked}"
     );
 
-    assert!(gateway.with(&admin).get(FEED).refused(502).contains("readKey"));
-    for route in ["transcript/stream", "transcripts", "transcripts/a/lines", "changes", "memories"]
-    {
-        gateway.with(&token).get(&format!("/workspaces/shop/{route}")).refused(501);
+    assert!(
+        gateway
+            .with(&admin)
+            .get(FEED)
+            .refused(502)
+            .contains("readKey")
+    );
+    for route in [
+        "transcript/stream",
+        "transcripts",
+        "transcripts/a/lines",
+        "changes",
+        "memories",
+    ] {
+        gateway
+            .with(&token)
+            .get(&format!("/workspaces/shop/{route}"))
+            .refused(501);
     }
-    assert_eq!(gateway.with(&admin).get("/api/v1/transcripts").ok()["unreachable"], json!([]));
+    assert_eq!(
+        gateway.with(&admin).get("/api/v1/transcripts").ok()["unreachable"],
+        json!([])
+    );
     assert!(upstream.asked.lock().is_empty());
 
-    announce(&gateway, &token, json!({"url": upstream.url, "readKey": "its-key"})).ok();
+    announce(
+        &gateway,
+        &token,
+        json!({"url": upstream.url, "readKey": "its-key"}),
+    )
+    .ok();
     gateway.with(&admin).get(FEED).ok();
     let asked = upstream.asked.lock().pop().unwrap();
     assert!(asked.contains("Bearer its-key") && !asked.contains(&admin));
-    assert!(!gateway.with(&admin).get("/admin/orgs/default/workspaces").text().contains("its-key"));
+    assert!(
+        !gateway
+            .with(&admin)
+            .get("/admin/orgs/default/workspaces")
+            .text()
+            .contains("its-key")
+    );
 
     // The old token chose that URL.
     let rotated = machine.ask("workspace rotate shop");
@@ -68,29 +106,53 @@ fn anything_but_a_page_is_a_502_that_names_no_address() {
         ("503 No", ""),
     ] {
         upstream.answer(status, body);
-        assert!(!gateway.with(&token).get(FEED).refused(502).contains("127.0.0.1"), "{status}");
+        assert!(
+            !gateway
+                .with(&token)
+                .get(FEED)
+                .refused(502)
+                .contains("127.0.0.1"),
+            "{status}"
+        );
     }
     assert!(elsewhere.asked.lock().is_empty());
 
-    announce(&gateway, &token, json!({"url": format!("{}/workspaces/shop", gateway.url)})).ok();
+    announce(
+        &gateway,
+        &token,
+        json!({"url": format!("{}/workspaces/shop", gateway.url)}),
+    )
+    .ok();
     gateway.with(&token).get(FEED).refused(502);
 }
 
 #[test]
 fn a_silent_upstream_is_given_up_on_and_holds_up_no_other() {
     let (machine, silent, sound) = (Machine::new(), Upstream::start(), Upstream::start());
-    let [token, other, admin] =
-        ["workspace add shop", "workspace add other", "token create --role admin"]
-            .map(|verb| machine.ask(verb));
+    let [token, other, admin] = [
+        "workspace add shop",
+        "workspace add other",
+        "token create --role admin",
+    ]
+    .map(|verb| machine.ask(verb));
     let gateway = machine.gateway(&[]);
     silent.write("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n{".into());
-    announce(&gateway, &token, json!({"url": silent.url, "readKey": "k", "protocol": 1})).ok();
+    announce(
+        &gateway,
+        &token,
+        json!({"url": silent.url, "readKey": "k", "protocol": 1}),
+    )
+    .ok();
     announce(&gateway, &other, json!({"id": "other", "url": sound.url})).ok();
     thread::scope(|scope| {
-        let stalled: Vec<_> =
-            (0..20).map(|_| scope.spawn(|| gateway.with(&token).get(FEED).refused(502))).collect();
+        let stalled: Vec<_> = (0..20)
+            .map(|_| scope.spawn(|| gateway.with(&token).get(FEED).refused(502)))
+            .collect();
         eventually(|| (silent.asked.lock().len() == 20).then_some(()));
-        gateway.with(&other).get("/workspaces/other/transcript").ok();
+        gateway
+            .with(&other)
+            .get("/workspaces/other/transcript")
+            .ok();
         assert!(stalled.iter().all(|request| !request.is_finished()));
         assert_eq!(
             gateway.with(&admin).get("/api/v1/transcripts").ok()["unreachable"],
@@ -103,7 +165,10 @@ fn a_silent_upstream_is_given_up_on_and_holds_up_no_other() {
 fn a_denied_address_is_never_dialled() {
     let (machine, upstream) = (Machine::new(), Upstream::start());
     let token = machine.ask("workspace add shop");
-    for url in [upstream.url.clone(), upstream.url.replace("127.0.0.1", "localhost")] {
+    for url in [
+        upstream.url.clone(),
+        upstream.url.replace("127.0.0.1", "localhost"),
+    ] {
         announce(&machine.gateway(&[]), &token, json!({"url": url})).ok();
         let gateway = machine.gateway(&["--deny-upstream", "127.0.0.0/8,::1"]);
         gateway.with(&token).get(FEED).refused(502);

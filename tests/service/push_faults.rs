@@ -20,10 +20,18 @@ use crate::{
 #[test]
 fn with_every_other_acknowledgement_lost() {
     on_both_databases(|hub| {
-        let (job, token, gateway) =
-            (Machine::new(), hub.ask("workspace add shop --push"), hub.gateway(&[]));
-        let long: Vec<_> = (0..700).map(|n| format!("{n} {}", "filler ".repeat(1500))).collect();
-        let (relay, transcript) = (ForgetfulRelay::to(gateway.address(), 2), job.transcript(&long));
+        let (job, token, gateway) = (
+            Machine::new(),
+            hub.ask("workspace add shop --push"),
+            hub.gateway(&[]),
+        );
+        let long: Vec<_> = (0..700)
+            .map(|n| format!("{n} {}", "filler ".repeat(1500)))
+            .collect();
+        let (relay, transcript) = (
+            ForgetfulRelay::to(gateway.address(), 2),
+            job.transcript(&long),
+        );
         stdout(job.push(&relay.url, &token));
         assert!(relay.answers.load(Ordering::Relaxed) > 4);
         assert!(contents(&gateway.with(&token).drain(&lines(&transcript.id), 0)) == long);
@@ -32,9 +40,14 @@ fn with_every_other_acknowledgement_lost() {
 }
 
 fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
-    let (token, listen) =
-        (hub.ask("workspace add shop --push"), format!("127.0.0.1:{}", free_port()));
-    let (relay, jobs) = (ForgetfulRelay::to(&listen, 5), [(); 2].map(|()| Machine::new()));
+    let (token, listen) = (
+        hub.ask("workspace add shop --push"),
+        format!("127.0.0.1:{}", free_port()),
+    );
+    let (relay, jobs) = (
+        ForgetfulRelay::to(&listen, 5),
+        [(); 2].map(|()| Machine::new()),
+    );
     let start_gateway = || hub.gateway(&["--listen", &listen]);
     let start_node = |n: usize| jobs[n].pushing(&relay.url, &token);
     let mut transcripts = jobs.each_ref().map(|job| job.transcript(&[""; 0]));
@@ -44,7 +57,9 @@ fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
         let writer = scope.spawn(|| {
             let mut written = 0;
             while !is_over.load(Ordering::Relaxed) {
-                transcripts.iter_mut().for_each(|each| each.say(&numbered(written..written + 2)));
+                transcripts
+                    .iter_mut()
+                    .for_each(|each| each.say(&numbered(written..written + 2)));
                 written += 2;
                 thread::sleep(Duration::from_millis(20));
             }
@@ -89,7 +104,11 @@ fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
         assert_eq!(viewer.drain(&lines(&transcript.id), 0), own);
     }
     for n in (0..written).step_by(written / 10) {
-        assert_eq!(hits(&viewer, &format!("{SHOP}/search?q=prompt+{n}")).len(), 2, "{n}");
+        assert_eq!(
+            hits(&viewer, &format!("{SHOP}/search?q=prompt+{n}")).len(),
+            2,
+            "{n}"
+        );
     }
 }
 
@@ -107,12 +126,18 @@ fn with_postgresql_killed_too() {
 
 #[test]
 fn a_follower_on_one_replica_gets_what_is_pushed_to_another() {
-    let Some(postgres) = Postgres::start() else { return };
+    let Some(postgres) = Postgres::start() else {
+        return;
+    };
     let (hub, job) = (Machine::on(&postgres), Machine::new());
-    let (token, replicas) =
-        (hub.ask("workspace add shop --push"), [(); 2].map(|()| hub.gateway(&[])));
-    let (mut transcript, _node) =
-        (job.transcript(&["before"]), job.pushing(&replicas[0].url, &token));
+    let (token, replicas) = (
+        hub.ask("workspace add shop --push"),
+        [(); 2].map(|()| hub.gateway(&[])),
+    );
+    let (mut transcript, _node) = (
+        job.transcript(&["before"]),
+        job.pushing(&replicas[0].url, &token),
+    );
     let (viewer, path) = (replicas[1].with(&token), format!("{FEED}/stream?since=0"));
     let mut feed = viewer.stream(&path);
     assert_eq!(feed.said(1), ["before"]);

@@ -25,21 +25,39 @@ fn packed(text: impl AsRef<[u8]>) -> Vec<u8> {
 #[test]
 fn a_push_is_checked_and_bounded() {
     let (hub, job) = (Machine::new(), Machine::new());
-    let [token, other, reader] =
-        ["workspace add shop --push", "workspace add other --push", "token create --role read"]
-            .map(|verb| hub.ask(verb));
+    let [token, other, reader] = [
+        "workspace add shop --push",
+        "workspace add other --push",
+        "token create --role read",
+    ]
+    .map(|verb| hub.ask(verb));
     let (gateway, transcript) = (hub.gateway(&[]), job.transcript(&["real"]));
     let node = gateway.with(&token);
     let asking = |id: &str| {
         packed(json!({"sent": "2026-01-01T00:00:00Z", "asks": [id], "parts": []}).to_string())
     };
-    assert_eq!(send(&node, asking("abc")).ok()["abc"]["editions"], json!([]));
+    assert_eq!(
+        send(&node, asking("abc")).ok()["abc"]["editions"],
+        json!([])
+    );
     send(&gateway.with(&other), asking("abc")).refused(401);
     send(&gateway.with(&reader), asking("abc")).refused(403);
-    assert!(send(&node, asking("../abc")).refused(400).contains("ill-formed"));
-    assert!(send(&node, b"{}".to_vec()).refused(400).contains("Zstandard"));
+    assert!(
+        send(&node, asking("../abc"))
+            .refused(400)
+            .contains("ill-formed")
+    );
+    assert!(
+        send(&node, b"{}".to_vec())
+            .refused(400)
+            .contains("Zstandard")
+    );
     send(&node, packed("[".repeat(100_000))).refused(400);
-    assert!(send(&node, packed(vec![b' '; 200 << 20])).refused(413).contains("unpacked"));
+    assert!(
+        send(&node, packed(vec![b' '; 200 << 20]))
+            .refused(413)
+            .contains("unpacked")
+    );
 
     assert!(one_line_failure(job.push(&gateway.url, &other)).contains("token"));
     assert_eq!(node.list(""), json!([]));
@@ -55,10 +73,26 @@ fn push_fails_if_there_is_nowhere_to_store() {
     assert!(one_line_failure(job.push(&gateway.url, &token)).contains("--push"));
     let silent = Upstream::start();
     silent.write(String::new());
-    let flags = ["push", "--join", &silent.url, "--workspace", "shop", "--all", "--timeout", "1s"];
-    let failure =
-        one_line_failure(job.command(&flags).env("LOGGIA_TOKEN", &token).output().unwrap());
-    assert!(failure.contains("1 of 1 transcripts are not stored"), "{failure}");
+    let flags = [
+        "push",
+        "--join",
+        &silent.url,
+        "--workspace",
+        "shop",
+        "--all",
+        "--timeout",
+        "1s",
+    ];
+    let failure = one_line_failure(
+        job.command(&flags)
+            .env("LOGGIA_TOKEN", &token)
+            .output()
+            .unwrap(),
+    );
+    assert!(
+        failure.contains("1 of 1 transcripts are not stored"),
+        "{failure}"
+    );
 }
 
 #[test]
@@ -129,13 +163,20 @@ fn an_old_transcript_expires_and_returns_only_if_it_grows() {
 
         let gateway = hub.gateway(&["--keep-days", "7"]);
         let admin = gateway.with(&admin);
-        let expired =
-            || each(&admin.get("/api/v1/events?type=transcript.expired").ok(), "/session");
+        let expired = || {
+            each(
+                &admin.get("/api/v1/events?type=transcript.expired").ok(),
+                "/session",
+            )
+        };
         eventually(|| (expired() == [&*old.id]).then_some(()));
         stdout(job.push(&gateway.url, &token));
         assert_eq!(each(&admin.list(""), "/id"), [&*new.id]);
         old.say(&["resumed"]);
         stdout(job.push(&gateway.url, &token));
-        assert_eq!(contents(&admin.drain(&lines(&old.id), 0)), ["old", "resumed"]);
+        assert_eq!(
+            contents(&admin.drain(&lines(&old.id), 0)),
+            ["old", "resumed"]
+        );
     });
 }

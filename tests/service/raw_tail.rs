@@ -11,17 +11,33 @@ fn the_default_is_200_records_and_0_is_all() {
     let service = machine.serve(&[]);
     service.register(&transcript.id).ok();
     assert_eq!(service.said(REF), numbered(8800..9000));
-    for (query, count, truncated) in
-        [("tail=0", 9000, false), ("tail=9000", 9000, false), ("tail=8999", 8999, true)]
-    {
+    for (query, count, truncated) in [
+        ("tail=0", 9000, false),
+        ("tail=9000", 9000, false),
+        ("tail=8999", 8999, true),
+    ] {
         let tail = service.tail(query).ok();
-        assert_eq!(each(&tail["entries"], "/message/content"), numbered(9000 - count..9000));
-        assert_eq!((&tail["totalLines"], &tail["truncated"]), (&json!(9000), &json!(truncated)));
+        assert_eq!(
+            each(&tail["entries"], "/message/content"),
+            numbered(9000 - count..9000)
+        );
+        assert_eq!(
+            (&tail["totalLines"], &tail["truncated"]),
+            (&json!(9000), &json!(truncated))
+        );
     }
     transcript.say(&["one more"]);
-    assert_eq!(service.tail("tail=1").ok()["entries"][0]["message"]["content"], "one more");
+    assert_eq!(
+        service.tail("tail=1").ok()["entries"][0]["message"]["content"],
+        "one more"
+    );
     for bad in ["-1", "1.5", "many", "99999999999999999999"] {
-        assert!(service.tail(&format!("tail={bad}")).refused(400).contains("`tail`"));
+        assert!(
+            service
+                .tail(&format!("tail={bad}"))
+                .refused(400)
+                .contains("`tail`")
+        );
     }
 }
 
@@ -29,7 +45,9 @@ fn the_default_is_200_records_and_0_is_all() {
 fn a_recorded_file_comes_back_byte_for_byte_however_it_was_saved() {
     let machine = Machine::new();
     machine.load("2.1.358-tui");
-    let path = machine.root.join(format!("-home-dev-shop/{}.jsonl", scenario(21)));
+    let path = machine
+        .root
+        .join(format!("-home-dev-shop/{}.jsonl", scenario(21)));
     let clean = fs::read_to_string(&path).unwrap();
     let service = machine.serve(&[]);
     service.register(&scenario(21)).ok();
@@ -60,12 +78,22 @@ fn damage_stays_in_place_and_the_answer_parses_strictly() {
     let service = machine.serve(&[]);
     service.register(&transcript.id).ok();
     let entries = service.tail("").ok()["entries"].take();
-    let malformed =
-        json!([null, "not json", "[1]", "{\"n\":NaN}", null, null, null, "{\"half\":\"wri"]);
+    let malformed = json!([
+        null,
+        "not json",
+        "[1]",
+        "{\"n\":NaN}",
+        null,
+        null,
+        null,
+        "{\"half\":\"wri"
+    ]);
     assert_eq!(json!(each(&entries, "/malformed")), malformed);
     assert_eq!(entries[4]["t"], "\u{fffd} \u{fffd}");
     assert!(service.tail("").text().contains("{\"n\":1.50E+400}"));
-    let below = entries[6].pointer(&format!("/a{}", "/0".repeat(99))).unwrap();
+    let below = entries[6]
+        .pointer(&format!("/a{}", "/0".repeat(99)))
+        .unwrap();
     assert_eq!(*below, "[".repeat(4901) + &"]".repeat(4901));
 }
 
@@ -96,11 +124,16 @@ fn cursor_is_refused_by_name() {
     let transcript = machine.transcript(&["not Cursor's"]);
     let service = machine.serve(&[]);
     assert_eq!(
-        service.register_with(&transcript.id, json!({"harness": "cursor"})).ok()["harness"],
+        service
+            .register_with(&transcript.id, json!({"harness": "cursor"}))
+            .ok()["harness"],
         "cursor"
     );
     assert!(
-        service.tail("").refused(404).contains("Cursor keeps its chats in an undocumented store")
+        service
+            .tail("")
+            .refused(404)
+            .contains("Cursor keeps its chats in an undocumented store")
     );
 }
 
@@ -110,12 +143,21 @@ fn a_tail_that_was_asked_for_before_shows_an_edit_that_keeps_the_size_and_the_ti
     let transcript = machine.transcript(&numbered(0..200));
     let service = machine.serve(&[]);
     service.register(&transcript.id).ok();
-    let file = fs::File::options().write(true).open(&transcript.path).unwrap();
+    let file = fs::File::options()
+        .write(true)
+        .open(&transcript.path)
+        .unwrap();
     let modified = file.metadata().unwrap().modified().unwrap();
-    let (mut said, text) = (numbered(0..200), fs::read_to_string(&transcript.path).unwrap());
+    let (mut said, text) = (
+        numbered(0..200),
+        fs::read_to_string(&transcript.path).unwrap(),
+    );
     let at = text.find(&said[100]).unwrap() as u64;
     for letter in ["X", "Y", "Z"] {
-        assert_eq!([service.said(REF), service.said(REF)], [said.clone(), said.clone()]);
+        assert_eq!(
+            [service.said(REF), service.said(REF)],
+            [said.clone(), said.clone()]
+        );
         file.write_all_at(letter.as_bytes(), at).unwrap();
         file.set_modified(modified).unwrap();
         said[100].replace_range(..1, letter);

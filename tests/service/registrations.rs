@@ -12,7 +12,10 @@ const CLOSE: &str = "/api/v1/sessions/close";
 #[test]
 fn a_registrations_whole_life_survives_kill_9() {
     let machine = Machine::new();
-    let (work, review) = (machine.transcript(&["work"]), machine.transcript(&["review"]));
+    let (work, review) = (
+        machine.transcript(&["work"]),
+        machine.transcript(&["review"]),
+    );
     let service = machine.serve(&[]);
     assert_eq!(
         service.register("early").ok(),
@@ -21,27 +24,48 @@ fn a_registrations_whole_life_survives_kill_9() {
     assert!(service.register(&work.id).refused(400).contains("force"));
     for linked in [true, false] {
         assert_eq!(
-            service.post(LINK, json!({"ref": REF, "pullRequest": "#41"})).ok()["linked"],
+            service
+                .post(LINK, json!({"ref": REF, "pullRequest": "#41"}))
+                .ok()["linked"],
             linked
         );
     }
     service.register_with(&work.id, json!({"force": true})).ok();
     service
-        .post(LINK, json!({"ref": REF, "pullRequest": "42", "harnessSessionId": review.id}))
+        .post(
+            LINK,
+            json!({"ref": REF, "pullRequest": "42", "harnessSessionId": review.id}),
+        )
         .ok();
     for closed in [true, false] {
-        assert_eq!(service.post(CLOSE, json!({"ref": REF})).ok()["closed"], closed);
+        assert_eq!(
+            service.post(CLOSE, json!({"ref": REF})).ok()["closed"],
+            closed
+        );
     }
-    service.register_with("other", json!({"ref": "jira:SHOP-12"})).ok();
+    service
+        .register_with("other", json!({"ref": "jira:SHOP-12"}))
+        .ok();
     let before = service.get("/api/v1/sessions").ok();
     drop(service);
 
     let service = machine.serve(&[]);
     assert_eq!(service.get("/api/v1/sessions").ok(), before);
-    assert_eq!(each(&service.get("/api/v1/sessions?status=active").ok(), "/ref"), ["jira:SHOP-12"]);
-    let one = service.get("/api/v1/sessions/one?ref=github:octo/shop%2335").ok();
-    assert_eq!((&one["status"], &one["transcriptPath"]), (&json!("closed"), &json!(work.path)));
-    assert_eq!(each(&one["pullRequests"], "/ref"), ["github:octo/shop#41", "github:octo/shop#42"]);
+    assert_eq!(
+        each(&service.get("/api/v1/sessions?status=active").ok(), "/ref"),
+        ["jira:SHOP-12"]
+    );
+    let one = service
+        .get("/api/v1/sessions/one?ref=github:octo/shop%2335")
+        .ok();
+    assert_eq!(
+        (&one["status"], &one["transcriptPath"]),
+        (&json!("closed"), &json!(work.path))
+    );
+    assert_eq!(
+        each(&one["pullRequests"], "/ref"),
+        ["github:octo/shop#41", "github:octo/shop#42"]
+    );
     assert_eq!(service.said(REF), ["work"]);
     assert_eq!(service.said("github:octo/shop#41"), ["work"]);
     assert_eq!(service.said("github:octo/shop#42"), ["review"]);
@@ -57,10 +81,19 @@ fn of_racing_registrations_one_wins() {
         let racers: Vec<_> = (0..8)
             .map(|n| scope.spawn(move || service.register(&format!("s{n}")).status))
             .collect();
-        racers.into_iter().map(|racer| racer.join().unwrap()).collect()
+        racers
+            .into_iter()
+            .map(|racer| racer.join().unwrap())
+            .collect()
     });
-    let winners: Vec<_> = (0..8).filter(|&n| statuses[n] == 200).map(|n| format!("s{n}")).collect();
-    assert_eq!(each(&service.get("/api/v1/sessions").ok(), "/harnessSessionId"), winners);
+    let winners: Vec<_> = (0..8)
+        .filter(|&n| statuses[n] == 200)
+        .map(|n| format!("s{n}"))
+        .collect();
+    assert_eq!(
+        each(&service.get("/api/v1/sessions").ok(), "/harnessSessionId"),
+        winners
+    );
 }
 
 #[test]
@@ -84,17 +117,39 @@ fn a_mistake_names_its_field() {
             "{field}"
         );
     }
-    assert!(service.post(CLOSE, json!({})).refused(400).contains("`ref`"));
-    assert!(service.post(CLOSE, json!([REF])).refused(400).contains("object"));
-    service.post(LINK, json!({"ref": REF, "pullRequest": "41"})).refused(404);
+    assert!(
+        service
+            .post(CLOSE, json!({}))
+            .refused(400)
+            .contains("`ref`")
+    );
+    assert!(
+        service
+            .post(CLOSE, json!([REF]))
+            .refused(400)
+            .contains("object")
+    );
+    service
+        .post(LINK, json!({"ref": REF, "pullRequest": "41"}))
+        .refused(404);
     assert!(
         service
             .post(LINK, json!({"ref": REF, "pullRequest": "x"}))
             .refused(400)
             .contains("`pullRequest`")
     );
-    assert!(service.get("/api/v1/sessions?status=open").refused(400).contains("`status`"));
-    assert!(service.get("/api/v1/sessions/one").refused(400).contains("`ref`"));
+    assert!(
+        service
+            .get("/api/v1/sessions?status=open")
+            .refused(400)
+            .contains("`status`")
+    );
+    assert!(
+        service
+            .get("/api/v1/sessions/one")
+            .refused(400)
+            .contains("`ref`")
+    );
     assert_eq!(service.get("/api/v1/sessions?unknown=1").ok(), json!([]));
 }
 
@@ -110,7 +165,10 @@ fn the_command_registers_the_real_directory() {
         stdout(machine.run(&["register", REF, "--session", "s"])),
         format!("registered {REF} to session s\n")
     );
-    assert_eq!(service.get("/api/v1/sessions").ok()[0]["cwd"], json!(machine.home));
+    assert_eq!(
+        service.get("/api/v1/sessions").ok()[0]["cwd"],
+        json!(machine.home)
+    );
     assert!(one_line_failure(machine.run(&["register", REF, "--session", "t"])).contains("force"));
     let answer = stdout(machine.run(&[
         "register",

@@ -6,14 +6,16 @@ use crate::support::*;
 
 /// Who gets past authorisation. A route that is not named here fails the test.
 fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static str] {
-    const VALID: &[&str] = &["own", "viewer", "sibling", "read", "admin", "stranger", "member"];
+    const VALID: &[&str] = &[
+        "own", "viewer", "sibling", "read", "admin", "stranger", "member",
+    ];
     let reads = ["transcripts", "changes", "search", "usage"]
         .iter()
         .any(|name| path.starts_with(&format!("/api/v1/{name}")));
     match (method, path) {
-        ("get", "/api/v1/health") | ("post", "/api/v1/sign-in") => {
-            &["none", "revoked", "own", "viewer", "sibling", "read", "admin", "stranger", "member"]
-        }
+        ("get", "/api/v1/health") | ("post", "/api/v1/sign-in") => &[
+            "none", "revoked", "own", "viewer", "sibling", "read", "admin", "stranger", "member",
+        ],
         ("get", "/api/v1/openapi.json" | "/metrics" | "/api/v1/me") => VALID,
         ("post", "/api/v1/sign-in/codes") => &["admin", "stranger"],
         // Another org's admin sees only its own.
@@ -48,16 +50,21 @@ fn walk(service: &Service, callers: &[(&str, String)], on_gateway: bool) {
             ("{n}", "0"),
             ("{k}", "0"),
         ];
-        let path =
-            values.iter().fold(route.clone(), |path, (name, value)| path.replace(name, value));
+        let path = values.iter().fold(route.clone(), |path, (name, value)| {
+            path.replace(name, value)
+        });
         for method in item.as_object().unwrap().keys() {
             for (caller, token) in callers {
                 let request = service
                     .request(method.to_uppercase().parse::<Method>().unwrap(), &path)
                     .json(&json!({"id": "shop"}));
-                let response = if token.is_empty() { request } else { request.bearer_auth(token) }
-                    .send()
-                    .unwrap();
+                let response = if token.is_empty() {
+                    request
+                } else {
+                    request.bearer_auth(token)
+                }
+                .send()
+                .unwrap();
                 let status = response.status().as_u16();
                 let hidden =
                     status == 404 && response.text().unwrap().contains("has no workspace shop");
@@ -110,15 +117,23 @@ fn each_post_takes_a_json_object_and_no_other_route_takes_a_post() {
     let (own, service) = (machine.ask("workspace add shop"), machine.serve(&[]));
     let description = service.owner().get("/api/v1/openapi.json").ok();
     for (route, methods) in description["paths"].as_object().unwrap() {
-        let caller =
-            if route == "/registry/register" { service.with(&own) } else { service.owner() };
+        let caller = if route == "/registry/register" {
+            service.with(&own)
+        } else {
+            service.owner()
+        };
         let path = route.replace("{org}", "default").replace(['{', '}'], "");
         let as_text = Reply::to(caller.request(Method::POST, &path).body("{}"));
         if methods.get("post").is_none() {
             as_text.refused(405);
         } else {
             as_text.refused(415);
-            assert!(caller.post(&path, json!([null])).refused(400).contains("not a JSON object"));
+            assert!(
+                caller
+                    .post(&path, json!([null]))
+                    .refused(400)
+                    .contains("not a JSON object")
+            );
         }
     }
 }

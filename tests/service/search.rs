@@ -21,14 +21,20 @@ pub fn hits(caller: &Bearer, path: &str) -> Vec<Value> {
 }
 
 fn snippets(caller: &Bearer, query: &str) -> Vec<Value> {
-    each(&hits(caller, &format!("/api/v1/search?q={query}")).into(), "/snippet")
+    each(
+        &hits(caller, &format!("/api/v1/search?q={query}")).into(),
+        "/snippet",
+    )
 }
 
 #[test]
 fn words_phrases_and_filters() {
     let machine = Machine::new();
     let mut transcript = machine.transcript(&["Fix the Café total", "修改购物车的总价"]);
-    transcript.call("Write", json!({"file_path": "src/main.rs", "content": "fn deep_inside() {}"}));
+    transcript.call(
+        "Write",
+        json!({"file_path": "src/main.rs", "content": "fn deep_inside() {}"}),
+    );
     transcript.run("make", "\u{1b}[31mpanicked\u{1b}[0m at total", true);
     machine.transcript_in("/srv/other", &["another total"]);
     let service = machine.serve(&[]);
@@ -38,7 +44,10 @@ fn words_phrases_and_filters() {
         ("%22total+café%22", vec![]),
         ("购物车", vec!["修改购物车的总价"]),
         ("购车", vec![]),
-        ("deep_inside+src/main.rs", vec!["Write: src/main.rs fn deep_inside() {}"]),
+        (
+            "deep_inside+src/main.rs",
+            vec!["Write: src/main.rs fn deep_inside() {}"],
+        ),
         ("total&types=tool_result", vec!["panicked at total"]),
         ("total&cwd=/srv", vec!["another total"]),
         ("total&runtime=pi", vec![]),
@@ -47,8 +56,10 @@ fn words_phrases_and_filters() {
     ] {
         assert_eq!(snippets(&service.owner(), query), expected, "{query}");
     }
-    let hit =
-        &hits(&service.owner(), &format!("/api/v1/search?q=café&session={}", transcript.id))[0];
+    let hit = &hits(
+        &service.owner(),
+        &format!("/api/v1/search?q=café&session={}", transcript.id),
+    )[0];
     assert_eq!(
         (&hit["marks"], &hit["n"], &hit["title"]),
         (&json!([[8, 12]]), &json!(0), &json!("Fix the Café total"))
@@ -60,7 +71,11 @@ fn words_phrases_and_filters() {
             .refused(400)
             .contains("`q`")
     );
-    assert!(machine.ask("search panicked").ends_with("\n  panicked at total"));
+    assert!(
+        machine
+            .ask("search panicked")
+            .ends_with("\n  panicked at total")
+    );
 }
 
 #[test]
@@ -136,8 +151,10 @@ fn no_one_finds_more_than_they_may_read() {
         machine.transcript(&numbered(0..10));
         machine.transcript_in("/srv/private", &["prompt in private"]);
     }
-    let nodes =
-        [machines[0].join(&gateway, "a", &tokens[0]), machines[1].join(&gateway, "b", &tokens[1])];
+    let nodes = [
+        machines[0].join(&gateway, "a", &tokens[0]),
+        machines[1].join(&gateway, "b", &tokens[1]),
+    ];
     let all = hits(&gateway.with(&reader), "/api/v1/search?q=prompt");
     assert!(all.len() == 20 && all.is_sorted_by(|a, b| a["time"].as_str() >= b["time"].as_str()));
     assert_eq!(
@@ -145,7 +162,10 @@ fn no_one_finds_more_than_they_may_read() {
         json!(["down"])
     );
     assert_eq!(
-        each(&hits(&gateway.with(&tokens[0]), "/api/v1/search?q=prompt").into(), "/workspace"),
+        each(
+            &hits(&gateway.with(&tokens[0]), "/api/v1/search?q=prompt").into(),
+            "/workspace"
+        ),
         ["a"; 10]
     );
     assert_eq!(
@@ -155,11 +175,17 @@ fn no_one_finds_more_than_they_may_read() {
     assert_eq!(snippets(&nodes[0].owner(), "private").len(), 1);
 
     drop(nodes);
-    let (registered, node) = (machines[0].transcript(&["prompt for all"]), machines[0].serve(&[]));
+    let (registered, node) = (
+        machines[0].transcript(&["prompt for all"]),
+        machines[0].serve(&[]),
+    );
     node.register(&registered.id).ok();
     assert_eq!(snippets(&node.owner(), "prompt").len(), 12);
     assert_eq!(
-        each(&node.get("/api/v1/search?q=prompt").ok()["hits"], "/snippet"),
+        each(
+            &node.get("/api/v1/search?q=prompt").ok()["hits"],
+            "/snippet"
+        ),
         ["prompt for all"]
     );
 }

@@ -30,13 +30,25 @@ struct Client<'a> {
 
 impl Client<'_> {
     fn request(&self, path: &str) -> reqwest::blocking::RequestBuilder {
-        assert!(Instant::now() < self.deadline, "{}{path} never caught up", self.base);
+        assert!(
+            Instant::now() < self.deadline,
+            "{}{path} never caught up",
+            self.base
+        );
         sleep(PAUSE);
-        self.http.get(format!("{}{path}", self.base)).bearer_auth(self.token)
+        self.http
+            .get(format!("{}{path}", self.base))
+            .bearer_auth(self.token)
     }
 
     fn get(&self, path: &str) -> Option<Value> {
-        self.request(path).send().ok()?.error_for_status().ok()?.json().ok()
+        self.request(path)
+            .send()
+            .ok()?
+            .error_for_status()
+            .ok()?
+            .json()
+            .ok()
     }
 
     fn poll(&self) -> Vec<Value> {
@@ -55,9 +67,12 @@ impl Client<'_> {
     fn follow(&self) -> Vec<Value> {
         let (mut entries, mut last_id) = (Vec::new(), String::new());
         while entries.len() < self.total.load(SeqCst) {
-            let request =
-                self.request("/transcript/stream?since=0").header("Last-Event-ID", &last_id);
-            let Some(mut events) = Events::try_open(request) else { continue };
+            let request = self
+                .request("/transcript/stream?since=0")
+                .header("Last-Event-ID", &last_id);
+            let Some(mut events) = Events::try_open(request) else {
+                continue;
+            };
             let enough = entries.len() + 40;
             while entries.len() < enough.min(self.total.load(SeqCst))
                 && let Some((name, entry)) = events.event()
@@ -84,8 +99,10 @@ impl Client<'_> {
 
 /// Each record is written in two pieces.
 fn write(transcripts: &mut [Transcript], n: usize) {
-    let lines: Vec<_> =
-        transcripts.iter_mut().map(|each| each.prompt(&format!("prompt {n}")) + "\n").collect();
+    let lines: Vec<_> = transcripts
+        .iter_mut()
+        .map(|each| each.prompt(&format!("prompt {n}")) + "\n")
+        .collect();
     for piece in 0..2 {
         for (transcript, line) in transcripts.iter().zip(&lines) {
             transcript.append(<[_; 2]>::from(line.split_at(n % line.len()))[piece]);
@@ -105,10 +122,15 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
     };
     let (machines, listen) = ([hub, remote, pushing], format!("127.0.0.1:{}", free_port()));
     let (hub, url) = (&machines[0], format!("http://{listen}"));
-    let tokens = [hub.ask("workspace add remote"), hub.ask("workspace add pushed --push")];
+    let tokens = [
+        hub.ask("workspace add remote"),
+        hub.ask("workspace add pushed --push"),
+    ];
     let admin = hub.ask("token create --role admin");
     let start = |n: usize| {
-        let Some(node) = n.checked_sub(1) else { return hub.gateway(&["--listen", &listen]) };
+        let Some(node) = n.checked_sub(1) else {
+            return hub.gateway(&["--listen", &listen]);
+        };
         let flags = [
             "serve",
             "--join",
@@ -118,10 +140,16 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
             "--all",
             ["--keep", "--push"][node],
         ];
-        Service::start(machines[n].command(&flags).env("LOGGIA_TOKEN", &tokens[node]))
+        Service::start(
+            machines[n]
+                .command(&flags)
+                .env("LOGGIA_TOKEN", &tokens[node]),
+        )
     };
     let mut transcripts = [1, 1, 2, 2].map(|n| machines[n].transcript(&[""; 0]));
-    let ids = transcripts.each_ref().map(|transcript| transcript.id.clone());
+    let ids = transcripts
+        .each_ref()
+        .map(|transcript| transcript.id.clone());
     let mut services = [0, 1, 2].map(|n| Some(start(n)));
 
     let (total, began) = (AtomicUsize::new(usize::MAX), Instant::now());
@@ -157,7 +185,10 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
 
         let (mut random, mut round) = (TestRng::deterministic_rng(RngAlgorithm::ChaCha), 0);
         while round < 9 || began.elapsed() < half {
-            let (n, pause) = (round % 3, Duration::from_millis(300 + random.next_u64() % 900));
+            let (n, pause) = (
+                round % 3,
+                Duration::from_millis(300 + random.next_u64() % 900),
+            );
             match round / 3 % 3 {
                 0 => drop(services[n].take()),
                 1 => machines[n].with_its_disk_full(|| sleep(pause)),
@@ -169,23 +200,40 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         }
         for _ in 0..6 {
             sleep(half / 6);
-            samples.push(services.each_ref().map(|service| service.as_ref().unwrap().footprint()));
+            samples.push(
+                services
+                    .each_ref()
+                    .map(|service| service.as_ref().unwrap().footprint()),
+            );
         }
         drop(running);
         readers.map(|(polled, followed, browsed)| {
-            (polled.join().unwrap(), followed.join().unwrap(), browsed.join().unwrap())
+            (
+                polled.join().unwrap(),
+                followed.join().unwrap(),
+                browsed.join().unwrap(),
+            )
         })
     });
 
-    let (gateway, written) = (services[0].as_ref().unwrap().with(&admin), total.load(SeqCst) / 2);
+    let (gateway, written) = (
+        services[0].as_ref().unwrap().with(&admin),
+        total.load(SeqCst) / 2,
+    );
     for ((polled, followed, browsed), (workspace, ids)) in
         outcomes.iter().zip(WORKSPACES.iter().zip(ids.chunks(2)))
     {
         assert!(polled == followed, "{workspace}");
         for id in ids {
-            let own: Value =
-                polled.iter().filter(|entry| entry["session"] == *id).cloned().collect();
-            assert!(contents(&own) == numbered(0..written), "{id} in {workspace}");
+            let own: Value = polled
+                .iter()
+                .filter(|entry| entry["session"] == *id)
+                .cloned()
+                .collect();
+            assert!(
+                contents(&own) == numbered(0..written),
+                "{id} in {workspace}"
+            );
         }
         for n in (0..written).step_by(written / 10) {
             let path = format!("/workspaces/{workspace}/search?q=prompt+{n}");
@@ -194,15 +242,22 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         let audited = answered_paths(&gateway, workspace);
         assert!(browsed.len() > 10);
         assert!(
-            browsed.iter().all(|path| audited.contains(&format!("/workspaces/{workspace}{path}")))
+            browsed
+                .iter()
+                .all(|path| audited.contains(&format!("/workspaces/{workspace}{path}")))
         );
     }
-    machines.iter().for_each(|machine| drop(machine.ask("audit verify")));
+    machines
+        .iter()
+        .for_each(|machine| drop(machine.ask("audit verify")));
     println!(
         "{written} entries in each of 4 files; megabytes and open files of the gateway and the nodes: {samples:?}"
     );
     for (midway, last) in samples[2].iter().zip(samples[5]) {
-        assert!(last.0 <= midway.0 + 24 && last.1 <= midway.1 + 20, "{samples:?}");
+        assert!(
+            last.0 <= midway.0 + 24 && last.1 <= midway.1 + 20,
+            "{samples:?}"
+        );
     }
 }
 
@@ -214,8 +269,11 @@ fn answered_paths(admin: &Bearer, workspace: &str) -> HashSet<String> {
                 "/admin/orgs/default/audit-logs?workspace={workspace}&limit=1000&after={cursor}"
             ))
             .ok();
-        let answered =
-            log["events"].as_array().unwrap().iter().filter(|event| event["status"] == 200);
+        let answered = log["events"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|event| event["status"] == 200);
         paths.extend(answered.map(|event| event["path"].as_str().unwrap().to_owned()));
         after = log["next"].as_str().map(Into::into);
     }

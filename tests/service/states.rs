@@ -17,10 +17,15 @@ fn plainly(state: &str) -> (Value, Value) {
 fn a_question_waits_until_it_is_answered() {
     let machine = Machine::new();
     let (service, mut transcript) = (machine.serve(&[]), machine.transcript(&["go"]));
-    let call = transcript
-        .call("AskUserQuestion", json!({"questions": [{"question": "Drop\nthe table?"}]}));
+    let call = transcript.call(
+        "AskUserQuestion",
+        json!({"questions": [{"question": "Drop\nthe table?"}]}),
+    );
     transcript.run("ls", "", false);
-    assert_eq!(verdict(&service, &transcript), (json!("waiting"), json!("Drop the table?")));
+    assert_eq!(
+        verdict(&service, &transcript),
+        (json!("waiting"), json!("Drop the table?"))
+    );
     assert!(
         machine
             .ask("ls")
@@ -67,7 +72,10 @@ fn an_api_error_is_stuck_only_while_it_is_the_last_entry() {
         "{}\n",
         json!({"type": "system", "subtype": "api_error", "error": {"status": 529}})
     ));
-    assert_eq!(verdict(&service, &transcript), (json!("stuck"), json!("API Error: 529")));
+    assert_eq!(
+        verdict(&service, &transcript),
+        (json!("stuck"), json!("API Error: 529"))
+    );
     transcript.answer("Done.");
     assert_eq!(verdict(&service, &transcript), plainly("idle"));
 }
@@ -85,7 +93,9 @@ fn silence_alone_is_pushed_as_a_change_and_a_subagent_breaks_it() {
         (&json!("Silent for over 2s, in Agent: look"), &json!(true))
     );
 
-    transcript.subagent("a", json!({"toolUseId": call})).call("Bash", json!({"command": "make"}));
+    transcript
+        .subagent("a", json!({"toolUseId": call}))
+        .call("Bash", json!({"command": "make"}));
     changes.summary_of(&transcript.id, |summary| {
         summary["reason"] == "Silent for over 2s, in Bash: make"
     });

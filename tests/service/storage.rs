@@ -22,10 +22,19 @@ fn an_org_is_administered_over_http() {
             false
         );
         assert!(add(json!({"id": "shop"})).refused(400).contains("already"));
-        assert!(add(json!({"id": "host", "cwd": "/"})).refused(400).contains("cwd"));
-        stranger.post("/admin/orgs/acme/workspaces", json!({"id": "shop"})).ok();
+        assert!(
+            add(json!({"id": "host", "cwd": "/"}))
+                .refused(400)
+                .contains("cwd")
+        );
+        stranger
+            .post("/admin/orgs/acme/workspaces", json!({"id": "shop"}))
+            .ok();
         assert_eq!(
-            each(&admin.get(&format!("{ORG}/workspaces")).ok()["workspaces"], "/runtime"),
+            each(
+                &admin.get(&format!("{ORG}/workspaces")).ok()["workspaces"],
+                "/runtime"
+            ),
             ["cursor"]
         );
 
@@ -36,28 +45,46 @@ fn an_org_is_administered_over_http() {
                 .contains("expires")
         );
         let made = create(json!({"role": "read", "workspace": "shop", "expires": "30d"})).ok();
-        let (id, viewer) =
-            (made["id"].as_str().unwrap(), gateway.with(made["token"].as_str().unwrap()));
+        let (id, viewer) = (
+            made["id"].as_str().unwrap(),
+            gateway.with(made["token"].as_str().unwrap()),
+        );
         (0..3).for_each(|_| drop(viewer.get(FEED).ok()));
         assert!(!admin.get(&format!("{ORG}/tokens")).text().contains("lga_"));
-        stranger.delete(&format!("/admin/orgs/acme/tokens/{id}")).refused(404);
+        stranger
+            .delete(&format!("/admin/orgs/acme/tokens/{id}"))
+            .refused(404);
         admin.delete(&format!("{ORG}/tokens/{id}")).ok();
         viewer.get(FEED).refused(401);
 
         let logs = |query: String| admin.get(&format!("{ORG}/audit-logs?{query}")).ok();
         let first = logs(format!("actor={id}&workspace=shop&limit=2"));
-        let rest = logs(format!("actor={id}&after={}", first["next"].as_str().unwrap()));
+        let rest = logs(format!(
+            "actor={id}&after={}",
+            first["next"].as_str().unwrap()
+        ));
         assert_eq!(
-            (each(&first["events"], "/path"), each(&rest["events"], "/path"), rest.get("next")),
+            (
+                each(&first["events"], "/path"),
+                each(&rest["events"], "/path"),
+                rest.get("next")
+            ),
             (vec![json!(FEED); 2], vec![json!(FEED)], None)
         );
         assert!(first["events"][0]["id"].as_u64() > first["events"][1]["id"].as_u64());
-        for empty in ["to=2001-01-01T00:00:00Z", "from=2999-01-01T00:00:00Z", "actor=%00'"] {
+        for empty in [
+            "to=2001-01-01T00:00:00Z",
+            "from=2999-01-01T00:00:00Z",
+            "actor=%00'",
+        ] {
             assert_eq!(logs(empty.into())["events"], json!([]));
         }
         assert!(
-            !each(&stranger.get("/admin/orgs/acme/audit-logs").ok()["events"], "/actor")
-                .contains(&json!(id))
+            !each(
+                &stranger.get("/admin/orgs/acme/audit-logs").ok()["events"],
+                "/actor"
+            )
+            .contains(&json!(id))
         );
         admin.delete(&format!("{ORG}/workspaces/shop")).ok();
         admin.get(FEED).refused(404);
@@ -132,7 +159,9 @@ fn pruning_leaves_the_chain_verifiable_and_never_hides_a_change() {
             }
             let admin = stdout(run(&["token", "create", "--role", "admin"]));
             let gateway = Service::start(
-                machine.command(&["gateway"]).env("LOGGIA_AUDIT_KEY", "5e".repeat(32)),
+                machine
+                    .command(&["gateway"])
+                    .env("LOGGIA_AUDIT_KEY", "5e".repeat(32)),
             );
             let old = || {
                 gateway

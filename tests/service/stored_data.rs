@@ -8,8 +8,16 @@ use std::{fs, path::Path};
 use crate::{search::hits, support::*};
 
 /// These depend on the day, on where the test runs, or on what was asked since.
-const PASSING: [&str; 8] =
-    ["state", "reason", "since", "inferred", "live", "path", "transcriptPath", "indexing"];
+const PASSING: [&str; 8] = [
+    "state",
+    "reason",
+    "since",
+    "inferred",
+    "live",
+    "path",
+    "transcriptPath",
+    "indexing",
+];
 
 fn start(machine: &Machine, verb: &[&str]) -> Service {
     Service::start(machine.command(verb).args(["--audit-days", "99999"]))
@@ -23,7 +31,10 @@ fn still_holds(then: &Value, now: &Value) -> bool {
             .all(|(name, value)| PASSING.contains(&&**name) || still_holds(value, &now[name])),
         (Value::Array(then), Value::Array(now)) => {
             then.len() == now.len()
-                && then.iter().zip(now).all(|(then, now)| still_holds(then, now))
+                && then
+                    .iter()
+                    .zip(now)
+                    .all(|(then, now)| still_holds(then, now))
         }
         _ => then == now,
     }
@@ -33,8 +44,13 @@ fn answer(service: &Service, token: &str, path: &str) -> Value {
     eventually(|| {
         let reply = service.with(token).get(path);
         let body: Value = serde_json::from_slice(&reply.body).unwrap();
-        (body["indexing"] != true)
-            .then(|| if reply.status == 200 { body } else { reply.status.into() })
+        (body["indexing"] != true).then(|| {
+            if reply.status == 200 {
+                body
+            } else {
+                reply.status.into()
+            }
+        })
     })
 }
 
@@ -42,8 +58,11 @@ fn check(machine: &Machine, verb: &[&str], answers: &Path) {
     let saved: Value = serde_json::from_slice(&fs::read(answers).unwrap()).unwrap();
     let service = start(machine, verb);
     for asked in saved["answers"].as_array().unwrap() {
-        let now =
-            answer(&service, asked["token"].as_str().unwrap(), asked["path"].as_str().unwrap());
+        let now = answer(
+            &service,
+            asked["token"].as_str().unwrap(),
+            asked["path"].as_str().unwrap(),
+        );
         assert!(still_holds(&asked["answer"], &now), "{asked}\nis now {now}");
     }
     fs::write(machine.home.join("heads"), saved["heads"].as_str().unwrap()).unwrap();
@@ -52,16 +71,30 @@ fn check(machine: &Machine, verb: &[&str], answers: &Path) {
 
 #[test]
 fn every_release_opens_whole() {
-    for release in fs::read_dir(fixture("stored")).unwrap().map(|entry| entry.unwrap().path()) {
+    for release in fs::read_dir(fixture("stored"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
         let machine = Machine::new();
         copy(&release.join("data"), &machine.data);
         copy(&release.join("projects"), &machine.root);
         check(&machine, &["serve", "--keep"], &release.join("node.json"));
         if let Some(postgres) = Postgres::start() {
             let dump = release.join("postgres.sql");
-            postgres
-                .client("psql", &["-X", "--set=ON_ERROR_STOP=1", "--file", dump.to_str().unwrap()]);
-            check(&Machine::on(&postgres), &["gateway"], &release.join("gateway.json"));
+            postgres.client(
+                "psql",
+                &[
+                    "-X",
+                    "--set=ON_ERROR_STOP=1",
+                    "--file",
+                    dump.to_str().unwrap(),
+                ],
+            );
+            check(
+                &Machine::on(&postgres),
+                &["gateway"],
+                &release.join("gateway.json"),
+            );
         }
     }
 }
@@ -70,17 +103,24 @@ fn every_release_opens_whole() {
 fn fill_a_gateway(hub: &Machine, gateway: &Service) -> (String, Vec<(String, String)>) {
     let (admin, job) = (hub.ask("token create --role admin"), Machine::new());
     let pusher = hub.ask("workspace add shop --push");
-    let (mut rewritten, deleted) =
-        (job.transcript(&["first edition"]), job.transcript(&["unwanted"]));
+    let (mut rewritten, deleted) = (
+        job.transcript(&["first edition"]),
+        job.transcript(&["unwanted"]),
+    );
     let mut parent = job.transcript(&["Fix the café's total"]);
     parent.run("cargo test", "1 failed", true);
     let call = parent.call("Agent", json!({"prompt": "Look"}));
-    parent.subagent("a1", json!({"toolUseId": call})).say(&["Look"]);
+    parent
+        .subagent("a1", json!({"toolUseId": call}))
+        .say(&["Look"]);
     parent.write("assistant", json!({"id": "m", "model": "mock", "content": [{"type": "text", "text": "Done"}], "usage": {"input_tokens": 3, "output_tokens": 5}}));
     stdout(job.push(&gateway.url, &pusher));
     rewritten.replace(&["second edition"]);
     stdout(job.push(&gateway.url, &pusher));
-    gateway.with(&admin).delete(&format!("/workspaces/shop/transcripts/{}", deleted.id)).ok();
+    gateway
+        .with(&admin)
+        .delete(&format!("/workspaces/shop/transcripts/{}", deleted.id))
+        .ok();
 
     let node = hub.ask("workspace add box --org acme");
     gateway
@@ -90,11 +130,16 @@ fn fill_a_gateway(hub: &Machine, gateway: &Service) -> (String, Vec<(String, Str
             json!({"id": "box", "url": "http://127.0.0.1:9", "readKey": "key"}),
         )
         .ok();
-    let revoked =
-        gateway.with(&admin).post("/admin/orgs/default/tokens", json!({"role": "read"})).ok();
+    let revoked = gateway
+        .with(&admin)
+        .post("/admin/orgs/default/tokens", json!({"role": "read"}))
+        .ok();
     gateway
         .with(&admin)
-        .delete(&format!("/admin/orgs/default/tokens/{}", revoked["id"].as_str().unwrap()))
+        .delete(&format!(
+            "/admin/orgs/default/tokens/{}",
+            revoked["id"].as_str().unwrap()
+        ))
         .ok();
 
     let viewer = hub.ask("token create --role read --workspace shop");
@@ -102,7 +147,10 @@ fn fill_a_gateway(hub: &Machine, gateway: &Service) -> (String, Vec<(String, Str
         (revoked["token"].as_str().unwrap().into(), FEED.into()),
         (pusher.clone(), format!("{FEED}?since=0")),
         (pusher, format!("{FEED}?since=0&types=agent,tool_result")),
-        (hub.ask("token create --role admin --org acme"), "/admin/orgs/acme/workspaces".into()),
+        (
+            hub.ask("token create --role admin --org acme"),
+            "/admin/orgs/acme/workspaces".into(),
+        ),
         (admin.clone(), "/admin/orgs/default/workspaces".into()),
         (
             admin.clone(),
@@ -138,7 +186,10 @@ fn save_answers(machine: &Machine, service: Service, asks: Vec<(String, String)>
     service.terminate();
     fs::write(
         file,
-        format!("{:#}\n", json!({"heads": machine.ask("audit verify"), "answers": answers})),
+        format!(
+            "{:#}\n",
+            json!({"heads": machine.ask("audit verify"), "answers": answers})
+        ),
     )
     .unwrap();
 }
@@ -152,8 +203,10 @@ fn write_what_this_version_stores() {
 
     let machine = Machine::new();
     let local = machine.ask(&format!("workspace add here --cwd {CWD}"));
-    let (mut stays, goes) =
-        (machine.transcript(&["stays"]), machine.transcript_in("/other", &["outlives its file"]));
+    let (mut stays, goes) = (
+        machine.transcript(&["stays"]),
+        machine.transcript_in("/other", &["outlives its file"]),
+    );
     let node = start(&machine, &["serve", "--keep"]);
     node.register(&stays.id).ok();
     node.post(
@@ -161,8 +214,11 @@ fn write_what_this_version_stores() {
         json!({"ref": REF, "pullRequest": "41", "harnessSessionId": goes.id}),
     )
     .ok();
-    node.post("/api/v1/sessions/close", json!({"ref": REF})).ok();
-    let mut feed = node.with(&local).stream("/workspaces/here/transcript/stream");
+    node.post("/api/v1/sessions/close", json!({"ref": REF}))
+        .ok();
+    let mut feed = node
+        .with(&local)
+        .stream("/workspaces/here/transcript/stream");
     machine.transcript(&["a second session"]);
     feed.said(1);
     stays.say(&["goes on"]);
@@ -181,7 +237,10 @@ fn write_what_this_version_stores() {
     let pages = [&stays, &goes].map(|each| format!("transcripts/{}/lines", each.id));
     let others = ["sessions", "transcripts", "search?q=outlives"].map(String::from);
     asks.extend(
-        pages.iter().chain(&others).map(|route| (admin.clone(), format!("/api/v1/{route}"))),
+        pages
+            .iter()
+            .chain(&others)
+            .map(|route| (admin.clone(), format!("/api/v1/{route}"))),
     );
     asks.push((local, "/workspaces/here/transcript?since=0".into()));
     asks.push((admin, "/admin/orgs/default/tokens".into()));
@@ -200,7 +259,9 @@ fn write_what_this_version_stores() {
         .filter(|line| !(line.is_empty() || line.starts_with("--") || line.contains("restrict ")));
     fs::write(
         release.join("postgres.sql"),
-        statements.map(|line| format!("{line}\n")).collect::<String>(),
+        statements
+            .map(|line| format!("{line}\n"))
+            .collect::<String>(),
     )
     .unwrap();
 }

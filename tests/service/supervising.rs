@@ -19,15 +19,22 @@ pub fn call(caller: &Bearer, name: &str, arguments: Value) -> Value {
 fn answers_fit_their_budget_and_say_where_to_go_on() {
     let machine = Machine::new();
     let ids: Vec<_> = (0..12)
-        .map(|n| machine.transcript(&[format!("{n} {}", "word ".repeat(2000))]).id)
+        .map(|n| {
+            machine
+                .transcript(&[format!("{n} {}", "word ".repeat(2000))])
+                .id
+        })
         .collect();
     let service = machine.serve(&[]);
     crate::search::hits(&service.owner(), "/api/v1/search?q=word");
-    for (tool, field, id) in
-        [("list_transcripts", "transcripts", "/id"), ("search_transcripts", "hits", "/session")]
-    {
-        let (mut arguments, mut seen) =
-            (json!({"q": "word", "maxBytes": 3000, "after": ""}), Vec::new());
+    for (tool, field, id) in [
+        ("list_transcripts", "transcripts", "/id"),
+        ("search_transcripts", "hits", "/session"),
+    ] {
+        let (mut arguments, mut seen) = (
+            json!({"q": "word", "maxBytes": 3000, "after": ""}),
+            Vec::new(),
+        );
         while !arguments["after"].is_null() {
             let answer = call(&service.owner(), tool, arguments.clone());
             assert!(answer.to_string().len() <= 3000);
@@ -43,19 +50,28 @@ fn answers_fit_their_budget_and_say_where_to_go_on() {
         json!({"id": ids[0], "maxBytes": 2000, "types": ["user"]}),
     );
     assert!(page.to_string().len() <= 2000 && page["lines"][0]["cut"].is_u64());
-    assert_eq!(service.tool("read_transcript", json!({"id": ids[0]}))["isError"], true);
+    assert_eq!(
+        service.tool("read_transcript", json!({"id": ids[0]}))["isError"],
+        true
+    );
 }
 
 #[test]
 fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
     let (hub, machine) = (Machine::new(), Machine::new());
-    let (token, admin) = (hub.ask("workspace add shop"), hub.ask("token create --role admin"));
+    let (token, admin) = (
+        hub.ask("workspace add shop"),
+        hub.ask("token create --role admin"),
+    );
     let mut transcript = machine.transcript(&["go"]);
     transcript.answer("It runs in the background.");
     let mut subagent = transcript.subagent("a", json!({}));
     subagent.say(&["look"]);
     let gateway = hub.gateway(&[]);
-    let (_node, id) = (machine.join(&gateway, "shop", &token), transcript.id.clone());
+    let (_node, id) = (
+        machine.join(&gateway, "shop", &token),
+        transcript.id.clone(),
+    );
     let wait = |mut arguments: Value| {
         arguments["id"] = json!(id);
         call(&gateway.with(&admin), "wait_for", arguments)
@@ -67,11 +83,18 @@ fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
     );
 
     std::thread::scope(|threads| {
-        let [idle, text] =
-            [json!({"state": "idle", "since": 1}), json!({"text": "ALL green", "since": 2})]
-                .map(|asked| threads.spawn(|| wait(asked)));
+        let [idle, text] = [
+            json!({"state": "idle", "since": 1}),
+            json!({"text": "ALL green", "since": 2}),
+        ]
+        .map(|asked| threads.spawn(|| wait(asked)));
         eventually(|| {
-            gateway.with(&admin).get("/metrics").text().contains("loggia_streams 2").then_some(())
+            gateway
+                .with(&admin)
+                .get("/metrics")
+                .text()
+                .contains("loggia_streams 2")
+                .then_some(())
         });
         transcript.answer("Not yet.");
         transcript.answer("All green.");
@@ -83,8 +106,10 @@ fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
             ["It runs in the background.", "Not yet.", "All green."]
         );
     });
-    let event =
-        &gateway.with(&admin).get("/admin/orgs/default/audit-logs?limit=1").ok()["events"][0];
+    let event = &gateway
+        .with(&admin)
+        .get("/admin/orgs/default/audit-logs?limit=1")
+        .ok()["events"][0];
     assert_eq!(
         (&event["tool"], &event["session"], &event["workspace"]),
         (&json!("wait_for"), &json!(id), &json!("shop"))
@@ -95,15 +120,23 @@ fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
 fn the_official_client_drives_every_tool() {
     let python = || {
         let mut command = Command::new("python3");
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap());
         command
     };
-    if !python().args(["-c", "import mcp"]).output().is_ok_and(|output| output.status.success()) {
+    if !python()
+        .args(["-c", "import mcp"])
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
         return skip("the official MCP client, since `import mcp` fails in python3");
     }
     let (hub, machine) = (Machine::new(), Machine::new());
-    let (token, mut transcript) =
-        (hub.ask("workspace add shop"), machine.transcript(&["find the zebra"]));
+    let (token, mut transcript) = (
+        hub.ask("workspace add shop"),
+        machine.transcript(&["find the zebra"]),
+    );
     transcript.answer("Found.");
     let gateway = hub.gateway(&[]);
     let node = machine.join(&gateway, "shop", &token);
@@ -114,9 +147,10 @@ fn the_official_client_drives_every_tool() {
         )
         .ok();
     crate::search::hits(&node.owner(), "/api/v1/search?q=zebra");
-    for (service, token, registered) in
-        [(&node, node.owner().token, "ok"), (&gateway, token, "refused")]
-    {
+    for (service, token, registered) in [
+        (&node, node.owner().token, "ok"),
+        (&gateway, token, "refused"),
+    ] {
         let mut client = python();
         client.args([
             concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp_client.py"),
@@ -124,8 +158,16 @@ fn the_official_client_drives_every_tool() {
             &service.url,
             REF,
         ]);
-        let printed =
-            stdout(client.env("LOGGIA_TOKEN", token).env("HOME", &hub.home).output().unwrap());
-        assert_eq!(printed, format!("idle Found. True 0 {registered} {registered}\n").repeat(2));
+        let printed = stdout(
+            client
+                .env("LOGGIA_TOKEN", token)
+                .env("HOME", &hub.home)
+                .output()
+                .unwrap(),
+        );
+        assert_eq!(
+            printed,
+            format!("idle Found. True 0 {registered} {registered}\n").repeat(2)
+        );
     }
 }

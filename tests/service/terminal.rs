@@ -58,7 +58,11 @@ fn ids_are_found_by_their_start() {
         listed.starts_with("ID ") && listed.contains(&format!("{}.a19cc", scenario(6))),
         "{listed}"
     );
-    assert!(machine.ask(&format!("tail {}.a19", scenario(6))).contains("call "));
+    assert!(
+        machine
+            .ask(&format!("tail {}.a19", scenario(6)))
+            .contains("call ")
+    );
     assert!(one_line_failure(machine.run(&["tail", "0000"])).contains("give more of it"));
     assert!(one_line_failure(machine.run(&["tail", "ffff"])).contains("loggia ls"));
 }
@@ -71,7 +75,9 @@ fn following_waits_for_a_session_and_outlives_the_service() {
     let followers = [&[][..], &["--workspace", "shop"]]
         .map(|flags| Running::start(machine.command(&["tail", "-f"]).args(flags)));
     let expect = |text| {
-        followers.iter().for_each(|follower| assert!(follower.line().unwrap().ends_with(text)))
+        followers
+            .iter()
+            .for_each(|follower| assert!(follower.line().unwrap().ends_with(text)))
     };
     let mut transcript = machine.transcript(&["one"]);
     expect("one");

@@ -35,7 +35,10 @@ static LAYOUT: Layout = Layout {
 pub(super) struct ClaudeCode;
 
 fn subagent_id(top: &SessionId, agent: &str) -> Option<SessionId> {
-    format!("{top}.{agent}").parse().ok().filter(|_| !agent.is_empty())
+    format!("{top}.{agent}")
+        .parse()
+        .ok()
+        .filter(|_| !agent.is_empty())
 }
 
 impl Harness for ClaudeCode {
@@ -55,7 +58,9 @@ impl Harness for ClaudeCode {
         let names = file.names();
         let stem = names.last()?.strip_suffix(".jsonl")?;
         let own = || stem.parse().ok().map(Identity::top_level);
-        let Some(agent) = stem.strip_prefix("agent-") else { return own() };
+        let Some(agent) = stem.strip_prefix("agent-") else {
+            return own();
+        };
         let top: SessionId = if names.len() > 2 {
             names[1].parse().ok()?
         } else {
@@ -91,10 +96,13 @@ impl Harness for ClaudeCode {
             Side::Origin => {
                 let (name, folders) = names.split_last()?;
                 let meta = format!("{}.meta.json", name.strip_suffix(".jsonl")?);
-                file.root().locate(&[folders, &[&meta]].concat()).filter(|_| folders.len() > 1)
+                file.root()
+                    .locate(&[folders, &[&meta]].concat())
+                    .filter(|_| folders.len() > 1)
             }
             Side::Output(name) => {
-                file.root().locate(&[names[0], identity.top.as_str(), "tool-results", name])
+                file.root()
+                    .locate(&[names[0], identity.top.as_str(), "tool-results", name])
             }
             Side::Notes => file.root().locate(&[names[0], "memory"]),
         }
@@ -109,7 +117,9 @@ impl Harness for ClaudeCode {
     }
 
     fn read<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
-        object(text).as_mut().map(|line| records::read(line, identity, detail))
+        object(text)
+            .as_mut()
+            .map(|line| records::read(line, identity, detail))
     }
 
     fn status_root(&self, root: &Root) -> Option<Root> {

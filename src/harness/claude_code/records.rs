@@ -65,13 +65,21 @@ pub(super) fn read<'a>(line: &mut Line<'a>, identity: &Identity, detail: Detail)
                 record.parts.extend(part);
             }
         }
-        "custom-title" => facts
-            .extend(line.custom_title.string().map(|title| Fact::Title(TitleRank::Chosen, title))),
-        "ai-title" => facts
-            .extend(line.ai_title.string().map(|title| Fact::Title(TitleRank::Generated, title))),
+        "custom-title" => facts.extend(
+            line.custom_title
+                .string()
+                .map(|title| Fact::Title(TitleRank::Chosen, title)),
+        ),
+        "ai-title" => facts.extend(
+            line.ai_title
+                .string()
+                .map(|title| Fact::Title(TitleRank::Generated, title)),
+        ),
         "cost-state" => facts.extend(line.total_cost_usd.parse().map(Fact::CostUsd)),
         name if SILENT.contains(&name)
-            || SILENT_FAMILIES.iter().any(|family| name.starts_with(family)) => {}
+            || SILENT_FAMILIES
+                .iter()
+                .any(|family| name.starts_with(family)) => {}
         name => facts.push(Fact::Unknown(name.into())),
     }
     record
@@ -87,26 +95,35 @@ fn user<'a>(
     if let Shape::Array(blocks) = &mut content {
         let extra = std::mem::take(&mut line.tool_use_result).or_empty();
         let results = blocks.extract_if(.., |block| block.r#type.str() == "tool_result");
-        record.parts.extend(results.map(|block| result(block, detail)));
+        record
+            .parts
+            .extend(results.map(|block| result(block, detail)));
         // What `toolUseResult` adds is about one result, and does not say which.
         if let [only] = &mut record.parts[..] {
             attach_output_file(only, &extra);
             let started =
                 subagent_id(&identity.top, &extra.agent_id.str()).zip(only.entry.tool.as_ref());
-            record.facts.extend(
-                started
-                    .map(|(id, call)| Fact::Subagent { call: call.id.clone(), id: id.to_string() }),
-            );
+            record
+                .facts
+                .extend(started.map(|(id, call)| Fact::Subagent {
+                    call: call.id.clone(),
+                    id: id.to_string(),
+                }));
         }
     }
     let has_results = !record.parts.is_empty();
     let (part, turn) = said(line, content);
-    let turn =
-        if has_results && turn != Some(TurnEvent::Ended) { Some(TurnEvent::WentOn) } else { turn };
+    let turn = if has_results && turn != Some(TurnEvent::Ended) {
+        Some(TurnEvent::WentOn)
+    } else {
+        turn
+    };
     record.parts.extend(part);
     record.facts.extend(turn.map(Fact::Turn));
     if !has_results {
-        record.facts.extend(line.version.string().map(Fact::Version));
+        record
+            .facts
+            .extend(line.version.string().map(Fact::Version));
     }
 }
 
@@ -116,9 +133,15 @@ fn said<'a>(line: &Line, content: Content<'a>) -> (Option<Part<'a>>, Option<Turn
         return (None, None);
     }
     let (part, turn) = if line.is_compact_summary.is_true() {
-        (Part::of_kind(Kind::Summary, user_text::joined(&texts)), None)
+        (
+            Part::of_kind(Kind::Summary, user_text::joined(&texts)),
+            None,
+        )
     } else if line.is_meta.is_true() {
-        (Part::of_kind(Kind::Context, user_text::joined(&texts)), None)
+        (
+            Part::of_kind(Kind::Context, user_text::joined(&texts)),
+            None,
+        )
     } else {
         user_text::read(&texts, !images.is_empty())
     };
@@ -141,9 +164,12 @@ fn texts_and_images(content: Content<'_>) -> (Vec<Cow<'_, str>>, Vec<EncodedImag
                     }
                     "text" => texts.push(block.text.str()),
                     "tool_reference" => texts.push(block.tool_name.str()),
-                    other => {
-                        texts.push(block.text.text().unwrap_or_else(|| format!("[{other}]").into()))
-                    }
+                    other => texts.push(
+                        block
+                            .text
+                            .text()
+                            .unwrap_or_else(|| format!("[{other}]").into()),
+                    ),
                 }
             }
         }
@@ -153,7 +179,11 @@ fn texts_and_images(content: Content<'_>) -> (Vec<Cow<'_, str>>, Vec<EncodedImag
 }
 
 fn result(block: Block<'_>, detail: Detail) -> Part<'_> {
-    let content = if detail == Detail::Full { block.content.parse() } else { None };
+    let content = if detail == Detail::Full {
+        block.content.parse()
+    } else {
+        None
+    };
     let (texts, images) = texts_and_images(content.unwrap_or_default());
     Part {
         images,
@@ -175,10 +205,15 @@ fn attach_output_file(part: &mut Part, extra: &ToolUseResult) {
 
 fn assistant<'a>(record: &mut Record<'a>, line: &Line, message: Message<'a>, detail: Detail) {
     if message.model.str() == "<synthetic>" || line.is_api_error_message.is_true() {
-        let kind = if line.is_api_error_message.is_true() { Kind::Error } else { Kind::Notice };
-        record
-            .parts
-            .push(Part::of_kind(kind, user_text::joined(&texts_and_images(message.content).0)));
+        let kind = if line.is_api_error_message.is_true() {
+            Kind::Error
+        } else {
+            Kind::Notice
+        };
+        record.parts.push(Part::of_kind(
+            kind,
+            user_text::joined(&texts_and_images(message.content).0),
+        ));
         return record.facts.push(Fact::Turn(TurnEvent::Ended));
     }
     let mut turn = match message.stop_reason.text().as_deref() {
@@ -186,8 +221,11 @@ fn assistant<'a>(record: &mut Record<'a>, line: &Line, message: Message<'a>, det
         Some("tool_use") => TurnEvent::WentOn,
         Some(_) => TurnEvent::Ended,
     };
-    let text =
-        |r#type, field: Field| field.has_text().then(|| Part::new(r#type, field.content(detail)));
+    let text = |r#type, field: Field| {
+        field
+            .has_text()
+            .then(|| Part::new(r#type, field.content(detail)))
+    };
     match message.content {
         Shape::Text(reply) if !reply.is_empty() => {
             record.parts.push(Part::new(EntryType::Agent, reply))
@@ -196,7 +234,9 @@ fn assistant<'a>(record: &mut Record<'a>, line: &Line, message: Message<'a>, det
             for block in blocks {
                 match &*block.r#type.str() {
                     "text" => record.parts.extend(text(EntryType::Agent, block.text)),
-                    "thinking" => record.parts.extend(text(EntryType::Thinking, block.thinking)),
+                    "thinking" => record
+                        .parts
+                        .extend(text(EntryType::Thinking, block.thinking)),
                     "redacted_thinking" => {}
                     "tool_use" => {
                         let name = block.name.str();
@@ -209,7 +249,9 @@ fn assistant<'a>(record: &mut Record<'a>, line: &Line, message: Message<'a>, det
                         ));
                         turn = TurnEvent::WentOn;
                     }
-                    other => record.facts.push(Fact::Unknown(format!("assistant/{other}"))),
+                    other => record
+                        .facts
+                        .push(Fact::Unknown(format!("assistant/{other}"))),
                 }
             }
         }
@@ -246,12 +288,14 @@ fn system(record: &mut Record, line: &Line) {
     let part = match &*line.subtype.str() {
         "turn_duration" => return record.facts.push(Fact::Turn(TurnEvent::Ended)),
         "stop_hook_summary" => None,
-        "compact_boundary" => {
-            Some(Part::of_kind(Kind::Compaction, text.unwrap_or("Conversation compacted".into())))
-        }
-        "api_error" => {
-            Some(Part::of_kind(Kind::Error, text.unwrap_or_else(|| api_error(line.error))))
-        }
+        "compact_boundary" => Some(Part::of_kind(
+            Kind::Compaction,
+            text.unwrap_or("Conversation compacted".into()),
+        )),
+        "api_error" => Some(Part::of_kind(
+            Kind::Error,
+            text.unwrap_or_else(|| api_error(line.error)),
+        )),
         "local_command" => text.map(|text| {
             user_text::marked_up(&text)
                 .map_or_else(|| Part::of_kind(Kind::Notice, text), |(part, _)| part)
@@ -263,9 +307,20 @@ fn system(record: &mut Record, line: &Line) {
 
 fn api_error(error: Field) -> String {
     let error: Value = error.parse().unwrap_or_default();
-    let places =
-        ["/formatted", "/message", "/error/error/message", "/error/message", "/cause/code", ""];
-    match (places.iter().find_map(|place| error.pointer(place)?.as_str()), error.get("status")) {
+    let places = [
+        "/formatted",
+        "/message",
+        "/error/error/message",
+        "/error/message",
+        "/cause/code",
+        "",
+    ];
+    match (
+        places
+            .iter()
+            .find_map(|place| error.pointer(place)?.as_str()),
+        error.get("status"),
+    ) {
         (Some(message), _) => format!("API Error: {message}"),
         (None, Some(status)) => format!("API Error: {status}"),
         (None, None) => "API Error".into(),

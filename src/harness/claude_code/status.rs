@@ -9,8 +9,11 @@ use crate::{
     transcript::{Process, ProcessStatus, one_line},
 };
 
-pub(super) static LAYOUT: Layout =
-    Layout { runtime: CLAUDE_CODE, transcripts: &[], side_files: &["*.json"] };
+pub(super) static LAYOUT: Layout = Layout {
+    runtime: CLAUDE_CODE,
+    transcripts: &[],
+    side_files: &["*.json"],
+};
 
 pub(super) fn read(text: &str) -> Option<LiveStatus> {
     let file: StatusFile = object(text)?;
@@ -27,7 +30,10 @@ pub(super) fn read(text: &str) -> Option<LiveStatus> {
     let namespace = |domain: &str| domain.find(":pid:").map(|at| domain[at + 1..].to_owned());
     Some(LiveStatus {
         session: file.session_id.str().parse().ok()?,
-        process: Process { status, since: file.status_updated_at.parse().map(Time) },
+        process: Process {
+            status,
+            since: file.status_updated_at.parse().map(Time),
+        },
         pid: file.pid.parse().filter(|pid| *pid > 0)?,
         start: file.proc_start.string(),
         pid_namespace: namespace(&file.pid_domain.str()),

@@ -23,7 +23,11 @@ pub(super) fn read<'a>(
 }
 
 pub(super) fn joined(blocks: &[impl AsRef<str>]) -> String {
-    blocks.iter().map(AsRef::as_ref).collect::<Vec<_>>().join("\n")
+    blocks
+        .iter()
+        .map(AsRef::as_ref)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Text that the harness marked as a command, its output, a notification or an interrupt.
@@ -35,28 +39,48 @@ pub(super) fn marked_up<'a>(text: &str) -> Option<(Part<'a>, Option<TurnEvent>)>
         return Some((Part::of_kind(Kind::Interrupt, text), Some(TurnEvent::Ended)));
     }
     let elements = |names: &[&str], separator: &str| {
-        let found: Vec<&str> = names.iter().filter_map(|name| element(text, name)).collect();
-        let filled: Vec<&str> =
-            found.iter().map(|inner| inner.trim_end()).filter(|inner| !inner.is_empty()).collect();
+        let found: Vec<&str> = names
+            .iter()
+            .filter_map(|name| element(text, name))
+            .collect();
+        let filled: Vec<&str> = found
+            .iter()
+            .map(|inner| inner.trim_end())
+            .filter(|inner| !inner.is_empty())
+            .collect();
         (!found.is_empty()).then(|| filled.join(separator))
     };
     Some(match opening_tag(text)? {
-        "command-name" | "command-message" => {
-            (Part::of_kind(Kind::Command, elements(&["command-name", "command-args"], " ")?), None)
-        }
+        "command-name" | "command-message" => (
+            Part::of_kind(
+                Kind::Command,
+                elements(&["command-name", "command-args"], " ")?,
+            ),
+            None,
+        ),
         "bash-input" => (
-            Part::of_kind(Kind::Command, format!("! {}", element(text, "bash-input")?.trim())),
+            Part::of_kind(
+                Kind::Command,
+                format!("! {}", element(text, "bash-input")?.trim()),
+            ),
             None,
         ),
         "local-command-stdout" | "local-command-stderr" | "bash-stdout" | "bash-stderr" => {
-            let streams =
-                ["local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"];
+            let streams = [
+                "local-command-stdout",
+                "local-command-stderr",
+                "bash-stdout",
+                "bash-stderr",
+            ];
             (Part::of_kind(Kind::Output, elements(&streams, "\n")?), None)
         }
         "task-notification" => {
             let report =
                 elements(&["summary", "result", "event"], "\n\n").unwrap_or_else(|| text.into());
-            (Part::of_kind(Kind::Notification, report), Some(TurnEvent::WentOn))
+            (
+                Part::of_kind(Kind::Notification, report),
+                Some(TurnEvent::WentOn),
+            )
         }
         _ => return None,
     })
@@ -71,7 +95,12 @@ fn opening_tag(text: &str) -> Option<&str> {
 
 /// Up to the last closing tag, since output may quote one.
 fn element<'t>(text: &'t str, name: &str) -> Option<&'t str> {
-    Some(text.split_once(&format!("<{name}>"))?.1.rsplit_once(&format!("</{name}>"))?.0)
+    Some(
+        text.split_once(&format!("<{name}>"))?
+            .1
+            .rsplit_once(&format!("</{name}>"))?
+            .0,
+    )
 }
 
 /// Drops the context that an editor or the harness put before a prompt.

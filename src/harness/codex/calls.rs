@@ -24,15 +24,33 @@ pub(super) fn call(record: &mut Record, call: &Payload, detail: Detail) {
     if name == "exec"
         && let Some(inner) = unwrapped(&call.input.str())
     {
-        for (index, Call { tool, input, subject }) in inner.into_iter().enumerate() {
-            let own_id = if index == 0 { id.clone() } else { format!("{id}#{index}").into() };
+        for (
+            index,
+            Call {
+                tool,
+                input,
+                subject,
+            },
+        ) in inner.into_iter().enumerate()
+        {
+            let own_id = if index == 0 {
+                id.clone()
+            } else {
+                format!("{id}#{index}").into()
+            };
             let alias = match subject {
                 Some(text) if tool == PATCH => files_key(patch::paths(&text)),
                 command => Key::of(command.as_deref().unwrap_or(&own_id)),
             };
             let input = || tree(&input).unwrap_or_default();
-            let tie = Some(Tie::Announces { alias, group: Key::of(&id) });
-            record.parts.push(Part { tie, ..part(&own_id, tool, input, detail) });
+            let tie = Some(Tie::Announces {
+                alias,
+                group: Key::of(&id),
+            });
+            record.parts.push(Part {
+                tie,
+                ..part(&own_id, tool, input, detail)
+            });
         }
         return;
     }
@@ -76,8 +94,13 @@ fn part<'a>(id: &str, name: &str, input: impl FnOnce() -> Value, detail: Detail)
 
 /// `["bash", "-lc", "ls"]` is `ls`.
 fn command_line(words: &Value) -> String {
-    let words: Vec<_> =
-        words.as_array().into_iter().flatten().chain([words]).filter_map(Value::as_str).collect();
+    let words: Vec<_> = words
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain([words])
+        .filter_map(Value::as_str)
+        .collect();
     match words[..] {
         [.., "-c" | "-lc" | "-Command", script] => script.into(),
         _ => words.join(" "),
@@ -86,7 +109,9 @@ fn command_line(words: &Value) -> String {
 
 /// By their names alone, since a patch's paths may be relative.
 fn files_key<'a>(paths: impl Iterator<Item = &'a str>) -> Key {
-    let mut names: Vec<_> = paths.filter_map(|path| path.rsplit(['/', '\\']).next()).collect();
+    let mut names: Vec<_> = paths
+        .filter_map(|path| path.rsplit(['/', '\\']).next())
+        .collect();
     names.sort_unstable();
     names.dedup();
     Key::of(names.join("\0"))
@@ -95,7 +120,13 @@ fn files_key<'a>(paths: impl Iterator<Item = &'a str>) -> Key {
 pub(super) fn command_ran(record: &mut Record, item: &Item, detail: Detail) {
     let command = command_line(&item.command.tree().unwrap_or_default());
     let call = part(&item.id.str(), COMMAND, || json!({"cmd": command}), detail);
-    report(record, item, call, Key::of(&command), item.aggregated_output.content(detail));
+    report(
+        record,
+        item,
+        call,
+        Key::of(&command),
+        item.aggregated_output.content(detail),
+    );
 }
 
 pub(super) fn files_changed(record: &mut Record, item: &Item, detail: Detail) {
@@ -112,24 +143,48 @@ pub(super) fn files_changed(record: &mut Record, item: &Item, detail: Detail) {
     };
     let call = part(&item.id.str(), PATCH, input, detail);
     let output = item.stdout.content(detail) + &item.stderr.content(detail);
-    report(record, item, call, files_key(files().map(|(path, _)| path.as_str())), output);
+    report(
+        record,
+        item,
+        call,
+        files_key(files().map(|(path, _)| path.as_str())),
+        output,
+    );
 }
 
 fn report<'a>(record: &mut Record<'a>, item: &Item, call: Part<'a>, alias: Key, output: String) {
     let (id, status) = (item.id.str(), item.status.str());
     let failed = matches!(&*status, "failed" | "declined")
         || item.exit_code.parse::<i64>().is_some_and(|code| code != 0);
-    let output = if output.is_empty() && status == "declined" { "Declined".into() } else { output };
-    record.parts.push(Part { tie: Some(Tie::Reports(alias)), ..call });
-    record.parts.push(Part::result(id.to_string(), output, failed).once("result", &id));
+    let output = if output.is_empty() && status == "declined" {
+        "Declined".into()
+    } else {
+        output
+    };
+    record.parts.push(Part {
+        tie: Some(Tie::Reports(alias)),
+        ..call
+    });
+    record
+        .parts
+        .push(Part::result(id.to_string(), output, failed).once("result", &id));
 }
 
 /// The provider runs it, and no output is recorded.
 pub(super) fn web_search(record: &mut Record, search: &Payload, timestamp: Field, detail: Detail) {
-    let id = search
-        .id
-        .string()
-        .unwrap_or_else(|| format!("search {:?}", Key::of(timestamp.str() + search.action.raw())));
-    record.parts.push(part(&id, "web_search", || search.action.tree().unwrap_or_default(), detail));
-    record.parts.push(Part::result(id.clone(), String::new(), false).once("result", &id));
+    let id = search.id.string().unwrap_or_else(|| {
+        format!(
+            "search {:?}",
+            Key::of(timestamp.str() + search.action.raw())
+        )
+    });
+    record.parts.push(part(
+        &id,
+        "web_search",
+        || search.action.tree().unwrap_or_default(),
+        detail,
+    ));
+    record
+        .parts
+        .push(Part::result(id.clone(), String::new(), false).once("result", &id));
 }

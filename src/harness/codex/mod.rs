@@ -27,8 +27,11 @@ static LAYOUT: Layout = Layout {
     ],
     side_files: &[],
 };
-static TITLES: Layout =
-    Layout { runtime: RUNTIME, transcripts: &[], side_files: &["session_index.jsonl"] };
+static TITLES: Layout = Layout {
+    runtime: RUNTIME,
+    transcripts: &[],
+    side_files: &["session_index.jsonl"],
+};
 
 pub(super) struct Codex;
 
@@ -88,8 +91,18 @@ impl Harness for Codex {
 
     /// A rewind goes on in another file, whose name has a later time.
     fn segment<'a>(&self, file: &'a Location) -> Segment<'a> {
-        let encoding = if file.name().ends_with(".zst") { Encoding::Zstd } else { Encoding::Lines };
-        Segment { name: file.name().trim_end_matches(".zst").trim_end_matches(".jsonl"), encoding }
+        let encoding = if file.name().ends_with(".zst") {
+            Encoding::Zstd
+        } else {
+            Encoding::Lines
+        };
+        Segment {
+            name: file
+                .name()
+                .trim_end_matches(".zst")
+                .trim_end_matches(".jsonl"),
+            encoding,
+        }
     }
 
     fn read<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {

@@ -39,18 +39,31 @@ const OUTPUT: &str = r#"\"output\":"#;
 pub(super) fn read<'a>(record: &mut Record<'a>, payload: &Payload<'a>, detail: Detail) {
     let openings = openings(payload.output.raw());
     let is = |test: fn(&str) -> bool| openings.iter().any(|text| test(text));
-    let (id, script_failed) = (payload.call_id.str(), is(|text| text.starts_with(SCRIPT_FAILED)));
+    let (id, script_failed) = (
+        payload.call_id.str(),
+        is(|text| text.starts_with(SCRIPT_FAILED)),
+    );
     // Where records are numbered, the command's own record comes when it ends.
     let is_unfinished = record.ordinal.is_some() && is(is_running);
     let blocks = match detail == Detail::Full || is_unfinished {
         true if payload.output.has_text() => {
-            vec![Block { text: payload.output, ..Block::default() }]
+            vec![Block {
+                text: payload.output,
+                ..Block::default()
+            }]
         }
-        true => payload.output.parse::<Shape<Block>>().unwrap_or_default().items(),
+        true => payload
+            .output
+            .parse::<Shape<Block>>()
+            .unwrap_or_default()
+            .items(),
         false => Vec::new(),
     };
-    let shown: Vec<_> =
-        blocks.iter().map(|block| bare(block.text)).filter(|text| !text.is_empty()).collect();
+    let shown: Vec<_> = blocks
+        .iter()
+        .map(|block| bare(block.text))
+        .filter(|text| !text.is_empty())
+        .collect();
     if is_unfinished {
         return record
             .parts
@@ -62,7 +75,10 @@ pub(super) fn read<'a>(record: &mut Record<'a>, payload: &Payload<'a>, detail: D
         .filter(|url| url.has_text())
         .map(image)
         .collect();
-    let tie = Some(Tie::Answers { group: Key::of(&id), last: script_failed });
+    let tie = Some(Tie::Answers {
+        group: Key::of(&id),
+        last: script_failed,
+    });
     record.parts.push(Part {
         images,
         tie,
@@ -76,11 +92,12 @@ pub(super) fn read<'a>(record: &mut Record<'a>, payload: &Payload<'a>, detail: D
     }
     if payload.output.raw().starts_with(r#""{\"agent_id\":"#) {
         let started: Value = serde_json::from_str(&payload.output.str()).unwrap_or_default();
-        record.facts.extend(
-            started["agent_id"]
-                .as_str()
-                .map(|agent| Fact::Subagent { call: id.to_string(), id: agent.into() }),
-        );
+        record
+            .facts
+            .extend(started["agent_id"].as_str().map(|agent| Fact::Subagent {
+                call: id.to_string(),
+                id: agent.into(),
+            }));
     }
 }
 
@@ -118,7 +135,10 @@ fn is_running(text: &str) -> bool {
 }
 
 fn has_failed(text: &str) -> bool {
-    let fields = if text.strip_prefix('{').is_some_and(|rest| rest.starts_with(OUTPUT)) {
+    let fields = if text
+        .strip_prefix('{')
+        .is_some_and(|rest| rest.starts_with(OUTPUT))
+    {
         tail(text, 80)
     } else {
         header(text)
@@ -139,5 +159,9 @@ fn bare(text: Field) -> String {
     }
     let fields: Value = serde_json::from_str(&whole).unwrap_or_default();
     let is_wrapper = fields.get("chunk_id").or(fields.get("metadata")).is_some();
-    fields["output"].as_str().filter(|_| is_wrapper).unwrap_or(&whole).into()
+    fields["output"]
+        .as_str()
+        .filter(|_| is_wrapper)
+        .unwrap_or(&whole)
+        .into()
 }

@@ -29,26 +29,44 @@ const SILENT_EVENTS: [&str; 10] = [
     "view_image_tool_call",
     "web_search_end",
 ];
-const SILENT_ITEMS: [&str; 5] =
-    ["CollabAgentToolCall", "ContextCompaction", "ImageView", "McpToolCall", "WebSearch"];
-const SILENT_RESPONSES: [&str; 4] =
-    ["additional_tools", "compaction", "ghost_snapshot", "reasoning"];
-const INJECTED: [&str; 3] =
-    ["<environment_context>", "<user_instructions>", "# AGENTS.md instructions"];
+const SILENT_ITEMS: [&str; 5] = [
+    "CollabAgentToolCall",
+    "ContextCompaction",
+    "ImageView",
+    "McpToolCall",
+    "WebSearch",
+];
+const SILENT_RESPONSES: [&str; 4] = [
+    "additional_tools",
+    "compaction",
+    "ghost_snapshot",
+    "reasoning",
+];
+const INJECTED: [&str; 3] = [
+    "<environment_context>",
+    "<user_instructions>",
+    "# AGENTS.md instructions",
+];
 
 pub(super) fn read<'a>(line: Line<'a>, identity: &Identity, detail: Detail) -> Record<'a> {
-    let mut record =
-        Record { ordinal: line.ordinal.parse(), time: line.timestamp.time(), ..Record::default() };
-    if record.ordinal.is_some_and(|ordinal| (1..identity.history_start).contains(&ordinal)) {
+    let mut record = Record {
+        ordinal: line.ordinal.parse(),
+        time: line.timestamp.time(),
+        ..Record::default()
+    };
+    if record
+        .ordinal
+        .is_some_and(|ordinal| (1..identity.history_start).contains(&ordinal))
+    {
         return record;
     }
     let payload = line.payload.or_empty();
     match &*line.r#type.str() {
         "session_meta" => meta(&mut record, *payload, identity),
         "turn_context" => (record.cwd, record.model) = (payload.cwd.text(), payload.model.text()),
-        "token_usage_record" => {
-            record.facts.push(Fact::Usage(payload.response_id.key(), usage(payload.usage)))
-        }
+        "token_usage_record" => record
+            .facts
+            .push(Fact::Usage(payload.response_id.key(), usage(payload.usage))),
         "compacted" => record.compacted(payload.message.string()),
         "event_msg" => event(&mut record, payload, detail),
         "response_item" => response(&mut record, &payload, line.timestamp, detail),
@@ -60,11 +78,15 @@ pub(super) fn read<'a>(line: Line<'a>, identity: &Identity, detail: Detail) -> R
 
 fn meta<'a>(record: &mut Record<'a>, meta: Payload<'a>, identity: &Identity) {
     (record.cwd, record.branch) = (meta.cwd.text(), meta.git.or_empty().branch.text());
-    record.facts.extend(meta.cli_version.string().map(Fact::Version));
+    record
+        .facts
+        .extend(meta.cli_version.string().map(Fact::Version));
     let base = meta.history_base.or_empty();
     if base.thread_id.str() == identity.id.as_str() {
         record.note(Kind::Notice, "Conversation rewound");
-        record.facts.push(Fact::Rewind(Rewind::Ordinal(base.end_ordinal_exclusive.count())));
+        record.facts.push(Fact::Rewind(Rewind::Ordinal(
+            base.end_ordinal_exclusive.count(),
+        )));
     } else if let Some(origin) = meta
         .forked_from_id
         .string()
@@ -78,17 +100,32 @@ fn meta<'a>(record: &mut Record<'a>, meta: Payload<'a>, identity: &Identity) {
 /// Its input includes both kinds of cached tokens.
 fn usage(tokens: Shape<Tokens>) -> Usage {
     let tokens = tokens.or_empty();
-    let (cache_read, cache_write) =
-        (tokens.cached_input_tokens.count(), tokens.cache_write_input_tokens.count());
-    let input = tokens.input_tokens.count().saturating_sub(cache_read).saturating_sub(cache_write);
-    Usage { input, output: tokens.output_tokens.count(), cache_read, cache_write }
+    let (cache_read, cache_write) = (
+        tokens.cached_input_tokens.count(),
+        tokens.cache_write_input_tokens.count(),
+    );
+    let input = tokens
+        .input_tokens
+        .count()
+        .saturating_sub(cache_read)
+        .saturating_sub(cache_write);
+    Usage {
+        input,
+        output: tokens.output_tokens.count(),
+        cache_read,
+        cache_write,
+    }
 }
 
 fn event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detail) {
     match &*event.r#type.str() {
         "user_message" => {
             let urls: Vec<Field> = event.images.parse().unwrap_or_default();
-            prompt(record, event.message.content(detail), urls.into_iter().map(image).collect());
+            prompt(
+                record,
+                event.message.content(detail),
+                urls.into_iter().map(image).collect(),
+            );
         }
         "agent_message" => {
             record.say(EntryType::Agent, event.message, detail);
@@ -104,11 +141,15 @@ fn event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detail) {
             _ => record.turn(TurnEvent::Ended),
         },
         "error" => record.failed(&event.message.str()),
-        "turn_aborted" => record
-            .interrupted(format!("Turn {}", event.reason.string().unwrap_or("aborted".into()))),
+        "turn_aborted" => record.interrupted(format!(
+            "Turn {}",
+            event.reason.string().unwrap_or("aborted".into())
+        )),
         "thread_rolled_back" => {
             record.note(Kind::Notice, "Conversation rewound");
-            record.facts.push(Fact::Rewind(Rewind::LastPrompts(event.num_turns.count())));
+            record
+                .facts
+                .push(Fact::Rewind(Rewind::LastPrompts(event.num_turns.count())));
         }
         // It is written again until the total advances.
         "token_count" => {
@@ -124,11 +165,17 @@ fn event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detail) {
 }
 
 pub(super) fn image(url: Field<'_>) -> EncodedImage<'_> {
-    EncodedImage { media_type: Field::default(), base64: url }
+    EncodedImage {
+        media_type: Field::default(),
+        base64: url,
+    }
 }
 
 fn prompt<'a>(record: &mut Record<'a>, text: String, images: Vec<EncodedImage<'a>>) {
-    record.parts.push(Part { images, ..Part::new(EntryType::User, text) });
+    record.parts.push(Part {
+        images,
+        ..Part::new(EntryType::User, text)
+    });
     record.turn(TurnEvent::Began);
 }
 
@@ -153,8 +200,15 @@ fn item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: Detail) {
     let blocks = std::mem::take(&mut item.content).items();
     match &*item.r#type.str() {
         "UserMessage" => {
-            let urls = blocks.iter().map(|block| block.image_url).filter(|url| url.has_text());
-            prompt(record, texts(&blocks, detail).unwrap_or_default(), urls.map(image).collect());
+            let urls = blocks
+                .iter()
+                .map(|block| block.image_url)
+                .filter(|url| url.has_text());
+            prompt(
+                record,
+                texts(&blocks, detail).unwrap_or_default(),
+                urls.map(image).collect(),
+            );
         }
         "AgentMessage" => {
             record
@@ -166,13 +220,18 @@ fn item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: Detail) {
             let mut forms = [item.summary_text, item.raw_content]
                 .into_iter()
                 .filter_map(Field::parse::<Vec<String>>);
-            let text = forms.find(|texts| !texts.is_empty()).map(|texts| texts.join("\n\n"));
-            record.parts.extend(text.map(|text| Part::new(EntryType::Thinking, text)));
+            let text = forms
+                .find(|texts| !texts.is_empty())
+                .map(|texts| texts.join("\n\n"));
+            record
+                .parts
+                .extend(text.map(|text| Part::new(EntryType::Thinking, text)));
         }
         // Codex then asks whether to carry it out.
-        "Plan" => record
-            .parts
-            .push(Part { asks: true, ..Part::new(EntryType::Agent, item.text.content(detail)) }),
+        "Plan" => record.parts.push(Part {
+            asks: true,
+            ..Part::new(EntryType::Agent, item.text.content(detail))
+        }),
         // Both dialects have the user's own commands as messages.
         "CommandExecution" if item.source.str() == "user_shell" => {}
         "CommandExecution" => calls::command_ran(record, item, detail),
@@ -189,7 +248,13 @@ fn item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: Detail) {
 }
 
 fn response<'a>(record: &mut Record<'a>, response: &Payload<'a>, timestamp: Field, detail: Detail) {
-    let blocks = || response.content.parse::<Shape<Block>>().unwrap_or_default().items();
+    let blocks = || {
+        response
+            .content
+            .parse::<Shape<Block>>()
+            .unwrap_or_default()
+            .items()
+    };
     match &*response.r#type.str() {
         "message" if response.role.str() == "user" => injected(record, &blocks(), detail),
         "agent_message" => from_another_agent(record, &blocks()),
@@ -207,7 +272,9 @@ fn response<'a>(record: &mut Record<'a>, response: &Payload<'a>, timestamp: Fiel
 
 /// What was sent in the user's name. Their prompts are here too, but are taken from the events.
 fn injected(record: &mut Record, blocks: &[Block], detail: Detail) {
-    let Some(first) = blocks.first().map(|block| block.text) else { return };
+    let Some(first) = blocks.first().map(|block| block.text) else {
+        return;
+    };
     let opening = first.raw().trim_start_matches('"');
     if INJECTED.iter().any(|start| opening.starts_with(start)) {
         record.note(Kind::Context, texts(blocks, detail).unwrap_or_default());
@@ -219,12 +286,18 @@ fn injected(record: &mut Record, blocks: &[Block], detail: Detail) {
             Kind::Command,
             format!(
                 "! {}",
-                command.split_once("<command>\n").map_or(command, |(_, command)| command)
+                command
+                    .split_once("<command>\n")
+                    .map_or(command, |(_, command)| command)
             ),
         );
-        let output = output.rsplit_once("</result>").map_or(output, |(output, _)| output);
-        record
-            .shell_output(output.trim_end(), is_nonzero_after(header, "Exit code:") == Some(true));
+        let output = output
+            .rsplit_once("</result>")
+            .map_or(output, |(output, _)| output);
+        record.shell_output(
+            output.trim_end(),
+            is_nonzero_after(header, "Exit code:") == Some(true),
+        );
     }
 }
 
@@ -234,7 +307,10 @@ fn from_another_agent(record: &mut Record, blocks: &[Block]) {
         open => open.or(block.text.string()).unwrap_or_default(),
     };
     let text: String = blocks.iter().map(readable).collect();
-    match text.split_once("Payload:\n").filter(|_| head(&text, 40).contains("NEW_TASK")) {
+    match text
+        .split_once("Payload:\n")
+        .filter(|_| head(&text, 40).contains("NEW_TASK"))
+    {
         Some((_, task)) => prompt(record, task.into(), Vec::new()),
         None => record.note(Kind::Notification, text),
     }

@@ -11,8 +11,9 @@ use crate::{
 };
 
 /// With any of these before a call, it may not run, or may run many times.
-const BRANCHES: [&str; 11] =
-    ["if", "for", "while", "switch", "function", "catch", "=>", "?", "&&", "||", "/"];
+const BRANCHES: [&str; 11] = [
+    "if", "for", "while", "switch", "function", "catch", "=>", "?", "&&", "||", "/",
+];
 /// The argument's parser recurses.
 const DEEPEST: usize = 32;
 
@@ -29,7 +30,10 @@ impl<'a> Call<'a> {
     /// Most literals are plain JSON, whose parser can skip a long string and is several times as fast.
     fn with_literal(tool: &'a str, literal: &'a str) -> Option<Self> {
         Self::with_json(tool, mend_surrogates(literal.into())).or_else(|| {
-            Self::with_json(tool, json5::from_str::<Value>(literal).ok()?.to_string().into())
+            Self::with_json(
+                tool,
+                json5::from_str::<Value>(literal).ok()?.to_string().into(),
+            )
         })
     }
 
@@ -38,7 +42,11 @@ impl<'a> Call<'a> {
             Shape::Text(text) => Some(text.into()),
             other => other.or_empty().cmd.text().map(Cow::into_owned),
         };
-        Some(Self { tool, input, subject })
+        Some(Self {
+            tool,
+            input,
+            subject,
+        })
     }
 }
 
@@ -52,8 +60,11 @@ pub(super) fn calls(source: &str) -> Option<Vec<Call<'_>>> {
         let token = take_token(&mut rest)?;
         may_branch |= BRANCHES.contains(&token);
         if token == "tools" {
-            let (dot, name, open) =
-                (take_token(&mut rest)?, take_token(&mut rest)?, take_token(&mut rest)?);
+            let (dot, name, open) = (
+                take_token(&mut rest)?,
+                take_token(&mut rest)?,
+                take_token(&mut rest)?,
+            );
             if may_branch || (dot, open) != (".", "(") {
                 return None;
             }
@@ -65,7 +76,9 @@ pub(super) fn calls(source: &str) -> Option<Vec<Call<'_>>> {
 
 fn is_crowded(mut source: &str) -> bool {
     source.len() > MOST_VALUES
-        && std::iter::from_fn(|| take_token(&mut source)).nth(MOST_VALUES).is_some()
+        && std::iter::from_fn(|| take_token(&mut source))
+            .nth(MOST_VALUES)
+            .is_some()
 }
 
 /// Up to the closing parenthesis.
@@ -90,7 +103,9 @@ fn take_token<'a>(rest: &mut &'a str) -> Option<&'a str> {
         '"' | '\'' | '`' => closing_quote(rest.as_bytes(), 0)? + 1,
         _ if rest.starts_with("//") => rest.find('\n').unwrap_or(rest.len()),
         _ if rest.starts_with("/*") => rest.find("*/")? + 2,
-        _ if is_word(first) => rest.find(|character| !is_word(character)).unwrap_or(rest.len()),
+        _ if is_word(first) => rest
+            .find(|character| !is_word(character))
+            .unwrap_or(rest.len()),
         _ if ["=>", "&&", "||"].iter().any(|sign| rest.starts_with(sign)) => 2,
         _ => first.len_utf8(),
     };
@@ -104,19 +119,34 @@ mod tests {
     use super::*;
 
     fn call<'a>(tool: &'a str, input: &'a str, subject: Option<&str>) -> Call<'a> {
-        Call { tool, input: input.into(), subject: subject.map(Into::into) }
+        Call {
+            tool,
+            input: input.into(),
+            subject: subject.map(Into::into),
+        }
     }
 
     #[test]
     fn any_literal_is_given_as_strict_json() {
         for (literal, input, subject) in [
-            (r#"{"cmd": "a\n", "b": [1]}"#, r#"{"cmd": "a\n", "b": [1]}"#, Some("a\n")),
+            (
+                r#"{"cmd": "a\n", "b": [1]}"#,
+                r#"{"cmd": "a\n", "b": [1]}"#,
+                Some("a\n"),
+            ),
             (r#"{"cmd": "a", "cmd": "b"}"#, r#"{"cmd":"b"}"#, Some("b")),
-            (r#"{"cmd": "\ud800"}"#, r#"{"cmd": "\uFFFD"}"#, Some("\u{FFFD}")),
+            (
+                r#"{"cmd": "\ud800"}"#,
+                r#"{"cmd": "\uFFFD"}"#,
+                Some("\u{FFFD}"),
+            ),
             ("{cmd: 1}", r#"{"cmd":1}"#, None),
             ("1.5", "1.5", None),
         ] {
-            assert_eq!(Call::with_literal("run", literal), Some(call("run", input, subject)));
+            assert_eq!(
+                Call::with_literal("run", literal),
+                Some(call("run", input, subject))
+            );
         }
     }
 
@@ -124,7 +154,11 @@ mod tests {
     fn only_calls_that_are_sure_to_run_are_found() {
         let source = "// tools.no()\nconst r = await tools.run({cmd: 'a \\' ) tools.no()', n: 1,});\nawait tools.patch(\"b\"); text(r.ok ? 1 : 2)";
         let expected = vec![
-            call("run", r#"{"cmd":"a ' ) tools.no()","n":1}"#, Some("a ' ) tools.no()")),
+            call(
+                "run",
+                r#"{"cmd":"a ' ) tools.no()","n":1}"#,
+                Some("a ' ) tools.no()"),
+            ),
             call("patch", r#""b""#, Some("b")),
         ];
         assert_eq!(calls(source), Some(expected));

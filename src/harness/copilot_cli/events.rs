@@ -69,14 +69,17 @@ pub(super) fn read(event: Event<'_>, detail: Detail) -> Record<'_> {
         "session.start" | "session.resume" => {
             let context = data.context.or_empty();
             (record.cwd, record.branch) = (context.cwd.text(), context.branch.text());
-            record.facts.extend(data.copilot_version.string().map(Fact::Version));
+            record
+                .facts
+                .extend(data.copilot_version.string().map(Fact::Version));
             record.facts.push(Fact::Exited(false));
         }
         "session.shutdown" => {
             let models: BTreeMap<String, Shape<Metrics>> =
                 data.model_metrics.parse().unwrap_or_default();
-            let each =
-                models.into_values().map(|metrics| usage(&metrics.or_empty().usage.or_empty()));
+            let each = models
+                .into_values()
+                .map(|metrics| usage(&metrics.or_empty().usage.or_empty()));
             record.facts.extend([
                 Fact::TotalUsage(each.sum()),
                 Fact::Turn(TurnEvent::Ended),
@@ -90,9 +93,11 @@ pub(super) fn read(event: Event<'_>, detail: Detail) -> Record<'_> {
         }
         "session.context_changed" => record.branch = data.branch.text(),
         "session.model_change" => record.model = data.new_model.text(),
-        "session.title_changed" => record
-            .facts
-            .extend(data.title.string().map(|title| Fact::Title(TitleRank::Generated, title))),
+        "session.title_changed" => record.facts.extend(
+            data.title
+                .string()
+                .map(|title| Fact::Title(TitleRank::Generated, title)),
+        ),
         "session.info" | "session.warning" => record.note(Kind::Notice, data.message.str()),
         "session.error" => record.failed(&data.message.str()),
         "session.compaction_complete" if data.success.is_true() => {
@@ -106,29 +111,48 @@ pub(super) fn read(event: Event<'_>, detail: Detail) -> Record<'_> {
         "assistant.turn_start" => record.turn(TurnEvent::WentOn),
         "assistant.turn_end" => record.turn(TurnEvent::RoundEnded),
         "assistant.message" => reply(&mut record, data, detail),
-        "tool.execution_start" => {
-            record.parts.push(call(data.tool_call_id, data.tool_name, data.arguments, detail))
-        }
+        "tool.execution_start" => record.parts.push(call(
+            data.tool_call_id,
+            data.tool_name,
+            data.arguments,
+            detail,
+        )),
         "tool.execution_complete" => result(&mut record, data, detail),
         "tool.user_requested" => {
             let arguments = data.arguments.tree().unwrap_or_default();
             record.note(
                 Kind::Command,
-                format!("! {}", arguments["command"].as_str().unwrap_or(&data.tool_name.str())),
+                format!(
+                    "! {}",
+                    arguments["command"]
+                        .as_str()
+                        .unwrap_or(&data.tool_name.str())
+                ),
             );
         }
         "permission.requested" => {
-            let Permission { kind, full_command_text, file_name, path, url, intention } =
-                data.permission_request.or_empty();
+            let Permission {
+                kind,
+                full_command_text,
+                file_name,
+                path,
+                url,
+                intention,
+            } = data.permission_request.or_empty();
             let what = [full_command_text, file_name, path, url, intention, kind]
                 .into_iter()
                 .find_map(Field::string);
             let text = format!("Asks permission for {}", what.unwrap_or("a tool".into()));
-            record.parts.push(Part { asks: true, ..Part::of_kind(Kind::Notice, text) });
+            record.parts.push(Part {
+                asks: true,
+                ..Part::of_kind(Kind::Notice, text)
+            });
         }
         "permission.completed" => record.facts.push(Fact::Answered),
         name if SILENT.contains(&name)
-            || SILENT_FAMILIES.iter().any(|family| name.starts_with(family)) => {}
+            || SILENT_FAMILIES
+                .iter()
+                .any(|family| name.starts_with(family)) => {}
         name => record.unknown(name),
     }
     record
@@ -136,10 +160,21 @@ pub(super) fn read(event: Event<'_>, detail: Detail) -> Record<'_> {
 
 /// Its input includes both kinds of cached tokens.
 fn usage(tokens: &Tokens) -> Usage {
-    let (cache_read, cache_write) =
-        (tokens.cache_read_tokens.count(), tokens.cache_write_tokens.count());
-    let input = tokens.input_tokens.count().saturating_sub(cache_read).saturating_sub(cache_write);
-    Usage { input, output: tokens.output_tokens.count(), cache_read, cache_write }
+    let (cache_read, cache_write) = (
+        tokens.cache_read_tokens.count(),
+        tokens.cache_write_tokens.count(),
+    );
+    let input = tokens
+        .input_tokens
+        .count()
+        .saturating_sub(cache_read)
+        .saturating_sub(cache_write);
+    Usage {
+        input,
+        output: tokens.output_tokens.count(),
+        cache_read,
+        cache_write,
+    }
 }
 
 fn images<'a>(binaries: Shape<'a, Binary<'a>>) -> Vec<EncodedImage<'a>> {
@@ -147,7 +182,12 @@ fn images<'a>(binaries: Shape<'a, Binary<'a>>) -> Vec<EncodedImage<'a>> {
         .items()
         .into_iter()
         .filter(|binary| binary.mime_type.str().starts_with("image/") && binary.data.has_text());
-    images.map(|image| EncodedImage { media_type: image.mime_type, base64: image.data }).collect()
+    images
+        .map(|image| EncodedImage {
+            media_type: image.mime_type,
+            base64: image.data,
+        })
+        .collect()
 }
 
 fn prompt<'a>(record: &mut Record<'a>, data: Data<'a>, detail: Detail) {
@@ -157,7 +197,10 @@ fn prompt<'a>(record: &mut Record<'a>, data: Data<'a>, detail: Detail) {
     } else if !record.sidechain && !matches!(&*data.source.str(), "" | "user") {
         record.note(Kind::Context, text);
     } else {
-        record.parts.push(Part { images, ..Part::new(EntryType::User, text) });
+        record.parts.push(Part {
+            images,
+            ..Part::new(EntryType::User, text)
+        });
         record.turn(TurnEvent::Began);
     }
 }
@@ -171,16 +214,22 @@ fn reply<'a>(record: &mut Record<'a>, data: Data<'a>, detail: Detail) {
     } else {
         TurnEvent::WentOn
     });
-    record.parts.extend(
-        requests
-            .iter()
-            .map(|request| call(request.tool_call_id, request.name, request.arguments, detail)),
-    );
+    record.parts.extend(requests.iter().map(|request| {
+        call(
+            request.tool_call_id,
+            request.name,
+            request.arguments,
+            detail,
+        )
+    }));
     record.model = data.model.text();
     // Older versions give the other kinds only when they shut down.
     record.facts.push(Fact::RoughUsage(
         record.key,
-        Usage { output: data.output_tokens.count(), ..Usage::default() },
+        Usage {
+            output: data.output_tokens.count(),
+            ..Usage::default()
+        },
     ));
 }
 
@@ -217,15 +266,22 @@ fn result<'a>(record: &mut Record<'a>, data: Data<'a>, detail: Detail) {
         .map(|(_, trailer)| trailer)
         .filter(|trailer| trailer.ends_with(">\""));
     let exit_code = data.shell_execution.or_empty().exit_code.parse::<i64>();
-    let exited_badly =
-        exit_code.map(|code| code != 0).or_else(|| is_nonzero_after(trailer?, "with exit code"));
+    let exited_badly = exit_code
+        .map(|code| code != 0)
+        .or_else(|| is_nonzero_after(trailer?, "with exit code"));
     let failed = data.success.raw() == "false" || exited_badly == Some(true);
-    let text =
-        if outcome.content.has_text() { outcome.content } else { data.error.or_empty().message }
-            .content(detail);
+    let text = if outcome.content.has_text() {
+        outcome.content
+    } else {
+        data.error.or_empty().message
+    }
+    .content(detail);
     if data.is_user_requested.is_true() {
         return record.shell_output(text, failed);
     }
     let result = Part::result(id.to_string(), text, failed).once("result", &id);
-    record.parts.push(Part { images: images(outcome.binary_results_for_llm), ..result });
+    record.parts.push(Part {
+        images: images(outcome.binary_results_for_llm),
+        ..result
+    });
 }

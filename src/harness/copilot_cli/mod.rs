@@ -53,8 +53,10 @@ impl Harness for CopilotCli {
     /// Only a value on one line is taken. A longer name is the first prompt, which is the title anyway.
     fn labels(&self, text: &str, _: &Location) -> Option<Labels> {
         let field = |name: &str| {
-            let value =
-                text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))?.trim();
+            let value = text
+                .lines()
+                .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))?
+                .trim();
             match value.chars().next()? {
                 '"' => serde_json::from_str(value).ok(),
                 '\'' => Some(value[1..].strip_suffix('\'')?.replace("''", "'")),
@@ -63,7 +65,14 @@ impl Harness for CopilotCli {
             }
         };
         let is_chosen = field("user_named").is_some_and(|named| named == "true");
-        let rank = if is_chosen { TitleRank::Chosen } else { TitleRank::Generated };
-        Some(Labels { cwd: field("cwd"), title: field("name").map(|name| (rank, name)) })
+        let rank = if is_chosen {
+            TitleRank::Chosen
+        } else {
+            TitleRank::Generated
+        };
+        Some(Labels {
+            cwd: field("cwd"),
+            title: field("name").map(|name| (rank, name)),
+        })
     }
 }

@@ -43,16 +43,27 @@ pub(super) fn read<'a>(mut line: Line<'a>, identity: &Identity, detail: Detail) 
     if let Shape::Object(set) = std::mem::take(&mut line.set) {
         // A subagent's summary is its report.
         let title = set.summary.string().filter(|_| identity.id == identity.top);
-        record.facts.extend(title.map(|title| Fact::Title(TitleRank::Generated, title)));
-        let mut messages = set.messages.parse::<Shape<Line>>().unwrap_or_default().items();
+        record
+            .facts
+            .extend(title.map(|title| Fact::Title(TitleRank::Generated, title)));
+        let mut messages = set
+            .messages
+            .parse::<Shape<Line>>()
+            .unwrap_or_default()
+            .items();
         if let Some(snapshot) = messages.iter().position(is_snapshot) {
             messages = vec![messages.swap_remove(snapshot)];
         }
-        messages.into_iter().for_each(|each| message(&mut record, each, detail));
+        messages
+            .into_iter()
+            .for_each(|each| message(&mut record, each, detail));
     } else if let Some(id) = line.rewind_to.string() {
         record.note(Kind::Notice, "Conversation rewound");
         record.facts.extend(
-            Part::default().once("text", &id).key.map(|key| Fact::Rewind(Rewind::Part(key))),
+            Part::default()
+                .once("text", &id)
+                .key
+                .map(|key| Fact::Rewind(Rewind::Part(key))),
         );
         record.turn(TurnEvent::Ended);
     } else if line.patch.json().is_some() {
@@ -68,22 +79,30 @@ pub(super) fn read<'a>(mut line: Line<'a>, identity: &Identity, detail: Detail) 
 fn starts_with(content: &Content, opening: &str) -> bool {
     match content {
         Shape::Text(text) => text.starts_with(opening),
-        Shape::Array(blocks) => blocks
-            .first()
-            .is_some_and(|block| block.text.raw().trim_start_matches('"').starts_with(opening)),
+        Shape::Array(blocks) => blocks.first().is_some_and(|block| {
+            block
+                .text
+                .raw()
+                .trim_start_matches('"')
+                .starts_with(opening)
+        }),
         _ => false,
     }
 }
 
 fn is_snapshot(line: &Line) -> bool {
     line.r#type.str() == "user"
-        && ["<state_snapshot>", "<scratchpad>"].iter().any(|tag| starts_with(&line.content, tag))
+        && ["<state_snapshot>", "<scratchpad>"]
+            .iter()
+            .any(|tag| starts_with(&line.content, tag))
 }
 
 fn message<'a>(record: &mut Record<'a>, mut line: Line<'a>, detail: Detail) {
     let (id, time, first) = (line.id.str(), line.timestamp.time(), record.parts.len());
-    let (is_snapshot, is_context) =
-        (is_snapshot(&line), starts_with(&line.content, "<session_context>"));
+    let (is_snapshot, is_context) = (
+        is_snapshot(&line),
+        starts_with(&line.content, "<session_context>"),
+    );
     record.time = record.time.max(time);
     // With `@file`, `content` also holds what was read.
     let content = match std::mem::take(&mut line.display_content) {
@@ -98,18 +117,24 @@ fn message<'a>(record: &mut Record<'a>, mut line: Line<'a>, detail: Detail) {
         // Images that follow a result are that tool's.
         "user" if text.is_none() && (images.is_empty() || record.parts.len() > first) => {}
         "user" => {
-            said.parts
-                .push(Part { images, ..Part::new(EntryType::User, text.unwrap_or_default()) });
+            said.parts.push(Part {
+                images,
+                ..Part::new(EntryType::User, text.unwrap_or_default())
+            });
             said.turn(TurnEvent::Began);
         }
         "gemini" => return reply(record, line, text, detail),
         "error" => said.failed(
-            text.unwrap_or_default().trim_start_matches("[API Error: ").trim_end_matches(']'),
+            text.unwrap_or_default()
+                .trim_start_matches("[API Error: ")
+                .trim_end_matches(']'),
         ),
         "info" | "warning" => match text {
             Some(text) if text == "Request cancelled." => said.interrupted(text),
             Some(text) if text.starts_with("This request failed") => said.note(Kind::Error, text),
-            text => said.parts.extend(text.map(|text| Part::of_kind(Kind::Notice, text))),
+            text => said
+                .parts
+                .extend(text.map(|text| Part::of_kind(Kind::Notice, text))),
         },
         other => record.unknown(other),
     }
@@ -131,7 +156,11 @@ fn open<'a>(
         return ((!text.is_empty()).then(|| text.into()), Vec::new());
     }
     let (mut texts, mut images) = (Vec::new(), Vec::new());
-    for block in content.items().into_iter().filter(|block| !block.thought.is_true()) {
+    for block in content
+        .items()
+        .into_iter()
+        .filter(|block| !block.thought.is_true())
+    {
         texts.extend(block.text.string());
         images.extend(image(block.inline_data));
         if let Shape::Object(response) = block.function_response {
@@ -146,13 +175,19 @@ fn image<'a>(binary: Shape<'a, Binary<'a>>) -> Option<EncodedImage<'a>> {
     mime_type
         .str()
         .starts_with("image/")
-        .then_some(EncodedImage { media_type: mime_type, base64: data })
+        .then_some(EncodedImage {
+            media_type: mime_type,
+            base64: data,
+        })
 }
 
 fn reply<'a>(record: &mut Record<'a>, line: Line<'a>, text: Option<String>, detail: Detail) {
     let (id, time, first) = (line.id.str(), line.timestamp.time(), record.parts.len());
     for (index, thought) in line.thoughts.items().iter().enumerate() {
-        let subject = thought.subject.string().map(|subject| format!("**{subject}**\n\n"));
+        let subject = thought
+            .subject
+            .string()
+            .map(|subject| format!("**{subject}**\n\n"));
         let text = subject.unwrap_or_default() + &thought.description.content(detail);
         record
             .parts
@@ -160,10 +195,14 @@ fn reply<'a>(record: &mut Record<'a>, line: Line<'a>, text: Option<String>, deta
     }
     match text {
         Some(text) if text.starts_with("[The previous response was interrupted") => {
-            record.parts.push(Part::of_kind(Kind::Notice, text).once("text", &id));
+            record
+                .parts
+                .push(Part::of_kind(Kind::Notice, text).once("text", &id));
         }
         Some(text) => {
-            record.parts.push(Part::new(EntryType::Agent, text).once("text", &id));
+            record
+                .parts
+                .push(Part::new(EntryType::Agent, text).once("text", &id));
             record.turn(TurnEvent::Replied(REPLY_IS_FINAL_AFTER_MS));
         }
         None => {}
@@ -172,15 +211,35 @@ fn reply<'a>(record: &mut Record<'a>, line: Line<'a>, text: Option<String>, deta
     for call in &calls {
         let (id, name) = (call.id.str(), call.name.str());
         record.parts.push(
-            tool_call::call(id.to_string(), &name, tool_kind(&name), call.args.json(), detail)
-                .once("call", &id),
+            tool_call::call(
+                id.to_string(),
+                &name,
+                tool_kind(&name),
+                call.args.json(),
+                detail,
+            )
+            .once("call", &id),
         );
     }
-    record.parts[first..].iter_mut().for_each(|part| part.entry.time = time);
-    calls.into_iter().for_each(|call| outcome(record, call, detail));
-    if let Shape::Object(Tokens { input, output, cached, thoughts, tool }) = line.tokens {
+    record.parts[first..]
+        .iter_mut()
+        .for_each(|part| part.entry.time = time);
+    calls
+        .into_iter()
+        .for_each(|call| outcome(record, call, detail));
+    if let Shape::Object(Tokens {
+        input,
+        output,
+        cached,
+        thoughts,
+        tool,
+    }) = line.tokens
+    {
         let usage = Usage {
-            input: input.count().saturating_sub(cached.count()).saturating_add(tool.count()),
+            input: input
+                .count()
+                .saturating_sub(cached.count())
+                .saturating_add(tool.count()),
             output: output.count().saturating_add(thoughts.count()),
             cache_read: cached.count(),
             cache_write: 0,
@@ -196,8 +255,12 @@ fn outcome<'a>(record: &mut Record<'a>, mut call: Call<'a>, detail: Detail) {
     let (id, status) = (call.id.str(), call.status.str());
     if record.parts.len() == first && matches!(&*status, "success" | "error" | "cancelled") {
         record.parts.push(
-            Part::result(id.to_string(), text.unwrap_or_default(), status != "success")
-                .once("result", &id),
+            Part::result(
+                id.to_string(),
+                text.unwrap_or_default(),
+                status != "success",
+            )
+            .once("result", &id),
         );
     }
     if let Some(result) = record.parts.get_mut(first) {
@@ -205,9 +268,12 @@ fn outcome<'a>(record: &mut Record<'a>, mut call: Call<'a>, detail: Detail) {
         result.entry.time = call.timestamp.time();
         record.time = record.time.max(result.entry.time);
     }
-    record.facts.extend(
-        call.agent_id.string().map(|agent| Fact::Subagent { call: id.to_string(), id: agent }),
-    );
+    record
+        .facts
+        .extend(call.agent_id.string().map(|agent| Fact::Subagent {
+            call: id.to_string(),
+            id: agent,
+        }));
     match (&*call.name.str(), &*status) {
         ("complete_task", "success") => record.turn(TurnEvent::Ended),
         (_, "cancelled") => {}
@@ -216,24 +282,38 @@ fn outcome<'a>(record: &mut Record<'a>, mut call: Call<'a>, detail: Detail) {
 }
 
 fn result<'a>(response: Response<'a>, call: Option<&Call>, detail: Detail) -> Part<'a> {
-    let (id, Outcome { output, error }) =
-        (call.map_or(response.id, |call| call.id).str(), response.response.or_empty());
+    let (id, Outcome { output, error }) = (
+        call.map_or(response.id, |call| call.id).str(),
+        response.response.or_empty(),
+    );
     let is_shell = response.name.str() == SHELL;
     let failed = error.json().is_some()
         || call.is_some_and(|call| matches!(&*call.status.str(), "error" | "cancelled"))
         || (is_shell && is_nonzero_after(tail(output.raw(), 200), "\\nExit Code:") == Some(true));
     let mut part = Part::result(id.to_string(), String::new(), failed).once("result", &id);
     if detail == Detail::Full {
-        let said = if error.json().is_some() { error } else { output };
+        let said = if error.json().is_some() {
+            error
+        } else {
+            output
+        };
         part.entry.content = unwrapped(said, is_shell);
         let pointer = head(&part.entry.content, 1000)
             .lines()
             .next()
             .and_then(|line| line.split_once("For full output see: "));
-        part.output_file =
-            pointer.and_then(|(_, path)| path.rsplit(['/', '\\']).next()).map(Into::into);
-        let blocks = response.parts.parse::<Content>().unwrap_or_default().items();
-        part.images = blocks.into_iter().filter_map(|block| image(block.inline_data)).collect();
+        part.output_file = pointer
+            .and_then(|(_, path)| path.rsplit(['/', '\\']).next())
+            .map(Into::into);
+        let blocks = response
+            .parts
+            .parse::<Content>()
+            .unwrap_or_default()
+            .items();
+        part.images = blocks
+            .into_iter()
+            .filter_map(|block| image(block.inline_data))
+            .collect();
     }
     part
 }
@@ -244,7 +324,11 @@ fn unwrapped(output: Field, is_shell: bool) -> String {
         .strip_prefix("<untrusted_context>\n")
         .and_then(|rest| rest.strip_suffix("\n</untrusted_context>"));
     let inner = inner.unwrap_or(&whole);
-    inner.strip_prefix("Output: ").filter(|_| is_shell).unwrap_or(inner).into()
+    inner
+        .strip_prefix("Output: ")
+        .filter(|_| is_shell)
+        .unwrap_or(inner)
+        .into()
 }
 
 fn tool_kind(name: &str) -> ToolKind {

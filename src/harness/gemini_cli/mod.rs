@@ -16,11 +16,18 @@ use crate::roots::{Layout, Location, SessionId};
 const RUNTIME: &str = "gemini-cli";
 static LAYOUT: Layout = Layout {
     runtime: RUNTIME,
-    transcripts: &["*/chats/session-*.jsonl", "*/chats/session-*.json", "*/chats/*/*.jsonl"],
+    transcripts: &[
+        "*/chats/session-*.jsonl",
+        "*/chats/session-*.json",
+        "*/chats/*/*.jsonl",
+    ],
     side_files: &["*/.project_root", "*/tool-outputs/session-*/*.txt"],
 };
-static PROJECTS: Layout =
-    Layout { runtime: RUNTIME, transcripts: &[], side_files: &["projects.json"] };
+static PROJECTS: Layout = Layout {
+    runtime: RUNTIME,
+    transcripts: &[],
+    side_files: &["projects.json"],
+};
 
 pub(super) struct GeminiCli;
 
@@ -57,9 +64,15 @@ impl Harness for GeminiCli {
     }
 
     fn segment<'a>(&self, file: &'a Location) -> Segment<'a> {
-        let encoding =
-            if file.name().ends_with(".json") { Encoding::Document } else { Encoding::Lines };
-        Segment { encoding, ..Segment::default() }
+        let encoding = if file.name().ends_with(".json") {
+            Encoding::Document
+        } else {
+            Encoding::Lines
+        };
+        Segment {
+            encoding,
+            ..Segment::default()
+        }
     }
 
     fn document_lines(&self, text: &str) -> Option<String> {
@@ -80,7 +93,9 @@ impl Harness for GeminiCli {
     }
 
     fn beside(&self, file: &Location, identity: &Identity, side: Side) -> Option<Location> {
-        let Side::Output(name) = side else { return None };
+        let Side::Output(name) = side else {
+            return None;
+        };
         file.root().locate(&[
             file.names()[0],
             "tool-outputs",
@@ -91,7 +106,10 @@ impl Harness for GeminiCli {
 
     fn label_files(&self, file: &Location) -> Vec<Location> {
         let marker = file.root().locate(&[file.names()[0], ".project_root"]);
-        marker.into_iter().chain(file.root().above(&PROJECTS).locate(&["projects.json"])).collect()
+        marker
+            .into_iter()
+            .chain(file.root().above(&PROJECTS).locate(&["projects.json"]))
+            .collect()
     }
 
     fn labels(&self, text: &str, file: &Location) -> Option<Labels> {
@@ -108,6 +126,9 @@ impl Harness for GeminiCli {
                 .filter(|line| !line.is_empty() && !line.starts_with('{'))?
                 .into(),
         };
-        Some(Labels { cwd: Some(cwd), title: None })
+        Some(Labels {
+            cwd: Some(cwd),
+            title: None,
+        })
     }
 }

@@ -46,8 +46,11 @@ pub(super) fn start(catalog: Arc<Catalog>, poll: bool) {
     std::thread::spawn(move || {
         let _inside = runtime.enter();
         let (sender, events) = mpsc::sync_channel(4096);
-        let watcher =
-            if poll { Watcher::none() } else { Watcher::new(catalog.clone(), sender.clone()) };
+        let watcher = if poll {
+            Watcher::none()
+        } else {
+            Watcher::new(catalog.clone(), sender.clone())
+        };
         let discovery = Discovery {
             catalog,
             watcher,
@@ -73,8 +76,10 @@ impl Discovery {
         let (mut polled, mut swept) = (Instant::now(), Instant::now());
         loop {
             let first = events.recv_timeout(POLL_EVERY.saturating_sub(polled.elapsed()));
-            let paths: HashSet<PathBuf> =
-                first.into_iter().chain(events.try_iter().take(4096)).collect();
+            let paths: HashSet<PathBuf> = first
+                .into_iter()
+                .chain(events.try_iter().take(4096))
+                .collect();
             paths.iter().for_each(|path| self.notice(path));
             if swept.elapsed() >= SWEEP_EVERY && !self.catalog.is_indexing() {
                 self.sweep();
@@ -95,8 +100,10 @@ impl Discovery {
     fn walk(&mut self, mut level: Vec<Location>, deep: bool) -> Vec<Arc<Transcript>> {
         let mut found = Vec::new();
         while !level.is_empty() {
-            let places: Vec<Location> =
-                level.drain(..).flat_map(|folder| self.list(folder)).collect();
+            let places: Vec<Location> = level
+                .drain(..)
+                .flat_map(|folder| self.list(folder))
+                .collect();
             for place in places {
                 if place.role() == Role::Transcript {
                     found.extend(self.catalog.adopt(place));
@@ -112,19 +119,35 @@ impl Discovery {
 
     fn list(&mut self, location: Location) -> Vec<Location> {
         let (now, stamp, path) = (Time::now(), location.stamp(), location.path().to_owned());
-        let children =
-            location.children().inspect_err(|_| self.catalog.note_if_unreadable(&location));
+        let children = location
+            .children()
+            .inspect_err(|_| self.catalog.note_if_unreadable(&location));
         let Some(stamp) = stamp.filter(|_| !matches!(children, Err(Refusal::Missing))) else {
             self.watcher.unwatch(&path);
             self.folders.remove(&path);
             return Vec::new();
         };
-        if self.folders.get(&path).is_some_and(|known| !known.stamp.is_of_same_file(&stamp)) {
+        if self
+            .folders
+            .get(&path)
+            .is_some_and(|known| !known.stamp.is_of_same_file(&stamp))
+        {
             self.watcher.unwatch(&path);
         }
         self.watcher.watch(&path);
         let settled = stamp.is_settled(now) && children.is_ok();
-        if self.folders.insert(path, Folder { location, stamp, settled }).is_none() {
+        if self
+            .folders
+            .insert(
+                path,
+                Folder {
+                    location,
+                    stamp,
+                    settled,
+                },
+            )
+            .is_none()
+        {
             self.chosen_at = None;
         }
         children.unwrap_or_default()
@@ -143,7 +166,13 @@ impl Discovery {
             }
             _ => {
                 let folder = path.parent().and_then(|folder| self.folders.get(folder));
-                self.walk(folder.map(|folder| folder.location.clone()).into_iter().collect(), false)
+                self.walk(
+                    folder
+                        .map(|folder| folder.location.clone())
+                        .into_iter()
+                        .collect(),
+                    false,
+                )
             }
         };
         self.look_at(found);
@@ -158,18 +187,34 @@ impl Discovery {
             Some(known) => !known.settled || folder.stamp() != Some(known.stamp),
             None => folder.stamp().is_some(),
         };
-        let changed: Vec<Location> =
-            self.tops().iter().chain(&self.recent_folders).filter(has_changed).cloned().collect();
+        let changed: Vec<Location> = self
+            .tops()
+            .iter()
+            .chain(&self.recent_folders)
+            .filter(has_changed)
+            .cloned()
+            .collect();
         let mut due = self.walk(changed.clone(), false);
         let changed: HashSet<&Path> = changed.iter().map(Location::path).collect();
         if !changed.is_empty() {
             // A file that has left a folder is in no listing.
             let may_have_left = |known: &Arc<Transcript>| {
-                known.location().path().ancestors().any(|folder| changed.contains(folder))
+                known
+                    .location()
+                    .path()
+                    .ancestors()
+                    .any(|folder| changed.contains(folder))
             };
             due.extend(self.catalog.all().into_iter().filter(may_have_left));
         }
-        due.extend(self.catalog.warm.lock().iter().filter(|warm| warm.is_followed()).cloned());
+        due.extend(
+            self.catalog
+                .warm
+                .lock()
+                .iter()
+                .filter(|warm| warm.is_followed())
+                .cloned(),
+        );
         due.extend(self.recent_files.iter().cloned());
         self.look_at(due);
     }
@@ -177,20 +222,38 @@ impl Discovery {
     fn choose_recent(&mut self) {
         let dated = self.catalog.all().into_iter().filter_map(|transcript| {
             let view = transcript.view()?;
-            Some((view.appended.max(Some(view.head.stamp.modified())), transcript))
+            Some((
+                view.appended.max(Some(view.head.stamp.modified())),
+                transcript,
+            ))
         });
         self.recent_files = newest(dated.collect(), RECENT);
-        let active: HashSet<&str> =
-            self.recent_files.iter().map(|transcript| transcript.id().as_str()).collect();
+        let active: HashSet<&str> = self
+            .recent_files
+            .iter()
+            .map(|transcript| transcript.id().as_str())
+            .collect();
         // New sessions appear near the top, and new subagents under their session's name.
-        let (mut chosen, rest): (Vec<_>, Vec<_>) = self
-            .folders
-            .values()
-            .partition(|folder| folder.location.names().iter().any(|name| active.contains(name)));
-        let dated = rest.into_iter().map(|folder| (folder.stamp.modified(), folder));
+        let (mut chosen, rest): (Vec<_>, Vec<_>) = self.folders.values().partition(|folder| {
+            folder
+                .location
+                .names()
+                .iter()
+                .any(|name| active.contains(name))
+        });
+        let dated = rest
+            .into_iter()
+            .map(|folder| (folder.stamp.modified(), folder));
         let (shallow, deep) = dated.partition(|(_, folder)| folder.location.names().len() == 1);
-        chosen.extend(newest(shallow, RECENT * 4).into_iter().chain(newest(deep, RECENT)));
-        self.recent_folders = chosen.into_iter().map(|folder| folder.location.clone()).collect();
+        chosen.extend(
+            newest(shallow, RECENT * 4)
+                .into_iter()
+                .chain(newest(deep, RECENT)),
+        );
+        self.recent_folders = chosen
+            .into_iter()
+            .map(|folder| folder.location.clone())
+            .collect();
     }
 
     /// Trusts no stamp of a folder, which some mounts never change.
@@ -232,5 +295,9 @@ fn newest<K: Ord + Copy, T>(mut dated: Vec<(K, T)>, count: usize) -> Vec<T> {
     if dated.len() > count {
         dated.select_nth_unstable_by_key(count, |(time, _)| Reverse(*time));
     }
-    dated.into_iter().take(count).map(|(_, item)| item).collect()
+    dated
+        .into_iter()
+        .take(count)
+        .map(|(_, item)| item)
+        .collect()
 }

@@ -49,7 +49,11 @@ pub(super) struct Encodings(Mutex<Halves>);
 impl Encodings {
     pub fn get(&self, key: Key) -> Option<Arc<RawValue>> {
         let halves = self.0.lock();
-        halves.young.get(&key).or_else(|| halves.old.get(&key)).cloned()
+        halves
+            .young
+            .get(&key)
+            .or_else(|| halves.old.get(&key))
+            .cloned()
     }
 
     pub fn insert(&self, key: Key, json: Arc<RawValue>) {

@@ -50,14 +50,21 @@ impl Work {
     fn whole_span(&self) -> Span {
         let total = self.head.as_ref().map_or(0, |head| head.gist.total);
         Span {
-            epoch: self.epoch.name(total).expect("positions were needed").into(),
+            epoch: self
+                .epoch
+                .name(total)
+                .expect("positions were needed")
+                .into(),
             positions: 0..total,
             first: 0,
         }
     }
 
     pub(super) fn index(&self) -> (&Head, &Tables) {
-        self.head.as_ref().zip(self.tables.as_ref()).expect("entries were needed")
+        self.head
+            .as_ref()
+            .zip(self.tables.as_ref())
+            .expect("entries were needed")
     }
 }
 
@@ -100,9 +107,10 @@ impl Catalog {
         let (catalog, subject, id) = (self.clone(), transcript.clone(), transcript.id().as_str());
         let unloaded = transcript.work.read().await.tables.is_none();
         let saved = move || {
-            catalog
-                .checkpoints
-                .ledger(subject.id(), &subject.view().filter(|_| unloaded)?.head.mark)
+            catalog.checkpoints.ledger(
+                subject.id(),
+                &subject.view().filter(|_| unloaded)?.head.mark,
+            )
         };
         Ok(match tokio::task::spawn_blocking(saved).await? {
             Some(ledger) => ledger.responses(id, 0..=u64::MAX).collect(),
@@ -134,7 +142,10 @@ impl Catalog {
                 return Ok(false);
             }
             let tag = transcript.encoding_tag.get();
-            if offer(page, span, work.index().1, |n| self.encodings.get((tag, n)).ok_or(())).is_ok()
+            if offer(page, span, work.index().1, |n| {
+                self.encodings.get((tag, n)).ok_or(())
+            })
+            .is_ok()
             {
                 return Ok(true);
             }
@@ -142,16 +153,20 @@ impl Catalog {
                 (self.clone(), transcript.clone(), span.clone(), page.clone());
             let read = self.read(transcript, work, move |renderer, tables| {
                 let mut fresh = Vec::new();
-                offer(&mut draft, &span, tables, |n| match catalog.encodings.get((tag, n)) {
-                    Some(json) => Ok(json),
-                    None => catalog
-                        .encode(&subject, renderer, n)
-                        .inspect(|json| fresh.push((n, json.clone()))),
+                offer(&mut draft, &span, tables, |n| {
+                    match catalog.encodings.get((tag, n)) {
+                        Some(json) => Ok(json),
+                        None => catalog
+                            .encode(&subject, renderer, n)
+                            .inspect(|json| fresh.push((n, json.clone()))),
+                    }
                 })?;
                 Ok((draft, fresh))
             });
             if let Some((filled, fresh)) = read.await? {
-                fresh.into_iter().for_each(|(n, json)| self.encodings.insert((tag, n), json));
+                fresh
+                    .into_iter()
+                    .for_each(|(n, json)| self.encodings.insert((tag, n), json));
                 *page = filled;
                 return Ok(true);
             }
@@ -168,7 +183,10 @@ impl Catalog {
     ) -> Result<Option<T>> {
         let subject = transcript.clone();
         self.read_content(transcript, work, move |content, _, tables| {
-            read(&mut Renderer::new(content, subject.format(), tables), tables)
+            read(
+                &mut Renderer::new(content, subject.format(), tables),
+                tables,
+            )
         })
         .await
     }
@@ -182,10 +200,13 @@ impl Catalog {
         let (catalog, subject) = (self.clone(), transcript.clone());
         let attempt = move || {
             let opened =
-                catalog.unpacker.open(&subject.files()).map_err(|refusal| match refusal {
-                    Refusal::Missing => io::ErrorKind::UnexpectedEof.into(),
-                    Refusal::Unreadable(cause) => cause,
-                })?;
+                catalog
+                    .unpacker
+                    .open(&subject.files())
+                    .map_err(|refusal| match refusal {
+                        Refusal::Missing => io::ErrorKind::UnexpectedEof.into(),
+                        Refusal::Unreadable(cause) => cause,
+                    })?;
             let (head, tables) = work.index();
             let found = read(&opened, head, tables)?;
             Ok(head.holds_in(&opened, &opened.stamp)?.then_some(found))
@@ -208,15 +229,19 @@ impl Catalog {
         file: &Content,
         first: u64,
     ) -> io::Result<()> {
-        let (tag, mut renderer) =
-            (transcript.encoding_tag.get(), Renderer::new(file, transcript.format(), tables));
+        let (tag, mut renderer) = (
+            transcript.encoding_tag.get(),
+            Renderer::new(file, transcript.format(), tables),
+        );
         let entries = first..head.gist.total.min(first + ENCODED_AHEAD);
         let encoded: Vec<_> = entries
             .clone()
             .map(|n| self.encode(transcript, &mut renderer, n))
             .collect::<io::Result<_>>()?;
         if head.mark.edges.hold_in(file)? {
-            entries.zip(encoded).for_each(|(n, json)| self.encodings.insert((tag, n), json));
+            entries
+                .zip(encoded)
+                .for_each(|(n, json)| self.encodings.insert((tag, n), json));
         }
         Ok(())
     }
@@ -228,7 +253,9 @@ impl Catalog {
         n: u64,
     ) -> io::Result<Arc<RawValue>> {
         let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
-        entry.cut = entry.cut.or_else(|| Some(open_output(transcript, output_file)?.stamp.len));
+        entry.cut = entry
+            .cut
+            .or_else(|| Some(open_output(transcript, output_file)?.stamp.len));
         self.link_subagent(transcript, &mut entry);
         Ok(entry.encode(ENTRY_LIMIT).into())
     }

@@ -45,8 +45,17 @@ impl Epoch {
                 ))
                 .await?;
             let stored = rows.first().map(|row| -> Result<_> {
-                let edges = Edges { len: row.unsigned("bytes")?, hash: row.unsigned("edges")? };
-                Ok((row.get("epoch")?, Mark { edges, digest: row.unsigned("digest")? }))
+                let edges = Edges {
+                    len: row.unsigned("bytes")?,
+                    hash: row.unsigned("edges")?,
+                };
+                Ok((
+                    row.get("epoch")?,
+                    Mark {
+                        edges,
+                        digest: row.unsigned("digest")?,
+                    },
+                ))
             });
             *self = Self::Unchecked(stored.transpose()?);
         }
@@ -63,17 +72,30 @@ impl Epoch {
     pub fn check(&mut self, head: &Head, file: &impl Source) -> io::Result<()> {
         if let Self::Unchecked(stored) = self {
             *self = match stored {
-                Some((name, mark)) if mark.begins(&head.mark, file)? => {
-                    Self::Checked { name: name.clone(), stored: Some(*mark), covers: None }
-                }
-                _ => Self::Checked { name: random::name(), stored: None, covers: None },
+                Some((name, mark)) if mark.begins(&head.mark, file)? => Self::Checked {
+                    name: name.clone(),
+                    stored: Some(*mark),
+                    covers: None,
+                },
+                _ => Self::Checked {
+                    name: random::name(),
+                    stored: None,
+                    covers: None,
+                },
             };
         }
         Ok(())
     }
 
     pub async fn commit(&mut self, db: &Db, id: &SessionId, head: &Head) -> Result<()> {
-        let Self::Checked { name, stored, covers } = self else { return Ok(()) };
+        let Self::Checked {
+            name,
+            stored,
+            covers,
+        } = self
+        else {
+            return Ok(());
+        };
         if *covers != Some(head.gist.total) && *stored != Some(head.mark) {
             let Mark { edges, digest } = head.mark;
             let save = sql!(
@@ -83,7 +105,11 @@ impl Epoch {
             );
             // The harness does not sync its appends either, so only a new epoch waits for the disk.
             db.commit(
-                if stored.is_none() { Survive::PowerLoss } else { Survive::Crash },
+                if stored.is_none() {
+                    Survive::PowerLoss
+                } else {
+                    Survive::Crash
+                },
                 vec![save],
             )
             .await?;

@@ -14,7 +14,8 @@ impl Catalog {
     /// A transcript, whether or not it has been discovered. Reads no entries.
     pub(super) fn probe(&self, id: &SessionId) -> Option<Arc<Transcript>> {
         self.places_for(id).for_each(|file| drop(self.adopt(file)));
-        self.get(id.as_str()).or_else(|| self.recall(self.checkpoints.head(id)?.0))
+        self.get(id.as_str())
+            .or_else(|| self.recall(self.checkpoints.head(id)?.0))
     }
 
     /// A transcript's text, with no wait for its index.
@@ -23,10 +24,16 @@ impl Catalog {
         id: &SessionId,
         harness: &dyn Harness,
     ) -> Result<Option<(Location, Content)>> {
-        let known =
-            self.get(id.as_str()).filter(|_| !self.is_indexing()).or_else(|| self.probe(id));
-        let Some(transcript) = known.filter(|known| known.is_of(harness)) else { return Ok(None) };
-        Ok(self.open(&transcript)?.map(|content| (transcript.location(), content)))
+        let known = self
+            .get(id.as_str())
+            .filter(|_| !self.is_indexing())
+            .or_else(|| self.probe(id));
+        let Some(transcript) = known.filter(|known| known.is_of(harness)) else {
+            return Ok(None);
+        };
+        Ok(self
+            .open(&transcript)?
+            .map(|content| (transcript.location(), content)))
     }
 
     /// `None` if its files are gone. Those that have moved are found again.
@@ -46,11 +53,17 @@ impl Catalog {
 
     fn find_again(&self, transcript: &Arc<Transcript>) {
         let is_there = |file: &Location| !matches!(file.open(), Err(Refusal::Missing));
-        let mut files: Vec<_> =
-            transcript.files().iter().filter(|file| is_there(file)).cloned().collect();
+        let mut files: Vec<_> = transcript
+            .files()
+            .iter()
+            .filter(|file| is_there(file))
+            .cloned()
+            .collect();
         for file in self.places_for(transcript.id()).filter(is_there) {
             if transcript.is_of(harness::of(file.root()))
-                && self.identify(&file).is_some_and(|found| found.id == *transcript.id())
+                && self
+                    .identify(&file)
+                    .is_some_and(|found| found.id == *transcript.id())
             {
                 admit(&mut files, file, false);
             }
@@ -107,7 +120,11 @@ impl Catalog {
                 };
                 let mut known = self.known.write();
                 let new = || Arc::new(Transcript::new(identity.clone(), harness, file.clone()));
-                let transcript = known.by_id.entry(identity.id.clone()).or_insert_with(new).clone();
+                let transcript = known
+                    .by_id
+                    .entry(identity.id.clone())
+                    .or_insert_with(new)
+                    .clone();
                 let mut files = transcript.files().to_vec();
                 if transcript.is_of(harness) {
                     admit(&mut files, file, false);
@@ -128,8 +145,14 @@ impl Catalog {
 impl Known {
     pub(super) fn set_files(&mut self, transcript: &Arc<Transcript>, files: Vec<Location>) {
         let before = std::mem::replace(&mut transcript.seen.lock().files, files.as_slice().into());
-        before.iter().for_each(|file| drop(self.by_path.remove(file.path().as_os_str())));
-        self.by_path.extend(files.iter().map(|file| (file.path().into(), transcript.clone())));
+        before
+            .iter()
+            .for_each(|file| drop(self.by_path.remove(file.path().as_os_str())));
+        self.by_path.extend(
+            files
+                .iter()
+                .map(|file| (file.path().into(), transcript.clone())),
+        );
     }
 }
 
@@ -138,9 +161,9 @@ impl Known {
 fn admit(files: &mut Vec<Location>, file: Location, displace: bool) -> bool {
     let harness = harness::of(file.root());
     let is_current = |file: &Location| harness.segment(file).encoding != Encoding::Document;
-    match files
-        .binary_search_by_key(&harness.segment(&file).name, |known| harness.segment(known).name)
-    {
+    match files.binary_search_by_key(&harness.segment(&file).name, |known| {
+        harness.segment(known).name
+    }) {
         Ok(at) if (is_current(&file), displace) > (is_current(&files[at]), false) => {
             files[at] = file
         }

@@ -31,10 +31,21 @@ impl Journal {
     /// What changed after `seen`, and what to pass next time.
     pub fn since(&self, seen: u64) -> (Vec<SessionId>, u64) {
         let changes = self.changes.lock();
-        (changes.0.range(seen + 1..).map(|(_, id)| id.clone()).collect(), self.latest())
+        (
+            changes
+                .0
+                .range(seen + 1..)
+                .map(|(_, id)| id.clone())
+                .collect(),
+            self.latest(),
+        )
     }
 
     pub async fn passes(&self, seen: u64) {
-        let _ = self.latest.subscribe().wait_for(|latest| *latest > seen).await;
+        let _ = self
+            .latest
+            .subscribe()
+            .wait_for(|latest| *latest > seen)
+            .await;
     }
 }

@@ -113,14 +113,22 @@ impl Catalog {
                 return Ok(work.downgrade());
             }
             // Followers will all want the entries next.
-            let need = if transcript.is_followed() { Need::Entries } else { need };
+            let need = if transcript.is_followed() {
+                Need::Entries
+            } else {
+                need
+            };
             if need.has_positions() {
                 work.epoch.load(&catalog.db, transcript.id()).await?;
             }
             let (there, subject) = (catalog.clone(), transcript.clone());
             let refresh = move || there.refresh(&subject, &mut work, need).map(|()| work);
             let mut work = tokio::task::spawn_blocking(refresh).await??;
-            if let Work { head: Some(head), epoch, .. } = &mut *work
+            if let Work {
+                head: Some(head),
+                epoch,
+                ..
+            } = &mut *work
                 && need.has_positions()
             {
                 epoch.commit(&catalog.db, transcript.id(), head).await?;
@@ -142,11 +150,21 @@ impl Catalog {
             let now = Time::now();
             let show_as_it_was = |_: &_| {
                 if let Some(head) = work.head.as_ref().filter(|_| transcript.view().is_none()) {
-                    self.publish(transcript, &Head { settled: false, ..head.clone() }, false);
+                    self.publish(
+                        transcript,
+                        &Head {
+                            settled: false,
+                            ..head.clone()
+                        },
+                        false,
+                    );
                 }
             };
             let Some(opened) = self.open(transcript).inspect_err(show_as_it_was)? else {
-                *work = Work { gone: true, ..Work::default() };
+                *work = Work {
+                    gone: true,
+                    ..Work::default()
+                };
                 transcript.seen.lock().view = None;
                 self.forget(transcript);
                 transcript.wake.send_replace(());
@@ -168,10 +186,14 @@ impl Catalog {
     fn resume(&self, transcript: &Arc<Transcript>, work: &mut Work) {
         work.epoch.doubt();
         transcript.encoding_tag.renew();
-        let Some((before, head)) = self.checkpoints.head(transcript.id()) else { return };
+        let Some((before, head)) = self.checkpoints.head(transcript.id()) else {
+            return;
+        };
         if transcript.view().is_none()
-            && let Some(path) =
-                before.files.last().filter(|path| *path != transcript.location().path())
+            && let Some(path) = before
+                .files
+                .last()
+                .filter(|path| *path != transcript.location().path())
             && let Some(first) = self.recognise(path).filter(|first| first.open().is_ok())
         {
             self.prefer(transcript, first);
@@ -189,7 +211,10 @@ impl Catalog {
         now: Time,
     ) -> io::Result<()> {
         let stamp = &file.stamp;
-        let unchanged = work.head.as_ref().is_some_and(|head| head.settled && head.stamp == *stamp);
+        let unchanged = work
+            .head
+            .as_ref()
+            .is_some_and(|head| head.settled && head.stamp == *stamp);
         let mut rebuilt = false;
         if !unchanged || (need.has_tables() && work.tables.is_none()) {
             let resumed = match work.head.take() {
@@ -207,7 +232,13 @@ impl Catalog {
             }
             let (mut head, mut tables): (Head, Tables) = resumed.unwrap_or_default();
             let (total, subagents) = (head.gist.total, tables.subagents_named());
-            head.extend(&mut tables, file, *stamp, transcript.format(), Limits::default())?;
+            head.extend(
+                &mut tables,
+                file,
+                *stamp,
+                transcript.format(),
+                Limits::default(),
+            )?;
             head.settled = stamp.is_settled(now);
             let (harness, location) = (transcript.harness, transcript.location());
             let labels = harness.label_files(&location).into_iter().find_map(|side| {
@@ -239,8 +270,14 @@ impl Catalog {
                 before.appended
             }
         });
-        transcript.seen.lock().view = Some(Arc::new(View { head: head.clone(), appended }));
-        if before.as_ref().is_some_and(|before| before.head.stamp != head.stamp) {
+        transcript.seen.lock().view = Some(Arc::new(View {
+            head: head.clone(),
+            appended,
+        }));
+        if before
+            .as_ref()
+            .is_some_and(|before| before.head.stamp != head.stamp)
+        {
             transcript.note_use();
         }
         if before.is_none_or(|before| {

@@ -111,7 +111,11 @@ impl Catalog {
     }
 
     pub async fn first_pass_over(&self) {
-        let _ = self.progress.subscribe().wait_for(|progress| progress.finished).await;
+        let _ = self
+            .progress
+            .subscribe()
+            .wait_for(|progress| progress.finished)
+            .await;
     }
 
     pub fn get(&self, id: &str) -> Option<Arc<Transcript>> {
@@ -153,32 +157,41 @@ impl Catalog {
 
     /// A transcript with all that its file holds now, whether or not it has been discovered.
     pub async fn find(self: &Arc<Self>, id: &str) -> Result<Arc<Transcript>> {
-        let transcript =
-            match self.get(id).filter(|known| !self.is_indexing() || known.view().is_some()) {
-                Some(known) => known,
-                None => {
-                    let (catalog, id): (_, SessionId) =
-                        (self.clone(), id.parse().map_err(|_| no_such_transcript())?);
-                    tokio::task::spawn_blocking(move || catalog.probe(&id))
-                        .await?
-                        .ok_or_else(no_such_transcript)?
-                }
-            };
+        let transcript = match self
+            .get(id)
+            .filter(|known| !self.is_indexing() || known.view().is_some())
+        {
+            Some(known) => known,
+            None => {
+                let (catalog, id): (_, SessionId) =
+                    (self.clone(), id.parse().map_err(|_| no_such_transcript())?);
+                tokio::task::spawn_blocking(move || catalog.probe(&id))
+                    .await?
+                    .ok_or_else(no_such_transcript)?
+            }
+        };
         self.look(&transcript).await?;
         Ok(transcript)
     }
 
     /// A subagent's side file may be written after its transcript, so this is tried until it is found.
     fn hang_on_parent(&self, child: &Transcript) {
-        let Some(before) = child.parent().filter(|_| child.seen.lock().origin.is_none()) else {
+        let Some(before) = child
+            .parent()
+            .filter(|_| child.seen.lock().origin.is_none())
+        else {
             return;
         };
-        let side_file = child.harness.beside(&child.location(), &child.identity, Side::Origin);
+        let side_file = child
+            .harness
+            .beside(&child.location(), &child.identity, Side::Origin);
         let text = side_file.and_then(|file| file.open().ok()?.text(SIDE_FILE_LIMIT).ok());
         let origin = text.and_then(|text| child.harness.origin(&text, &child.identity));
         let mut known = self.known.write();
-        let is_hung =
-            known.children.get(&before).is_some_and(|children| children.contains_key(child.id()));
+        let is_hung = known
+            .children
+            .get(&before)
+            .is_some_and(|children| children.contains_key(child.id()));
         if child.seen.lock().origin.is_some() || (origin.is_none() && is_hung) {
             return;
         }
@@ -190,7 +203,10 @@ impl Catalog {
             .entry(parent.clone())
             .or_default()
             .insert(child.id().clone(), origin.and_then(|origin| origin.call));
-        known.by_id.get(&parent).inspect(|parent| parent.encoding_tag.renew());
+        known
+            .by_id
+            .get(&parent)
+            .inspect(|parent| parent.encoding_tag.renew());
         drop(known);
         self.note_change(child);
     }
@@ -203,7 +219,9 @@ impl Catalog {
             .files()
             .iter()
             .for_each(|file| drop(known.by_path.remove(file.path().as_os_str())));
-        transcript.parent().inspect(|parent| known.unhang(parent, transcript.id()));
+        transcript
+            .parent()
+            .inspect(|parent| known.unhang(parent, transcript.id()));
         drop(known);
         self.note_change(transcript);
     }

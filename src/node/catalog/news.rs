@@ -88,8 +88,9 @@ impl Catalog {
                 );
                 let (mut entries, mut bytes) = (Vec::new(), 0);
                 for n in first..head.gist.total {
-                    let json =
-                        catalog.whole_entry(&subject, &mut renderer, n)?.encode(STORED_ENTRY_LIMIT);
+                    let json = catalog
+                        .whole_entry(&subject, &mut renderer, n)?
+                        .encode(STORED_ENTRY_LIMIT);
                     bytes += json.get().len() + 1;
                     entries.push(serde_json::from_str(json.get())?);
                     if bytes >= room {

@@ -74,7 +74,11 @@ impl Transcript {
         Self {
             identity,
             harness,
-            seen: Mutex::new(Seen { files: [location].into(), view: None, origin: None }),
+            seen: Mutex::new(Seen {
+                files: [location].into(),
+                view: None,
+                origin: None,
+            }),
             work: Arc::default(),
             wake: watch::Sender::default(),
             encoding_tag: EncodingTag::new(),
@@ -102,10 +106,18 @@ impl Transcript {
 
     pub fn parent(&self) -> Option<SessionId> {
         let other = || {
-            self.seen.lock().origin.as_ref()?.parent.clone().filter(|parent| parent != self.id())
+            self.seen
+                .lock()
+                .origin
+                .as_ref()?
+                .parent
+                .clone()
+                .filter(|parent| parent != self.id())
         };
         (!self.is_top_level()).then(|| {
-            other().or(self.identity.parent.clone()).unwrap_or_else(|| self.identity.top.clone())
+            other()
+                .or(self.identity.parent.clone())
+                .unwrap_or_else(|| self.identity.top.clone())
         })
     }
 
@@ -120,7 +132,10 @@ impl Transcript {
     }
 
     pub(super) fn stamp(&self) -> Option<Stamp> {
-        self.files().iter().map(Location::stamp).reduce(|all, next| Some(all?.then(next?)))?
+        self.files()
+            .iter()
+            .map(Location::stamp)
+            .reduce(|all, next| Some(all?.then(next?)))?
     }
 
     pub fn view(&self) -> Option<Arc<View>> {
@@ -128,14 +143,20 @@ impl Transcript {
     }
 
     pub fn format(&self) -> Format<'_> {
-        Format { harness: self.harness, identity: &self.identity }
+        Format {
+            harness: self.harness,
+            identity: &self.identity,
+        }
     }
 
     /// Whether the file may differ from the view. It costs one `stat`.
     pub(super) fn is_stale(&self) -> bool {
         self.view().is_none_or(|view| {
             let known = view.head.stamp;
-            !view.head.settled || self.stamp().is_none_or(|now| now.with_len(known.len) != known)
+            !view.head.settled
+                || self
+                    .stamp()
+                    .is_none_or(|now| now.with_len(known.len) != known)
         })
     }
 
@@ -155,6 +176,8 @@ impl Transcript {
 impl View {
     /// When the last entry was seen to be appended, else its record's time.
     pub fn last_entry(&self) -> Time {
-        self.appended.or(self.head.gist.updated).unwrap_or(self.head.stamp.modified())
+        self.appended
+            .or(self.head.gist.updated)
+            .unwrap_or(self.head.stamp.modified())
     }
 }

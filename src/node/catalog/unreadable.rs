@@ -9,7 +9,10 @@ impl Catalog {
     /// Notes a place that may hold transcripts which are not known.
     pub(super) fn note_if_unreadable(&self, place: &Location) {
         if place.is_unreadable() && self.unreadable.lock().insert(place.clone()) {
-            tracing::warn!("cannot read {}, and will keep trying", place.path().display());
+            tracing::warn!(
+                "cannot read {}, and will keep trying",
+                place.path().display()
+            );
         }
     }
 
@@ -25,15 +28,23 @@ impl Catalog {
         &self,
         Whereabouts { identity, files }: Whereabouts,
     ) -> Option<Arc<Transcript>> {
-        let files: Vec<_> = files.iter().filter_map(|path| self.recognise(path)).collect();
+        let files: Vec<_> = files
+            .iter()
+            .filter_map(|path| self.recognise(path))
+            .collect();
         let unreadable = files.iter().find(|file| file.is_unreadable())?.clone();
         let mut known = self.known.write();
         if let Some(found_meanwhile) = known.by_id.get(&identity.id) {
             return Some(found_meanwhile.clone());
         }
-        let transcript =
-            Arc::new(Transcript::new(identity, harness::of(unreadable.root()), unreadable));
-        known.by_id.insert(transcript.id().clone(), transcript.clone());
+        let transcript = Arc::new(Transcript::new(
+            identity,
+            harness::of(unreadable.root()),
+            unreadable,
+        ));
+        known
+            .by_id
+            .insert(transcript.id().clone(), transcript.clone());
         known.set_files(&transcript, files);
         drop(known);
         self.hang_on_parent(&transcript);

@@ -29,20 +29,33 @@ impl Catalog {
             async move {
                 // A request for it will meet the same error, and report it.
                 let _ = catalog.look(&transcript).await;
-                catalog.progress.send_modify(|progress| progress.bytes_read += len);
+                catalog
+                    .progress
+                    .send_modify(|progress| progress.bytes_read += len);
             }
         };
-        stream::iter(found).map(index).buffer_unordered(cores() * 2).collect::<()>().await;
+        stream::iter(found)
+            .map(index)
+            .buffer_unordered(cores() * 2)
+            .collect::<()>()
+            .await;
         let catalog = self.clone();
         let sort_out_the_rest = move || {
             let recall = |whereabouts| catalog.recall(whereabouts).is_some();
-            catalog.checkpoints.remove_strays(catalog.all().iter().map(|found| found.id()), recall)
+            catalog
+                .checkpoints
+                .remove_strays(catalog.all().iter().map(|found| found.id()), recall)
         };
         let _ = tokio::task::spawn_blocking(sort_out_the_rest).await;
-        for recalled in self.all().iter().filter(|transcript| transcript.view().is_none()) {
+        for recalled in self
+            .all()
+            .iter()
+            .filter(|transcript| transcript.view().is_none())
+        {
             let _ = self.look(recalled).await;
         }
-        self.progress.send_modify(|progress| progress.finished = true);
+        self.progress
+            .send_modify(|progress| progress.finished = true);
     }
 
     pub(super) async fn keep_tidy(self: Arc<Self>) {
@@ -56,7 +69,10 @@ impl Catalog {
     /// With `stopping`, every index that has changed is saved.
     pub async fn tidy_all(self: &Arc<Self>, stopping: bool) {
         let loaded = |transcript: &Arc<Transcript>| {
-            transcript.work.try_read().is_ok_and(|work| work.tables.is_some())
+            transcript
+                .work
+                .try_read()
+                .is_ok_and(|work| work.tables.is_some())
         };
         let warm = self.warm.lock().clone();
         for transcript in warm.into_iter().filter(loaded) {
@@ -65,7 +81,10 @@ impl Catalog {
         self.warm.lock().retain(|transcript| {
             // Cleared first, so that whoever uses it from here on puts it back.
             transcript.warm.store(false, Ordering::SeqCst);
-            let unloaded = transcript.work.try_read().is_ok_and(|work| work.tables.is_none());
+            let unloaded = transcript
+                .work
+                .try_read()
+                .is_ok_and(|work| work.tables.is_none());
             !(unloaded && transcript.is_cold() || transcript.warm.swap(true, Ordering::SeqCst))
         });
     }
@@ -79,7 +98,9 @@ impl Catalog {
     async fn tidy(self: &Arc<Self>, transcript: Arc<Transcript>, stopping: bool) {
         let cold = transcript.is_cold();
         let work = transcript.work.clone().read_owned().await;
-        let Some(head) = work.head.as_ref().filter(|_| work.tables.is_some()) else { return };
+        let Some(head) = work.head.as_ref().filter(|_| work.tables.is_some()) else {
+            return;
+        };
         let (version, len) = ((head.mark, head.stamp, head.settled), head.mark.len());
         if work.unsaved
             && (stopping || cold || len.saturating_sub(work.saved) * SHARE_UNSAVED >= len)
@@ -87,10 +108,21 @@ impl Catalog {
             let (catalog, subject) = (self.clone(), transcript.clone());
             let save = move || {
                 let (head, tables) = work.head.as_ref().zip(work.tables.as_ref())?;
-                let files = subject.files().iter().map(|file| file.path().into()).collect();
+                let files = subject
+                    .files()
+                    .iter()
+                    .map(|file| file.path().into())
+                    .collect();
                 catalog
                     .checkpoints
-                    .save(&Whereabouts { identity: subject.identity.clone(), files }, head, tables)
+                    .save(
+                        &Whereabouts {
+                            identity: subject.identity.clone(),
+                            files,
+                        },
+                        head,
+                        tables,
+                    )
                     .err()
             };
             if let Ok(Some(cause)) = tokio::task::spawn_blocking(save).await {
@@ -107,7 +139,11 @@ impl Catalog {
             drop(work);
         }
         let mut work = transcript.work.write().await;
-        if work.head.as_ref().is_some_and(|head| (head.mark, head.stamp, head.settled) == version) {
+        if work
+            .head
+            .as_ref()
+            .is_some_and(|head| (head.mark, head.stamp, head.settled) == version)
+        {
             (work.saved, work.unsaved) = (len, false);
             work.tables.take_if(|_| cold);
         }

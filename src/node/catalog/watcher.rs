@@ -22,7 +22,11 @@ pub(super) struct Watcher {
 
 impl Watcher {
     pub fn none() -> Self {
-        Self { events: None, watched: Arc::default(), warned: false }
+        Self {
+            events: None,
+            watched: Arc::default(),
+            warned: false,
+        }
     }
 
     /// A change to a known file is looked at straight away. Any other path goes to `unknown`.
@@ -37,14 +41,21 @@ impl Watcher {
                 }
             }
         };
-        let config =
-            Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
+        let config = Config::default()
+            .with_follow_symlinks(false)
+            .with_event_kinds(EventKindMask::CORE);
         let events = RecommendedWatcher::new(handle, config);
-        Self { events: events.inspect_err(warn).ok(), watched, warned: false }
+        Self {
+            events: events.inspect_err(warn).ok(),
+            watched,
+            warned: false,
+        }
     }
 
     pub fn watch(&mut self, folder: &Path) {
-        let Some(events) = &mut self.events else { return };
+        let Some(events) = &mut self.events else {
+            return;
+        };
         let mut watched = self.watched.lock();
         if watched.len() < WATCH_BUDGET && !watched.contains(folder) {
             match events.watch(folder, RecursiveMode::NonRecursive) {

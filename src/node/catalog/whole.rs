@@ -22,8 +22,10 @@ impl Catalog {
     /// One entry uncut, with its side file's output.
     pub async fn entry(self: &Arc<Self>, transcript: &Arc<Transcript>, n: u64) -> Result<Entry> {
         let (catalog, subject) = (self.clone(), transcript.clone());
-        self.read_one(transcript, n, move |renderer| catalog.whole_entry(&subject, renderer, n))
-            .await
+        self.read_one(transcript, n, move |renderer| {
+            catalog.whole_entry(&subject, renderer, n)
+        })
+        .await
     }
 
     pub(super) fn whole_entry(
@@ -75,8 +77,9 @@ impl Catalog {
             if n >= total {
                 return Err(no_such_entry(n, total));
             }
-            if let Some(found) =
-                self.read(transcript, work, move |renderer, _| read(renderer)).await?
+            if let Some(found) = self
+                .read(transcript, work, move |renderer, _| read(renderer))
+                .await?
             {
                 return Ok(found);
             }
@@ -88,7 +91,11 @@ impl Catalog {
 pub(super) fn open_output(transcript: &Transcript, name: Option<String>) -> Option<Opened> {
     transcript
         .harness
-        .beside(&transcript.location(), &transcript.identity, Side::Output(&name?))?
+        .beside(
+            &transcript.location(),
+            &transcript.identity,
+            Side::Output(&name?),
+        )?
         .open()
         .ok()
 }

@@ -42,8 +42,16 @@ impl Feed {
     /// It grows whether or not anyone asks, so that its order is the order in which things happened.
     pub fn start(selection: Selection, db: Db, catalog: Arc<Catalog>) -> Arc<Self> {
         let (spans, seen, wake, follower_came, removed) = Default::default();
-        let feed =
-            Arc::new(Self { selection, db, catalog, spans, seen, wake, follower_came, removed });
+        let feed = Arc::new(Self {
+            selection,
+            db,
+            catalog,
+            spans,
+            seen,
+            wake,
+            follower_came,
+            removed,
+        });
         let growing = feed.clone();
         tokio::spawn(feed.removed.clone().run_until_cancelled_owned(async move {
             loop {
@@ -155,7 +163,9 @@ impl Feed {
         members.pop();
         let mut spans = Spans::new(random::name());
         spans.baselines.extend(
-            members.iter().map(|(transcript, view)| (transcript.id().clone(), baseline(view))),
+            members
+                .iter()
+                .map(|(transcript, view)| (transcript.id().clone(), baseline(view))),
         );
         store::create(&self.db, &self.selection.uid, &spans).await?;
         Ok(spans)
@@ -167,20 +177,33 @@ impl Feed {
             let view = transcript
                 .view()
                 .filter(|view| transcript.is_top_level() && view.head.gist.total > 0)?;
-            self.selection.holds(transcript.runtime(), &view).then_some((transcript, view))
+            self.selection
+                .holds(transcript.runtime(), &view)
+                .then_some((transcript, view))
         };
         let mut members: Vec<_> = transcripts.into_iter().filter_map(member).collect();
         members.sort_by_cached_key(|(transcript, view)| {
-            (view.head.gist.updated, view.head.stamp.modified(), transcript.id().clone())
+            (
+                view.head.gist.updated,
+                view.head.stamp.modified(),
+                transcript.id().clone(),
+            )
         });
         members
     }
 
     async fn place(&self, changed: Vec<SessionId>) -> Result<()> {
-        let changed = changed.iter().filter_map(|id| self.catalog.get(id.as_str())).collect();
+        let changed = changed
+            .iter()
+            .filter_map(|id| self.catalog.get(id.as_str()))
+            .collect();
         let (mut gained, mut position) = (Vec::new(), self.spans.read().total());
         for (transcript, view) in self.members(changed) {
-            if !self.spans.read().may_gain(transcript.id(), &baseline(&view)) {
+            if !self
+                .spans
+                .read()
+                .may_gain(transcript.id(), &baseline(&view))
+            {
                 continue;
             }
             let whole = match self.catalog.whole_span(&transcript).await {
@@ -196,8 +219,9 @@ impl Feed {
                 .view()
                 .is_some_and(|view| self.selection.holds(transcript.runtime(), &view));
             let spans = self.spans.read();
-            if let Some(span) =
-                spans.gain(transcript.id(), &whole, position).filter(|_| still_belongs)
+            if let Some(span) = spans
+                .gain(transcript.id(), &whole, position)
+                .filter(|_| still_belongs)
             {
                 position = span.positions.end;
                 gained.push((transcript.id().clone(), spans.merged(transcript.id(), span)));
@@ -206,7 +230,9 @@ impl Feed {
         if !gained.is_empty() {
             store::save(&self.db, &self.selection.uid, &gained).await?;
             let mut spans = self.spans.write();
-            gained.into_iter().for_each(|(session, span)| spans.push(session, span));
+            gained
+                .into_iter()
+                .for_each(|(session, span)| spans.push(session, span));
             self.wake.send_replace(());
         }
         Ok(())

@@ -38,7 +38,10 @@ pub(super) struct Spans {
 
 impl Spans {
     pub fn new(epoch: String) -> Self {
-        Self { epoch, ..Self::default() }
+        Self {
+            epoch,
+            ..Self::default()
+        }
     }
 
     pub fn total(&self) -> u64 {
@@ -47,11 +50,16 @@ impl Spans {
 
     /// Where the session with the newest entry joined.
     pub fn floor(&self) -> u64 {
-        self.spans.last().map_or(0, |(session, _)| self.members[session].joined)
+        self.spans
+            .last()
+            .map_or(0, |(session, _)| self.members[session].joined)
     }
 
     pub fn at(&self, position: u64) -> (SessionId, Span) {
-        self.spans[self.spans.partition_point(|(_, span)| span.positions.end <= position)].clone()
+        self.spans[self
+            .spans
+            .partition_point(|(_, span)| span.positions.end <= position)]
+        .clone()
     }
 
     /// The sessions that added entries last, the latest first.
@@ -72,7 +80,10 @@ impl Spans {
     pub fn may_gain(&self, session: &SessionId, now: &Baseline) -> bool {
         now.entries > 0
             && (self.members.contains_key(session)
-                || self.baselines.get(session).is_none_or(|then| then.differs(now)))
+                || self
+                    .baselines
+                    .get(session)
+                    .is_none_or(|then| then.differs(now)))
     }
 
     /// The entries of `whole` that have no position yet, placed from `position` on.
@@ -82,8 +93,16 @@ impl Spans {
             .get(session)
             .filter(|member| member.epoch == whole.epoch)
             .map_or(0, |member| member.placed);
-        let entries = whole.entries().end.checked_sub(first).filter(|entries| *entries > 0)?;
-        Some(Span { epoch: whole.epoch.clone(), positions: position..position + entries, first })
+        let entries = whole
+            .entries()
+            .end
+            .checked_sub(first)
+            .filter(|entries| *entries > 0)?;
+        Some(Span {
+            epoch: whole.epoch.clone(),
+            positions: position..position + entries,
+            first,
+        })
     }
 
     /// The span to store for `next`: the last one made longer, if `next` goes on from it.
@@ -94,14 +113,18 @@ impl Spans {
                     && last.epoch == next.epoch
                     && last.positions.end == next.positions.start =>
             {
-                Span { positions: last.positions.start..next.positions.end, ..last.clone() }
+                Span {
+                    positions: last.positions.start..next.positions.end,
+                    ..last.clone()
+                }
             }
             _ => next,
         }
     }
 
     pub fn push(&mut self, session: SessionId, span: Span) {
-        self.spans.pop_if(|(_, last)| last.positions.start == span.positions.start);
+        self.spans
+            .pop_if(|(_, last)| last.positions.start == span.positions.start);
         let joined = self
             .members
             .get(&session)
@@ -109,7 +132,11 @@ impl Spans {
             .map_or(span.positions.start, |member| member.joined);
         self.members.insert(
             session.clone(),
-            Member { epoch: span.epoch.clone(), placed: span.entries().end, joined },
+            Member {
+                epoch: span.epoch.clone(),
+                placed: span.entries().end,
+                joined,
+            },
         );
         self.spans.push((session, span));
     }

@@ -45,7 +45,8 @@ impl Checkpoints {
 
     /// Hashed, since ids that differ only in case are one name on some filesystems.
     fn path(&self, id: &SessionId) -> PathBuf {
-        self.folder.join(format!("{:032x}", xxh3_128(id.as_str().as_bytes())))
+        self.folder
+            .join(format!("{:032x}", xxh3_128(id.as_str().as_bytes())))
     }
 
     pub fn head(&self, id: &SessionId) -> Option<(Whereabouts, Head)> {
@@ -74,8 +75,16 @@ impl Checkpoints {
     pub fn save(&self, transcript: &Whereabouts, head: &Head, tables: &Tables) -> io::Result<()> {
         let (path, mut options) = (self.path(&transcript.identity.id), File::options());
         let draft = path.with_extension("new");
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        let mut file = options.write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder)?;
+        let mut file = options
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&draft)?;
         self.write_section(&mut file, &(transcript, head))?;
         self.write_section(&mut file, &(head.mark, &tables.ledger))?;
         self.write_section(&mut file, tables)?;
@@ -94,8 +103,11 @@ impl Checkpoints {
         may_be_there: impl Fn(Whereabouts) -> bool,
     ) {
         let kept: HashSet<PathBuf> = found.map(|id| self.path(id)).collect();
-        for path in
-            fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path())
+        for path in fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
         {
             let whereabouts = || self.read_section::<(_, Head)>(&mut File::open(&path).ok()?);
             if !kept.contains(&path.with_extension(""))

@@ -21,7 +21,10 @@ use crate::{
 pub(super) fn add(gist: &mut Gist, tables: &mut Tables, item: Item) {
     match item {
         Item::Record(extent, record) => add_record(gist, tables, &extent, record),
-        Item::Damage { extent, first_in_line } => {
+        Item::Damage {
+            extent,
+            first_in_line,
+        } => {
             tables.slots.push(Slot::damage(&extent));
             gist.damaged += u64::from(first_in_line);
         }
@@ -34,12 +37,16 @@ fn add_record(gist: &mut Gist, tables: &mut Tables, extent: &Range<u64>, mut rec
     if is_replayed || record.key.is_some_and(|key| tables.seen.contains_key(&key)) {
         return;
     }
-    let after_parent = record.parent.and_then(|parent| tables.seen.get(&parent).copied());
+    let after_parent = record
+        .parent
+        .and_then(|parent| tables.seen.get(&parent).copied());
     add_parts(tables, extent, &mut record, after_parent.map(u64::from));
     let end = tables.slots.len() as u32;
     let gave_entries = u64::from(end) > gist.total;
     if let Some(key) = record.key {
-        tables.seen.insert(key, after_parent.filter(|_| !gave_entries).unwrap_or(end));
+        tables
+            .seen
+            .insert(key, after_parent.filter(|_| !gave_entries).unwrap_or(end));
     }
     gist.exited &= !gave_entries;
     if let Some(time) = record.time.filter(|_| gave_entries) {
@@ -48,16 +55,20 @@ fn add_record(gist: &mut Gist, tables: &mut Tables, extent: &Range<u64>, mut rec
     }
     let [cwd, branch, model] = record.setting;
     gist.start_in(cwd.as_deref());
-    for (known, now) in
-        [(&mut gist.branch, branch), (&mut gist.model, model.clone().filter(|_| !record.sidechain))]
-    {
+    for (known, now) in [
+        (&mut gist.branch, branch),
+        (&mut gist.model, model.clone().filter(|_| !record.sidechain)),
+    ] {
         if let Some(now) = now.filter(|now| known.as_deref() != Some(now)) {
             *known = Some(one_line(&now, LINE_CHARACTERS));
         }
     }
     // A message that is written again says nothing new of the turn.
     let moves_turn = !record.sidechain && (gave_entries || record.parts.is_empty());
-    for fact in record.facts.into_iter().filter(|fact| moves_turn || !matches!(fact, Fact::Turn(_)))
+    for fact in record
+        .facts
+        .into_iter()
+        .filter(|fact| moves_turn || !matches!(fact, Fact::Turn(_)))
     {
         add_fact(gist, tables, fact, record.time, model.as_deref());
     }
@@ -71,8 +82,10 @@ fn add_parts(
 ) {
     let (mut reported, mut last_was_dropped) = (None, false);
     for (index, part) in (0..).zip(&mut record.parts) {
-        let (n, after_a_drop) =
-            (tables.slots.len() as u64, std::mem::replace(&mut last_was_dropped, true));
+        let (n, after_a_drop) = (
+            tables.slots.len() as u64,
+            std::mem::replace(&mut last_was_dropped, true),
+        );
         match part.key.map(|key| tables.seen.entry(key)) {
             Some(Entry::Occupied(_)) => continue,
             Some(Entry::Vacant(place)) => drop(place.insert(n as u32)),
@@ -126,17 +139,21 @@ fn add_fact(
             position: tables.slots.len() as u64,
             model: model.or(gist.model.as_deref()),
         };
-        gist.usage = gist
-            .usage
-            .with(tables.ledger.add(response, usage, is_rough, occasion), u64::saturating_add);
+        gist.usage = gist.usage.with(
+            tables.ledger.add(response, usage, is_rough, occasion),
+            u64::saturating_add,
+        );
     };
     match fact {
         Fact::Title(rank, title) => gist.name(rank, &title),
         Fact::Usage(response, usage) => count(gist, response, usage, false),
         Fact::RoughUsage(response, usage) => count(gist, response, usage, true),
-        Fact::TotalUsage(total) => {
-            count(gist, None, total.with(gist.usage, u64::saturating_sub), false)
-        }
+        Fact::TotalUsage(total) => count(
+            gist,
+            None,
+            total.with(gist.usage, u64::saturating_sub),
+            false,
+        ),
         Fact::CostUsd(cost) => gist.cost_usd = Some(cost),
         Fact::AddedCostUsd(cost) => *gist.cost_usd.get_or_insert_default() += cost,
         Fact::Version(version) => gist.version = Some(one_line(&version, LINE_CHARACTERS)),

@@ -44,7 +44,10 @@ pub(in crate::node) struct Gist {
 
 impl Gist {
     pub fn title(&self) -> Option<String> {
-        self.named.as_ref().map(|(_, title)| title.clone()).or_else(|| text_of(&self.opening))
+        self.named
+            .as_ref()
+            .map(|(_, title)| title.clone())
+            .or_else(|| text_of(&self.opening))
     }
 
     pub fn doing(&self) -> Option<String> {
@@ -57,7 +60,9 @@ impl Gist {
 
     pub fn label(&mut self, Labels { cwd, title }: Labels) {
         self.start_in(cwd.as_deref());
-        title.into_iter().for_each(|(rank, title)| self.name(rank, &title));
+        title
+            .into_iter()
+            .for_each(|(rank, title)| self.name(rank, &title));
     }
 
     /// Cutting a directory could move it into a workspace, so an absurd one is passed over.
@@ -74,12 +79,22 @@ impl Gist {
     }
 
     pub(super) fn count_unknown(&mut self, name: &str) {
-        let name = if name.is_empty() { "untyped".into() } else { one_line(name, LINE_CHARACTERS) };
+        let name = if name.is_empty() {
+            "untyped".into()
+        } else {
+            one_line(name, LINE_CHARACTERS)
+        };
         let has_room = self.unknown.len() < UNKNOWN_TYPES || self.unknown.contains_key(&name);
-        *self.unknown.entry(if has_room { name } else { "…".into() }).or_default() += 1;
+        *self
+            .unknown
+            .entry(if has_room { name } else { "…".into() })
+            .or_default() += 1;
     }
 }
 
 fn text_of(quote: &Option<(u64, String)>) -> Option<String> {
-    quote.as_ref().map(|(_, text)| text.clone()).filter(|text| !text.is_empty())
+    quote
+        .as_ref()
+        .map(|(_, text)| text.clone())
+        .filter(|text| !text.is_empty())
 }

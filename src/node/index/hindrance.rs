@@ -28,17 +28,32 @@ pub(super) struct Suspects {
 impl Suspects {
     pub fn obstacle(&self, renderer: &mut Renderer<impl Source>) -> io::Result<Option<Obstacle>> {
         let obstacle = |kind, text: &str, entry: &Entry| {
-            Some(Obstacle { kind, text: one_line(text, LINE_CHARACTERS), since: entry.time })
+            Some(Obstacle {
+                kind,
+                text: one_line(text, LINE_CHARACTERS),
+                since: entry.time,
+            })
         };
         if let Some(n) = self.question {
             let call = renderer.entry(n)?;
-            let question =
-                call.tool.as_ref().and(call.content.split_once(": ")).map(|(_, argument)| argument);
+            let question = call
+                .tool
+                .as_ref()
+                .and(call.content.split_once(": "))
+                .map(|(_, argument)| argument);
             let question = question.filter(|question| !matches!(*question, "" | "{}"));
-            return Ok(obstacle(ObstacleKind::Question, question.unwrap_or(&call.content), &call));
+            return Ok(obstacle(
+                ObstacleKind::Question,
+                question.unwrap_or(&call.content),
+                &call,
+            ));
         }
         if let Some(first) = self.first_of_repeats(renderer)? {
-            return Ok(obstacle(ObstacleKind::RepeatedFailure, &first.content, &first));
+            return Ok(obstacle(
+                ObstacleKind::RepeatedFailure,
+                &first.content,
+                &first,
+            ));
         }
         let error = self.error.map(|n| renderer.entry(n)).transpose()?;
         Ok(error.and_then(|error| obstacle(ObstacleKind::ApiError, &error.content, &error)))
@@ -51,7 +66,10 @@ impl Suspects {
         let (mut first, mut repeats) = (None, 0);
         for &n in self.failed_calls.iter().rev() {
             let call = renderer.entry(n)?;
-            if first.as_ref().is_some_and(|later| essence(later) != essence(&call)) {
+            if first
+                .as_ref()
+                .is_some_and(|later| essence(later) != essence(&call))
+            {
                 break;
             }
             (first, repeats) = (Some(call), repeats + 1);
@@ -62,7 +80,13 @@ impl Suspects {
 
 /// A model words a call's `description` afresh each time.
 fn essence(call: &Entry) -> (&str, Value) {
-    let mut input = call.tool.as_ref().and_then(Tool::input_tree).unwrap_or_default();
-    input.as_object_mut().map(|fields| fields.remove("description"));
+    let mut input = call
+        .tool
+        .as_ref()
+        .and_then(Tool::input_tree)
+        .unwrap_or_default();
+    input
+        .as_object_mut()
+        .map(|fields| fields.remove("description"));
     (&call.content, input)
 }

@@ -64,12 +64,17 @@ impl Ledger {
         });
         let fresh = Line {
             tokens: [0; 4],
-            time: occasion.time.map_or(0, |time| (time.0 / 1000).clamp(0, u32::MAX.into()) as u32),
+            time: occasion
+                .time
+                .map_or(0, |time| (time.0 / 1000).clamp(0, u32::MAX.into()) as u32),
             position: 0,
             model: model.map_or(0, |index| index as u8 + 1),
             is_local: is_rough || key.is_none(),
         };
-        let line = self.lines.entry(key.unwrap_or(Key(self.lines.len() as u64))).or_insert(fresh);
+        let line = self
+            .lines
+            .entry(key.unwrap_or(Key(self.lines.len() as u64)))
+            .or_insert(fresh);
         let before = line.usage();
         let most = before.with(usage, u64::max);
         line.tokens = [most.input, most.output, most.cache_read, most.cache_write]
@@ -84,8 +89,10 @@ impl Ledger {
         session: &str,
         positions: std::ops::RangeInclusive<u64>,
     ) -> impl Iterator<Item = Response> {
-        self.lines.iter().filter(move |(_, line)| positions.contains(&line.position.into())).map(
-            move |(key, line)| Response {
+        self.lines
+            .iter()
+            .filter(move |(_, line)| positions.contains(&line.position.into()))
+            .map(move |(key, line)| Response {
                 key: if line.is_local {
                     xxh3_64_with_seed(session.as_bytes(), key.0)
                 } else {
@@ -97,14 +104,18 @@ impl Ledger {
                     .checked_sub(1)
                     .map(|index| one_line(&self.models[usize::from(index)], 200)),
                 usage: line.usage(),
-            },
-        )
+            })
     }
 }
 
 impl Line {
     fn usage(&self) -> Usage {
         let [input, output, cache_read, cache_write] = self.tokens.map(u64::from);
-        Usage { input, output, cache_read, cache_write }
+        Usage {
+            input,
+            output,
+            cache_read,
+            cache_write,
+        }
     }
 }

@@ -33,9 +33,10 @@ impl Mark {
             .map(|number| u64::from_str_radix(number, 16).ok())
             .collect::<Option<Vec<_>>>()?[..]
         {
-            [numbering, len, hash, digest] if numbering == super::NUMBERING as u64 => {
-                Some(Self { edges: Edges { len, hash }, digest })
-            }
+            [numbering, len, hash, digest] if numbering == super::NUMBERING as u64 => Some(Self {
+                edges: Edges { len, hash },
+                digest,
+            }),
             _ => None,
         }
     }
@@ -46,7 +47,10 @@ impl Mark {
 
     /// `gained` is the digest of the bytes from this mark to `len`.
     pub(super) fn extended(self, file: &impl Source, len: u64, gained: u64) -> io::Result<Self> {
-        Ok(Self { edges: Edges::of(file, len)?, digest: self.digest.wrapping_add(gained) })
+        Ok(Self {
+            edges: Edges::of(file, len)?,
+            digest: self.digest.wrapping_add(gained),
+        })
     }
 
     pub(super) fn hashes_alike(&self, file: &impl Source) -> io::Result<bool> {
@@ -57,6 +61,9 @@ impl Mark {
     pub fn begins(&self, later: &Self, file: &impl Source) -> io::Result<bool> {
         Ok(self.len() <= later.len()
             && self.edges.hold_in(file)?
-            && self.digest.wrapping_add(digest(file, self.len()..later.len())?) == later.digest)
+            && self
+                .digest
+                .wrapping_add(digest(file, self.len()..later.len())?)
+                == later.digest)
     }
 }

@@ -46,7 +46,9 @@ pub(super) struct Format<'a> {
 impl Format<'_> {
     /// `None` if the bytes are not one record.
     fn read<T>(self, bytes: &[u8], detail: Detail, take: impl FnOnce(Record) -> T) -> Option<T> {
-        self.harness.read(&mend_surrogates(to_text(bytes)), self.identity, detail).map(take)
+        self.harness
+            .read(&mend_surrogates(to_text(bytes)), self.identity, detail)
+            .map(take)
     }
 }
 
@@ -85,7 +87,11 @@ impl Head {
             return Ok(());
         }
         let (known, whole) = (self.mark, Edges::of(file, stamp.len)?);
-        let start = if known.len() == 0 { text_start(file, stamp.len)? } else { known.len() };
+        let start = if known.len() == 0 {
+            text_start(file, stamp.len)?
+        } else {
+            known.len()
+        };
         let gist = &mut self.gist;
         let scan::Scanned { end, digest } =
             scan::scan(file, start..stamp.len, format, limits, |item| {
@@ -124,9 +130,10 @@ impl Head {
         }
         self.gist.has_open_call = tables.last_open_call().is_some();
         let doing = tables.last_open_call().or(self.gist.total.checked_sub(1));
-        for (quote, n) in
-            [(&mut self.gist.opening, tables.opening()), (&mut self.gist.doing, doing)]
-        {
+        for (quote, n) in [
+            (&mut self.gist.opening, tables.opening()),
+            (&mut self.gist.doing, doing),
+        ] {
             if let Some(n) = n.filter(|n| quote.as_ref().is_none_or(|(quoted, _)| quoted != n)) {
                 *quote = Some((n, one_line(&renderer.entry(n)?.content, LINE_CHARACTERS)));
             }

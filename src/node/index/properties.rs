@@ -18,12 +18,16 @@ pub(super) fn read(
     limits: Limits,
 ) -> (Gist, Vec<Value>) {
     let identity = Identity::top_level("s".parse().unwrap());
-    let format = Format { harness, identity: &identity };
+    let format = Format {
+        harness,
+        identity: &identity,
+    };
     let (mut head, mut tables) = (Head::default(), Tables::default());
     for &len in lengths {
         let (so_far, stamp) = (file[..len].to_vec(), Stamp::default().with_len(len as u64));
         assert!(head.holds_in(&so_far, &stamp).unwrap());
-        head.extend(&mut tables, &so_far, stamp, format, limits).unwrap();
+        head.extend(&mut tables, &so_far, stamp, format, limits)
+            .unwrap();
         let saved = postcard::to_stdvec(&(&head, &tables, &tables.ledger)).unwrap();
         let ledger: Ledger;
         (head, tables, ledger) = postcard::from_bytes(&saved).unwrap();
@@ -38,7 +42,10 @@ pub(super) fn read(
         searchable_text(&entry).inspect(|text| drop(terms_of(text)));
         assert!(entry.clone().encode(1500).get().len() <= 1500);
         let json = entry.encode(ENTRY_LIMIT);
-        assert!(!json.get().contains(['\n', '\r']), "it would end a line of a stream");
+        assert!(
+            !json.get().contains(['\n', '\r']),
+            "it would end a line of a stream"
+        );
         serde_json::from_str(json.get()).unwrap()
     };
     let entries = (0..head.gist.total).map(entry).collect();
@@ -50,11 +57,24 @@ pub(crate) fn reads_alike_in_pieces(harness: &'static dyn Harness, text: &[u8]) 
     let file = [text, b"\n"].concat();
     let (len, limits) = (file.len(), Limits::default());
     assert_eq!(
-        read(harness, &file, &[len / 3, len * 2 / 3, len - 1, len], limits),
+        read(
+            harness,
+            &file,
+            &[len / 3, len * 2 / 3, len - 1, len],
+            limits
+        ),
         read(harness, &file, &[len], limits)
     );
     let text = String::from_utf8_lossy(text);
-    assert!(harness.document_lines(&text).is_none_or(|lines| lines.ends_with('\n')));
+    assert!(
+        harness
+            .document_lines(&text)
+            .is_none_or(|lines| lines.ends_with('\n'))
+    );
     let identity = Identity::top_level("s".parse().unwrap());
-    drop((harness.origin(&text, &identity), harness.title(&text), harness.live_status(&text)));
+    drop((
+        harness.origin(&text, &identity),
+        harness.title(&text),
+        harness.live_status(&text),
+    ));
 }

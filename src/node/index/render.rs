@@ -30,7 +30,13 @@ type Rendered = (Entry, Option<String>);
 
 impl<'a, S: Source> Renderer<'a, S> {
     pub fn new(file: &'a S, format: Format<'a>, tables: &'a Tables) -> Self {
-        Self { file, format, tables, held: None, turn: None }
+        Self {
+            file,
+            format,
+            tables,
+            held: None,
+            turn: None,
+        }
     }
 
     pub fn entry(&mut self, n: u64) -> io::Result<Entry> {
@@ -40,9 +46,11 @@ impl<'a, S: Source> Renderer<'a, S> {
     pub fn entry_and_output_file(&mut self, n: u64) -> io::Result<Rendered> {
         let slot = self.tables.slots[n as usize];
         let (mut entry, output_file) = match slot.part() {
-            Some(part) => {
-                self.parts(slot)?.get(part).cloned().ok_or(io::ErrorKind::UnexpectedEof)?
-            }
+            Some(part) => self
+                .parts(slot)?
+                .get(part)
+                .cloned()
+                .ok_or(io::ErrorKind::UnexpectedEof)?,
             None => (self.damage(slot)?, None),
         };
         entry.n = n;
@@ -52,7 +60,10 @@ impl<'a, S: Source> Renderer<'a, S> {
             entry.subagent = self.tables.subagents.get(&Key::of(&tool.id)).cloned();
         }
         if let Some(&call) = self.tables.answers.get(&n) {
-            entry.tool = self.entry(call)?.tool.map(|call| Tool { id: call.id, ..Tool::default() });
+            entry.tool = self.entry(call)?.tool.map(|call| Tool {
+                id: call.id,
+                ..Tool::default()
+            });
         }
         Ok((entry, output_file))
     }
@@ -60,27 +71,43 @@ impl<'a, S: Source> Renderer<'a, S> {
     /// Its media type, and its base64.
     pub fn image(&mut self, n: u64, index: u64) -> io::Result<Option<(String, String)>> {
         let slot = self.tables.slots[n as usize];
-        let Some(part) = slot.part() else { return Ok(None) };
-        self.read(slot, |record| record.parts.get(part)?.images.get(index as usize)?.text())
+        let Some(part) = slot.part() else {
+            return Ok(None);
+        };
+        self.read(slot, |record| {
+            record.parts.get(part)?.images.get(index as usize)?.text()
+        })
     }
 
     fn parts(&mut self, slot: Slot) -> io::Result<&[Rendered]> {
-        let held = match self.held.take().filter(|(offset, _)| *offset == slot.offset) {
+        let held = match self
+            .held
+            .take()
+            .filter(|(offset, _)| *offset == slot.offset)
+        {
             Some(held) => held,
-            None => self.read(slot, |Record { parts, time, sidechain, .. }| {
-                let parts = parts.into_iter().map(|part| {
-                    (
-                        Entry {
-                            time: part.entry.time.or(time),
-                            sidechain,
-                            images: part.images.len() as u32,
-                            ..part.entry
-                        },
-                        part.output_file,
-                    )
-                });
-                (slot.offset, parts.collect())
-            })?,
+            None => self.read(
+                slot,
+                |Record {
+                     parts,
+                     time,
+                     sidechain,
+                     ..
+                 }| {
+                    let parts = parts.into_iter().map(|part| {
+                        (
+                            Entry {
+                                time: part.entry.time.or(time),
+                                sidechain,
+                                images: part.images.len() as u32,
+                                ..part.entry
+                            },
+                            part.output_file,
+                        )
+                    });
+                    (slot.offset, parts.collect())
+                },
+            )?,
         };
         Ok(&self.held.insert(held).1)
     }
@@ -90,7 +117,10 @@ impl<'a, S: Source> Renderer<'a, S> {
         self.turn = (slot.len >= LARGE).then(|| LARGE_READS.lock());
         let mut bytes = vec![0; slot.len as usize];
         self.file.fill(&mut bytes, slot.offset)?;
-        Ok(self.format.read(&bytes, Detail::Full, take).ok_or(io::ErrorKind::UnexpectedEof)?)
+        Ok(self
+            .format
+            .read(&bytes, Detail::Full, take)
+            .ok_or(io::ErrorKind::UnexpectedEof)?)
     }
 
     fn damage(&self, slot: Slot) -> io::Result<Entry> {
@@ -100,6 +130,10 @@ impl<'a, S: Source> Renderer<'a, S> {
             true => format!("{} unreadable bytes, starting with zeros", slot.len),
             false => to_text(&bytes).into_owned(),
         };
-        Ok(Entry { kind: Some(Kind::Damaged), content, ..Entry::default() })
+        Ok(Entry {
+            kind: Some(Kind::Damaged),
+            content,
+            ..Entry::default()
+        })
     }
 }

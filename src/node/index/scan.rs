@@ -27,7 +27,10 @@ const BYTES_PER_ITEM_HELD: u64 = 128;
 #[expect(clippy::large_enum_variant, reason = "nearly every item is a record")]
 pub(super) enum Item {
     Record(Range<u64>, Outline),
-    Damage { extent: Range<u64>, first_in_line: bool },
+    Damage {
+        extent: Range<u64>,
+        first_in_line: bool,
+    },
 }
 
 /// A record, less its text. Few own any memory, since to free it on the folding thread
@@ -75,7 +78,13 @@ pub(super) fn scan(
     if range.end - range.start <= chunk * CHUNKS_WORTH_SHARING {
         return scan_lines(file, range, format, limits, take);
     }
-    let (mut at, mut all) = (range.start, Scanned { end: range.start, digest: 0 });
+    let (mut at, mut all) = (
+        range.start,
+        Scanned {
+            end: range.start,
+            digest: 0,
+        },
+    );
     let most_held = (chunk / BYTES_PER_ITEM_HELD).max(4) as usize;
     let mut parsed: Vec<(Range<u64>, Vec<Item>, Scanned)> = Vec::new();
     while at < range.end || !parsed.is_empty() {
@@ -86,9 +95,16 @@ pub(super) fn scan(
             chunks.push(start..at);
         }
         for (.., chunk) in &parsed {
-            all = Scanned { end: chunk.end, digest: all.digest.wrapping_add(chunk.digest) };
+            all = Scanned {
+                end: chunk.end,
+                digest: all.digest.wrapping_add(chunk.digest),
+            };
         }
-        let expected = parsed.iter().map(|(_, items, _)| items.len()).max().unwrap_or(512);
+        let expected = parsed
+            .iter()
+            .map(|(_, items, _)| items.len())
+            .max()
+            .unwrap_or(512);
         let parse = |chunk: Range<u64>| {
             let mut items = Vec::with_capacity(expected);
             let hold = |item| {
@@ -110,7 +126,11 @@ pub(super) fn scan(
             io::Result::Ok(())
         };
         let (folded, next) = rayon::join(fold_the_last_batch, || {
-            chunks.into_par_iter().with_max_len(1).map(parse).collect::<io::Result<_>>()
+            chunks
+                .into_par_iter()
+                .with_max_len(1)
+                .map(parse)
+                .collect::<io::Result<_>>()
         });
         parsed = folded.and(next)?;
     }
@@ -124,7 +144,10 @@ fn scan_lines(
     limits: Limits,
     mut take: impl FnMut(Item),
 ) -> io::Result<Scanned> {
-    let (mut lines, file) = (Lines::new(range.clone(), limits), Digesting::new(file, range.start));
+    let (mut lines, file) = (
+        Lines::new(range.clone(), limits),
+        Digesting::new(file, range.start),
+    );
     let (mut end, mut latest) = (range.end, Setting::default());
     while let Some(line) = lines.next(&file)? {
         if !line.oversized
@@ -148,7 +171,10 @@ fn scan_lines(
         }
         salvage_items(&line, format, &mut take);
     }
-    Ok(Scanned { end, digest: file.finish(end)? })
+    Ok(Scanned {
+        end,
+        digest: file.finish(end)?,
+    })
 }
 
 fn salvage_items(line: &Line, format: Format, mut take: impl FnMut(Item)) {
@@ -160,20 +186,26 @@ fn salvage_items(line: &Line, format: Format, mut take: impl FnMut(Item)) {
         });
     }
     let is_record = |bytes: &[u8], could_be_nested| {
-        format.harness.is_record(&mend_surrogates(to_text(bytes)), could_be_nested)
+        format
+            .harness
+            .is_record(&mend_surrogates(to_text(bytes)), could_be_nested)
     };
     let mut clean = true;
     let mut item = |piece| {
         let (outline, within) = match piece {
-            Piece::Record(within) => {
-                (outline(&line.bytes[within.clone()], format, &mut Setting::default()), within)
-            }
+            Piece::Record(within) => (
+                outline(&line.bytes[within.clone()], format, &mut Setting::default()),
+                within,
+            ),
             Piece::Damage(within) => (None, within),
         };
         let extent = start + within.start as u64..start + within.end as u64;
         match outline {
             Some(outline) => Item::Record(extent, outline),
-            None => Item::Damage { extent, first_in_line: std::mem::take(&mut clean) },
+            None => Item::Damage {
+                extent,
+                first_in_line: std::mem::take(&mut clean),
+            },
         }
     };
     salvage(line.bytes, is_record, |piece| take(item(piece)));
@@ -194,7 +226,11 @@ fn outline(bytes: &[u8], format: Format, latest: &mut Setting) -> Option<Outline
             call: part.entry.tool.as_ref().map(|tool| Key::of(&tool.id)),
             tie: part.tie,
             asks: part.asks
-                || part.entry.tool.as_ref().is_some_and(|tool| tool.kind == Some(ToolKind::Ask)),
+                || part
+                    .entry
+                    .tool
+                    .as_ref()
+                    .is_some_and(|tool| tool.kind == Some(ToolKind::Ask)),
             failed: part.entry.error,
         });
         Outline {

@@ -38,11 +38,18 @@ impl Slot {
     const DAMAGE: u32 = 7;
 
     pub fn new(extent: &Range<u64>, index: u32, r#type: EntryType) -> Self {
-        Self { tag: index << 3 | r#type as u32, ..Self::damage(extent) }
+        Self {
+            tag: index << 3 | r#type as u32,
+            ..Self::damage(extent)
+        }
     }
 
     pub fn damage(extent: &Range<u64>) -> Self {
-        Self { offset: extent.start, len: (extent.end - extent.start) as u32, tag: Self::DAMAGE }
+        Self {
+            offset: extent.start,
+            len: (extent.end - extent.start) as u32,
+            tag: Self::DAMAGE,
+        }
     }
 
     /// `None` for damage.
@@ -92,7 +99,10 @@ impl Tables {
     /// Enough to read the text of these entries, which count from 0 in it.
     pub fn excerpt(&self, entries: Range<u64>) -> Self {
         let [start, end] = [entries.start, entries.end].map(|n| self.slots.len().min(n as usize));
-        Self { slots: self.slots[start..end].into(), ..Self::default() }
+        Self {
+            slots: self.slots[start..end].into(),
+            ..Self::default()
+        }
     }
 
     /// The subagents that the records name, by the hashes of their calls' ids.
@@ -128,7 +138,9 @@ impl Tables {
     pub(super) fn rewind(&mut self, to: Rewind) {
         let kept = match to {
             Rewind::Part(key) => {
-                let Some(&from) = self.seen.get(&key) else { return };
+                let Some(&from) = self.seen.get(&key) else {
+                    return;
+                };
                 self.prompts.partition_point(|(n, _)| *n < from.into())
             }
             Rewind::Ordinal(from) => self.prompts.partition_point(|(_, ordinal)| *ordinal < from),
@@ -136,8 +148,12 @@ impl Tables {
                 (self.prompts.len() as u64).saturating_sub(count) as usize
             }
         };
-        self.abandoned_from =
-            self.prompts.drain(kept..).next().map(|(n, _)| n).or(self.abandoned_from);
+        self.abandoned_from = self
+            .prompts
+            .drain(kept..)
+            .next()
+            .map(|(n, _)| n)
+            .or(self.abandoned_from);
     }
 
     /// Notes what the entry at `n` means for those around it. `after` is where its parent ends.
@@ -164,8 +180,11 @@ impl Tables {
             }
             (EntryType::User, _) => {
                 // Parallel calls branch too, but only a rewind leaves a prompt behind.
-                let branched = after
-                    .filter(|after| self.prompts.last().is_some_and(|(prompt, _)| prompt >= after));
+                let branched = after.filter(|after| {
+                    self.prompts
+                        .last()
+                        .is_some_and(|(prompt, _)| prompt >= after)
+                });
                 if let Some(from @ 1..) = self.abandoned_from.take().or(branched) {
                     self.rewinds.insert(n, from - 1);
                 }

@@ -55,7 +55,14 @@ fn reading_goes_on_after_a_record_past_the_limit() {
         json!({"type": "user", "message": {"content": "x".repeat(500)}}),
         prompt(2)
     );
-    let (gist, entries) = read(file.as_bytes(), &[file.len()], Limits { buffer: 16, record: 200 });
+    let (gist, entries) = read(
+        file.as_bytes(),
+        &[file.len()],
+        Limits {
+            buffer: 16,
+            record: 200,
+        },
+    );
     let kinds: Vec<_> = entries.iter().map(|entry| entry["kind"].as_str()).collect();
     assert_eq!(
         (kinds, gist.damaged, &entries[2]["content"]),
@@ -66,7 +73,9 @@ fn reading_goes_on_after_a_record_past_the_limit() {
 #[expect(clippy::disallowed_methods, reason = "these are fixtures")]
 fn recordings(place: &std::path::Path) -> Vec<String> {
     match std::fs::read_dir(place) {
-        Ok(entries) => entries.flat_map(|entry| recordings(&entry.unwrap().path())).collect(),
+        Ok(entries) => entries
+            .flat_map(|entry| recordings(&entry.unwrap().path()))
+            .collect(),
         Err(_) => Vec::from_iter(std::fs::read_to_string(place)),
     }
 }
@@ -74,8 +83,11 @@ fn recordings(place: &std::path::Path) -> Vec<String> {
 #[test]
 fn no_number_is_too_large_for_any_harness() {
     for harness in harness::ALL {
-        let folder =
-            format!("{}/tests/fixtures/{}", env!("CARGO_MANIFEST_DIR"), harness.layout().runtime);
+        let folder = format!(
+            "{}/tests/fixtures/{}",
+            env!("CARGO_MANIFEST_DIR"),
+            harness.layout().runtime
+        );
         for text in recordings(folder.as_ref()) {
             let largest = |after_a_key: &str| match after_a_key
                 .trim_start_matches(|digit: char| digit.is_ascii_digit())
@@ -83,7 +95,11 @@ fn no_number_is_too_large_for_any_harness() {
                 rest if rest.len() < after_a_key.len() => format!("{}{rest}", u64::MAX),
                 rest => rest.into(),
             };
-            let text = text.split("\":").map(largest).collect::<Vec<_>>().join("\":");
+            let text = text
+                .split("\":")
+                .map(largest)
+                .collect::<Vec<_>>()
+                .join("\":");
             properties::reads_alike_in_pieces(harness, text.as_bytes());
         }
     }

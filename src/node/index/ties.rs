@@ -36,7 +36,13 @@ impl Announced {
         if self.0.len() == KEPT {
             self.0.pop_front();
         }
-        self.0.push_back(Call { n, id, alias: Some(alias), group, answered: false });
+        self.0.push_back(Call {
+            n,
+            id,
+            alias: Some(alias),
+            group,
+            answered: false,
+        });
     }
 
     pub fn report(&mut self, alias: Key) -> Match {
@@ -50,8 +56,15 @@ impl Announced {
     }
 
     pub fn answer(&mut self, group: Key, last: bool) -> Match {
-        let mut members: Vec<_> = self.0.iter_mut().filter(|call| call.group == group).collect();
-        members.iter_mut().filter(|_| last).for_each(|call| call.alias = None);
+        let mut members: Vec<_> = self
+            .0
+            .iter_mut()
+            .filter(|call| call.group == group)
+            .collect();
+        members
+            .iter_mut()
+            .filter(|_| last)
+            .for_each(|call| call.alias = None);
         answer(members.into_iter().min_by_key(|call| call.answered))
     }
 }

@@ -49,7 +49,12 @@ impl LineCounts {
         if !edges.hold_in(file)? || (holds && !known.edges.hold_in(file)?) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        *known = Counted { stamp: *stamp, edges, start, lines };
+        *known = Counted {
+            stamp: *stamp,
+            edges,
+            start,
+            lines,
+        };
         Ok(*known)
     }
 }

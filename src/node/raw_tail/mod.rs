@@ -109,7 +109,11 @@ impl RawTails {
         opened: Content,
         extent: Extent,
     ) -> Result<Option<RawTail>> {
-        let asked = Asked { stamp: opened.stamp, extent, opening: head.opening() };
+        let asked = Asked {
+            stamp: opened.stamp,
+            extent,
+            opening: head.opening(),
+        };
         if let Some(first) = self.recent.get(&asked) {
             return Ok(Some(RawTail { first, rest: None }));
         }
@@ -163,7 +167,10 @@ impl RawTail {
 
 impl From<RawTail> for Streamed {
     fn from(tail: RawTail) -> Self {
-        Self { first: tail.first, rest: tail.rest.map(|rest| rest.into_stream().boxed()) }
+        Self {
+            first: tail.first,
+            rest: tail.rest.map(|rest| rest.into_stream().boxed()),
+        }
     }
 }
 
@@ -179,7 +186,9 @@ pub(crate) struct Rest {
 impl Rest {
     fn next(mut self, mut piece: Vec<u8>) -> io::Result<RawTail> {
         let finished = loop {
-            let Some(line) = self.lines.next(&self.file)? else { break true };
+            let Some(line) = self.lines.next(&self.file)? else {
+                break true;
+            };
             if std::mem::replace(&mut self.begun, true) {
                 piece.push(b',');
             }
@@ -192,7 +201,10 @@ impl Rest {
         if finished {
             piece.extend_from_slice(CLOSING);
         }
-        Ok(RawTail { first: pieces::lend(piece), rest: (!finished).then_some(self) })
+        Ok(RawTail {
+            first: pieces::lend(piece),
+            rest: (!finished).then_some(self),
+        })
     }
 
     fn within(mut self, mut head: TailHead, bytes: usize) -> io::Result<RawTail> {
@@ -211,8 +223,16 @@ impl Rest {
         }
         self.check()?;
         head.truncated = (records.len() as u64) < head.total_lines;
-        let document = [&head.opening(), &records.make_contiguous().join(&b','), CLOSING].concat();
-        Ok(RawTail { first: document.into(), rest: None })
+        let document = [
+            &head.opening(),
+            &records.make_contiguous().join(&b','),
+            CLOSING,
+        ]
+        .concat();
+        Ok(RawTail {
+            first: document.into(),
+            rest: None,
+        })
     }
 
     /// No piece is sent from a file that no longer holds what was counted.

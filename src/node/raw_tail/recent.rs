@@ -23,7 +23,11 @@ pub(super) struct Recent(Mutex<VecDeque<(Asked, Bytes)>>);
 
 impl Recent {
     pub fn get(&self, asked: &Asked) -> Option<Bytes> {
-        self.0.lock().iter().find(|(kept, _)| kept == asked).map(|(_, document)| document.clone())
+        self.0
+            .lock()
+            .iter()
+            .find(|(kept, _)| kept == asked)
+            .map(|(_, document)| document.clone())
     }
 
     pub fn keep(&self, asked: Asked, document: Bytes) {

@@ -33,7 +33,10 @@ fn text() -> impl Strategy<Value = Vec<u8>> {
     ];
     let ending = prop::sample::select(vec![&b"\n"[..], b"\n", b"\r\n"]);
     prop::collection::vec((line, ending), 0..12).prop_map(|lines| {
-        lines.into_iter().flat_map(|(line, ending)| [&line, ending].concat()).collect()
+        lines
+            .into_iter()
+            .flat_map(|(line, ending)| [&line, ending].concat())
+            .collect()
     })
 }
 
@@ -54,7 +57,9 @@ fn action() -> impl Strategy<Value = Action> {
 
 fn naive_records(file: &[u8]) -> Vec<Value> {
     let text = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
-    let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    let lines = text
+        .split(|&byte| byte == b'\n')
+        .filter(|line| !line.trim_ascii().is_empty());
     lines
         .map(|line| {
             if line.len() > RECORD_LIMIT {
@@ -71,10 +76,19 @@ fn naive_records(file: &[u8]) -> Vec<Value> {
 
 fn document(location: &Location, counts: &LineCounts, extent: Extent, buffer: usize) -> Vec<u8> {
     let head = TailHead::new(None, "claude", "s", location);
-    let limits = Limits { buffer, record: RECORD_LIMIT };
-    let mut tail =
-        RawTail::read(head, location, location.open().unwrap().into(), counts, extent, limits)
-            .unwrap();
+    let limits = Limits {
+        buffer,
+        record: RECORD_LIMIT,
+    };
+    let mut tail = RawTail::read(
+        head,
+        location,
+        location.open().unwrap().into(),
+        counts,
+        extent,
+        limits,
+    )
+    .unwrap();
     let mut document = tail.first.to_vec();
     while let Some(rest) = tail.rest {
         tail = rest.next(Vec::new()).unwrap();
@@ -150,8 +164,16 @@ fn a_file_that_is_rewritten_midway_is_never_spliced() {
     let (_folder, location) = scratch();
     fs::write(location.path(), "{\"old\":1}\n".repeat(100)).unwrap();
     let head = TailHead::new(None, "claude", "s", &location);
-    let (extent, limits) =
-        (Extent { records: 0, bytes: None }, Limits { buffer: 8, record: RECORD_LIMIT });
+    let (extent, limits) = (
+        Extent {
+            records: 0,
+            bytes: None,
+        },
+        Limits {
+            buffer: 8,
+            record: RECORD_LIMIT,
+        },
+    );
     let tail = RawTail::read(
         head,
         &location,

@@ -52,16 +52,28 @@ impl Registrations {
     pub(super) async fn load(db: Db, audit: Audit, journal: Arc<Journal>) -> Result<Arc<Self>> {
         let stored = store::load(&db).await?;
         let (all, by_session, writing) = Default::default();
-        let registrations = Self { db, audit, all, by_session, journal, writing };
-        stored.into_values().for_each(|registration| registrations.remember(registration));
+        let registrations = Self {
+            db,
+            audit,
+            all,
+            by_session,
+            journal,
+            writing,
+        };
+        stored
+            .into_values()
+            .for_each(|registration| registrations.remember(registration));
         Ok(Arc::new(registrations))
     }
 
     fn remember(&self, registration: Registration) {
-        let replaced =
-            self.all.write().insert(registration.work_item.clone(), registration.clone());
-        for session in
-            registration.sessions().chain(replaced.iter().flat_map(Registration::sessions))
+        let replaced = self
+            .all
+            .write()
+            .insert(registration.work_item.clone(), registration.clone());
+        for session in registration
+            .sessions()
+            .chain(replaced.iter().flat_map(Registration::sessions))
         {
             let id = &session.harness_session_id;
             self.by_session
@@ -88,7 +100,10 @@ impl Registrations {
             .filter(|known| known.sessions().any(names))
             .collect();
         Ties {
-            work_items: tied.iter().map(|known| known.work_item.to_string()).collect(),
+            work_items: tied
+                .iter()
+                .map(|known| known.work_item.to_string())
+                .collect(),
             closed_at: tied
                 .iter()
                 .map(|known| known.closed_at)
@@ -144,7 +159,11 @@ impl Registrations {
             let links = &mut registration.pull_requests;
             let known = links.iter().position(|link| link.name == name);
             let index = known.unwrap_or_else(|| {
-                links.push(PullRequest { name, session: None, linked_at: Time::now() });
+                links.push(PullRequest {
+                    name,
+                    session: None,
+                    linked_at: Time::now(),
+                });
                 links.len() - 1
             });
             if known.is_some() && (session.is_none() || session == links[index].session) {
@@ -154,7 +173,11 @@ impl Registrations {
             let pull_request = Some(links[index].clone());
             Ok((
                 known.is_none(),
-                Some(Change { registration, event: "session.linked", pull_request }),
+                Some(Change {
+                    registration,
+                    event: "session.linked",
+                    pull_request,
+                }),
             ))
         })
         .await
@@ -163,17 +186,16 @@ impl Registrations {
     /// Whether there was an active registration to close.
     pub async fn close(self: &Arc<Self>, actor: Actor, work_item: WorkRef) -> Result<bool> {
         self.change(actor, work_item, |existing| {
-            let change =
-                existing.filter(|existing| existing.status == Status::Active).map(|active| {
-                    Change {
-                        registration: Registration {
-                            status: Status::Closed,
-                            closed_at: Some(Time::now()),
-                            ..active
-                        },
-                        event: "session.closed",
-                        pull_request: None,
-                    }
+            let change = existing
+                .filter(|existing| existing.status == Status::Active)
+                .map(|active| Change {
+                    registration: Registration {
+                        status: Status::Closed,
+                        closed_at: Some(Time::now()),
+                        ..active
+                    },
+                    event: "session.closed",
+                    pull_request: None,
                 });
             Ok((change.is_some(), change))
         })
@@ -191,7 +213,12 @@ impl Registrations {
         tokio::spawn(async move {
             let _writing = this.writing.lock().await;
             let (answer, change) = decide(this.get(&work_item).ok())?;
-            if let Some(Change { registration, event, pull_request }) = change {
+            if let Some(Change {
+                registration,
+                event,
+                pull_request,
+            }) = change
+            {
                 store::save(&this.db, &registration, pull_request.as_ref()).await?;
                 let session = pull_request
                     .and_then(|link| link.session)
@@ -210,7 +237,11 @@ impl Registrations {
     }
 
     pub fn get(&self, work_item: &WorkRef) -> Result<Registration> {
-        self.all.read().get(work_item).cloned().ok_or_else(|| unknown(work_item))
+        self.all
+            .read()
+            .get(work_item)
+            .cloned()
+            .ok_or_else(|| unknown(work_item))
     }
 
     /// Oldest first.
@@ -231,15 +262,23 @@ impl Registrations {
             return Ok((registration.clone(), registration.session.clone()));
         }
         let links = all.values().filter_map(|owner| {
-            Some((owner, owner.pull_requests.iter().find(|link| link.name == *name)?))
+            Some((
+                owner,
+                owner.pull_requests.iter().find(|link| link.name == *name)?,
+            ))
         });
         let (owner, link) = links
             .max_by_key(|(owner, link)| (link.session.is_some(), link.linked_at, &owner.work_item))
             .ok_or_else(|| unknown(name))?;
-        Ok((owner.clone(), link.session.as_ref().unwrap_or(&owner.session).clone()))
+        Ok((
+            owner.clone(),
+            link.session.as_ref().unwrap_or(&owner.session).clone(),
+        ))
     }
 }
 
 fn unknown(work_item: &WorkRef) -> Error {
-    Code::NotFound.with(format!("No session is registered for {work_item}; register one first."))
+    Code::NotFound.with(format!(
+        "No session is registered for {work_item}; register one first."
+    ))
 }

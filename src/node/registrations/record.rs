@@ -40,7 +40,10 @@ impl HarnessSession {
         // A session in a mounted root may have started on Windows.
         let absolute = matches!(self.cwd.as_bytes(), [b'/', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\' | b'/', ..]);
         if !absolute || self.cwd.len() > LONGEST_CWD || self.cwd.contains('\0') {
-            return wrong("cwd", &format!("Give an absolute path of at most {LONGEST_CWD} bytes."));
+            return wrong(
+                "cwd",
+                &format!("Give an absolute path of at most {LONGEST_CWD} bytes."),
+            );
         }
         Ok(())
     }
@@ -85,7 +88,10 @@ pub(crate) struct Registration {
 impl Registration {
     /// Its own session, and its pull requests'.
     pub(super) fn sessions(&self) -> impl Iterator<Item = &HarnessSession> {
-        let own = self.pull_requests.iter().filter_map(|link| link.session.as_ref());
+        let own = self
+            .pull_requests
+            .iter()
+            .filter_map(|link| link.session.as_ref());
         [&self.session].into_iter().chain(own)
     }
 }

@@ -16,7 +16,11 @@ pub(super) async fn load(db: &Db) -> Result<HashMap<WorkRef, Registration>> {
         let registration = Registration {
             work_item: row.get::<String>("ref")?.parse()?,
             session: session(&row)?,
-            status: if closed_at.is_some() { Status::Closed } else { Status::Active },
+            status: if closed_at.is_some() {
+                Status::Closed
+            } else {
+                Status::Active
+            },
             created_at: row.time("created_at")?.unwrap_or_default(),
             closed_at,
             transcript_path: None,
@@ -24,10 +28,16 @@ pub(super) async fn load(db: &Db) -> Result<HashMap<WorkRef, Registration>> {
         };
         all.insert(registration.work_item.clone(), registration);
     }
-    for row in db.rows(sql!("SELECT * FROM pull_requests ORDER BY linked_at, ref")).await? {
+    for row in db
+        .rows(sql!("SELECT * FROM pull_requests ORDER BY linked_at, ref"))
+        .await?
+    {
         let pull_request = PullRequest {
             name: row.get::<String>("ref")?.parse()?,
-            session: row.get::<Option<String>>("session")?.map(|_| session(&row)).transpose()?,
+            session: row
+                .get::<Option<String>>("session")?
+                .map(|_| session(&row))
+                .transpose()?,
             linked_at: row.time("linked_at")?.unwrap_or_default(),
         };
         if let Some(registration) = all.get_mut(&row.get::<String>("work_item")?.parse()?) {
@@ -51,7 +61,9 @@ pub(super) async fn save(
     registration: &Registration,
     changed: Option<&PullRequest>,
 ) -> Result<()> {
-    let Registration { work_item, session, .. } = registration;
+    let Registration {
+        work_item, session, ..
+    } = registration;
     let mut statements = vec![sql!(
         "INSERT INTO registrations (ref, harness, session, cwd, created_at, closed_at)
          VALUES ($1, $2, $3, $4, $5, $6)

@@ -98,12 +98,16 @@ impl Indexer<'_> {
     fn run(&mut self, search: &Search) -> Result<std::convert::Infallible> {
         let (journal, db) = (&self.catalog.journal, self.index.0.clone());
         // In a task, so that the connection that searches will use is not made on this thread.
-        let stored =
-            self.runtime.spawn(async move { db.rows(sql!("SELECT * FROM search_sources")).await });
+        let stored = self
+            .runtime
+            .spawn(async move { db.rows(sql!("SELECT * FROM search_sources")).await });
         for row in self.runtime.block_on(stored)?? {
             self.known.insert(
                 row.get("session")?,
-                (row.unsigned("indexed")?, Mark::from_text(&row.get::<String>("mark")?)),
+                (
+                    row.unsigned("indexed")?,
+                    Mark::from_text(&row.get::<String>("mark")?),
+                ),
             );
         }
         *search.index.write() = Some(self.index.clone());
@@ -117,8 +121,11 @@ impl Indexer<'_> {
             .keys()
             .filter_map(|id| id.parse().ok())
             .filter(|id: &SessionId| self.catalog.get(id.as_str()).is_none());
-        let mut due: VecDeque<SessionId> =
-            all.iter().map(|transcript| transcript.id().clone()).chain(gone).collect();
+        let mut due: VecDeque<SessionId> = all
+            .iter()
+            .map(|transcript| transcript.id().clone())
+            .chain(gone)
+            .collect();
         let mut retry_at = Instant::now() + RETRY_AFTER;
         loop {
             if retry_at <= Instant::now() {
@@ -166,14 +173,21 @@ impl Indexer<'_> {
     }
 
     fn settle(&mut self) -> Result<()> {
-        self.committing.take().map_or(Ok(()), |commit| self.runtime.block_on(commit)?)
+        self.committing
+            .take()
+            .map_or(Ok(()), |commit| self.runtime.block_on(commit)?)
     }
 
     /// False if it has more to give.
     fn take_in(&mut self, id: &SessionId, batch: &mut Batch) -> bool {
-        let source = Arc::new(Source { owner: String::new(), session: id.to_string() });
+        let source = Arc::new(Source {
+            owner: String::new(),
+            session: id.to_string(),
+        });
         let Some(transcript) = self.catalog.get(id.as_str()) else {
-            self.known.remove(id.as_str()).inspect(|_| batch.remove(&source));
+            self.known
+                .remove(id.as_str())
+                .inspect(|_| batch.remove(&source));
             return true;
         };
         let known = self.known.get(id.as_str()).copied().unwrap_or_default();
@@ -183,10 +197,11 @@ impl Indexer<'_> {
         {
             return true;
         }
-        self.read(&transcript, &source, known, batch).unwrap_or_else(|| {
-            self.postponed.insert(id.clone());
-            true
-        })
+        self.read(&transcript, &source, known, batch)
+            .unwrap_or_else(|| {
+                self.postponed.insert(id.clone());
+                true
+            })
     }
 
     fn read(
@@ -199,7 +214,9 @@ impl Indexer<'_> {
         let excerpt_from = |first: u64| {
             let (catalog, transcript) = (self.catalog.clone(), transcript.clone());
             let task = self.runtime.spawn(async move {
-                catalog.excerpt(&transcript, first..first + ENTRIES_AT_A_TIME).await
+                catalog
+                    .excerpt(&transcript, first..first + ENTRIES_AT_A_TIME)
+                    .await
             });
             self.runtime.block_on(task).ok()?.ok()
         };
@@ -221,9 +238,11 @@ impl Indexer<'_> {
         let mut is_sound = true;
         while next < end && is_sound && !batch.is_full() {
             match renderer.entry(next - first) {
-                Ok(entry) => {
-                    batch.add(source, &crate::transcript::Entry { n: next, ..entry }, undated)
-                }
+                Ok(entry) => batch.add(
+                    source,
+                    &crate::transcript::Entry { n: next, ..entry },
+                    undated,
+                ),
                 Err(_) => is_sound = false,
             }
             next += 1;

@@ -46,15 +46,29 @@ impl Search {
 pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
     let node = &reader.node;
     let search = node.search.as_ref().ok_or_else(search_is_off)?;
-    let (indexing, index) = (!search.caught_up.load(Ordering::SeqCst), search.index.read().clone());
-    let not_yet = Hits { indexing: true, ..Hits::default() };
-    let Some(index) = index else { return Ok(not_yet) };
+    let (indexing, index) = (
+        !search.caught_up.load(Ordering::SeqCst),
+        search.index.read().clone(),
+    );
+    let not_yet = Hits {
+        indexing: true,
+        ..Hits::default()
+    };
+    let Some(index) = index else {
+        return Ok(not_yet);
+    };
     let sessions = (query.is_narrowed() || !matches!(reader.scope, Scope::Everything)).then(|| {
         let visible = reader.visible(node.catalog.all());
         let covered = visible.filter(|(each, view)| {
-            query.covers(each.id().as_str(), each.runtime(), view.head.gist.cwd.as_deref())
+            query.covers(
+                each.id().as_str(),
+                each.runtime(),
+                view.head.gist.cwd.as_deref(),
+            )
         });
-        covered.map(|(transcript, _)| transcript.id().to_string()).collect()
+        covered
+            .map(|(transcript, _)| transcript.id().to_string())
+            .collect()
     });
     let read = |session: String, n| async move {
         let transcript = reader.find(&session).await.ok()?;
@@ -63,7 +77,15 @@ pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hi
         Some((entry, node.title(&transcript, &view)))
     };
     match index
-        .search(query, Within { owner: "", sessions, workspace: reader.scope.workspace() }, read)
+        .search(
+            query,
+            Within {
+                owner: "",
+                sessions,
+                workspace: reader.scope.workspace(),
+            },
+            read,
+        )
         .await
     {
         Err(error) if search.note(&error) => Ok(not_yet),

@@ -59,7 +59,17 @@ fn filled(mut object: Value) -> Value {
 }
 
 pub(super) fn opening(summary: &Summary) -> String {
-    let Summary { id, runtime, runtime_version, model, title, cwd, branch, parent, .. } = summary;
+    let Summary {
+        id,
+        runtime,
+        runtime_version,
+        model,
+        title,
+        cwd,
+        branch,
+        parent,
+        ..
+    } = summary;
     let head = json!({
         "schema_version": "ATIF-v1.8", "session_id": id, "trajectory_id": id,
         "agent": filled(json!({"name": runtime, "version": runtime_version.as_deref().unwrap_or("unknown"), "model_name": model})),
@@ -78,8 +88,16 @@ impl Step {
             _ => "agent",
         };
         let extra = json!({"n": entry.n, "kind": entry.kind, "rewind": entry.rewind, "sidechain": entry.sidechain.then_some(true)});
-        let Value::Object(extra) = filled(extra) else { unreachable!() };
-        Self { timestamp: entry.time, source, extra, sidechain: entry.sidechain, ..Self::default() }
+        let Value::Object(extra) = filled(extra) else {
+            unreachable!()
+        };
+        Self {
+            timestamp: entry.time,
+            source,
+            extra,
+            sidechain: entry.sidechain,
+            ..Self::default()
+        }
     }
 
     fn takes(&self, entry: &Entry) -> bool {
@@ -119,13 +137,19 @@ impl Steps {
             (EntryType::ToolResult, _) => step.observe(None, &entry),
             (EntryType::ToolCall, Some(tool)) => {
                 let arguments = tool.input_tree().map_or(json!({}), |input| {
-                    if input.is_object() { input } else { json!({"input": input}) }
+                    if input.is_object() {
+                        input
+                    } else {
+                        json!({"input": input})
+                    }
                 });
                 let name = tool.name.as_deref().unwrap_or_default();
                 step.tool_calls.push(
                     json!({"tool_call_id": tool.id, "function_name": name, "arguments": arguments}),
                 );
-                result.iter().for_each(|result| step.observe(Some(&entry), result));
+                result
+                    .iter()
+                    .for_each(|result| step.observe(Some(&entry), result));
             }
             _ => step.message = entry.content,
         }
@@ -134,14 +158,26 @@ impl Steps {
     /// The format wants at least one step, so an empty transcript gets an empty one.
     fn write(&mut self, out: &mut String) {
         self.written += 1;
-        let step = self.open.take().unwrap_or(Step { source: "system", ..Step::default() });
+        let step = self.open.take().unwrap_or(Step {
+            source: "system",
+            ..Step::default()
+        });
         out.extend([
             if self.written > 1 { ",\n" } else { "" },
-            &harmless_json(&Step { step_id: self.written, ..step }),
+            &harmless_json(&Step {
+                step_id: self.written,
+                ..step
+            }),
         ]);
     }
 
-    pub fn close(&mut self, Summary { usage, cost_usd, .. }: &Summary, out: &mut String) {
+    pub fn close(
+        &mut self,
+        Summary {
+            usage, cost_usd, ..
+        }: &Summary,
+        out: &mut String,
+    ) {
         self.write(out);
         let metrics = json!({
             "total_prompt_tokens": usage.input.saturating_add(usage.cache_read).saturating_add(usage.cache_write),

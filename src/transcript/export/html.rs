@@ -15,8 +15,11 @@ use crate::transcript::{EntryType, Image, Summary, text::harmless};
 pub(super) const CLOSING: &str = "</main></body></html>\n";
 
 pub(super) fn opening(summary: &Summary) -> String {
-    let (title, facts, style) =
-        (escaped(&title(summary)), escaped(&facts(summary).join(" · ")), include_str!("page.css"));
+    let (title, facts, style) = (
+        escaped(&title(summary)),
+        escaped(&facts(summary).join(" · ")),
+        include_str!("page.css"),
+    );
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n\
@@ -36,7 +39,11 @@ pub(super) fn item(item: &Item, images: &[Image], out: &mut String) {
             )
         }
         Shown::Prose(speaker) => {
-            write!(out, "<section id=\"{n}\"><h2>{speaker}</h2>{}</section>", rendered(&text))
+            write!(
+                out,
+                "<section id=\"{n}\"><h2>{speaker}</h2>{}</section>",
+                rendered(&text)
+            )
         }
         Shown::Note => write!(out, "<p id=\"{n}\" class=\"note\">{}</p>", escaped(&text)),
         Shown::Folded(label) => write!(
@@ -79,8 +86,18 @@ fn rendered(markdown: &str) -> String {
         Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
         Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
         Event::Start(
-            Tag::Link { link_type, dest_url, title, id }
-            | Tag::Image { link_type, dest_url, title, id },
+            Tag::Link {
+                link_type,
+                dest_url,
+                title,
+                id,
+            }
+            | Tag::Image {
+                link_type,
+                dest_url,
+                title,
+                id,
+            },
         ) => {
             kept.push(is_outward(&dest_url));
             is_outward(&dest_url).then_some(Event::Start(Tag::Link {

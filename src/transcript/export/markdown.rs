@@ -15,7 +15,11 @@ pub(super) const DIALECT: Options = Options::ENABLE_TABLES.union(Options::ENABLE
 const ROUNDS: usize = 4;
 
 pub(super) fn opening(summary: &Summary) -> String {
-    format!("# {}\n\n{}\n", literal(&title(summary)), literal(&facts(summary).join(" · ")))
+    format!(
+        "# {}\n\n{}\n",
+        literal(&title(summary)),
+        literal(&facts(summary).join(" · "))
+    )
 }
 
 pub(super) fn item(item: &Item, out: &mut String) {
@@ -29,8 +33,10 @@ pub(super) fn item(item: &Item, out: &mut String) {
             fenced("text", &text)
         ),
         Shown::Call => {
-            let (line, verdict) =
-                (escaped(&one_line(&text, 120)), if item.failed() { " <b>failed</b>" } else { "" });
+            let (line, verdict) = (
+                escaped(&one_line(&text, 120)),
+                if item.failed() { " <b>failed</b>" } else { "" },
+            );
             let blocks: String = item
                 .blocks()
                 .iter()
@@ -50,20 +56,30 @@ pub(super) fn item(item: &Item, out: &mut String) {
 fn literal(line: &str) -> String {
     line.chars()
         .flat_map(|character| {
-            "\\`*_[]<>#!&~|$".contains(character).then_some('\\').into_iter().chain([character])
+            "\\`*_[]<>#!&~|$"
+                .contains(character)
+                .then_some('\\')
+                .into_iter()
+                .chain([character])
         })
         .collect()
 }
 
 /// The fence is longer than any run of backticks inside.
 fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let longest = text
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{text}\n{fence}\n")
 }
 
 pub(super) fn is_outward(destination: &str) -> bool {
-    ["https://", "http://"].iter().any(|scheme| destination.starts_with(scheme))
+    ["https://", "http://"]
+        .iter()
+        .any(|scheme| destination.starts_with(scheme))
 }
 
 /// A quotation ends whatever was left open inside it.
@@ -81,8 +97,11 @@ fn quoted(text: &str) -> String {
             .collect();
         for (event, span) in parser {
             match event {
-                Event::Html(_) | Event::InlineHtml(_) => signs
-                    .extend(quote[span.clone()].match_indices('<').map(|(at, _)| span.start + at)),
+                Event::Html(_) | Event::InlineHtml(_) => signs.extend(
+                    quote[span.clone()]
+                        .match_indices('<')
+                        .map(|(at, _)| span.start + at),
+                ),
                 Event::Start(Tag::Image { .. }) => signs.push(span.start),
                 Event::Start(Tag::Link { dest_url, .. }) if !is_outward(&dest_url) => {
                     signs.push(span.start)

@@ -63,7 +63,9 @@ pub(crate) async fn export(
     format: ExportFormat,
 ) -> Result<Streamed> {
     let summary = reader.summary(id).await?;
-    let end = reader.page(&Target::Transcript(id.into()), &Window::at(Anchor::End)).await?;
+    let end = reader
+        .page(&Target::Transcript(id.into()), &Window::at(Anchor::End))
+        .await?;
     let first = match format {
         ExportFormat::Markdown => markdown::opening(&summary),
         ExportFormat::Html => html::opening(&summary),
@@ -82,16 +84,25 @@ pub(crate) async fn export(
         steps,
     };
     let rest = stream::try_unfold(Some(export), |export| async {
-        let Some(mut export) = export else { return Ok(None) };
+        let Some(mut export) = export else {
+            return Ok(None);
+        };
         let mut piece = String::new();
         while piece.len() < 64 << 10 {
-            if !export.write_next(&mut piece).await.map_err(io::Error::other)? {
+            if !export
+                .write_next(&mut piece)
+                .await
+                .map_err(io::Error::other)?
+            {
                 return Ok(Some((piece.into(), None)));
             }
         }
         Ok(Some((piece.into(), Some(export))))
     });
-    Ok(Streamed { first: first.into(), rest: Some(rest.boxed()) })
+    Ok(Streamed {
+        first: first.into(),
+        rest: Some(rest.boxed()),
+    })
 }
 
 struct Export {
@@ -113,7 +124,9 @@ impl Export {
             match self.format {
                 ExportFormat::Html => html::item(
                     &item,
-                    &self.images(item.result.as_ref().unwrap_or(&item.entry)).await,
+                    &self
+                        .images(item.result.as_ref().unwrap_or(&item.entry))
+                        .await,
                     out,
                 ),
                 ExportFormat::Atif => self.steps.add(item, out),
@@ -146,7 +159,10 @@ impl Export {
                 epoch: Some(self.epoch.clone()),
                 ..Window::at(Anchor::Since(self.unread.start))
             };
-            let page = self.reader.page(&Target::Transcript(id.clone()), &window).await?;
+            let page = self
+                .reader
+                .page(&Target::Transcript(id.clone()), &window)
+                .await?;
             if page.reset || page.cursor <= self.unread.start {
                 return Err(changed());
             }
@@ -165,7 +181,11 @@ impl Export {
     async fn images(&self, entry: &Entry) -> Vec<Image> {
         let mut images = Vec::new();
         for index in 0..entry.images.min(IMAGES_SHOWN) {
-            images.extend(self.reader.image(&self.summary.id, entry.n, index.into()).await);
+            images.extend(
+                self.reader
+                    .image(&self.summary.id, entry.n, index.into())
+                    .await,
+            );
         }
         images
     }

@@ -31,7 +31,11 @@ fn size(entry: &Entry) -> usize {
 impl Item {
     fn awaited(&self) -> Option<&str> {
         let is_open = self.entry.r#type == EntryType::ToolCall && self.result.is_none();
-        self.entry.tool.as_ref().filter(|_| is_open).map(|tool| tool.id.as_str())
+        self.entry
+            .tool
+            .as_ref()
+            .filter(|_| is_open)
+            .map(|tool| tool.id.as_str())
     }
 }
 
@@ -43,15 +47,24 @@ impl Pairing {
             .as_ref()
             .filter(|_| entry.r#type == EntryType::ToolResult)
             .map(|tool| tool.id.as_str());
-        match id.and_then(|id| self.held.iter_mut().rfind(|item| item.awaited() == Some(id))) {
+        match id.and_then(|id| {
+            self.held
+                .iter_mut()
+                .rfind(|item| item.awaited() == Some(id))
+        }) {
             Some(call) => call.result = Some(entry),
-            None => self.held.push_back(Item { entry, result: None }),
+            None => self.held.push_back(Item {
+                entry,
+                result: None,
+            }),
         }
     }
 
     pub fn take(&mut self, is_over: bool) -> Option<Item> {
         let is_full = self.held.len() > ITEMS_HELD || self.bytes > BYTES_HELD;
-        let item = self.held.pop_front_if(|item| is_over || is_full || item.awaited().is_none())?;
+        let item = self
+            .held
+            .pop_front_if(|item| is_over || is_full || item.awaited().is_none())?;
         self.bytes -= size(&item.entry) + item.result.as_ref().map_or(0, size);
         Some(item)
     }

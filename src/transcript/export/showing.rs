@@ -7,7 +7,10 @@ use crate::transcript::{EntryType, Kind, Summary, Tool, one_line, text::harmless
 const LONGEST_PROSE: usize = 1 << 20;
 
 pub(super) fn title(summary: &Summary) -> String {
-    one_line(&harmless(summary.title.as_ref().unwrap_or(&summary.id)), 200)
+    one_line(
+        &harmless(summary.title.as_ref().unwrap_or(&summary.id)),
+        200,
+    )
 }
 
 pub(super) fn facts(summary: &Summary) -> Vec<String> {
@@ -22,11 +25,17 @@ pub(super) fn facts(summary: &Summary) -> Vec<String> {
         summary.model.clone(),
         summary.cwd.clone(),
         summary.branch.clone(),
-        summary.started.map(|time| time.timestamp().strftime("%Y-%m-%d %H:%M UTC").to_string()),
+        summary
+            .started
+            .map(|time| time.timestamp().strftime("%Y-%m-%d %H:%M UTC").to_string()),
         Some(format!("{tokens} tokens")),
         Some(format!("session {}", summary.id)),
     ];
-    facts.into_iter().flatten().map(|fact| one_line(&harmless(&fact), 200)).collect()
+    facts
+        .into_iter()
+        .flatten()
+        .map(|fact| one_line(&harmless(&fact), 200))
+        .collect()
 }
 
 /// How an item is shown.
@@ -77,7 +86,12 @@ impl Item {
     pub(super) fn blocks(&self) -> Vec<(&'static str, String)> {
         let input = self.entry.tool.as_ref().and_then(Tool::input_tree);
         let is_said = |input: &serde_json::Value| {
-            let values = || input.as_object().into_iter().flat_map(|fields| fields.values());
+            let values = || {
+                input
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|fields| fields.values())
+            };
             values().count() == 1
                 && values().all(|value| {
                     value
@@ -99,9 +113,16 @@ impl Item {
     pub(super) fn remarks(&self) -> Vec<String> {
         let both = || [&self.entry].into_iter().chain(&self.result);
         let remarks = [
-            self.entry.rewind.map(|n| format!("Rewound: what followed entry {n} was abandoned")),
-            self.entry.subagent.as_ref().map(|id| format!("Subagent {id}")),
-            both().find_map(|entry| entry.cut).map(|bytes| format!("Shortened from {bytes} bytes")),
+            self.entry
+                .rewind
+                .map(|n| format!("Rewound: what followed entry {n} was abandoned")),
+            self.entry
+                .subagent
+                .as_ref()
+                .map(|id| format!("Subagent {id}")),
+            both()
+                .find_map(|entry| entry.cut)
+                .map(|bytes| format!("Shortened from {bytes} bytes")),
             both()
                 .map(|entry| entry.images)
                 .find(|images| *images > 0)

@@ -33,7 +33,8 @@ impl Bearer<'_> {
     }
 
     pub fn resuming(&self, path: &str, last_id: &str) -> RequestBuilder {
-        self.request(Method::GET, path).header("Last-Event-ID", last_id)
+        self.request(Method::GET, path)
+            .header("Last-Event-ID", last_id)
     }
 
     pub fn delete(&self, path: &str) -> Reply {
@@ -47,7 +48,8 @@ impl Bearer<'_> {
 
     #[track_caller]
     pub fn page(&self, id: &str, query: &str) -> Value {
-        self.get(&format!("/api/v1/transcripts/{id}/lines?{query}")).ok()
+        self.get(&format!("/api/v1/transcripts/{id}/lines?{query}"))
+            .ok()
     }
 
     #[track_caller]

@@ -7,7 +7,10 @@ use super::{Machine, Running, skip};
 
 impl Machine {
     fn launched_by(launcher: &[&str]) -> Option<Self> {
-        let trial = Command::new(launcher[0]).args(&launcher[1..]).arg("true").output();
+        let trial = Command::new(launcher[0])
+            .args(&launcher[1..])
+            .arg("true")
+            .output();
         if !trial.is_ok_and(|trial| trial.status.success()) {
             skip(&format!(
                 "{}, since `{}` fails here",
@@ -55,8 +58,10 @@ impl Machine {
                 .arg(&machine.data),
         );
         assert_eq!(holder.line().unwrap(), "ready");
-        let launcher =
-            format!("nsenter --user --mount --preserve-credentials --target {}", holder.id());
+        let launcher = format!(
+            "nsenter --user --mount --preserve-credentials --target {}",
+            holder.id()
+        );
         Some(Self {
             launcher: launcher.split(' ').map(Into::into).collect(),
             disk: Some(holder),
@@ -66,7 +71,10 @@ impl Machine {
 
     /// A file in the data folder, as the test itself reaches it.
     pub fn in_data(&self, name: &str) -> PathBuf {
-        let root = self.disk.as_ref().map(|holder| format!("/proc/{}/root", holder.id()));
+        let root = self
+            .disk
+            .as_ref()
+            .map(|holder| format!("/proc/{}/root", holder.id()));
         format!("{}{}/{name}", root.unwrap_or_default(), self.data.display()).into()
     }
 

@@ -13,7 +13,10 @@ use super::{PATIENCE, Value, eventually};
 fn lines_of(source: impl Read + Send + 'static) -> Receiver<String> {
     let (sender, lines) = mpsc::channel();
     std::thread::spawn(move || {
-        BufReader::new(source).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        BufReader::new(source)
+            .lines()
+            .map_while(Result::ok)
+            .try_for_each(|line| sender.send(line))
     });
     lines
 }
@@ -40,9 +43,17 @@ impl Events {
     }
 
     pub fn try_open(request: RequestBuilder) -> Option<Self> {
-        let response = request.timeout(PATIENCE * 10).send().ok()?.error_for_status().ok()?;
+        let response = request
+            .timeout(PATIENCE * 10)
+            .send()
+            .ok()?
+            .error_for_status()
+            .ok()?;
         assert_eq!(response.headers()["content-type"], "text/event-stream");
-        let events = Self { lines: lines_of(response), last_id: String::new() };
+        let events = Self {
+            lines: lines_of(response),
+            last_id: String::new(),
+        };
         assert!(next(&events.lines)?.starts_with(':'));
 
         Some(events)
@@ -79,7 +90,9 @@ impl Events {
 
     #[track_caller]
     pub fn said(&mut self, count: usize) -> Vec<Value> {
-        (0..count).map(|_| self.expect("line")["content"].take()).collect()
+        (0..count)
+            .map(|_| self.expect("line")["content"].take())
+            .collect()
     }
 
     /// Passes over events until the summary of `id` fits.
@@ -102,8 +115,15 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        Self { lines: lines_of(process.stdout.take().unwrap()).into(), process }
+        let mut process = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        Self {
+            lines: lines_of(process.stdout.take().unwrap()).into(),
+            process,
+        }
     }
 
     #[track_caller]

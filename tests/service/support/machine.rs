@@ -36,7 +36,10 @@ impl Machine {
     }
 
     pub fn on(postgres: &Postgres) -> Self {
-        Self { database: Some(postgres.url.clone()), ..Self::new() }
+        Self {
+            database: Some(postgres.url.clone()),
+            ..Self::new()
+        }
     }
 
     pub fn gateway(&self, flags: &[&str]) -> Service {
@@ -45,34 +48,64 @@ impl Machine {
 
     /// Serves `CWD` as a workspace, once the gateway can read it.
     pub fn join(&self, gateway: &Service, workspace: &str, token: &str) -> Service {
-        let flags = ["serve", "--join", &gateway.url, "--workspace", workspace, "--cwd", CWD];
+        let flags = [
+            "serve",
+            "--join",
+            &gateway.url,
+            "--workspace",
+            workspace,
+            "--cwd",
+            CWD,
+        ];
         let mut node = Service::start(self.command(&flags).env("LOGGIA_TOKEN", token));
         node.owner = self.owner_token();
         eventually(|| {
-            (gateway.with(token).get(&FEED.replace("shop", workspace)).status == 200).then_some(())
+            (gateway
+                .with(token)
+                .get(&FEED.replace("shop", workspace))
+                .status
+                == 200)
+                .then_some(())
         });
         node
     }
 
     /// Pushes everything to `shop`, as it is written.
     pub fn pushing(&self, gateway: &str, token: &str) -> Service {
-        let flags = ["serve", "--join", gateway, "--workspace", "shop", "--all", "--push"];
+        let flags = [
+            "serve",
+            "--join",
+            gateway,
+            "--workspace",
+            "shop",
+            "--all",
+            "--push",
+        ];
         Service::start(self.command(&flags).env("LOGGIA_TOKEN", token))
     }
 
     /// Pushes everything to `shop`, once.
     pub fn push(&self, gateway: &str, token: &str) -> Output {
         let flags = ["push", "--join", gateway, "--workspace", "shop", "--all"];
-        self.command(&flags).env("LOGGIA_TOKEN", token).output().unwrap()
+        self.command(&flags)
+            .env("LOGGIA_TOKEN", token)
+            .output()
+            .unwrap()
     }
 
     fn owner_token(&self) -> String {
-        fs::read_to_string(self.in_data("owner.token")).unwrap().trim().into()
+        fs::read_to_string(self.in_data("owner.token"))
+            .unwrap()
+            .trim()
+            .into()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut words =
-            self.launcher.iter().map(String::as_str).chain([env!("CARGO_BIN_EXE_loggia")]);
+        let mut words = self
+            .launcher
+            .iter()
+            .map(String::as_str)
+            .chain([env!("CARGO_BIN_EXE_loggia")]);
         let mut command = Command::new(words.next().unwrap());
         command
             .args(words)
@@ -80,9 +113,14 @@ impl Machine {
             .env_clear()
             .env("HOME", &self.home)
             .env("LOGGIA_DATA_DIR", &self.data);
-        command.env("LOGGIA_LISTEN", "127.0.0.1:0").current_dir(&self.home).stdin(Stdio::null());
+        command
+            .env("LOGGIA_LISTEN", "127.0.0.1:0")
+            .current_dir(&self.home)
+            .stdin(Stdio::null());
         if let Some(url) = &self.database {
-            command.env("LOGGIA_DATABASE", url).env("LOGGIA_AUDIT_KEY", "5e".repeat(32));
+            command
+                .env("LOGGIA_DATABASE", url)
+                .env("LOGGIA_AUDIT_KEY", "5e".repeat(32));
         }
         command
     }
@@ -100,7 +138,9 @@ impl Machine {
     /// What a command that must succeed prints. Its arguments are split at spaces.
     #[track_caller]
     pub fn ask(&self, arguments: &str) -> String {
-        stdout(self.run(&arguments.split(' ').collect::<Vec<_>>())).trim_end().into()
+        stdout(self.run(&arguments.split(' ').collect::<Vec<_>>()))
+            .trim_end()
+            .into()
     }
 
     /// Adds the local workspace `shop`, and gives its token.
@@ -113,7 +153,9 @@ impl Machine {
     }
 
     pub fn transcript_in(&self, cwd: &str, prompts: &[impl AsRef<str>]) -> Transcript {
-        let folder = self.root.join(cwd.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+        let folder = self
+            .root
+            .join(cwd.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
         let mut transcript = Transcript::new(&folder, cwd);
         transcript.say(prompts);
         transcript
@@ -127,7 +169,10 @@ impl Machine {
     /// The same for any harness. Gives the files.
     pub fn load_from(&self, runtime: &str, version: &str) -> Vec<PathBuf> {
         let folder = format!(".{}", runtime.split('-').next().unwrap());
-        copy(&fixture(&format!("{runtime}/{version}")), &self.home.join(folder))
+        copy(
+            &fixture(&format!("{runtime}/{version}")),
+            &self.home.join(folder),
+        )
     }
 
     /// Runs statements on the service's database, as another process would.
@@ -137,7 +182,10 @@ impl Machine {
 
     /// The one integer that a query gives.
     pub fn count(&self, query: &'static str) -> i64 {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         runtime.block_on(async {
             if let Some(url) = &self.database {
                 let pool = sqlx::PgPool::connect(url).await.unwrap();
@@ -152,7 +200,10 @@ impl Machine {
     }
 
     pub fn sql_in(&self, file: &str, statements: &'static str) {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         runtime.block_on(async {
             if let Some(url) = &self.database {
                 let pool = sqlx::PgPool::connect(url).await.unwrap();
@@ -168,7 +219,9 @@ impl Machine {
 }
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures")
+        .join(name)
 }
 
 pub fn copy(from: &Path, to: &Path) -> Vec<PathBuf> {
@@ -177,15 +230,24 @@ pub fn copy(from: &Path, to: &Path) -> Vec<PathBuf> {
         return vec![to.into()];
     }
     fs::create_dir_all(to).unwrap();
-    let mut names: Vec<_> =
-        fs::read_dir(from).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    let mut names: Vec<_> = fs::read_dir(from)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name())
+        .collect();
     names.sort();
-    names.iter().flat_map(|name| copy(&from.join(name), &to.join(name))).collect()
+    names
+        .iter()
+        .flat_map(|name| copy(&from.join(name), &to.join(name)))
+        .collect()
 }
 
 #[track_caller]
 pub fn stdout(output: Output) -> String {
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 

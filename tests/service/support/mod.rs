@@ -50,8 +50,13 @@ pub fn scenario(number: u32) -> String {
 
 /// One field of each object in an array.
 pub fn each(array: &Value, pointer: &str) -> Vec<Value> {
-    let items = array.as_array().unwrap_or_else(|| panic!("not an array: {array}"));
-    items.iter().map(|item| item.pointer(pointer).cloned().unwrap_or_default()).collect()
+    let items = array
+        .as_array()
+        .unwrap_or_else(|| panic!("not an array: {array}"));
+    items
+        .iter()
+        .map(|item| item.pointer(pointer).cloned().unwrap_or_default())
+        .collect()
 }
 
 /// The `content` of each entry in a page, or in an array of them.
@@ -61,9 +66,14 @@ pub fn contents(entries: &Value) -> Vec<Value> {
 
 /// Says that a test was skipped, where the test runner does not hide it. CI skips nothing.
 pub fn skip(why: &str) {
-    assert!(std::env::var_os("LOGGIA_TEST_EVERYTHING").is_none(), "{why}");
-    let _ =
-        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {why}\n").as_bytes());
+    assert!(
+        std::env::var_os("LOGGIA_TEST_EVERYTHING").is_none(),
+        "{why}"
+    );
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("skipped: {why}\n").as_bytes(),
+    );
 }
 
 /// A port for a server that must be found again after a restart. It is below those that port 0 picks from.

@@ -45,7 +45,12 @@ impl Postgres {
         stdout(
             server
                 .program("initdb")
-                .args(["--no-sync", "--auth=trust", "--username=loggia", "--encoding=UTF8"])
+                .args([
+                    "--no-sync",
+                    "--auth=trust",
+                    "--username=loggia",
+                    "--encoding=UTF8",
+                ])
                 .output()
                 .unwrap(),
         );
@@ -68,7 +73,14 @@ impl Postgres {
     /// Runs one of its client programs on it.
     pub fn client(&self, name: &str, arguments: &[&str]) -> String {
         let mut command = Command::new(self.programs.join(name));
-        stdout(command.env_clear().args(arguments).args(["--dbname", &self.url]).output().unwrap())
+        stdout(
+            command
+                .env_clear()
+                .args(arguments)
+                .args(["--dbname", &self.url])
+                .output()
+                .unwrap(),
+        )
     }
 
     pub fn resume(&self) {
@@ -85,7 +97,10 @@ impl Postgres {
     }
 
     pub fn crash(&self) {
-        let _ = self.program("pg_ctl").args(["stop", "--mode=immediate"]).output();
+        let _ = self
+            .program("pg_ctl")
+            .args(["stop", "--mode=immediate"])
+            .output();
     }
 }
 

@@ -26,7 +26,9 @@ impl ForgetfulRelay {
         let (address, answers) = (address.to_owned(), relay.answers.clone());
         thread::spawn(move || {
             for mut caller in listener.incoming().map(Result::unwrap) {
-                let Ok(mut service) = TcpStream::connect(&address) else { continue };
+                let Ok(mut service) = TcpStream::connect(&address) else {
+                    continue;
+                };
                 let (mut from, mut to) =
                     (caller.try_clone().unwrap(), service.try_clone().unwrap());
                 thread::spawn(move || {

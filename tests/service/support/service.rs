@@ -53,7 +53,10 @@ impl Reply {
     pub fn refused(&self, status: u16) -> String {
         assert_eq!(self.status, status, "{}", self.text());
         let error: Value = serde_json::from_slice(&self.body).unwrap();
-        assert_eq!(error.as_object().unwrap().keys().collect::<Vec<_>>(), ["error", "detail"]);
+        assert_eq!(
+            error.as_object().unwrap().keys().collect::<Vec<_>>(),
+            ["error", "detail"]
+        );
         error["detail"].as_str().unwrap().into()
     }
 
@@ -64,21 +67,39 @@ impl Reply {
 
 impl Service {
     pub fn start(command: &mut Command) -> Self {
-        let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut process = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let mut first = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut first).unwrap();
+        BufReader::new(process.stdout.take().unwrap())
+            .read_line(&mut first)
+            .unwrap();
         let url = first
             .trim_end()
             .strip_prefix("listening on ")
             .expect("it says where it listens")
             .into();
-        let http =
-            Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap();
-        Self { process, url, http, owner: String::new() }
+        let http = Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(PATIENCE)
+            .build()
+            .unwrap();
+        Self {
+            process,
+            url,
+            http,
+            owner: String::new(),
+        }
     }
 
     pub fn with(&self, token: &str) -> Bearer<'_> {
-        Bearer { service: self, token: token.into() }
+        Bearer {
+            service: self,
+            token: token.into(),
+        }
     }
 
     pub fn owner(&self) -> Bearer<'_> {
@@ -93,7 +114,13 @@ impl Service {
     pub fn footprint(&self) -> (usize, usize) {
         let own = format!("/proc/{}", self.process.id());
         let status = std::fs::read_to_string(format!("{own}/status")).unwrap();
-        let resident = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
+        let resident = status
+            .split_once("VmRSS:")
+            .unwrap()
+            .1
+            .split_whitespace()
+            .next()
+            .unwrap();
         (
             resident.parse::<usize>().unwrap() >> 10,
             std::fs::read_dir(format!("{own}/fd")).unwrap().count(),
@@ -132,7 +159,9 @@ impl Service {
     pub fn register_with(&self, session: &str, changes: Value) -> Reply {
         let mut body =
             json!({"ref": REF, "harness": "claude", "harnessSessionId": session, "cwd": CWD});
-        body.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        body.as_object_mut()
+            .unwrap()
+            .extend(changes.as_object().unwrap().clone());
         self.post("/api/v1/sessions/register", body)
     }
 
@@ -150,7 +179,10 @@ impl Service {
     /// The prompts in a work item's raw tail.
     #[track_caller]
     pub fn said(&self, work_item: &str) -> Vec<Value> {
-        super::each(&self.tail_of(work_item, "").ok()["entries"], "/message/content")
+        super::each(
+            &self.tail_of(work_item, "").ok()["entries"],
+            "/message/content",
+        )
     }
 
     pub fn rpc(&self, method: &str, params: Value) -> RequestBuilder {

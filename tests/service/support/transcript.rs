@@ -46,16 +46,24 @@ impl Transcript {
 
     /// A prompt's record, with no newline.
     pub fn prompt(&mut self, text: &str) -> String {
-        self.record("user", json!({"role": "user", "content": text})).to_string()
+        self.record("user", json!({"role": "user", "content": text}))
+            .to_string()
     }
 
     pub fn append(&self, bytes: impl AsRef<[u8]>) {
-        let mut file = fs::File::options().create(true).append(true).open(&self.path).unwrap();
+        let mut file = fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&self.path)
+            .unwrap();
         file.write_all(bytes.as_ref()).unwrap();
     }
 
     pub fn say(&mut self, prompts: &[impl AsRef<str>]) {
-        let lines: String = prompts.iter().map(|text| self.prompt(text.as_ref()) + "\n").collect();
+        let lines: String = prompts
+            .iter()
+            .map(|text| self.prompt(text.as_ref()) + "\n")
+            .collect();
         self.append(lines);
     }
 
@@ -88,7 +96,10 @@ impl Transcript {
         let draft = self.path.with_extension("tmp");
         fs::write(
             &draft,
-            prompts.iter().map(|text| self.prompt(text.as_ref()) + "\n").collect::<String>(),
+            prompts
+                .iter()
+                .map(|text| self.prompt(text.as_ref()) + "\n")
+                .collect::<String>(),
         )
         .unwrap();
         fs::rename(draft, &self.path).unwrap();
