@@ -9,26 +9,16 @@
     reason = "it uses only a part of each module"
 )]
 
-#[path = "../src/error.rs"]
-mod error;
-#[path = "../src/harness/mod.rs"]
-mod harness;
-#[path = "../src/jsonl/mod.rs"]
-mod jsonl;
-#[path = "../src/node"]
-mod node {
-    pub mod index;
-}
-#[path = "../src/random.rs"]
-mod random;
-#[path = "../src/roots/mod.rs"]
-mod roots;
-#[path = "../src/time.rs"]
-mod time;
-#[path = "../src/transcript/mod.rs"]
-mod transcript;
+#[path = "../src/ingest/mod.rs"]
+mod ingest;
+#[path = "../src/model/mod.rs"]
+mod model;
+#[path = "../src/support/mod.rs"]
+mod support;
 
 use std::sync::LazyLock;
+
+use ingest::{harness, index, jsonl};
 
 static SUBJECT: LazyLock<String> =
     LazyLock::new(|| std::env::var("SUBJECT").expect("SUBJECT is set"));
@@ -49,7 +39,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         (runtime, _) => {
             let harness =
                 harness::reading(runtime).expect("SUBJECT is lines, salvage or a runtime");
-            node::index::properties::reads_alike_in_pieces(harness, bytes);
+            index::properties::reads_alike_in_pieces(harness, bytes);
         }
     }
 });

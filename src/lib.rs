@@ -1,25 +1,13 @@
-//! Serves coding agents' transcripts, live. `docs/architecture.md` is the map.
+//! Serves coding agents' transcripts, live. `docs/architecture.md` is the map of the code.
 
-mod access;
-mod archive;
-mod audit;
+mod api;
 mod cli;
-mod client;
-mod db;
-mod demo;
-mod error;
-mod gateway;
-mod harness;
-mod http;
-mod jsonl;
-mod mcp;
+mod fleet;
+mod ingest;
+mod model;
 mod node;
-mod random;
-mod roots;
-mod search;
-mod time;
-mod transcript;
-mod uplink;
+mod store;
+mod support;
 
 /// Runs the `loggia` command with this process's arguments.
 pub fn run() -> std::process::ExitCode {

@@ -13,7 +13,9 @@ use anyhow::{Context, anyhow};
 use clap::{Args, Subcommand};
 
 use super::store::Database;
-use crate::audit::{self, Link};
+use crate::store::audit::{
+    Link, {self},
+};
 
 #[derive(Args)]
 pub(super) struct AuditLog {

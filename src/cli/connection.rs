@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::{
-    access::Secret,
-    client::{Client, Trust},
-    node::DataDir,
+    fleet::client::{Client, Trust},
+    store::{access::Secret, data_dir::DataDir},
 };
 
 #[derive(Args, Clone)]

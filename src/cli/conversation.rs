@@ -1,11 +1,13 @@
 //! Entries as a person reads them.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use anstyle::{AnsiColor, Style};
 
 use super::terminal::local_time;
-use crate::transcript::{Entry, EntryType, Kind, harmless_lines};
+use crate::model::{Entry, EntryType, Kind, harmless_lines};
 
 /// How much of a tool's output, or of injected text, is shown unless all is asked for.
 const PREVIEW_LINES: usize = 8;

@@ -9,7 +9,10 @@ use super::{
     files::Files,
     terminal::{Format, one_line, plain, print_json, print_table, remark},
 };
-use crate::node::{DataDir, Diagnosis, Watching};
+use crate::{
+    node::{Diagnosis, Watching},
+    store::data_dir::DataDir,
+};
 
 #[derive(Args)]
 pub(super) struct Doctor {

@@ -4,7 +4,7 @@ use anyhow::Context;
 use clap::Args;
 
 use super::{source::Source, terminal::Format};
-use crate::{roots::SessionId, transcript::ExportFormat};
+use crate::{ingest::roots::SessionId, model::ExportFormat};
 
 #[derive(Args)]
 pub(super) struct Export {

@@ -7,10 +7,9 @@ use clap::{Args, builder::FalseyValueParser};
 
 use super::{service_flags::STUCK_AFTER, store::open_sqlite};
 use crate::{
-    audit::Audit,
-    harness,
-    node::{DataDir, Node, Settings},
-    roots::Root,
+    ingest::{harness, roots::Root},
+    node::{Node, Settings},
+    store::{audit::Audit, data_dir::DataDir},
 };
 
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::{service_flags::ServiceFlags, store::Database};
-use crate::{audit::Audit, random};
+use crate::{store::audit::Audit, support::random};
 
 #[derive(Args)]
 pub(super) struct RunGateway {

@@ -7,9 +7,11 @@ use clap::{Args, builder::FalseyValueParser};
 
 use super::{connection::token_from_environment, real_path};
 use crate::{
-    access::Name,
-    client::Trust,
-    uplink::{TokenSource, Uplink},
+    fleet::{
+        client::Trust,
+        uplink::{TokenSource, Uplink},
+    },
+    store::access::Name,
 };
 
 #[derive(Args)]

@@ -10,9 +10,9 @@ use super::{
     terminal::{Cell, Format, clip, plain, print_json, print_table, remark},
 };
 use crate::{
-    roots::SessionId,
-    time::Time,
-    transcript::{State, Summary},
+    ingest::roots::SessionId,
+    model::{State, Summary},
+    support::time::Time,
 };
 
 const SHORTEST_ID: usize = 8;

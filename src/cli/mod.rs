@@ -3,6 +3,7 @@
 mod audit;
 mod connection;
 mod conversation;
+mod demo;
 mod doctor;
 mod export;
 mod files;
@@ -139,7 +140,9 @@ fn execute(command: Command) -> anyhow::Result<()> {
             Command::Hook(hook) => hook.run().await,
             Command::Completions(completions) => completions.run(),
             Command::Man(man) => man.run(),
-            Command::Mcp(connection) => crate::mcp::serve_stdio(move || connection.client()).await,
+            Command::Mcp(connection) => {
+                crate::api::mcp::serve_stdio(move || connection.client()).await
+            }
         }
     });
     // A read of standard input, or of a large file, must not hold up the exit.

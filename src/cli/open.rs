@@ -14,8 +14,8 @@ use super::{
     terminal::{Format, one_line, print_json, remark},
 };
 use crate::{
-    error::{Code, Error},
-    roots::SessionId,
+    ingest::roots::SessionId,
+    support::error::{Code, Error},
 };
 
 #[derive(Args)]

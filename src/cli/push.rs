@@ -13,10 +13,13 @@ use super::{
     terminal::{counted, remark},
 };
 use crate::{
-    client::Trust,
-    node::{DataDir, Watching},
-    time::Period,
-    uplink::{Destination, Pusher, is_refusal},
+    fleet::{
+        client::Trust,
+        uplink::{Destination, Pusher, is_refusal},
+    },
+    node::Watching,
+    store::data_dir::DataDir,
+    support::time::Period,
 };
 
 const RETRY_EVERY: Duration = Duration::from_millis(500);

@@ -10,8 +10,8 @@ use super::{
     terminal::{Format, clip, local_time, one_line, print_json, remark},
 };
 use crate::{
-    roots::SessionId,
-    transcript::{Hit, Hits, SearchQuery, Types},
+    ingest::roots::SessionId,
+    model::{Hit, Hits, SearchQuery, Types},
 };
 
 /// A small index catches up within this, and a large one is not waited for.

@@ -16,12 +16,17 @@ use super::{
     store::open_sqlite,
 };
 use crate::{
-    access::{self, Access, Admin, Role, Token},
-    audit::{Actor, Audit},
-    demo::Demo,
-    error::Code,
-    node::{DataDir, Node},
-    uplink::{Destination, Pusher},
+    cli::demo::Demo,
+    fleet::uplink::{Destination, Pusher},
+    node::Node,
+    store::{
+        access::{
+            Access, Admin, Role, Token, {self},
+        },
+        audit::{Actor, Audit},
+        data_dir::DataDir,
+    },
+    support::error::Code,
 };
 
 #[derive(Args)]

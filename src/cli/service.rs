@@ -16,15 +16,24 @@ use super::{
     service_flags::ServiceFlags,
 };
 use crate::{
-    access::Access,
-    archive::{Archive, Policy},
-    audit::{self, Audit, AuditKey},
-    client::{Dialler, Trust, UpstreamRules},
-    db::Db,
-    gateway::Gateway,
-    http::{self, Parts, Posture, Tls},
-    node::{Address, Node},
-    uplink::Membership,
+    api::http::{
+        Parts, Posture, Tls, {self},
+    },
+    fleet::{
+        client::{Dialler, Trust, UpstreamRules},
+        gateway::Gateway,
+        uplink::Membership,
+    },
+    node::Node,
+    store::{
+        access::Access,
+        archive::{Archive, Policy},
+        audit::{
+            Audit, AuditKey, {self},
+        },
+        data_dir::Address,
+        db::Db,
+    },
 };
 
 /// A service that holds its port, and does not answer yet.

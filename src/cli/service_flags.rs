@@ -8,7 +8,7 @@ use std::{
 use clap::{Args, builder::FalseyValueParser};
 use ipnet::IpNet;
 
-use crate::{http::Origin, time::Period};
+use crate::{api::http::Origin, support::time::Period};
 
 pub(super) const STUCK_AFTER: &str = "10m";
 

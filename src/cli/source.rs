@@ -7,11 +7,11 @@ use clap::Args;
 
 use super::{Connection, real_path, terminal::remark};
 use crate::{
-    access::Name,
-    client::Client,
-    error::{Code, Error},
-    roots::SessionId,
-    transcript::{Listing, Summary},
+    fleet::client::Client,
+    ingest::roots::SessionId,
+    model::{Listing, Summary},
+    store::access::Name,
+    support::error::{Code, Error},
 };
 
 #[derive(Args)]

@@ -9,11 +9,11 @@ use super::{
     connection::DataDirFlag,
     terminal::{Format, print_json},
 };
-use crate::{
+use crate::store::{
     access::{Admin, Issued, Name},
     audit::{Actor, Audit, AuditKey},
+    data_dir::DataDir,
     db::Db,
-    node::DataDir,
 };
 
 #[derive(Args)]

@@ -13,9 +13,9 @@ use super::{
     terminal::{Format, output_closed, print_json, remark},
 };
 use crate::{
-    client::Client,
-    error::{Code, Error},
-    roots::SessionId,
+    fleet::client::Client,
+    ingest::roots::SessionId,
+    support::error::{Code, Error},
 };
 
 const RETRY_EVERY: Duration = Duration::from_millis(500);

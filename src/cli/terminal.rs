@@ -1,6 +1,8 @@
 //! Text on its way to a terminal.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use anstyle::Style;
 use clap::{Args, builder::FalseyValueParser};
@@ -9,8 +11,8 @@ use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::{
-    time::Time,
-    transcript::{harmless_json, harmless_lines},
+    model::{harmless_json, harmless_lines},
+    support::time::Time,
 };
 
 #[derive(Args, Clone, Copy)]

@@ -7,8 +7,8 @@ use super::{
     terminal::{Cell, local_time, plain, print_json, print_table},
 };
 use crate::{
-    access::{Name, Role, Token},
-    time::{Period, Time},
+    store::access::{Name, Role, Token},
+    support::time::{Period, Time},
 };
 
 #[derive(Args)]

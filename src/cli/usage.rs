@@ -9,7 +9,7 @@ use super::{
     source::{Narrowing, Source, remark_on},
     terminal::{Format, plain, print_json, print_table, remark},
 };
-use crate::transcript::{Usage, UsageReport, UsageRow};
+use crate::model::{Usage, UsageReport, UsageRow};
 
 #[derive(Args)]
 pub(super) struct ShowUsage {

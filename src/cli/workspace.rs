@@ -9,7 +9,7 @@ use super::{
     store::Store,
     terminal::{plain, print_json, print_table},
 };
-use crate::access::{Name, Workspace, WorkspaceKind};
+use crate::store::access::{Name, Workspace, WorkspaceKind};
 
 #[derive(Args)]
 pub(super) struct Workspaces {

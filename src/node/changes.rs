@@ -7,8 +7,8 @@ use tokio::time::{Instant, sleep_until};
 
 use super::LocalReader;
 use crate::{
-    roots::SessionId,
-    transcript::{Change, Gone},
+    ingest::roots::SessionId,
+    model::{Change, Gone},
 };
 
 struct Follower {

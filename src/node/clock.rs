@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{Node, processes::Lookout, titles::TitleFiles};
-use crate::{roots::SessionId, time::Time};
+use crate::{ingest::roots::SessionId, support::time::Time};
 
 const TICK: Duration = Duration::from_secs(1);
 

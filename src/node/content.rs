@@ -3,7 +3,9 @@
 use std::{
     collections::VecDeque,
     fs::File,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{
+        BufRead, BufReader, Read, Write, {self},
+    },
     ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
@@ -13,10 +15,17 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    harness::{self, Encoding},
-    jsonl::{Limits, Source, mend_surrogates, text_start, to_text},
-    roots::{Location, Opened, Refusal, Stamp},
-    time::Time,
+    ingest::{
+        harness::{
+            Encoding, {self},
+        },
+        jsonl::{Limits, Source, text_start},
+        roots::{Location, Opened, Refusal, Stamp},
+    },
+    support::{
+        json::{mend_surrogates, to_text},
+        time::Time,
+    },
 };
 
 const UNPACKED_KEPT: usize = 16;

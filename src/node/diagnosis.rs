@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use super::Node;
 use crate::{
-    error::Result,
-    roots::{Refusal, Root},
+    ingest::roots::{Refusal, Root},
+    support::error::Result,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -3,8 +3,8 @@
 use std::io;
 
 use crate::{
-    error::{Code, Error},
-    roots::Location,
+    ingest::roots::Location,
+    support::error::{Code, Error},
 };
 
 /// How often a file that is rewritten under its reader is read again.

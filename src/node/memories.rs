@@ -4,10 +4,12 @@ use std::collections::HashMap;
 
 use super::{Node, errors::cannot_read, scope::Scope};
 use crate::{
-    error::Result,
-    harness::Side,
-    roots::{Location, Refusal, Role},
-    transcript::{ENTRY_LIMIT, Memories, Memory, PAGE_LIMIT},
+    ingest::{
+        harness::Side,
+        roots::{Location, Refusal, Role},
+    },
+    model::{ENTRY_LIMIT, Memories, Memory, PAGE_LIMIT},
+    support::error::Result,
 };
 
 pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {

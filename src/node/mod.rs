@@ -4,11 +4,9 @@ mod catalog;
 mod changes;
 mod clock;
 mod content;
-mod data_dir;
 mod diagnosis;
 mod errors;
 mod feed;
-mod index;
 mod memories;
 mod outgoing;
 mod processes;
@@ -27,11 +25,9 @@ use std::{collections::HashMap, sync::Arc};
 use catalog::Catalog;
 pub(crate) use catalog::Progress;
 use content::{Content, Unpacker};
-pub(crate) use data_dir::{Address, DataDir};
 pub(crate) use diagnosis::{Diagnosis, Watching};
 use errors::{ATTEMPTS, being_rewritten};
 use feed::Feed;
-use index::Checkpoints;
 use parking_lot::Mutex;
 use processes::Processes;
 use raw_tail::RawTails;
@@ -47,12 +43,20 @@ use tokio::sync::watch;
 pub(crate) use work_ref::WorkRef;
 
 use crate::{
-    audit::{Audit, Note},
-    db::Db,
-    error::{Code, Result},
-    roots::{Location, Root},
-    time::Period,
-    transcript::Streamed,
+    ingest::{
+        index::Checkpoints,
+        roots::{Location, Root},
+    },
+    model::Streamed,
+    store::{
+        audit::{Audit, Note},
+        data_dir::DataDir,
+        db::Db,
+    },
+    support::{
+        error::{Code, Result},
+        time::Period,
+    },
 };
 
 pub(crate) struct Node {

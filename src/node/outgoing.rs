@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{LocalReader, catalog::Transcript, index::Mark};
+use super::{LocalReader, catalog::Transcript};
 use crate::{
-    archive::{Card, Lens, Part, Removal, Stored},
-    error::Result,
-    time::Time,
-    transcript::no_such_transcript,
+    ingest::index::Mark,
+    model::no_such_transcript,
+    store::archive::{Card, Lens, Part, Removal, Stored},
+    support::{error::Result, time::Time},
 };
 
 impl LocalReader {

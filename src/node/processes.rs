@@ -9,10 +9,14 @@ use rustix::{
 };
 
 use crate::{
-    harness::{self, LiveStatus},
-    roots::{Location, Refusal, Root, SessionId, Stamp},
-    time::Time,
-    transcript::Process,
+    ingest::{
+        harness::{
+            LiveStatus, {self},
+        },
+        roots::{Location, Refusal, Root, SessionId, Stamp},
+    },
+    model::Process,
+    support::time::Time,
 };
 
 const STATUS_FILE_LIMIT: u64 = 1 << 20;

@@ -17,14 +17,18 @@ use super::{
     search,
 };
 use crate::{
-    error::{Code, Result},
-    harness::{self, CLAUDE_CODE},
-    roots::Refusal,
-    transcript::{
+    ingest::{
+        harness::{
+            CLAUDE_CODE, {self},
+        },
+        roots::Refusal,
+    },
+    model::{
         Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, Reader,
         SearchQuery, State, Streamed, Summary, Tally, Target, UsageQuery, UsageReport, Window,
         is_among, no_such_transcript, until_news,
     },
+    support::error::{Code, Result},
 };
 
 #[derive(Clone)]

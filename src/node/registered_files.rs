@@ -6,9 +6,13 @@ use parking_lot::Mutex;
 
 use super::{HarnessSession, catalog::Catalog, content::Content, errors::cannot_read};
 use crate::{
-    error::{Code, Result},
-    harness::{self, Harness},
-    roots::{Location, Refusal, Root, SessionId},
+    ingest::{
+        harness::{
+            Harness, {self},
+        },
+        roots::{Location, Refusal, Root, SessionId},
+    },
+    support::error::{Code, Result},
 };
 
 pub(super) struct RegisteredFiles {
@@ -94,7 +98,7 @@ impl RegisteredFiles {
     }
 }
 
-fn not_there(place: &str) -> crate::error::Error {
+fn not_there(place: &str) -> crate::support::error::Error {
     Code::NotFound.with(format!("There is no transcript {place}; check the session's id, or wait for the harness to write it."))
 }
 

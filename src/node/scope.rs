@@ -7,7 +7,7 @@ use super::{
     catalog::{Transcript, View},
     feed::Feed,
 };
-use crate::{archive::Card, transcript::is_among};
+use crate::{model::is_among, store::archive::Card};
 
 /// The transcripts that make a workspace.
 #[derive(Clone, Debug)]

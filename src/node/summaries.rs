@@ -6,8 +6,8 @@ use super::{
     processes::Sighting,
 };
 use crate::{
-    time::Time,
-    transcript::{Activity, State, Summary, Verdict},
+    model::{Activity, State, Summary, Verdict},
+    support::time::Time,
 };
 
 impl Node {

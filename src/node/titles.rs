@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use parking_lot::RwLock;
 
-use super::index::LINE_CHARACTERS;
 use crate::{
-    harness,
-    roots::{Location, Root, SessionId, Stamp},
-    time::Time,
-    transcript::one_line,
+    ingest::{
+        harness,
+        index::LINE_CHARACTERS,
+        roots::{Location, Root, SessionId, Stamp},
+    },
+    model::one_line,
+    support::time::Time,
 };
 
 const FILE_LIMIT: u64 = 64 << 20;

@@ -15,8 +15,8 @@ use super::{
     watcher::{WATCH_BUDGET, Watcher},
 };
 use crate::{
-    roots::{Location, Refusal, Role, Stamp},
-    time::Time,
+    ingest::roots::{Location, Refusal, Role, Stamp},
+    support::time::Time,
 };
 
 const POLL_EVERY: Duration = Duration::from_secs(1);

@@ -11,14 +11,16 @@ use super::{
     whole::open_output,
 };
 use crate::{
-    error::Result,
+    ingest::{
+        index::{Head, Renderer, Tables},
+        roots::Refusal,
+    },
+    model::{ENTRY_LIMIT, Entry, EntryType, PageBuilder, Response, Window},
     node::{
         content::Content,
         errors::{ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
-        index::{Head, Renderer, Tables},
     },
-    roots::Refusal,
-    transcript::{ENTRY_LIMIT, Entry, EntryType, PageBuilder, Response, Window},
+    support::error::Result,
 };
 
 /// The most new entries that are encoded before followers are woken.

@@ -3,12 +3,13 @@
 use std::io;
 
 use crate::{
-    db::{Db, Survive, sql},
-    error::Result,
-    jsonl::{Edges, Source},
-    node::index::{Head, Mark, NUMBERING},
-    random,
-    roots::SessionId,
+    ingest::{
+        index::{Head, Mark, NUMBERING},
+        jsonl::{Edges, Source},
+        roots::SessionId,
+    },
+    store::db::{Db, Survive, sql},
+    support::{error::Result, random},
 };
 
 /// Most transcripts are never paged, and so never get one.

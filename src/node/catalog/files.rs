@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use super::{Catalog, Known, Transcript};
 use crate::{
-    error::Result,
-    harness::{self, Encoding, Harness, Identity},
+    ingest::{
+        harness::{
+            Encoding, Harness, Identity, {self},
+        },
+        roots::{Location, Refusal, Role, SessionId},
+    },
     node::{content::Content, errors::cannot_read},
-    roots::{Location, Refusal, Role, SessionId},
+    support::error::Result,
 };
 
 impl Catalog {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::roots::SessionId;
+use crate::ingest::roots::SessionId;
 
 #[derive(Default)]
 pub(in crate::node) struct Journal {

@@ -9,15 +9,16 @@ use tokio::sync::OwnedRwLockReadGuard;
 
 use super::{Catalog, SIDE_FILE_LIMIT, Transcript, View, transcript::Work};
 use crate::{
-    error::Result,
-    jsonl::Limits,
+    ingest::{
+        index::{Head, Tables},
+        jsonl::Limits,
+    },
+    model::no_such_transcript,
     node::{
         content::Content,
         errors::{ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
-        index::{Head, Tables},
     },
-    time::Time,
-    transcript::no_such_transcript,
+    support::{error::Result, time::Time},
 };
 
 /// What a caller needs of an index.

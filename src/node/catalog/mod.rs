@@ -28,13 +28,16 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Semaphore, watch};
 pub(super) use transcript::{Transcript, View};
 
-use super::{content::Unpacker, index::Checkpoints};
+use super::content::Unpacker;
 use crate::{
-    db::Db,
-    error::Result,
-    harness::Side,
-    roots::{Location, Root, SessionId},
-    transcript::no_such_transcript,
+    ingest::{
+        harness::Side,
+        index::Checkpoints,
+        roots::{Location, Root, SessionId},
+    },
+    model::no_such_transcript,
+    store::db::Db,
+    support::error::Result,
 };
 
 const SIDE_FILE_LIMIT: u64 = 1 << 20;

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use super::{Catalog, Transcript, look::Need};
 use crate::{
-    archive::STORED_ENTRY_LIMIT,
-    error::Result,
-    harness::Key,
+    ingest::{
+        harness::Key,
+        index::{Head, Mark, Renderer, Tables},
+    },
+    model::{Entry, Response},
     node::{
         content::Content,
         errors::{ATTEMPTS, being_rewritten},
-        index::{Head, Mark, Renderer, Tables},
     },
-    transcript::{Entry, Response},
+    store::archive::STORED_ENTRY_LIMIT,
+    support::error::Result,
 };
 
 const BYTES_PER_RESPONSE: usize = 250;

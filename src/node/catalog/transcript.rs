@@ -10,10 +10,12 @@ use tokio::sync::{RwLock, watch};
 
 use super::{encodings::EncodingTag, epoch::Epoch};
 use crate::{
-    harness::{Harness, Identity, Origin},
-    node::index::{Format, Head, Tables},
-    roots::{Location, SessionId, Stamp},
-    time::Time,
+    ingest::{
+        harness::{Harness, Identity, Origin},
+        index::{Format, Head, Tables},
+        roots::{Location, SessionId, Stamp},
+    },
+    support::time::Time,
 };
 
 const COLD_AFTER_MS: i64 = 60_000;

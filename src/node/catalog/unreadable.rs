@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Catalog, Transcript};
-use crate::{harness, node::index::Whereabouts, roots::Location};
+use crate::ingest::{harness, index::Whereabouts, roots::Location};
 
 impl Catalog {
     /// Notes a place that may hold transcripts which are not known.

@@ -9,7 +9,7 @@ use std::{
 use futures_util::{StreamExt, stream};
 
 use super::{Catalog, Transcript, cores};
-use crate::{node::index::Whereabouts, time::Time};
+use crate::{ingest::index::Whereabouts, support::time::Time};
 
 const TIDY_EVERY: Duration = Duration::from_secs(2);
 

@@ -6,16 +6,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Catalog, Transcript, look::Need};
 use crate::{
-    error::{Code, Result},
-    harness::Side,
-    jsonl::Limits,
+    ingest::{harness::Side, index::Renderer, jsonl::Limits, roots::Opened},
+    model::{Entry, Image, no_such_entry},
     node::{
         content::Content,
         errors::{ATTEMPTS, being_rewritten},
-        index::Renderer,
     },
-    roots::Opened,
-    transcript::{Entry, Image, no_such_entry},
+    support::error::{Code, Result},
 };
 
 impl Catalog {

@@ -15,11 +15,13 @@ use super::{
     catalog::{Catalog, Transcript, View},
 };
 use crate::{
-    db::Db,
-    error::{Code, Result},
-    random,
-    roots::SessionId,
-    transcript::{PageBuilder, Window},
+    ingest::roots::SessionId,
+    model::{PageBuilder, Window},
+    store::db::Db,
+    support::{
+        error::{Code, Result},
+        random,
+    },
 };
 
 /// A feed that no one follows is committed this often at most.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use crate::{node::catalog::Span, roots::SessionId, time::Time};
+use crate::{ingest::roots::SessionId, node::catalog::Span, support::time::Time};
 
 /// A transcript as it was when the feed began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

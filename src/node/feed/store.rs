@@ -2,10 +2,10 @@
 
 use super::spans::{Baseline, Spans};
 use crate::{
-    db::{Db, Statement, Survive, sql},
-    error::Result,
+    ingest::roots::SessionId,
     node::catalog::Span,
-    roots::SessionId,
+    store::db::{Db, Statement, Survive, sql},
+    support::error::Result,
 };
 
 pub(super) async fn load(db: &Db, feed: &str) -> Result<Option<Spans>> {

@@ -5,9 +5,11 @@ use std::{collections::HashMap, io, sync::Arc};
 use parking_lot::Mutex;
 
 use crate::{
-    jsonl::{Edges, Limits, LineCount, text_start},
+    ingest::{
+        jsonl::{Edges, Limits, LineCount, text_start},
+        roots::{Location, Stamp},
+    },
     node::content::Content,
-    roots::{Location, Stamp},
 };
 
 #[derive(Clone, Copy, Default)]

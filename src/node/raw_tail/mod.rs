@@ -21,11 +21,12 @@ use super::{
     errors::{cannot_read, was_rewritten},
 };
 use crate::{
-    error::Result,
-    jsonl::{Edges, Limits, Lines, start_of_last, write_record},
-    roots::Location,
-    time::Time,
-    transcript::Streamed,
+    ingest::{
+        jsonl::{Edges, Limits, Lines, start_of_last, write_record},
+        roots::Location,
+    },
+    model::Streamed,
+    support::{error::Result, time::Time},
 };
 
 /// A piece of the document ends at the first record past this many reads.

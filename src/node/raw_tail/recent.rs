@@ -6,7 +6,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::Extent;
-use crate::roots::Stamp;
+use crate::ingest::roots::Stamp;
 
 const MOST_KEPT: usize = 16;
 

@@ -1,7 +1,6 @@
 //! Random writes to a real file, with every tail held against a naive reader.
 
-use std::fs::File;
-use std::{fs, io::Write};
+use std::{fs, fs::File, io::Write};
 
 use proptest::{
     prelude::*,
@@ -10,7 +9,7 @@ use proptest::{
 use serde_json::{Value, json};
 
 use super::*;
-use crate::roots::Root;
+use crate::ingest::roots::Root;
 
 const RECORD_LIMIT: usize = 300;
 
@@ -99,8 +98,11 @@ fn document(location: &Location, counts: &LineCounts, extent: Extent, buffer: us
 
 fn scratch() -> (tempfile::TempDir, Location) {
     let folder = tempfile::tempdir().unwrap();
-    let location = Root::new(folder.path().into(), crate::harness::ALL[0].layout())
-        .derive(&"s".parse().unwrap(), "/shop");
+    let location = Root::new(
+        folder.path().into(),
+        crate::ingest::harness::ALL[0].layout(),
+    )
+    .derive(&"s".parse().unwrap(), "/shop");
     fs::create_dir(location.path().parent().unwrap()).unwrap();
     (folder, location)
 }

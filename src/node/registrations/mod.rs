@@ -14,11 +14,15 @@ pub(crate) use record::{HarnessSession, Registration, Status};
 
 use super::{WorkRef, catalog::Journal};
 use crate::{
-    audit::{Actor, Audit, Event, Subject},
-    db::Db,
-    error::{Code, Error, Result},
-    harness,
-    time::Time,
+    ingest::harness,
+    store::{
+        audit::{Actor, Audit, Event, Subject},
+        db::Db,
+    },
+    support::{
+        error::{Code, Error, Result},
+        time::Time,
+    },
 };
 
 pub(crate) struct Registrations {

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    error::{Code, Error, Result},
-    harness,
+    ingest::{harness, roots::SessionId},
+    model::LONGEST_CWD,
     node::WorkRef,
-    roots::SessionId,
-    time::Time,
-    transcript::LONGEST_CWD,
+    support::{
+        error::{Code, Error, Result},
+        time::Time,
+    },
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

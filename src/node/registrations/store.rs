@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::{HarnessSession, PullRequest, Registration, Status};
 use crate::{
-    db::{Db, Row, Survive, sql},
-    error::Result,
     node::WorkRef,
+    store::db::{Db, Row, Survive, sql},
+    support::error::Result,
 };
 
 pub(super) async fn load(db: &Db) -> Result<HashMap<WorkRef, Registration>> {

@@ -14,16 +14,20 @@ use tokio::{
 
 use super::Search;
 use crate::{
-    db::{Db, sql},
-    error::{Code, Result},
-    node::{
-        DataDir,
-        catalog::{Catalog, Transcript},
+    ingest::{
         index::{Mark, Renderer},
+        roots::SessionId,
     },
-    roots::SessionId,
-    search::{Batch, Index, Source},
-    time::Time,
+    node::catalog::{Catalog, Transcript},
+    store::{
+        data_dir::DataDir,
+        db::{Db, sql},
+        search::{Batch, Index, Source},
+    },
+    support::{
+        error::{Code, Result},
+        time::Time,
+    },
 };
 
 /// Appends that come within this are committed together.
@@ -238,11 +242,7 @@ impl Indexer<'_> {
         let mut is_sound = true;
         while next < end && is_sound && !batch.is_full() {
             match renderer.entry(next - first) {
-                Ok(entry) => batch.add(
-                    source,
-                    &crate::transcript::Entry { n: next, ..entry },
-                    undated,
-                ),
+                Ok(entry) => batch.add(source, &crate::model::Entry { n: next, ..entry }, undated),
                 Err(_) => is_sound = false,
             }
             next += 1;

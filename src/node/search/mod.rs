@@ -9,11 +9,14 @@ use std::sync::{
 
 use parking_lot::RwLock;
 
-use super::{DataDir, LocalReader, catalog::Catalog, scope::Scope};
+use super::{LocalReader, catalog::Catalog, scope::Scope};
 use crate::{
-    error::{Error, Result},
-    search::{Index, Within},
-    transcript::{Hits, SearchQuery, search_is_off},
+    model::{Hits, SearchQuery, search_is_off},
+    store::{
+        data_dir::DataDir,
+        search::{Index, Within},
+    },
+    support::error::{Error, Result},
 };
 
 #[derive(Default)]

@@ -1,0 +1,169 @@
+//! Gives each workspace its reader.
+
+mod fleet;
+mod kept;
+mod link;
+mod remote;
+mod untrusted;
+mod upstream;
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use fleet::FleetReader;
+use kept::KeptReader;
+use link::Links;
+use remote::RemoteReader;
+use upstream::Upstream;
+pub(crate) use upstream::VIA;
+
+use crate::{
+    fleet::client::Dialler,
+    model::Reader,
+    node::{LocalReader, Node, Selection},
+    store::{
+        access::{Access, Caller, Workspace, WorkspaceKind},
+        archive::{Archive, ArchiveReader},
+    },
+    support::error::{Code, Result},
+};
+
+pub(crate) struct Gateway {
+    pub dialler: Arc<Dialler>,
+    pub archive: Arc<Archive>,
+    /// Whether the node's own entries are in the archive too.
+    pub keeps: bool,
+    access: Arc<Access>,
+    /// `None` where the gateway runs alone.
+    node: Option<Arc<Node>>,
+    links: Arc<Links>,
+}
+
+impl Gateway {
+    pub fn start(
+        access: Arc<Access>,
+        node: Option<Arc<Node>>,
+        dialler: Dialler,
+        archive: Arc<Archive>,
+        keeps: bool,
+    ) -> Arc<Self> {
+        tokio::spawn(keep_orphans_out(access.clone(), archive.clone()));
+        if let Some(node) = &node {
+            tokio::spawn(keep_feeds(access.clone(), node.clone()));
+        }
+        Arc::new(Self {
+            dialler: dialler.into(),
+            archive,
+            keeps,
+            access,
+            node,
+            links: Arc::default(),
+        })
+    }
+
+    /// The node's files, with what it has kept of those that are gone.
+    pub fn local(&self, files: LocalReader) -> Arc<dyn Reader> {
+        if self.keeps {
+            Arc::new(KeptReader::new(files, self.archive.clone()))
+        } else {
+            Arc::new(files)
+        }
+    }
+
+    /// The caller must have been found to be allowed to read the workspace.
+    pub fn reader(&self, workspace: &Workspace, caller: &Caller) -> Result<Arc<dyn Reader>> {
+        match (workspace.kind, &self.node) {
+            (WorkspaceKind::Local, Some(node)) => {
+                Ok(self.local(node.read_workspace(selection(workspace))))
+            }
+            (WorkspaceKind::Pushed, _) => {
+                let Workspace {
+                    uid, id, runtime, ..
+                } = workspace.clone();
+                Ok(Arc::new(ArchiveReader {
+                    archive: self.archive.clone(),
+                    uid,
+                    workspace: Some(id.to_string()),
+                    runtime,
+                    lens: None,
+                }))
+            }
+            (WorkspaceKind::Local, None) => Err(Code::Unavailable.with(
+                "This workspace is local, so only `loggia serve` on its data folder can read it.",
+            )),
+            (WorkspaceKind::Remote, _) => Ok(Arc::new(RemoteReader {
+                upstream: self.upstream(workspace, caller),
+                links: self.links.clone(),
+            })),
+        }
+    }
+
+    pub fn fleet(self: &Arc<Self>, caller: Caller) -> Arc<dyn Reader> {
+        Arc::new(FleetReader {
+            gateway: self.clone(),
+            caller,
+        })
+    }
+
+    fn upstream(&self, workspace: &Workspace, caller: &Caller) -> Upstream {
+        Upstream {
+            access: self.access.clone(),
+            dialler: self.dialler.clone(),
+            workspace: workspace.clone().into(),
+            token: caller.forwarded_token(),
+        }
+    }
+}
+
+fn selection(workspace: &Workspace) -> Selection {
+    let Workspace {
+        uid,
+        id,
+        cwd,
+        runtime,
+        ..
+    } = workspace.clone();
+    Selection {
+        uid,
+        workspace: id.to_string(),
+        cwd,
+        runtime,
+    }
+}
+
+/// A workspace may be removed by a command, or on another replica.
+async fn keep_orphans_out(access: Arc<Access>, archive: Arc<Archive>) {
+    let mut changes = access.changes();
+    loop {
+        let is_clean = archive.remove_orphans().await.is_ok();
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        if is_clean {
+            let _ = changes.changed().await;
+        }
+    }
+}
+
+/// A feed begins when the node first sees its workspace, not when it is first asked for.
+async fn keep_feeds(access: Arc<Access>, node: Arc<Node>) {
+    let (mut changes, mut running) = (access.changes(), HashSet::new());
+    loop {
+        let Ok(workspaces) = access.local_workspaces().await else {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            continue;
+        };
+        workspaces
+            .iter()
+            .for_each(|workspace| drop(node.read_workspace(selection(workspace))));
+        let before = std::mem::replace(
+            &mut running,
+            workspaces
+                .into_iter()
+                .map(|workspace| workspace.uid)
+                .collect(),
+        );
+        for removed in before.difference(&running) {
+            // At worst its rows stay, and nothing reads them.
+            let _ = node.remove_feed(removed).await;
+        }
+        let _ = changes.changed().await;
+    }
+}

@@ -1,0 +1,32 @@
+//! The fields of Claude Code's files that loggia reads.
+
+use crate::ingest::harness::json::{Shape, schema};
+
+/// A string, or blocks.
+pub(super) type Content<'a> = Shape<'a, Block<'a>>;
+
+schema! { "camelCase";
+    Line {
+        r#type, subtype, uuid, parent_uuid, session_id, timestamp, cwd, git_branch, version,
+        is_sidechain, is_meta, is_compact_summary, is_api_error_message,
+        content, error, custom_title, ai_title,
+        #[serde(rename = "totalCostUSD")] total_cost_usd,
+        message: Shape<'a, Message<'a>>,
+        attachment: Shape<'a, Attachment<'a>>,
+        tool_use_result: Shape<'a, ToolUseResult<'a>>,
+    }
+    ToolUseResult { agent_id, persisted_output_path, persisted_output_size }
+    SubagentMeta { tool_use_id, parent_agent_id }
+    StatusFile { pid, session_id, proc_start, pid_domain, status, status_updated_at, waiting_for }
+}
+
+schema! { "snake_case";
+    Message { id, model, stop_reason, content: Content<'a>, usage: Shape<'a, Tokens<'a>> }
+    Block {
+        r#type, text, thinking, id, name, input, tool_use_id, tool_name, is_error, content,
+        source: Shape<'a, ImageSource<'a>>,
+    }
+    ImageSource { media_type, data }
+    Tokens { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens }
+    Attachment { r#type, prompt }
+}

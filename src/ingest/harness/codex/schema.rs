@@ -1,0 +1,32 @@
+//! The fields of Codex CLI's files that loggia reads.
+
+use crate::ingest::harness::json::{Shape, schema};
+
+// The wide ones are boxed, since each is moved many times on its way out of the parser.
+schema! { "snake_case";
+    Line { r#type, timestamp, ordinal, payload: Shape<'a, Box<Payload<'a>>> }
+    Payload {
+        r#type, id, session_id, parent_thread_id, forked_from_id, source, subagent_history_start_ordinal,
+        cwd, cli_version, model, role, message, text, phase, images, content, reason, num_turns,
+        name, call_id, arguments, input, output, action, response_id,
+        git: Shape<'a, Git<'a>>,
+        history_base: Shape<'a, HistoryBase<'a>>,
+        error: Shape<'a, Failure<'a>>,
+        item: Shape<'a, Box<Item<'a>>>,
+        usage: Shape<'a, Tokens<'a>>,
+        info: Shape<'a, TokenCount<'a>>,
+    }
+    Item {
+        r#type, id, text, phase, summary_text, raw_content, kind, agent_thread_id,
+        command, source, status, exit_code, aggregated_output, changes, stdout, stderr,
+        content: Shape<'a, Block<'a>>,
+    }
+    Block { r#type, text, image_url, encrypted_content }
+    Arguments { cmd }
+    Git { branch }
+    HistoryBase { thread_id, end_ordinal_exclusive }
+    Failure { message }
+    TokenCount { total_token_usage, last_token_usage: Shape<'a, Tokens<'a>> }
+    Tokens { input_tokens, cached_input_tokens, cache_write_input_tokens, output_tokens }
+    TitleLine { id, thread_name }
+}

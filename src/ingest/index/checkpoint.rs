@@ -1,0 +1,149 @@
+//! Indexes on disk, a file for each transcript. They are a cache: one that is missing, damaged or
+//! from another version is made again.
+#![expect(clippy::disallowed_methods, reason = "these are loggia's own files")]
+
+use std::{
+    collections::HashSet,
+    fs::{
+        DirBuilder, File, {self},
+    },
+    io::{
+        Read, Seek, Write, {self},
+    },
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::PathBuf,
+};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
+
+use super::{Head, Ledger, Mark, NUMBERING, Tables};
+use crate::ingest::{harness::Identity, roots::SessionId};
+
+/// Raise it when `Head` or `Tables` changes.
+const FORMAT: u32 = 5;
+
+/// Which transcript a checkpoint is of, and where its files were.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Whereabouts {
+    pub identity: Identity,
+    pub files: Vec<PathBuf>,
+}
+
+/// A file is a head, a ledger and tables, so that each reader takes only what it needs.
+pub(crate) struct Checkpoints {
+    folder: PathBuf,
+    /// Seeds each section's checksum, so that another version's does not match.
+    version: u64,
+}
+
+impl Checkpoints {
+    pub fn new(folder: PathBuf) -> Self {
+        Self {
+            folder,
+            version: xxh3_64(
+                format!("{} {NUMBERING} {FORMAT}", env!("CARGO_PKG_VERSION")).as_bytes(),
+            ),
+        }
+    }
+
+    /// Hashed, since ids that differ only in case are one name on some filesystems.
+    fn path(&self, id: &SessionId) -> PathBuf {
+        self.folder
+            .join(format!("{:032x}", xxh3_128(id.as_str().as_bytes())))
+    }
+
+    pub fn head(&self, id: &SessionId) -> Option<(Whereabouts, Head)> {
+        self.read_section(&mut File::open(self.path(id)).ok()?)
+    }
+
+    pub fn ledger(&self, id: &SessionId, mark: &Mark) -> Option<Ledger> {
+        self.open_at_tables(id, mark).map(|(_, ledger)| ledger)
+    }
+
+    pub fn tables(&self, id: &SessionId, mark: &Mark) -> Option<Tables> {
+        let (mut file, ledger) = self.open_at_tables(id, mark)?;
+        let mut tables: Tables = self.read_section(&mut file)?;
+        tables.ledger = ledger;
+        Some(tables)
+    }
+
+    fn open_at_tables(&self, id: &SessionId, mark: &Mark) -> Option<(File, Ledger)> {
+        let mut file = File::open(self.path(id)).ok()?;
+        let (len, _) = read_frame(&mut file)?;
+        file.seek_relative(len.try_into().ok()?).ok()?;
+        let (saved, ledger): (Mark, _) = self.read_section(&mut file)?;
+        (saved == *mark).then_some((file, ledger))
+    }
+
+    pub fn save(&self, transcript: &Whereabouts, head: &Head, tables: &Tables) -> io::Result<()> {
+        let (path, mut options) = (self.path(&transcript.identity.id), File::options());
+        let draft = path.with_extension("new");
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder)?;
+        let mut file = options
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&draft)?;
+        self.write_section(&mut file, &(transcript, head))?;
+        self.write_section(&mut file, &(head.mark, &tables.ledger))?;
+        self.write_section(&mut file, tables)?;
+        fs::rename(draft, path)
+    }
+
+    pub fn remove(&self, id: &SessionId) {
+        let _ = fs::remove_file(self.path(id));
+    }
+
+    /// Removes those of transcripts that went while the service was not running: any that is not
+    /// among `found`, unless `may_be_there`.
+    pub fn remove_strays<'a>(
+        &self,
+        found: impl Iterator<Item = &'a SessionId>,
+        may_be_there: impl Fn(Whereabouts) -> bool,
+    ) {
+        let kept: HashSet<PathBuf> = found.map(|id| self.path(id)).collect();
+        for path in fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+        {
+            let whereabouts = || self.read_section::<(_, Head)>(&mut File::open(&path).ok()?);
+            if !kept.contains(&path.with_extension(""))
+                && !whereabouts().is_some_and(|(it, _)| may_be_there(it))
+            {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+
+    fn write_section(&self, file: &mut File, value: &impl Serialize) -> io::Result<()> {
+        let bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
+        file.write_all(
+            [bytes.len() as u64, xxh3_64_with_seed(&bytes, self.version)]
+                .map(u64::to_le_bytes)
+                .as_flattened(),
+        )?;
+        file.write_all(&bytes)
+    }
+
+    fn read_section<T: DeserializeOwned>(&self, file: &mut File) -> Option<T> {
+        let (len, checksum) = read_frame(file)?;
+        let mut bytes = vec![0; len.min(file.metadata().ok()?.len()) as usize];
+        file.read_exact(&mut bytes).ok()?;
+        (xxh3_64_with_seed(&bytes, self.version) == checksum)
+            .then(|| postcard::from_bytes(&bytes).ok())?
+    }
+}
+
+/// A section's length and checksum.
+fn read_frame(file: &mut File) -> Option<(u64, u64)> {
+    let mut frame = [[0; 8]; 2];
+    file.read_exact(frame.as_flattened_mut()).ok()?;
+    Some(frame.map(u64::from_le_bytes).into())
+}

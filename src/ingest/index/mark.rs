@@ -1,0 +1,69 @@
+//! Identifies the bytes at a file's start, wherever the file moves.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ingest::jsonl::{Edges, Source, digest};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    pub edges: Edges,
+    pub digest: u64,
+}
+
+impl Mark {
+    pub(super) const CHEAP_TO_HASH: u64 = 256 << 10;
+
+    /// As it is stored beside entries, or their terms.
+    pub fn to_text(self) -> String {
+        format!(
+            "{:x}-{:x}-{:x}-{:x}",
+            super::NUMBERING,
+            self.edges.len,
+            self.edges.hash,
+            self.digest
+        )
+    }
+
+    /// `None` if the same bytes gave other entries then.
+    pub fn from_text(text: &str) -> Option<Self> {
+        match text
+            .split('-')
+            .map(|number| u64::from_str_radix(number, 16).ok())
+            .collect::<Option<Vec<_>>>()?[..]
+        {
+            [numbering, len, hash, digest] if numbering == super::NUMBERING as u64 => Some(Self {
+                edges: Edges { len, hash },
+                digest,
+            }),
+            _ => None,
+        }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.edges.len
+    }
+
+    /// `gained` is the digest of the bytes from this mark to `len`.
+    pub(super) fn extended(self, file: &impl Source, len: u64, gained: u64) -> io::Result<Self> {
+        Ok(Self {
+            edges: Edges::of(file, len)?,
+            digest: self.digest.wrapping_add(gained),
+        })
+    }
+
+    pub(super) fn hashes_alike(&self, file: &impl Source) -> io::Result<bool> {
+        Ok(digest(file, 0..self.len())? == self.digest)
+    }
+
+    /// Whether `later`, which holds in the file, begins with these bytes. Reads only what lies between.
+    pub fn begins(&self, later: &Self, file: &impl Source) -> io::Result<bool> {
+        Ok(self.len() <= later.len()
+            && self.edges.hold_in(file)?
+            && self
+                .digest
+                .wrapping_add(digest(file, self.len()..later.len())?)
+                == later.digest)
+    }
+}

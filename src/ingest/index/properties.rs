@@ -1,0 +1,82 @@
+//! What holds for any file at all, in any harness. Tests and the fuzzer share these.
+
+use serde_json::Value;
+
+use super::{Format, Gist, Head, Ledger, Renderer, Tables};
+use crate::{
+    ingest::{
+        harness::{Harness, Identity},
+        jsonl::Limits,
+        roots::Stamp,
+    },
+    model::{ENTRY_LIMIT, searchable_text, terms_of},
+};
+
+/// The gist and the entries, after reading the file at each of these lengths, with a restart after each.
+pub(super) fn read(
+    harness: &'static dyn Harness,
+    file: &[u8],
+    lengths: &[usize],
+    limits: Limits,
+) -> (Gist, Vec<Value>) {
+    let identity = Identity::top_level("s".parse().unwrap());
+    let format = Format {
+        harness,
+        identity: &identity,
+    };
+    let (mut head, mut tables) = (Head::default(), Tables::default());
+    for &len in lengths {
+        let (so_far, stamp) = (file[..len].to_vec(), Stamp::default().with_len(len as u64));
+        assert!(head.holds_in(&so_far, &stamp).unwrap());
+        head.extend(&mut tables, &so_far, stamp, format, limits)
+            .unwrap();
+        let saved = postcard::to_stdvec(&(&head, &tables, &tables.ledger)).unwrap();
+        let ledger: Ledger;
+        (head, tables, ledger) = postcard::from_bytes(&saved).unwrap();
+        tables.ledger = ledger;
+    }
+    let file = file.to_vec();
+    assert!(head.mark.hashes_alike(&file).unwrap());
+    let mut renderer = Renderer::new(&file, format, &tables);
+    let entry = |n| {
+        let entry = renderer.entry(n).unwrap();
+        assert_eq!(entry.r#type, tables.type_of(n));
+        searchable_text(&entry).inspect(|text| drop(terms_of(text)));
+        assert!(entry.clone().encode(1500).get().len() <= 1500);
+        let json = entry.encode(ENTRY_LIMIT);
+        assert!(
+            !json.get().contains(['\n', '\r']),
+            "it would end a line of a stream"
+        );
+        serde_json::from_str(json.get()).unwrap()
+    };
+    let entries = (0..head.gist.total).map(entry).collect();
+    (head.gist, entries)
+}
+
+/// Reading cannot fail, and gives the same however the bytes arrive.
+pub(crate) fn reads_alike_in_pieces(harness: &'static dyn Harness, text: &[u8]) {
+    let file = [text, b"\n"].concat();
+    let (len, limits) = (file.len(), Limits::default());
+    assert_eq!(
+        read(
+            harness,
+            &file,
+            &[len / 3, len * 2 / 3, len - 1, len],
+            limits
+        ),
+        read(harness, &file, &[len], limits)
+    );
+    let text = String::from_utf8_lossy(text);
+    assert!(
+        harness
+            .document_lines(&text)
+            .is_none_or(|lines| lines.ends_with('\n'))
+    );
+    let identity = Identity::top_level("s".parse().unwrap());
+    drop((
+        harness.origin(&text, &identity),
+        harness.title(&text),
+        harness.live_status(&text),
+    ));
+}

@@ -1,0 +1,106 @@
+//! However a file's bytes arrive, and however it is split for parsing, it reads the same.
+
+use proptest::{
+    prelude::*,
+    sample::Index,
+    test_runner::{Config, RngSeed},
+};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::ingest::harness;
+
+fn prompt(n: u8) -> String {
+    json!({"type": "user", "uuid": n.to_string(), "sessionId": "s", "message": {"content": format!("é語 {n}")}, "padding": " ".repeat(usize::from(n / 30) * 3000)}).to_string()
+}
+
+fn fragment() -> impl Strategy<Value = Vec<u8>> {
+    let reply = |n: u8| {
+        let blocks = json!([{"type": "text", "text": "a"}, {"type": "tool_use", "id": n.to_string(), "name": "Bash", "input": {"command": "}"}}]);
+        json!({"type": "assistant", "sessionId": "s", "message": {"id": n.to_string(), "content": blocks, "usage": {"output_tokens": n}}}).to_string()
+    };
+    prop_oneof![
+        4 => (0..40_u8).prop_map(|n| prompt(n).into_bytes()),
+        2 => (0..4_u8).prop_map(move |n| reply(n).into_bytes()),
+        1 => (0..4_u8, any::<Index>()).prop_map(move |(n, cut)| reply(n).as_bytes()[..cut.index(reply(n).len())].to_vec()),
+        6 => Just(b"\n".to_vec()),
+        2 => prop::sample::select(vec![&b"\r\n"[..], b" ", b"\0\0\0", b"\xff", b"[1]", b"{\"type\":\"new\"}"]).prop_map(Vec::from),
+    ]
+}
+
+fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (Gist, Vec<Value>) {
+    properties::read(harness::ALL[0], file, lengths, limits)
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn pieces_and_buffers_change_nothing(fragments in prop::collection::vec(fragment(), 0..40), cuts in prop::collection::vec(any::<Index>(), 0..30), marked: bool, buffer in prop_oneof![8..64_usize, 4000..9000_usize]) {
+        let plain = [fragments.concat(), b"\n".to_vec()].concat();
+        let file = [if marked { "\u{feff}".as_bytes() } else { b"" }, &plain].concat();
+        let mut lengths: Vec<_> = cuts.iter().map(|cut| cut.index(file.len())).chain([file.len()]).collect();
+        lengths.sort_unstable();
+        let (small, whole) = (Limits { buffer, ..Limits::default() }, read(&plain, &[plain.len()], Limits::default()));
+        prop_assert_eq!(&read(&file, &lengths, small), &whole);
+        prop_assert_eq!(&read(&file, &[file.len()], small), &whole);
+    }
+}
+
+#[test]
+fn reading_goes_on_after_a_record_past_the_limit() {
+    let file = format!(
+        "{}\n{}\n{}",
+        prompt(1),
+        json!({"type": "user", "message": {"content": "x".repeat(500)}}),
+        prompt(2)
+    );
+    let (gist, entries) = read(
+        file.as_bytes(),
+        &[file.len()],
+        Limits {
+            buffer: 16,
+            record: 200,
+        },
+    );
+    let kinds: Vec<_> = entries.iter().map(|entry| entry["kind"].as_str()).collect();
+    assert_eq!(
+        (kinds, gist.damaged, &entries[2]["content"]),
+        (vec![None, Some("damaged"), None], 1, &json!("é語 2"))
+    );
+}
+
+#[expect(clippy::disallowed_methods, reason = "these are fixtures")]
+fn recordings(place: &std::path::Path) -> Vec<String> {
+    match std::fs::read_dir(place) {
+        Ok(entries) => entries
+            .flat_map(|entry| recordings(&entry.unwrap().path()))
+            .collect(),
+        Err(_) => Vec::from_iter(std::fs::read_to_string(place)),
+    }
+}
+
+#[test]
+fn no_number_is_too_large_for_any_harness() {
+    for harness in harness::ALL {
+        let folder = format!(
+            "{}/tests/fixtures/{}",
+            env!("CARGO_MANIFEST_DIR"),
+            harness.layout().runtime
+        );
+        for text in recordings(folder.as_ref()) {
+            let largest = |after_a_key: &str| match after_a_key
+                .trim_start_matches(|digit: char| digit.is_ascii_digit())
+            {
+                rest if rest.len() < after_a_key.len() => format!("{}{rest}", u64::MAX),
+                rest => rest.into(),
+            };
+            let text = text
+                .split("\":")
+                .map(largest)
+                .collect::<Vec<_>>()
+                .join("\":");
+            properties::reads_alike_in_pieces(harness, text.as_bytes());
+        }
+    }
+}

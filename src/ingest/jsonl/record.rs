@@ -1,0 +1,65 @@
+//! Writes a line as a JSON record that the strictest client can parse.
+
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicU64, Ordering},
+};
+
+use serde::de::IgnoredAny;
+use xxhash_rust::xxh3::xxh3_64_with_secret;
+
+use super::Line;
+use crate::support::json::{MAX_DEPTH, flatten, mend_surrogates, to_text};
+
+/// Appends the line if it is one JSON object, and `{"malformed": "<the line>"}` if it is not.
+pub(crate) fn write_record(line: &Line, out: &mut Vec<u8>) {
+    let bytes = line.bytes.trim_ascii();
+    let memo = Memo::of(bytes);
+    if !line.oversized && memo.is_known_strict() {
+        return out.extend_from_slice(bytes);
+    }
+    let text = to_text(line.bytes);
+    let record = text.trim_ascii();
+    if line.oversized
+        || !record.starts_with('{')
+        || serde_json::from_str::<IgnoredAny>(record).is_err()
+    {
+        out.extend_from_slice(b"{\"malformed\":");
+        serde_json::to_writer(&mut *out, &text).expect("a string is written to memory");
+        return out.push(b'}');
+    }
+    let mended = mend_surrogates(record.into());
+    let strict = flatten(&mended, MAX_DEPTH);
+    if strict.as_bytes() == bytes {
+        memo.remember();
+    }
+    out.extend_from_slice(strict.as_bytes());
+}
+
+/// A line's place among the hashes of lines that needed no change. A poller asks for mostly the
+/// same lines each time, and hashing one costs a twentieth of checking it.
+struct Memo {
+    slot: &'static AtomicU64,
+    hash: u64,
+}
+
+impl Memo {
+    fn of(line: &[u8]) -> Self {
+        static STRICT: [AtomicU64; 1 << 16] = [const { AtomicU64::new(0) }; 1 << 16];
+        // Random, so that whoever writes a transcript cannot prepare a collision.
+        static SECRET: LazyLock<[u8; 192]> = LazyLock::new(crate::support::random::bytes);
+        let hash = xxh3_64_with_secret(line, &*SECRET);
+        Self {
+            slot: &STRICT[hash as usize % STRICT.len()],
+            hash,
+        }
+    }
+
+    fn is_known_strict(&self) -> bool {
+        self.slot.load(Ordering::Relaxed) == self.hash
+    }
+
+    fn remember(&self) {
+        self.slot.store(self.hash, Ordering::Relaxed);
+    }
+}

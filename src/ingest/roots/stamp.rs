@@ -1,0 +1,73 @@
+//! What a file's metadata says about whether it changed.
+
+use std::{fs::Metadata, os::unix::fs::MetadataExt};
+
+use serde::{Deserialize, Serialize};
+
+use crate::support::time::Time;
+
+/// Some filesystems keep times this coarsely.
+const TICK_MS: i64 = 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    /// Of the text, once it is unpacked.
+    pub len: u64,
+    /// On the disk.
+    pub stored: u64,
+    inode: u64,
+    /// Nanoseconds since 1970.
+    modified: i64,
+    /// Likewise. Unlike `modified`, a program cannot set it back.
+    changed: i64,
+}
+
+impl Stamp {
+    pub(super) fn of(metadata: &Metadata) -> Self {
+        let nanoseconds = |seconds: i64, fraction| {
+            seconds
+                .saturating_mul(1_000_000_000)
+                .saturating_add(fraction)
+        };
+        Self {
+            len: metadata.len(),
+            stored: metadata.len(),
+            inode: metadata.ino(),
+            modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+            changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    /// Whether appends alone could have turned `earlier` into this.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        self == earlier || (self.inode == earlier.inode && self.len > earlier.len)
+    }
+
+    /// Of two files that are read as one.
+    pub fn then(self, next: Self) -> Self {
+        Self {
+            len: self.len + next.len,
+            stored: self.stored + next.stored,
+            inode: self.inode.rotate_left(32) ^ next.inode,
+            modified: self.modified.max(next.modified),
+            changed: self.changed.max(next.changed),
+        }
+    }
+
+    pub fn with_len(self, len: u64) -> Self {
+        Self { len, ..self }
+    }
+
+    pub fn is_of_same_file(&self, other: &Self) -> bool {
+        self.inode == other.inode
+    }
+
+    pub fn modified(&self) -> Time {
+        Time(self.modified / 1_000_000)
+    }
+
+    /// Whether any change after `now` is sure to give another stamp.
+    pub fn is_settled(&self, now: Time) -> bool {
+        (now.0 - self.changed / 1_000_000).abs() > TICK_MS
+    }
+}

@@ -1,0 +1,165 @@
+//! The one reading interface. Routes and tools are written against it, and a reader shows only
+//! what its caller may see.
+
+use std::{io, time::Duration};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::stream::BoxStream;
+use serde::{Deserialize, Serialize};
+use tokio::{sync::watch, time::Instant};
+use utoipa::ToSchema;
+
+use super::{
+    Anchor, Entry, Hits, ListQuery, Listing, Page, SearchQuery, Summary, UsageQuery, UsageReport,
+    Window,
+};
+use crate::support::{
+    error::{Code, Error, Result},
+    time::Time,
+};
+
+/// What a page is read from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Transcript(String),
+    /// The same, asked of the feed's route, which is all that some workspaces have.
+    Session(String),
+    /// The top-level transcript with the latest activity.
+    Latest,
+    /// A workspace's feed.
+    Feed,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    Summary(Box<Summary>),
+    Gone(Gone),
+    /// This workspace's changes have stopped coming.
+    Unreachable(String),
+    /// This workspace came back or was removed, or some of its changes were missed: list it again.
+    Refresh(String),
+}
+
+impl Change {
+    /// The least time between two changes to one transcript.
+    pub const PAUSE: Duration = Duration::from_millis(100);
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Gone {
+    pub id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+}
+
+/// A body that may be too large to hold.
+pub(crate) struct Streamed {
+    pub first: Bytes,
+    pub rest: Option<BoxStream<'static, io::Result<Bytes>>>,
+}
+
+pub(crate) struct Image {
+    pub media_type: &'static str,
+    pub bytes: Bytes,
+}
+
+impl Image {
+    /// None of these can hold a script.
+    pub fn served_type(declared: &str) -> Option<&'static str> {
+        ["image/png", "image/jpeg", "image/gif", "image/webp"]
+            .into_iter()
+            .find(|served| *served == declared)
+    }
+}
+
+/// A note that the harness keeps for itself.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Memory {
+    /// The project's folder, `/`, and the note's file name.
+    pub id: String,
+    pub scope: String,
+    pub content: String,
+    pub updated: Time,
+    /// The note's whole size in bytes, where it was shortened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut: Option<u64>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Memories {
+    pub entries: Vec<Memory>,
+    /// Notes were left out to keep within the size limit.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub more: bool,
+}
+
+#[async_trait]
+pub(crate) trait Reader: Send + Sync {
+    async fn list(&self, query: &ListQuery) -> Result<Listing>;
+
+    async fn summary(&self, id: &str) -> Result<Summary>;
+
+    /// Holds a `Since` for up to the window's `wait`. Polls, waits and streams all come through here.
+    async fn page(&self, target: &Target, window: &Window) -> Result<Page>;
+
+    /// One entry, uncut.
+    async fn entry(&self, id: &str, n: u64) -> Result<Entry>;
+
+    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image>;
+
+    /// The last `tail` records, or all of them for 0.
+    async fn records(&self, id: &str, tail: u64) -> Result<Streamed>;
+
+    /// What changes from now on.
+    async fn changes(&self) -> Result<BoxStream<'static, Change>>;
+
+    async fn memories(&self) -> Result<Memories>;
+
+    async fn search(&self, query: &SearchQuery) -> Result<Hits>;
+
+    async fn usage(&self, query: &UsageQuery) -> Result<UsageReport>;
+}
+
+pub(crate) fn no_such_transcript() -> Error {
+    Code::NotFound.with("There is no such transcript, or this caller may not read it; check the id against the list of transcripts.")
+}
+
+pub(crate) fn no_such_entry(n: u64, total: u64) -> Error {
+    Code::NotFound.with(format!(
+        "There is no entry {n}; the transcript has {total}, counted from 0."
+    ))
+}
+
+pub(crate) fn wait_was_ended() -> Error {
+    Code::Unavailable
+        .with("The service is stopping, or this caller's access has changed; ask again.")
+}
+
+pub(crate) fn search_is_off() -> Error {
+    Code::NotImplemented.with("Search is off; start the service without --no-search.")
+}
+
+/// Reads a page, and again at each wake-up until it has news or the wait is over.
+pub(crate) async fn until_news<F: Future<Output = Result<Page>>>(
+    window: &Window,
+    wake: Option<watch::Receiver<()>>,
+    read: impl Fn(Window) -> F,
+) -> Result<Page> {
+    let mut page = read(window.clone()).await?;
+    let Some(mut wake) = wake else {
+        return Ok(page);
+    };
+    let (deadline, start) = (Instant::now() + window.wait, page.start);
+    while !page.is_news() && Instant::now() < deadline {
+        let _ = tokio::time::timeout_at(deadline, wake.changed()).await;
+        page = read(Window {
+            anchor: Anchor::Since(page.cursor),
+            epoch: Some(page.epoch),
+            ..window.clone()
+        })
+        .await?;
+        page.start = page.start.min(start);
+    }
+    Ok(page)
+}

@@ -1,0 +1,344 @@
+//! What a session is doing, worked out when it is read.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::support::{
+    error::{Code, Error},
+    time::{Period, Time},
+};
+
+const ABANDONED_AFTER_MS: i64 = 12 * 60 * 60 * 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Ended,
+    Waiting,
+    Stuck,
+    Working,
+    Idle,
+}
+
+impl State {
+    const ALL: [Self; 5] = [
+        Self::Ended,
+        Self::Waiting,
+        Self::Stuck,
+        Self::Working,
+        Self::Idle,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["ended", "waiting", "stuck", "working", "idle"][self as usize]
+    }
+}
+
+impl FromStr for State {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let known = Self::ALL.into_iter().find(|state| state.name() == text);
+        known.ok_or_else(|| {
+            Code::BadRequest.with(format!(
+                "Give one of {}.",
+                Self::ALL.map(Self::name).join(", ")
+            ))
+        })
+    }
+}
+
+/// Where the records leave the latest turn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Turn {
+    #[default]
+    Over,
+    Open,
+    /// The model replied, with no open call, and did not say whether it had finished.
+    /// This many milliseconds of silence say that it had.
+    Replied(u32),
+}
+
+/// What the records say is in the agent's way.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Obstacle {
+    pub kind: ObstacleKind,
+    /// One line of the question, the call or the error.
+    pub text: String,
+    pub since: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum ObstacleKind {
+    Question,
+    RepeatedFailure,
+    ApiError,
+}
+
+/// What a harness that is running says of itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Process {
+    pub status: ProcessStatus,
+    pub since: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum ProcessStatus {
+    Idle,
+    Busy,
+    /// With what for.
+    Waiting(String),
+    Other,
+}
+
+/// All that a state rests on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Activity {
+    pub turn: Turn,
+    pub turn_began: Option<Time>,
+    /// When its last entry was written.
+    pub written: Time,
+    /// When an entry of its own or a subagent's was last seen to be appended, else that record's time.
+    pub silent_from: Time,
+    /// Since the last entry, its process has gone or its registration was closed.
+    pub finished: bool,
+    pub process: Option<Process>,
+    pub obstacle: Option<Obstacle>,
+    /// The latest call with no result, its own or a subagent's.
+    pub open_call: Option<String>,
+    pub subagent_working: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Verdict {
+    pub state: State,
+    pub reason: Option<String>,
+    pub since: Time,
+    /// It rests on silence alone.
+    pub inferred: bool,
+}
+
+impl Activity {
+    pub fn verdict(&self, now: Time, stuck_after: Period) -> Verdict {
+        let plain = |state| Verdict {
+            state,
+            reason: None,
+            since: self.written,
+            inferred: false,
+        };
+        let inferred = |verdict| Verdict {
+            inferred: true,
+            ..verdict
+        };
+        let because = |state, reason, since: Option<Time>| Verdict {
+            reason: Some(reason),
+            since: since.unwrap_or(self.written),
+            ..plain(state)
+        };
+        let working = Verdict {
+            since: self.turn_began.unwrap_or(self.written),
+            ..plain(State::Working)
+        };
+        let silence = now.0.saturating_sub(self.silent_from.0);
+        match (&self.obstacle, &self.process) {
+            _ if self.finished => plain(State::Ended),
+            (_, None) if silence >= ABANDONED_AFTER_MS => inferred(plain(State::Ended)),
+            (
+                Some(Obstacle {
+                    kind: ObstacleKind::Question,
+                    text,
+                    since,
+                }),
+                _,
+            ) => because(State::Waiting, text.clone(), *since),
+            (
+                _,
+                Some(Process {
+                    status: ProcessStatus::Waiting(what),
+                    since,
+                }),
+            ) => {
+                let call = self.open_call.iter().map(|call| format!(" for {call}"));
+                because(
+                    State::Waiting,
+                    [what.clone()].into_iter().chain(call).collect(),
+                    *since,
+                )
+            }
+            (
+                Some(Obstacle {
+                    kind: ObstacleKind::RepeatedFailure,
+                    text,
+                    since,
+                }),
+                _,
+            ) => because(State::Stuck, format!("Keeps failing: {text}"), *since),
+            (Some(Obstacle { text, since, .. }), _) => because(State::Stuck, text.clone(), *since),
+            _ if self.subagent_working && silence < stuck_after.0 => working,
+            _ => match self.believed_turn() {
+                Turn::Over => plain(State::Idle),
+                Turn::Replied(final_after) if silence >= final_after.into() => {
+                    inferred(plain(State::Idle))
+                }
+                _ if silence >= stuck_after.0 => {
+                    let call = self.open_call.as_ref().map(|call| format!(", in {call}"));
+                    let reason =
+                        format!("Silent for over {stuck_after}{}", call.unwrap_or_default());
+                    inferred(because(State::Stuck, reason, None))
+                }
+                _ => working,
+            },
+        }
+    }
+
+    /// The records do not always say whether a turn is over, but a live harness does.
+    fn believed_turn(&self) -> Turn {
+        match (self.turn, &self.process) {
+            (
+                Turn::Replied(_),
+                Some(Process {
+                    status: ProcessStatus::Busy,
+                    ..
+                }),
+            ) => Turn::Open,
+            (
+                _,
+                Some(Process {
+                    status: ProcessStatus::Idle,
+                    since,
+                }),
+            ) if *since > Some(self.written) => Turn::Over,
+            (turn, _) => turn,
+        }
+    }
+
+    /// When time alone will next change the verdict.
+    pub fn next_change(&self, now: Time, stuck_after: Period) -> Option<Time> {
+        let current = self.verdict(now, stuck_after);
+        let final_after = if let Turn::Replied(final_after) = self.turn {
+            final_after
+        } else {
+            0
+        };
+        let silences = [final_after.into(), stuck_after.0, ABANDONED_AFTER_MS];
+        let moments = silences.map(|silence| Time(self.silent_from.0.saturating_add(silence)));
+        moments
+            .into_iter()
+            .filter(|then| *then > now && self.verdict(*then, stuck_after) != current)
+            .min()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{State::*, *};
+
+    const TEN_MINUTES: Period = Period(600_000);
+
+    fn at(turn: Turn) -> Activity {
+        Activity {
+            turn,
+            ..Activity::default()
+        }
+    }
+
+    #[test]
+    fn the_first_rule_that_fits_wins() {
+        let live = |status, turn| Activity {
+            process: Some(Process {
+                status,
+                since: Some(Time(1)),
+            }),
+            ..at(turn)
+        };
+        let blocked = |kind| Activity {
+            obstacle: Some(Obstacle {
+                kind,
+                text: "x".into(),
+                since: None,
+            }),
+            ..at(Turn::Open)
+        };
+        let half_a_day = 12 * 3600;
+        for (activity, seconds, state, inferred) in [
+            (at(Turn::Open), 599, Working, false),
+            (at(Turn::Open), 600, Stuck, true),
+            (at(Turn::Over), 600, Idle, false),
+            (at(Turn::Replied(30_000)), 29, Working, false),
+            (at(Turn::Replied(30_000)), 30, Idle, true),
+            (at(Turn::Open), half_a_day, Ended, true),
+            (
+                Activity {
+                    finished: true,
+                    ..blocked(ObstacleKind::Question)
+                },
+                0,
+                Ended,
+                false,
+            ),
+            (
+                Activity {
+                    subagent_working: true,
+                    ..at(Turn::Over)
+                },
+                60,
+                Working,
+                false,
+            ),
+            (blocked(ObstacleKind::Question), 600, Waiting, false),
+            (blocked(ObstacleKind::Question), half_a_day, Ended, true),
+            (blocked(ObstacleKind::RepeatedFailure), 0, Stuck, false),
+            (blocked(ObstacleKind::ApiError), 600, Stuck, false),
+            (
+                live(ProcessStatus::Waiting("x".into()), Turn::Open),
+                half_a_day,
+                Waiting,
+                false,
+            ),
+            (
+                live(ProcessStatus::Idle, Turn::Open),
+                half_a_day,
+                Idle,
+                false,
+            ),
+            (
+                Activity {
+                    written: Time(2),
+                    ..live(ProcessStatus::Idle, Turn::Open)
+                },
+                1,
+                Working,
+                false,
+            ),
+            (
+                live(ProcessStatus::Busy, Turn::Replied(30_000)),
+                60,
+                Working,
+                false,
+            ),
+        ] {
+            let verdict = activity.verdict(Time(seconds * 1000), TEN_MINUTES);
+            assert_eq!(
+                (verdict.state, verdict.inferred),
+                (state, inferred),
+                "{activity:?} after {seconds} s"
+            );
+            assert_eq!(verdict.reason.is_some(), matches!(state, Waiting | Stuck));
+        }
+    }
+
+    #[test]
+    fn only_moments_that_change_the_verdict_are_awaited() {
+        let moments = |turn| -> Vec<_> {
+            let next = |now: &Time| at(turn).next_change(*now, TEN_MINUTES);
+            std::iter::successors(next(&Time(0)), next)
+                .map(|time| time.0 / 1000)
+                .collect()
+        };
+        assert_eq!(moments(Turn::Open), [600, 43_200]);
+        assert_eq!(moments(Turn::Replied(30_000)), [30, 43_200]);
+        assert_eq!(moments(Turn::Over), [43_200]);
+    }
+}

@@ -1,0 +1,85 @@
+//! Entries that are stored in the database: pushed to a gateway, or kept by their node.
+
+mod changes;
+mod chunks;
+mod indexing;
+mod intake;
+mod pages;
+mod reader;
+mod removal;
+mod row;
+mod store;
+mod wakes;
+mod wire;
+
+use std::sync::Arc;
+
+pub(crate) use reader::{ArchiveReader, Lens};
+use tokio::sync::{Mutex, Notify, Semaphore};
+use wakes::Wakes;
+pub(crate) use wire::{
+    Card, Edition, PUSH_LIMIT, Part, Push, Receipt, Removal, STORED_ENTRY_LIMIT, Stored,
+    TRANSCRIPTS_IN_A_PUSH,
+};
+
+use crate::{
+    store::{audit::Audit, db::Db},
+    support::time::Period,
+};
+
+/// What a node's own entries are stored under. No workspace has this uid.
+pub(crate) const KEPT: &str = "kept";
+/// Bounds the memory that pushes take once they are unpacked.
+const PUSHES_AT_ONCE: usize = 4;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Policy {
+    /// For each pushed workspace, in bytes.
+    pub quota: u64,
+    pub keep_days: Option<u32>,
+    pub stuck_after: Period,
+    pub search: bool,
+}
+
+pub(crate) struct Archive {
+    db: Db,
+    audit: Audit,
+    policy: Policy,
+    wakes: Wakes,
+    intake: Semaphore,
+    /// Held while the search index is written.
+    indexing: Mutex<()>,
+    has_backlog: Notify,
+}
+
+impl Archive {
+    pub fn start(db: Db, audit: Audit, policy: Policy) -> Arc<Self> {
+        let (wakes, indexing, has_backlog) = Default::default();
+        let archive = Arc::new(Self {
+            db,
+            audit,
+            policy,
+            wakes,
+            intake: Semaphore::new(PUSHES_AT_ONCE),
+            indexing,
+            has_backlog,
+        });
+        tokio::spawn(archive.clone().keep_waking());
+        tokio::spawn(archive.clone().keep_within_age());
+        if policy.search {
+            tokio::spawn(archive.clone().keep_indexed());
+        }
+        archive
+    }
+}
+
+fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("JSON is written to memory")
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> crate::support::error::Result<T> {
+    serde_json::from_str(text).map_err(|error| {
+        crate::support::error::Code::Internal
+            .with(format!("What is stored cannot be read: {error}."))
+    })
+}

@@ -1,0 +1,305 @@
+//! The reading interface over stored entries.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::stream::BoxStream;
+
+use super::{Archive, Card, chunks::Sequence, from_json, row::Archived};
+use crate::{
+    model::{
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, Reader, Response,
+        SearchQuery, Streamed, Summary, Tally, Target, UsageQuery, UsageReport, Window,
+        no_such_entry, no_such_transcript, search_is_off,
+    },
+    store::{
+        db::sql,
+        search::{Index, Within},
+    },
+    support::{
+        error::{Code, Error, Result},
+        time::Time,
+    },
+};
+
+const ROWS_AT_A_TIME: usize = 500;
+
+/// Which of a node's kept transcripts a caller sees: those that it may, and whose files are gone.
+pub(crate) trait Lens: Send + Sync {
+    fn has_file(&self, id: &str) -> bool;
+
+    fn admits(&self, card: &Card) -> bool;
+}
+
+#[derive(Clone)]
+pub(crate) struct ArchiveReader {
+    pub archive: Arc<Archive>,
+    /// What it is stored under.
+    pub uid: String,
+    pub workspace: Option<String>,
+    pub runtime: Option<String>,
+    /// `None` for a pushed workspace, which is seen whole.
+    pub lens: Option<Arc<dyn Lens>>,
+}
+
+impl Archive {
+    pub(super) async fn find(&self, workspace: &str, session: &str) -> Result<Option<Archived>> {
+        let row = self
+            .db
+            .rows(sql!(
+                "SELECT * FROM archive_transcripts WHERE workspace = $1 AND session = $2",
+                workspace,
+                session
+            ))
+            .await?
+            .pop();
+        Ok(row.as_ref().map(Archived::of).transpose()?.flatten())
+    }
+}
+
+impl ArchiveReader {
+    fn shows(&self, found: &Archived) -> bool {
+        self.lens
+            .as_ref()
+            .is_none_or(|lens| !lens.has_file(&found.card.summary.id) && lens.admits(&found.card))
+    }
+
+    pub(super) async fn find(&self, id: &str) -> Result<Archived> {
+        self.archive
+            .find(&self.uid, id)
+            .await?
+            .filter(|found| self.shows(found))
+            .ok_or_else(no_such_transcript)
+    }
+
+    pub(super) fn summary_of(&self, found: &Archived, now: Time) -> Summary {
+        found.summary(
+            now,
+            self.archive.policy.stuck_after,
+            self.workspace.as_deref(),
+            self.lens.is_some(),
+        )
+    }
+
+    /// Every transcript that is shown and wanted, with no entries.
+    async fn all<T>(&self, pick: impl Fn(Archived) -> Option<T>) -> Result<Vec<T>> {
+        let (db, mut all) = (&self.archive.db, Vec::new());
+        let ids = db
+            .rows(sql!(
+                "SELECT session FROM archive_transcripts WHERE workspace = $1",
+                &self.uid
+            ))
+            .await?;
+        let mut ids = ids
+            .iter()
+            .map(|row| row.get("session"))
+            .collect::<Result<Vec<String>>>()?;
+        ids.retain(|id| self.lens.as_ref().is_none_or(|lens| !lens.has_file(id)));
+        for ids in ids.chunks(ROWS_AT_A_TIME) {
+            let find = format!(
+                "SELECT * FROM archive_transcripts WHERE workspace = $1 AND {}",
+                db.is_among("session", "$2")
+            );
+            for row in db
+                .rows(
+                    crate::store::db::Statement::assembled(find)
+                        .bind(&self.uid)
+                        .bind(super::json(&ids)),
+                )
+                .await?
+            {
+                all.extend(
+                    Archived::of(&row)?
+                        .filter(|found| self.shows(found))
+                        .and_then(&pick),
+                );
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn sequence<'a>(&'a self, found: Option<&'a Archived>) -> Sequence<'a> {
+        Sequence {
+            db: &self.archive.db,
+            workspace: &self.uid,
+            edition: found.map(|found| (&*found.card.summary.id, found.edition.number)),
+            links: found.map_or(&[], |found| &found.card.links),
+        }
+    }
+
+    fn not_stored(&self, what: &str) -> Error {
+        Code::NotFound.with(match self.lens {
+            Some(_) => format!("This transcript's file is gone, and {what} are not kept."),
+            None => format!("This workspace is pushed, and {what} are not sent."),
+        })
+    }
+}
+
+#[async_trait]
+impl Reader for ArchiveReader {
+    async fn list(&self, query: &ListQuery) -> Result<Listing> {
+        let (mut listing, now, mut count) = (Listing::default(), Time::now(), query.limit + 2);
+        let (mut updated, mut session) = query
+            .after
+            .as_ref()
+            .map_or((Time(i64::MAX), String::new()), |after| {
+                (after.updated.0, after.id.clone())
+            });
+        let mut is_first = true;
+        while listing.transcripts.len() <= query.limit {
+            let some = sql!(
+                "SELECT * FROM archive_transcripts WHERE workspace = $1 AND parent = $2 AND card IS NOT NULL
+                 AND updated <= $3 AND (updated < $3 OR session >= $4) ORDER BY updated DESC, session LIMIT $5",
+                &self.uid, query.parent.as_deref().unwrap_or_default(), updated, &session, count as u64,
+            );
+            let rows = self.archive.db.rows(some).await?;
+            for row in &rows {
+                let place = (Time(row.get("updated")?), row.get::<String>("session")?);
+                let is_repeat = !std::mem::take(&mut is_first) && place == (updated, session);
+                (updated, session) = place;
+                if !is_repeat
+                    && self
+                        .lens
+                        .as_ref()
+                        .is_none_or(|lens| !lens.has_file(&session))
+                {
+                    let shown = Archived::of(row)?
+                        .filter(|found| self.shows(found))
+                        .map(|found| self.summary_of(&found, now));
+                    listing
+                        .transcripts
+                        .extend(shown.filter(|summary| query.covers(summary)));
+                }
+            }
+            if rows.len() < std::mem::replace(&mut count, ROWS_AT_A_TIME) {
+                break;
+            }
+        }
+        listing.trim(query.limit);
+        Ok(listing)
+    }
+
+    async fn summary(&self, id: &str) -> Result<Summary> {
+        Ok(self.summary_of(&self.find(id).await?, Time::now()))
+    }
+
+    async fn page(&self, target: &Target, window: &Window) -> Result<Page> {
+        self.next_page(target, window).await
+    }
+
+    async fn entry(&self, id: &str, n: u64) -> Result<Entry> {
+        let found = self.find(id).await?;
+
+        self.sequence(Some(&found))
+            .entry(n.min(found.edition.total))
+            .await?
+            .filter(|entry| entry.n == n)
+            .ok_or_else(|| no_such_entry(n, found.edition.total))
+    }
+
+    async fn image(&self, id: &str, _: u64, _: u64) -> Result<Image> {
+        self.find(id).await.and(Err(self.not_stored("images")))
+    }
+
+    async fn records(&self, id: &str, _: u64) -> Result<Streamed> {
+        self.find(id).await.and(Err(self.not_stored("records")))
+    }
+
+    async fn changes(&self) -> Result<BoxStream<'static, Change>> {
+        super::changes::follow(self.clone()).await
+    }
+
+    async fn memories(&self) -> Result<Memories> {
+        Err(self.not_stored("memories"))
+    }
+
+    async fn search(&self, query: &SearchQuery) -> Result<Hits> {
+        if !self.archive.policy.search {
+            return Err(search_is_off());
+        }
+        let db = &self.archive.db;
+        let indexing = !db
+            .rows(sql!(
+                "SELECT session FROM archive_backlog WHERE workspace = $1 LIMIT 1",
+                &self.uid
+            ))
+            .await?
+            .is_empty();
+        let covered = |found: Archived| {
+            let Summary {
+                id, runtime, cwd, ..
+            } = found.card.summary;
+            query.covers(&id, &runtime, cwd.as_deref()).then_some(id)
+        };
+        let sessions = match &query.session {
+            Some(id) => Some(Vec::from_iter(
+                self.archive
+                    .find(&self.uid, id)
+                    .await?
+                    .filter(|found| self.shows(found))
+                    .and_then(covered),
+            )),
+            None if query.is_narrowed() || self.lens.is_some() => Some(self.all(covered).await?),
+            None => None,
+        };
+        let indexing = indexing
+            && sessions
+                .as_ref()
+                .is_none_or(|sessions| !sessions.is_empty());
+        let read = |session: String, n| async move {
+            let found = self.find(&session).await.ok()?;
+            Some((
+                self.sequence(Some(&found)).entry(n).await.ok()??,
+                found.card.summary.title,
+            ))
+        };
+        let within = Within {
+            owner: &self.uid,
+            sessions,
+            workspace: self.workspace.as_deref(),
+        };
+        Ok(Hits {
+            indexing,
+            ..Index(db.clone()).search(query, within, read).await?
+        })
+    }
+
+    async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
+        let covered = |found: Archived| {
+            let Summary {
+                id,
+                runtime,
+                cwd,
+                started,
+                updated,
+                ..
+            } = found.card.summary;
+            (updated.is_none_or(|updated| updated >= query.from)
+                && query.covers(&runtime, cwd.as_deref()))
+            .then_some((started, updated, id, runtime, cwd))
+        };
+        let (mut found, mut tally) = (self.all(covered).await?, Tally::new(query));
+        found.sort_unstable();
+        for (_, _, id, runtime, cwd) in found {
+            for row in self
+                .archive
+                .db
+                .rows(sql!(
+                    "SELECT responses FROM archive_usage WHERE workspace = $1 AND session = $2",
+                    &self.uid,
+                    id
+                ))
+                .await?
+            {
+                let responses: Vec<Response> = from_json(&row.get::<String>("responses")?)?;
+                responses
+                    .into_iter()
+                    .for_each(|each| tally.add(&runtime, cwd.as_deref(), each));
+            }
+        }
+        Ok(UsageReport {
+            rows: tally.rows(self.workspace.as_deref()),
+            ..UsageReport::default()
+        })
+    }
+}

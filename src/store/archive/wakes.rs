@@ -1,0 +1,108 @@
+//! Wakes a workspace's followers when any replica writes to it. A notification is a hint, backed by a poll.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use sqlx::{PgPool, postgres::PgListener};
+use tokio::sync::watch;
+
+use super::{Archive, json};
+use crate::{
+    store::db::{Db, Statement, Transaction, sql},
+    support::error::Result,
+};
+
+const CHANNEL: &str = "loggia_archive";
+const POLL_EVERY: Duration = Duration::from_secs(1);
+
+/// For each workspace that is followed, its revision at the last poll.
+#[derive(Default)]
+pub(super) struct Wakes(Mutex<HashMap<String, (watch::Sender<()>, u64)>>);
+
+impl Wakes {
+    pub fn follow(&self, workspace: &str) -> watch::Receiver<()> {
+        self.0
+            .lock()
+            .entry(workspace.into())
+            .or_default()
+            .0
+            .subscribe()
+    }
+
+    pub fn wake(&self, workspace: &str) {
+        self.0
+            .lock()
+            .get(workspace)
+            .inspect(|(followers, _)| followers.send_replace(()));
+    }
+}
+
+impl Archive {
+    pub(super) async fn tell_replicas(
+        &self,
+        transaction: &mut Transaction,
+        workspace: &str,
+    ) -> Result<()> {
+        match self.db {
+            Db::Postgres(_) => transaction
+                .run(sql!("SELECT pg_notify($1, $2)::text", CHANNEL, workspace))
+                .await
+                .map(drop),
+            Db::Sqlite(_) => Ok(()),
+        }
+    }
+
+    pub(super) async fn keep_waking(self: Arc<Self>) {
+        if let Db::Postgres(pool) = &self.db {
+            let (archive, pool) = (self.clone(), pool.clone());
+            tokio::spawn(async move {
+                while !pool.is_closed() {
+                    let _ = archive.listen(&pool).await;
+                    tokio::time::sleep(POLL_EVERY).await;
+                }
+            });
+        }
+        loop {
+            tokio::time::sleep(POLL_EVERY).await;
+            // While the database is away, followers' leases end and they are sent away.
+            let _ = self.poll().await;
+        }
+    }
+
+    async fn listen(&self, pool: &PgPool) -> sqlx::Result<()> {
+        let mut listener = PgListener::connect_with(pool).await?;
+        listener.listen(CHANNEL).await?;
+        loop {
+            self.wakes.wake(listener.recv().await?.payload());
+        }
+    }
+
+    async fn poll(&self) -> Result<()> {
+        let followed: Vec<String> = {
+            let mut wakes = self.wakes.0.lock();
+            wakes.retain(|_, (followers, _)| followers.receiver_count() > 0);
+            wakes.keys().cloned().collect()
+        };
+        if followed.is_empty() || matches!(self.db, Db::Sqlite(_)) {
+            return Ok(());
+        }
+        let find = format!(
+            "SELECT workspace, revision FROM archive_workspaces WHERE {}",
+            self.db.is_among("workspace", "$1")
+        );
+        for row in self
+            .db
+            .rows(Statement::assembled(find).bind(json(&followed)))
+            .await?
+        {
+            let (workspace, revision) =
+                (row.get::<String>("workspace")?, row.unsigned("revision")?);
+            if let Some((followers, known)) = self.wakes.0.lock().get_mut(&workspace)
+                && std::mem::replace(known, revision) != revision
+            {
+                followers.send_replace(());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! SQLite or PostgreSQL: pools, migrations, and statements written once with `$1` parameters.
+
+mod migrations;
+mod postgres;
+mod sqlite;
+mod statement;
+mod transaction;
+
+use std::path::Path;
+
+use anyhow::Context;
+use sqlx::{Connection, PgPool};
+pub(crate) use statement::{Row, Statement, sql};
+pub(crate) use transaction::Transaction;
+
+use crate::support::error::{Code, Error, Result};
+
+/// What a commit must survive. PostgreSQL's always survive both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Survive {
+    PowerLoss,
+    /// The end of this process. It costs no wait for the disk.
+    Crash,
+}
+
+#[derive(Clone)]
+pub(crate) enum Db {
+    Sqlite(sqlite::Sqlite),
+    Postgres(PgPool),
+}
+
+/// The same steps on either kind of connection. A lone statement is its own transaction.
+macro_rules! transact {
+    ($connection:expr, $begin:literal, $queries:expr) => {{
+        let queries = $queries;
+        let mut changed = 0;
+        if queries.len() == 1 {
+            for query in queries {
+                changed += query.execute(&mut *$connection).await?.rows_affected();
+            }
+        } else {
+            let mut transaction = $connection.begin_with($begin).await?;
+            for query in queries {
+                changed += query.execute(&mut *transaction).await?.rows_affected();
+            }
+            transaction.commit().await?;
+        }
+        Ok(changed)
+    }};
+}
+
+impl Db {
+    pub async fn sqlite(path: &Path) -> anyhow::Result<Self> {
+        sqlite::Sqlite::open(path, migrations::SQLITE)
+            .await
+            .map(Self::Sqlite)
+            .with_context(|| format!("cannot use the database {}", path.display()))
+    }
+
+    pub async fn search_cache(path: &Path) -> anyhow::Result<Self> {
+        sqlite::Sqlite::open(path, migrations::SEARCH_CACHE)
+            .await
+            .map(Self::Sqlite)
+    }
+
+    pub async fn postgres(url: &str) -> anyhow::Result<Self> {
+        postgres::open(url)
+            .await
+            .map(Self::Postgres)
+            .context("cannot use --database")
+    }
+
+    pub async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
+        Ok(match self {
+            Self::Sqlite(sqlite) => sqlite.watch(
+                statement
+                    .for_sqlite()
+                    .map(Row::Sqlite)
+                    .fetch_all(&sqlite.readers)
+                    .await,
+            )?,
+            Self::Postgres(pool) => {
+                postgres::patiently(pool, async |connection| {
+                    statement
+                        .for_postgres()
+                        .map(Row::Postgres)
+                        .fetch_all(connection)
+                        .await
+                })
+                .await?
+            }
+        })
+    }
+
+    /// Runs the statements as one transaction, and gives the number of rows that they changed.
+    pub async fn commit(&self, survive: Survive, statements: Vec<Statement>) -> Result<u64> {
+        match self {
+            Self::Sqlite(sqlite) => {
+                let mut writer = sqlite.writer(survive).await?;
+                let queries: Vec<_> = statements.into_iter().map(Statement::for_sqlite).collect();
+                sqlite.watch(async { transact!(writer, "BEGIN IMMEDIATE", queries) }.await)
+            }
+            Self::Postgres(pool) => {
+                let queries: Vec<_> = statements
+                    .into_iter()
+                    .map(Statement::for_postgres)
+                    .collect();
+                Ok(postgres::patiently(pool, async |connection| {
+                    transact!(connection, "BEGIN", queries)
+                })
+                .await?)
+            }
+        }
+    }
+
+    /// Gives back the disk that large commits took for SQLite's log, which never shrinks by itself.
+    pub async fn shrink_log(&self) -> Result<()> {
+        if let Self::Sqlite(sqlite) = self {
+            let mut writer = sqlite.writer(Survive::Crash).await?;
+            let checkpoint = sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)");
+            sqlite.watch(checkpoint.execute(&mut *writer).await)?;
+        }
+        Ok(())
+    }
+
+    /// A condition that `column` is in a JSON array of strings, given as `parameter`.
+    pub fn is_among(&self, column: &'static str, parameter: &'static str) -> String {
+        match self {
+            Self::Sqlite(_) => format!("{column} IN (SELECT value FROM json_each({parameter}))"),
+            Self::Postgres(_) => format!(
+                "{column} = ANY (ARRAY(SELECT json_array_elements_text({parameter}::json)))"
+            ),
+        }
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.close().await,
+            Self::Postgres(pool) => pool.close().await,
+        }
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        let cause = if matches!(error, sqlx::Error::PoolTimedOut) {
+            "no connection to it".into()
+        } else {
+            error.to_string()
+        };
+        Code::Unavailable.with(format!("The database failed ({cause}); try again."))
+    }
+}

@@ -1,0 +1,6 @@
+//! General-purpose code that every other folder may use. It knows nothing of transcripts.
+
+pub(crate) mod error;
+pub(crate) mod json;
+pub(crate) mod random;
+pub(crate) mod time;
