@@ -30,7 +30,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
                 buffer: usize::from(*buffer) + 8,
                 record: usize::from(*record) * 8 + 1,
             };
-            jsonl::properties::lines_are_split_alike(file, limits);
+            jsonl::properties::line_readers_agree(file, limits);
         }
         ("lines", _) => {}
         ("salvage", _) => bytes
@@ -38,8 +38,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             .for_each(jsonl::properties::salvage_loses_nothing),
         (runtime, _) => {
             let harness =
-                harness::reading(runtime).expect("SUBJECT is lines, salvage or a runtime");
-            index::properties::reads_alike_in_pieces(harness, bytes);
+                harness::for_runtime(runtime).expect("SUBJECT is lines, salvage or a runtime");
+            index::properties::chunking_does_not_change_entries(harness, bytes);
         }
     }
 });

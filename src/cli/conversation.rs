@@ -7,7 +7,7 @@ use std::io::{
 use anstyle::{AnsiColor, Style};
 
 use super::terminal::local_time;
-use crate::model::{Entry, EntryType, Kind, harmless_lines};
+use crate::model::{Entry, EntryType, Kind, sanitized_lines};
 
 /// How much of a tool's output, or of injected text, is shown unless all is asked for.
 const PREVIEW_LINES: usize = 8;
@@ -30,7 +30,7 @@ pub(super) fn print(entry: &Entry, full: bool) -> io::Result<()> {
         (EntryType::System, Some(Kind::Damaged)) => ("DAMAGED", alarm.bold(), dim),
         (EntryType::System, _) => ("system", AnsiColor::Magenta.on_default(), dim),
     };
-    let mut lines: Vec<_> = harmless_lines(entry.content.trim_end())
+    let mut lines: Vec<_> = sanitized_lines(entry.content.trim_end())
         .map(|line| (style, line))
         .collect();
     if !full

@@ -47,8 +47,8 @@ impl Files {
 
 fn extra_root(text: &str) -> Result<Root, String> {
     let (runtime, folder) = text.split_once('=').ok_or("give RUNTIME=DIR")?;
-    let harness = harness::runtime_named(runtime)
-        .and_then(harness::reading)
+    let harness = harness::canonical_runtime(runtime)
+        .and_then(harness::for_runtime)
         .ok_or_else(|| format!("loggia reads {}", harness::runtimes().join(", ")))?;
     std::path::absolute(folder)
         .map(|path| Root::added(path, harness.layout()))

@@ -31,7 +31,7 @@ impl RunGateway {
         let writer = if data_dir.is_some() {
             Audit::MAIN.into()
         } else {
-            random::name()
+            random::id()
         };
         let stores = bound.stores(self.database.open().await?, &writer).await?;
         data_dir

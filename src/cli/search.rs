@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     ingest::roots::SessionId,
-    model::{Hit, Hits, SearchQuery, Types},
+    model::{EntryTypes, Hit, Hits, SearchQuery},
 };
 
 /// A small index catches up within this, and a large one is not waited for.
@@ -27,7 +27,7 @@ pub(super) struct Search {
     session: Option<SessionId>,
     /// Only these types of entry, such as user,agent
     #[arg(long, env = "LOGGIA_TYPES")]
-    types: Option<Types>,
+    types: Option<EntryTypes>,
     /// How many to show, the newest first
     #[arg(
         short = 'n',
@@ -57,7 +57,7 @@ impl Search {
         let (mut after, mut left, mut polls) = (None, self.limit.get(), 0);
         let last = loop {
             let mut query = filters.clone();
-            query.push(("limit", left.min(SearchQuery::GREATEST_LIMIT).to_string()));
+            query.push(("limit", left.min(SearchQuery::MAX_LIMIT).to_string()));
             query.extend(after.clone().map(|after| ("after", after)));
             let found: Hits = client
                 .get(&format!("{}/search", self.source.base()), &query)

@@ -17,17 +17,17 @@ use super::{
 };
 use crate::{
     api::http::{
-        Parts, Posture, Tls, {self},
+        AccessPolicy, Parts, Tls, {self},
     },
     fleet::{
-        client::{Dialler, Trust, UpstreamRules},
+        client::{Trust, UpstreamClient, UpstreamRules},
         gateway::Gateway,
         uplink::Membership,
     },
     node::Node,
     store::{
         access::Access,
-        archive::{Archive, Policy},
+        archive::{Archive, ArchivePolicy},
         audit::{
             Audit, AuditKey, {self},
         },
@@ -41,11 +41,11 @@ pub(super) struct Bound {
     pub address: SocketAddr,
     pub scheme: &'static str,
     pub trust: Trust,
-    pub policy: Policy,
+    pub policy: ArchivePolicy,
     flags: ServiceFlags,
     listener: TcpListener,
     tls: Option<Tls>,
-    dialler: Dialler,
+    upstream_client: UpstreamClient,
     pub stop: CancellationToken,
 }
 
@@ -92,7 +92,7 @@ impl ServiceFlags {
             allow: self.allow_upstream.clone(),
             deny: self.deny_upstream.clone(),
         };
-        let dialler = Dialler::new(rules, trust.clone())?;
+        let upstream_client = UpstreamClient::new(rules, trust.clone())?;
         let listener = http::bind(self.listen).with_context(|| {
             format!(
                 "cannot listen on {} (choose another with --listen)",
@@ -104,7 +104,7 @@ impl ServiceFlags {
             address: listener.local_addr()?,
             scheme,
             trust,
-            policy: Policy {
+            policy: ArchivePolicy {
                 quota: self.quota,
                 keep_days: self.keep_days,
                 stuck_after: self.stuck_after,
@@ -113,7 +113,7 @@ impl ServiceFlags {
             flags: self,
             listener,
             tls,
-            dialler,
+            upstream_client,
             stop,
         })
     }
@@ -180,13 +180,19 @@ impl Bound {
         let Self { flags, scheme, .. } = self;
         let require_token = flags.expose || flags.require_token || node.is_none() || is_joined;
         let router = http::router(Parts {
-            gateway: Gateway::start(access.clone(), node.clone(), self.dialler, archive, keeps),
+            gateway: Gateway::start(
+                access.clone(),
+                node.clone(),
+                self.upstream_client,
+                archive,
+                keeps,
+            ),
             node: node.clone(),
             membership,
             db: db.clone(),
             access,
             audit: audit.clone(),
-            posture: Posture {
+            access_policy: AccessPolicy {
                 require_token,
                 allowed_origins: flags.allow_origin,
                 scheme,

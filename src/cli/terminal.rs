@@ -11,7 +11,7 @@ use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::{
-    model::{harmless_json, harmless_lines},
+    model::{sanitized_json, sanitized_lines},
     support::time::Time,
 };
 
@@ -24,14 +24,14 @@ pub(super) struct Format {
 
 /// One line, with no control characters.
 pub(super) fn one_line(text: &str) -> String {
-    harmless_lines(text)
+    sanitized_lines(text)
         .collect::<Vec<_>>()
         .join(" ")
         .replace('\t', " ")
 }
 
 pub(super) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
-    Ok(writeln!(io::stdout(), "{}", harmless_json(value))?)
+    Ok(writeln!(io::stdout(), "{}", sanitized_json(value))?)
 }
 
 pub(super) fn remark(text: &str) {

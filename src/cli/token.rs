@@ -50,7 +50,7 @@ impl Tokens {
                     expires,
                 } => store.print(
                     &admin
-                        .create_token(role, workspace.as_ref(), expires.map(Period::hence))
+                        .create_token(role, workspace.as_ref(), expires.map(Period::after_now))
                         .await?,
                 ),
                 Verb::List if store.format.json => {

@@ -90,7 +90,7 @@ pub(crate) struct Tool {
 
 impl Tool {
     pub fn input_tree(&self) -> Option<Value> {
-        crate::support::json::tree(self.input.as_ref()?.get())
+        crate::support::json::parse_bounded(self.input.as_ref()?.get())
     }
 }
 
@@ -110,9 +110,9 @@ pub(crate) enum ToolKind {
 /// A set of entry types, separated by commas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ToSchema)]
 #[schema(value_type = String, pattern = "^((user|agent|thinking|tool_call|tool_result|system)(,(user|agent|thinking|tool_call|tool_result|system))*)?$")]
-pub(crate) struct Types(u8);
+pub(crate) struct EntryTypes(u8);
 
-impl Types {
+impl EntryTypes {
     pub const ALL: Self = Self(u8::MAX);
     const NAMES: [(&str, EntryType); 6] = [
         ("user", EntryType::User),
@@ -136,7 +136,7 @@ impl Types {
     }
 }
 
-impl fmt::Display for Types {
+impl fmt::Display for EntryTypes {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<_> = Self::NAMES
             .iter()
@@ -147,7 +147,7 @@ impl fmt::Display for Types {
     }
 }
 
-impl FromStr for Types {
+impl FromStr for EntryTypes {
     type Err = Error;
 
     fn from_str(list: &str) -> Result<Self, Error> {

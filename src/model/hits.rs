@@ -5,7 +5,7 @@ use std::{cmp::Reverse, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{EntryType, Phrases, Types, is_among};
+use super::{EntryType, EntryTypes, Phrases, matches_filters};
 use crate::support::{
     error::{Code, Error},
     time::Time,
@@ -18,22 +18,22 @@ pub(crate) struct SearchQuery {
     /// This directory or below.
     pub cwd: Option<String>,
     pub session: Option<String>,
-    pub types: Types,
+    pub types: EntryTypes,
     pub limit: usize,
     pub after: Option<HitCursor>,
 }
 
 impl SearchQuery {
     pub const DEFAULT_LIMIT: u64 = 20;
-    pub const GREATEST_LIMIT: u64 = 1000;
+    pub const MAX_LIMIT: u64 = 1000;
 
-    pub fn is_narrowed(&self) -> bool {
+    pub fn has_filters(&self) -> bool {
         self.runtime.is_some() || self.cwd.is_some() || self.session.is_some()
     }
 
-    pub fn covers(&self, session: &str, runtime: &str, cwd: Option<&str>) -> bool {
+    pub fn matches(&self, session: &str, runtime: &str, cwd: Option<&str>) -> bool {
         self.session.as_ref().is_none_or(|only| only == session)
-            && is_among(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
+            && matches_filters(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
     }
 
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
@@ -74,7 +74,7 @@ pub(crate) struct Hit {
 }
 
 impl Hit {
-    pub fn place(&self) -> HitCursor {
+    pub fn cursor(&self) -> HitCursor {
         HitCursor::new(self.time, self.n, &self.session, self.workspace.as_deref())
     }
 }
@@ -98,15 +98,15 @@ impl Hits {
     pub fn add(&mut self, other: Self, limit: usize) {
         self.hits.extend(other.hits);
         self.indexing |= other.indexing;
-        self.hits.sort_by_cached_key(Hit::place);
-        let filled = (self.hits.len() > limit).then(|| self.hits[limit - 1].place());
+        self.hits.sort_by_cached_key(Hit::cursor);
+        let filled = (self.hits.len() > limit).then(|| self.hits[limit - 1].cursor());
         let stops = [self.next.take(), other.next]
             .into_iter()
             .flatten()
             .filter_map(|next| next.parse().ok());
         let stop = stops.chain(filled).min();
         self.hits
-            .retain(|hit| stop.as_ref().is_none_or(|stop| hit.place() <= *stop));
+            .retain(|hit| stop.as_ref().is_none_or(|stop| hit.cursor() <= *stop));
         self.next = stop.map(|stop| stop.to_string());
     }
 }

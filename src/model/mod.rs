@@ -4,6 +4,7 @@ mod entry;
 mod export;
 mod hits;
 mod page;
+mod page_query;
 mod reader;
 mod shorten;
 mod state;
@@ -11,25 +12,26 @@ mod summary;
 mod terms;
 mod text;
 mod usage;
-mod window;
 
-pub(crate) use entry::{Entry, EntryType, Kind, Tool, ToolKind, Types};
+pub(crate) use entry::{Entry, EntryType, EntryTypes, Kind, Tool, ToolKind};
 pub(crate) use export::{ExportFormat, export};
 pub(crate) use hits::{Hit, HitCursor, Hits, SearchQuery};
-pub(crate) use page::{ENTRY_LIMIT, Line, PAGE_LIMIT, Page, PageBuilder};
+pub(crate) use page::{ENTRY_LIMIT, EncodedEntry, PAGE_LIMIT, Page, PageBuilder};
+pub(crate) use page_query::{Anchor, PageQuery};
 pub(crate) use reader::{
-    Change, Gone, Image, Memories, Memory, Reader, Streamed, Target, no_such_entry,
-    no_such_transcript, search_is_off, until_news, wait_was_ended,
+    Change, Gone, Image, Memories, Memory, Reader, StreamedBody, Target, no_such_entry,
+    no_such_transcript, search_is_off, wait_for_updates, wait_was_ended,
 };
 pub(crate) use shorten::one_line;
 pub(crate) use state::{
-    Activity, Obstacle, ObstacleKind, Process, ProcessStatus, State, Turn, Verdict,
+    Activity, Blocker, BlockerKind, DerivedState, Process, ProcessStatus, State, Turn,
 };
-pub(crate) use summary::{LONGEST_CWD, ListCursor, ListQuery, Listing, Summary, Usage, is_among};
-pub(crate) use terms::{Phrases, searchable_text, terms_of};
-pub(crate) use text::{harmless_json, harmless_lines};
-pub(crate) use usage::{Response, Tally, UsageQuery, UsageReport, UsageRow};
-pub(crate) use window::{Anchor, Window};
+pub(crate) use summary::{
+    ListCursor, ListQuery, Listing, MAX_CWD_BYTES, Summary, Usage, matches_filters,
+};
+pub(crate) use terms::{Phrases, searchable_text, split_terms};
+pub(crate) use text::{sanitized_json, sanitized_lines};
+pub(crate) use usage::{ResponseUsage, UsageAggregator, UsageQuery, UsageReport, UsageRow};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

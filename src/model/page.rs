@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{Anchor, Entry, EntryType, Types, Window, is_default};
+use super::{Anchor, Entry, EntryType, EntryTypes, PageQuery, is_default};
 
 pub(crate) const PAGE_LIMIT: usize = 1_000_000;
 pub(crate) const ENTRY_LIMIT: usize = 256 << 10;
@@ -15,12 +15,12 @@ const ENVELOPE: usize = 320;
 
 /// An encoded entry at its position. The encoding is shared among readers.
 #[derive(Clone, Debug)]
-pub(crate) struct Line {
+pub(crate) struct EncodedEntry {
     pub position: u64,
     pub json: Arc<RawValue>,
 }
 
-impl Serialize for Line {
+impl Serialize for EncodedEntry {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.json.serialize(serializer)
     }
@@ -33,7 +33,7 @@ pub(crate) struct Page {
     pub supported: bool,
     /// The entries, oldest first.
     #[schema(value_type = Vec<Entry>)]
-    pub lines: Vec<Line>,
+    pub lines: Vec<EncodedEntry>,
     /// The position after the last entry covered: the next `since`.
     pub cursor: u64,
     /// Whether entries were left out: newer ones with `since`, and otherwise older ones.
@@ -66,7 +66,7 @@ impl Page {
     }
 
     /// Whether a caller who is waiting should be given this page now.
-    pub fn is_news(&self) -> bool {
+    pub fn has_updates(&self) -> bool {
         !self.lines.is_empty() || self.reset || self.gap
     }
 
@@ -92,7 +92,7 @@ pub(crate) struct PageBuilder {
     due: Range<u64>,
     forward: bool,
     full: bool,
-    types: Types,
+    types: EntryTypes,
     limit: u64,
     entry_limit: usize,
     room: usize,
@@ -100,18 +100,21 @@ pub(crate) struct PageBuilder {
 
 impl PageBuilder {
     /// `floor` is how far back a window with no anchor and no limit reaches.
-    pub fn new(window: &Window, epoch: &str, total: u64, floor: u64) -> Self {
-        let reset = window.epoch.as_ref().is_some_and(|known| known != epoch)
-            || matches!(window.anchor, Anchor::Since(since) if since > total);
-        let (due, forward) = match window.anchor {
+    pub fn new(page_query: &PageQuery, epoch: &str, total: u64, floor: u64) -> Self {
+        let reset = page_query
+            .epoch
+            .as_ref()
+            .is_some_and(|known| known != epoch)
+            || matches!(page_query.anchor, Anchor::Since(since) if since > total);
+        let (due, forward) = match page_query.anchor {
             _ if reset => (0..total, true),
             Anchor::Since(since) => (since..total, true),
             Anchor::End => (total..total, true),
             Anchor::Before(before) => (0..before.min(total), false),
-            Anchor::Newest if window.limit.is_none() => (floor..total, false),
+            Anchor::Newest if page_query.limit.is_none() => (floor..total, false),
             Anchor::Newest => (0..total, false),
         };
-        let room = window.max_bytes.min(PAGE_LIMIT) - ENVELOPE;
+        let room = page_query.max_bytes.min(PAGE_LIMIT) - ENVELOPE;
         let page = Page {
             supported: true,
             start: due.start,
@@ -121,7 +124,7 @@ impl PageBuilder {
             reset,
             ..Page::default()
         };
-        let (types, limit) = (window.types, window.limit.unwrap_or(u64::MAX));
+        let (types, limit) = (page_query.types, page_query.limit.unwrap_or(u64::MAX));
         Self {
             page,
             due,
@@ -172,7 +175,7 @@ impl PageBuilder {
         {
             Some((room, position)) => {
                 self.room = room;
-                self.page.lines.push(Line { position, json });
+                self.page.lines.push(EncodedEntry { position, json });
                 self.advance();
             }
             None => self.full = true,
@@ -180,7 +183,7 @@ impl PageBuilder {
     }
 
     /// Passes over `positions`, which hold the next one, because their entries are gone.
-    pub fn pass_over(&mut self, positions: Range<u64>) {
+    pub fn skip_missing(&mut self, positions: Range<u64>) {
         self.page.gap = true;
         if self.forward {
             self.due.start = positions.end.min(self.due.end);

@@ -11,8 +11,8 @@ use tokio::{sync::watch, time::Instant};
 use utoipa::ToSchema;
 
 use super::{
-    Anchor, Entry, Hits, ListQuery, Listing, Page, SearchQuery, Summary, UsageQuery, UsageReport,
-    Window,
+    Anchor, Entry, Hits, ListQuery, Listing, Page, PageQuery, SearchQuery, Summary, UsageQuery,
+    UsageReport,
 };
 use crate::support::{
     error::{Code, Error, Result},
@@ -54,7 +54,7 @@ pub(crate) struct Gone {
 }
 
 /// A body that may be too large to hold.
-pub(crate) struct Streamed {
+pub(crate) struct StreamedBody {
     pub first: Bytes,
     pub rest: Option<BoxStream<'static, io::Result<Bytes>>>,
 }
@@ -101,7 +101,7 @@ pub(crate) trait Reader: Send + Sync {
     async fn summary(&self, id: &str) -> Result<Summary>;
 
     /// Holds a `Since` for up to the window's `wait`. Polls, waits and streams all come through here.
-    async fn page(&self, target: &Target, window: &Window) -> Result<Page>;
+    async fn page(&self, target: &Target, page_query: &PageQuery) -> Result<Page>;
 
     /// One entry, uncut.
     async fn entry(&self, id: &str, n: u64) -> Result<Entry>;
@@ -109,7 +109,7 @@ pub(crate) trait Reader: Send + Sync {
     async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image>;
 
     /// The last `tail` records, or all of them for 0.
-    async fn records(&self, id: &str, tail: u64) -> Result<Streamed>;
+    async fn records(&self, id: &str, tail: u64) -> Result<StreamedBody>;
 
     /// What changes from now on.
     async fn changes(&self) -> Result<BoxStream<'static, Change>>;
@@ -141,22 +141,22 @@ pub(crate) fn search_is_off() -> Error {
 }
 
 /// Reads a page, and again at each wake-up until it has news or the wait is over.
-pub(crate) async fn until_news<F: Future<Output = Result<Page>>>(
-    window: &Window,
+pub(crate) async fn wait_for_updates<F: Future<Output = Result<Page>>>(
+    page_query: &PageQuery,
     wake: Option<watch::Receiver<()>>,
-    read: impl Fn(Window) -> F,
+    read: impl Fn(PageQuery) -> F,
 ) -> Result<Page> {
-    let mut page = read(window.clone()).await?;
+    let mut page = read(page_query.clone()).await?;
     let Some(mut wake) = wake else {
         return Ok(page);
     };
-    let (deadline, start) = (Instant::now() + window.wait, page.start);
-    while !page.is_news() && Instant::now() < deadline {
+    let (deadline, start) = (Instant::now() + page_query.wait, page.start);
+    while !page.has_updates() && Instant::now() < deadline {
         let _ = tokio::time::timeout_at(deadline, wake.changed()).await;
-        page = read(Window {
+        page = read(PageQuery {
             anchor: Anchor::Since(page.cursor),
             epoch: Some(page.epoch),
-            ..window.clone()
+            ..page_query.clone()
         })
         .await?;
         page.start = page.start.min(start);

@@ -6,7 +6,7 @@ use serde_json::{
 };
 
 use super::Entry;
-use crate::support::json::tree;
+use crate::support::json::parse_bounded;
 
 /// A tool's id or name is cut only if it is absurd.
 const LABEL_BYTES: usize = 200;
@@ -55,7 +55,7 @@ fn shrink(input: Box<RawValue>, room: usize) -> Option<Box<RawValue>> {
     if input.get().len() <= room {
         return Some(input);
     }
-    let mut value = tree(input.get())?;
+    let mut value = parse_bounded(input.get())?;
     [3, 16, 128].into_iter().find_map(|share| {
         clip_strings(&mut value, room / share);
         Some(encode(&value)).filter(|shrunk| shrunk.get().len() <= room)

@@ -63,15 +63,15 @@ pub(crate) enum Turn {
 
 /// What the records say is in the agent's way.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Obstacle {
-    pub kind: ObstacleKind,
+pub(crate) struct Blocker {
+    pub kind: BlockerKind,
     /// One line of the question, the call or the error.
     pub text: String,
     pub since: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum ObstacleKind {
+pub(crate) enum BlockerKind {
     Question,
     RepeatedFailure,
     ApiError,
@@ -105,14 +105,14 @@ pub(crate) struct Activity {
     /// Since the last entry, its process has gone or its registration was closed.
     pub finished: bool,
     pub process: Option<Process>,
-    pub obstacle: Option<Obstacle>,
+    pub obstacle: Option<Blocker>,
     /// The latest call with no result, its own or a subagent's.
     pub open_call: Option<String>,
     pub subagent_working: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Verdict {
+pub(crate) struct DerivedState {
     pub state: State,
     pub reason: Option<String>,
     pub since: Time,
@@ -121,23 +121,23 @@ pub(crate) struct Verdict {
 }
 
 impl Activity {
-    pub fn verdict(&self, now: Time, stuck_after: Period) -> Verdict {
-        let plain = |state| Verdict {
+    pub fn derive_state(&self, now: Time, stuck_after: Period) -> DerivedState {
+        let plain = |state| DerivedState {
             state,
             reason: None,
             since: self.written,
             inferred: false,
         };
-        let inferred = |verdict| Verdict {
+        let inferred = |derive_state| DerivedState {
             inferred: true,
-            ..verdict
+            ..derive_state
         };
-        let because = |state, reason, since: Option<Time>| Verdict {
+        let because = |state, reason, since: Option<Time>| DerivedState {
             reason: Some(reason),
             since: since.unwrap_or(self.written),
             ..plain(state)
         };
-        let working = Verdict {
+        let working = DerivedState {
             since: self.turn_began.unwrap_or(self.written),
             ..plain(State::Working)
         };
@@ -146,8 +146,8 @@ impl Activity {
             _ if self.finished => plain(State::Ended),
             (_, None) if silence >= ABANDONED_AFTER_MS => inferred(plain(State::Ended)),
             (
-                Some(Obstacle {
-                    kind: ObstacleKind::Question,
+                Some(Blocker {
+                    kind: BlockerKind::Question,
                     text,
                     since,
                 }),
@@ -168,14 +168,14 @@ impl Activity {
                 )
             }
             (
-                Some(Obstacle {
-                    kind: ObstacleKind::RepeatedFailure,
+                Some(Blocker {
+                    kind: BlockerKind::RepeatedFailure,
                     text,
                     since,
                 }),
                 _,
             ) => because(State::Stuck, format!("Keeps failing: {text}"), *since),
-            (Some(Obstacle { text, since, .. }), _) => because(State::Stuck, text.clone(), *since),
+            (Some(Blocker { text, since, .. }), _) => because(State::Stuck, text.clone(), *since),
             _ if self.subagent_working && silence < stuck_after.0 => working,
             _ => match self.believed_turn() {
                 Turn::Over => plain(State::Idle),
@@ -216,7 +216,7 @@ impl Activity {
 
     /// When time alone will next change the verdict.
     pub fn next_change(&self, now: Time, stuck_after: Period) -> Option<Time> {
-        let current = self.verdict(now, stuck_after);
+        let current = self.derive_state(now, stuck_after);
         let final_after = if let Turn::Replied(final_after) = self.turn {
             final_after
         } else {
@@ -226,7 +226,7 @@ impl Activity {
         let moments = silences.map(|silence| Time(self.silent_from.0.saturating_add(silence)));
         moments
             .into_iter()
-            .filter(|then| *then > now && self.verdict(*then, stuck_after) != current)
+            .filter(|then| *then > now && self.derive_state(*then, stuck_after) != current)
             .min()
     }
 }
@@ -254,7 +254,7 @@ mod tests {
             ..at(turn)
         };
         let blocked = |kind| Activity {
-            obstacle: Some(Obstacle {
+            obstacle: Some(Blocker {
                 kind,
                 text: "x".into(),
                 since: None,
@@ -272,7 +272,7 @@ mod tests {
             (
                 Activity {
                     finished: true,
-                    ..blocked(ObstacleKind::Question)
+                    ..blocked(BlockerKind::Question)
                 },
                 0,
                 Ended,
@@ -287,10 +287,10 @@ mod tests {
                 Working,
                 false,
             ),
-            (blocked(ObstacleKind::Question), 600, Waiting, false),
-            (blocked(ObstacleKind::Question), half_a_day, Ended, true),
-            (blocked(ObstacleKind::RepeatedFailure), 0, Stuck, false),
-            (blocked(ObstacleKind::ApiError), 600, Stuck, false),
+            (blocked(BlockerKind::Question), 600, Waiting, false),
+            (blocked(BlockerKind::Question), half_a_day, Ended, true),
+            (blocked(BlockerKind::RepeatedFailure), 0, Stuck, false),
+            (blocked(BlockerKind::ApiError), 600, Stuck, false),
             (
                 live(ProcessStatus::Waiting("x".into()), Turn::Open),
                 half_a_day,
@@ -319,13 +319,16 @@ mod tests {
                 false,
             ),
         ] {
-            let verdict = activity.verdict(Time(seconds * 1000), TEN_MINUTES);
+            let derive_state = activity.derive_state(Time(seconds * 1000), TEN_MINUTES);
             assert_eq!(
-                (verdict.state, verdict.inferred),
+                (derive_state.state, derive_state.inferred),
                 (state, inferred),
                 "{activity:?} after {seconds} s"
             );
-            assert_eq!(verdict.reason.is_some(), matches!(state, Waiting | Stuck));
+            assert_eq!(
+                derive_state.reason.is_some(),
+                matches!(state, Waiting | Stuck)
+            );
         }
     }
 

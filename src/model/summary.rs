@@ -17,7 +17,7 @@ use crate::support::{
     time::Time,
 };
 
-pub(crate) const LONGEST_CWD: usize = 4096;
+pub(crate) const MAX_CWD_BYTES: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -81,7 +81,7 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
-    pub fn place(&self) -> ListCursor {
+    pub fn cursor(&self) -> ListCursor {
         ListCursor::new(self.updated, &self.id, self.workspace.as_deref())
     }
     pub fn href(workspace: Option<&str>, id: &str) -> String {
@@ -135,9 +135,9 @@ pub(crate) struct ListQuery {
 }
 
 impl ListQuery {
-    pub fn covers(&self, summary: &Summary) -> bool {
+    pub fn matches(&self, summary: &Summary) -> bool {
         self.state.is_none_or(|state| state == summary.state)
-            && is_among(
+            && matches_filters(
                 self.runtime.as_deref(),
                 self.cwd.as_deref(),
                 &summary.runtime,
@@ -146,7 +146,7 @@ impl ListQuery {
             && self
                 .after
                 .as_ref()
-                .is_none_or(|after| summary.place() > *after)
+                .is_none_or(|after| summary.cursor() > *after)
     }
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
         let given = [
@@ -191,13 +191,13 @@ impl Listing {
 
     pub fn trim(&mut self, limit: usize) {
         let more = self.next.is_some() || self.transcripts.len() > limit;
-        self.transcripts.sort_by_cached_key(Summary::place);
+        self.transcripts.sort_by_cached_key(Summary::cursor);
         self.transcripts.truncate(limit);
         self.next = self
             .transcripts
             .last()
             .filter(|_| more)
-            .map(|last| last.place().to_string());
+            .map(|last| last.cursor().to_string());
     }
 }
 
@@ -242,7 +242,7 @@ impl FromStr for ListCursor {
 }
 
 /// Whether a transcript passes the filters of a runtime and a directory.
-pub(crate) fn is_among(
+pub(crate) fn matches_filters(
     only: Option<&str>,
     directory: Option<&str>,
     runtime: &str,

@@ -4,7 +4,7 @@ use std::{borrow::Cow, ops::Range, str::FromStr};
 
 use serde_json::Value;
 
-use super::{Entry, EntryType, text::harmless};
+use super::{Entry, EntryType, text::sanitize};
 use crate::support::error::{Code, Error};
 
 const LONGEST_QUERY: usize = 1024;
@@ -27,7 +27,7 @@ pub(crate) fn searchable_text(entry: &Entry) -> Option<Cow<'_, str>> {
         _ => Cow::Borrowed(entry.content.as_str()),
     };
     Some(if text.contains('\x1b') {
-        harmless(&text).into()
+        sanitize(&text).into()
     } else {
         text
     })
@@ -118,7 +118,7 @@ fn push_folded(word: &str, out: &mut String) {
 }
 
 /// In lower case, each followed by a space.
-pub(crate) fn terms_of(text: &str) -> String {
+pub(crate) fn split_terms(text: &str) -> String {
     let mut terms = String::with_capacity(text.len() + 1);
     for span in spans(text) {
         push_folded(&text[span], &mut terms);
@@ -131,7 +131,7 @@ pub(crate) fn terms_of(text: &str) -> String {
 #[derive(Clone, Debug)]
 pub(crate) struct Phrases {
     pub typed: String,
-    /// As `terms_of` gives them.
+    /// As `split_terms` gives them.
     pub each: Vec<String>,
 }
 
@@ -148,7 +148,7 @@ impl FromStr for Phrases {
             part.split(move |character: char| !is_quoted && character.is_whitespace())
         });
         let mut each: Vec<_> = words
-            .map(terms_of)
+            .map(split_terms)
             .filter(|terms| !terms.is_empty())
             .collect();
         each.sort_unstable();
@@ -163,7 +163,7 @@ impl FromStr for Phrases {
 impl Phrases {
     /// One line around the first match, and the matches in it, in characters. `None` unless all are found.
     pub fn snippet(&self, text: &str) -> Option<(String, Vec<[u32; 2]>)> {
-        let terms = format!(" {}", terms_of(text));
+        let terms = format!(" {}", split_terms(text));
         let needles: Vec<_> = self
             .each
             .iter()
@@ -248,10 +248,10 @@ mod tests {
             "iVBORw0KGgoAAAANSUhEUgAAAAgAAAAICAIAAABLbSncAAAAEUlEQVR4nGM4oKCAFTEMLQkAKj9AAXjm1WM";
         let path = "/Users/dev/Projects/Storefront2/src/Components/Checkout/PaymentForm";
         assert_eq!(
-            terms_of(&format!("CAFÉ src/main.rs a_b 购物ok—{blob}= ΟΔΟΣ")),
+            split_terms(&format!("CAFÉ src/main.rs a_b 购物ok—{blob}= ΟΔΟΣ")),
             "café src main rs a b 购 物 ok οδοσ "
         );
-        assert!(terms_of(path).ends_with("checkout paymentform "));
+        assert!(split_terms(path).ends_with("checkout paymentform "));
     }
 
     #[test]

@@ -9,7 +9,7 @@ fn is_harmful(character: char) -> bool {
 }
 
 /// The lines of untrusted text, with no escape sequences and no control character but tab.
-pub(crate) fn harmless_lines(text: &str) -> impl Iterator<Item = String> {
+pub(crate) fn sanitized_lines(text: &str) -> impl Iterator<Item = String> {
     // A line at a time, so that a sequence that never ends hides no more than that.
     text.lines().map(|line| {
         strip_str(line)
@@ -18,12 +18,12 @@ pub(crate) fn harmless_lines(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
-pub(super) fn harmless(text: &str) -> String {
-    harmless_lines(text).collect::<Vec<_>>().join("\n")
+pub(super) fn sanitize(text: &str) -> String {
+    sanitized_lines(text).collect::<Vec<_>>().join("\n")
 }
 
 /// JSON escapes only some controls, so the rest are escaped here.
-pub(crate) fn harmless_json(value: &impl Serialize) -> String {
+pub(crate) fn sanitized_json(value: &impl Serialize) -> String {
     let mut line = String::new();
     for character in serde_json::to_string(value)
         .expect("JSON is written to memory")

@@ -6,12 +6,12 @@ use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Usage, is_among};
+use super::{Usage, matches_filters};
 use crate::support::time::Time;
 
 /// One answer of a model's, and its tokens.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Response {
+pub(crate) struct ResponseUsage {
     /// The same in every transcript that holds a copy of it.
     pub key: u64,
     pub time: Time,
@@ -31,8 +31,8 @@ pub(crate) struct UsageQuery {
 }
 
 impl UsageQuery {
-    pub fn covers(&self, runtime: &str, cwd: Option<&str>) -> bool {
-        is_among(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
+    pub fn matches(&self, runtime: &str, cwd: Option<&str>) -> bool {
+        matches_filters(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
     }
 
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
@@ -80,13 +80,13 @@ pub(crate) struct UsageReport {
 type Group = (Date, Option<String>, String, Option<String>);
 
 /// Adds responses up. One that is copied counts where it is first added.
-pub(crate) struct Tally<'a> {
+pub(crate) struct UsageAggregator<'a> {
     query: &'a UsageQuery,
     counted: HashMap<u64, Usage>,
     groups: BTreeMap<Group, Usage>,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> UsageAggregator<'a> {
     pub fn new(query: &'a UsageQuery) -> Self {
         Self {
             query,
@@ -99,12 +99,12 @@ impl<'a> Tally<'a> {
         &mut self,
         runtime: &str,
         cwd: Option<&str>,
-        Response {
+        ResponseUsage {
             key,
             time,
             model,
             usage,
-        }: Response,
+        }: ResponseUsage,
     ) {
         if !(self.query.from..self.query.to).contains(&time) {
             return;

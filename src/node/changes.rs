@@ -52,10 +52,11 @@ impl Follower {
         let id = self.due.pop()?;
         self.next_round = Instant::now() + Change::PAUSE;
         match self.reader.visible(node.catalog.get(id.as_str())).next() {
-            Some((transcript, view)) => {
+            Some((transcript, snapshot)) => {
                 self.visible.insert(id);
                 Some(Change::Summary(
-                    node.summary(&transcript, &view, scope.workspace()).into(),
+                    node.summary(&transcript, &snapshot, scope.workspace())
+                        .into(),
                 ))
             }
             None => self.visible.remove(&id).then(|| {

@@ -2,18 +2,18 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use super::{Node, processes::Lookout, titles::TitleFiles};
+use super::{Node, processes::ProcessWatcher, titles::TitleFiles};
 use crate::{ingest::roots::SessionId, support::time::Time};
 
 const TICK: Duration = Duration::from_secs(1);
 
 pub(super) fn start(node: Arc<Node>) {
-    let (mut lookout, mut titles) = (
-        Lookout::new(&node.catalog.roots),
+    let (mut process_watcher, mut titles) = (
+        ProcessWatcher::new(&node.catalog.roots),
         TitleFiles::new(&node.catalog.roots),
     );
-    lookout.look(&node.processes);
-    titles.look(&node.titles);
+    process_watcher.refresh(&node.processes);
+    titles.refresh(&node.titles);
     std::thread::spawn(move || {
         let (catalog, mut seen) = (&node.catalog, 0);
         let mut alarms: HashMap<SessionId, Time> = HashMap::new();
@@ -22,10 +22,10 @@ pub(super) fn start(node: Arc<Node>) {
             std::thread::sleep(TICK);
             let now = Time::now();
             titles
-                .look(&node.titles)
+                .refresh(&node.titles)
                 .iter()
                 .for_each(|session| catalog.journal.touch(session));
-            for session in lookout.look(&node.processes) {
+            for session in process_watcher.refresh(&node.processes) {
                 let top = catalog
                     .get(session.as_str())
                     .filter(|top| top.is_top_level());
@@ -39,17 +39,17 @@ pub(super) fn start(node: Arc<Node>) {
                 let due = alarms
                     .extract_if(|_, at| *at <= now)
                     .filter_map(|(id, _)| catalog.get(id.as_str()));
-                due.for_each(|transcript| catalog.note_change(&transcript));
+                due.for_each(|transcript| catalog.record_change(&transcript));
                 earliest = alarms.values().copied().min();
             }
             let changed;
             (changed, seen) = catalog.journal.since(seen);
             for id in changed {
                 let next = catalog.get(id.as_str()).and_then(|transcript| {
-                    let view = transcript.view()?;
+                    let snapshot = transcript.snapshot()?;
                     // From a tick ago, since the change may have been told before that moment passed.
-                    let told = Time(now.0 - 2 * TICK.as_millis() as i64).max(view.last_entry());
-                    node.activity(&transcript, &view, now)
+                    let told = Time(now.0 - 2 * TICK.as_millis() as i64).max(snapshot.last_entry());
+                    node.activity(&transcript, &snapshot, now)
                         .next_change(told, node.stuck_after)
                 });
                 earliest = earliest.into_iter().chain(next).min();

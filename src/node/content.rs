@@ -19,11 +19,11 @@ use crate::{
         harness::{
             Encoding, {self},
         },
-        jsonl::{Limits, Source, text_start},
-        roots::{Location, Opened, Refusal, Stamp},
+        jsonl::{Limits, ReadAt, text_start},
+        roots::{FileStat, Location, OpenError, OpenFile},
     },
     support::{
-        json::{mend_surrogates, to_text},
+        json::{decode_lossy, repair_surrogates},
         time::Time,
     },
 };
@@ -37,7 +37,7 @@ const ALWAYS_UNPACKED: u64 = 1 << 30;
 const WRITTEN_WITHIN_MS: i64 = 2000;
 
 pub(super) struct Content {
-    pub stamp: Stamp,
+    pub stat: FileStat,
     /// Each but the last is followed by a newline, if it has none.
     earlier: Vec<Run>,
     /// It is read as far as it goes, since it may have grown.
@@ -50,20 +50,20 @@ struct Run {
     lacks_newline: bool,
 }
 
-impl From<Opened> for Content {
-    fn from(Opened { file, stamp }: Opened) -> Self {
-        Self::of(file.into(), stamp)
+impl From<OpenFile> for Content {
+    fn from(OpenFile { file, stat }: OpenFile) -> Self {
+        Self::of(file.into(), stat)
     }
 }
 
 impl Content {
-    fn of(file: Arc<File>, stamp: Stamp) -> Self {
+    fn of(file: Arc<File>, stat: FileStat) -> Self {
         Self {
-            stamp,
+            stat,
             earlier: Vec::new(),
             last: Run {
                 file,
-                text: 0..stamp.len,
+                text: 0..stat.len,
                 lacks_newline: false,
             },
         }
@@ -75,20 +75,20 @@ impl Content {
             self.last.file.fill(&mut end, self.last.text.end - 1)?;
         }
         self.last.lacks_newline = end != *b"\n";
-        next.last.text.start = text_start(&*next.last.file, next.stamp.len)?;
-        let stamp = self.stamp.then(next.stamp);
-        let stamp =
-            stamp.with_len(stamp.len + u64::from(self.last.lacks_newline) - next.last.text.start);
+        next.last.text.start = text_start(&*next.last.file, next.stat.len)?;
+        let stat = self.stat.then(next.stat);
+        let stat =
+            stat.with_len(stat.len + u64::from(self.last.lacks_newline) - next.last.text.start);
         self.earlier.push(self.last);
         Ok(Self {
-            stamp,
+            stat,
             earlier: self.earlier,
             last: next.last,
         })
     }
 }
 
-impl Source for Content {
+impl ReadAt for Content {
     fn fill(&self, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
         for Run {
             file,
@@ -128,7 +128,7 @@ struct Kept {
 type Slot = Arc<Mutex<Option<Unpacked>>>;
 
 struct Unpacked {
-    stamp: Stamp,
+    stat: FileStat,
     settled: bool,
     file: Arc<File>,
 }
@@ -141,11 +141,11 @@ impl Unpacker {
         }
     }
 
-    pub fn open(&self, files: &[Location]) -> Result<Content, Refusal> {
+    pub fn open(&self, files: &[Location]) -> Result<Content, OpenError> {
         let mut each = files.iter().map(|file| self.open_one(file));
-        let first = each.next().unwrap_or(Err(Refusal::Missing))?;
+        let first = each.next().unwrap_or(Err(OpenError::Missing))?;
         each.try_fold(first, |content, next| {
-            content.then(next?).map_err(Refusal::Unreadable)
+            content.then(next?).map_err(OpenError::Unreadable)
         })
     }
 
@@ -157,7 +157,7 @@ impl Unpacker {
 
     /// `None` until it has a whole one. A compressed file is unpacked only that far.
     pub fn first_line(&self, file: &Location) -> Option<String> {
-        let harness = harness::of(file.root());
+        let harness = harness::for_root(file.root());
         let opened = file.open().ok()?;
         let text: Box<dyn Read> = match harness.segment(file).encoding {
             Encoding::Lines => Box::new(opened.file),
@@ -171,25 +171,27 @@ impl Unpacker {
         loop {
             line.clear();
             let read = text.read_until(b'\n', &mut line);
-            let said = to_text(&line);
+            let said = decode_lossy(&line);
             let said = said.trim_start_matches('\u{feff}').trim();
             match read {
                 // Damage that is not being written must still be listed.
-                Err(_) => return (!is_being_written(&opened.stamp)).then(String::new),
+                Err(_) => return (!is_being_written(&opened.stat)).then(String::new),
                 Ok(0) => return None,
                 Ok(_) if said.is_empty() => {}
                 Ok(_) => {
                     let is_whole = line.ends_with(b"\n")
                         || harness.is_record(said, false)
-                        || !is_being_written(&opened.stamp);
-                    return is_whole.then(|| mend_surrogates(said.into()).into_owned());
+                        || !is_being_written(&opened.stat);
+                    return is_whole.then(|| repair_surrogates(said.into()).into_owned());
                 }
             }
         }
     }
 
-    fn open_one(&self, location: &Location) -> Result<Content, Refusal> {
-        let encoding = harness::of(location.root()).segment(location).encoding;
+    fn open_one(&self, location: &Location) -> Result<Content, OpenError> {
+        let encoding = harness::for_root(location.root())
+            .segment(location)
+            .encoding;
         if encoding == Encoding::Lines {
             return Ok(location.open()?.into());
         }
@@ -199,23 +201,23 @@ impl Unpacker {
         let (now, opened) = (Time::now(), location.open()?);
         let unpacked = match last.take() {
             Some(before)
-                if before.settled && before.stamp.with_len(opened.stamp.len) == opened.stamp =>
+                if before.settled && before.stat.with_len(opened.stat.len) == opened.stat =>
             {
                 before
             }
             before => match self.unpack(location, &opened, encoding) {
                 Ok((file, len)) => Unpacked {
-                    stamp: opened.stamp.with_len(len),
-                    settled: opened.stamp.is_settled(now),
+                    stat: opened.stat.with_len(len),
+                    settled: opened.stat.is_settled(now),
                     file: file.into(),
                 },
                 Err(cause) => before
-                    .filter(|_| is_being_written(&opened.stamp))
-                    .ok_or(Refusal::Unreadable(cause))?,
+                    .filter(|_| is_being_written(&opened.stat))
+                    .ok_or(OpenError::Unreadable(cause))?,
             },
         };
-        let Unpacked { file, stamp, .. } = last.insert(unpacked);
-        Ok(Content::of(file.clone(), *stamp))
+        let Unpacked { file, stat, .. } = last.insert(unpacked);
+        Ok(Content::of(file.clone(), *stat))
     }
 
     fn slot(&self, path: &Path) -> Slot {
@@ -239,7 +241,7 @@ impl Unpacker {
     fn unpack(
         &self,
         location: &Location,
-        opened: &Opened,
+        opened: &OpenFile,
         encoding: Encoding,
     ) -> io::Result<(File, u64)> {
         let mut file = tempfile::tempfile_in(&self.folder)?;
@@ -253,14 +255,14 @@ impl Unpacker {
     }
 }
 
-fn is_being_written(stamp: &Stamp) -> bool {
-    (Time::now().0 - stamp.modified().0).abs() < WRITTEN_WITHIN_MS
+fn is_being_written(stat: &FileStat) -> bool {
+    (Time::now().0 - stat.modified().0).abs() < WRITTEN_WITHIN_MS
 }
 
 /// What can be saved of a damaged file is followed by a line that says why, which reads as damage.
-fn decompress(opened: &Opened, out: &mut File) -> io::Result<()> {
+fn decompress(opened: &OpenFile, out: &mut File) -> io::Result<()> {
     let limit = opened
-        .stamp
+        .stat
         .len
         .saturating_mul(GREATEST_RATIO)
         .max(ALWAYS_UNPACKED);
@@ -278,7 +280,7 @@ fn decompress(opened: &Opened, out: &mut File) -> io::Result<()> {
             }
             Ok(0) => return Ok(()),
             Ok(len) => out.write_all(&buffer[..len])?,
-            Err(cause) if cause.raw_os_error().is_some() || is_being_written(&opened.stamp) => {
+            Err(cause) if cause.raw_os_error().is_some() || is_being_written(&opened.stat) => {
                 return Err(cause);
             }
             Err(cause) => {
@@ -288,11 +290,13 @@ fn decompress(opened: &Opened, out: &mut File) -> io::Result<()> {
     }
 }
 
-fn document_lines(location: &Location, opened: &Opened) -> io::Result<String> {
+fn document_lines(location: &Location, opened: &OpenFile) -> io::Result<String> {
     let text = opened.text(Limits::default().record as u64)?;
-    match harness::of(location.root()).document_lines(&mend_surrogates(text.as_str().into())) {
+    match harness::for_root(location.root())
+        .document_lines(&repair_surrogates(text.as_str().into()))
+    {
         Some(lines) => Ok(lines),
-        None if is_being_written(&opened.stamp) => Err(io::Error::other("it is being rewritten")),
+        None if is_being_written(&opened.stat) => Err(io::Error::other("it is being rewritten")),
         // As one line, from which whole messages are saved.
         None => Ok(text.replace(['\r', '\n'], " ") + "\n"),
     }

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::Node;
 use crate::{
-    ingest::roots::{Refusal, Root},
+    ingest::roots::{OpenError, Root},
     support::error::Result,
 };
 
@@ -52,7 +52,7 @@ pub(crate) struct VersionReport {
 
 impl Node {
     pub async fn diagnose(self: Arc<Self>) -> Result<Diagnosis> {
-        self.catalog.first_pass_over().await;
+        self.catalog.wait_for_first_pass().await;
         let reports = move || {
             self.catalog
                 .roots
@@ -74,8 +74,8 @@ impl Node {
                 .contains::<std::path::Path>(folder)
         };
         let watching = match root.top().children() {
-            Err(Refusal::Missing) => Watching::Missing,
-            Err(Refusal::Unreadable(_)) => Watching::Unreadable,
+            Err(OpenError::Missing) => Watching::Missing,
+            Err(OpenError::Unreadable(_)) => Watching::Unreadable,
             Ok(_) if is_watched(root.path()) => Watching::Watched,
             Ok(_) => Watching::Polled,
         };
@@ -103,18 +103,18 @@ impl Node {
             if watching == Watching::Watched && !self.catalog.watched.lock().contains(folder) {
                 report.watching = Watching::PartlyWatched;
             }
-            let Some(view) = transcript.view().filter(|_| !location.is_unreadable()) else {
+            let Some(snapshot) = transcript.snapshot().filter(|_| !location.is_unreadable()) else {
                 report.unreadable += 1;
                 continue;
             };
-            let gist = &view.head.gist;
+            let facts = &snapshot.header.facts;
             let version = report
                 .versions
-                .entry(as_name(gist.version.as_deref().unwrap_or("unrecorded")))
+                .entry(as_name(facts.version.as_deref().unwrap_or("unrecorded")))
                 .or_default();
             version.transcripts += 1;
-            version.damaged += gist.damaged;
-            gist.unknown.iter().for_each(|(name, count)| {
+            version.damaged += facts.damaged;
+            facts.unknown.iter().for_each(|(name, count)| {
                 *version.unknown.entry(as_name(name)).or_default() += count
             });
         }

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// How often a file that is rewritten under its reader is read again.
-pub(super) const ATTEMPTS: usize = 3;
+pub(super) const MAX_READ_ATTEMPTS: usize = 3;
 
 pub(super) fn was_rewritten(cause: &io::Error) -> bool {
     cause.kind() == io::ErrorKind::UnexpectedEof

@@ -6,7 +6,7 @@ use super::{Node, errors::cannot_read, scope::Scope};
 use crate::{
     ingest::{
         harness::Side,
-        roots::{Location, Refusal, Role},
+        roots::{Location, OpenError, PathRole},
     },
     model::{ENTRY_LIMIT, Memories, Memory, PAGE_LIMIT},
     support::error::Result,
@@ -18,7 +18,7 @@ pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {
         for file in present(&folder, folder.children())?
             .into_iter()
             .flatten()
-            .filter(|file| file.role() == Role::SideFile)
+            .filter(|file| file.role() == PathRole::SideFile)
         {
             let Some(opened) = present(&file, file.open())? else {
                 continue;
@@ -32,8 +32,8 @@ pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {
                 content: opened
                     .text(limit)
                     .map_err(|cause| cannot_read(&file, &cause))?,
-                updated: opened.stamp.modified(),
-                cut: Some(opened.stamp.len).filter(|len| *len > limit),
+                updated: opened.stat.modified(),
+                cut: Some(opened.stat.len).filter(|len| *len > limit),
             };
             match room
                 .checked_sub(serde_json::to_vec(&memory).map_or(usize::MAX, |json| json.len() + 1))
@@ -56,9 +56,9 @@ pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {
 fn folders(node: &Node, scope: &Scope) -> Vec<Location> {
     let mut all_admitted: HashMap<Location, bool> = HashMap::new();
     for transcript in node.catalog.all() {
-        let says_nothing = transcript
-            .view()
-            .is_some_and(|view| view.head.gist.cwd.is_none() && view.head.gist.total == 0);
+        let says_nothing = transcript.snapshot().is_some_and(|snapshot| {
+            snapshot.header.facts.cwd.is_none() && snapshot.header.facts.total == 0
+        });
         if let Some(folder) = transcript
             .harness
             .beside(&transcript.location(), &transcript.identity, Side::Notes)
@@ -75,9 +75,9 @@ fn folders(node: &Node, scope: &Scope) -> Vec<Location> {
     folders
 }
 
-fn present<T>(place: &Location, outcome: Result<T, Refusal>) -> Result<Option<T>> {
+fn present<T>(place: &Location, outcome: Result<T, OpenError>) -> Result<Option<T>> {
     match outcome {
-        Err(Refusal::Unreadable(cause)) => Err(cannot_read(place, &cause)),
+        Err(OpenError::Unreadable(cause)) => Err(cannot_read(place, &cause)),
         outcome => Ok(outcome.ok()),
     }
 }

@@ -26,12 +26,12 @@ use catalog::Catalog;
 pub(crate) use catalog::Progress;
 use content::{Content, Unpacker};
 pub(crate) use diagnosis::{Diagnosis, Watching};
-use errors::{ATTEMPTS, being_rewritten};
+use errors::{MAX_READ_ATTEMPTS, being_rewritten};
 use feed::Feed;
 use parking_lot::Mutex;
 use processes::Processes;
 use raw_tail::RawTails;
-pub(crate) use raw_tail::{Extent, TailHead};
+pub(crate) use raw_tail::{TailHead, TailLimits};
 pub(crate) use reader::LocalReader;
 use registered_files::RegisteredFiles;
 pub(crate) use registrations::{HarnessSession, Registration, Registrations, Status};
@@ -47,9 +47,9 @@ use crate::{
         index::Checkpoints,
         roots::{Location, Root},
     },
-    model::Streamed,
+    model::StreamedBody,
     store::{
-        audit::{Audit, Note},
+        audit::{Audit, AuditDetails},
         data_dir::DataDir,
         db::Db,
     },
@@ -128,7 +128,7 @@ impl Node {
     }
 
     pub async fn save_indexes(&self) {
-        self.catalog.tidy_all(true).await;
+        self.catalog.maintain_all(true).await;
     }
 
     pub fn read_everything(self: &Arc<Self>) -> LocalReader {
@@ -190,9 +190,9 @@ impl Node {
     pub async fn raw_tail(
         self: &Arc<Self>,
         work_item: WorkRef,
-        extent: Extent,
-        note: &Note,
-    ) -> Result<Streamed> {
+        extent: TailLimits,
+        note: &AuditDetails,
+    ) -> Result<StreamedBody> {
         let (_, session) = self.registrations.resolve(&work_item)?;
         note.session(&session.harness_session_id);
         let open = move |node: &Self| {
@@ -214,11 +214,11 @@ impl Node {
     async fn tail_of(
         self: &Arc<Self>,
         open: impl Fn(&Self) -> Result<(TailHead, Location, Content)> + Send + 'static,
-        extent: Extent,
-    ) -> Result<Streamed> {
+        extent: TailLimits,
+    ) -> Result<StreamedBody> {
         let node = self.clone();
         tokio::task::spawn_blocking(move || {
-            for _ in 0..ATTEMPTS {
+            for _ in 0..MAX_READ_ATTEMPTS {
                 let (head, location, opened) = open(&node)?;
                 if let Some(tail) = node.raw_tails.begin(head, &location, opened, extent)? {
                     return Ok(tail.into());

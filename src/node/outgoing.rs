@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use super::{LocalReader, catalog::Transcript};
 use crate::{
-    ingest::index::Mark,
+    ingest::index::Fingerprint,
     model::no_such_transcript,
-    store::archive::{Card, Lens, Part, Removal, Stored},
+    store::archive::{Card, KeptFilter, Part, Removal, Stored},
     support::{error::Result, time::Time},
 };
 
 impl LocalReader {
     /// Once the first pass is over: the ids in scope, the latest activity last, and where to follow changes from.
     pub async fn everything(&self) -> (Vec<String>, u64) {
-        self.node.catalog.first_pass_over().await;
+        self.node.catalog.wait_for_first_pass().await;
         let seen = self.node.catalog.journal.latest();
         (self.in_order(self.node.catalog.all()), seen)
     }
@@ -37,9 +37,9 @@ impl LocalReader {
     }
 
     fn in_order(&self, transcripts: Vec<Arc<Transcript>>) -> Vec<String> {
-        let dated = self
-            .visible(transcripts)
-            .map(|(transcript, view)| (view.head.gist.updated, transcript.id().to_string()));
+        let dated = self.visible(transcripts).map(|(transcript, snapshot)| {
+            (snapshot.header.facts.updated, transcript.id().to_string())
+        });
         let mut dated: Vec<_> = dated.collect();
         dated.sort_unstable();
         dated.into_iter().map(|(_, id)| id).collect()
@@ -60,7 +60,7 @@ impl LocalReader {
         let known = stored
             .editions
             .iter()
-            .map(|edition| (edition.total, Mark::from_text(&edition.mark)))
+            .map(|edition| (edition.total, Fingerprint::from_text(&edition.mark)))
             .collect();
         let mut news = node.catalog.news(&transcript, known, room).await?;
         if stored.removed.is_some() {
@@ -70,14 +70,14 @@ impl LocalReader {
             news = node.catalog.news(&transcript, Vec::new(), room).await?;
         }
         // It may just have been rewritten as another workspace's.
-        let (transcript, view) = self
+        let (transcript, snapshot) = self
             .visible([transcript])
             .next()
             .ok_or_else(no_such_transcript)?;
         let edition = news.edition.map(|index| &stored.editions[index]);
         let card = Card {
-            summary: node.summary(&transcript, &view, None),
-            activity: node.activity(&transcript, &view, Time::now()),
+            summary: node.summary(&transcript, &snapshot, None),
+            activity: node.activity(&transcript, &snapshot, Time::now()),
             top: transcript.identity.top.to_string(),
             top_cwd: node.top_cwd(&transcript),
             links: news.links,
@@ -94,7 +94,7 @@ impl LocalReader {
     }
 }
 
-impl Lens for LocalReader {
+impl KeptFilter for LocalReader {
     fn has_file(&self, id: &str) -> bool {
         self.node.catalog.get(id).is_some()
     }

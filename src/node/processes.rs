@@ -13,7 +13,7 @@ use crate::{
         harness::{
             LiveStatus, {self},
         },
-        roots::{Location, Refusal, Root, SessionId, Stamp},
+        roots::{FileStat, Location, OpenError, Root, SessionId},
     },
     model::Process,
     support::time::Time,
@@ -22,23 +22,23 @@ use crate::{
 const STATUS_FILE_LIMIT: u64 = 1 << 20;
 
 #[derive(Clone, PartialEq)]
-pub(super) enum Sighting {
+pub(super) enum ProcessObservation {
     Running(Process),
     /// When that was noticed.
     Gone(Time),
 }
 
 #[derive(Default)]
-pub(super) struct Processes(RwLock<HashMap<SessionId, Sighting>>);
+pub(super) struct Processes(RwLock<HashMap<SessionId, ProcessObservation>>);
 
 impl Processes {
-    pub fn of(&self, session: &SessionId) -> Option<Sighting> {
+    pub fn of(&self, session: &SessionId) -> Option<ProcessObservation> {
         self.0.read().get(session).cloned()
     }
 }
 
 /// Reads the status files, and remembers them between looks.
-pub(super) struct Lookout {
+pub(super) struct ProcessWatcher {
     folders: Vec<Root>,
     files: HashMap<Location, StatusFile>,
     /// Those that a file spoke for at the last look.
@@ -47,17 +47,17 @@ pub(super) struct Lookout {
 
 struct StatusFile {
     /// `None` if it must be read again whatever its stamp.
-    stamp: Option<Stamp>,
+    stat: Option<FileStat>,
     status: LiveStatus,
     /// `None` where this machine cannot tell.
     alive: Option<bool>,
 }
 
-impl Lookout {
+impl ProcessWatcher {
     pub fn new(roots: &[Root]) -> Self {
         let folders = roots
             .iter()
-            .filter_map(|root| harness::of(root).status_root(root))
+            .filter_map(|root| harness::for_root(root).status_root(root))
             .collect();
         Self {
             folders,
@@ -67,7 +67,7 @@ impl Lookout {
     }
 
     /// Gives the sessions whose sightings changed.
-    pub fn look(&mut self, processes: &Processes) -> Vec<SessionId> {
+    pub fn refresh(&mut self, processes: &Processes) -> Vec<SessionId> {
         self.read_files();
         let before = std::mem::take(&mut self.named);
         let mut running: HashMap<&SessionId, Option<&Process>> =
@@ -84,12 +84,12 @@ impl Lookout {
         }
         let (mut known, mut changed) = (processes.0.write(), Vec::new());
         for (session, process) in running {
-            let sighting = match (process, known.get(session)) {
-                (Some(process), _) => Sighting::Running(process.clone()),
-                (None, Some(Sighting::Gone(_))) => continue,
-                (None, _) => Sighting::Gone(Time::now()),
+            let observation = match (process, known.get(session)) {
+                (Some(process), _) => ProcessObservation::Running(process.clone()),
+                (None, Some(ProcessObservation::Gone(_))) => continue,
+                (None, _) => ProcessObservation::Gone(Time::now()),
             };
-            if known.insert(session.clone(), sighting.clone()) != Some(sighting) {
+            if known.insert(session.clone(), observation.clone()) != Some(observation) {
                 changed.push(session.clone());
             }
         }
@@ -101,8 +101,8 @@ impl Lookout {
         for folder in &self.folders {
             let places = match folder.top().children() {
                 Ok(places) => places,
-                Err(Refusal::Missing) => continue,
-                Err(Refusal::Unreadable(_)) => before
+                Err(OpenError::Missing) => continue,
+                Err(OpenError::Unreadable(_)) => before
                     .keys()
                     .filter(|place| place.root() == folder)
                     .cloned()
@@ -118,18 +118,18 @@ impl Lookout {
 }
 
 fn read(place: &Location, known: Option<StatusFile>) -> Option<StatusFile> {
-    let stamp = place.stamp().filter(|stamp| stamp.is_settled(Time::now()));
+    let stat = place.stat().filter(|stat| stat.is_settled(Time::now()));
     let mut file = match known {
-        Some(known) if stamp.is_some() && known.stamp == stamp => known,
+        Some(known) if stat.is_some() && known.stat == stat => known,
         known => {
             let text = place
                 .open()
                 .ok()
                 .and_then(|opened| opened.text(STATUS_FILE_LIMIT).ok());
-            let status = text.and_then(|text| harness::of(place.root()).live_status(&text));
+            let status = text.and_then(|text| harness::for_root(place.root()).live_status(&text));
             // One that is half written still says what it said.
             let fresh = status.map(|status| StatusFile {
-                stamp,
+                stat,
                 status,
                 alive: None,
             });

@@ -7,8 +7,8 @@ use futures_util::{StreamExt, stream::BoxStream};
 use tokio::time::Instant;
 
 use super::{
-    Extent, Node, TailHead,
-    catalog::{Transcript, View},
+    Node, TailHead, TailLimits,
+    catalog::{IndexSnapshot, Transcript},
     changes,
     errors::cannot_read,
     feed::Feed,
@@ -21,12 +21,12 @@ use crate::{
         harness::{
             CLAUDE_CODE, {self},
         },
-        roots::Refusal,
+        roots::OpenError,
     },
     model::{
-        Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, Reader,
-        SearchQuery, State, Streamed, Summary, Tally, Target, UsageQuery, UsageReport, Window,
-        is_among, no_such_transcript, until_news,
+        Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, PageQuery,
+        Reader, SearchQuery, State, StreamedBody, Summary, Target, UsageAggregator, UsageQuery,
+        UsageReport, matches_filters, no_such_transcript, wait_for_updates,
     },
     support::error::{Code, Result},
 };
@@ -49,11 +49,12 @@ impl LocalReader {
     pub(super) fn visible(
         &self,
         transcripts: impl IntoIterator<Item = Arc<Transcript>>,
-    ) -> impl Iterator<Item = (Arc<Transcript>, Arc<View>)> {
+    ) -> impl Iterator<Item = (Arc<Transcript>, Arc<IndexSnapshot>)> {
         let admitted = transcripts
             .into_iter()
             .filter(|transcript| self.scope.admits(&self.node, transcript));
-        admitted.filter_map(|transcript| transcript.view().map(|view| (transcript, view)))
+        admitted
+            .filter_map(|transcript| transcript.snapshot().map(|snapshot| (transcript, snapshot)))
     }
 
     /// The scope is checked before an error is told, since that names the file.
@@ -76,26 +77,26 @@ impl LocalReader {
     }
 
     async fn latest(&self) -> Option<Arc<Transcript>> {
-        self.node.catalog.first_pass_over().await;
+        self.node.catalog.wait_for_first_pass().await;
         let candidates = self
             .visible(self.node.catalog.all())
             .filter(|(transcript, _)| transcript.is_top_level());
         candidates
-            .min_by_key(|(transcript, view)| self.place(transcript, view))
+            .min_by_key(|(transcript, snapshot)| self.place(transcript, snapshot))
             .map(|(transcript, _)| transcript)
     }
 
-    fn place(&self, transcript: &Transcript, view: &View) -> ListCursor {
+    fn place(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> ListCursor {
         ListCursor::new(
-            view.head.gist.updated,
+            snapshot.header.facts.updated,
             transcript.id().as_str(),
             self.scope.workspace(),
         )
     }
 
     fn state(&self, transcript: &Transcript) -> State {
-        transcript.view().map_or(State::Ended, |view| {
-            self.node.verdict(transcript, &view).state
+        transcript.snapshot().map_or(State::Ended, |snapshot| {
+            self.node.derive_state(transcript, &snapshot).state
         })
     }
 
@@ -106,20 +107,20 @@ impl LocalReader {
         };
         Page::empty(
             runtime.unwrap_or(CLAUDE_CODE),
-            runtime.is_none_or(|runtime| harness::reading(runtime).is_some()),
+            runtime.is_none_or(|runtime| harness::for_runtime(runtime).is_some()),
         )
     }
 
-    async fn transcript_page(&self, id: &str, window: &Window) -> Result<Page> {
-        let transcript = match self.node.catalog.get(id).filter(|_| window.following) {
+    async fn transcript_page(&self, id: &str, page_query: &PageQuery) -> Result<Page> {
+        let transcript = match self.node.catalog.get(id).filter(|_| page_query.following) {
             Some(known) => known,
             None => self.find(id).await?,
         };
-        let wake = window.waits().then(|| transcript.wake.subscribe());
-        let read = |window: Window| {
+        let wake = page_query.waits().then(|| transcript.wake.subscribe());
+        let read = |page_query: PageQuery| {
             let transcript = &transcript;
             async move {
-                let page = self.node.catalog.page(transcript, &window).await;
+                let page = self.node.catalog.page(transcript, &page_query).await;
                 // Checked each time: a rewritten file, or a replaced registration, may have left the scope.
                 if !self.scope.admits(&self.node, transcript) {
                     return Err(no_such_transcript());
@@ -127,16 +128,16 @@ impl LocalReader {
                 Ok(page?.finish(transcript.runtime(), self.state(transcript) != State::Ended))
             }
         };
-        until_news(window, wake, read).await
+        wait_for_updates(page_query, wake, read).await
     }
 
-    async fn feed_page(&self, feed: &Arc<Feed>, window: &Window) -> Result<Page> {
-        let wake = window.waits().then(|| feed.follow());
-        if !window.following {
-            feed.look().await?;
+    async fn feed_page(&self, feed: &Arc<Feed>, page_query: &PageQuery) -> Result<Page> {
+        let wake = page_query.waits().then(|| feed.follow());
+        if !page_query.following {
+            feed.refresh().await?;
         }
-        let read = |window: Window| async move {
-            let page = feed.page(&window).await?;
+        let read = |page_query: PageQuery| async move {
+            let page = feed.page(&page_query).await?;
             let recent = feed.recent();
             let Some((current, others)) = recent.split_first() else {
                 return Ok(page.finish(&self.empty_page().runtime, feed.is_empty()));
@@ -147,7 +148,7 @@ impl LocalReader {
                     .any(|other| self.state(other) == State::Working);
             Ok(page.finish(current.runtime(), live))
         };
-        until_news(window, wake, read).await
+        wait_for_updates(page_query, wake, read).await
     }
 }
 
@@ -169,22 +170,24 @@ impl Reader for LocalReader {
         });
         let mut found: Vec<_> = self
             .visible(candidates)
-            .filter(|(_, view)| {
-                is_among(
+            .filter(|(_, snapshot)| {
+                matches_filters(
                     None,
                     query.cwd.as_deref(),
                     "",
-                    view.head.gist.cwd.as_deref(),
+                    snapshot.header.facts.cwd.as_deref(),
                 )
             })
-            .map(|(transcript, view)| (self.place(&transcript, &view), transcript, view))
+            .map(|(transcript, snapshot)| {
+                (self.place(&transcript, &snapshot), transcript, snapshot)
+            })
             .filter(|(place, ..)| query.after.as_ref().is_none_or(|after| place > after))
             .collect();
         found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let mut found = found.iter().filter(|(_, transcript, view)| {
+        let mut found = found.iter().filter(|(_, transcript, snapshot)| {
             query
                 .state
-                .is_none_or(|state| state == self.node.verdict(transcript, view).state)
+                .is_none_or(|state| state == self.node.derive_state(transcript, snapshot).state)
         });
         let shown: Vec<_> = found.by_ref().take(query.limit).collect();
         Ok(Listing {
@@ -194,8 +197,9 @@ impl Reader for LocalReader {
                 .map(|(place, ..)| place.to_string()),
             transcripts: shown
                 .iter()
-                .map(|(_, transcript, view)| {
-                    self.node.summary(transcript, view, self.scope.workspace())
+                .map(|(_, transcript, snapshot)| {
+                    self.node
+                        .summary(transcript, snapshot, self.scope.workspace())
                 })
                 .collect(),
             indexing,
@@ -205,23 +209,23 @@ impl Reader for LocalReader {
 
     async fn summary(&self, id: &str) -> Result<Summary> {
         let transcript = self.find(id).await?;
-        let view = transcript.view().ok_or_else(no_such_transcript)?;
+        let snapshot = transcript.snapshot().ok_or_else(no_such_transcript)?;
         Ok(self
             .node
-            .summary(&transcript, &view, self.scope.workspace()))
+            .summary(&transcript, &snapshot, self.scope.workspace()))
     }
 
-    async fn page(&self, target: &Target, window: &Window) -> Result<Page> {
+    async fn page(&self, target: &Target, page_query: &PageQuery) -> Result<Page> {
         match (target, &self.scope) {
             (Target::Transcript(id) | Target::Session(id), _) => {
-                self.transcript_page(id, window).await
+                self.transcript_page(id, page_query).await
             }
             _ if !self.empty_page().supported => Ok(self.empty_page()),
-            (Target::Feed, Scope::Workspace(feed)) => self.feed_page(feed, window).await,
+            (Target::Feed, Scope::Workspace(feed)) => self.feed_page(feed, page_query).await,
             (Target::Feed, _) => Err(Code::NotFound.with("Only a workspace has a feed.")),
             (Target::Latest, _) => {
                 let (journal, deadline) =
-                    (&self.node.catalog.journal, Instant::now() + window.wait);
+                    (&self.node.catalog.journal, Instant::now() + page_query.wait);
                 loop {
                     let seen = journal.latest();
                     if let Some(latest) = self.latest().await {
@@ -229,14 +233,14 @@ impl Reader for LocalReader {
                         return self
                             .transcript_page(
                                 latest.id().as_str(),
-                                &Window {
+                                &PageQuery {
                                     wait,
-                                    ..window.clone()
+                                    ..page_query.clone()
                                 },
                             )
                             .await;
                     }
-                    if !window.waits()
+                    if !page_query.waits()
                         || tokio::time::timeout_at(deadline, journal.passes(seen))
                             .await
                             .is_err()
@@ -259,15 +263,15 @@ impl Reader for LocalReader {
             .await
     }
 
-    async fn records(&self, id: &str, tail: u64) -> Result<Streamed> {
+    async fn records(&self, id: &str, tail: u64) -> Result<StreamedBody> {
         let transcript = self.find(id).await?;
         let open = move |node: &Node| {
             let location = transcript.location();
             let opened =
                 node.catalog.unpacker.open(&transcript.files()).map_err(
                     |refusal| match refusal {
-                        Refusal::Missing => no_such_transcript(),
-                        Refusal::Unreadable(cause) => cannot_read(&location, &cause),
+                        OpenError::Missing => no_such_transcript(),
+                        OpenError::Unreadable(cause) => cannot_read(&location, &cause),
                     },
                 )?;
             Ok((
@@ -284,7 +288,7 @@ impl Reader for LocalReader {
         self.node
             .tail_of(
                 open,
-                Extent {
+                TailLimits {
                     records: tail,
                     bytes: None,
                 },
@@ -301,28 +305,32 @@ impl Reader for LocalReader {
     }
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
-        let (catalog, mut tally) = (&self.node.catalog, Tally::new(query));
+        let (catalog, mut tally) = (&self.node.catalog, UsageAggregator::new(query));
         let (indexing, mut found): (_, Vec<_>) =
             (catalog.is_indexing(), self.visible(catalog.all()).collect());
-        found.retain(|(transcript, view)| {
+        found.retain(|(transcript, snapshot)| {
             // Tokens may be recorded some time after the last entry.
-            view.last_entry().max(view.head.stamp.modified()) >= query.from
-                && query.covers(transcript.runtime(), view.head.gist.cwd.as_deref())
+            snapshot.last_entry().max(snapshot.header.stat.modified()) >= query.from
+                && query.matches(transcript.runtime(), snapshot.header.facts.cwd.as_deref())
         });
-        found.sort_by_key(|(transcript, view)| {
+        found.sort_by_key(|(transcript, snapshot)| {
             (
-                view.head.gist.started,
-                view.head.gist.updated,
+                snapshot.header.facts.started,
+                snapshot.header.facts.updated,
                 transcript.id().clone(),
             )
         });
-        for (transcript, view) in found {
+        for (transcript, snapshot) in found {
             let responses = match catalog.responses(&transcript).await {
                 Err(error) if error.code == Code::NotFound => continue,
                 responses => responses?,
             };
             responses.into_iter().for_each(|each| {
-                tally.add(transcript.runtime(), view.head.gist.cwd.as_deref(), each)
+                tally.add(
+                    transcript.runtime(),
+                    snapshot.header.facts.cwd.as_deref(),
+                    each,
+                )
             });
         }
         Ok(UsageReport {
@@ -333,7 +341,7 @@ impl Reader for LocalReader {
     }
 
     async fn memories(&self) -> Result<Memories> {
-        self.node.catalog.first_pass_over().await;
+        self.node.catalog.wait_for_first_pass().await;
         let Self { node, scope } = self.clone();
         tokio::task::spawn_blocking(move || memories::read(&node, &scope)).await?
     }

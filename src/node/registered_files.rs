@@ -10,7 +10,7 @@ use crate::{
         harness::{
             Harness, {self},
         },
-        roots::{Location, Refusal, Root, SessionId},
+        roots::{Location, OpenError, Root, SessionId},
     },
     support::error::{Code, Result},
 };
@@ -56,7 +56,7 @@ impl RegisteredFiles {
                     return Ok((location, opened.into()));
                 }
                 // Some other project's unreadable folder says nothing about this session.
-                Err(Refusal::Unreadable(cause)) if is_expected => {
+                Err(OpenError::Unreadable(cause)) if is_expected => {
                     unreadable.get_or_insert(cannot_read(&location, &cause));
                 }
                 Err(_) => {}
@@ -104,7 +104,7 @@ fn not_there(place: &str) -> crate::support::error::Error {
 
 /// The stored id is checked again here, before the disk is touched.
 fn readable(session: &HarnessSession) -> Result<(&'static dyn Harness, SessionId)> {
-    let harness = harness::runtime_named(&session.harness).and_then(harness::reading);
+    let harness = harness::canonical_runtime(&session.harness).and_then(harness::for_runtime);
     let refusal = || {
         Code::NotFound
             .with("Cursor keeps its chats in an undocumented store, which loggia does not read.")

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{
     Node,
-    catalog::{Transcript, View},
+    catalog::{IndexSnapshot, Transcript},
     feed::Feed,
 };
-use crate::{model::is_among, store::archive::Card};
+use crate::{model::matches_filters, store::archive::Card};
 
 /// The transcripts that make a workspace.
 #[derive(Clone, Debug)]
@@ -21,12 +21,12 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    pub(super) fn holds(&self, runtime: &str, view: &View) -> bool {
-        is_among(
+    pub(super) fn holds(&self, runtime: &str, snapshot: &IndexSnapshot) -> bool {
+        matches_filters(
             self.runtime.as_deref(),
             self.cwd.as_deref(),
             runtime,
-            view.head.gist.cwd.as_deref(),
+            snapshot.header.facts.cwd.as_deref(),
         )
     }
 }
@@ -76,15 +76,19 @@ impl Scope {
         cwd: impl Fn() -> Option<String>,
     ) -> bool {
         match (self, self.selection()) {
-            (_, Some(only)) => is_among(
+            (_, Some(only)) => matches_filters(
                 only.runtime.as_deref(),
                 only.cwd.as_deref(),
                 runtime,
                 cwd().as_deref(),
             ),
-            (Self::Registered, _) => ids
-                .iter()
-                .any(|id| !node.registrations.ties(runtime, id).work_items.is_empty()),
+            (Self::Registered, _) => ids.iter().any(|id| {
+                !node
+                    .registrations
+                    .for_session(runtime, id)
+                    .work_items
+                    .is_empty()
+            }),
             _ => true,
         }
     }
@@ -106,10 +110,10 @@ impl Scope {
 impl Node {
     /// Where its top-level session started.
     pub(super) fn top_cwd(&self, transcript: &Transcript) -> Option<String> {
-        let view = self
+        let snapshot = self
             .catalog
             .get(transcript.identity.top.as_str())
-            .map_or_else(|| transcript.view(), |top| top.view());
-        view?.head.gist.cwd.clone()
+            .map_or_else(|| transcript.snapshot(), |top| top.snapshot());
+        snapshot?.header.facts.cwd.clone()
     }
 }

@@ -2,11 +2,11 @@
 
 use super::{
     Node,
-    catalog::{Transcript, View},
-    processes::Sighting,
+    catalog::{IndexSnapshot, Transcript},
+    processes::ProcessObservation,
 };
 use crate::{
-    model::{Activity, State, Summary, Verdict},
+    model::{Activity, DerivedState, State, Summary},
     support::time::Time,
 };
 
@@ -14,34 +14,34 @@ impl Node {
     pub(super) fn summary(
         &self,
         transcript: &Transcript,
-        view: &View,
+        snapshot: &IndexSnapshot,
         workspace: Option<&str>,
     ) -> Summary {
-        let (id, gist) = (transcript.id().as_str(), &view.head.gist);
-        let Verdict {
+        let (id, facts) = (transcript.id().as_str(), &snapshot.header.facts);
+        let DerivedState {
             state,
             reason,
             since,
             inferred,
-        } = self.verdict(transcript, view);
+        } = self.derive_state(transcript, snapshot);
         Summary {
             id: id.into(),
             runtime: transcript.runtime().into(),
-            runtime_version: gist.version.clone(),
+            runtime_version: facts.version.clone(),
             path: transcript.location().path().display().to_string(),
             href: Summary::href(workspace, id),
-            cwd: gist.cwd.clone(),
-            branch: gist.branch.clone(),
-            model: gist.model.clone(),
-            title: self.title(transcript, view),
-            started: gist.started,
-            updated: gist.updated,
-            total: gist.total,
-            bytes: view.head.stamp.stored,
-            damaged: gist.damaged,
-            unknown: gist.unknown.clone(),
-            usage: gist.usage,
-            cost_usd: gist.cost_usd,
+            cwd: facts.cwd.clone(),
+            branch: facts.branch.clone(),
+            model: facts.model.clone(),
+            title: self.title(transcript, snapshot),
+            started: facts.started,
+            updated: facts.updated,
+            total: facts.total,
+            bytes: snapshot.header.stat.stored,
+            damaged: facts.damaged,
+            unknown: facts.unknown.clone(),
+            usage: facts.usage,
+            cost_usd: facts.cost_usd,
             parent: transcript.parent().map(|parent| parent.to_string()),
             subagents: self
                 .catalog
@@ -49,31 +49,47 @@ impl Node {
                 .iter()
                 .map(|child| child.id().to_string())
                 .collect(),
-            work_items: self.registrations.ties(transcript.runtime(), id).work_items,
+            work_items: self
+                .registrations
+                .for_session(transcript.runtime(), id)
+                .work_items,
             workspace: workspace.map(Into::into),
             state,
             reason,
             since: Some(since),
             file_gone: false,
             inferred,
-            doing: gist.doing(),
+            doing: facts.doing(),
         }
     }
 
-    pub(super) fn title(&self, transcript: &Transcript, view: &View) -> Option<String> {
+    pub(super) fn title(
+        &self,
+        transcript: &Transcript,
+        snapshot: &IndexSnapshot,
+    ) -> Option<String> {
         self.titles
             .of(transcript.id())
-            .or_else(|| view.head.gist.title())
+            .or_else(|| snapshot.header.facts.title())
     }
 
-    pub(super) fn verdict(&self, transcript: &Transcript, view: &View) -> Verdict {
+    pub(super) fn derive_state(
+        &self,
+        transcript: &Transcript,
+        snapshot: &IndexSnapshot,
+    ) -> DerivedState {
         let now = Time::now();
-        self.activity(transcript, view, now)
-            .verdict(now, self.stuck_after)
+        self.activity(transcript, snapshot, now)
+            .derive_state(now, self.stuck_after)
     }
 
-    pub(super) fn activity(&self, transcript: &Transcript, view: &View, now: Time) -> Activity {
-        let mut activity = self.own_activity(transcript, view);
+    pub(super) fn activity(
+        &self,
+        transcript: &Transcript,
+        snapshot: &IndexSnapshot,
+        now: Time,
+    ) -> Activity {
+        let mut activity = self.own_activity(transcript, snapshot);
         let (mut below, mut called) = (
             self.catalog.children(transcript.id().as_str()),
             activity.written,
@@ -84,11 +100,14 @@ impl Node {
                 continue;
             }
             below.extend(self.catalog.children(child.id().as_str()));
-            let Some(its_own) = child.view().map(|view| self.own_activity(&child, &view)) else {
+            let Some(its_own) = child
+                .snapshot()
+                .map(|snapshot| self.own_activity(&child, &snapshot))
+            else {
                 continue;
             };
             activity.subagent_working |=
-                its_own.verdict(now, self.stuck_after).state == State::Working;
+                its_own.derive_state(now, self.stuck_after).state == State::Working;
             activity.silent_from = activity.silent_from.max(its_own.silent_from);
             if its_own.open_call.is_some() && its_own.written >= called {
                 (activity.open_call, called) = (its_own.open_call, its_own.written);
@@ -97,31 +116,34 @@ impl Node {
         activity
     }
 
-    fn own_activity(&self, transcript: &Transcript, view: &View) -> Activity {
-        let (gist, top, silent_from) =
-            (&view.head.gist, &transcript.identity.top, view.last_entry());
+    fn own_activity(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> Activity {
+        let (facts, top, silent_from) = (
+            &snapshot.header.facts,
+            &transcript.identity.top,
+            snapshot.last_entry(),
+        );
         // An entry may be seen a moment after the close, or the exit, that followed it.
-        let written = gist
+        let written = facts
             .updated
             .map_or(silent_from, |recorded| recorded.min(silent_from));
         let closed_at = self
             .registrations
-            .ties(transcript.runtime(), top.as_str())
+            .for_session(transcript.runtime(), top.as_str())
             .closed_at;
         let (process, gone_at) = match self.processes.of(top) {
-            Some(Sighting::Running(process)) => (Some(process), None),
-            Some(Sighting::Gone(at)) => (None, Some(at)),
+            Some(ProcessObservation::Running(process)) => (Some(process), None),
+            Some(ProcessObservation::Gone(at)) => (None, Some(at)),
             None => (None, None),
         };
         Activity {
-            turn: gist.turn,
-            turn_began: gist.turn_began,
+            turn: facts.turn,
+            turn_began: facts.turn_began,
             written,
             silent_from,
-            finished: gist.exited || closed_at.max(gone_at) >= Some(written),
+            finished: facts.exited || closed_at.max(gone_at) >= Some(written),
             process: process.filter(|_| transcript.is_top_level()),
-            obstacle: gist.obstacle.clone(),
-            open_call: gist.open_call(),
+            obstacle: facts.obstacle.clone(),
+            open_call: facts.open_call(),
             subagent_working: false,
         }
     }

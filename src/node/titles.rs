@@ -8,7 +8,7 @@ use crate::{
     ingest::{
         harness,
         index::LINE_CHARACTERS,
-        roots::{Location, Root, SessionId, Stamp},
+        roots::{FileStat, Location, Root, SessionId},
     },
     model::one_line,
     support::time::Time,
@@ -20,7 +20,7 @@ const FILE_LIMIT: u64 = 64 << 20;
 pub(super) struct Titles(RwLock<HashMap<SessionId, String>>);
 
 /// Each file, and its stamp when it was last read.
-pub(super) struct TitleFiles(HashMap<Location, Option<Stamp>>);
+pub(super) struct TitleFiles(HashMap<Location, Option<FileStat>>);
 
 impl Titles {
     pub fn of(&self, session: &SessionId) -> Option<String> {
@@ -33,18 +33,18 @@ impl TitleFiles {
         Self(
             roots
                 .iter()
-                .filter_map(|root| Some((harness::of(root).titles_file(root)?, None)))
+                .filter_map(|root| Some((harness::for_root(root).titles_file(root)?, None)))
                 .collect(),
         )
     }
 
     /// Gives the sessions whose titles changed.
-    pub fn look(&mut self, titles: &Titles) -> Vec<SessionId> {
+    pub fn refresh(&mut self, titles: &Titles) -> Vec<SessionId> {
         let mut latest = HashMap::new();
         for (file, read_at) in self
             .0
             .iter_mut()
-            .filter(|(file, read_at)| file.stamp() != **read_at)
+            .filter(|(file, read_at)| file.stat() != **read_at)
         {
             let (now, Ok(opened)) = (Time::now(), file.open()) else {
                 continue;
@@ -52,9 +52,9 @@ impl TitleFiles {
             let text = opened.text(FILE_LIMIT).unwrap_or_default();
             latest.extend(
                 text.lines()
-                    .filter_map(|line| harness::of(file.root()).title(line)),
+                    .filter_map(|line| harness::for_root(file.root()).title(line)),
             );
-            *read_at = opened.stamp.is_settled(now).then_some(opened.stamp);
+            *read_at = opened.stat.is_settled(now).then_some(opened.stat);
         }
         let mut known = titles.0.write();
         let change = |(session, title): (SessionId, String)| {

@@ -98,7 +98,7 @@ impl DataDir {
         let path = self.0.join(AUDIT_KEY);
         if !path.exists() {
             // A link never replaces a file, so of two commands that start at once, both use the winner's.
-            let draft = format!("{AUDIT_KEY}.{}", random::name());
+            let draft = format!("{AUDIT_KEY}.{}", random::id());
             self.write(&draft, format!("{}\n", AuditKey::generate()).as_bytes())?;
             File::open(self.0.join(&draft))
                 .and_then(|file| file.sync_all())

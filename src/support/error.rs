@@ -49,7 +49,7 @@ impl Code {
             .map_or(500, |(_, status)| *status)
     }
 
-    pub fn of_status(status: u16) -> Self {
+    pub fn from_status(status: u16) -> Self {
         let general = if status < 500 {
             Code::BadRequest
         } else {
@@ -88,13 +88,13 @@ impl From<tokio::task::JoinError> for Error {
 
 impl Error {
     /// Names the parameter or field at fault.
-    pub fn about(self, name: &str) -> Self {
+    pub fn for_field(self, name: &str) -> Self {
         self.code.with(format!("`{name}`: {}", self.detail))
     }
 }
 
 /// Reads a caller's object, naming the field that does not fit.
-pub(crate) fn fields<T: DeserializeOwned>(
+pub(crate) fn parse_object<T: DeserializeOwned>(
     object: serde_json::Map<String, serde_json::Value>,
 ) -> Result<T> {
     serde_path_to_error::deserialize(serde_json::Value::Object(object)).map_err(|error| {
@@ -105,7 +105,7 @@ pub(crate) fn fields<T: DeserializeOwned>(
         if error.path().iter().len() == 0 {
             problem
         } else {
-            problem.about(&error.path().to_string())
+            problem.for_field(&error.path().to_string())
         }
     })
 }

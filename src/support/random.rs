@@ -7,6 +7,6 @@ pub(crate) fn bytes<const N: usize>() -> [u8; N] {
 }
 
 /// A short name that is unlikely ever to be made again. It is no secret.
-pub(crate) fn name() -> String {
+pub(crate) fn id() -> String {
     hex::encode(bytes::<6>())
 }

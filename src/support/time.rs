@@ -54,7 +54,7 @@ impl<'de> Deserialize<'de> for Time {
 pub(crate) struct Period(pub i64);
 
 impl Period {
-    pub fn hence(self) -> Time {
+    pub fn after_now(self) -> Time {
         Time(Time::now().0 + self.0)
     }
 }

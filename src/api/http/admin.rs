@@ -92,7 +92,7 @@ async fn remove_workspace(
     Administers { admin, id }: Administers,
 ) -> Result<Json<Deleted>> {
     admin
-        .remove_workspace(&id.parse().map_err(|error: Error| error.about("id"))?)
+        .remove_workspace(&id.parse().map_err(|error: Error| error.for_field("id"))?)
         .await?;
     app.parts.access.catch_up().await;
     Ok(Json(Deleted { id }))
@@ -137,12 +137,12 @@ async fn create_token(
         let time = text
             .parse()
             .ok()
-            .or_else(|| text.parse().ok().map(Period::hence))
+            .or_else(|| text.parse().ok().map(Period::after_now))
             .filter(|time| *time > Time::now());
         time.ok_or_else(|| {
             Code::BadRequest
                 .with("Give a period such as 12h or 30d, or a future RFC 3339 time.")
-                .about("expires")
+                .for_field("expires")
         })
     };
     admin

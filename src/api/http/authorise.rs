@@ -10,21 +10,21 @@ use axum::{
 use futures_util::future::select_all;
 use tokio_util::sync::CancellationToken;
 
-use super::{App, seats::Seat};
+use super::{App, stream_permits::StreamPermit};
 use crate::{
-    api::mcp::{Door, Pass},
+    api::mcp::{Authorizer, ReadGrant},
     fleet::gateway::VIA,
     ingest::roots::SessionId,
     model::Reader,
     node::Node,
     store::{
         access::{Admin, Caller, Name, WorkspaceKind, for_another_workspace},
-        audit::{Actor, Note},
+        audit::{Actor, AuditDetails},
     },
     support::error::{Code, Error, Result},
 };
 
-fn admitted(parts: &Parts) -> Result<(Caller, Note)> {
+fn admitted(parts: &Parts) -> Result<(Caller, AuditDetails)> {
     let found = parts
         .extensions
         .get()
@@ -96,7 +96,7 @@ impl FromRequestParts<Arc<App>> for Administers {
 /// A reader of the workspace that the path names, else of all that the caller may see here.
 pub(super) struct Reading {
     pub reader: Arc<dyn Reader>,
-    note: Note,
+    note: AuditDetails,
     path: RawPathParams,
     app: Arc<App>,
     grant: Grant,
@@ -179,27 +179,32 @@ impl App {
 }
 
 #[async_trait]
-impl Door for App {
+impl Authorizer for App {
     fn node(&self) -> &Option<Arc<Node>> {
         &self.parts.node
     }
 
-    async fn open(&self, request: &Parts, workspace: Option<Name>, waits: bool) -> Result<Pass> {
+    async fn open(
+        &self,
+        request: &Parts,
+        workspace: Option<Name>,
+        waits: bool,
+    ) -> Result<ReadGrant> {
         let workspace = workspace.or(admitted(request)?.0.only_workspace());
         let grant = self
             .grant(request, workspace.clone(), workspace.is_none())
             .await?;
-        let (seat, ended) = (
+        let (permit, ended) = (
             waits
-                .then(|| self.seats.take(grant.workspace.clone()))
+                .then(|| self.stream_permits.take(grant.workspace.clone()))
                 .transpose()?,
             grant.ended(),
         );
         let ended = Box::pin(async move {
             ended.await;
-            drop(seat);
+            drop(permit);
         });
-        Ok(Pass {
+        Ok(ReadGrant {
             reader: grant.reader,
             spans_workspaces: workspace.is_none() && self.parts.node.is_none(),
             ended,
@@ -247,7 +252,7 @@ impl Reading {
     /// The transcript that the path names.
     pub fn id(&self) -> Result<String> {
         self.session(segment(&self.path, "id").unwrap_or_default())
-            .map_err(|error| error.about("id"))
+            .map_err(|error| error.for_field("id"))
     }
 
     /// Checks a transcript's id, and adds it to the request's event.
@@ -261,13 +266,13 @@ impl Reading {
         number.ok_or_else(|| {
             Code::BadRequest
                 .with("Give a whole number of 0 or more.")
-                .about(name)
+                .for_field(name)
         })
     }
 
     /// Held for as long as a stream or a wait is open.
-    pub fn take_seat(&self) -> Result<Seat> {
-        self.app.seats.take(self.grant.workspace.clone())
+    pub fn acquire_stream_permit(&self) -> Result<StreamPermit> {
+        self.app.stream_permits.take(self.grant.workspace.clone())
     }
 
     pub fn ended(&self) -> impl Future<Output = ()> + Send + use<> {

@@ -46,14 +46,14 @@ impl Query {
         self.text(name)
             .map(str::parse)
             .transpose()
-            .map_err(|error: Error| error.about(name))
+            .map_err(|error: Error| error.for_field(name))
     }
 
     pub fn required<T: FromStr<Err = Error>>(&self, name: &str) -> Result<T> {
         self.parsed(name)?.ok_or_else(|| {
             Code::BadRequest
                 .with("This parameter is required.")
-                .about(name)
+                .for_field(name)
         })
     }
 
@@ -61,7 +61,7 @@ impl Query {
         let refusal = |_| {
             Code::BadRequest
                 .with("Give an RFC 3339 time, such as 2026-08-12T10:00:00Z.")
-                .about(name)
+                .for_field(name)
         };
         self.text(name).map(str::parse).transpose().map_err(refusal)
     }
@@ -81,7 +81,7 @@ impl Query {
                 };
                 Code::BadRequest
                     .with(format!("Give a whole number {bounds}."))
-                    .about(name)
+                    .for_field(name)
             })
     }
 }
@@ -97,7 +97,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         let object = serde_json::from_slice(json).map_err(|error| {
             Code::BadRequest.with(format!("The body is not a JSON object: {error}."))
         })?;
-        crate::support::error::fields(object).map(Self)
+        crate::support::error::parse_object(object).map(Self)
     }
 }
 

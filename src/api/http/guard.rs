@@ -14,7 +14,7 @@ use super::{App, dashboard, problem};
 use crate::{
     store::{
         access::{Caller, Name, Secret},
-        audit::{Actor, Audit, Event, Note, REQUEST, Subject},
+        audit::{Actor, Audit, AuditDetails, Event, REQUEST, Subject},
     },
     support::error::{Code, Result},
 };
@@ -29,7 +29,7 @@ const ABANDONED: u16 = 499;
 
 pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let began = Instant::now();
-    let origin = app.parts.posture.admit_origin(request.headers());
+    let origin = app.parts.access_policy.admit_origin(request.headers());
     let cors = origin.clone().ok().flatten();
     let mut response = match request.uri().path() {
         path if (path == HEALTH || dashboard::has(path)) && !is_preflight(&request) => {
@@ -67,8 +67,8 @@ async fn audited(
         .extensions()
         .get::<SocketAddr>()
         .map(|peer| peer.ip().to_canonical().to_string());
-    let mut trail = Trail::begin(&app.parts.audit, &request, actor.clone());
-    let is_stranger = known.is_none() || origin.is_err();
+    let mut pending_event = PendingEvent::begin(&app.parts.audit, &request, actor.clone());
+    let is_unauthenticated = known.is_none() || origin.is_err();
     let response = match (origin, check_workspace_id(request.uri().path()).and(caller)) {
         // A browser sends no credentials with a preflight.
         (Ok(Some(_)), _) if is_preflight(&request) => preflight(request.headers()),
@@ -76,19 +76,21 @@ async fn audited(
         (_, Ok(caller)) => {
             caller.map(|caller| request.extensions_mut().insert(caller));
             request.extensions_mut().insert(actor);
-            request.extensions_mut().insert(trail.note.clone());
+            request.extensions_mut().insert(pending_event.note.clone());
             problem::in_standard_form(next.run(request).await).await
         }
     };
-    let recorded = match trail.finish(response.status().as_u16()) {
+    let recorded = match pending_event.finish(response.status().as_u16()) {
         None => Ok(()),
         // The database is down, so the event would only wait to fail too.
-        Some(event) if is_stranger && response.status() == StatusCode::SERVICE_UNAVAILABLE => {
+        Some(event)
+            if is_unauthenticated && response.status() == StatusCode::SERVICE_UNAVAILABLE =>
+        {
             drop(app.parts.audit.record(event));
             Ok(())
         }
-        Some(event) if is_stranger || response.status() == StatusCode::UNAUTHORIZED => {
-            app.parts.audit.record_stranger(event).await
+        Some(event) if is_unauthenticated || response.status() == StatusCode::UNAUTHORIZED => {
+            app.parts.audit.record_refusal(event).await
         }
         Some(event) => app.parts.audit.record(event).await,
     };
@@ -103,7 +105,7 @@ fn check_workspace_id(path: &str) -> Result<()> {
     let id = percent_decode_str(rest.split('/').next().unwrap_or_default()).decode_utf8_lossy();
     id.parse::<Name>()
         .map(drop)
-        .map_err(|error| error.about("workspace"))
+        .map_err(|error| error.for_field("workspace"))
 }
 
 async fn authenticate(app: &App, path: &str, headers: &HeaderMap) -> Result<Caller> {
@@ -138,7 +140,7 @@ async fn authenticate(app: &App, path: &str, headers: &HeaderMap) -> Result<Call
         Caller::Local.token()?;
     }
     app.parts
-        .posture
+        .access_policy
         .admit_without_token(headers)
         .map(|()| Caller::Local)
 }
@@ -162,14 +164,14 @@ fn preflight(asked: &HeaderMap) -> Response {
 }
 
 /// A request's event in the making. It is recorded even if the request is dropped unanswered.
-struct Trail<'a> {
+struct PendingEvent<'a> {
     audit: &'a Audit,
     /// `None` for an exempt route, and once finished.
     event: Option<Event>,
-    note: Note,
+    note: AuditDetails,
 }
 
-impl<'a> Trail<'a> {
+impl<'a> PendingEvent<'a> {
     fn begin(audit: &'a Audit, request: &Request, actor: Actor) -> Self {
         let clip = |text: &str| text[..text.floor_char_boundary(LONGEST_AUDITED_PATH)].to_owned();
         let path = request.uri().path();
@@ -181,7 +183,7 @@ impl<'a> Trail<'a> {
         Self {
             audit,
             event,
-            note: Note::default(),
+            note: AuditDetails::default(),
         }
     }
 
@@ -198,7 +200,7 @@ impl<'a> Trail<'a> {
     }
 }
 
-impl Drop for Trail<'_> {
+impl Drop for PendingEvent<'_> {
     fn drop(&mut self) {
         if let Some(event) = self.finish(ABANDONED) {
             drop(self.audit.record(event));

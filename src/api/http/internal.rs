@@ -27,11 +27,11 @@ async fn page(reading: Reading, query: Query) -> Result<Json<PositionedPage>> {
         Some(id) => Target::Transcript(reading.session(id)?),
         None => workspaces::target(&reading, &query)?,
     };
-    let mut window = pages::window(&query)?;
+    let mut page_query = pages::page_query(&query)?;
     if query.text("end").is_some() {
-        window.anchor = Anchor::End;
+        page_query.anchor = Anchor::End;
     }
-    let page = pages::answer(&reading, &target, window).await?;
+    let page = pages::answer(&reading, &target, page_query).await?;
     Ok(Json(PositionedPage {
         positions: page.lines.iter().map(|line| line.position).collect(),
         page,

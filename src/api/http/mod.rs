@@ -1,5 +1,6 @@
 //! Routes, and the guard that every request passes.
 
+mod access_policy;
 mod admin;
 mod authorise;
 mod dashboard;
@@ -11,15 +12,14 @@ mod internal;
 mod metrics;
 mod origin;
 mod pages;
-mod posture;
 mod problem;
 mod registry;
 mod search;
-mod seats;
 mod server;
 mod service;
 mod sessions;
 mod stored;
+mod stream_permits;
 mod streams;
 mod tls;
 mod transcripts;
@@ -27,11 +27,11 @@ mod workspaces;
 
 use std::sync::Arc;
 
+pub(crate) use access_policy::AccessPolicy;
 use axum::{Router, extract::DefaultBodyLimit, middleware};
 pub(crate) use origin::Origin;
-pub(crate) use posture::Posture;
-use seats::Seats;
 pub(crate) use server::{bind, serve};
+use stream_permits::StreamPermits;
 pub(crate) use tls::Tls;
 use tokio_util::sync::CancellationToken;
 use utoipa::openapi::{
@@ -58,7 +58,7 @@ pub(crate) struct Parts {
     pub db: Db,
     pub access: Arc<Access>,
     pub audit: Audit,
-    pub posture: Posture,
+    pub access_policy: AccessPolicy,
     pub max_streams: usize,
     pub demo: bool,
     pub stop: CancellationToken,
@@ -67,7 +67,7 @@ pub(crate) struct Parts {
 /// What the routes share. Handlers reach transcripts only through `authorise`.
 struct App {
     parts: Parts,
-    seats: Seats,
+    stream_permits: StreamPermits,
     metrics: metrics::Metrics,
     openapi: OpenApi,
 }
@@ -90,7 +90,7 @@ pub(crate) fn router(parts: Parts) -> Router {
     describe(&mut openapi);
 
     let app = Arc::new(App {
-        seats: Seats::new(parts.max_streams),
+        stream_permits: StreamPermits::new(parts.max_streams),
         parts,
         metrics: metrics::Metrics::new(),
         openapi,

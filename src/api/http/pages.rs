@@ -10,7 +10,7 @@ use utoipa::IntoParams;
 
 use super::{authorise::Reading, extract::Query};
 use crate::{
-    model::{Anchor, PAGE_LIMIT, Page, Target, Types, Window, wait_was_ended},
+    model::{Anchor, EntryTypes, PAGE_LIMIT, Page, PageQuery, Target, wait_was_ended},
     support::error::{Code, Result},
 };
 
@@ -29,7 +29,7 @@ pub(super) struct PageParams {
     wait: Option<f64>,
     /// Positions stay the same.
     #[param(inline)]
-    types: Option<Types>,
+    types: Option<EntryTypes>,
     /// The epoch that `since` belongs to. If it is old, the page starts at 0 and says `reset`.
     epoch: Option<String>,
     /// Lowers the limit of 1,000,000 bytes.
@@ -37,7 +37,7 @@ pub(super) struct PageParams {
     max_bytes: Option<u64>,
 }
 
-pub(super) fn window(query: &Query) -> Result<Window> {
+pub(super) fn page_query(query: &Query) -> Result<PageQuery> {
     let anchor = Anchor::of(
         query.number("since", 0..=u64::MAX)?,
         query.number("before", 0..=u64::MAX)?,
@@ -48,33 +48,37 @@ pub(super) fn window(query: &Query) -> Result<Window> {
         .parse()
         .ok()
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    Ok(Window {
+    Ok(PageQuery {
         limit: query.number("limit", 1..=u64::MAX)?,
         max_bytes: query
-            .number("maxBytes", Window::MAX_BYTES)?
+            .number("maxBytes", PageQuery::MAX_BYTES)?
             .map_or(PAGE_LIMIT, |bytes| bytes.min(PAGE_LIMIT as u64) as usize),
-        types: query.parsed("types")?.unwrap_or(Types::ALL),
+        types: query.parsed("types")?.unwrap_or(EntryTypes::ALL),
         epoch: query.text("epoch").map(Into::into),
         wait: wait
             .ok_or_else(|| {
                 Code::BadRequest
                     .with("Give a number of seconds, 0 or more.")
-                    .about("wait")
+                    .for_field("wait")
             })?
-            .min(Window::LONGEST_WAIT),
-        ..Window::at(anchor)
+            .min(PageQuery::MAX_WAIT),
+        ..PageQuery::at(anchor)
     })
 }
 
-pub(super) async fn answer(reading: &Reading, target: &Target, window: Window) -> Result<Page> {
-    if !window.waits() {
-        return reading.reader.page(target, &window).await;
+pub(super) async fn answer(
+    reading: &Reading,
+    target: &Target,
+    page_query: PageQuery,
+) -> Result<Page> {
+    if !page_query.waits() {
+        return reading.reader.page(target, &page_query).await;
     }
-    let _seat = reading.take_seat()?;
+    let _permit = reading.acquire_stream_permit()?;
     tokio::select! {
         biased;
         () = reading.ended() => Err(wait_was_ended()),
-        page = reading.reader.page(target, &window) => page,
+        page = reading.reader.page(target, &page_query) => page,
     }
 }
 

@@ -48,7 +48,7 @@ pub(super) async fn in_standard_form(response: Response) -> Response {
     let text = axum::body::to_bytes(response.into_body(), 4096)
         .await
         .unwrap_or_default();
-    let code = Code::of_status(status.as_u16());
+    let code = Code::from_status(status.as_u16());
     let detail = match code {
         Code::MethodNotAllowed => {
             "This route does not take that method; the Allow header lists those it does.".into()

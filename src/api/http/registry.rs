@@ -11,7 +11,7 @@ use super::{App, Routes, extract::Body};
 use crate::{
     store::{
         access::{Caller, Endpoint, Name, Role, Secret, WorkspaceKind},
-        audit::{Actor, Event, Note, Subject},
+        audit::{Actor, AuditDetails, Event, Subject},
     },
     support::error::{Code, Result},
 };
@@ -56,7 +56,7 @@ async fn register_node(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Extension(actor): Extension<Actor>,
-    Extension(note): Extension<Note>,
+    Extension(note): Extension<AuditDetails>,
     body: Result<Body<NodeRegistration>>,
 ) -> Result<Json<NodeRegistered>> {
     let token = caller.token()?;
@@ -83,7 +83,7 @@ async fn register_node(
     }) {
         return Err(Code::BadRequest
             .with(format!("Give 1 to {LONGEST_KEY} visible ASCII characters."))
-            .about("readKey"));
+            .for_field("readKey"));
     }
     let url = url
         .or(agent_card.and_then(|card| card.url))
@@ -91,10 +91,10 @@ async fn register_node(
     let url = app
         .parts
         .gateway
-        .dialler
+        .upstream_client
         .admit(&url)
         .await
-        .map_err(|refused| Code::BadRequest.with(refused.to_string()).about("url"))?;
+        .map_err(|refused| Code::BadRequest.with(refused.to_string()).for_field("url"))?;
     let endpoint = Endpoint {
         url: url.clone(),
         read_key: read_key.as_deref().map(Secret::new),

@@ -7,7 +7,7 @@ use utoipa_axum::routes;
 use super::{Routes, authorise::Reading, extract::Query};
 use crate::{
     ingest::roots::SessionId,
-    model::{Hits, SearchQuery, Types, UsageQuery, UsageReport},
+    model::{EntryTypes, Hits, SearchQuery, UsageQuery, UsageReport},
     support::{
         error::{Code, Result},
         time::Time,
@@ -26,7 +26,7 @@ pub(super) fn routes() -> Routes {
         ("runtime" = Option<String>, Query),
         ("cwd" = Option<String>, Query, description = "This directory or below"),
         ("session" = inline(Option<SessionId>), Query),
-        ("types" = inline(Option<Types>), Query),
+        ("types" = inline(Option<EntryTypes>), Query),
         ("limit" = Option<u64>, Query, minimum = 1, maximum = 1000, description = "20 by default"),
         ("after" = Option<String>, Query, description = "The `next` of the last answer"),
     ),
@@ -41,10 +41,10 @@ async fn search(reading: Reading, query: Query) -> Result<Json<Hits>> {
             .text("session")
             .map(|id| reading.session(id))
             .transpose()
-            .map_err(|error| error.about("session"))?,
-        types: query.parsed("types")?.unwrap_or(Types::ALL),
+            .map_err(|error| error.for_field("session"))?,
+        types: query.parsed("types")?.unwrap_or(EntryTypes::ALL),
         limit: query
-            .number("limit", 1..=SearchQuery::GREATEST_LIMIT)?
+            .number("limit", 1..=SearchQuery::MAX_LIMIT)?
             .unwrap_or(SearchQuery::DEFAULT_LIMIT) as usize,
         after: query.parsed("after")?,
     };
@@ -74,7 +74,7 @@ async fn usage(reading: Reading, query: Query) -> Result<Json<UsageReport>> {
             .map_err(|_| {
                 Code::BadRequest
                     .with("Give a zone that this machine knows, such as Europe/Berlin.")
-                    .about("tz")
+                    .for_field("tz")
             })?
             .unwrap_or(TimeZone::UTC),
         runtime: query.text("runtime").map(Into::into),

@@ -17,9 +17,9 @@ use super::{
 };
 use crate::{
     ingest::roots::SessionId,
-    model::Streamed,
-    node::{Extent, HarnessSession, Registration, Status, TailHead, WorkRef},
-    store::audit::{Actor, Note},
+    model::StreamedBody,
+    node::{HarnessSession, Registration, Status, TailHead, TailLimits, WorkRef},
+    store::audit::{Actor, AuditDetails},
     support::error::{Code, Result},
 };
 
@@ -64,7 +64,7 @@ struct Registered {
 async fn register(
     WritesNode(node): WritesNode,
     Extension(actor): Extension<Actor>,
-    Extension(note): Extension<Note>,
+    Extension(note): Extension<AuditDetails>,
     Body(body): Body<Register>,
 ) -> Result<Json<Registered>> {
     let Register {
@@ -124,7 +124,7 @@ struct Linked {
 async fn link_pull_request(
     WritesNode(node): WritesNode,
     Extension(actor): Extension<Actor>,
-    Extension(note): Extension<Note>,
+    Extension(note): Extension<AuditDetails>,
     Body(body): Body<Link>,
 ) -> Result<Json<Linked>> {
     let Link {
@@ -137,12 +137,12 @@ async fn link_pull_request(
     note.work_item(&work_item);
     let pull_request = work_item
         .pull_request(&pull_request)
-        .map_err(|error| error.about("pullRequest"))?;
+        .map_err(|error| error.for_field("pullRequest"))?;
     let inherited = node.registrations.get(&work_item)?.session;
     if harness_session_id.is_none() && (harness.is_some() || cwd.is_some()) {
         let why =
             "`harness` and `cwd` describe the pull request's own session, so give its id too.";
-        return Err(Code::BadRequest.with(why).about("harnessSessionId"));
+        return Err(Code::BadRequest.with(why).for_field("harnessSessionId"));
     }
     let session = harness_session_id.map(|harness_session_id| HarnessSession {
         harness: harness.unwrap_or(inherited.harness),
@@ -182,7 +182,7 @@ struct Closed {
 async fn close(
     WritesNode(node): WritesNode,
     Extension(actor): Extension<Actor>,
-    Extension(note): Extension<Note>,
+    Extension(note): Extension<AuditDetails>,
     Body(Close { work_item }): Body<Close>,
 ) -> Result<Json<Closed>> {
     note.work_item(&work_item);
@@ -213,7 +213,7 @@ async fn list_sessions(
 )]
 async fn one_session(
     ReadsNode(node): ReadsNode,
-    Extension(note): Extension<Note>,
+    Extension(note): Extension<AuditDetails>,
     query: Query,
 ) -> Result<Json<Registration>> {
     let work_item = query.required("ref")?;
@@ -244,24 +244,24 @@ pub(super) struct Records {
 )]
 async fn session_transcript(
     ReadsNode(node): ReadsNode,
-    Extension(note): Extension<Note>,
+    Extension(note): Extension<AuditDetails>,
     query: Query,
-) -> Result<Streamed> {
+) -> Result<StreamedBody> {
     let work_item = query.required("ref")?;
     note.work_item(&work_item);
     node.raw_tail(work_item, extent(&query)?, &note).await
 }
 
-pub(super) fn extent(query: &Query) -> Result<Extent> {
-    Ok(Extent {
+pub(super) fn extent(query: &Query) -> Result<TailLimits> {
+    Ok(TailLimits {
         records: query
             .number("tail", 0..=u64::MAX)?
-            .unwrap_or(Extent::DEFAULT_RECORDS),
+            .unwrap_or(TailLimits::DEFAULT_RECORDS),
         bytes: None,
     })
 }
 
-impl IntoResponse for Streamed {
+impl IntoResponse for StreamedBody {
     fn into_response(self) -> Response {
         let body = match self.rest {
             None => self.first.into(),

@@ -15,7 +15,7 @@ use crate::{
     store::{
         access::{Caller, Name, Role, WorkspaceKind},
         archive::{KEPT, PUSH_LIMIT, Receipt, Removal},
-        audit::{Actor, Event, Note, Subject},
+        audit::{Actor, AuditDetails, Event, Subject},
     },
     support::{
         error::{Code, Result},
@@ -40,7 +40,7 @@ pub(super) fn internal_routes() -> Router<Arc<App>> {
 async fn push(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
-    Extension(note): Extension<Note>,
+    Extension(note): Extension<AuditDetails>,
     Path(id): Path<String>,
     request: Request,
 ) -> Result<Json<Receipt>> {
@@ -72,7 +72,7 @@ async fn delete_pushed(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Extension(actor): Extension<Actor>,
-    Extension(note): Extension<Note>,
+    Extension(note): Extension<AuditDetails>,
     Path((name, id)): Path<(String, String)>,
 ) -> Result<Json<Deleted>> {
     note.workspace(&name);
@@ -100,7 +100,7 @@ async fn delete_kept(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Extension(actor): Extension<Actor>,
-    Extension(note): Extension<Note>,
+    Extension(note): Extension<AuditDetails>,
     Path(id): Path<String>,
 ) -> Result<Json<Deleted>> {
     caller.may_administer(Actor::DEFAULT_ORG)?;
@@ -111,12 +111,15 @@ async fn delete_kept(
 async fn delete(
     app: &Arc<App>,
     actor: Actor,
-    note: &Note,
+    note: &AuditDetails,
     uid: &str,
     workspace: Option<String>,
     id: String,
 ) -> Result<Json<Deleted>> {
-    note.session(id.parse::<SessionId>().map_err(|error| error.about("id"))?);
+    note.session(
+        id.parse::<SessionId>()
+            .map_err(|error| error.for_field("id"))?,
+    );
     let (app, uid) = (app.clone(), uid.to_owned());
     let delete = async move {
         let (archive, mut found) = (&app.parts.gateway.archive, false);

@@ -12,9 +12,9 @@ use serde_json::json;
 use tokio::time::{Instant, interval_at, sleep};
 use utoipa::IntoParams;
 
-use super::{authorise::Reading, extract::Query, pages, seats::Seat};
+use super::{authorise::Reading, extract::Query, pages, stream_permits::StreamPermit};
 use crate::{
-    model::{Anchor, Change, ListQuery, Page, Reader, Target, Types, Window},
+    model::{Anchor, Change, EntryTypes, ListQuery, Page, PageQuery, Reader, Target},
     support::error::{Code, Result},
 };
 
@@ -32,7 +32,7 @@ pub(super) struct StreamParams {
     /// The epoch that `since` belongs to.
     epoch: Option<String>,
     #[param(inline)]
-    types: Option<Types>,
+    types: Option<EntryTypes>,
 }
 
 pub(super) async fn entries(
@@ -41,11 +41,11 @@ pub(super) async fn entries(
     query: &Query,
     headers: &HeaderMap,
 ) -> Result<Response> {
-    let mut window = Window {
+    let mut page_query = PageQuery {
         limit: Some(ENTRIES_PER_WRITE),
         wait: Duration::ZERO,
         streaming: true,
-        ..pages::window(query)?
+        ..pages::page_query(query)?
     };
     if let Some(id) = headers.get("last-event-id").filter(|id| !id.is_empty()) {
         let place = id
@@ -56,17 +56,17 @@ pub(super) async fn entries(
         let (epoch, cursor) = place.ok_or_else(|| {
             Code::BadRequest
                 .with("Give an event's id, `<epoch>:<cursor>`.")
-                .about("Last-Event-ID")
+                .for_field("Last-Event-ID")
         })?;
-        (window.epoch, window.anchor) = (Some(epoch.into()), Anchor::Since(cursor));
-    } else if !matches!(window.anchor, Anchor::Since(_)) {
-        window.anchor = Anchor::End;
+        (page_query.epoch, page_query.anchor) = (Some(epoch.into()), Anchor::Since(cursor));
+    } else if !matches!(page_query.anchor, Anchor::Since(_)) {
+        page_query.anchor = Anchor::End;
     }
-    let (seat, reader) = (reading.take_seat()?, reading.reader.clone());
+    let (permit, reader) = (reading.acquire_stream_permit()?, reading.reader.clone());
     if target == Target::Latest {
         target = latest(&*reader).await?;
     }
-    let first = reader.page(&target, &window).await?;
+    let first = reader.page(&target, &page_query).await?;
     // An id with no data, so that a client that reconnects before any entry keeps its place.
     let opening = if first.reset {
         String::new()
@@ -76,11 +76,11 @@ pub(super) async fn entries(
     let mut follower = Follower {
         reader,
         target,
-        window,
+        page_query,
     };
     let first = opening + &follower.events(first);
     let rest = stream::unfold(Some(follower), |follower| async { follower?.next().await });
-    Ok(respond(&reading, seat, first, rest))
+    Ok(respond(&reading, permit, first, rest))
 }
 
 /// A stream stays with one transcript, since its positions are that transcript's.
@@ -89,9 +89,9 @@ async fn latest(reader: &dyn Reader) -> Result<Target> {
     reader
         .page(
             &Target::Latest,
-            &Window {
+            &PageQuery {
                 streaming: true,
-                ..Window::at(Anchor::End)
+                ..PageQuery::at(Anchor::End)
             },
         )
         .await?;
@@ -113,14 +113,14 @@ async fn latest(reader: &dyn Reader) -> Result<Target> {
 struct Follower {
     reader: Arc<dyn Reader>,
     target: Target,
-    window: Window,
+    page_query: PageQuery,
 }
 
 impl Follower {
     /// Any error but a deletion just ends the stream, and the client resumes it.
     async fn next(mut self) -> Option<(String, Option<Self>)> {
         for is_retry in [false, true] {
-            match self.reader.page(&self.target, &self.window).await {
+            match self.reader.page(&self.target, &self.page_query).await {
                 // A workspace that loggia cannot read answers at once, and would be asked without end.
                 Ok(page) if !page.supported => {
                     return sleep(COMMENT_EVERY)
@@ -132,7 +132,7 @@ impl Follower {
                 Err(_) if is_retry => {}
                 Err(_) => sleep(GONE_AFTER).await,
             }
-            (self.window.following, self.window.wait) = (false, Duration::ZERO);
+            (self.page_query.following, self.page_query.wait) = (false, Duration::ZERO);
         }
         let id = if let Target::Transcript(id) | Target::Session(id) = &self.target {
             json!({"id": id})
@@ -174,19 +174,19 @@ impl Follower {
         {
             let _ = write!(text, "id: {epoch}:{}\n\n", page.cursor);
         }
-        self.window = Window {
+        self.page_query = PageQuery {
             anchor: Anchor::Since(page.cursor),
             epoch: Some(page.epoch),
-            wait: Window::LONGEST_WAIT,
+            wait: PageQuery::MAX_WAIT,
             following: true,
-            ..self.window
+            ..self.page_query
         };
         text
     }
 }
 
 pub(super) async fn changes(reading: Reading) -> Result<Response> {
-    let seat = reading.take_seat()?;
+    let permit = reading.acquire_stream_permit()?;
     let events = reading.reader.changes().await?.map(|change| match change {
         Change::Summary(summary) => format!("event: summary\ndata: {}\n\n", json!(summary)),
         Change::Gone(gone) => format!("event: gone\ndata: {}\n\n", json!(gone)),
@@ -203,24 +203,24 @@ pub(super) async fn changes(reading: Reading) -> Result<Response> {
             )
         }
     });
-    Ok(respond(&reading, seat, String::new(), events))
+    Ok(respond(&reading, permit, String::new(), events))
 }
 
 fn respond(
     reading: &Reading,
-    seat: Seat,
+    permit: StreamPermit,
     first: String,
     rest: impl Stream<Item = String> + Send + 'static,
 ) -> Response {
     let comments = interval_at(Instant::now() + COMMENT_EVERY, COMMENT_EVERY);
     let rest = stream::unfold(
-        (Box::pin(rest), comments, seat),
-        |(mut rest, mut comments, seat)| async {
+        (Box::pin(rest), comments, permit),
+        |(mut rest, mut comments, permit)| async {
             let text = tokio::select! {
                 text = rest.next() => text?,
                 _ = comments.tick() => ": still here\n\n".into(),
             };
-            Some((text, (rest, comments, seat)))
+            Some((text, (rest, comments, permit)))
         },
     );
     let events = stream::iter([format!(": open\n\n{first}")])

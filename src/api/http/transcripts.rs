@@ -23,7 +23,7 @@ use super::{
 use crate::{
     ingest::roots::SessionId,
     model::{
-        Entry, ExportFormat, ListQuery, Listing, Page, State, Streamed, Summary, Target, {self},
+        Entry, ExportFormat, ListQuery, Listing, Page, State, StreamedBody, Summary, Target, {self},
     },
     support::error::Result,
 };
@@ -94,7 +94,7 @@ async fn lines(reading: Reading, query: Query) -> Result<Page> {
     pages::answer(
         &reading,
         &Target::Transcript(reading.id()?),
-        pages::window(&query)?,
+        pages::page_query(&query)?,
     )
     .await
 }
@@ -141,7 +141,7 @@ async fn image(reading: Reading) -> Result<impl IntoResponse> {
     params(("id" = SessionId, Path), ("tail" = Option<u64>, Query, description = "How many records: 200 by default, and 0 for all")),
     responses((status = 200, description = "The records, with nothing redacted", body = Records)),
 )]
-async fn records(reading: Reading, query: Query) -> Result<Streamed> {
+async fn records(reading: Reading, query: Query) -> Result<StreamedBody> {
     reading
         .reader
         .records(&reading.id()?, extent(&query)?.records)
@@ -169,7 +169,7 @@ async fn export(reading: Reading, query: Query) -> Result<impl IntoResponse> {
         reading.id()?,
         query.parsed("format")?.unwrap_or(ExportFormat::Markdown),
     );
-    let Streamed { first, rest } = model::export(reading.reader.clone(), &id, format).await?;
+    let StreamedBody { first, rest } = model::export(reading.reader.clone(), &id, format).await?;
     let headers = [
         (header::CONTENT_TYPE, format.media_type().to_owned()),
         (

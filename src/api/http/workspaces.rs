@@ -77,7 +77,7 @@ pub(super) fn target(reading: &Reading, query: &Query) -> Result<Target> {
         Some(id) => reading
             .session(id)
             .map(Target::Session)
-            .map_err(|error| error.about("session")),
+            .map_err(|error| error.for_field("session")),
     }
 }
 
@@ -88,7 +88,12 @@ pub(super) fn target(reading: &Reading, query: &Query) -> Result<Target> {
     responses((status = 200, description = "At most 1,000,000 bytes", body = Page)),
 )]
 async fn feed(reading: Reading, query: Query) -> Result<Page> {
-    pages::answer(&reading, &target(&reading, &query)?, pages::window(&query)?).await
+    pages::answer(
+        &reading,
+        &target(&reading, &query)?,
+        pages::page_query(&query)?,
+    )
+    .await
 }
 
 /// Follows the workspace's feed.
@@ -111,7 +116,7 @@ async fn memories(reading: Reading, query: Query) -> Result<Json<Memories>> {
     if query.text("scope").is_some_and(|scope| scope != "LOCAL") {
         return Err(Code::BadRequest
             .with("The only scope is LOCAL.")
-            .about("scope"));
+            .for_field("scope"));
     }
     reading.reader.memories().await.map(Json)
 }

@@ -28,14 +28,14 @@ use crate::{
     node::Node,
     store::{
         access::{Caller, Name},
-        audit::Note,
+        audit::AuditDetails,
     },
     support::error,
 };
 
 /// Authorises a call as a route's read would be.
 #[async_trait::async_trait]
-pub(crate) trait Door: Send + Sync {
+pub(crate) trait Authorizer: Send + Sync {
     fn node(&self) -> &Option<Arc<Node>>;
 
     /// With no workspace, for all that the caller may see. One that `waits` counts as a stream.
@@ -44,10 +44,10 @@ pub(crate) trait Door: Send + Sync {
         request: &Parts,
         workspace: Option<Name>,
         waits: bool,
-    ) -> error::Result<Pass>;
+    ) -> error::Result<ReadGrant>;
 }
 
-pub(crate) struct Pass {
+pub(crate) struct ReadGrant {
     pub reader: Arc<dyn Reader>,
     /// It is a gateway's view of its fleet, in which a transcript must first be found.
     pub spans_workspaces: bool,
@@ -57,22 +57,22 @@ pub(crate) struct Pass {
 
 /// What a tool is given besides its arguments.
 struct Call<'a> {
-    door: &'a dyn Door,
+    authorizer: &'a dyn Authorizer,
     request: &'a Parts,
     caller: &'a Caller,
-    note: &'a Note,
+    note: &'a AuditDetails,
 }
 
 /// Where a tool call is answered.
 #[derive(Clone)]
 pub(crate) enum Server {
-    Here(Arc<dyn Door>),
+    Here(Arc<dyn Authorizer>),
     /// By a running service, which authorises and audits it as any other call.
     Relayed(Arc<dyn Fn() -> anyhow::Result<Client> + Send + Sync>),
 }
 
 pub(crate) fn http_service(
-    door: Arc<dyn Door>,
+    authorizer: Arc<dyn Authorizer>,
     body_limit: usize,
 ) -> StreamableHttpService<Server, NeverSessionManager> {
     // The guard has already checked Host and Origin. Plain JSON answers mean that a tool has run,
@@ -83,7 +83,7 @@ pub(crate) fn http_service(
         .with_json_response(true)
         .with_max_request_body_bytes(body_limit);
     StreamableHttpService::new(
-        move || Ok(Server::Here(door.clone())),
+        move || Ok(Server::Here(authorizer.clone())),
         Arc::default(),
         config,
     )
@@ -125,10 +125,10 @@ impl ServerHandler for Server {
             Self::Relayed(connect) => stdio::relay(connect(), tool.name, arguments)
                 .await
                 .map_err(|error| format!("{error:#}")),
-            Self::Here(door) => {
+            Self::Here(authorizer) => {
                 let call = context.extensions.get::<Parts>().and_then(|request| {
                     Some(Call {
-                        door: &**door,
+                        authorizer: &**authorizer,
                         request,
                         caller: request.extensions.get()?,
                         note: request.extensions.get()?,

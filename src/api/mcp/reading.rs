@@ -6,10 +6,10 @@ use rmcp::schemars::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Call, Pass, tools::parsed};
+use super::{Call, ReadGrant, tools::parsed};
 use crate::{
     ingest::roots::SessionId,
-    model::{Anchor, ListQuery, PAGE_LIMIT, SearchQuery, Target, Types, Window},
+    model::{Anchor, EntryTypes, ListQuery, PAGE_LIMIT, PageQuery, SearchQuery, Target},
     support::error::{Code, Error, Result},
 };
 
@@ -26,33 +26,33 @@ pub(super) enum Names {
     Each(Vec<String>),
 }
 
-fn types(given: Option<Names>) -> Result<Types> {
+fn types(given: Option<Names>) -> Result<EntryTypes> {
     let joined = given.map(|names| match names {
         Names::Joined(joined) => joined,
         Names::Each(each) => each.join(","),
     });
-    Ok(parsed("types", joined)?.unwrap_or(Types::ALL))
+    Ok(parsed("types", joined)?.unwrap_or(EntryTypes::ALL))
 }
 
 pub(super) fn budget(max_bytes: Option<u64>) -> Result<usize> {
-    let bytes =
-        Some(max_bytes.unwrap_or(DEFAULT_BYTES)).filter(|bytes| Window::MAX_BYTES.contains(bytes));
+    let bytes = Some(max_bytes.unwrap_or(DEFAULT_BYTES))
+        .filter(|bytes| PageQuery::MAX_BYTES.contains(bytes));
     bytes
         .map(|bytes| bytes.min(PAGE_LIMIT as u64) as usize)
         .ok_or_else(|| {
             Code::BadRequest
                 .with("Give 2000 or more.")
-                .about("maxBytes")
+                .for_field("maxBytes")
         })
 }
 
 fn count(limit: Option<u64>) -> Result<usize> {
     let limit = Some(limit.unwrap_or(SearchQuery::DEFAULT_LIMIT))
-        .filter(|limit| (1..=SearchQuery::GREATEST_LIMIT).contains(limit));
+        .filter(|limit| (1..=SearchQuery::MAX_LIMIT).contains(limit));
     limit.map(|limit| limit as usize).ok_or_else(|| {
         Code::BadRequest
             .with("Give a whole number from 1 to 1000.")
-            .about("limit")
+            .for_field("limit")
     })
 }
 
@@ -74,11 +74,13 @@ impl Call<'_> {
         id: &str,
         workspace: Option<String>,
         waits: bool,
-    ) -> Result<Pass> {
-        self.note
-            .session(id.parse::<SessionId>().map_err(|error| error.about("id"))?);
+    ) -> Result<ReadGrant> {
+        self.note.session(
+            id.parse::<SessionId>()
+                .map_err(|error| error.for_field("id"))?,
+        );
         let pass = self
-            .door
+            .authorizer
             .open(self.request, parsed("workspace", workspace)?, waits)
             .await?;
         if !pass.spans_workspaces {
@@ -86,7 +88,7 @@ impl Call<'_> {
         }
         let reader = pass.reader;
         drop(pass.ended);
-        self.door
+        self.authorizer
             .open(
                 self.request,
                 parsed("workspace", reader.summary(id).await?.workspace)?,
@@ -135,13 +137,13 @@ pub(super) async fn list_transcripts(call: Call<'_>, asked: ListTranscripts) -> 
     };
     let (bytes, pass) = (
         budget(max_bytes)?,
-        call.door
+        call.authorizer
             .open(call.request, parsed("workspace", workspace)?, false)
             .await?,
     );
     let mut listing = pass.reader.list(&query).await?;
     listing.next = fit(&mut listing.transcripts, bytes)
-        .map(|last| last.place().to_string())
+        .map(|last| last.cursor().to_string())
         .or(listing.next);
     Ok(json!(listing))
 }
@@ -165,19 +167,19 @@ pub(super) struct ReadTranscript {
 }
 
 pub(super) async fn read_transcript(call: Call<'_>, asked: ReadTranscript) -> Result<Value> {
-    let window = Window {
+    let page_query = PageQuery {
         limit: asked.limit.map(Into::into),
         max_bytes: budget(asked.max_bytes)?,
         types: types(asked.types)?,
         epoch: asked.epoch,
-        ..Window::at(Anchor::of(asked.since, asked.before)?)
+        ..PageQuery::at(Anchor::of(asked.since, asked.before)?)
     };
     let pass = call
         .open_transcript(&asked.id, asked.workspace, false)
         .await?;
     Ok(json!(
         pass.reader
-            .page(&Target::Session(asked.id), &window)
+            .page(&Target::Session(asked.id), &page_query)
             .await?
     ))
 }
@@ -205,7 +207,10 @@ pub(super) async fn search_transcripts(call: Call<'_>, asked: SearchTranscripts)
     let session = parsed::<SessionId>("session", asked.session)?
         .inspect(|session| call.note.session(session));
     let query = SearchQuery {
-        phrases: asked.q.parse().map_err(|error: Error| error.about("q"))?,
+        phrases: asked
+            .q
+            .parse()
+            .map_err(|error: Error| error.for_field("q"))?,
         runtime: asked.runtime,
         cwd: asked.cwd,
         session: session.map(|session| session.to_string()),
@@ -215,13 +220,13 @@ pub(super) async fn search_transcripts(call: Call<'_>, asked: SearchTranscripts)
     };
     let (bytes, pass) = (
         budget(asked.max_bytes)?,
-        call.door
+        call.authorizer
             .open(call.request, parsed("workspace", asked.workspace)?, false)
             .await?,
     );
     let mut found = pass.reader.search(&query).await?;
     found.next = fit(&mut found.hits, bytes)
-        .map(|last| last.place().to_string())
+        .map(|last| last.cursor().to_string())
         .or(found.next);
     Ok(json!(found))
 }

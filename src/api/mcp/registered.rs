@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Call, tools::parsed};
 use crate::{
-    node::{Extent, Node, WorkRef},
+    node::{Node, TailLimits, WorkRef},
     support::error::{Code, Error, Result},
 };
 
@@ -28,13 +28,13 @@ pub(super) async fn session_transcript(call: Call<'_>, asked: SessionTranscript)
     let work_item: WorkRef = asked
         .work_item
         .parse()
-        .map_err(|error: Error| error.about("ref"))?;
+        .map_err(|error: Error| error.for_field("ref"))?;
     call.note.work_item(&work_item);
-    let extent = Extent {
-        records: asked.tail.unwrap_or(Extent::DEFAULT_RECORDS),
+    let extent = TailLimits {
+        records: asked.tail.unwrap_or(TailLimits::DEFAULT_RECORDS),
         bytes: Some(DOCUMENT_LIMIT),
     };
-    let document = Node::of(call.door.node())?
+    let document = Node::of(call.authorizer.node())?
         .raw_tail(work_item, extent, call.note)
         .await?
         .first;
@@ -54,7 +54,7 @@ pub(super) struct ListSessions {
 
 pub(super) async fn list_sessions(call: Call<'_>, asked: ListSessions) -> Result<Value> {
     call.caller.may_read_node()?;
-    let node = Node::of(call.door.node())?;
+    let node = Node::of(call.authorizer.node())?;
     // Older revisions of the protocol require structured content to be an object.
     Ok(
         json!({"sessions": node.registered(node.registrations.list(parsed("status", asked.status)?)).await?}),

@@ -13,8 +13,8 @@ use tokio::time::{Instant, timeout_at};
 use super::{Call, reading::budget};
 use crate::{
     model::{
-        Anchor, Change, Entry, Line, Reader, State, Target, Window, one_line, searchable_text,
-        wait_was_ended,
+        Anchor, Change, EncodedEntry, Entry, PageQuery, Reader, State, Target, one_line,
+        searchable_text, wait_was_ended,
     },
     support::error::{Code, Error, Result},
 };
@@ -46,16 +46,16 @@ pub(super) async fn wait_for(call: Call<'_>, asked: WaitFor) -> Result<Value> {
     let states = names
         .map(str::parse)
         .collect::<Result<_>>()
-        .map_err(|error: Error| error.about("state"))?;
+        .map_err(|error: Error| error.for_field("state"))?;
     let patience = Duration::try_from_secs_f64(asked.timeout.unwrap_or(30.0));
     let patience = patience.map_err(|_| {
         Code::BadRequest
             .with("Give a number of seconds, 0 or more.")
-            .about("timeout")
+            .for_field("timeout")
     })?;
     let (bytes, deadline) = (
         budget(asked.max_bytes)?,
-        Instant::now() + patience.min(Window::LONGEST_WAIT),
+        Instant::now() + patience.min(PageQuery::MAX_WAIT),
     );
     let pass = call
         .open_transcript(&asked.id, asked.workspace, true)
@@ -91,12 +91,12 @@ impl Wait<'_> {
         let mut changes = self.reader.changes().await?;
         let end = self
             .reader
-            .page(&self.target, &Window::at(Anchor::End))
+            .page(&self.target, &PageQuery::at(Anchor::End))
             .await?;
-        let from = |position, epoch: &str| Window {
+        let from = |position, epoch: &str| PageQuery {
             epoch: Some(epoch.into()),
             streaming: true,
-            ..Window::at(Anchor::Since(position))
+            ..PageQuery::at(Anchor::Since(position))
         };
         let first = from(since.unwrap_or(end.total), &end.epoch);
         let (mut unread, mut found, mut is_late) = (first.clone(), None, false);
@@ -135,10 +135,10 @@ impl Wait<'_> {
         let reason = summary.reason.map(|reason| one_line(&reason, 200));
         let max_bytes = bytes
             .saturating_sub(json!(reason).to_string().len())
-            .max(*Window::MAX_BYTES.start() as usize);
+            .max(*PageQuery::MAX_BYTES.start() as usize);
         let page = self
             .reader
-            .page(&self.target, &Window { max_bytes, ..first })
+            .page(&self.target, &PageQuery { max_bytes, ..first })
             .await?;
         let mut answer = json!({"matched": matched, "state": summary.state, "cursor": page.cursor, "more": page.more, "lines": page.lines});
         let optional = [
@@ -153,7 +153,7 @@ impl Wait<'_> {
         Ok(answer)
     }
 
-    fn is_wanted(&self, line: &Line) -> bool {
+    fn is_wanted(&self, line: &EncodedEntry) -> bool {
         self.text.as_ref().is_none_or(|wanted| {
             let holds = |text: &str| text.to_lowercase().contains(wanted);
             let entry = serde_json::from_str::<Entry>(line.json.get());

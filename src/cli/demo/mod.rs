@@ -39,7 +39,7 @@ impl Demo {
     pub fn set_up() -> anyhow::Result<Self> {
         let folder = tempfile::Builder::new().prefix("loggia-demo-").tempdir();
         let folder = folder.context("cannot make a temporary folder for --demo")?;
-        let harness = harness::reading(CLAUDE_CODE).expect("loggia reads Claude Code");
+        let harness = harness::for_runtime(CLAUDE_CODE).expect("loggia reads Claude Code");
         let root = Root::new(folder.path().join("projects"), harness.layout());
         let scripts: Vec<Script> = serde_json::from_str(include_str!("sessions.json"))?;
         let players = scripts

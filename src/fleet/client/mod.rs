@@ -1,17 +1,17 @@
 //! A client of loggia's own API.
 
-mod dialler;
 mod rules;
 mod trust;
+mod upstream_client;
 
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-pub(crate) use dialler::Dialler;
 use reqwest::{Method, RequestBuilder, Response, header, redirect};
 pub(crate) use rules::{Refused, UpstreamRules};
 use serde::{Serialize, de::DeserializeOwned};
 pub(crate) use trust::{Trust, fingerprint};
+pub(crate) use upstream_client::UpstreamClient;
 use url::Url;
 
 use crate::{store::access::Secret, support::error::Error};

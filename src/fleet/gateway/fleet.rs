@@ -15,8 +15,8 @@ use tokio::{sync::watch, time::timeout};
 use super::Gateway;
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, Reader, SearchQuery,
-        Streamed, Summary, Target, UsageQuery, UsageReport, Window,
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
+        SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
     },
     store::access::{Caller, Workspace, WorkspaceKind},
     support::error::{Code, Error, Result},
@@ -165,19 +165,22 @@ impl Reader for FleetReader {
                 |summary| found.push(summary),
             )
             .await?;
-        found.into_iter().min_by_key(Summary::place).ok_or_else(|| {
-            let but = if silent.is_empty() {
-                String::new()
-            } else {
-                format!(", but {} did not answer", silent.join(", "))
-            };
-            Code::NotFound.with(format!(
-                "No workspace has such a transcript{but}; check the id against the list."
-            ))
-        })
+        found
+            .into_iter()
+            .min_by_key(Summary::cursor)
+            .ok_or_else(|| {
+                let but = if silent.is_empty() {
+                    String::new()
+                } else {
+                    format!(", but {} did not answer", silent.join(", "))
+                };
+                Code::NotFound.with(format!(
+                    "No workspace has such a transcript{but}; check the id against the list."
+                ))
+            })
     }
 
-    async fn page(&self, _: &Target, _: &Window) -> Result<Page> {
+    async fn page(&self, _: &Target, _: &PageQuery) -> Result<Page> {
         Err(in_its_workspace())
     }
 
@@ -189,7 +192,7 @@ impl Reader for FleetReader {
         Err(in_its_workspace())
     }
 
-    async fn records(&self, _: &str, _: u64) -> Result<Streamed> {
+    async fn records(&self, _: &str, _: u64) -> Result<StreamedBody> {
         Err(in_its_workspace())
     }
 

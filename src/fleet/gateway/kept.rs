@@ -7,11 +7,11 @@ use futures_util::{StreamExt, stream::BoxStream};
 
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, Reader, SearchQuery,
-        Streamed, Summary, Target, UsageQuery, UsageReport, Window,
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
+        SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
     },
     node::LocalReader,
-    store::archive::{Archive, ArchiveReader, KEPT, Lens},
+    store::archive::{Archive, ArchiveReader, KEPT, KeptFilter},
     support::error::{Code, Result},
 };
 
@@ -22,7 +22,7 @@ pub(super) struct KeptReader {
 
 impl KeptReader {
     pub fn new(files: LocalReader, archive: Arc<Archive>) -> Self {
-        let (workspace, lens) = (
+        let (workspace, kept_filter) = (
             files.workspace().map(Into::into),
             Some(Arc::new(files.clone()) as _),
         );
@@ -33,7 +33,7 @@ impl KeptReader {
                 uid: KEPT.into(),
                 workspace,
                 runtime: None,
-                lens,
+                kept_filter,
             },
         }
     }
@@ -76,17 +76,17 @@ impl Reader for KeptReader {
             .await
     }
 
-    async fn page(&self, target: &Target, window: &Window) -> Result<Page> {
+    async fn page(&self, target: &Target, page_query: &PageQuery) -> Result<Page> {
         match target {
             Target::Transcript(id) | Target::Session(id) => {
                 self.either(
                     id,
-                    self.files.page(target, window),
-                    self.kept.page(target, window),
+                    self.files.page(target, page_query),
+                    self.kept.page(target, page_query),
                 )
                 .await
             }
-            _ => self.files.page(target, window).await,
+            _ => self.files.page(target, page_query).await,
         }
     }
 
@@ -104,7 +104,7 @@ impl Reader for KeptReader {
         .await
     }
 
-    async fn records(&self, id: &str, tail: u64) -> Result<Streamed> {
+    async fn records(&self, id: &str, tail: u64) -> Result<StreamedBody> {
         self.either(
             id,
             self.files.records(id, tail),
@@ -137,7 +137,7 @@ impl Reader for KeptReader {
         let mut found = self.files.search(query).await?;
         if !self.files.is_indexing() {
             found.add(self.kept.search(query).await?, query.limit);
-            found.hits.dedup_by_key(|hit| hit.place());
+            found.hits.dedup_by_key(|hit| hit.cursor());
         }
         Ok(found)
     }

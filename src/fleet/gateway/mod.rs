@@ -17,7 +17,7 @@ use upstream::Upstream;
 pub(crate) use upstream::VIA;
 
 use crate::{
-    fleet::client::Dialler,
+    fleet::client::UpstreamClient,
     model::Reader,
     node::{LocalReader, Node, Selection},
     store::{
@@ -28,7 +28,7 @@ use crate::{
 };
 
 pub(crate) struct Gateway {
-    pub dialler: Arc<Dialler>,
+    pub upstream_client: Arc<UpstreamClient>,
     pub archive: Arc<Archive>,
     /// Whether the node's own entries are in the archive too.
     pub keeps: bool,
@@ -42,7 +42,7 @@ impl Gateway {
     pub fn start(
         access: Arc<Access>,
         node: Option<Arc<Node>>,
-        dialler: Dialler,
+        upstream_client: UpstreamClient,
         archive: Arc<Archive>,
         keeps: bool,
     ) -> Arc<Self> {
@@ -51,7 +51,7 @@ impl Gateway {
             tokio::spawn(keep_feeds(access.clone(), node.clone()));
         }
         Arc::new(Self {
-            dialler: dialler.into(),
+            upstream_client: upstream_client.into(),
             archive,
             keeps,
             access,
@@ -84,7 +84,7 @@ impl Gateway {
                     uid,
                     workspace: Some(id.to_string()),
                     runtime,
-                    lens: None,
+                    kept_filter: None,
                 }))
             }
             (WorkspaceKind::Local, None) => Err(Code::Unavailable.with(
@@ -107,7 +107,7 @@ impl Gateway {
     fn upstream(&self, workspace: &Workspace, caller: &Caller) -> Upstream {
         Upstream {
             access: self.access.clone(),
-            dialler: self.dialler.clone(),
+            upstream_client: self.upstream_client.clone(),
             workspace: workspace.clone().into(),
             token: caller.forwarded_token(),
         }

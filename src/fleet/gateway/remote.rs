@@ -14,8 +14,8 @@ use super::{
 use crate::{
     ingest::harness,
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, PAGE_LIMIT, Page, Reader,
-        SearchQuery, Streamed, Summary, Target, UsageQuery, UsageReport, Window,
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, PAGE_LIMIT, Page, PageQuery,
+        Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
     },
     support::error::Result,
 };
@@ -80,13 +80,13 @@ impl Reader for RemoteReader {
             query
                 .after
                 .as_ref()
-                .is_none_or(|after| summary.place() > *after)
+                .is_none_or(|after| summary.cursor() > *after)
         });
-        transcripts.sort_by_cached_key(Summary::place);
+        transcripts.sort_by_cached_key(Summary::cursor);
         let next = sent
             .next
             .and(transcripts.last())
-            .map(|last| last.place().to_string());
+            .map(|last| last.cursor().to_string());
         Ok(Listing {
             transcripts,
             next,
@@ -113,13 +113,13 @@ impl Reader for RemoteReader {
         )
     }
 
-    async fn page(&self, target: &Target, window: &Window) -> Result<Page> {
+    async fn page(&self, target: &Target, page_query: &PageQuery) -> Result<Page> {
         let unreadable = self
             .upstream
             .workspace
             .runtime
             .as_deref()
-            .filter(|runtime| harness::reading(runtime).is_none());
+            .filter(|runtime| harness::for_runtime(runtime).is_none());
         if let Some(runtime) = unreadable
             && self
                 .upstream
@@ -130,7 +130,7 @@ impl Reader for RemoteReader {
         {
             return Ok(Page::empty(runtime, false));
         }
-        let (mut query, began) = (window.to_query(), Instant::now());
+        let (mut query, began) = (page_query.to_query(), Instant::now());
         let named = match target {
             Target::Transcript(id) => Some(("transcript", id.clone())),
             Target::Session(id) => Some(("session", id.clone())),
@@ -139,13 +139,13 @@ impl Reader for RemoteReader {
         };
         let missing = named.as_ref().and(NO_TRANSCRIPT);
         query.extend(named);
-        let (path, limit) = match window.streaming || matches!(target, Target::Transcript(_)) {
+        let (path, limit) = match page_query.streaming || matches!(target, Target::Transcript(_)) {
             // It adds the positions.
             true => (format!("{INTERNAL}/page"), PAGE_LIMIT * 3 / 2),
             false => ("/transcript".into(), PAGE_LIMIT),
         };
-        let wait = if window.waits() {
-            window.wait
+        let wait = if page_query.waits() {
+            page_query.wait
         } else {
             Duration::ZERO
         };
@@ -163,9 +163,9 @@ impl Reader for RemoteReader {
                 )
                 .await?
                 .0,
-            window,
+            page_query,
         )?;
-        if !page.is_news() {
+        if !page.has_updates() {
             tokio::time::sleep_until(began + wait.min(SHORTEST_WAIT)).await;
         }
         Ok(page)
@@ -206,13 +206,13 @@ impl Reader for RemoteReader {
         })
     }
 
-    async fn records(&self, id: &str, tail: u64) -> Result<Streamed> {
+    async fn records(&self, id: &str, tail: u64) -> Result<StreamedBody> {
         let ask = Ask {
             path: &format!("{INTERNAL}/transcripts/{id}/records"),
             query: vec![("tail", tail.to_string())],
             missing: NO_TRANSCRIPT,
         };
-        Ok(Streamed {
+        Ok(StreamedBody {
             first: Default::default(),
             rest: Some(self.upstream.stream(ask, PATIENCE).await?),
         })

@@ -8,11 +8,13 @@ use serde_json::value::RawValue;
 use super::upstream::failed;
 use crate::{
     ingest::roots::SessionId,
-    model::{Anchor, Entry, Hit, HitCursor, Hits, Line, Page, SearchQuery, Summary, Window},
+    model::{
+        Anchor, EncodedEntry, Entry, Hit, HitCursor, Hits, Page, PageQuery, SearchQuery, Summary,
+    },
     store::access::Name,
     support::{
         error::Result,
-        json::{MAX_DEPTH, flatten, mend_surrogates, to_text},
+        json::{MAX_DEPTH, decode_lossy, limit_depth, repair_surrogates},
     },
 };
 
@@ -51,7 +53,7 @@ fn are_ids<'a>(ids: impl IntoIterator<Item = &'a str>) -> bool {
 }
 
 fn strict(body: &[u8]) -> Cow<'_, str> {
-    mend_surrogates(to_text(
+    repair_surrogates(decode_lossy(
         body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body),
     ))
 }
@@ -61,8 +63,8 @@ pub(super) fn parse<T: DeserializeOwned>(body: &[u8], what: &str) -> Result<T> {
         .map_err(|_| failed(&format!("answered with something that is not {what}")))
 }
 
-pub(super) fn page(body: &[u8], window: &Window) -> Result<Page> {
-    let page = checked_page(&strict(body), window)
+pub(super) fn page(body: &[u8], page_query: &PageQuery) -> Result<Page> {
+    let page = checked_page(&strict(body), page_query)
         .ok_or_else(|| failed("answered with something that is not a page"))?;
     let lines: usize = page
         .lines
@@ -77,16 +79,16 @@ pub(super) fn page(body: &[u8], window: &Window) -> Result<Page> {
     }
     .to_json()
     .len();
-    if envelope + lines > window.max_bytes + 1 {
+    if envelope + lines > page_query.max_bytes + 1 {
         return Err(failed(&format!(
             "answered with a page of more than {} bytes",
-            window.max_bytes
+            page_query.max_bytes
         )));
     }
     Ok(page)
 }
 
-fn checked_page(text: &str, window: &Window) -> Option<Page> {
+fn checked_page(text: &str, page_query: &PageQuery) -> Option<Page> {
     let sent: SentPage = serde_json::from_str(text).ok()?;
     let start = sent
         .start
@@ -101,9 +103,9 @@ fn checked_page(text: &str, window: &Window) -> Option<Page> {
         .ok()
         .filter(|_| sent.runtime.len() <= 64 && start <= sent.cursor)?;
     let positions = sent.positions.unwrap_or_default();
-    if window.streaming {
+    if page_query.streaming {
         let from_where_asked =
-            reset || !matches!(window.anchor, Anchor::Since(since) if since != start);
+            reset || !matches!(page_query.anchor, Anchor::Since(since) if since != start);
         let in_order = positions.is_sorted_by(|a, b| a < b)
             && positions
                 .iter()
@@ -111,7 +113,7 @@ fn checked_page(text: &str, window: &Window) -> Option<Page> {
         (from_where_asked && in_order && positions.len() == sent.lines.len()).then_some(())?;
     }
     let line = |(index, json): (usize, &RawValue)| {
-        Some(Line {
+        Some(EncodedEntry {
             position: positions.get(index).copied().unwrap_or_default(),
             json: checked_line(json)?.into(),
         })
@@ -151,7 +153,7 @@ fn checked_line(json: &RawValue) -> Option<Box<RawValue>> {
         ))
     .then_some(())?;
     // A line break between tokens is valid JSON, but would end a line of an event stream.
-    match flatten(json.get(), MAX_DEPTH + 2) {
+    match limit_depth(json.get(), MAX_DEPTH + 2) {
         Cow::Borrowed(text) if memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_none() => {
             Some(json.to_owned())
         }
@@ -203,9 +205,9 @@ pub(super) fn hits(sent: Hits, query: &SearchQuery, workspace: &Name) -> Result<
         .into_iter()
         .take(query.limit)
         .map(own)
-        .filter(|hit| is_later(&hit.place()))
+        .filter(|hit| is_later(&hit.cursor()))
         .collect();
-    hits.sort_by_cached_key(Hit::place);
+    hits.sort_by_cached_key(Hit::cursor);
     let next = sent
         .next
         .and_then(|next| next.parse::<HitCursor>().ok())
@@ -244,12 +246,12 @@ mod tests {
 
     #[test]
     fn a_page_cannot_forge_events_or_paths_or_repeat_positions() {
-        let window = Window {
+        let page_query = PageQuery {
             streaming: true,
-            ..Window::at(Anchor::Since(5))
+            ..PageQuery::at(Anchor::Since(5))
         };
         assert!(
-            !page(&sent(json!({})), &window).unwrap().lines[0]
+            !page(&sent(json!({})), &page_query).unwrap().lines[0]
                 .json
                 .get()
                 .contains('\n')
@@ -263,7 +265,7 @@ mod tests {
             json!({"positions": [6]}),
             json!({"positions": []}),
         ] {
-            assert!(page(&sent(lie.clone()), &window).is_err(), "{lie}");
+            assert!(page(&sent(lie.clone()), &page_query).is_err(), "{lie}");
         }
     }
 

@@ -13,7 +13,7 @@ use reqwest::{Response, StatusCode, header};
 use tokio::time::timeout;
 
 use crate::{
-    fleet::client::Dialler,
+    fleet::client::UpstreamClient,
     store::access::{Access, Endpoint, Leased, Secret, Workspace},
     support::error::{Code, Error, Result},
 };
@@ -35,7 +35,7 @@ pub(super) fn silent() -> Error {
 #[derive(Clone)]
 pub(super) struct Upstream {
     pub access: Arc<Access>,
-    pub dialler: Arc<Dialler>,
+    pub upstream_client: Arc<UpstreamClient>,
     pub workspace: Arc<Workspace>,
     /// The caller's, if that is the workspace's own.
     pub token: Option<Secret>,
@@ -67,7 +67,7 @@ impl Upstream {
             failed("registered no readKey, so only the workspace's own token can read it")
         })?;
         let request = self
-            .dialler
+            .upstream_client
             .get(&format!("{}{}", endpoint.url, ask.path))
             .map_err(|_| failed("is at an address that this gateway may not dial"))?;
         let sent = request

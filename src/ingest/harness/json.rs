@@ -9,7 +9,7 @@ use serde::{
 use serde_json::{Value, value::RawValue};
 
 use super::{Detail, Key};
-use crate::support::{json::tree, time::Time};
+use crate::support::{json::parse_bounded, time::Time};
 
 /// Declares structs of a record's fields, any of which may be absent. The rest are skipped.
 macro_rules! schema {
@@ -106,7 +106,7 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn tree(self) -> Option<Value> {
-        tree(self.json()?)
+        parse_bounded(self.json()?)
     }
 
     pub(super) fn parse<T: Deserialize<'a>>(self) -> Option<T> {

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 
 pub(crate) use files::{Encoding, Identity, Labels, LiveStatus, Origin, Segment, Side};
 pub(crate) use record::{
-    Detail, Fact, Facts, Key, Part, Record, Rewind, Tie, TitleRank, TurnEvent,
+    CallLink, Detail, Fact, Facts, Key, Part, Record, Rewind, TitleRank, TurnEvent,
 };
 
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
@@ -116,7 +116,7 @@ pub(crate) fn runtimes() -> [&'static str; ALL.len()] {
 }
 
 /// The runtime that a registration's `harness` names.
-pub(crate) fn runtime_named(name: &str) -> Option<&'static str> {
+pub(crate) fn canonical_runtime(name: &str) -> Option<&'static str> {
     let name = if name == "claude" { CLAUDE_CODE } else { name };
     runtimes()
         .into_iter()
@@ -125,13 +125,13 @@ pub(crate) fn runtime_named(name: &str) -> Option<&'static str> {
 }
 
 /// `None` for a runtime that loggia cannot read.
-pub(crate) fn reading(runtime: &str) -> Option<&'static dyn Harness> {
+pub(crate) fn for_runtime(runtime: &str) -> Option<&'static dyn Harness> {
     ALL.into_iter()
         .find(|harness| harness.layout().runtime == runtime)
 }
 
-pub(crate) fn of(root: &Root) -> &'static dyn Harness {
-    reading(root.runtime()).expect("a root's layout is a harness's")
+pub(crate) fn for_root(root: &Root) -> &'static dyn Harness {
+    for_runtime(root.runtime()).expect("a root's layout is a harness's")
 }
 
 /// Each harness's own roots, then those that were added, each with its archive.
@@ -143,7 +143,7 @@ pub(crate) fn roots(added: Vec<Root>) -> Vec<Root> {
         ))
     };
     let all = ALL.into_iter().filter_map(own).chain(added);
-    all.flat_map(|root| [Some(root.clone()), of(&root).archive(&root)])
+    all.flat_map(|root| [Some(root.clone()), for_root(&root).archive(&root)])
         .flatten()
         .collect()
 }

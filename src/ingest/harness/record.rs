@@ -61,12 +61,12 @@ pub(crate) struct Part<'a> {
     pub output_file: Option<String>,
     /// It awaits the user, though it is no call of an asking tool.
     pub asks: bool,
-    pub tie: Option<Tie>,
+    pub link: Option<CallLink>,
 }
 
 /// For a harness that writes one call under several ids.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Tie {
+pub(crate) enum CallLink {
     /// A call that a later record may report as `alias`, and that is answered with the rest of its `group`.
     Announces { alias: Key, group: Key },
     /// A call that is dropped if it was announced. The result after it then answers that one.

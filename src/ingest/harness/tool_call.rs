@@ -5,7 +5,7 @@ use serde_json::{Value, value::RawValue};
 use super::{Detail, Part};
 use crate::{
     model::{EntryType, Tool, ToolKind, one_line},
-    support::json::embeddable,
+    support::json::to_embeddable,
 };
 
 const LINE_CHARACTERS: usize = 1000;
@@ -44,7 +44,7 @@ pub(super) fn call<'a>(
         ..Tool::default()
     };
     if detail == Detail::Full {
-        tool.input = input.and_then(embeddable);
+        tool.input = input.and_then(to_embeddable);
         let value = tool.input_tree().unwrap_or_default();
         let argument = main_argument(&value)
             .or(tool.input.as_deref().map(RawValue::get))

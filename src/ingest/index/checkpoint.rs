@@ -17,15 +17,15 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
-use super::{Head, Ledger, Mark, NUMBERING, Tables};
+use super::{Fingerprint, IndexHeader, IndexTables, NUMBERING, UsageLedger};
 use crate::ingest::{harness::Identity, roots::SessionId};
 
-/// Raise it when `Head` or `Tables` changes.
+/// Raise it when `IndexHeader` or `IndexTables` changes.
 const FORMAT: u32 = 5;
 
 /// Which transcript a checkpoint is of, and where its files were.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Whereabouts {
+pub(crate) struct LastLocation {
     pub identity: Identity,
     pub files: Vec<PathBuf>,
 }
@@ -53,30 +53,40 @@ impl Checkpoints {
             .join(format!("{:032x}", xxh3_128(id.as_str().as_bytes())))
     }
 
-    pub fn head(&self, id: &SessionId) -> Option<(Whereabouts, Head)> {
+    pub fn header(&self, id: &SessionId) -> Option<(LastLocation, IndexHeader)> {
         self.read_section(&mut File::open(self.path(id)).ok()?)
     }
 
-    pub fn ledger(&self, id: &SessionId, mark: &Mark) -> Option<Ledger> {
-        self.open_at_tables(id, mark).map(|(_, ledger)| ledger)
+    pub fn ledger(&self, id: &SessionId, fingerprint: &Fingerprint) -> Option<UsageLedger> {
+        self.open_at_tables(id, fingerprint)
+            .map(|(_, ledger)| ledger)
     }
 
-    pub fn tables(&self, id: &SessionId, mark: &Mark) -> Option<Tables> {
-        let (mut file, ledger) = self.open_at_tables(id, mark)?;
-        let mut tables: Tables = self.read_section(&mut file)?;
+    pub fn tables(&self, id: &SessionId, fingerprint: &Fingerprint) -> Option<IndexTables> {
+        let (mut file, ledger) = self.open_at_tables(id, fingerprint)?;
+        let mut tables: IndexTables = self.read_section(&mut file)?;
         tables.ledger = ledger;
         Some(tables)
     }
 
-    fn open_at_tables(&self, id: &SessionId, mark: &Mark) -> Option<(File, Ledger)> {
+    fn open_at_tables(
+        &self,
+        id: &SessionId,
+        fingerprint: &Fingerprint,
+    ) -> Option<(File, UsageLedger)> {
         let mut file = File::open(self.path(id)).ok()?;
         let (len, _) = read_frame(&mut file)?;
         file.seek_relative(len.try_into().ok()?).ok()?;
-        let (saved, ledger): (Mark, _) = self.read_section(&mut file)?;
-        (saved == *mark).then_some((file, ledger))
+        let (saved, ledger): (Fingerprint, _) = self.read_section(&mut file)?;
+        (saved == *fingerprint).then_some((file, ledger))
     }
 
-    pub fn save(&self, transcript: &Whereabouts, head: &Head, tables: &Tables) -> io::Result<()> {
+    pub fn save(
+        &self,
+        transcript: &LastLocation,
+        header: &IndexHeader,
+        tables: &IndexTables,
+    ) -> io::Result<()> {
         let (path, mut options) = (self.path(&transcript.identity.id), File::options());
         let draft = path.with_extension("new");
         DirBuilder::new()
@@ -89,8 +99,8 @@ impl Checkpoints {
             .truncate(true)
             .mode(0o600)
             .open(&draft)?;
-        self.write_section(&mut file, &(transcript, head))?;
-        self.write_section(&mut file, &(head.mark, &tables.ledger))?;
+        self.write_section(&mut file, &(transcript, header))?;
+        self.write_section(&mut file, &(header.fingerprint, &tables.ledger))?;
         self.write_section(&mut file, tables)?;
         fs::rename(draft, path)
     }
@@ -104,7 +114,7 @@ impl Checkpoints {
     pub fn remove_strays<'a>(
         &self,
         found: impl Iterator<Item = &'a SessionId>,
-        may_be_there: impl Fn(Whereabouts) -> bool,
+        may_be_there: impl Fn(LastLocation) -> bool,
     ) {
         let kept: HashSet<PathBuf> = found.map(|id| self.path(id)).collect();
         for path in fs::read_dir(&self.folder)
@@ -113,9 +123,10 @@ impl Checkpoints {
             .flatten()
             .map(|entry| entry.path())
         {
-            let whereabouts = || self.read_section::<(_, Head)>(&mut File::open(&path).ok()?);
+            let last_location =
+                || self.read_section::<(_, IndexHeader)>(&mut File::open(&path).ok()?);
             if !kept.contains(&path.with_extension(""))
-                && !whereabouts().is_some_and(|(it, _)| may_be_there(it))
+                && !last_location().is_some_and(|(it, _)| may_be_there(it))
             {
                 let _ = fs::remove_file(path);
             }

@@ -5,36 +5,41 @@ use std::{collections::hash_map::Entry, ops::Range};
 use foldhash::HashMap;
 
 use super::{
-    Gist, LINE_CHARACTERS, Tables,
+    IndexTables, LINE_CHARACTERS, SummaryFacts,
+    call_links::Match,
     ledger::Occasion,
     scan::{Item, Outline},
     tables::Slot,
-    ties::Match,
 };
 use crate::{
     ingest::{
-        harness::{Fact, Key, Tie, TurnEvent},
+        harness::{CallLink, Fact, Key, TurnEvent},
         roots::SessionId,
     },
     model::{Turn, one_line},
     support::time::Time,
 };
 
-pub(super) fn add(gist: &mut Gist, tables: &mut Tables, item: Item) {
+pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, item: Item) {
     match item {
-        Item::Record(extent, record) => add_record(gist, tables, &extent, record),
+        Item::Record(extent, record) => add_record(facts, tables, &extent, record),
         Item::Damage {
             extent,
             first_in_line,
         } => {
             tables.slots.push(Slot::damage(&extent));
-            gist.damaged += u64::from(first_in_line);
+            facts.damaged += u64::from(first_in_line);
         }
     }
-    gist.total = tables.slots.len() as u64;
+    facts.total = tables.slots.len() as u64;
 }
 
-fn add_record(gist: &mut Gist, tables: &mut Tables, extent: &Range<u64>, mut record: Outline) {
+fn add_record(
+    facts: &mut SummaryFacts,
+    tables: &mut IndexTables,
+    extent: &Range<u64>,
+    mut record: Outline,
+) {
     let is_replayed = tables.replaying.is_some() && tables.replaying == record.time;
     if is_replayed || record.key.is_some_and(|key| tables.seen.contains_key(&key)) {
         return;
@@ -44,22 +49,25 @@ fn add_record(gist: &mut Gist, tables: &mut Tables, extent: &Range<u64>, mut rec
         .and_then(|parent| tables.seen.get(&parent).copied());
     add_parts(tables, extent, &mut record, after_parent.map(u64::from));
     let end = tables.slots.len() as u32;
-    let gave_entries = u64::from(end) > gist.total;
+    let gave_entries = u64::from(end) > facts.total;
     if let Some(key) = record.key {
         tables
             .seen
             .insert(key, after_parent.filter(|_| !gave_entries).unwrap_or(end));
     }
-    gist.exited &= !gave_entries;
+    facts.exited &= !gave_entries;
     if let Some(time) = record.time.filter(|_| gave_entries) {
-        gist.started = Some(gist.started.map_or(time, |started| started.min(time)));
-        gist.updated = gist.updated.max(Some(time));
+        facts.started = Some(facts.started.map_or(time, |started| started.min(time)));
+        facts.updated = facts.updated.max(Some(time));
     }
     let [cwd, branch, model] = record.setting;
-    gist.start_in(cwd.as_deref());
+    facts.start_in(cwd.as_deref());
     for (known, now) in [
-        (&mut gist.branch, branch),
-        (&mut gist.model, model.clone().filter(|_| !record.sidechain)),
+        (&mut facts.branch, branch),
+        (
+            &mut facts.model,
+            model.clone().filter(|_| !record.sidechain),
+        ),
     ] {
         if let Some(now) = now.filter(|now| known.as_deref() != Some(now)) {
             *known = Some(one_line(&now, LINE_CHARACTERS));
@@ -72,12 +80,12 @@ fn add_record(gist: &mut Gist, tables: &mut Tables, extent: &Range<u64>, mut rec
         .into_iter()
         .filter(|fact| moves_turn || !matches!(fact, Fact::Turn(_)))
     {
-        add_fact(gist, tables, fact, record.time, model.as_deref());
+        add_fact(facts, tables, fact, record.time, model.as_deref());
     }
 }
 
 fn add_parts(
-    tables: &mut Tables,
+    tables: &mut IndexTables,
     extent: &Range<u64>,
     record: &mut Outline,
     after_parent: Option<u64>,
@@ -93,20 +101,20 @@ fn add_parts(
             Some(Entry::Vacant(place)) => drop(place.insert(n as u32)),
             None => {}
         }
-        let matched = match (part.tie, part.call) {
-            (Some(Tie::Announces { alias, group }), Some(id)) => {
+        let matched = match (part.link, part.call) {
+            (Some(CallLink::Announces { alias, group }), Some(id)) => {
                 tables.announced.add(n, id, alias, group);
                 Match::Unknown
             }
-            (Some(Tie::Reports(alias)), _) => match tables.announced.report(alias) {
+            (Some(CallLink::Reports(alias)), _) => match tables.announced.report(alias) {
                 Match::Unknown => Match::Unknown,
                 known => {
                     reported = Some(known);
                     Match::Repeats
                 }
             },
-            (Some(Tie::Answers { group, last }), _) => tables.announced.answer(group, last),
-            (Some(Tie::Instead), _) if !after_a_drop => Match::Repeats,
+            (Some(CallLink::Answers { group, last }), _) => tables.announced.answer(group, last),
+            (Some(CallLink::Instead), _) if !after_a_drop => Match::Repeats,
             _ => reported.take().unwrap_or(Match::Unknown),
         };
         match matched {
@@ -129,51 +137,56 @@ fn add_parts(
 }
 
 fn add_fact(
-    gist: &mut Gist,
-    tables: &mut Tables,
+    facts: &mut SummaryFacts,
+    tables: &mut IndexTables,
     fact: Fact,
     time: Option<Time>,
     model: Option<&str>,
 ) {
-    let mut count = |gist: &mut Gist, response, usage, is_rough| {
+    let mut count = |facts: &mut SummaryFacts, response, usage, is_rough| {
         let occasion = Occasion {
-            time: time.or(gist.updated),
+            time: time.or(facts.updated),
             position: tables.slots.len() as u64,
-            model: model.or(gist.model.as_deref()),
+            model: model.or(facts.model.as_deref()),
         };
-        gist.usage = gist.usage.with(
+        facts.usage = facts.usage.with(
             tables.ledger.add(response, usage, is_rough, occasion),
             u64::saturating_add,
         );
     };
     match fact {
-        Fact::Title(rank, title) => gist.name(rank, &title),
-        Fact::Usage(response, usage) => count(gist, response, usage, false),
-        Fact::RoughUsage(response, usage) => count(gist, response, usage, true),
+        Fact::Title(rank, title) => facts.name(rank, &title),
+        Fact::Usage(response, usage) => count(facts, response, usage, false),
+        Fact::RoughUsage(response, usage) => count(facts, response, usage, true),
         Fact::TotalUsage(total) => count(
-            gist,
+            facts,
             None,
-            total.with(gist.usage, u64::saturating_sub),
+            total.with(facts.usage, u64::saturating_sub),
             false,
         ),
-        Fact::CostUsd(cost) => gist.cost_usd = Some(cost),
-        Fact::AddedCostUsd(cost) => *gist.cost_usd.get_or_insert_default() += cost,
-        Fact::Version(version) => gist.version = Some(one_line(&version, LINE_CHARACTERS)),
-        Fact::Turn(event) => move_turn(gist, tables, event, time),
+        Fact::CostUsd(cost) => facts.cost_usd = Some(cost),
+        Fact::AddedCostUsd(cost) => *facts.cost_usd.get_or_insert_default() += cost,
+        Fact::Version(version) => facts.version = Some(one_line(&version, LINE_CHARACTERS)),
+        Fact::Turn(event) => move_turn(facts, tables, event, time),
         Fact::Rewind(to) => tables.rewind(to),
         Fact::Replay(time) => tables.replaying = time,
         Fact::Answered => tables.asked = None,
-        Fact::Exited(exited) => (gist.exited, tables.asked) = (exited, None),
+        Fact::Exited(exited) => (facts.exited, tables.asked) = (exited, None),
         Fact::Subagent { call, id } if id.parse::<SessionId>().is_ok() => {
             drop(tables.subagents.insert(Key::of(call), id))
         }
         Fact::Subagent { .. } => {}
-        Fact::Unknown(name) => gist.count_unknown(&name),
+        Fact::Unknown(name) => facts.count_unknown(&name),
     }
 }
 
-fn move_turn(gist: &mut Gist, tables: &mut Tables, event: TurnEvent, time: Option<Time>) {
-    let event = match (event, gist.turn) {
+fn move_turn(
+    facts: &mut SummaryFacts,
+    tables: &mut IndexTables,
+    event: TurnEvent,
+    time: Option<Time>,
+) {
+    let event = match (event, facts.turn) {
         (TurnEvent::RoundEnded, Turn::Replied(_)) => TurnEvent::Ended,
         (TurnEvent::RoundEnded, _) => return,
         _ => event,
@@ -184,10 +197,10 @@ fn move_turn(gist: &mut Gist, tables: &mut Tables, event: TurnEvent, time: Optio
             tables.open_calls = HashMap::default();
         }
     }
-    if event == TurnEvent::Began || (event != TurnEvent::Ended && gist.turn == Turn::Over) {
-        gist.turn_began = time;
+    if event == TurnEvent::Began || (event != TurnEvent::Ended && facts.turn == Turn::Over) {
+        facts.turn_began = time;
     }
-    gist.turn = match event {
+    facts.turn = match event {
         TurnEvent::Ended => Turn::Over,
         TurnEvent::Replied(final_after) if tables.open_calls.is_empty() => {
             Turn::Replied(final_after)

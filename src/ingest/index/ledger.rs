@@ -6,14 +6,14 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
     ingest::harness::Key,
-    model::{Response, Usage, one_line},
+    model::{ResponseUsage, Usage, one_line},
     support::time::Time,
 };
 
 const MODELS: usize = 255;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Ledger {
+pub(crate) struct UsageLedger {
     lines: HashMap<Key, Line>,
     models: Vec<String>,
     has_exact_usage: bool,
@@ -40,7 +40,7 @@ pub(super) struct Occasion<'a> {
     pub model: Option<&'a str>,
 }
 
-impl Ledger {
+impl UsageLedger {
     /// Gives the tokens that were not counted before. Rough counts are ignored once there are exact ones.
     pub(super) fn add(
         &mut self,
@@ -88,11 +88,11 @@ impl Ledger {
         &self,
         session: &str,
         positions: std::ops::RangeInclusive<u64>,
-    ) -> impl Iterator<Item = Response> {
+    ) -> impl Iterator<Item = ResponseUsage> {
         self.lines
             .iter()
             .filter(move |(_, line)| positions.contains(&line.position.into()))
-            .map(move |(key, line)| Response {
+            .map(move |(key, line)| ResponseUsage {
                 key: if line.is_local {
                     xxh3_64_with_seed(session.as_bytes(), key.0)
                 } else {

@@ -1,38 +1,38 @@
 //! What is known of one file: where each entry's record lies, and the gist of them all.
 
+mod blocker;
+mod call_links;
 mod checkpoint;
+mod fingerprint;
 mod fold;
-mod gist;
-mod hindrance;
 mod ledger;
-mod mark;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod properties;
 mod render;
 mod scan;
+mod summary_facts;
 mod tables;
 #[cfg(test)]
 mod tests;
-mod ties;
 
 use std::io;
 
-pub(crate) use checkpoint::{Checkpoints, Whereabouts};
-pub(crate) use gist::Gist;
-pub(crate) use ledger::Ledger;
-pub(crate) use mark::Mark;
+pub(crate) use checkpoint::{Checkpoints, LastLocation};
+pub(crate) use fingerprint::Fingerprint;
+pub(crate) use ledger::UsageLedger;
 pub(crate) use render::Renderer;
 use serde::{Deserialize, Serialize};
-pub(crate) use tables::Tables;
+pub(crate) use summary_facts::SummaryFacts;
+pub(crate) use tables::IndexTables;
 
 use crate::{
     ingest::{
         harness::{Detail, Harness, Identity, Record},
-        jsonl::{Edges, Limits, Source, next_line_start, text_start},
-        roots::Stamp,
+        jsonl::{EdgeHash, Limits, ReadAt, next_line_start, text_start},
+        roots::FileStat,
     },
     model::one_line,
-    support::json::{mend_surrogates, to_text},
+    support::json::{decode_lossy, repair_surrogates},
 };
 
 /// Raise it when the same bytes would give other entries or other numbers. That starts new epochs.
@@ -41,101 +41,115 @@ pub(crate) const LINE_CHARACTERS: usize = 200;
 
 /// Whose records these are.
 #[derive(Clone, Copy)]
-pub(crate) struct Format<'a> {
+pub(crate) struct RecordParser<'a> {
     pub harness: &'static dyn Harness,
     pub identity: &'a Identity,
 }
 
-impl Format<'_> {
+impl RecordParser<'_> {
     /// `None` if the bytes are not one record.
     fn read<T>(self, bytes: &[u8], detail: Detail, take: impl FnOnce(Record) -> T) -> Option<T> {
         self.harness
-            .read(&mend_surrogates(to_text(bytes)), self.identity, detail)
+            .read(
+                &repair_surrogates(decode_lossy(bytes)),
+                self.identity,
+                detail,
+            )
             .map(take)
     }
 }
 
 /// The small part of an index, which stays in memory.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Head {
+pub(crate) struct IndexHeader {
     /// The file as it was last seen.
-    pub stamp: Stamp,
-    /// Whether any later change is sure to alter `stamp`.
+    pub stat: FileStat,
+    /// Whether any later change is sure to alter `stat`.
     pub settled: bool,
     /// The bytes that were folded in. An unfinished last line lies beyond them.
-    pub mark: Mark,
-    pub gist: Gist,
+    pub fingerprint: Fingerprint,
+    pub facts: SummaryFacts,
 }
 
-impl Head {
+impl IndexHeader {
     /// Whether the file still begins with what was folded in.
-    pub fn holds_in(&self, file: &impl Source, stamp: &Stamp) -> io::Result<bool> {
-        let only_grew = stamp.follows(&self.stamp)
-            && (self.settled || *stamp != self.stamp || self.mark.len() > Mark::CHEAP_TO_HASH);
-        Ok(self.mark.edges.hold_in(file)? && (only_grew || self.mark.hashes_alike(file)?))
+    pub fn matches_file(&self, file: &impl ReadAt, stat: &FileStat) -> io::Result<bool> {
+        let only_grew = stat.follows(&self.stat)
+            && (self.settled
+                || *stat != self.stat
+                || self.fingerprint.len() > Fingerprint::CHEAP_TO_HASH);
+        Ok(self.fingerprint.edges.matches_file(file)?
+            && (only_grew || self.fingerprint.digest_matches(file)?))
     }
 
     /// Folds in what the file has gained. After an error the index is of no use, and
     /// `UnexpectedEof` means that the file was cut or rewritten meanwhile.
     pub fn extend(
         &mut self,
-        tables: &mut Tables,
-        file: &impl Source,
-        stamp: Stamp,
-        format: Format,
+        tables: &mut IndexTables,
+        file: &impl ReadAt,
+        stat: FileStat,
+        format: RecordParser,
         limits: Limits,
     ) -> io::Result<()> {
-        if !self.may_have_gained(file, &stamp)? {
-            self.stamp = stamp;
+        if !self.may_have_gained(file, &stat)? {
+            self.stat = stat;
             return Ok(());
         }
-        let (known, whole) = (self.mark, Edges::of(file, stamp.len)?);
+        let (known, whole) = (self.fingerprint, EdgeHash::of(file, stat.len)?);
         let start = if known.len() == 0 {
-            text_start(file, stamp.len)?
+            text_start(file, stat.len)?
         } else {
             known.len()
         };
-        let gist = &mut self.gist;
+        let facts = &mut self.facts;
         let scan::Scanned { end, digest } =
-            scan::scan(file, start..stamp.len, format, limits, |item| {
-                fold::add(gist, tables, item)
+            scan::scan(file, start..stat.len, format, limits, |item| {
+                fold::add(facts, tables, item)
             })?;
-        self.mark = known.extended(file, end, digest)?;
+        self.fingerprint = known.extended(file, end, digest)?;
         self.describe(tables, file, format)?;
-        if !(known.edges.hold_in(file)? && whole.hold_in(file)?) {
+        if !(known.edges.matches_file(file)? && whole.matches_file(file)?) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        self.stamp = stamp;
+        self.stat = stat;
         Ok(())
     }
 
     /// A long record arrives in many writes. It is not read again until it could be whole.
-    fn may_have_gained(&self, file: &impl Source, stamp: &Stamp) -> io::Result<bool> {
-        let grew = stamp.len > self.stamp.len && stamp.follows(&self.stamp);
+    fn may_have_gained(&self, file: &impl ReadAt, stat: &FileStat) -> io::Result<bool> {
+        let grew = stat.len > self.stat.len && stat.follows(&self.stat);
         if !grew
-            || self.mark.len() == self.stamp.len
-            || next_line_start(file, self.stamp.len..stamp.len)? < stamp.len
+            || self.fingerprint.len() == self.stat.len
+            || next_line_start(file, self.stat.len..stat.len)? < stat.len
         {
-            return Ok(stamp.len > self.mark.len());
+            return Ok(stat.len > self.fingerprint.len());
         }
         let mut last = [0];
-        file.fill(&mut last, stamp.len - 1)?;
+        file.fill(&mut last, stat.len - 1)?;
         Ok(last[0] == b'}' || last[0].is_ascii_whitespace())
     }
 
     /// Reads the few entries whose text the gist quotes.
-    fn describe(&mut self, tables: &Tables, file: &impl Source, format: Format) -> io::Result<()> {
+    fn describe(
+        &mut self,
+        tables: &IndexTables,
+        file: &impl ReadAt,
+        format: RecordParser,
+    ) -> io::Result<()> {
         let mut renderer = Renderer::new(file, format, tables);
-        let suspects = tables.suspects();
-        if self.gist.suspects != suspects {
-            (self.gist.obstacle, self.gist.suspects) =
-                (suspects.obstacle(&mut renderer)?, suspects);
+        let blocker_candidates = tables.blocker_candidates();
+        if self.facts.blocker_candidates != blocker_candidates {
+            (self.facts.obstacle, self.facts.blocker_candidates) = (
+                blocker_candidates.obstacle(&mut renderer)?,
+                blocker_candidates,
+            );
         }
-        self.gist.has_open_call = tables.last_open_call().is_some();
-        let doing = tables.last_open_call().or(self.gist.total.checked_sub(1));
+        self.facts.has_open_call = tables.last_open_call().is_some();
+        let doing = tables.last_open_call().or(self.facts.total.checked_sub(1));
         for (quote, n) in [
-            (&mut self.gist.opening, tables.opening()),
-            (&mut self.gist.doing, doing),
+            (&mut self.facts.opening, tables.opening()),
+            (&mut self.facts.doing, doing),
         ] {
             if let Some(n) = n.filter(|n| quote.as_ref().is_none_or(|(quoted, _)| quoted != n)) {
                 *quote = Some((n, one_line(&renderer.entry(n)?.content, LINE_CHARACTERS)));

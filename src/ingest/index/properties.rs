@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::{Format, Gist, Head, Ledger, Renderer, Tables};
+use super::{IndexHeader, IndexTables, RecordParser, Renderer, SummaryFacts, UsageLedger};
 use crate::{
     ingest::{
         harness::{Harness, Identity},
         jsonl::Limits,
-        roots::Stamp,
+        roots::FileStat,
     },
-    model::{ENTRY_LIMIT, searchable_text, terms_of},
+    model::{ENTRY_LIMIT, searchable_text, split_terms},
 };
 
 /// The gist and the entries, after reading the file at each of these lengths, with a restart after each.
@@ -18,30 +18,34 @@ pub(super) fn read(
     file: &[u8],
     lengths: &[usize],
     limits: Limits,
-) -> (Gist, Vec<Value>) {
+) -> (SummaryFacts, Vec<Value>) {
     let identity = Identity::top_level("s".parse().unwrap());
-    let format = Format {
+    let format = RecordParser {
         harness,
         identity: &identity,
     };
-    let (mut head, mut tables) = (Head::default(), Tables::default());
+    let (mut header, mut tables) = (IndexHeader::default(), IndexTables::default());
     for &len in lengths {
-        let (so_far, stamp) = (file[..len].to_vec(), Stamp::default().with_len(len as u64));
-        assert!(head.holds_in(&so_far, &stamp).unwrap());
-        head.extend(&mut tables, &so_far, stamp, format, limits)
+        let (so_far, stat) = (
+            file[..len].to_vec(),
+            FileStat::default().with_len(len as u64),
+        );
+        assert!(header.matches_file(&so_far, &stat).unwrap());
+        header
+            .extend(&mut tables, &so_far, stat, format, limits)
             .unwrap();
-        let saved = postcard::to_stdvec(&(&head, &tables, &tables.ledger)).unwrap();
-        let ledger: Ledger;
-        (head, tables, ledger) = postcard::from_bytes(&saved).unwrap();
+        let saved = postcard::to_stdvec(&(&header, &tables, &tables.ledger)).unwrap();
+        let ledger: UsageLedger;
+        (header, tables, ledger) = postcard::from_bytes(&saved).unwrap();
         tables.ledger = ledger;
     }
     let file = file.to_vec();
-    assert!(head.mark.hashes_alike(&file).unwrap());
+    assert!(header.fingerprint.digest_matches(&file).unwrap());
     let mut renderer = Renderer::new(&file, format, &tables);
     let entry = |n| {
         let entry = renderer.entry(n).unwrap();
         assert_eq!(entry.r#type, tables.type_of(n));
-        searchable_text(&entry).inspect(|text| drop(terms_of(text)));
+        searchable_text(&entry).inspect(|text| drop(split_terms(text)));
         assert!(entry.clone().encode(1500).get().len() <= 1500);
         let json = entry.encode(ENTRY_LIMIT);
         assert!(
@@ -50,12 +54,12 @@ pub(super) fn read(
         );
         serde_json::from_str(json.get()).unwrap()
     };
-    let entries = (0..head.gist.total).map(entry).collect();
-    (head.gist, entries)
+    let entries = (0..header.facts.total).map(entry).collect();
+    (header.facts, entries)
 }
 
 /// Reading cannot fail, and gives the same however the bytes arrive.
-pub(crate) fn reads_alike_in_pieces(harness: &'static dyn Harness, text: &[u8]) {
+pub(crate) fn chunking_does_not_change_entries(harness: &'static dyn Harness, text: &[u8]) {
     let file = [text, b"\n"].concat();
     let (len, limits) = (file.len(), Limits::default());
     assert_eq!(

@@ -4,14 +4,14 @@ use std::io;
 
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 
-use super::{Format, Tables, tables::Slot};
+use super::{IndexTables, RecordParser, tables::Slot};
 use crate::{
     ingest::{
         harness::{Detail, Key, Record},
-        jsonl::{EXCERPT_BYTES, Source},
+        jsonl::{EXCERPT_BYTES, ReadAt},
     },
     model::{Entry, EntryType, Kind, Tool},
-    support::json::to_text,
+    support::json::decode_lossy,
 };
 
 /// A record takes several times its size while it is read, so those this large are read one at a time.
@@ -20,8 +20,8 @@ static LARGE_READS: ReentrantMutex<()> = ReentrantMutex::new(());
 
 pub(crate) struct Renderer<'a, S> {
     file: &'a S,
-    format: Format<'a>,
-    tables: &'a Tables,
+    format: RecordParser<'a>,
+    tables: &'a IndexTables,
     /// The last record read, by its offset.
     held: Option<(u64, Vec<Rendered>)>,
     /// Set while that is a large one.
@@ -31,8 +31,8 @@ pub(crate) struct Renderer<'a, S> {
 /// An entry, and the name of the side file that holds all its output.
 type Rendered = (Entry, Option<String>);
 
-impl<'a, S: Source> Renderer<'a, S> {
-    pub fn new(file: &'a S, format: Format<'a>, tables: &'a Tables) -> Self {
+impl<'a, S: ReadAt> Renderer<'a, S> {
+    pub fn new(file: &'a S, format: RecordParser<'a>, tables: &'a IndexTables) -> Self {
         Self {
             file,
             format,
@@ -131,7 +131,7 @@ impl<'a, S: Source> Renderer<'a, S> {
         self.file.fill(&mut bytes, slot.offset)?;
         let content = match bytes.iter().all(|&byte| byte == 0) {
             true => format!("{} unreadable bytes, starting with zeros", slot.len),
-            false => to_text(&bytes).into_owned(),
+            false => decode_lossy(&bytes).into_owned(),
         };
         Ok(Entry {
             kind: Some(Kind::Damaged),

@@ -5,15 +5,15 @@ use std::{io, ops::Range, sync::Arc};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::Format;
+use super::RecordParser;
 use crate::{
     ingest::{
-        harness::{Detail, Facts, Key, Tie},
-        jsonl::{Digesting, Limits, Line, Lines, Piece, Source, next_line_start, salvage},
+        harness::{CallLink, Detail, Facts, Key},
+        jsonl::{Digesting, Limits, Line, Lines, Piece, ReadAt, next_line_start, salvage},
     },
     model::{EntryType, Kind, ToolKind},
     support::{
-        json::{mend_surrogates, to_text},
+        json::{decode_lossy, repair_surrogates},
         time::Time,
     },
 };
@@ -65,14 +65,14 @@ pub(super) struct PartOutline {
     pub call: Option<Key>,
     pub asks: bool,
     pub failed: bool,
-    pub tie: Option<Tie>,
+    pub link: Option<CallLink>,
 }
 
 /// Hands over the items in file order.
 pub(super) fn scan(
-    file: &impl Source,
+    file: &impl ReadAt,
     range: Range<u64>,
-    format: Format,
+    format: RecordParser,
     limits: Limits,
     mut take: impl FnMut(Item) + Send,
 ) -> io::Result<Scanned> {
@@ -140,9 +140,9 @@ pub(super) fn scan(
 }
 
 fn scan_lines(
-    file: &impl Source,
+    file: &impl ReadAt,
     range: Range<u64>,
-    format: Format,
+    format: RecordParser,
     limits: Limits,
     mut take: impl FnMut(Item),
 ) -> io::Result<Scanned> {
@@ -179,7 +179,7 @@ fn scan_lines(
     })
 }
 
-fn salvage_items(line: &Line, format: Format, mut take: impl FnMut(Item)) {
+fn salvage_items(line: &Line, format: RecordParser, mut take: impl FnMut(Item)) {
     let start = line.extent.start;
     if line.oversized {
         return take(Item::Damage {
@@ -190,7 +190,7 @@ fn salvage_items(line: &Line, format: Format, mut take: impl FnMut(Item)) {
     let is_record = |bytes: &[u8], could_be_nested| {
         format
             .harness
-            .is_record(&mend_surrogates(to_text(bytes)), could_be_nested)
+            .is_record(&repair_surrogates(decode_lossy(bytes)), could_be_nested)
     };
     let mut clean = true;
     let mut item = |piece| {
@@ -213,7 +213,7 @@ fn salvage_items(line: &Line, format: Format, mut take: impl FnMut(Item)) {
     salvage(line.bytes, is_record, |piece| take(item(piece)));
 }
 
-fn outline(bytes: &[u8], format: Format, latest: &mut Setting) -> Option<Outline> {
+fn outline(bytes: &[u8], format: RecordParser, latest: &mut Setting) -> Option<Outline> {
     format.read(bytes, Detail::Outline, |record| {
         let given = [&record.cwd, &record.branch, &record.model];
         let setting = std::array::from_fn(|index| {
@@ -226,7 +226,7 @@ fn outline(bytes: &[u8], format: Format, latest: &mut Setting) -> Option<Outline
             r#type: part.entry.r#type,
             kind: part.entry.kind,
             call: part.entry.tool.as_ref().map(|tool| Key::of(&tool.id)),
-            tie: part.tie,
+            link: part.link,
             asks: part.asks
                 || part
                     .entry

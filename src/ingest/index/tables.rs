@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    hindrance::{FAILURES_KEPT, Suspects},
-    ledger::Ledger,
+    blocker::{BlockerCandidates, FAILURES_KEPT},
+    call_links::Announced,
+    ledger::UsageLedger,
     scan::PartOutline,
-    ties::Announced,
 };
 use crate::{
     ingest::harness::{Key, Rewind},
@@ -59,13 +59,13 @@ impl Slot {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Tables {
+pub(crate) struct IndexTables {
     pub(super) slots: Vec<Slot>,
     /// For a part's key, its `n`. For a record's, the position after its entries, or after its parent's if it has none.
     pub(super) seen: HashMap<Key, u32>,
     /// A checkpoint has it apart, since it is wanted without the rest.
     #[serde(skip)]
-    pub ledger: Ledger,
+    pub ledger: UsageLedger,
     /// The `n` that a prompt follows, by the prompt's own.
     pub(super) rewinds: HashMap<u64, u64>,
     /// The subagent that a call started, where the records say so.
@@ -88,7 +88,7 @@ pub(crate) struct Tables {
     abandoned_from: Option<u64>,
 }
 
-impl Tables {
+impl IndexTables {
     pub fn type_of(&self, n: u64) -> EntryType {
         Slot::TYPES
             .get(self.slots[n as usize].tag as usize & 7)
@@ -122,8 +122,8 @@ impl Tables {
         self.open_calls.values().map(|(n, _)| *n).max()
     }
 
-    pub(super) fn suspects(&self) -> Suspects {
-        Suspects {
+    pub(super) fn blocker_candidates(&self) -> BlockerCandidates {
+        BlockerCandidates {
             question: self
                 .open_calls
                 .values()

@@ -28,7 +28,7 @@ fn fragment() -> impl Strategy<Value = Vec<u8>> {
     ]
 }
 
-fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (Gist, Vec<Value>) {
+fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (SummaryFacts, Vec<Value>) {
     properties::read(harness::ALL[0], file, lengths, limits)
 }
 
@@ -55,7 +55,7 @@ fn reading_goes_on_after_a_record_past_the_limit() {
         json!({"type": "user", "message": {"content": "x".repeat(500)}}),
         prompt(2)
     );
-    let (gist, entries) = read(
+    let (facts, entries) = read(
         file.as_bytes(),
         &[file.len()],
         Limits {
@@ -65,7 +65,7 @@ fn reading_goes_on_after_a_record_past_the_limit() {
     );
     let kinds: Vec<_> = entries.iter().map(|entry| entry["kind"].as_str()).collect();
     assert_eq!(
-        (kinds, gist.damaged, &entries[2]["content"]),
+        (kinds, facts.damaged, &entries[2]["content"]),
         (vec![None, Some("damaged"), None], 1, &json!("é語 2"))
     );
 }
@@ -100,7 +100,7 @@ fn no_number_is_too_large_for_any_harness() {
                 .map(largest)
                 .collect::<Vec<_>>()
                 .join("\":");
-            properties::reads_alike_in_pieces(harness, text.as_bytes());
+            properties::chunking_does_not_change_entries(harness, text.as_bytes());
         }
     }
 }

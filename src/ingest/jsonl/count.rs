@@ -2,7 +2,7 @@
 
 use std::{io, num::NonZero, ops::Range, thread};
 
-use super::{Limits, Source, is_blank};
+use super::{Limits, ReadAt, is_blank};
 
 /// A thread is worth starting for this many reads.
 const READS_PER_THREAD: u64 = 16;
@@ -19,7 +19,7 @@ pub(crate) struct LineCount {
 }
 
 impl LineCount {
-    pub fn of(source: &impl Source, range: Range<u64>, limits: Limits) -> io::Result<Self> {
+    pub fn of(source: &impl ReadAt, range: Range<u64>, limits: Limits) -> io::Result<Self> {
         let len = range.end - range.start;
         let worthwhile = len / (limits.buffer as u64 * READS_PER_THREAD);
         if worthwhile < 2 {
@@ -42,7 +42,7 @@ impl LineCount {
         })
     }
 
-    fn on_this_thread(source: &impl Source, range: Range<u64>, limits: Limits) -> io::Result<Self> {
+    fn on_this_thread(source: &impl ReadAt, range: Range<u64>, limits: Limits) -> io::Result<Self> {
         let mut buffer = vec![0; (range.end - range.start).min(limits.buffer as u64) as usize];
         let mut sum = Self::default();
         for offset in range.clone().step_by(limits.buffer) {

@@ -6,14 +6,14 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Source, edges::EDGE_BYTES};
+use super::{ReadAt, edges::EDGE_BYTES};
 
 /// The bytes after the last whole block are within the last edge, which has its own hash.
 const BLOCK: u64 = EDGE_BYTES;
 const BLOCKS_PER_READ: u64 = 32;
 
 /// What to add, wrapping, to the digest of a file of `grown.start` bytes for one of `grown.end`.
-pub(crate) fn digest(source: &impl Source, grown: Range<u64>) -> io::Result<u64> {
+pub(crate) fn digest(source: &impl ReadAt, grown: Range<u64>) -> io::Result<u64> {
     let blocks = grown.start / BLOCK..grown.end / BLOCK;
     let read = |buffer: &mut Vec<u8>, first: u64| {
         buffer.resize(
@@ -48,7 +48,7 @@ pub(crate) struct Digesting<'a, S> {
     so_far: Mutex<(u64, u64)>,
 }
 
-impl<'a, S: Source> Digesting<'a, S> {
+impl<'a, S: ReadAt> Digesting<'a, S> {
     pub fn new(source: &'a S, start: u64) -> Self {
         Self {
             source,
@@ -67,7 +67,7 @@ impl<'a, S: Source> Digesting<'a, S> {
     }
 }
 
-impl<S: Source> Source for Digesting<'_, S> {
+impl<S: ReadAt> ReadAt for Digesting<'_, S> {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.source.fill(buffer, offset)?;
         let (reach, sum) = &mut *self.so_far.lock();

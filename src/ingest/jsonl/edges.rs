@@ -5,19 +5,19 @@ use std::io;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Source;
+use super::ReadAt;
 
 pub(super) const EDGE_BYTES: u64 = 4096;
 
 /// A length, and a hash of the first and the last bytes within it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Edges {
+pub(crate) struct EdgeHash {
     pub len: u64,
     pub hash: u64,
 }
 
-impl Edges {
-    pub fn of(source: &impl Source, len: u64) -> io::Result<Self> {
+impl EdgeHash {
+    pub fn of(source: &impl ReadAt, len: u64) -> io::Result<Self> {
         if len == 0 {
             return Ok(Self::default());
         }
@@ -31,7 +31,7 @@ impl Edges {
         Ok(Self { len, hash })
     }
 
-    pub fn hold_in(self, source: &impl Source) -> io::Result<bool> {
+    pub fn matches_file(self, source: &impl ReadAt) -> io::Result<bool> {
         match Self::of(source, self.len) {
             Ok(now) => Ok(now == self),
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),

@@ -2,7 +2,7 @@
 
 use std::{io, ops::Range};
 
-use super::{EXCERPT_BYTES, Limits, Source, is_blank};
+use super::{EXCERPT_BYTES, Limits, ReadAt, is_blank};
 
 /// A non-blank line.
 #[derive(Debug)]
@@ -38,7 +38,7 @@ impl Lines {
         }
     }
 
-    pub fn next(&mut self, source: &impl Source) -> io::Result<Option<Line<'_>>> {
+    pub fn next(&mut self, source: &impl ReadAt) -> io::Result<Option<Line<'_>>> {
         while !(self.held.is_empty() && self.unread.is_empty()) {
             let start = self.position();
             let len = self.hold_a_line(source)?;
@@ -79,7 +79,7 @@ impl Lines {
     }
 
     /// Reads until the next line is whole or past the limit, and gives its length so far.
-    fn hold_a_line(&mut self, source: &impl Source) -> io::Result<usize> {
+    fn hold_a_line(&mut self, source: &impl ReadAt) -> io::Result<usize> {
         let mut searched = 0;
         loop {
             let fresh = &self.buffer[self.held.start + searched..self.held.end];
@@ -94,7 +94,7 @@ impl Lines {
     }
 
     /// Passes over the rest of the line, and tells whether it held any text and had a newline.
-    fn skip_line(&mut self, source: &impl Source) -> io::Result<(bool, bool)> {
+    fn skip_line(&mut self, source: &impl ReadAt) -> io::Result<(bool, bool)> {
         let mut has_text = false;
         loop {
             let bytes = &self.buffer[self.held.clone()];
@@ -107,7 +107,7 @@ impl Lines {
         }
     }
 
-    fn read_more(&mut self, source: &impl Source) -> io::Result<bool> {
+    fn read_more(&mut self, source: &impl ReadAt) -> io::Result<bool> {
         let len = (self.unread.end - self.unread.start).min(self.limits.buffer as u64) as usize;
         if self.held.start > 0 {
             self.buffer.copy_within(self.held.clone(), 0);
@@ -125,7 +125,7 @@ impl Lines {
 }
 
 /// The position after the first newline in `range`, or its end.
-pub(crate) fn next_line_start(source: &impl Source, range: Range<u64>) -> io::Result<u64> {
+pub(crate) fn next_line_start(source: &impl ReadAt, range: Range<u64>) -> io::Result<u64> {
     let mut buffer = [0; 8192];
     for offset in range.clone().step_by(buffer.len()) {
         let len = (range.end - offset).min(buffer.len() as u64) as usize;

@@ -6,18 +6,18 @@ mod edges;
 mod lines;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod properties;
+mod read_at;
 mod record;
 mod salvage;
-mod source;
 mod tail;
 
 pub(crate) use count::LineCount;
 pub(crate) use digest::{Digesting, digest};
-pub(crate) use edges::Edges;
+pub(crate) use edges::EdgeHash;
 pub(crate) use lines::{Line, Lines, next_line_start};
+pub(crate) use read_at::ReadAt;
 pub(crate) use record::write_record;
 pub(crate) use salvage::{Piece, salvage};
-pub(crate) use source::Source;
 pub(crate) use tail::start_of_last;
 
 /// How much of a record past the limit is shown.
@@ -47,7 +47,7 @@ fn is_blank(bytes: &[u8]) -> bool {
 }
 
 /// Where a file's text starts: after its byte order mark, if it has one.
-pub(crate) fn text_start(source: &impl Source, len: u64) -> std::io::Result<u64> {
+pub(crate) fn text_start(source: &impl ReadAt, len: u64) -> std::io::Result<u64> {
     let mut head = [0; BYTE_ORDER_MARK.len()];
     if len >= head.len() as u64 {
         source.fill(&mut head, 0)?;

@@ -3,7 +3,7 @@
 use super::{Limits, LineCount, Lines, Piece, is_blank, salvage, start_of_last, write_record};
 
 /// Every way of finding lines agrees with a naive split, and each line becomes strict JSON.
-pub(crate) fn lines_are_split_alike(file: &[u8], limits: Limits) {
+pub(crate) fn line_readers_agree(file: &[u8], limits: Limits) {
     let (source, all) = (file.to_vec(), 0..file.len() as u64);
     let expected: Vec<_> = file
         .split(|&byte| byte == b'\n')
@@ -78,7 +78,7 @@ mod tests {
 
         #[test]
         fn they_hold_for_scraps_of_json(text in r#"(\{"a":|\{\}|[\[\]}",1 \r\n\x00é]|\\ud83d){0,60}"#, buffer in 1..40_usize, record in 1..80_usize) {
-            lines_are_split_alike(text.as_bytes(), Limits { buffer, record });
+            line_readers_agree(text.as_bytes(), Limits { buffer, record });
             salvage_loses_nothing(text.replace('\n', "").as_bytes());
         }
     }

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use xxhash_rust::xxh3::xxh3_64_with_secret;
 
 use super::Line;
-use crate::support::json::{MAX_DEPTH, flatten, mend_surrogates, to_text};
+use crate::support::json::{MAX_DEPTH, decode_lossy, limit_depth, repair_surrogates};
 
 /// Appends the line if it is one JSON object, and `{"malformed": "<the line>"}` if it is not.
 pub(crate) fn write_record(line: &Line, out: &mut Vec<u8>) {
@@ -18,7 +18,7 @@ pub(crate) fn write_record(line: &Line, out: &mut Vec<u8>) {
     if !line.oversized && memo.is_known_strict() {
         return out.extend_from_slice(bytes);
     }
-    let text = to_text(line.bytes);
+    let text = decode_lossy(line.bytes);
     let record = text.trim_ascii();
     if line.oversized
         || !record.starts_with('{')
@@ -28,8 +28,8 @@ pub(crate) fn write_record(line: &Line, out: &mut Vec<u8>) {
         serde_json::to_writer(&mut *out, &text).expect("a string is written to memory");
         return out.push(b'}');
     }
-    let mended = mend_surrogates(record.into());
-    let strict = flatten(&mended, MAX_DEPTH);
+    let mended = repair_surrogates(record.into());
+    let strict = limit_depth(&mended, MAX_DEPTH);
     if strict.as_bytes() == bytes {
         memo.remember();
     }

@@ -2,12 +2,12 @@
 
 use std::{io, ops::Range};
 
-use super::{Limits, Source, is_blank};
+use super::{Limits, ReadAt, is_blank};
 
 /// Where the last `lines` non-blank lines of `range` start. Stops sooner, at the first line that
 /// takes their size past `bytes`.
 pub(crate) fn start_of_last(
-    source: &impl Source,
+    source: &impl ReadAt,
     range: Range<u64>,
     lines: u64,
     bytes: u64,

@@ -10,7 +10,7 @@ pub(crate) struct Layout {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Role {
+pub(crate) enum PathRole {
     Transcript,
     SideFile,
     /// On the way to one of those.
@@ -18,7 +18,7 @@ pub(crate) enum Role {
 }
 
 impl Layout {
-    pub(super) fn role(&self, names: &[impl AsRef<str>]) -> Option<Role> {
+    pub(super) fn role(&self, names: &[impl AsRef<str>]) -> Option<PathRole> {
         let plain = |name: &str| !matches!(name, "" | "." | "..") && !name.contains(['/', '\0']);
         if !names.iter().all(|name| plain(name.as_ref())) {
             return None;
@@ -26,11 +26,11 @@ impl Layout {
         let transcripts = self
             .transcripts
             .iter()
-            .map(|pattern| (pattern, Role::Transcript));
+            .map(|pattern| (pattern, PathRole::Transcript));
         let side_files = self
             .side_files
             .iter()
-            .map(|pattern| (pattern, Role::SideFile));
+            .map(|pattern| (pattern, PathRole::SideFile));
         let mut found = None;
         for (pattern, role) in transcripts.chain(side_files) {
             let mut steps = pattern.split('/');
@@ -41,7 +41,7 @@ impl Layout {
                 if steps.next().is_none() {
                     return Some(role);
                 }
-                found = Some(Role::Folder);
+                found = Some(PathRole::Folder);
             }
         }
         found
@@ -53,7 +53,7 @@ impl Layout {
             ..*self
         }
         .role(names)
-            == Some(Role::Folder)
+            == Some(PathRole::Folder)
     }
 }
 
@@ -79,9 +79,15 @@ mod tests {
             transcripts: &["*/run-*.jsonl"],
             side_files: &["*/notes/*.md"],
         };
-        assert_eq!(layout.role(&["a", "run-1.jsonl"]), Some(Role::Transcript));
-        assert_eq!(layout.role(&["a", "notes", "b.md"]), Some(Role::SideFile));
-        assert_eq!(layout.role(&["a", "notes"]), Some(Role::Folder));
+        assert_eq!(
+            layout.role(&["a", "run-1.jsonl"]),
+            Some(PathRole::Transcript)
+        );
+        assert_eq!(
+            layout.role(&["a", "notes", "b.md"]),
+            Some(PathRole::SideFile)
+        );
+        assert_eq!(layout.role(&["a", "notes"]), Some(PathRole::Folder));
         for names in [
             &["a", "key.json"][..],
             &["..", "run-1.jsonl"],

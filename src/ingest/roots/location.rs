@@ -13,24 +13,24 @@ use std::{
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::{fs::OFlags, io::Errno};
 
-use super::{Role, Root, Stamp};
+use super::{FileStat, PathRole, Root};
 
 /// Only `roots` makes one, and only for a place that the root's layout names.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Location {
     root: Root,
     path: Arc<Path>,
-    role: Role,
+    role: PathRole,
 }
 
 #[derive(Debug)]
-pub(crate) struct Opened {
+pub(crate) struct OpenFile {
     pub file: File,
-    pub stamp: Stamp,
+    pub stat: FileStat,
 }
 
 #[derive(Debug)]
-pub(crate) enum Refusal {
+pub(crate) enum OpenError {
     /// Absent, outside the root, or not a regular file. Callers cannot tell which.
     Missing,
     /// It may well be there, so this is never taken for a deletion.
@@ -38,7 +38,7 @@ pub(crate) enum Refusal {
 }
 
 impl Location {
-    pub(super) fn new(root: &Root, names: &[impl AsRef<str>], role: Role) -> Self {
+    pub(super) fn new(root: &Root, names: &[impl AsRef<str>], role: PathRole) -> Self {
         let mut path = root.path().to_owned();
         path.extend(names.iter().map(AsRef::as_ref));
         Self {
@@ -52,7 +52,7 @@ impl Location {
         &self.root
     }
 
-    pub fn role(&self) -> Role {
+    pub fn role(&self) -> PathRole {
         self.role
     }
 
@@ -78,8 +78,8 @@ impl Location {
     }
 
     /// For noticing a change, and nothing else: it follows links wherever they lead.
-    pub fn stamp(&self) -> Option<Stamp> {
-        self.path.metadata().ok().as_ref().map(Stamp::of)
+    pub fn stat(&self) -> Option<FileStat> {
+        self.path.metadata().ok().as_ref().map(FileStat::of)
     }
 
     /// The path as it was derived or found, with no link resolved.
@@ -87,13 +87,13 @@ impl Location {
         &self.path
     }
 
-    pub fn open(&self) -> Result<Opened, Refusal> {
+    pub fn open(&self) -> Result<OpenFile, OpenError> {
         let (root, inner) = self.resolve()?;
-        if self.role == Role::Folder
+        if self.role == PathRole::Folder
             || inner.extension() != self.path.extension()
             || self.is_misled(&inner)
         {
-            return Err(Refusal::Missing);
+            return Err(OpenError::Missing);
         }
         // Without `NONBLOCK`, opening a FIFO waits for a writer.
         let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits() as i32;
@@ -101,21 +101,21 @@ impl Location {
         let file = file.map_err(refusal)?.into_std();
         let metadata = file.metadata().map_err(refusal)?;
         if !metadata.is_file() {
-            return Err(Refusal::Missing);
+            return Err(OpenError::Missing);
         }
-        Ok(Opened {
+        Ok(OpenFile {
             file,
-            stamp: Stamp::of(&metadata),
+            stat: FileStat::of(&metadata),
         })
     }
 
     pub fn is_unreadable(&self) -> bool {
-        let refusal = if self.role == Role::Folder {
+        let refusal = if self.role == PathRole::Folder {
             self.children().err()
         } else {
             self.open().err()
         };
-        matches!(refusal, Some(Refusal::Unreadable(_)))
+        matches!(refusal, Some(OpenError::Unreadable(_)))
     }
 
     /// A root with no transcripts may hold keys, and a `.json` file may be anything. So a link to
@@ -133,7 +133,7 @@ impl Location {
     }
 
     /// What the layout names in this folder, sorted.
-    pub fn children(&self) -> Result<Vec<Self>, Refusal> {
+    pub fn children(&self) -> Result<Vec<Self>, OpenError> {
         let (root, inner) = self.resolve()?;
         let own = self.names();
         let mut children = Vec::new();
@@ -150,7 +150,7 @@ impl Location {
     ///
     /// Resolving first admits an absolute link that stays inside, which `Dir` alone would refuse.
     /// Opening through the `Dir` then refuses a link that was swapped in since.
-    fn resolve(&self) -> Result<(Dir, PathBuf), Refusal> {
+    fn resolve(&self) -> Result<(Dir, PathBuf), OpenError> {
         let resolved = self.path.canonicalize().map_err(|error| {
             // Why a link cannot be followed would tell of what lies outside.
             let mut inside = self
@@ -158,18 +158,20 @@ impl Location {
                 .ancestors()
                 .take_while(|path| *path != self.root.path());
             match refusal(error) {
-                Refusal::Unreadable(_) if inside.any(Path::is_symlink) => Refusal::Missing,
+                OpenError::Unreadable(_) if inside.any(Path::is_symlink) => OpenError::Missing,
                 refusal => refusal,
             }
         })?;
         let root = self.root.path().canonicalize().map_err(refusal)?;
-        let inner = resolved.strip_prefix(&root).map_err(|_| Refusal::Missing)?;
+        let inner = resolved
+            .strip_prefix(&root)
+            .map_err(|_| OpenError::Missing)?;
         let root = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(refusal)?;
         Ok((root, inner.into()))
     }
 }
 
-fn refusal(error: io::Error) -> Refusal {
+fn refusal(error: io::Error) -> OpenError {
     const ABSENT: [Errno; 6] = [
         Errno::NOENT,
         Errno::NOTDIR,
@@ -179,13 +181,13 @@ fn refusal(error: io::Error) -> Refusal {
         Errno::INVAL,
     ];
     match Errno::from_io_error(&error) {
-        Some(errno) if !ABSENT.contains(&errno) => Refusal::Unreadable(error),
+        Some(errno) if !ABSENT.contains(&errno) => OpenError::Unreadable(error),
         // cap-std reports an escape with no errno.
-        _ => Refusal::Missing,
+        _ => OpenError::Missing,
     }
 }
 
-impl Opened {
+impl OpenFile {
     /// The text of a side file, up to `limit` bytes of it.
     pub fn text(&self, limit: u64) -> io::Result<String> {
         let mut bytes = Vec::new();

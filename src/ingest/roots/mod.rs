@@ -7,7 +7,7 @@ mod folder_name;
 mod id;
 mod layout;
 mod location;
-mod stamp;
+mod stat;
 
 use std::{
     path::{Path, PathBuf},
@@ -16,9 +16,9 @@ use std::{
 
 use folder_name::folder_name;
 pub(crate) use id::SessionId;
-pub(crate) use layout::{Layout, Role};
-pub(crate) use location::{Location, Opened, Refusal};
-pub(crate) use stamp::Stamp;
+pub(crate) use layout::{Layout, PathRole};
+pub(crate) use location::{Location, OpenError, OpenFile};
+pub(crate) use stat::FileStat;
 
 /// A harness's folder. It may be a link, and need not exist yet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -76,7 +76,7 @@ impl Root {
     }
 
     pub fn top(&self) -> Location {
-        Location::new(self, &[""; 0], Role::Folder)
+        Location::new(self, &[""; 0], PathRole::Folder)
     }
 
     /// The place that these names lead to, if the layout has one there.
@@ -99,7 +99,7 @@ impl Root {
         Location::new(
             self,
             &[folder_name(cwd), format!("{id}.jsonl")],
-            Role::Transcript,
+            PathRole::Transcript,
         )
     }
 
@@ -116,7 +116,7 @@ impl Root {
             };
             places
                 .iter()
-                .filter(|place| place.role() == Role::Folder)
+                .filter(|place| place.role() == PathRole::Folder)
                 .flat_map(below)
                 .collect()
         })

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{ExportFormat, Item};
 use crate::{
-    model::{Entry, EntryType, Summary, harmless_json},
+    model::{Entry, EntryType, Summary, sanitized_json},
     support::time::Time,
 };
 
@@ -75,7 +75,7 @@ pub(super) fn opening(summary: &Summary) -> String {
         "agent": filled(json!({"name": runtime, "version": runtime_version.as_deref().unwrap_or("unknown"), "model_name": model})),
         "extra": filled(json!({"title": title, "cwd": cwd, "branch": branch, "parent": parent})),
     });
-    let mut text = harmless_json(&head);
+    let mut text = sanitized_json(&head);
     text.pop();
     text + ",\"steps\":[\n"
 }
@@ -164,7 +164,7 @@ impl Steps {
         });
         out.extend([
             if self.written > 1 { ",\n" } else { "" },
-            &harmless_json(&Step {
+            &sanitized_json(&Step {
                 step_id: self.written,
                 ..step
             }),

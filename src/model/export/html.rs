@@ -10,7 +10,7 @@ use super::{
     markdown::{DIALECT, is_outward},
     showing::{Shown, escaped, facts, title},
 };
-use crate::model::{EntryType, Image, Summary, text::harmless};
+use crate::model::{EntryType, Image, Summary, text::sanitize};
 
 pub(super) const CLOSING: &str = "</main></body></html>\n";
 
@@ -29,7 +29,7 @@ pub(super) fn opening(summary: &Summary) -> String {
 }
 
 pub(super) fn item(item: &Item, images: &[Image], out: &mut String) {
-    let (text, n) = (harmless(&item.entry.content), item.entry.n);
+    let (text, n) = (sanitize(&item.entry.content), item.entry.n);
     let _ = match item.shown() {
         Shown::Prose(speaker) if item.entry.r#type == EntryType::User => {
             write!(
@@ -45,7 +45,7 @@ pub(super) fn item(item: &Item, images: &[Image], out: &mut String) {
                 rendered(&text)
             )
         }
-        Shown::Note => write!(out, "<p id=\"{n}\" class=\"note\">{}</p>", escaped(&text)),
+        Shown::AuditDetails => write!(out, "<p id=\"{n}\" class=\"note\">{}</p>", escaped(&text)),
         Shown::Folded(label) => write!(
             out,
             "<details id=\"{n}\"><summary>{label}</summary><pre>{}</pre></details>",

@@ -8,7 +8,7 @@ use super::{
     Item,
     showing::{Shown, escaped, facts, title},
 };
-use crate::model::{Summary, one_line, text::harmless};
+use crate::model::{Summary, one_line, text::sanitize};
 
 pub(super) const DIALECT: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH);
 /// Escaping one construct can uncover another.
@@ -23,10 +23,10 @@ pub(super) fn opening(summary: &Summary) -> String {
 }
 
 pub(super) fn item(item: &Item, out: &mut String) {
-    let text = harmless(&item.entry.content);
+    let text = sanitize(&item.entry.content);
     let _ = match item.shown() {
         Shown::Prose(speaker) => write!(out, "\n**{speaker}**\n\n{}", quoted(&text)),
-        Shown::Note => write!(out, "\n{}", quoted(&text)),
+        Shown::AuditDetails => write!(out, "\n{}", quoted(&text)),
         Shown::Folded(label) => write!(
             out,
             "\n<details><summary>{label}</summary>\n\n{}\n</details>\n",

@@ -11,7 +11,9 @@ use std::{io, str::FromStr, sync::Arc};
 use futures_util::{StreamExt, stream};
 use pairing::{Item, Pairing};
 
-use super::{Anchor, Entry, Image, Reader, Streamed, Summary, Target, Window, harmless_json};
+use super::{
+    Anchor, Entry, Image, PageQuery, Reader, StreamedBody, Summary, Target, sanitized_json,
+};
 use crate::support::error::{Code, Error, Result};
 
 /// Of one entry.
@@ -61,10 +63,10 @@ pub(crate) async fn export(
     reader: Arc<dyn Reader>,
     id: &str,
     format: ExportFormat,
-) -> Result<Streamed> {
+) -> Result<StreamedBody> {
     let summary = reader.summary(id).await?;
     let end = reader
-        .page(&Target::Transcript(id.into()), &Window::at(Anchor::End))
+        .page(&Target::Transcript(id.into()), &PageQuery::at(Anchor::End))
         .await?;
     let first = match format {
         ExportFormat::Markdown => markdown::opening(&summary),
@@ -99,7 +101,7 @@ pub(crate) async fn export(
         }
         Ok(Some((piece.into(), Some(export))))
     });
-    Ok(Streamed {
+    Ok(StreamedBody {
         first: first.into(),
         rest: Some(rest.boxed()),
     })
@@ -111,7 +113,7 @@ struct Export {
     format: ExportFormat,
     epoch: String,
     unread: std::ops::Range<u64>,
-    entries: std::vec::IntoIter<super::Line>,
+    entries: std::vec::IntoIter<super::EncodedEntry>,
     pairing: Pairing,
     steps: atif::Steps,
 }
@@ -141,7 +143,7 @@ impl Export {
             return Ok(false);
         } else if let Some(entry) = self.next_entry().await? {
             match self.format {
-                ExportFormat::Jsonl => out.extend([&harmless_json(&entry), "\n"]),
+                ExportFormat::Jsonl => out.extend([&sanitized_json(&entry), "\n"]),
                 _ => self.pairing.add(entry),
             }
         }
@@ -154,14 +156,14 @@ impl Export {
         });
         let Some(line) = self.entries.next() else {
             let limit = Some(self.unread.end - self.unread.start);
-            let window = Window {
+            let page_query = PageQuery {
                 limit,
                 epoch: Some(self.epoch.clone()),
-                ..Window::at(Anchor::Since(self.unread.start))
+                ..PageQuery::at(Anchor::Since(self.unread.start))
             };
             let page = self
                 .reader
-                .page(&Target::Transcript(id.clone()), &window)
+                .page(&Target::Transcript(id.clone()), &page_query)
                 .await?;
             if page.reset || page.cursor <= self.unread.start {
                 return Err(changed());

@@ -1,14 +1,14 @@
 //! What the two documents for people, Markdown and HTML, share.
 
 use super::pairing::Item;
-use crate::model::{EntryType, Kind, Summary, Tool, one_line, text::harmless};
+use crate::model::{EntryType, Kind, Summary, Tool, one_line, text::sanitize};
 
 /// Longer prose is shown as it is, since the tree of its Markdown can be fifty times its size.
 const LONGEST_PROSE: usize = 1 << 20;
 
 pub(super) fn title(summary: &Summary) -> String {
     one_line(
-        &harmless(summary.title.as_ref().unwrap_or(&summary.id)),
+        &sanitize(summary.title.as_ref().unwrap_or(&summary.id)),
         200,
     )
 }
@@ -34,7 +34,7 @@ pub(super) fn facts(summary: &Summary) -> Vec<String> {
     facts
         .into_iter()
         .flatten()
-        .map(|fact| one_line(&harmless(&fact), 200))
+        .map(|fact| one_line(&sanitize(&fact), 200))
         .collect()
 }
 
@@ -42,7 +42,7 @@ pub(super) fn facts(summary: &Summary) -> Vec<String> {
 pub(super) enum Shown {
     /// By its speaker.
     Prose(&'static str),
-    Note,
+    AuditDetails,
     /// Under this label.
     Folded(&'static str),
     Call,
@@ -53,7 +53,7 @@ impl Item {
         let is_long = self.entry.content.len() > LONGEST_PROSE;
         match self.shown_by_type() {
             Shown::Prose(speaker) if is_long => Shown::Folded(speaker),
-            Shown::Note if is_long => Shown::Folded("Note"),
+            Shown::AuditDetails if is_long => Shown::Folded("Note"),
             shown => shown,
         }
     }
@@ -74,7 +74,7 @@ impl Item {
                 Shown::Folded("Output of a failed call")
             }
             (_, None | Some(Kind::Output), _) => Shown::Folded("Output"),
-            _ => Shown::Note,
+            _ => Shown::AuditDetails,
         }
     }
 
@@ -101,11 +101,11 @@ impl Item {
         };
         let input = input
             .filter(|input| !is_said(input))
-            .map(|input| ("json", harmless(&format!("{input:#}"))));
+            .map(|input| ("json", sanitize(&format!("{input:#}"))));
         let output = self
             .result
             .iter()
-            .map(|result| ("text", harmless(&result.content)))
+            .map(|result| ("text", sanitize(&result.content)))
             .filter(|(_, text)| !text.is_empty());
         input.into_iter().chain(output).collect()
     }

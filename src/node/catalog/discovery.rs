@@ -15,7 +15,7 @@ use super::{
     watcher::{WATCH_BUDGET, Watcher},
 };
 use crate::{
-    ingest::roots::{Location, Refusal, Role, Stamp},
+    ingest::roots::{FileStat, Location, OpenError, PathRole},
     support::time::Time,
 };
 
@@ -36,8 +36,8 @@ struct Discovery {
 
 struct Folder {
     location: Location,
-    stamp: Stamp,
-    /// Whether a change since it was listed is sure to have altered `stamp`.
+    stat: FileStat,
+    /// Whether a change since it was listed is sure to have altered `stat`.
     settled: bool,
 }
 
@@ -69,8 +69,8 @@ impl Discovery {
         found.sort_unstable_by(|a, b| a.id().cmp(b.id()));
         found.dedup_by(|a, b| a.id() == b.id());
         let found = found.into_iter().map(|transcript| {
-            let stamp = transcript.stamp().unwrap_or_default();
-            (transcript, stamp.modified(), stamp.len)
+            let stat = transcript.stat().unwrap_or_default();
+            (transcript, stat.modified(), stat.len)
         });
         tokio::spawn(self.catalog.clone().first_pass(found.collect()));
         let (mut polled, mut swept) = (Instant::now(), Instant::now());
@@ -105,7 +105,7 @@ impl Discovery {
                 .flat_map(|folder| self.list(folder))
                 .collect();
             for place in places {
-                if place.role() == Role::Transcript {
+                if place.role() == PathRole::Transcript {
                     found.extend(self.catalog.adopt(place));
                 } else if place.leads_to_transcripts()
                     && (deep || !self.folders.contains_key(place.path()))
@@ -118,11 +118,11 @@ impl Discovery {
     }
 
     fn list(&mut self, location: Location) -> Vec<Location> {
-        let (now, stamp, path) = (Time::now(), location.stamp(), location.path().to_owned());
+        let (now, stat, path) = (Time::now(), location.stat(), location.path().to_owned());
         let children = location
             .children()
             .inspect_err(|_| self.catalog.note_if_unreadable(&location));
-        let Some(stamp) = stamp.filter(|_| !matches!(children, Err(Refusal::Missing))) else {
+        let Some(stat) = stat.filter(|_| !matches!(children, Err(OpenError::Missing))) else {
             self.watcher.unwatch(&path);
             self.folders.remove(&path);
             return Vec::new();
@@ -130,19 +130,19 @@ impl Discovery {
         if self
             .folders
             .get(&path)
-            .is_some_and(|known| !known.stamp.is_of_same_file(&stamp))
+            .is_some_and(|known| !known.stat.is_same_file(&stat))
         {
             self.watcher.unwatch(&path);
         }
         self.watcher.watch(&path);
-        let settled = stamp.is_settled(now) && children.is_ok();
+        let settled = stat.is_settled(now) && children.is_ok();
         if self
             .folders
             .insert(
                 path,
                 Folder {
                     location,
-                    stamp,
+                    stat,
                     settled,
                 },
             )
@@ -158,8 +158,8 @@ impl Discovery {
             return;
         };
         let found = match place.role() {
-            Role::Transcript => self.catalog.adopt(place).into_iter().collect(),
-            Role::Folder if place.leads_to_transcripts() => {
+            PathRole::Transcript => self.catalog.adopt(place).into_iter().collect(),
+            PathRole::Folder if place.leads_to_transcripts() => {
                 // A folder that was removed and made again has lost its watch.
                 self.watcher.unwatch(path);
                 self.walk(vec![place], false)
@@ -184,8 +184,8 @@ impl Discovery {
             self.choose_recent();
         }
         let has_changed = |folder: &&Location| match self.folders.get(folder.path()) {
-            Some(known) => !known.settled || folder.stamp() != Some(known.stamp),
-            None => folder.stamp().is_some(),
+            Some(known) => !known.settled || folder.stat() != Some(known.stat),
+            None => folder.stat().is_some(),
         };
         let changed: Vec<Location> = self
             .tops()
@@ -221,9 +221,9 @@ impl Discovery {
 
     fn choose_recent(&mut self) {
         let dated = self.catalog.all().into_iter().filter_map(|transcript| {
-            let view = transcript.view()?;
+            let snapshot = transcript.snapshot()?;
             Some((
-                view.appended.max(Some(view.head.stamp.modified())),
+                snapshot.appended.max(Some(snapshot.header.stat.modified())),
                 transcript,
             ))
         });
@@ -243,7 +243,7 @@ impl Discovery {
         });
         let dated = rest
             .into_iter()
-            .map(|folder| (folder.stamp.modified(), folder));
+            .map(|folder| (folder.stat.modified(), folder));
         let (shallow, deep) = dated.partition(|(_, folder)| folder.location.names().len() == 1);
         chosen.extend(
             newest(shallow, RECENT * 4)
@@ -262,7 +262,7 @@ impl Discovery {
             .folders
             .values()
             .map(|folder| &folder.location)
-            .filter(|folder| folder.stamp().is_none())
+            .filter(|folder| folder.stat().is_none())
             .cloned()
             .collect();
         self.walk([self.tops(), gone].concat(), true);
@@ -287,7 +287,7 @@ impl Discovery {
         transcripts
             .into_iter()
             .filter(|transcript| transcript.is_stale())
-            .for_each(|stale| self.catalog.look_soon(stale));
+            .for_each(|stale| self.catalog.schedule_refresh(stale));
     }
 }
 

@@ -6,19 +6,19 @@ use serde_json::value::RawValue;
 
 use super::{
     Catalog, Transcript,
-    look::{Held, Need},
-    transcript::Work,
+    refresh::{IndexGuard, Need},
+    transcript::IndexState,
     whole::open_output,
 };
 use crate::{
     ingest::{
-        index::{Head, Renderer, Tables},
-        roots::Refusal,
+        index::{IndexHeader, IndexTables, Renderer},
+        roots::OpenError,
     },
-    model::{ENTRY_LIMIT, Entry, EntryType, PageBuilder, Response, Window},
+    model::{ENTRY_LIMIT, Entry, EntryType, PageBuilder, PageQuery, ResponseUsage},
     node::{
         content::Content,
-        errors::{ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
+        errors::{MAX_READ_ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
     },
     support::error::Result,
 };
@@ -48,9 +48,9 @@ impl Span {
     }
 }
 
-impl Work {
+impl IndexState {
     fn whole_span(&self) -> Span {
-        let total = self.head.as_ref().map_or(0, |head| head.gist.total);
+        let total = self.header.as_ref().map_or(0, |header| header.facts.total);
         Span {
             epoch: self
                 .epoch
@@ -62,8 +62,8 @@ impl Work {
         }
     }
 
-    pub(super) fn index(&self) -> (&Head, &Tables) {
-        self.head
+    pub(super) fn index(&self) -> (&IndexHeader, &IndexTables) {
+        self.header
             .as_ref()
             .zip(self.tables.as_ref())
             .expect("entries were needed")
@@ -79,11 +79,11 @@ impl Catalog {
     pub async fn page(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
-        window: &Window,
+        page_query: &PageQuery,
     ) -> Result<PageBuilder> {
-        for _ in 0..ATTEMPTS {
+        for _ in 0..MAX_READ_ATTEMPTS {
             let span = self.whole_span(transcript).await?;
-            let mut page = PageBuilder::new(window, &span.epoch, span.positions.end, 0);
+            let mut page = PageBuilder::new(page_query, &span.epoch, span.positions.end, 0);
             if self.fill(transcript, &span, &mut page).await? {
                 return Ok(page);
             }
@@ -96,28 +96,28 @@ impl Catalog {
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         entries: Range<u64>,
-    ) -> Result<(Head, Tables)> {
-        let work = self.hold(transcript, Need::Tables).await?;
-        let (head, tables) = work.index();
-        Ok((head.clone(), tables.excerpt(entries)))
+    ) -> Result<(IndexHeader, IndexTables)> {
+        let index_state = self.hold(transcript, Need::IndexTables).await?;
+        let (header, tables) = index_state.index();
+        Ok((header.clone(), tables.excerpt(entries)))
     }
 
     pub async fn responses(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
-    ) -> Result<Vec<Response>> {
+    ) -> Result<Vec<ResponseUsage>> {
         let (catalog, subject, id) = (self.clone(), transcript.clone(), transcript.id().as_str());
-        let unloaded = transcript.work.read().await.tables.is_none();
+        let unloaded = transcript.index_state.read().await.tables.is_none();
         let saved = move || {
             catalog.checkpoints.ledger(
                 subject.id(),
-                &subject.view().filter(|_| unloaded)?.head.mark,
+                &subject.snapshot().filter(|_| unloaded)?.header.fingerprint,
             )
         };
         Ok(match tokio::task::spawn_blocking(saved).await? {
             Some(ledger) => ledger.responses(id, 0..=u64::MAX).collect(),
             None => self
-                .hold(transcript, Need::Tables)
+                .hold(transcript, Need::IndexTables)
                 .await?
                 .index()
                 .1
@@ -134,18 +134,18 @@ impl Catalog {
         span: &Span,
         page: &mut PageBuilder,
     ) -> Result<bool> {
-        for _ in 0..ATTEMPTS {
+        for _ in 0..MAX_READ_ATTEMPTS {
             if span.next_in(page).is_none() {
                 return Ok(true);
             }
-            let work = self.hold(transcript, Need::Entries).await?;
-            let now = work.whole_span();
+            let index_state = self.hold(transcript, Need::Entries).await?;
+            let now = index_state.whole_span();
             if now.epoch != span.epoch || now.positions.end < span.entries().end {
                 return Ok(false);
             }
-            let tag = transcript.encoding_tag.get();
-            if offer(page, span, work.index().1, |n| {
-                self.encodings.get((tag, n)).ok_or(())
+            let tag = transcript.cache_version.get();
+            if offer(page, span, index_state.index().1, |n| {
+                self.encoded_entries.get((tag, n)).ok_or(())
             })
             .is_ok()
             {
@@ -153,10 +153,10 @@ impl Catalog {
             }
             let (catalog, subject, span, mut draft) =
                 (self.clone(), transcript.clone(), span.clone(), page.clone());
-            let read = self.read(transcript, work, move |renderer, tables| {
+            let read = self.read(transcript, index_state, move |renderer, tables| {
                 let mut fresh = Vec::new();
                 offer(&mut draft, &span, tables, |n| {
-                    match catalog.encodings.get((tag, n)) {
+                    match catalog.encoded_entries.get((tag, n)) {
                         Some(json) => Ok(json),
                         None => catalog
                             .encode(&subject, renderer, n)
@@ -168,7 +168,7 @@ impl Catalog {
             if let Some((filled, fresh)) = read.await? {
                 fresh
                     .into_iter()
-                    .for_each(|(n, json)| self.encodings.insert((tag, n), json));
+                    .for_each(|(n, json)| self.encoded_entries.insert((tag, n), json));
                 *page = filled;
                 return Ok(true);
             }
@@ -180,11 +180,11 @@ impl Catalog {
     pub(super) async fn read<T: Send + 'static>(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
-        work: Held,
-        read: impl FnOnce(&mut Renderer<Content>, &Tables) -> io::Result<T> + Send + 'static,
+        index_state: IndexGuard,
+        read: impl FnOnce(&mut Renderer<Content>, &IndexTables) -> io::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let subject = transcript.clone();
-        self.read_content(transcript, work, move |content, _, tables| {
+        self.read_content(transcript, index_state, move |content, _, tables| {
             read(
                 &mut Renderer::new(content, subject.format(), tables),
                 tables,
@@ -196,8 +196,8 @@ impl Catalog {
     pub(super) async fn read_content<T: Send + 'static>(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
-        work: Held,
-        read: impl FnOnce(&Content, &Head, &Tables) -> io::Result<T> + Send + 'static,
+        index_state: IndexGuard,
+        read: impl FnOnce(&Content, &IndexHeader, &IndexTables) -> io::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let (catalog, subject) = (self.clone(), transcript.clone());
         let attempt = move || {
@@ -206,19 +206,19 @@ impl Catalog {
                     .unpacker
                     .open(&subject.files())
                     .map_err(|refusal| match refusal {
-                        Refusal::Missing => io::ErrorKind::UnexpectedEof.into(),
-                        Refusal::Unreadable(cause) => cause,
+                        OpenError::Missing => io::ErrorKind::UnexpectedEof.into(),
+                        OpenError::Unreadable(cause) => cause,
                     })?;
-            let (head, tables) = work.index();
-            let found = read(&opened, head, tables)?;
-            Ok(head.holds_in(&opened, &opened.stamp)?.then_some(found))
+            let (header, tables) = index_state.index();
+            let found = read(&opened, header, tables)?;
+            Ok(header.matches_file(&opened, &opened.stat)?.then_some(found))
         };
         match tokio::task::spawn_blocking(attempt).await? {
             Ok(Some(found)) => Ok(Some(found)),
             Err(cause) if !was_rewritten(&cause) => {
                 Err(cannot_read(&transcript.location(), &cause))
             }
-            _ => self.look(transcript).await.map(|()| None),
+            _ => self.refresh(transcript).await.map(|()| None),
         }
     }
 
@@ -226,24 +226,24 @@ impl Catalog {
     pub(super) fn encode_ahead(
         &self,
         transcript: &Transcript,
-        head: &Head,
-        tables: &Tables,
+        header: &IndexHeader,
+        tables: &IndexTables,
         file: &Content,
         first: u64,
     ) -> io::Result<()> {
         let (tag, mut renderer) = (
-            transcript.encoding_tag.get(),
+            transcript.cache_version.get(),
             Renderer::new(file, transcript.format(), tables),
         );
-        let entries = first..head.gist.total.min(first + ENCODED_AHEAD);
+        let entries = first..header.facts.total.min(first + ENCODED_AHEAD);
         let encoded: Vec<_> = entries
             .clone()
             .map(|n| self.encode(transcript, &mut renderer, n))
             .collect::<io::Result<_>>()?;
-        if head.mark.edges.hold_in(file)? {
+        if header.fingerprint.edges.matches_file(file)? {
             entries
                 .zip(encoded)
-                .for_each(|(n, json)| self.encodings.insert((tag, n), json));
+                .for_each(|(n, json)| self.encoded_entries.insert((tag, n), json));
         }
         Ok(())
     }
@@ -257,7 +257,7 @@ impl Catalog {
         let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
         entry.cut = entry
             .cut
-            .or_else(|| Some(open_output(transcript, output_file)?.stamp.len));
+            .or_else(|| Some(open_output(transcript, output_file)?.stat.len));
         self.link_subagent(transcript, &mut entry);
         Ok(entry.encode(ENTRY_LIMIT).into())
     }
@@ -274,7 +274,7 @@ impl Catalog {
 fn offer<E>(
     page: &mut PageBuilder,
     span: &Span,
-    tables: &Tables,
+    tables: &IndexTables,
     mut encoded: impl FnMut(u64) -> Result<Arc<RawValue>, E>,
 ) -> Result<(), E> {
     while let Some(n) = span.next_in(page) {

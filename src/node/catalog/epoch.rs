@@ -4,11 +4,11 @@ use std::io;
 
 use crate::{
     ingest::{
-        index::{Head, Mark, NUMBERING},
-        jsonl::{Edges, Source},
+        index::{Fingerprint, IndexHeader, NUMBERING},
+        jsonl::{EdgeHash, ReadAt},
         roots::SessionId,
     },
-    store::db::{Db, Survive, sql},
+    store::db::{Db, Durability, sql},
     support::{error::Result, random},
 };
 
@@ -18,10 +18,10 @@ pub(super) enum Epoch {
     #[default]
     Unloaded,
     /// As stored, if it is. The file may have been rewritten since.
-    Unchecked(Option<(String, Mark)>),
+    Unchecked(Option<(String, Fingerprint)>),
     Checked {
         name: String,
-        stored: Option<Mark>,
+        stored: Option<Fingerprint>,
         /// How many entries `stored` is known to cover.
         covers: Option<u64>,
     },
@@ -46,13 +46,13 @@ impl Epoch {
                 ))
                 .await?;
             let stored = rows.first().map(|row| -> Result<_> {
-                let edges = Edges {
+                let edges = EdgeHash {
                     len: row.unsigned("bytes")?,
                     hash: row.unsigned("edges")?,
                 };
                 Ok((
                     row.get("epoch")?,
-                    Mark {
+                    Fingerprint {
                         edges,
                         digest: row.unsigned("digest")?,
                     },
@@ -66,20 +66,22 @@ impl Epoch {
     /// Call it when the index is thrown away.
     pub fn doubt(&mut self) {
         if let Self::Checked { name, stored, .. } = self {
-            *self = Self::Unchecked(stored.map(|mark| (std::mem::take(name), mark)));
+            *self = Self::Unchecked(stored.map(|fingerprint| (std::mem::take(name), fingerprint)));
         }
     }
 
-    pub fn check(&mut self, head: &Head, file: &impl Source) -> io::Result<()> {
+    pub fn check(&mut self, header: &IndexHeader, file: &impl ReadAt) -> io::Result<()> {
         if let Self::Unchecked(stored) = self {
             *self = match stored {
-                Some((name, mark)) if mark.begins(&head.mark, file)? => Self::Checked {
-                    name: name.clone(),
-                    stored: Some(*mark),
-                    covers: None,
-                },
+                Some((name, fingerprint)) if fingerprint.begins(&header.fingerprint, file)? => {
+                    Self::Checked {
+                        name: name.clone(),
+                        stored: Some(*fingerprint),
+                        covers: None,
+                    }
+                }
                 _ => Self::Checked {
-                    name: random::name(),
+                    name: random::id(),
                     stored: None,
                     covers: None,
                 },
@@ -88,7 +90,7 @@ impl Epoch {
         Ok(())
     }
 
-    pub async fn commit(&mut self, db: &Db, id: &SessionId, head: &Head) -> Result<()> {
+    pub async fn commit(&mut self, db: &Db, id: &SessionId, header: &IndexHeader) -> Result<()> {
         let Self::Checked {
             name,
             stored,
@@ -97,8 +99,8 @@ impl Epoch {
         else {
             return Ok(());
         };
-        if *covers != Some(head.gist.total) && *stored != Some(head.mark) {
-            let Mark { edges, digest } = head.mark;
+        if *covers != Some(header.facts.total) && *stored != Some(header.fingerprint) {
+            let Fingerprint { edges, digest } = header.fingerprint;
             let save = sql!(
                 "INSERT INTO epochs (session, epoch, numbering, bytes, edges, digest) VALUES ($1, $2, $3, $4, $5, $6)
                  ON CONFLICT (session) DO UPDATE SET epoch = $2, numbering = $3, bytes = $4, edges = $5, digest = $6",
@@ -107,16 +109,16 @@ impl Epoch {
             // The harness does not sync its appends either, so only a new epoch waits for the disk.
             db.commit(
                 if stored.is_none() {
-                    Survive::PowerLoss
+                    Durability::PowerLoss
                 } else {
-                    Survive::Crash
+                    Durability::Crash
                 },
                 vec![save],
             )
             .await?;
-            *stored = Some(head.mark);
+            *stored = Some(header.fingerprint);
         }
-        *covers = Some(head.gist.total);
+        *covers = Some(header.facts.total);
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use crate::{
         harness::{
             Encoding, Harness, Identity, {self},
         },
-        roots::{Location, Refusal, Role, SessionId},
+        roots::{Location, OpenError, PathRole, SessionId},
     },
     node::{content::Content, errors::cannot_read},
     support::error::Result,
@@ -19,7 +19,7 @@ impl Catalog {
     pub(super) fn probe(&self, id: &SessionId) -> Option<Arc<Transcript>> {
         self.places_for(id).for_each(|file| drop(self.adopt(file)));
         self.get(id.as_str())
-            .or_else(|| self.recall(self.checkpoints.head(id)?.0))
+            .or_else(|| self.recall(self.checkpoints.header(id)?.0))
     }
 
     /// A transcript's text, with no wait for its index.
@@ -45,18 +45,18 @@ impl Catalog {
         for is_retry in [false, true] {
             match self.unpacker.open(&transcript.files()) {
                 Ok(content) => return Ok(Some(content)),
-                Err(Refusal::Unreadable(cause)) => {
+                Err(OpenError::Unreadable(cause)) => {
                     return Err(cannot_read(&transcript.location(), &cause));
                 }
-                Err(Refusal::Missing) if is_retry => {}
-                Err(Refusal::Missing) => self.find_again(transcript),
+                Err(OpenError::Missing) if is_retry => {}
+                Err(OpenError::Missing) => self.find_again(transcript),
             }
         }
         Ok(None)
     }
 
     fn find_again(&self, transcript: &Arc<Transcript>) {
-        let is_there = |file: &Location| !matches!(file.open(), Err(Refusal::Missing));
+        let is_there = |file: &Location| !matches!(file.open(), Err(OpenError::Missing));
         let mut files: Vec<_> = transcript
             .files()
             .iter()
@@ -64,7 +64,7 @@ impl Catalog {
             .cloned()
             .collect();
         for file in self.places_for(transcript.id()).filter(is_there) {
-            if transcript.is_of(harness::of(file.root()))
+            if transcript.is_of(harness::for_root(file.root()))
                 && self
                     .identify(&file)
                     .is_some_and(|found| found.id == *transcript.id())
@@ -74,7 +74,7 @@ impl Catalog {
         }
         if !files.is_empty() {
             self.known.write().set_files(transcript, files);
-            self.note_change(transcript);
+            self.record_change(transcript);
         }
     }
 
@@ -82,7 +82,7 @@ impl Catalog {
     pub(super) fn prefer(&self, transcript: &Arc<Transcript>, file: Location) {
         let mut known = self.known.write();
         let mut files = transcript.files().to_vec();
-        if transcript.is_of(harness::of(file.root())) && admit(&mut files, file, true) {
+        if transcript.is_of(harness::for_root(file.root())) && admit(&mut files, file, true) {
             known.set_files(transcript, files);
         }
     }
@@ -91,17 +91,17 @@ impl Catalog {
     fn places_for(&self, id: &SessionId) -> impl Iterator<Item = Location> {
         let mut pending = Vec::new();
         for root in &self.roots {
-            let places = harness::of(root)
+            let places = harness::for_root(root)
                 .places_for(id)
                 .into_iter()
                 .flat_map(|pattern| root.matching(&pattern));
-            pending.extend(places.filter(|place| place.stamp().is_some()));
+            pending.extend(places.filter(|place| place.stat().is_some()));
         }
         pending.reverse();
         std::iter::from_fn(move || {
             loop {
                 match pending.pop()? {
-                    file if file.role() == Role::Transcript => return Some(file),
+                    file if file.role() == PathRole::Transcript => return Some(file),
                     folder if folder.leads_to_transcripts() => {
                         pending.extend(folder.children().unwrap_or_default())
                     }
@@ -115,9 +115,10 @@ impl Catalog {
     pub(super) fn adopt(&self, file: Location) -> Option<Arc<Transcript>> {
         let transcript = match self.at(file.path()) {
             Some(known) => known,
-            None if matches!(file.open(), Err(Refusal::Missing)) => return None,
+            None if matches!(file.open(), Err(OpenError::Missing)) => return None,
             None => {
-                let (harness, Some(identity)) = (harness::of(file.root()), self.identify(&file))
+                let (harness, Some(identity)) =
+                    (harness::for_root(file.root()), self.identify(&file))
                 else {
                     self.note_if_unreadable(&file);
                     return None;
@@ -137,12 +138,12 @@ impl Catalog {
                 transcript
             }
         };
-        self.hang_on_parent(&transcript);
+        self.link_to_parent(&transcript);
         Some(transcript)
     }
 
     fn identify(&self, file: &Location) -> Option<Identity> {
-        harness::of(file.root()).identify(file, &|| self.unpacker.first_line(file))
+        harness::for_root(file.root()).identify(file, &|| self.unpacker.first_line(file))
     }
 }
 
@@ -163,7 +164,7 @@ impl Known {
 /// Whether the file was taken among a transcript's. It takes another's place only with `displace`,
 /// or if that is a document and it is not. A new segment must be from the same harness's folder.
 fn admit(files: &mut Vec<Location>, file: Location, displace: bool) -> bool {
-    let harness = harness::of(file.root());
+    let harness = harness::for_root(file.root());
     let is_current = |file: &Location| harness.segment(file).encoding != Encoding::Document;
     match files.binary_search_by_key(&harness.segment(&file).name, |known| {
         harness.segment(known).name

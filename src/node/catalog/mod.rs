@@ -1,16 +1,16 @@
 //! Every transcript under the roots, by id.
 
+mod changes;
 mod discovery;
-mod encodings;
+mod encoded_entries;
 mod entries;
 mod epoch;
 mod files;
 mod journal;
-mod look;
-mod news;
+mod maintenance;
+mod refresh;
 mod transcript;
 mod unreadable;
-mod upkeep;
 mod watcher;
 mod whole;
 
@@ -21,12 +21,12 @@ use std::{
     sync::Arc,
 };
 
-use encodings::Encodings;
+use encoded_entries::EncodedEntries;
 pub(super) use entries::Span;
 pub(super) use journal::Journal;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Semaphore, watch};
-pub(super) use transcript::{Transcript, View};
+pub(super) use transcript::{IndexSnapshot, Transcript};
 
 use super::content::Unpacker;
 use crate::{
@@ -51,7 +51,7 @@ pub(super) struct Catalog {
     pub watched: Arc<Mutex<HashSet<PathBuf>>>,
     db: Db,
     checkpoints: Checkpoints,
-    encodings: Encodings,
+    encoded_entries: EncodedEntries,
     known: RwLock<Known>,
     unreadable: Mutex<HashSet<Location>>,
     /// Those that are in use or have tables loaded, so that an idle service need not visit them all.
@@ -98,14 +98,14 @@ impl Catalog {
             watched: Arc::default(),
             db,
             checkpoints,
-            encodings: Encodings::default(),
+            encoded_entries: EncodedEntries::default(),
             known: RwLock::default(),
             unreadable: Mutex::default(),
             warm: Mutex::default(),
             background: Semaphore::new(cores() + 2),
         });
         discovery::start(catalog.clone(), poll);
-        tokio::spawn(catalog.clone().keep_tidy());
+        tokio::spawn(catalog.clone().run_maintenance());
         catalog
     }
 
@@ -113,7 +113,7 @@ impl Catalog {
         !self.progress.borrow().finished
     }
 
-    pub async fn first_pass_over(&self) {
+    pub async fn wait_for_first_pass(&self) {
         let _ = self
             .progress
             .subscribe()
@@ -162,7 +162,7 @@ impl Catalog {
     pub async fn find(self: &Arc<Self>, id: &str) -> Result<Arc<Transcript>> {
         let transcript = match self
             .get(id)
-            .filter(|known| !self.is_indexing() || known.view().is_some())
+            .filter(|known| !self.is_indexing() || known.snapshot().is_some())
         {
             Some(known) => known,
             None => {
@@ -173,12 +173,12 @@ impl Catalog {
                     .ok_or_else(no_such_transcript)?
             }
         };
-        self.look(&transcript).await?;
+        self.refresh(&transcript).await?;
         Ok(transcript)
     }
 
     /// A subagent's side file may be written after its transcript, so this is tried until it is found.
-    fn hang_on_parent(&self, child: &Transcript) {
+    fn link_to_parent(&self, child: &Transcript) {
         let Some(before) = child
             .parent()
             .filter(|_| child.seen.lock().origin.is_none())
@@ -191,14 +191,14 @@ impl Catalog {
         let text = side_file.and_then(|file| file.open().ok()?.text(SIDE_FILE_LIMIT).ok());
         let origin = text.and_then(|text| child.harness.origin(&text, &child.identity));
         let mut known = self.known.write();
-        let is_hung = known
+        let is_linked = known
             .children
             .get(&before)
             .is_some_and(|children| children.contains_key(child.id()));
-        if child.seen.lock().origin.is_some() || (origin.is_none() && is_hung) {
+        if child.seen.lock().origin.is_some() || (origin.is_none() && is_linked) {
             return;
         }
-        known.unhang(&before, child.id());
+        known.unlink_child(&before, child.id());
         child.seen.lock().origin.clone_from(&origin);
         let parent = child.parent().unwrap_or(before);
         known
@@ -209,9 +209,9 @@ impl Catalog {
         known
             .by_id
             .get(&parent)
-            .inspect(|parent| parent.encoding_tag.renew());
+            .inspect(|parent| parent.cache_version.renew());
         drop(known);
-        self.note_change(child);
+        self.record_change(child);
     }
 
     fn forget(&self, transcript: &Transcript) {
@@ -224,13 +224,13 @@ impl Catalog {
             .for_each(|file| drop(known.by_path.remove(file.path().as_os_str())));
         transcript
             .parent()
-            .inspect(|parent| known.unhang(parent, transcript.id()));
+            .inspect(|parent| known.unlink_child(parent, transcript.id()));
         drop(known);
-        self.note_change(transcript);
+        self.record_change(transcript);
     }
 
     /// A subagent's doings show in the summaries above it.
-    pub fn note_change(&self, transcript: &Transcript) {
+    pub fn record_change(&self, transcript: &Transcript) {
         self.journal.touch(transcript.id());
         if let Some(parent) = transcript.parent() {
             self.journal.touch(&parent);
@@ -240,7 +240,7 @@ impl Catalog {
 }
 
 impl Known {
-    fn unhang(&mut self, parent: &SessionId, child: &SessionId) {
+    fn unlink_child(&mut self, parent: &SessionId, child: &SessionId) {
         if let Some(children) = self.children.get_mut(parent)
             && children.remove(child).is_some()
             && children.is_empty()

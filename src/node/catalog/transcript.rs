@@ -8,12 +8,12 @@ use std::sync::{
 use parking_lot::Mutex;
 use tokio::sync::{RwLock, watch};
 
-use super::{encodings::EncodingTag, epoch::Epoch};
+use super::{encoded_entries::CacheVersion, epoch::Epoch};
 use crate::{
     ingest::{
         harness::{Harness, Identity, Origin},
-        index::{Format, Head, Tables},
-        roots::{Location, SessionId, Stamp},
+        index::{IndexHeader, IndexTables, RecordParser},
+        roots::{FileStat, Location, SessionId},
     },
     support::time::Time,
 };
@@ -26,10 +26,10 @@ pub(in crate::node) struct Transcript {
     /// Never locked for long, so a list does not wait for indexing.
     pub(super) seen: Mutex<Seen>,
     /// Written to while the file is indexed, and read while entries are.
-    pub(super) work: Arc<RwLock<Work>>,
+    pub(super) index_state: Arc<RwLock<IndexState>>,
     /// Followers subscribe. It is sent to when the entries change, or the file goes.
     pub wake: watch::Sender<()>,
-    pub(super) encoding_tag: EncodingTag,
+    pub(super) cache_version: CacheVersion,
     /// Whether a look is already on its way.
     pub(super) queued: AtomicBool,
     /// Whether it is in the catalog's `warm` list.
@@ -41,24 +41,24 @@ pub(super) struct Seen {
     /// Its segments in order. There is always one.
     pub files: Arc<[Location]>,
     /// `None` until it has been indexed.
-    pub view: Option<Arc<View>>,
+    pub snapshot: Option<Arc<IndexSnapshot>>,
     /// `None` for a top-level transcript, and until a subagent's side file is found.
     pub origin: Option<Origin>,
 }
 
 /// The index's head at the last look.
-pub(in crate::node) struct View {
-    pub head: Head,
+pub(in crate::node) struct IndexSnapshot {
+    pub header: IndexHeader,
     /// When this process last saw an entry appended.
     pub appended: Option<Time>,
 }
 
 #[derive(Default)]
-pub(super) struct Work {
+pub(super) struct IndexState {
     /// `None` until it is indexed, and after a failure to.
-    pub head: Option<Head>,
+    pub header: Option<IndexHeader>,
     /// `None` while they are only in the checkpoint.
-    pub tables: Option<Tables>,
+    pub tables: Option<IndexTables>,
     /// How many of the file's bytes the checkpoint covers.
     pub saved: u64,
     pub unsaved: bool,
@@ -78,12 +78,12 @@ impl Transcript {
             harness,
             seen: Mutex::new(Seen {
                 files: [location].into(),
-                view: None,
+                snapshot: None,
                 origin: None,
             }),
-            work: Arc::default(),
+            index_state: Arc::default(),
             wake: watch::Sender::default(),
-            encoding_tag: EncodingTag::new(),
+            cache_version: CacheVersion::new(),
             queued: AtomicBool::default(),
             warm: AtomicBool::default(),
             last_used: AtomicI64::default(),
@@ -133,19 +133,19 @@ impl Transcript {
         files[files.len() - 1].clone()
     }
 
-    pub(super) fn stamp(&self) -> Option<Stamp> {
+    pub(super) fn stat(&self) -> Option<FileStat> {
         self.files()
             .iter()
-            .map(Location::stamp)
+            .map(Location::stat)
             .reduce(|all, next| Some(all?.then(next?)))?
     }
 
-    pub fn view(&self) -> Option<Arc<View>> {
-        self.seen.lock().view.clone()
+    pub fn snapshot(&self) -> Option<Arc<IndexSnapshot>> {
+        self.seen.lock().snapshot.clone()
     }
 
-    pub fn format(&self) -> Format<'_> {
-        Format {
+    pub fn format(&self) -> RecordParser<'_> {
+        RecordParser {
             harness: self.harness,
             identity: &self.identity,
         }
@@ -153,11 +153,11 @@ impl Transcript {
 
     /// Whether the file may differ from the view. It costs one `stat`.
     pub(super) fn is_stale(&self) -> bool {
-        self.view().is_none_or(|view| {
-            let known = view.head.stamp;
-            !view.head.settled
+        self.snapshot().is_none_or(|snapshot| {
+            let known = snapshot.header.stat;
+            !snapshot.header.settled
                 || self
-                    .stamp()
+                    .stat()
                     .is_none_or(|now| now.with_len(known.len) != known)
         })
     }
@@ -175,11 +175,11 @@ impl Transcript {
     }
 }
 
-impl View {
+impl IndexSnapshot {
     /// When the last entry was seen to be appended, else its record's time.
     pub fn last_entry(&self) -> Time {
         self.appended
-            .or(self.head.gist.updated)
-            .unwrap_or(self.head.stamp.modified())
+            .or(self.header.facts.updated)
+            .unwrap_or(self.header.stat.modified())
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Catalog, Transcript};
-use crate::ingest::{harness, index::Whereabouts, roots::Location};
+use crate::ingest::{harness, index::LastLocation, roots::Location};
 
 impl Catalog {
     /// Notes a place that may hold transcripts which are not known.
@@ -26,7 +26,7 @@ impl Catalog {
     /// A transcript from before a restart, if it was last seen where nothing can be read now.
     pub(super) fn recall(
         &self,
-        Whereabouts { identity, files }: Whereabouts,
+        LastLocation { identity, files }: LastLocation,
     ) -> Option<Arc<Transcript>> {
         let files: Vec<_> = files
             .iter()
@@ -39,7 +39,7 @@ impl Catalog {
         }
         let transcript = Arc::new(Transcript::new(
             identity,
-            harness::of(unreadable.root()),
+            harness::for_root(unreadable.root()),
             unreadable,
         ));
         known
@@ -47,7 +47,7 @@ impl Catalog {
             .insert(transcript.id().clone(), transcript.clone());
         known.set_files(&transcript, files);
         drop(known);
-        self.hang_on_parent(&transcript);
+        self.link_to_parent(&transcript);
         Some(transcript)
     }
 }

@@ -36,7 +36,7 @@ impl Watcher {
             let _inside = runtime.enter();
             for path in event.into_iter().flat_map(|event| event.paths) {
                 match catalog.at(&path) {
-                    Some(transcript) => catalog.look_soon(transcript),
+                    Some(transcript) => catalog.schedule_refresh(transcript),
                     None => drop(unknown.try_send(path)),
                 }
             }

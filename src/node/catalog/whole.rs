@@ -4,13 +4,13 @@ use std::{io, sync::Arc};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{Catalog, Transcript, look::Need};
+use super::{Catalog, Transcript, refresh::Need};
 use crate::{
-    ingest::{harness::Side, index::Renderer, jsonl::Limits, roots::Opened},
+    ingest::{harness::Side, index::Renderer, jsonl::Limits, roots::OpenFile},
     model::{Entry, Image, no_such_entry},
     node::{
         content::Content,
-        errors::{ATTEMPTS, being_rewritten},
+        errors::{MAX_READ_ATTEMPTS, being_rewritten},
     },
     support::error::{Code, Result},
 };
@@ -36,7 +36,7 @@ impl Catalog {
         if let Some(opened) = open_output(transcript, output_file) {
             let limit = Limits::default().record as u64;
             entry.content = opened.text(limit)?;
-            entry.cut = Some(opened.stamp.len).filter(|len| *len > limit);
+            entry.cut = Some(opened.stat.len).filter(|len| *len > limit);
         }
         Ok(entry)
     }
@@ -68,14 +68,14 @@ impl Catalog {
         n: u64,
         read: impl Fn(&mut Renderer<Content>) -> io::Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
-        for _ in 0..ATTEMPTS {
-            let (work, read) = (self.hold(transcript, Need::Entries).await?, read.clone());
-            let total = work.index().0.gist.total;
+        for _ in 0..MAX_READ_ATTEMPTS {
+            let (index_state, read) = (self.hold(transcript, Need::Entries).await?, read.clone());
+            let total = index_state.index().0.facts.total;
             if n >= total {
                 return Err(no_such_entry(n, total));
             }
             if let Some(found) = self
-                .read(transcript, work, move |renderer, _| read(renderer))
+                .read(transcript, index_state, move |renderer, _| read(renderer))
                 .await?
             {
                 return Ok(found);
@@ -85,7 +85,7 @@ impl Catalog {
     }
 }
 
-pub(super) fn open_output(transcript: &Transcript, name: Option<String>) -> Option<Opened> {
+pub(super) fn open_output(transcript: &Transcript, name: Option<String>) -> Option<OpenFile> {
     transcript
         .harness
         .beside(

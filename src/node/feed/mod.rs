@@ -12,11 +12,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Selection,
-    catalog::{Catalog, Transcript, View},
+    catalog::{Catalog, IndexSnapshot, Transcript},
 };
 use crate::{
     ingest::roots::SessionId,
-    model::{PageBuilder, Window},
+    model::{PageBuilder, PageQuery},
     store::db::Db,
     support::{
         error::{Code, Result},
@@ -98,18 +98,18 @@ impl Feed {
     }
 
     /// Takes in all that the recent sessions have written by now.
-    pub async fn look(self: &Arc<Self>) -> Result<()> {
+    pub async fn refresh(self: &Arc<Self>) -> Result<()> {
         for transcript in self.recent() {
             // One that has gone, or cannot be read, matters only to a page that reaches it.
-            let _ = self.catalog.look(&transcript).await;
+            let _ = self.catalog.refresh(&transcript).await;
         }
         self.grow().await
     }
 
-    pub async fn page(&self, window: &Window) -> Result<PageBuilder> {
+    pub async fn page(&self, page_query: &PageQuery) -> Result<PageBuilder> {
         let mut page = {
             let spans = self.spans.read();
-            PageBuilder::new(window, &spans.epoch, spans.total(), spans.floor())
+            PageBuilder::new(page_query, &spans.epoch, spans.total(), spans.floor())
         };
         while let Some(position) = page.next_position() {
             let (session, span) = self.spans.read().at(position);
@@ -120,8 +120,8 @@ impl Feed {
                 };
                 // A joined node may have been restarted with another directory.
                 if transcript
-                    .view()
-                    .is_some_and(|view| !self.selection.holds(transcript.runtime(), &view))
+                    .snapshot()
+                    .is_some_and(|snapshot| !self.selection.holds(transcript.runtime(), &snapshot))
                 {
                     return Ok(false);
                 }
@@ -130,14 +130,14 @@ impl Feed {
             match fill.await {
                 Ok(true) => {}
                 Err(error) if error.code != Code::NotFound => return Err(error),
-                _ => page.pass_over(span.positions),
+                _ => page.skip_missing(span.positions),
             }
         }
         Ok(page)
     }
 
     async fn grow(self: &Arc<Self>) -> Result<()> {
-        self.catalog.first_pass_over().await;
+        self.catalog.wait_for_first_pass().await;
         let mut seen = self.seen.clone().lock_owned().await;
         if *seen == Some(self.catalog.journal.latest()) || self.removed.is_cancelled() {
             return Ok(());
@@ -163,31 +163,34 @@ impl Feed {
         }
         let mut members = self.members(self.catalog.all());
         members.pop();
-        let mut spans = Spans::new(random::name());
+        let mut spans = Spans::new(random::id());
         spans.baselines.extend(
             members
                 .iter()
-                .map(|(transcript, view)| (transcript.id().clone(), baseline(view))),
+                .map(|(transcript, snapshot)| (transcript.id().clone(), baseline(snapshot))),
         );
         store::create(&self.db, &self.selection.uid, &spans).await?;
         Ok(spans)
     }
 
     /// Those that belong in the feed and have entries, the latest activity last.
-    fn members(&self, transcripts: Vec<Arc<Transcript>>) -> Vec<(Arc<Transcript>, Arc<View>)> {
+    fn members(
+        &self,
+        transcripts: Vec<Arc<Transcript>>,
+    ) -> Vec<(Arc<Transcript>, Arc<IndexSnapshot>)> {
         let member = |transcript: Arc<Transcript>| {
-            let view = transcript
-                .view()
-                .filter(|view| transcript.is_top_level() && view.head.gist.total > 0)?;
+            let snapshot = transcript
+                .snapshot()
+                .filter(|snapshot| transcript.is_top_level() && snapshot.header.facts.total > 0)?;
             self.selection
-                .holds(transcript.runtime(), &view)
-                .then_some((transcript, view))
+                .holds(transcript.runtime(), &snapshot)
+                .then_some((transcript, snapshot))
         };
         let mut members: Vec<_> = transcripts.into_iter().filter_map(member).collect();
-        members.sort_by_cached_key(|(transcript, view)| {
+        members.sort_by_cached_key(|(transcript, snapshot)| {
             (
-                view.head.gist.updated,
-                view.head.stamp.modified(),
+                snapshot.header.facts.updated,
+                snapshot.header.stat.modified(),
                 transcript.id().clone(),
             )
         });
@@ -200,26 +203,28 @@ impl Feed {
             .filter_map(|id| self.catalog.get(id.as_str()))
             .collect();
         let (mut gained, mut position) = (Vec::new(), self.spans.read().total());
-        for (transcript, view) in self.members(changed) {
+        for (transcript, snapshot) in self.members(changed) {
             if !self
                 .spans
                 .read()
-                .may_gain(transcript.id(), &baseline(&view))
+                .may_gain(transcript.id(), &baseline(&snapshot))
             {
                 continue;
             }
             let whole = match self.catalog.whole_span(&transcript).await {
                 Err(error) if error.code == Code::NotFound => continue,
                 // One that cannot be read holds up the rest only if it is known to have more.
-                Err(_) if self.spans.read().placed(transcript.id()) >= view.head.gist.total => {
+                Err(_)
+                    if self.spans.read().placed(transcript.id()) >= snapshot.header.facts.total =>
+                {
                     continue;
                 }
                 whole => whole?,
             };
             // It may just have been rewritten as another workspace's.
             let still_belongs = transcript
-                .view()
-                .is_some_and(|view| self.selection.holds(transcript.runtime(), &view));
+                .snapshot()
+                .is_some_and(|snapshot| self.selection.holds(transcript.runtime(), &snapshot));
             let spans = self.spans.read();
             if let Some(span) = spans
                 .gain(transcript.id(), &whole, position)
@@ -241,10 +246,10 @@ impl Feed {
     }
 }
 
-fn baseline(view: &View) -> Baseline {
+fn baseline(snapshot: &IndexSnapshot) -> Baseline {
     Baseline {
-        entries: view.head.gist.total,
-        bytes: view.head.mark.len(),
-        updated: view.head.gist.updated,
+        entries: snapshot.header.facts.total,
+        bytes: snapshot.header.fingerprint.len(),
+        updated: snapshot.header.facts.updated,
     }
 }

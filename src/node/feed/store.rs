@@ -4,7 +4,7 @@ use super::spans::{Baseline, Spans};
 use crate::{
     ingest::roots::SessionId,
     node::catalog::Span,
-    store::db::{Db, Statement, Survive, sql},
+    store::db::{Db, Durability, Statement, sql},
     support::error::Result,
 };
 
@@ -70,7 +70,7 @@ pub(super) async fn create(db: &Db, feed: &str, spans: &Spans) -> Result<()> {
                 }),
         );
     }
-    db.commit(Survive::PowerLoss, statements).await.map(drop)
+    db.commit(Durability::PowerLoss, statements).await.map(drop)
 }
 
 /// Stores spans in place of any from the first one's position on.
@@ -89,12 +89,12 @@ pub(super) async fn save(db: &Db, feed: &str, spans: &[(SessionId, Span)]) -> Re
             feed, positions.start, session.as_str(), &**epoch, *first, positions.end - positions.start,
         )
     }));
-    db.commit(Survive::PowerLoss, statements).await.map(drop)
+    db.commit(Durability::PowerLoss, statements).await.map(drop)
 }
 
 pub(super) async fn remove(db: &Db, feed: &str) -> Result<()> {
     db.commit(
-        Survive::Crash,
+        Durability::Crash,
         vec![sql!("DELETE FROM feeds WHERE feed = $1", feed)],
     )
     .await

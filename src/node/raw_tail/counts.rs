@@ -6,16 +6,16 @@ use parking_lot::Mutex;
 
 use crate::{
     ingest::{
-        jsonl::{Edges, Limits, LineCount, text_start},
-        roots::{Location, Stamp},
+        jsonl::{EdgeHash, Limits, LineCount, text_start},
+        roots::{FileStat, Location},
     },
     node::content::Content,
 };
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Counted {
-    stamp: Stamp,
-    pub edges: Edges,
+    stat: FileStat,
+    pub edges: EdgeHash,
     /// The lines are those from here to `edges.len`.
     pub start: u64,
     pub lines: LineCount,
@@ -31,28 +31,28 @@ impl LineCounts {
         file: &Content,
         limits: Limits,
     ) -> io::Result<Counted> {
-        let stamp = &file.stamp;
+        let stat = &file.stat;
         let slot = self.0.lock().entry(location.clone()).or_default().clone();
         // Held while counting: requests that arrive meanwhile use the result.
         let mut known = slot.lock();
         // A request that opened the file later may already have counted further.
-        let related = stamp.follows(&known.stamp) || known.stamp.follows(stamp);
-        let holds = related && known.edges.hold_in(file)?;
-        if holds && known.edges.len >= stamp.len {
+        let related = stat.follows(&known.stat) || known.stat.follows(stat);
+        let holds = related && known.edges.matches_file(file)?;
+        if holds && known.edges.len >= stat.len {
             return Ok(*known);
         }
-        let start = text_start(file, stamp.len)?;
+        let start = text_start(file, stat.len)?;
         let (from, before) = match holds && start == known.start {
             true => (known.edges.len, known.lines),
             false => (start, LineCount::default()),
         };
-        let edges = Edges::of(file, stamp.len)?;
-        let lines = before.then(LineCount::of(file, from..stamp.len, limits)?);
-        if !edges.hold_in(file)? || (holds && !known.edges.hold_in(file)?) {
+        let edges = EdgeHash::of(file, stat.len)?;
+        let lines = before.then(LineCount::of(file, from..stat.len, limits)?);
+        if !edges.matches_file(file)? || (holds && !known.edges.matches_file(file)?) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         *known = Counted {
-            stamp: *stamp,
+            stat: *stat,
             edges,
             start,
             lines,

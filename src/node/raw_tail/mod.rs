@@ -22,10 +22,10 @@ use super::{
 };
 use crate::{
     ingest::{
-        jsonl::{Edges, Limits, Lines, start_of_last, write_record},
+        jsonl::{EdgeHash, Limits, Lines, start_of_last, write_record},
         roots::Location,
     },
-    model::Streamed,
+    model::StreamedBody,
     support::{error::Result, time::Time},
 };
 
@@ -34,14 +34,14 @@ const READS_PER_PIECE: usize = 8;
 
 /// How much of the file to give.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Extent {
+pub(crate) struct TailLimits {
     /// 0 is all of them.
     pub records: u64,
     /// If set, the oldest records are left out to keep the document within this size.
     pub bytes: Option<usize>,
 }
 
-impl Extent {
+impl TailLimits {
     pub const DEFAULT_RECORDS: u64 = 200;
 }
 
@@ -90,7 +90,7 @@ const CLOSING: &[u8] = b"]}";
 
 pub(crate) struct RawTail {
     pub first: Bytes,
-    /// `None` if `first` is the whole document, as it always is within `Extent::bytes`.
+    /// `None` if `first` is the whole document, as it always is within `TailLimits::bytes`.
     pub rest: Option<Rest>,
 }
 
@@ -108,17 +108,17 @@ impl RawTails {
         head: TailHead,
         location: &Location,
         opened: Content,
-        extent: Extent,
+        extent: TailLimits,
     ) -> Result<Option<RawTail>> {
         let asked = Asked {
-            stamp: opened.stamp,
+            stat: opened.stat,
             extent,
             opening: head.opening(),
         };
         if let Some(first) = self.recent.get(&asked) {
             return Ok(Some(RawTail { first, rest: None }));
         }
-        let (is_settled, limits) = (asked.stamp.is_settled(Time::now()), Limits::default());
+        let (is_settled, limits) = (asked.stat.is_settled(Time::now()), Limits::default());
         let tail = match RawTail::read(head, location, opened, &self.counts, extent, limits) {
             Err(error) if was_rewritten(&error) => return Ok(None),
             outcome => outcome.map_err(|cause| cannot_read(location, &cause))?,
@@ -136,7 +136,7 @@ impl RawTail {
         location: &Location,
         opened: Content,
         counts: &LineCounts,
-        extent: Extent,
+        extent: TailLimits,
         limits: Limits,
     ) -> io::Result<Self> {
         let counted = counts.count(location, &opened, limits)?;
@@ -166,7 +166,7 @@ impl RawTail {
     }
 }
 
-impl From<RawTail> for Streamed {
+impl From<RawTail> for StreamedBody {
     fn from(tail: RawTail) -> Self {
         Self {
             first: tail.first,
@@ -178,7 +178,7 @@ impl From<RawTail> for Streamed {
 /// The records that are still to be sent.
 pub(crate) struct Rest {
     file: Content,
-    edges: Edges,
+    edges: EdgeHash,
     lines: Lines,
     piece: usize,
     begun: bool,
@@ -238,7 +238,7 @@ impl Rest {
 
     /// No piece is sent from a file that no longer holds what was counted.
     fn check(&self) -> io::Result<()> {
-        if self.edges.hold_in(&self.file)? {
+        if self.edges.matches_file(&self.file)? {
             Ok(())
         } else {
             Err(io::ErrorKind::UnexpectedEof.into())

@@ -5,16 +5,16 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use super::Extent;
-use crate::ingest::roots::Stamp;
+use super::TailLimits;
+use crate::ingest::roots::FileStat;
 
 const MOST_KEPT: usize = 16;
 
 /// Everything that decides a document.
 #[derive(PartialEq)]
 pub(super) struct Asked {
-    pub stamp: Stamp,
-    pub extent: Extent,
+    pub stat: FileStat,
+    pub extent: TailLimits,
     pub opening: Vec<u8>,
 }
 

@@ -73,7 +73,12 @@ fn naive_records(file: &[u8]) -> Vec<Value> {
         .collect()
 }
 
-fn document(location: &Location, counts: &LineCounts, extent: Extent, buffer: usize) -> Vec<u8> {
+fn document(
+    location: &Location,
+    counts: &LineCounts,
+    extent: TailLimits,
+    buffer: usize,
+) -> Vec<u8> {
     let head = TailHead::new(None, "claude", "s", location);
     let limits = Limits {
         buffer,
@@ -145,7 +150,7 @@ proptest! {
             let wanted = if records == 0 { all.len() } else { all.len().min(records as usize) };
             for (buffer, counts) in &readers {
                 for bytes in [None, Some(bytes)] {
-                    let json = document(&location, counts, Extent { records, bytes }, *buffer);
+                    let json = document(&location, counts, TailLimits { records, bytes }, *buffer);
                     let tail: Value = serde_json::from_slice(&json).unwrap();
                     let entries = tail["entries"].as_array().unwrap();
                     prop_assert_eq!(&tail["totalLines"], all.len());
@@ -167,7 +172,7 @@ fn a_file_that_is_rewritten_midway_is_never_spliced() {
     fs::write(location.path(), "{\"old\":1}\n".repeat(100)).unwrap();
     let head = TailHead::new(None, "claude", "s", &location);
     let (extent, limits) = (
-        Extent {
+        TailLimits {
             records: 0,
             bytes: None,
         },

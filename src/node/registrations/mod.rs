@@ -46,7 +46,7 @@ struct Change {
 
 /// What the registrations say of one session.
 #[derive(Default)]
-pub(super) struct Ties {
+pub(super) struct SessionRegistrations {
     pub work_items: Vec<String>,
     /// When the last was closed, if all are.
     pub closed_at: Option<Time>,
@@ -89,13 +89,13 @@ impl Registrations {
         }
     }
 
-    pub(super) fn ties(&self, runtime: &str, id: &str) -> Ties {
+    pub(super) fn for_session(&self, runtime: &str, id: &str) -> SessionRegistrations {
         let Some(work_items) = self.by_session.read().get(id).cloned() else {
-            return Ties::default();
+            return SessionRegistrations::default();
         };
         let names = |session: &HarnessSession| {
             session.harness_session_id == id
-                && harness::runtime_named(&session.harness) == Some(runtime)
+                && harness::canonical_runtime(&session.harness) == Some(runtime)
         };
         let all = self.all.read();
         let tied: Vec<_> = work_items
@@ -103,7 +103,7 @@ impl Registrations {
             .map(|name| &all[name])
             .filter(|known| known.sessions().any(names))
             .collect();
-        Ties {
+        SessionRegistrations {
             work_items: tied
                 .iter()
                 .map(|known| known.work_item.to_string())

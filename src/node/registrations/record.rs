@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{
     ingest::{harness, roots::SessionId},
-    model::LONGEST_CWD,
+    model::MAX_CWD_BYTES,
     node::WorkRef,
     support::{
         error::{Code, Error, Result},
@@ -29,7 +29,7 @@ impl HarnessSession {
     pub(super) fn check(&self) -> Result<()> {
         let wrong =
             |field: &str, why: &str| Err(Code::BadRequest.with(format!("`{field}`: {why}")));
-        if harness::runtime_named(&self.harness).is_none() {
+        if harness::canonical_runtime(&self.harness).is_none() {
             return wrong(
                 "harness",
                 &format!("Give claude, {} or cursor.", harness::runtimes().join(", ")),
@@ -40,10 +40,10 @@ impl HarnessSession {
         }
         // A session in a mounted root may have started on Windows.
         let absolute = matches!(self.cwd.as_bytes(), [b'/', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\' | b'/', ..]);
-        if !absolute || self.cwd.len() > LONGEST_CWD || self.cwd.contains('\0') {
+        if !absolute || self.cwd.len() > MAX_CWD_BYTES || self.cwd.contains('\0') {
             return wrong(
                 "cwd",
-                &format!("Give an absolute path of at most {LONGEST_CWD} bytes."),
+                &format!("Give an absolute path of at most {MAX_CWD_BYTES} bytes."),
             );
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{HarnessSession, PullRequest, Registration, Status};
 use crate::{
     node::WorkRef,
-    store::db::{Db, Row, Survive, sql},
+    store::db::{Db, Durability, Row, sql},
     support::error::Result,
 };
 
@@ -89,5 +89,5 @@ pub(super) async fn save(
             pull_request.linked_at,
         )
     }));
-    db.commit(Survive::PowerLoss, statements).await.map(drop)
+    db.commit(Durability::PowerLoss, statements).await.map(drop)
 }

@@ -15,7 +15,7 @@ use tokio::{
 use super::Search;
 use crate::{
     ingest::{
-        index::{Mark, Renderer},
+        index::{Fingerprint, Renderer},
         roots::SessionId,
     },
     node::catalog::{Catalog, Transcript},
@@ -37,7 +37,7 @@ const BATCH_BYTES: usize = 8 << 20;
 const ENTRIES_AT_A_TIME: u64 = 20_000;
 
 /// How many of a transcript's entries are in, and bytes that held them all.
-type Progress = (u64, Option<Mark>);
+type Progress = (u64, Option<Fingerprint>);
 
 struct Indexer<'a> {
     catalog: &'a Arc<Catalog>,
@@ -56,7 +56,7 @@ pub(super) fn start(search: Arc<Search>, catalog: Arc<Catalog>, data_dir: DataDi
         // On Linux this is the thread's alone, and the database's writer inherits it.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::nice(19);
-        runtime.block_on(catalog.first_pass_over());
+        runtime.block_on(catalog.wait_for_first_pass());
         let mut said = String::new();
         loop {
             let afresh = search.is_corrupt.swap(false, Ordering::SeqCst);
@@ -110,7 +110,7 @@ impl Indexer<'_> {
                 row.get("session")?,
                 (
                     row.unsigned("indexed")?,
-                    Mark::from_text(&row.get::<String>("mark")?),
+                    Fingerprint::from_text(&row.get::<String>("mark")?),
                 ),
             );
         }
@@ -118,7 +118,7 @@ impl Indexer<'_> {
 
         let (mut seen, mut all) = (journal.latest(), self.catalog.all());
         all.sort_by_cached_key(|transcript| {
-            std::cmp::Reverse(transcript.view().map(|view| view.last_entry()))
+            std::cmp::Reverse(transcript.snapshot().map(|snapshot| snapshot.last_entry()))
         });
         let gone = self
             .known
@@ -195,10 +195,13 @@ impl Indexer<'_> {
             return true;
         };
         let known = self.known.get(id.as_str()).copied().unwrap_or_default();
-        if transcript
-            .view()
-            .is_none_or(|view| known == (view.head.gist.total, Some(view.head.mark)))
-        {
+        if transcript.snapshot().is_none_or(|snapshot| {
+            known
+                == (
+                    snapshot.header.facts.total,
+                    Some(snapshot.header.fingerprint),
+                )
+        }) {
             return true;
         }
         self.read(&transcript, &source, known, batch)
@@ -212,7 +215,7 @@ impl Indexer<'_> {
         &mut self,
         transcript: &Arc<Transcript>,
         source: &Arc<Source>,
-        (indexed, mark): Progress,
+        (indexed, fingerprint): Progress,
         batch: &mut Batch,
     ) -> Option<bool> {
         let excerpt_from = |first: u64| {
@@ -224,20 +227,24 @@ impl Indexer<'_> {
             });
             self.runtime.block_on(task).ok()?.ok()
         };
-        let (mut head, mut excerpt) = excerpt_from(indexed)?;
+        let (mut header, mut excerpt) = excerpt_from(indexed)?;
         let content = self.catalog.unpacker.open(&transcript.files()).ok()?;
         let mut next = indexed;
         if indexed > 0
-            && !mark.is_some_and(|mark| mark.begins(&head.mark, &content).unwrap_or(false))
+            && !fingerprint.is_some_and(|fingerprint| {
+                fingerprint
+                    .begins(&header.fingerprint, &content)
+                    .unwrap_or(false)
+            })
         {
             batch.remove(source);
             self.known.remove(&source.session);
-            (next, (head, excerpt)) = (0, excerpt_from(0)?);
+            (next, (header, excerpt)) = (0, excerpt_from(0)?);
         }
-        let (first, end) = (next, head.gist.total.min(next + ENTRIES_AT_A_TIME));
+        let (first, end) = (next, header.facts.total.min(next + ENTRIES_AT_A_TIME));
         let (mut renderer, undated) = (
             Renderer::new(&content, transcript.format(), &excerpt),
-            head.gist.updated.unwrap_or(Time::now()),
+            header.facts.updated.unwrap_or(Time::now()),
         );
         let mut is_sound = true;
         while next < end && is_sound && !batch.is_full() {
@@ -248,10 +255,18 @@ impl Indexer<'_> {
             next += 1;
         }
         // With no mark, what was taken from a file that changed underneath is removed next time.
-        let mark = (is_sound && head.holds_in(&content, &content.stamp).unwrap_or(false))
-            .then_some(head.mark);
-        batch.reach(source, next, &mark.map(Mark::to_text).unwrap_or_default());
-        self.known.insert(source.session.clone(), (next, mark));
-        Some(next >= head.gist.total || mark.is_none())
+        let fingerprint = (is_sound
+            && header
+                .matches_file(&content, &content.stat)
+                .unwrap_or(false))
+        .then_some(header.fingerprint);
+        batch.reach(
+            source,
+            next,
+            &fingerprint.map(Fingerprint::to_text).unwrap_or_default(),
+        );
+        self.known
+            .insert(source.session.clone(), (next, fingerprint));
+        Some(next >= header.facts.total || fingerprint.is_none())
     }
 }

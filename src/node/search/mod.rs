@@ -60,13 +60,13 @@ pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hi
     let Some(index) = index else {
         return Ok(not_yet);
     };
-    let sessions = (query.is_narrowed() || !matches!(reader.scope, Scope::Everything)).then(|| {
+    let sessions = (query.has_filters() || !matches!(reader.scope, Scope::Everything)).then(|| {
         let visible = reader.visible(node.catalog.all());
-        let covered = visible.filter(|(each, view)| {
-            query.covers(
+        let covered = visible.filter(|(each, snapshot)| {
+            query.matches(
                 each.id().as_str(),
                 each.runtime(),
-                view.head.gist.cwd.as_deref(),
+                snapshot.header.facts.cwd.as_deref(),
             )
         });
         covered
@@ -76,8 +76,8 @@ pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hi
     let read = |session: String, n| async move {
         let transcript = reader.find(&session).await.ok()?;
         let entry = node.catalog.entry(&transcript, n).await.ok()?;
-        let (transcript, view) = reader.visible([transcript]).next()?;
-        Some((entry, node.title(&transcript, &view)))
+        let (transcript, snapshot) = reader.visible([transcript]).next()?;
+        Some((entry, node.title(&transcript, &snapshot)))
     };
     match index
         .search(

@@ -10,7 +10,7 @@ use crate::{
     ingest::harness,
     store::{
         audit::{Actor, Audit, Event, Subject},
-        db::{Db, Statement, Survive, sql},
+        db::{Db, Durability, Statement, sql},
     },
     support::{
         error::{Code, Result},
@@ -72,7 +72,7 @@ impl Admin {
     ) -> Result<Issued> {
         let runtime = runtime
             .as_ref()
-            .map(|given| harness::runtime_named(given.as_str()).unwrap_or(given.as_str()));
+            .map(|given| harness::canonical_runtime(given.as_str()).unwrap_or(given.as_str()));
         let uid = hex::encode(random::bytes::<16>());
         let add = sql!(
             "INSERT INTO workspaces (uid, org, id, kind, cwd, runtime, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
@@ -113,7 +113,7 @@ impl Admin {
         // The old token chose the node's URL, so the new one is not sent there.
         statements.extend([
             sql!("DELETE FROM endpoints WHERE workspace = $1", &workspace.uid),
-            note_change(&endpoint::subject(&workspace.uid)),
+            record_change(&endpoint::subject(&workspace.uid)),
             issue,
         ]);
         self.change(statements).await?;
@@ -130,8 +130,8 @@ impl Admin {
         let Workspace { uid, kind, .. } = self.workspace(id).await?;
         let mut statements = self.revoke_where("workspace = $2", id.as_str());
         statements.extend([
-            note_change(&uid),
-            note_change(&endpoint::subject(&uid)),
+            record_change(&uid),
+            record_change(&endpoint::subject(&uid)),
             sql!("DELETE FROM workspaces WHERE uid = $1", &uid),
         ]);
         statements.extend(
@@ -149,14 +149,14 @@ impl Admin {
     ) -> Result<Issued> {
         let uid = match (role, workspace) {
             (Role::Workspace, _) => {
-                return Err(Code::BadRequest.with("Give read or admin; a workspace's own token comes from adding or rotating it.").about("role"));
+                return Err(Code::BadRequest.with("Give read or admin; a workspace's own token comes from adding or rotating it.").for_field("role"));
             }
             (Role::Admin, Some(_)) => {
                 return Err(Code::BadRequest
                     .with(
                         "An admin token covers its whole org; only a read token names a workspace.",
                     )
-                    .about("workspace"));
+                    .for_field("workspace"));
             }
             (_, Some(id)) => Some(self.workspace(id).await?.uid),
             (_, None) => None,
@@ -189,7 +189,7 @@ impl Admin {
         expires_at: Option<Time>,
     ) -> (Issued, Statement) {
         let issued = Issued {
-            id: format!("tok_{}", random::name()),
+            id: format!("tok_{}", random::id()),
             token: Secret::generate(),
         };
         let insert = sql!(
@@ -212,7 +212,7 @@ impl Admin {
     /// Whether the statements changed anything.
     async fn change(&self, mut statements: Vec<Statement>) -> Result<bool> {
         statements.insert(0, sql!(RAISE_REVISION));
-        Ok(self.db.commit(Survive::PowerLoss, statements).await? > 1)
+        Ok(self.db.commit(Durability::PowerLoss, statements).await? > 1)
     }
 
     async fn record(
@@ -233,7 +233,7 @@ impl Admin {
 }
 
 /// Ends every service's lease on the subject.
-pub(super) fn note_change(subject: &str) -> Statement {
+pub(super) fn record_change(subject: &str) -> Statement {
     sql!(
         "INSERT INTO access_changes SELECT revision, $1 FROM access_revision",
         subject

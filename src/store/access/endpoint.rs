@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{
     Access, Leased, Secret, Token, Workspace,
-    admin::{RAISE_REVISION, note_change},
+    admin::{RAISE_REVISION, record_change},
 };
 use crate::{
-    store::db::{Survive, sql},
+    store::db::{Durability, sql},
     support::error::Result,
 };
 
@@ -64,7 +64,7 @@ impl Access {
         by: &Token,
         endpoint: Endpoint,
     ) -> Result<bool> {
-        let essence = |endpoint: &Endpoint| {
+        let comparison_key = |endpoint: &Endpoint| {
             (
                 endpoint.url.clone(),
                 endpoint.read_key.as_ref().map(Secret::hash),
@@ -75,8 +75,8 @@ impl Access {
             .stored_endpoint(&workspace.uid)
             .await?
             .as_ref()
-            .map(essence)
-            == Some(essence(&endpoint))
+            .map(comparison_key)
+            == Some(comparison_key(&endpoint))
         {
             return Ok(false);
         }
@@ -94,13 +94,13 @@ impl Access {
                 endpoint.protocol,
                 &by.id,
             ),
-            note_change(&subject(&workspace.uid)),
+            record_change(&subject(&workspace.uid)),
             sql!(
                 "DELETE FROM access_changes WHERE revision < (SELECT revision - $1 FROM access_revision)",
                 REVISIONS_KEPT
             ),
         ];
-        self.db.commit(Survive::PowerLoss, statements).await?;
+        self.db.commit(Durability::PowerLoss, statements).await?;
         self.catch_up().await;
         Ok(true)
     }

@@ -4,7 +4,7 @@ use super::{Admin, Issued, Role, Secret, Token};
 use crate::{
     store::{
         audit::{Actor, Audit},
-        db::{Db, Survive, sql},
+        db::{Db, Durability, sql},
     },
     support::{
         error::{Code, Result},
@@ -33,10 +33,10 @@ pub(crate) async fn make_code(db: &Db, by: &Token) -> Result<String> {
             "INSERT INTO sign_in_codes (hash, token, expires_at) VALUES ($1, $2, $3)",
             Secret::new(&code).hash().hex(),
             &by.id,
-            CODE_LASTS.hence(),
+            CODE_LASTS.after_now(),
         ),
     ];
-    db.commit(Survive::Crash, statements).await.map(|_| code)
+    db.commit(Durability::Crash, statements).await.map(|_| code)
 }
 
 /// The new token expires no later than the one that made the code.
@@ -60,8 +60,8 @@ pub(crate) async fn redeem_code(
         .transpose()?;
     let spend = vec![sql!("DELETE FROM sign_in_codes WHERE hash = $1", &hash)];
     match maker.filter(|maker| maker.is_valid(now)) {
-        Some(maker) if db.commit(Survive::PowerLoss, spend).await? == 1 => {
-            let expiry = maker.expires_at.into_iter().chain([TOKEN_LASTS.hence()]).min();
+        Some(maker) if db.commit(Durability::PowerLoss, spend).await? == 1 => {
+            let expiry = maker.expires_at.into_iter().chain([TOKEN_LASTS.after_now()]).min();
             let actor = Actor { org: maker.org, name: maker.id, address };
             Admin { db: db.clone(), audit: audit.clone(), actor }.create_token(Role::Admin, None, expiry).await
         }

@@ -32,7 +32,7 @@ struct Follower {
 pub(super) async fn follow(reader: ArchiveReader) -> Result<BoxStream<'static, Change>> {
     let (db, wake) = (
         reader.archive.db.clone(),
-        reader.archive.wakes.follow(&reader.uid),
+        reader.archive.notifier.follow(&reader.uid),
     );
     let head = db
         .rows(sql!(

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    model::{Entry, EntryType, PageBuilder, Types},
+    model::{Entry, EntryType, EntryTypes, PageBuilder},
     store::db::{Db, Row, Statement},
     support::error::{Code, Result},
 };
@@ -140,9 +140,9 @@ impl Sequence<'_> {
                 let lines: Vec<_> = text.lines().collect();
                 let held = start..start + lines.len() as u64;
                 if forward && next < held.start {
-                    page.pass_over(next..held.start);
+                    page.skip_missing(next..held.start);
                 } else if !forward && next >= held.end {
-                    page.pass_over(held.end..next + 1);
+                    page.skip_missing(held.end..next + 1);
                 }
                 while let Some(position) = page
                     .next_position()
@@ -153,7 +153,7 @@ impl Sequence<'_> {
                 bytes += text.len();
             }
             if (rows.len() as u64) < count && page.next_position().is_some() {
-                page.pass_over(0..u64::MAX);
+                page.skip_missing(0..u64::MAX);
             }
             // What was pushed live lies in many small chunks.
             count = if bytes < CHUNK_BYTES * 4 {
@@ -167,7 +167,7 @@ impl Sequence<'_> {
 
     fn offer(&self, page: &mut PageBuilder, line: &str) -> Result<()> {
         let (r#type, json) = (
-            Types::ALL
+            EntryTypes::ALL
                 .each()
                 .nth(usize::from(line.as_bytes()[0] - b'0'))
                 .unwrap_or_default(),

@@ -7,7 +7,7 @@ use tokio::sync::MutexGuard;
 use super::{Archive, chunks::Sequence, row::Archived};
 use crate::{
     store::{
-        db::{Db, Survive, Transaction, sql},
+        db::{Db, Durability, Transaction, sql},
         search::{Batch, Index, Source},
     },
     support::{error::Result, time::Time},
@@ -93,7 +93,7 @@ impl Archive {
             }
         }
         index.commit(batch).await?;
-        self.db.commit(Survive::Crash, done).await.map(|_| true)
+        self.db.commit(Durability::Crash, done).await.map(|_| true)
     }
 
     /// Only the current edition is searched. False if it has more to give.

@@ -13,7 +13,7 @@ use crate::{
     ingest::roots::SessionId,
     support::{
         error::{Code, Error, Result},
-        json::{embeddable, mend_surrogates, to_text},
+        json::{decode_lossy, repair_surrogates, to_embeddable},
         time::Time,
     },
 };
@@ -44,7 +44,7 @@ pub(super) fn unpack(body: &[u8]) -> Result<Push> {
             "A push is at most {PUSH_LIMIT} bytes once it is unpacked."
         )));
     }
-    serde_json::from_str(&mend_surrogates(to_text(&text)))
+    serde_json::from_str(&repair_surrogates(decode_lossy(&text)))
         .map_err(|error| refusal(crate::model::one_line(&error.to_string(), 200).as_str()))
 }
 
@@ -113,7 +113,10 @@ fn pack(mut part: Part, sent: Time) -> Result<Packed> {
         }
         check_ids(&entry.subagent)?;
         if let Some(tool) = &mut entry.tool {
-            tool.input = tool.input.take().and_then(|input| embeddable(input.get()));
+            tool.input = tool
+                .input
+                .take()
+                .and_then(|input| to_embeddable(input.get()));
         }
         lines.push((entry.r#type, entry.encode(STORED_ENTRY_LIMIT)));
     }

@@ -4,19 +4,19 @@ mod changes;
 mod chunks;
 mod indexing;
 mod intake;
+mod notifier;
 mod pages;
 mod reader;
 mod removal;
 mod row;
 mod store;
-mod wakes;
 mod wire;
 
 use std::sync::Arc;
 
-pub(crate) use reader::{ArchiveReader, Lens};
+use notifier::ChangeNotifier;
+pub(crate) use reader::{ArchiveReader, KeptFilter};
 use tokio::sync::{Mutex, Notify, Semaphore};
-use wakes::Wakes;
 pub(crate) use wire::{
     Card, Edition, PUSH_LIMIT, Part, Push, Receipt, Removal, STORED_ENTRY_LIMIT, Stored,
     TRANSCRIPTS_IN_A_PUSH,
@@ -33,7 +33,7 @@ pub(crate) const KEPT: &str = "kept";
 const PUSHES_AT_ONCE: usize = 4;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Policy {
+pub(crate) struct ArchivePolicy {
     /// For each pushed workspace, in bytes.
     pub quota: u64,
     pub keep_days: Option<u32>,
@@ -44,8 +44,8 @@ pub(crate) struct Policy {
 pub(crate) struct Archive {
     db: Db,
     audit: Audit,
-    policy: Policy,
-    wakes: Wakes,
+    policy: ArchivePolicy,
+    notifier: ChangeNotifier,
     intake: Semaphore,
     /// Held while the search index is written.
     indexing: Mutex<()>,
@@ -53,13 +53,13 @@ pub(crate) struct Archive {
 }
 
 impl Archive {
-    pub fn start(db: Db, audit: Audit, policy: Policy) -> Arc<Self> {
-        let (wakes, indexing, has_backlog) = Default::default();
+    pub fn start(db: Db, audit: Audit, policy: ArchivePolicy) -> Arc<Self> {
+        let (notifier, indexing, has_backlog) = Default::default();
         let archive = Arc::new(Self {
             db,
             audit,
             policy,
-            wakes,
+            notifier,
             intake: Semaphore::new(PUSHES_AT_ONCE),
             indexing,
             has_backlog,

@@ -4,31 +4,33 @@ use super::{ArchiveReader, row::Archived};
 use crate::{
     ingest::harness::CLAUDE_CODE,
     model::{
-        ListQuery, Page, PageBuilder, Reader, State, Summary, Target, Window, no_such_transcript,
-        until_news,
+        ListQuery, Page, PageBuilder, PageQuery, Reader, State, Summary, Target,
+        no_such_transcript, wait_for_updates,
     },
     store::db::sql,
     support::{error::Result, time::Time},
 };
 
 impl ArchiveReader {
-    pub(super) async fn next_page(&self, target: &Target, window: &Window) -> Result<Page> {
-        let wake = window.waits().then(|| self.archive.wakes.follow(&self.uid));
-        let read = |window: Window| async move {
+    pub(super) async fn next_page(&self, target: &Target, page_query: &PageQuery) -> Result<Page> {
+        let wake = page_query
+            .waits()
+            .then(|| self.archive.notifier.follow(&self.uid));
+        let read = |page_query: PageQuery| async move {
             match target {
                 Target::Transcript(id) | Target::Session(id) => {
-                    self.transcript_page(id, &window).await
+                    self.transcript_page(id, &page_query).await
                 }
                 _ if !self.empty_page().supported => Ok(self.empty_page()),
-                Target::Feed => self.feed_page(&window).await,
+                Target::Feed => self.feed_page(&page_query).await,
                 Target::Latest => match self.latest(1).await?.pop() {
                     // The epoch of an empty page is no transcript's.
                     Some(latest) => {
                         self.transcript_page(
                             &latest.id,
-                            &Window {
-                                epoch: window.epoch.filter(|epoch| epoch != "0"),
-                                ..window
+                            &PageQuery {
+                                epoch: page_query.epoch.filter(|epoch| epoch != "0"),
+                                ..page_query
                             },
                         )
                         .await
@@ -37,12 +39,15 @@ impl ArchiveReader {
                 },
             }
         };
-        until_news(window, wake, read).await
+        wait_for_updates(page_query, wake, read).await
     }
 
     fn empty_page(&self) -> Page {
         let runtime = self.runtime.as_deref().unwrap_or(CLAUDE_CODE);
-        Page::empty(runtime, crate::ingest::harness::reading(runtime).is_some())
+        Page::empty(
+            runtime,
+            crate::ingest::harness::for_runtime(runtime).is_some(),
+        )
     }
 
     async fn latest(&self, limit: usize) -> Result<Vec<Summary>> {
@@ -55,9 +60,9 @@ impl ArchiveReader {
             .transcripts)
     }
 
-    async fn transcript_page(&self, id: &str, window: &Window) -> Result<Page> {
+    async fn transcript_page(&self, id: &str, page_query: &PageQuery) -> Result<Page> {
         let found = self.find(id).await?;
-        let mut page = PageBuilder::new(window, &found.edition.epoch, found.edition.total, 0);
+        let mut page = PageBuilder::new(page_query, &found.edition.epoch, found.edition.total, 0);
         self.sequence(Some(&found)).fill(&mut page).await?;
         let summary = self.summary_of(&found, Time::now());
         Some(page.finish(&summary.runtime, summary.state != State::Ended))
@@ -65,7 +70,7 @@ impl ArchiveReader {
             .ok_or_else(no_such_transcript)
     }
 
-    async fn feed_page(&self, window: &Window) -> Result<Page> {
+    async fn feed_page(&self, page_query: &PageQuery) -> Result<Page> {
         let head = sql!(
             "SELECT head.total, card, stored, heard FROM archive_workspaces AS head LEFT JOIN archive_transcripts AS last
              ON last.workspace = head.workspace AND last.session =
@@ -80,7 +85,7 @@ impl ArchiveReader {
         // A workspace's uid is never used again, so it serves as its feed's epoch.
         let epoch = format!("{:x}", xxhash_rust::xxh3::xxh3_64(self.uid.as_bytes()));
         let mut page = PageBuilder::new(
-            window,
+            page_query,
             &epoch,
             total,
             current

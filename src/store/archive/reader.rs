@@ -8,9 +8,9 @@ use futures_util::stream::BoxStream;
 use super::{Archive, Card, chunks::Sequence, from_json, row::Archived};
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, Reader, Response,
-        SearchQuery, Streamed, Summary, Tally, Target, UsageQuery, UsageReport, Window,
-        no_such_entry, no_such_transcript, search_is_off,
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
+        ResponseUsage, SearchQuery, StreamedBody, Summary, Target, UsageAggregator, UsageQuery,
+        UsageReport, no_such_entry, no_such_transcript, search_is_off,
     },
     store::{
         db::sql,
@@ -25,7 +25,7 @@ use crate::{
 const ROWS_AT_A_TIME: usize = 500;
 
 /// Which of a node's kept transcripts a caller sees: those that it may, and whose files are gone.
-pub(crate) trait Lens: Send + Sync {
+pub(crate) trait KeptFilter: Send + Sync {
     fn has_file(&self, id: &str) -> bool;
 
     fn admits(&self, card: &Card) -> bool;
@@ -39,7 +39,7 @@ pub(crate) struct ArchiveReader {
     pub workspace: Option<String>,
     pub runtime: Option<String>,
     /// `None` for a pushed workspace, which is seen whole.
-    pub lens: Option<Arc<dyn Lens>>,
+    pub kept_filter: Option<Arc<dyn KeptFilter>>,
 }
 
 impl Archive {
@@ -59,9 +59,9 @@ impl Archive {
 
 impl ArchiveReader {
     fn shows(&self, found: &Archived) -> bool {
-        self.lens
-            .as_ref()
-            .is_none_or(|lens| !lens.has_file(&found.card.summary.id) && lens.admits(&found.card))
+        self.kept_filter.as_ref().is_none_or(|kept_filter| {
+            !kept_filter.has_file(&found.card.summary.id) && kept_filter.admits(&found.card)
+        })
     }
 
     pub(super) async fn find(&self, id: &str) -> Result<Archived> {
@@ -77,7 +77,7 @@ impl ArchiveReader {
             now,
             self.archive.policy.stuck_after,
             self.workspace.as_deref(),
-            self.lens.is_some(),
+            self.kept_filter.is_some(),
         )
     }
 
@@ -94,11 +94,15 @@ impl ArchiveReader {
             .iter()
             .map(|row| row.get("session"))
             .collect::<Result<Vec<String>>>()?;
-        ids.retain(|id| self.lens.as_ref().is_none_or(|lens| !lens.has_file(id)));
+        ids.retain(|id| {
+            self.kept_filter
+                .as_ref()
+                .is_none_or(|kept_filter| !kept_filter.has_file(id))
+        });
         for ids in ids.chunks(ROWS_AT_A_TIME) {
             let find = format!(
                 "SELECT * FROM archive_transcripts WHERE workspace = $1 AND {}",
-                db.is_among("session", "$2")
+                db.in_json_array("session", "$2")
             );
             for row in db
                 .rows(
@@ -128,7 +132,7 @@ impl ArchiveReader {
     }
 
     fn not_stored(&self, what: &str) -> Error {
-        Code::NotFound.with(match self.lens {
+        Code::NotFound.with(match self.kept_filter {
             Some(_) => format!("This transcript's file is gone, and {what} are not kept."),
             None => format!("This workspace is pushed, and {what} are not sent."),
         })
@@ -159,16 +163,16 @@ impl Reader for ArchiveReader {
                 (updated, session) = place;
                 if !is_repeat
                     && self
-                        .lens
+                        .kept_filter
                         .as_ref()
-                        .is_none_or(|lens| !lens.has_file(&session))
+                        .is_none_or(|kept_filter| !kept_filter.has_file(&session))
                 {
                     let shown = Archived::of(row)?
                         .filter(|found| self.shows(found))
                         .map(|found| self.summary_of(&found, now));
                     listing
                         .transcripts
-                        .extend(shown.filter(|summary| query.covers(summary)));
+                        .extend(shown.filter(|summary| query.matches(summary)));
                 }
             }
             if rows.len() < std::mem::replace(&mut count, ROWS_AT_A_TIME) {
@@ -183,8 +187,8 @@ impl Reader for ArchiveReader {
         Ok(self.summary_of(&self.find(id).await?, Time::now()))
     }
 
-    async fn page(&self, target: &Target, window: &Window) -> Result<Page> {
-        self.next_page(target, window).await
+    async fn page(&self, target: &Target, page_query: &PageQuery) -> Result<Page> {
+        self.next_page(target, page_query).await
     }
 
     async fn entry(&self, id: &str, n: u64) -> Result<Entry> {
@@ -201,7 +205,7 @@ impl Reader for ArchiveReader {
         self.find(id).await.and(Err(self.not_stored("images")))
     }
 
-    async fn records(&self, id: &str, _: u64) -> Result<Streamed> {
+    async fn records(&self, id: &str, _: u64) -> Result<StreamedBody> {
         self.find(id).await.and(Err(self.not_stored("records")))
     }
 
@@ -229,7 +233,7 @@ impl Reader for ArchiveReader {
             let Summary {
                 id, runtime, cwd, ..
             } = found.card.summary;
-            query.covers(&id, &runtime, cwd.as_deref()).then_some(id)
+            query.matches(&id, &runtime, cwd.as_deref()).then_some(id)
         };
         let sessions = match &query.session {
             Some(id) => Some(Vec::from_iter(
@@ -239,7 +243,9 @@ impl Reader for ArchiveReader {
                     .filter(|found| self.shows(found))
                     .and_then(covered),
             )),
-            None if query.is_narrowed() || self.lens.is_some() => Some(self.all(covered).await?),
+            None if query.has_filters() || self.kept_filter.is_some() => {
+                Some(self.all(covered).await?)
+            }
             None => None,
         };
         let indexing = indexing
@@ -275,10 +281,10 @@ impl Reader for ArchiveReader {
                 ..
             } = found.card.summary;
             (updated.is_none_or(|updated| updated >= query.from)
-                && query.covers(&runtime, cwd.as_deref()))
+                && query.matches(&runtime, cwd.as_deref()))
             .then_some((started, updated, id, runtime, cwd))
         };
-        let (mut found, mut tally) = (self.all(covered).await?, Tally::new(query));
+        let (mut found, mut tally) = (self.all(covered).await?, UsageAggregator::new(query));
         found.sort_unstable();
         for (_, _, id, runtime, cwd) in found {
             for row in self
@@ -291,7 +297,7 @@ impl Reader for ArchiveReader {
                 ))
                 .await?
             {
-                let responses: Vec<Response> = from_json(&row.get::<String>("responses")?)?;
+                let responses: Vec<ResponseUsage> = from_json(&row.get::<String>("responses")?)?;
                 responses
                     .into_iter()
                     .for_each(|each| tally.add(&runtime, cwd.as_deref(), each));

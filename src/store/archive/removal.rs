@@ -6,7 +6,7 @@ use super::{Archive, KEPT, Removal, Stored, from_json, json};
 use crate::{
     store::{
         audit::{Actor, Event, Subject},
-        db::{Survive, sql},
+        db::{Durability, sql},
         search::{Batch, Index, Source},
     },
     support::{error::Result, time::Time},
@@ -42,7 +42,7 @@ impl Archive {
             workspace,
             session
         );
-        self.db.commit(Survive::Crash, vec![requeue]).await?;
+        self.db.commit(Durability::Crash, vec![requeue]).await?;
         let mut terms = Batch::with_room(0);
         terms.remove(&Source {
             owner: workspace.into(),
@@ -186,7 +186,7 @@ impl Archive {
                     &workspace
                 ),
             ];
-            self.db.commit(Survive::Crash, statements).await?;
+            self.db.commit(Durability::Crash, statements).await?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::{Card, Edition, Stored, from_json};
 use crate::{
-    model::{Activity, Summary, Verdict},
+    model::{Activity, DerivedState, Summary},
     store::db::Row,
     support::{
         error::Result,
@@ -66,7 +66,7 @@ impl Archived {
         file_gone: bool,
     ) -> Summary {
         let activity = self.activity(now);
-        let Verdict {
+        let DerivedState {
             state,
             reason,
             since,
@@ -75,7 +75,7 @@ impl Archived {
             finished: activity.finished || file_gone,
             ..activity
         }
-        .verdict(now, stuck_after);
+        .derive_state(now, stuck_after);
         Summary {
             href: Summary::href(workspace, &self.card.summary.id),
             workspace: workspace.map(Into::into),

@@ -97,7 +97,7 @@ impl Archive {
             .await?;
         self.tell_replicas(&mut transaction, workspace).await?;
         transaction.commit().await?;
-        self.wakes.wake(workspace);
+        self.notifier.wake(workspace);
         self.has_backlog.notify_one();
         Ok(())
     }
@@ -111,7 +111,7 @@ impl Archive {
         let mut locked = self.lock(workspace).await?;
         let find = format!(
             "SELECT * FROM archive_transcripts WHERE workspace = $1 AND {}",
-            self.db.is_among("session", "$2")
+            self.db.in_json_array("session", "$2")
         );
         let mut known: HashMap<String, Before> = HashMap::new();
         for row in locked
@@ -188,7 +188,7 @@ impl Locked<'_> {
             Some(at) => stored.editions.remove(at),
             None if is_new => Edition {
                 number: part.edition,
-                epoch: random::name(),
+                epoch: random::id(),
                 total: 0,
                 mark: String::new(),
                 joined: 0,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Activity, Entry, Response, Summary},
+    model::{Activity, Entry, ResponseUsage, Summary},
     support::time::Time,
 };
 
@@ -34,7 +34,7 @@ pub(crate) struct Part {
     /// Lets a node tell whether its file begins with the bytes that these entries came from.
     pub mark: String,
     pub entries: Vec<Entry>,
-    pub responses: Vec<Response>,
+    pub responses: Vec<ResponseUsage>,
 }
 
 /// All of a transcript but its entries.

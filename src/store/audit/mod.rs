@@ -3,8 +3,8 @@
 mod chain;
 mod event;
 mod note;
+mod refusal_limiter;
 mod store;
-mod strangers;
 mod verify;
 mod writer;
 
@@ -12,10 +12,10 @@ use std::{sync::Arc, time::Duration};
 
 pub(crate) use chain::{AuditKey, Link};
 pub(crate) use event::{Actor, Event, REQUEST, Subject};
-pub(crate) use note::Note;
+pub(crate) use note::AuditDetails;
 use parking_lot::Mutex;
+use refusal_limiter::RefusalLimiter;
 pub(crate) use store::{Filter, Visibility};
-use strangers::Strangers;
 use tokio::sync::{mpsc, oneshot};
 pub(crate) use verify::{keep_pruned, verify};
 use writer::{Pending, Writer};
@@ -30,7 +30,7 @@ const TALLY_EVERY: Duration = Duration::from_secs(60);
 pub(crate) struct Audit {
     db: Db,
     queue: mpsc::UnboundedSender<Pending>,
-    strangers: Arc<Mutex<Strangers>>,
+    refusal_limiter: Arc<Mutex<RefusalLimiter>>,
 }
 
 impl Audit {
@@ -51,7 +51,7 @@ impl Audit {
         let audit = Self {
             db,
             queue,
-            strangers: Arc::default(),
+            refusal_limiter: Arc::default(),
         };
         let tallier = audit.clone();
         tokio::spawn(async move {
@@ -78,8 +78,8 @@ impl Audit {
     }
 
     /// Records the refusal of a caller who is not known, or only counts it during a flood.
-    pub async fn record_stranger(&self, event: Event) -> Result<()> {
-        let admitted = self.strangers.lock().admit(&event);
+    pub async fn record_refusal(&self, event: Event) -> Result<()> {
+        let admitted = self.refusal_limiter.lock().admit(&event);
         if admitted {
             self.record(event).await
         } else {
@@ -89,7 +89,7 @@ impl Audit {
 
     /// Records the refusals that were only counted.
     pub async fn flush(&self) {
-        let tallies = self.strangers.lock().take_tallies();
+        let tallies = self.refusal_limiter.lock().take_tallies();
         for tally in tallies {
             // The writer logs a failure, and no request is waiting on it.
             let _ = self.record(tally).await;

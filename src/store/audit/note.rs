@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use super::{Event, Subject};
 
 #[derive(Clone, Default)]
-pub(crate) struct Note(Arc<Mutex<(Subject, Option<u16>)>>);
+pub(crate) struct AuditDetails(Arc<Mutex<(Subject, Option<u16>)>>);
 
-impl Note {
+impl AuditDetails {
     pub fn work_item(&self, work_item: impl ToString) {
         self.0.lock().0.work_item = Some(work_item.to_string());
     }

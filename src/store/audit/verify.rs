@@ -6,7 +6,7 @@ use anyhow::{bail, ensure};
 
 use super::{AuditKey, Event, Link, store};
 use crate::{
-    store::db::{Db, Survive},
+    store::db::{Db, Durability},
     support::time::Time,
 };
 
@@ -165,7 +165,7 @@ async fn prune(db: &Db, key: &AuditKey, chain: &str, cutoff: Time) -> anyhow::Re
         else {
             return Ok(());
         };
-        db.commit(Survive::Crash, store::prune_to(last, key.seal(last)))
+        db.commit(Durability::Crash, store::prune_to(last, key.seal(last)))
             .await?;
         if *last != walk.at {
             return Ok(());

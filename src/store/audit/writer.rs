@@ -4,7 +4,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{AuditKey, Event, Link, store};
 use crate::{
-    store::db::{Db, Survive},
+    store::db::{Db, Durability},
     support::error::Result,
 };
 
@@ -50,7 +50,7 @@ impl Writer {
                 head = self.key.next(&head, event);
                 (head.clone(), event)
             }));
-            let Err(error) = self.db.commit(Survive::Crash, vec![insert]).await else {
+            let Err(error) = self.db.commit(Durability::Crash, vec![insert]).await else {
                 self.head = head;
                 return Ok(());
             };

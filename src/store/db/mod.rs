@@ -17,7 +17,7 @@ use crate::support::error::{Code, Error, Result};
 
 /// What a commit must survive. PostgreSQL's always survive both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Survive {
+pub(crate) enum Durability {
     PowerLoss,
     /// The end of this process. It costs no wait for the disk.
     Crash,
@@ -93,10 +93,10 @@ impl Db {
     }
 
     /// Runs the statements as one transaction, and gives the number of rows that they changed.
-    pub async fn commit(&self, survive: Survive, statements: Vec<Statement>) -> Result<u64> {
+    pub async fn commit(&self, durability: Durability, statements: Vec<Statement>) -> Result<u64> {
         match self {
             Self::Sqlite(sqlite) => {
-                let mut writer = sqlite.writer(survive).await?;
+                let mut writer = sqlite.writer(durability).await?;
                 let queries: Vec<_> = statements.into_iter().map(Statement::for_sqlite).collect();
                 sqlite.watch(async { transact!(writer, "BEGIN IMMEDIATE", queries) }.await)
             }
@@ -116,7 +116,7 @@ impl Db {
     /// Gives back the disk that large commits took for SQLite's log, which never shrinks by itself.
     pub async fn shrink_log(&self) -> Result<()> {
         if let Self::Sqlite(sqlite) = self {
-            let mut writer = sqlite.writer(Survive::Crash).await?;
+            let mut writer = sqlite.writer(Durability::Crash).await?;
             let checkpoint = sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)");
             sqlite.watch(checkpoint.execute(&mut *writer).await)?;
         }
@@ -124,7 +124,7 @@ impl Db {
     }
 
     /// A condition that `column` is in a JSON array of strings, given as `parameter`.
-    pub fn is_among(&self, column: &'static str, parameter: &'static str) -> String {
+    pub fn in_json_array(&self, column: &'static str, parameter: &'static str) -> String {
         match self {
             Self::Sqlite(_) => format!("{column} IN (SELECT value FROM json_each({parameter}))"),
             Self::Postgres(_) => format!(

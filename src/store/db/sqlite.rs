@@ -19,7 +19,7 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
 };
 
-use super::{Survive, migrations};
+use super::{Durability, migrations};
 use crate::support::error::{Code, Error, Result};
 
 /// How long a statement waits for a connection, and for another process's lock.
@@ -95,12 +95,15 @@ impl Sqlite {
         })
     }
 
-    pub(super) async fn writer(&self, survive: Survive) -> Result<PoolConnection<sqlx::Sqlite>> {
+    pub(super) async fn writer(
+        &self,
+        durability: Durability,
+    ) -> Result<PoolConnection<sqlx::Sqlite>> {
         let mut writer = self.writer.acquire().await?;
         if self.is_corrupt.load(Ordering::SeqCst) {
             return Err(corrupt());
         }
-        let unsynced = survive == Survive::Crash;
+        let unsynced = durability == Durability::Crash;
         let was_unsynced = self.unsynced.swap(unsynced, Ordering::Relaxed);
         if !(unsynced && was_unsynced) {
             let pragma = if unsynced {

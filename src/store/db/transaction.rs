@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sqlx::{Postgres, SqlSafeStr, Sqlite};
 
-use super::{Db, Row, Statement, Survive};
+use super::{Db, Durability, Row, Statement};
 use crate::support::error::Result;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -29,7 +29,7 @@ impl Db {
     pub async fn begin(&self) -> Result<Transaction> {
         Ok(match self {
             Self::Sqlite(sqlite) => {
-                let writer = sqlite.writer(Survive::PowerLoss).await?;
+                let writer = sqlite.writer(Durability::PowerLoss).await?;
                 Transaction::Sqlite(
                     sqlx::Transaction::begin(writer, Some("BEGIN IMMEDIATE".into_sql_str()))
                         .await?,

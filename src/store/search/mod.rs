@@ -12,9 +12,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     model::{
-        Entry, EntryType, Hit, HitCursor, Hits, SearchQuery, Summary, searchable_text, terms_of,
+        Entry, EntryType, Hit, HitCursor, Hits, SearchQuery, Summary, searchable_text, split_terms,
     },
-    store::db::{Db, Statement, Survive, sql},
+    store::db::{Db, Durability, Statement, sql},
     support::{error::Result, time::Time},
 };
 
@@ -101,7 +101,7 @@ impl Batch {
 
     pub fn add(&mut self, source: &Arc<Source>, entry: &Entry, undated: Time) {
         if let Some(terms) = searchable_text(entry)
-            .map(|text| terms_of(&text))
+            .map(|text| split_terms(&text))
             .filter(|terms| !terms.is_empty())
         {
             self.room = self.room.saturating_sub(terms.len());
@@ -148,7 +148,7 @@ impl Index {
         };
         statements.extend(inserts.into_iter().chain(progress));
         if let Db::Sqlite(_) = &self.0 {
-            return self.0.commit(Survive::Crash, statements).await.map(drop);
+            return self.0.commit(Durability::Crash, statements).await.map(drop);
         }
         // It is given more time than a plain commit.
         let mut transaction = self.0.begin().await?;

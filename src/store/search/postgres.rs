@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Doc, Source, Within, id_of};
 use crate::{
-    model::{HitCursor, SearchQuery, Types},
+    model::{EntryTypes, HitCursor, SearchQuery},
     store::db::{Statement, sql},
     support::time::Time,
 };
@@ -80,7 +80,7 @@ pub(super) fn find(
         .chain([&*owner])
         .map(|term| format!("'{term}'"))
         .collect();
-    if query.types != Types::ALL {
+    if query.types != EntryTypes::ALL {
         all.push(format!(
             "({})",
             query

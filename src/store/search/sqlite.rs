@@ -2,7 +2,7 @@
 
 use super::{Doc, Source, Within, id_of};
 use crate::{
-    model::{HitCursor, SearchQuery, Types},
+    model::{EntryTypes, HitCursor, SearchQuery},
     store::db::{Db, Statement, sql},
     support::{error::Result, time::Time},
 };
@@ -82,7 +82,7 @@ fn expression(query: &SearchQuery, within: &Within) -> String {
         None if within.owner.is_empty() => {}
         None => all.push(format!("scope:o{:x}", id_of(within.owner, ""))),
     }
-    if query.types != Types::ALL {
+    if query.types != EntryTypes::ALL {
         all.push(any(query
             .types
             .each()

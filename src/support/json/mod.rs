@@ -3,5 +3,7 @@
 mod strict;
 mod tree;
 
-pub(crate) use strict::{MAX_DEPTH, closing_quote, embeddable, flatten, mend_surrogates, to_text};
-pub(crate) use tree::{MOST_VALUES, tree};
+pub(crate) use strict::{
+    MAX_DEPTH, closing_quote, decode_lossy, limit_depth, repair_surrogates, to_embeddable,
+};
+pub(crate) use tree::{MAX_VALUES, parse_bounded};

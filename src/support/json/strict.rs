@@ -9,13 +9,13 @@ use serde_json::value::RawValue;
 pub(crate) const MAX_DEPTH: usize = 100;
 
 /// Bytes that are not UTF-8 become U+FFFD.
-pub(crate) fn to_text(bytes: &[u8]) -> Cow<'_, str> {
+pub(crate) fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     // The standard library's lossy check alone was a fifth of a tail's time.
     simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// Replaces each `\uD800` to `\uDFFF` escape that has no partner with `\uFFFD`.
-pub(crate) fn mend_surrogates(mut json: Cow<'_, str>) -> Cow<'_, str> {
+pub(crate) fn repair_surrogates(mut json: Cow<'_, str>) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\\u"));
     let mut from = 0;
     while let Some(found) = ESCAPE.find(&json.as_bytes()[from..]) {
@@ -72,7 +72,7 @@ fn code_unit(bytes: &[u8], at: usize) -> Option<u32> {
 }
 
 /// Turns each array or object below `depth` levels of valid JSON into a string of its text.
-pub(crate) fn flatten(json: &str, depth: usize) -> Cow<'_, str> {
+pub(crate) fn limit_depth(json: &str, depth: usize) -> Cow<'_, str> {
     if memchr::memchr2_iter(b'{', b'[', json.as_bytes())
         .nth(depth)
         .is_none()
@@ -94,8 +94,8 @@ pub(crate) fn flatten(json: &str, depth: usize) -> Cow<'_, str> {
 
 /// Valid JSON, made fit to go inside an entry. A line break between its tokens would end a line
 /// of a stream or a chunk.
-pub(crate) fn embeddable(json: &str) -> Option<Box<RawValue>> {
-    RawValue::from_string(flatten(json, MAX_DEPTH).replace(['\r', '\n'], " ")).ok()
+pub(crate) fn to_embeddable(json: &str) -> Option<Box<RawValue>> {
+    RawValue::from_string(limit_depth(json, MAX_DEPTH).replace(['\r', '\n'], " ")).ok()
 }
 
 fn values_below(json: &[u8], limit: usize) -> Vec<Range<usize>> {
@@ -137,16 +137,16 @@ mod tests {
             (r#""\\ud83d\ude42""#, r#""\\ud83d\uFFFD""#),
             (r#""\u0000é\u"#, r#""\u0000é\u"#),
         ] {
-            assert_eq!(mend_surrogates(json.into()), mended);
+            assert_eq!(repair_surrogates(json.into()), mended);
         }
     }
 
     #[test]
     fn deep_values_become_text_and_brackets_in_strings_do_not_count() {
         let json = r#"{"a":[[1,{"b":"]"}],[]],"c":"[[[\"{{\\","d":[2]}"#;
-        assert_eq!(flatten(json, 4), json);
+        assert_eq!(limit_depth(json, 4), json);
         assert_eq!(
-            flatten(json, 2),
+            limit_depth(json, 2),
             r#"{"a":["[1,{\"b\":\"]\"}]","[]"],"c":"[[[\"{{\\","d":[2]}"#
         );
     }

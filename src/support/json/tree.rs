@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::strict::outside_strings;
 
 /// A value written in two bytes takes about a hundred in a tree.
-pub(crate) const MOST_VALUES: usize = 100_000;
+pub(crate) const MAX_VALUES: usize = 100_000;
 
 /// The value, or the text as one string if it holds too many values.
-pub(crate) fn tree(json: &str) -> Option<Value> {
+pub(crate) fn parse_bounded(json: &str) -> Option<Value> {
     if is_crowded(json.as_bytes()) {
         Some(json.into())
     } else {
@@ -18,7 +18,7 @@ pub(crate) fn tree(json: &str) -> Option<Value> {
 
 fn is_crowded(json: &[u8]) -> bool {
     let mut values = outside_strings(json).filter(|(_, byte)| matches!(byte, b'{' | b'[' | b','));
-    json.len() > MOST_VALUES && values.nth(MOST_VALUES).is_some()
+    json.len() > MAX_VALUES && values.nth(MAX_VALUES).is_some()
 }
 
 #[cfg(test)]
@@ -30,12 +30,12 @@ mod tests {
     #[test]
     fn values_are_counted_and_signs_in_strings_are_not() {
         for whole in [
-            json!(vec![0; MOST_VALUES]),
-            json!({"a": "\"[{,".repeat(MOST_VALUES)}),
+            json!(vec![0; MAX_VALUES]),
+            json!({"a": "\"[{,".repeat(MAX_VALUES)}),
         ] {
-            assert_eq!(tree(&whole.to_string()), Some(whole));
+            assert_eq!(parse_bounded(&whole.to_string()), Some(whole));
         }
-        let crowded = json!(vec![0; MOST_VALUES + 1]).to_string();
-        assert_eq!(tree(&crowded), Some(crowded.into()));
+        let crowded = json!(vec![0; MAX_VALUES + 1]).to_string();
+        assert_eq!(parse_bounded(&crowded), Some(crowded.into()));
     }
 }

@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     ingest::harness::{
-        Detail, Key, Part, Record, Tie, TurnEvent, json::Field, patch, tool_call::call_with,
+        CallLink, Detail, Key, Part, Record, TurnEvent, json::Field, patch, tool_call::call_with,
     },
     model::ToolKind,
-    support::json::tree,
+    support::json::parse_bounded,
 };
 
 const COMMAND: &str = "exec_command";
@@ -44,20 +44,20 @@ pub(super) fn call(record: &mut Record, call: &Payload, detail: Detail) {
                 Some(text) if tool == PATCH => files_key(patch::paths(&text)),
                 command => Key::of(command.as_deref().unwrap_or(&own_id)),
             };
-            let input = || tree(&input).unwrap_or_default();
-            let tie = Some(Tie::Announces {
+            let input = || parse_bounded(&input).unwrap_or_default();
+            let link = Some(CallLink::Announces {
                 alias,
                 group: Key::of(&id),
             });
             record.parts.push(Part {
-                tie,
+                link,
                 ..part(&own_id, tool, input, detail)
             });
         }
         return;
     }
     let input = || match call.arguments.text() {
-        Some(text) => tree(&text).unwrap_or(text.into()),
+        Some(text) => parse_bounded(&text).unwrap_or(text.into()),
         None => call.input.tree().or(call.action.tree()).unwrap_or_default(),
     };
     record.parts.push(part(&id, name, input, detail));
@@ -164,7 +164,7 @@ fn report<'a>(record: &mut Record<'a>, item: &Item, call: Part<'a>, alias: Key, 
         output
     };
     record.parts.push(Part {
-        tie: Some(Tie::Reports(alias)),
+        link: Some(CallLink::Reports(alias)),
         ..call
     });
     record

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     ingest::harness::{
-        Detail, Fact, Key, Part, Record, Tie,
+        CallLink, Detail, Fact, Key, Part, Record,
         json::{Field, Shape, head, is_nonzero_after, tail},
     },
     model::Kind,
@@ -75,18 +75,18 @@ pub(super) fn read<'a>(record: &mut Record<'a>, payload: &Payload<'a>, detail: D
         .filter(|url| url.has_text())
         .map(image)
         .collect();
-    let tie = Some(Tie::Answers {
+    let link = Some(CallLink::Answers {
         group: Key::of(&id),
         last: script_failed,
     });
     record.parts.push(Part {
         images,
-        tie,
+        link,
         ..Part::result(id.to_string(), shown.join("\n"), is(has_failed)).once("result", &id)
     });
     if script_failed {
         record.parts.push(Part {
-            tie: Some(Tie::Instead),
+            link: Some(CallLink::Instead),
             ..Part::of_kind(Kind::Output, shown.join("\n"))
         });
     }

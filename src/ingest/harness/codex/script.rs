@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::schema::Arguments;
 use crate::{
     ingest::harness::json::Shape,
-    support::json::{MOST_VALUES, closing_quote, mend_surrogates},
+    support::json::{MAX_VALUES, closing_quote, repair_surrogates},
 };
 
 /// With any of these before a call, it may not run, or may run many times.
@@ -29,7 +29,7 @@ pub(super) struct Call<'a> {
 impl<'a> Call<'a> {
     /// Most literals are plain JSON, whose parser can skip a long string and is several times as fast.
     fn with_literal(tool: &'a str, literal: &'a str) -> Option<Self> {
-        Self::with_json(tool, mend_surrogates(literal.into())).or_else(|| {
+        Self::with_json(tool, repair_surrogates(literal.into())).or_else(|| {
             Self::with_json(
                 tool,
                 json5::from_str::<Value>(literal).ok()?.to_string().into(),
@@ -75,9 +75,9 @@ pub(super) fn calls(source: &str) -> Option<Vec<Call<'_>>> {
 }
 
 fn is_crowded(mut source: &str) -> bool {
-    source.len() > MOST_VALUES
+    source.len() > MAX_VALUES
         && std::iter::from_fn(|| take_token(&mut source))
-            .nth(MOST_VALUES)
+            .nth(MAX_VALUES)
             .is_some()
 }
 
@@ -163,7 +163,7 @@ mod tests {
         ];
         assert_eq!(calls(source), Some(expected));
         let deep = format!("tools.run({})", "[".repeat(100_000));
-        let crowded = format!("tools.run(['\"',{}])", "0,".repeat(MOST_VALUES));
+        let crowded = format!("tools.run(['\"',{}])", "0,".repeat(MAX_VALUES));
         for unsure in [
             "text(1)",
             "tools.run(x)",

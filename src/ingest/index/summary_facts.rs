@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LINE_CHARACTERS, hindrance::Suspects};
+use super::{LINE_CHARACTERS, blocker::BlockerCandidates};
 use crate::{
     ingest::harness::{Labels, TitleRank},
-    model::{LONGEST_CWD, Obstacle, Turn, Usage, one_line},
+    model::{Blocker, MAX_CWD_BYTES, Turn, Usage, one_line},
     support::time::Time,
 };
 
@@ -15,7 +15,7 @@ use crate::{
 const UNKNOWN_TYPES: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Gist {
+pub(crate) struct SummaryFacts {
     pub total: u64,
     pub cwd: Option<String>,
     pub branch: Option<String>,
@@ -38,11 +38,11 @@ pub(crate) struct Gist {
     pub exited: bool,
     pub(super) has_open_call: bool,
     /// What `obstacle` was read from.
-    pub(super) suspects: Suspects,
-    pub obstacle: Option<Obstacle>,
+    pub(super) blocker_candidates: BlockerCandidates,
+    pub obstacle: Option<Blocker>,
 }
 
-impl Gist {
+impl SummaryFacts {
     pub fn title(&self) -> Option<String> {
         self.named
             .as_ref()
@@ -68,7 +68,7 @@ impl Gist {
     /// Cutting a directory could move it into a workspace, so an absurd one is passed over.
     pub(super) fn start_in(&mut self, cwd: Option<&str>) {
         if self.cwd.is_none() {
-            self.cwd = cwd.filter(|cwd| cwd.len() <= LONGEST_CWD).map(Into::into);
+            self.cwd = cwd.filter(|cwd| cwd.len() <= MAX_CWD_BYTES).map(Into::into);
         }
     }
 

@@ -7,16 +7,16 @@ use std::{
 
 use tokio::sync::OwnedRwLockReadGuard;
 
-use super::{Catalog, SIDE_FILE_LIMIT, Transcript, View, transcript::Work};
+use super::{Catalog, IndexSnapshot, SIDE_FILE_LIMIT, Transcript, transcript::IndexState};
 use crate::{
     ingest::{
-        index::{Head, Tables},
+        index::{IndexHeader, IndexTables},
         jsonl::Limits,
     },
     model::no_such_transcript,
     node::{
         content::Content,
-        errors::{ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
+        errors::{MAX_READ_ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
     },
     support::{error::Result, time::Time},
 };
@@ -25,7 +25,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {
     Summary,
-    Tables,
+    IndexTables,
     /// The epoch is committed, so positions may be handed out.
     Positions,
     /// Both.
@@ -34,7 +34,7 @@ pub(super) enum Need {
 
 impl Need {
     fn has_tables(self) -> bool {
-        matches!(self, Self::Tables | Self::Entries)
+        matches!(self, Self::IndexTables | Self::Entries)
     }
 
     fn has_positions(self) -> bool {
@@ -42,19 +42,19 @@ impl Need {
     }
 }
 
-pub(super) type Held = OwnedRwLockReadGuard<Work>;
+pub(super) type IndexGuard = OwnedRwLockReadGuard<IndexState>;
 
-impl Work {
+impl IndexState {
     fn meets(&self, need: Need) -> bool {
-        self.head.as_ref().is_some_and(|head| {
-            (!need.has_positions() || self.epoch.name(head.gist.total).is_some())
+        self.header.as_ref().is_some_and(|header| {
+            (!need.has_positions() || self.epoch.name(header.facts.total).is_some())
                 && (!need.has_tables() || self.tables.is_some())
         })
     }
 }
 
 impl Catalog {
-    pub async fn look(self: &Arc<Self>, transcript: &Arc<Transcript>) -> Result<()> {
+    pub async fn refresh(self: &Arc<Self>, transcript: &Arc<Transcript>) -> Result<()> {
         if transcript.is_stale() {
             self.update(transcript, Need::Summary, true).await?;
         }
@@ -62,14 +62,14 @@ impl Catalog {
     }
 
     /// Looks in the background. Calls that come before the look begins are one.
-    pub(super) fn look_soon(self: &Arc<Self>, transcript: Arc<Transcript>) {
+    pub(super) fn schedule_refresh(self: &Arc<Self>, transcript: Arc<Transcript>) {
         if transcript.queued.swap(true, Ordering::SeqCst) {
             return;
         }
         let catalog = self.clone();
         tokio::spawn(async move {
             // Behind a look that is under way, so that one slow file takes one turn.
-            drop(transcript.work.read().await);
+            drop(transcript.index_state.read().await);
             let _turn = if transcript.is_followed() {
                 None
             } else {
@@ -77,7 +77,7 @@ impl Catalog {
             };
             transcript.queued.store(false, Ordering::SeqCst);
             // A request for it will meet the same error, and report it.
-            let _ = catalog.look(&transcript).await;
+            let _ = catalog.refresh(&transcript).await;
         });
     }
 
@@ -86,17 +86,17 @@ impl Catalog {
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         need: Need,
-    ) -> Result<Held> {
+    ) -> Result<IndexGuard> {
         // What only the background reads is unloaded again soon.
-        if need != Need::Tables {
+        if need != Need::IndexTables {
             transcript.note_use();
         }
         self.keep_warm(transcript);
-        let work = transcript.work.clone().read_owned().await;
-        if work.meets(need) {
-            return Ok(work);
+        let index_state = transcript.index_state.clone().read_owned().await;
+        if index_state.meets(need) {
+            return Ok(index_state);
         }
-        drop(work);
+        drop(index_state);
         self.update(transcript, need, false).await
     }
 
@@ -106,12 +106,12 @@ impl Catalog {
         transcript: &Arc<Transcript>,
         need: Need,
         if_stale: bool,
-    ) -> Result<Held> {
+    ) -> Result<IndexGuard> {
         let (catalog, transcript) = (self.clone(), transcript.clone());
         let update = async move {
-            let mut work = transcript.work.clone().write_owned().await;
-            if work.meets(need) && !(if_stale && transcript.is_stale()) {
-                return Ok(work.downgrade());
+            let mut index_state = transcript.index_state.clone().write_owned().await;
+            if index_state.meets(need) && !(if_stale && transcript.is_stale()) {
+                return Ok(index_state.downgrade());
             }
             // Followers will all want the entries next.
             let need = if transcript.is_followed() {
@@ -120,61 +120,74 @@ impl Catalog {
                 need
             };
             if need.has_positions() {
-                work.epoch.load(&catalog.db, transcript.id()).await?;
+                index_state.epoch.load(&catalog.db, transcript.id()).await?;
             }
             let (there, subject) = (catalog.clone(), transcript.clone());
-            let refresh = move || there.refresh(&subject, &mut work, need).map(|()| work);
-            let mut work = tokio::task::spawn_blocking(refresh).await??;
-            if let Work {
-                head: Some(head),
+            let refresh = move || {
+                there
+                    .refresh_blocking(&subject, &mut index_state, need)
+                    .map(|()| index_state)
+            };
+            let mut index_state = tokio::task::spawn_blocking(refresh).await??;
+            if let IndexState {
+                header: Some(header),
                 epoch,
                 ..
-            } = &mut *work
+            } = &mut *index_state
                 && need.has_positions()
             {
-                epoch.commit(&catalog.db, transcript.id(), head).await?;
+                epoch.commit(&catalog.db, transcript.id(), header).await?;
             }
-            Ok(work.downgrade())
+            Ok(index_state.downgrade())
         };
         tokio::spawn(update).await?
     }
 
-    fn refresh(&self, transcript: &Arc<Transcript>, work: &mut Work, need: Need) -> Result<()> {
-        if work.gone {
+    fn refresh_blocking(
+        &self,
+        transcript: &Arc<Transcript>,
+        index_state: &mut IndexState,
+        need: Need,
+    ) -> Result<()> {
+        if index_state.gone {
             return Err(no_such_transcript());
         }
         self.keep_warm(transcript);
-        if work.head.is_none() {
-            self.resume(transcript, work);
+        if index_state.header.is_none() {
+            self.resume(transcript, index_state);
         }
-        for _ in 0..ATTEMPTS {
+        for _ in 0..MAX_READ_ATTEMPTS {
             let now = Time::now();
             let show_as_it_was = |_: &_| {
-                if let Some(head) = work.head.as_ref().filter(|_| transcript.view().is_none()) {
+                if let Some(header) = index_state
+                    .header
+                    .as_ref()
+                    .filter(|_| transcript.snapshot().is_none())
+                {
                     self.publish(
                         transcript,
-                        &Head {
+                        &IndexHeader {
                             settled: false,
-                            ..head.clone()
+                            ..header.clone()
                         },
                         false,
                     );
                 }
             };
             let Some(opened) = self.open(transcript).inspect_err(show_as_it_was)? else {
-                *work = Work {
+                *index_state = IndexState {
                     gone: true,
-                    ..Work::default()
+                    ..IndexState::default()
                 };
-                transcript.seen.lock().view = None;
+                transcript.seen.lock().snapshot = None;
                 self.forget(transcript);
                 transcript.wake.send_replace(());
                 return Err(no_such_transcript());
             };
-            match self.index(transcript, work, &opened, need, now) {
+            match self.index(transcript, index_state, &opened, need, now) {
                 Ok(()) => return Ok(()),
                 Err(cause) => {
-                    (work.head, work.tables) = (None, None);
+                    (index_state.header, index_state.tables) = (None, None);
                     if !was_rewritten(&cause) {
                         return Err(cannot_read(&transcript.location(), &cause));
                     }
@@ -184,13 +197,13 @@ impl Catalog {
         Err(being_rewritten())
     }
 
-    fn resume(&self, transcript: &Arc<Transcript>, work: &mut Work) {
-        work.epoch.doubt();
-        transcript.encoding_tag.renew();
-        let Some((before, head)) = self.checkpoints.head(transcript.id()) else {
+    fn resume(&self, transcript: &Arc<Transcript>, index_state: &mut IndexState) {
+        index_state.epoch.doubt();
+        transcript.cache_version.renew();
+        let Some((before, header)) = self.checkpoints.header(transcript.id()) else {
             return;
         };
-        if transcript.view().is_none()
+        if transcript.snapshot().is_none()
             && let Some(path) = before
                 .files
                 .last()
@@ -199,92 +212,96 @@ impl Catalog {
         {
             self.prefer(transcript, first);
         }
-        (work.saved, work.head) = (head.mark.len(), Some(head));
+        (index_state.saved, index_state.header) = (header.fingerprint.len(), Some(header));
     }
 
     /// `now` is from before the file was opened.
     fn index(
         &self,
         transcript: &Transcript,
-        work: &mut Work,
+        index_state: &mut IndexState,
         file: &Content,
         need: Need,
         now: Time,
     ) -> io::Result<()> {
-        let stamp = &file.stamp;
-        let unchanged = work
-            .head
+        let stat = &file.stat;
+        let unchanged = index_state
+            .header
             .as_ref()
-            .is_some_and(|head| head.settled && head.stamp == *stamp);
+            .is_some_and(|header| header.settled && header.stat == *stat);
         let mut rebuilt = false;
-        if !unchanged || (need.has_tables() && work.tables.is_none()) {
-            let resumed = match work.head.take() {
-                Some(head) if unchanged || head.holds_in(file, stamp)? => work
+        if !unchanged || (need.has_tables() && index_state.tables.is_none()) {
+            let resumed = match index_state.header.take() {
+                Some(header) if unchanged || header.matches_file(file, stat)? => index_state
                     .tables
                     .take()
-                    .or_else(|| self.checkpoints.tables(transcript.id(), &head.mark))
-                    .map(|tables| (head, tables)),
+                    .or_else(|| {
+                        self.checkpoints
+                            .tables(transcript.id(), &header.fingerprint)
+                    })
+                    .map(|tables| (header, tables)),
                 _ => None,
             };
             rebuilt = resumed.is_none();
             if rebuilt {
-                (work.tables, work.saved) = (None, 0);
-                work.epoch.doubt();
+                (index_state.tables, index_state.saved) = (None, 0);
+                index_state.epoch.doubt();
             }
-            let (mut head, mut tables): (Head, Tables) = resumed.unwrap_or_default();
-            let (total, subagents) = (head.gist.total, tables.subagents_named());
-            head.extend(
+            let (mut header, mut tables): (IndexHeader, IndexTables) = resumed.unwrap_or_default();
+            let (total, subagents) = (header.facts.total, tables.subagents_named());
+            header.extend(
                 &mut tables,
                 file,
-                *stamp,
+                *stat,
                 transcript.format(),
                 Limits::default(),
             )?;
-            head.settled = stamp.is_settled(now);
+            header.settled = stat.is_settled(now);
             let (harness, location) = (transcript.harness, transcript.location());
             let labels = harness.label_files(&location).into_iter().find_map(|side| {
                 harness.labels(&side.open().ok()?.text(SIDE_FILE_LIMIT).ok()?, &location)
             });
-            head.gist.label(labels.unwrap_or_default());
+            header.facts.label(labels.unwrap_or_default());
             if rebuilt || tables.subagents_named() != subagents {
-                transcript.encoding_tag.renew();
+                transcript.cache_version.renew();
             }
             if transcript.is_followed() {
-                self.encode_ahead(transcript, &head, &tables, file, total)?;
+                self.encode_ahead(transcript, &header, &tables, file, total)?;
             }
-            work.unsaved |= rebuilt || !unchanged;
-            (work.head, work.tables) = (Some(head), Some(tables));
+            index_state.unsaved |= rebuilt || !unchanged;
+            (index_state.header, index_state.tables) = (Some(header), Some(tables));
         }
-        if let Some(head) = &work.head {
-            work.epoch.check(head, file)?;
-            self.publish(transcript, head, rebuilt);
+        if let Some(header) = &index_state.header {
+            index_state.epoch.check(header, file)?;
+            self.publish(transcript, header, rebuilt);
         }
         Ok(())
     }
 
-    fn publish(&self, transcript: &Transcript, head: &Head, rebuilt: bool) {
-        let before = transcript.view();
+    fn publish(&self, transcript: &Transcript, header: &IndexHeader, rebuilt: bool) {
+        let before = transcript.snapshot();
         let appended = before.as_ref().filter(|_| !rebuilt).and_then(|before| {
-            if head.gist.total > before.head.gist.total {
+            if header.facts.total > before.header.facts.total {
                 Some(Time::now())
             } else {
                 before.appended
             }
         });
-        transcript.seen.lock().view = Some(Arc::new(View {
-            head: head.clone(),
+        transcript.seen.lock().snapshot = Some(Arc::new(IndexSnapshot {
+            header: header.clone(),
             appended,
         }));
         if before
             .as_ref()
-            .is_some_and(|before| before.head.stamp != head.stamp)
+            .is_some_and(|before| before.header.stat != header.stat)
         {
             transcript.note_use();
         }
         if before.is_none_or(|before| {
-            (before.head.mark, before.head.stamp.len) != (head.mark, head.stamp.len)
+            (before.header.fingerprint, before.header.stat.len)
+                != (header.fingerprint, header.stat.len)
         }) {
-            self.note_change(transcript);
+            self.record_change(transcript);
             transcript.wake.send_replace(());
         }
     }

@@ -9,7 +9,7 @@ use std::{
 use futures_util::{StreamExt, stream};
 
 use super::{Catalog, Transcript, cores};
-use crate::{ingest::index::Whereabouts, support::time::Time};
+use crate::{ingest::index::LastLocation, support::time::Time};
 
 const TIDY_EVERY: Duration = Duration::from_secs(2);
 
@@ -28,7 +28,7 @@ impl Catalog {
             let catalog = self.clone();
             async move {
                 // A request for it will meet the same error, and report it.
-                let _ = catalog.look(&transcript).await;
+                let _ = catalog.refresh(&transcript).await;
                 catalog
                     .progress
                     .send_modify(|progress| progress.bytes_read += len);
@@ -41,7 +41,7 @@ impl Catalog {
             .await;
         let catalog = self.clone();
         let sort_out_the_rest = move || {
-            let recall = |whereabouts| catalog.recall(whereabouts).is_some();
+            let recall = |last_location| catalog.recall(last_location).is_some();
             catalog
                 .checkpoints
                 .remove_strays(catalog.all().iter().map(|found| found.id()), recall)
@@ -50,41 +50,41 @@ impl Catalog {
         for recalled in self
             .all()
             .iter()
-            .filter(|transcript| transcript.view().is_none())
+            .filter(|transcript| transcript.snapshot().is_none())
         {
-            let _ = self.look(recalled).await;
+            let _ = self.refresh(recalled).await;
         }
         self.progress
             .send_modify(|progress| progress.finished = true);
     }
 
-    pub(super) async fn keep_tidy(self: Arc<Self>) {
+    pub(super) async fn run_maintenance(self: Arc<Self>) {
         loop {
             tokio::time::sleep(TIDY_EVERY).await;
-            self.tidy_all(false).await;
+            self.maintain_all(false).await;
             self.unpacker.drop_unused();
         }
     }
 
     /// With `stopping`, every index that has changed is saved.
-    pub async fn tidy_all(self: &Arc<Self>, stopping: bool) {
+    pub async fn maintain_all(self: &Arc<Self>, stopping: bool) {
         let loaded = |transcript: &Arc<Transcript>| {
             transcript
-                .work
+                .index_state
                 .try_read()
-                .is_ok_and(|work| work.tables.is_some())
+                .is_ok_and(|index_state| index_state.tables.is_some())
         };
         let warm = self.warm.lock().clone();
         for transcript in warm.into_iter().filter(loaded) {
-            self.tidy(transcript, stopping).await;
+            self.save_or_unload(transcript, stopping).await;
         }
         self.warm.lock().retain(|transcript| {
             // Cleared first, so that whoever uses it from here on puts it back.
             transcript.warm.store(false, Ordering::SeqCst);
             let unloaded = transcript
-                .work
+                .index_state
                 .try_read()
-                .is_ok_and(|work| work.tables.is_none());
+                .is_ok_and(|index_state| index_state.tables.is_none());
             !(unloaded && transcript.is_cold() || transcript.warm.swap(true, Ordering::SeqCst))
         });
     }
@@ -95,19 +95,29 @@ impl Catalog {
         }
     }
 
-    async fn tidy(self: &Arc<Self>, transcript: Arc<Transcript>, stopping: bool) {
+    async fn save_or_unload(self: &Arc<Self>, transcript: Arc<Transcript>, stopping: bool) {
         let cold = transcript.is_cold();
-        let work = transcript.work.clone().read_owned().await;
-        let Some(head) = work.head.as_ref().filter(|_| work.tables.is_some()) else {
+        let index_state = transcript.index_state.clone().read_owned().await;
+        let Some(header) = index_state
+            .header
+            .as_ref()
+            .filter(|_| index_state.tables.is_some())
+        else {
             return;
         };
-        let (version, len) = ((head.mark, head.stamp, head.settled), head.mark.len());
-        if work.unsaved
-            && (stopping || cold || len.saturating_sub(work.saved) * SHARE_UNSAVED >= len)
+        let (version, len) = (
+            (header.fingerprint, header.stat, header.settled),
+            header.fingerprint.len(),
+        );
+        if index_state.unsaved
+            && (stopping || cold || len.saturating_sub(index_state.saved) * SHARE_UNSAVED >= len)
         {
             let (catalog, subject) = (self.clone(), transcript.clone());
             let save = move || {
-                let (head, tables) = work.head.as_ref().zip(work.tables.as_ref())?;
+                let (header, tables) = index_state
+                    .header
+                    .as_ref()
+                    .zip(index_state.tables.as_ref())?;
                 let files = subject
                     .files()
                     .iter()
@@ -116,11 +126,11 @@ impl Catalog {
                 catalog
                     .checkpoints
                     .save(
-                        &Whereabouts {
+                        &LastLocation {
                             identity: subject.identity.clone(),
                             files,
                         },
-                        head,
+                        header,
                         tables,
                     )
                     .err()
@@ -133,19 +143,19 @@ impl Catalog {
                     )
                 });
             }
-        } else if work.unsaved || !cold {
+        } else if index_state.unsaved || !cold {
             return;
         } else {
-            drop(work);
+            drop(index_state);
         }
-        let mut work = transcript.work.write().await;
-        if work
-            .head
+        let mut index_state = transcript.index_state.write().await;
+        if index_state
+            .header
             .as_ref()
-            .is_some_and(|head| (head.mark, head.stamp, head.settled) == version)
+            .is_some_and(|header| (header.fingerprint, header.stat, header.settled) == version)
         {
-            (work.saved, work.unsaved) = (len, false);
-            work.tables.take_if(|_| cold);
+            (index_state.saved, index_state.unsaved) = (len, false);
+            index_state.tables.take_if(|_| cold);
         }
     }
 }

@@ -14,17 +14,17 @@ struct Taken {
     by_workspace: HashMap<String, usize>,
 }
 
-pub(super) struct Seats {
+pub(super) struct StreamPermits {
     most: usize,
     taken: Arc<Mutex<Taken>>,
 }
 
-pub(super) struct Seat {
+pub(super) struct StreamPermit {
     workspace: Option<String>,
     taken: Arc<Mutex<Taken>>,
 }
 
-impl Seats {
+impl StreamPermits {
     pub fn new(most: usize) -> Self {
         Self {
             most,
@@ -36,7 +36,7 @@ impl Seats {
         self.taken.lock().all
     }
 
-    pub fn take(&self, workspace: Option<String>) -> Result<Seat> {
+    pub fn take(&self, workspace: Option<String>) -> Result<StreamPermit> {
         let mut taken = self.taken.lock();
         if taken.all >= self.most {
             return Err(Code::Unavailable.with(format!(
@@ -52,14 +52,14 @@ impl Seats {
             *its_own += 1;
         }
         taken.all += 1;
-        Ok(Seat {
+        Ok(StreamPermit {
             workspace,
             taken: self.taken.clone(),
         })
     }
 }
 
-impl Drop for Seat {
+impl Drop for StreamPermit {
     fn drop(&mut self) {
         let mut taken = self.taken.lock();
         taken.all -= 1;
@@ -80,12 +80,12 @@ mod tests {
 
     #[test]
     fn one_workspace_cannot_take_every_seat() {
-        let seats = Seats::new(FOR_ONE_WORKSPACE + 1);
-        let take = |workspace: &str| seats.take(Some(workspace.into()));
+        let stream_permits = StreamPermits::new(FOR_ONE_WORKSPACE + 1);
+        let take = |workspace: &str| stream_permits.take(Some(workspace.into()));
         let mut held: Vec<_> = std::iter::from_fn(|| take("a").ok()).collect();
         assert_eq!(held.len(), FOR_ONE_WORKSPACE);
         held.push(take("b").unwrap());
-        assert!(seats.take(None).is_err());
+        assert!(stream_permits.take(None).is_err());
         held.remove(0);
         assert!(take("a").is_ok());
     }

@@ -10,7 +10,7 @@ use crate::support::time::Time;
 const TICK_MS: i64 = 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Stamp {
+pub(crate) struct FileStat {
     /// Of the text, once it is unpacked.
     pub len: u64,
     /// On the disk.
@@ -22,7 +22,7 @@ pub(crate) struct Stamp {
     changed: i64,
 }
 
-impl Stamp {
+impl FileStat {
     pub(super) fn of(metadata: &Metadata) -> Self {
         let nanoseconds = |seconds: i64, fraction| {
             seconds
@@ -58,7 +58,7 @@ impl Stamp {
         Self { len, ..self }
     }
 
-    pub fn is_of_same_file(&self, other: &Self) -> bool {
+    pub fn is_same_file(&self, other: &Self) -> bool {
         self.inode == other.inode
     }
 

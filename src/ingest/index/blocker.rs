@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{LINE_CHARACTERS, Renderer};
 use crate::{
-    ingest::jsonl::Source,
-    model::{Entry, Obstacle, ObstacleKind, Tool, one_line},
+    ingest::jsonl::ReadAt,
+    model::{Blocker, BlockerKind, Entry, Tool, one_line},
 };
 
 const REPEATS: usize = 3;
@@ -17,7 +17,7 @@ pub(super) const FAILURES_KEPT: usize = 64;
 
 /// Entries, by their `n`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Suspects {
+pub(super) struct BlockerCandidates {
     pub question: Option<u64>,
     /// The calls that have failed since the last one that did not, in the open turn.
     pub failed_calls: Vec<u64>,
@@ -25,10 +25,10 @@ pub(super) struct Suspects {
     pub error: Option<u64>,
 }
 
-impl Suspects {
-    pub fn obstacle(&self, renderer: &mut Renderer<impl Source>) -> io::Result<Option<Obstacle>> {
+impl BlockerCandidates {
+    pub fn obstacle(&self, renderer: &mut Renderer<impl ReadAt>) -> io::Result<Option<Blocker>> {
         let obstacle = |kind, text: &str, entry: &Entry| {
-            Some(Obstacle {
+            Some(Blocker {
                 kind,
                 text: one_line(text, LINE_CHARACTERS),
                 since: entry.time,
@@ -43,23 +43,23 @@ impl Suspects {
                 .map(|(_, argument)| argument);
             let question = question.filter(|question| !matches!(*question, "" | "{}"));
             return Ok(obstacle(
-                ObstacleKind::Question,
+                BlockerKind::Question,
                 question.unwrap_or(&call.content),
                 &call,
             ));
         }
         if let Some(first) = self.first_of_repeats(renderer)? {
             return Ok(obstacle(
-                ObstacleKind::RepeatedFailure,
+                BlockerKind::RepeatedFailure,
                 &first.content,
                 &first,
             ));
         }
         let error = self.error.map(|n| renderer.entry(n)).transpose()?;
-        Ok(error.and_then(|error| obstacle(ObstacleKind::ApiError, &error.content, &error)))
+        Ok(error.and_then(|error| obstacle(BlockerKind::ApiError, &error.content, &error)))
     }
 
-    fn first_of_repeats(&self, renderer: &mut Renderer<impl Source>) -> io::Result<Option<Entry>> {
+    fn first_of_repeats(&self, renderer: &mut Renderer<impl ReadAt>) -> io::Result<Option<Entry>> {
         if self.failed_calls.len() < REPEATS {
             return Ok(None);
         }
@@ -68,7 +68,7 @@ impl Suspects {
             let call = renderer.entry(n)?;
             if first
                 .as_ref()
-                .is_some_and(|later| essence(later) != essence(&call))
+                .is_some_and(|later| comparison_key(later) != comparison_key(&call))
             {
                 break;
             }
@@ -79,7 +79,7 @@ impl Suspects {
 }
 
 /// A model words a call's `description` afresh each time.
-fn essence(call: &Entry) -> (&str, Value) {
+fn comparison_key(call: &Entry) -> (&str, Value) {
     let mut input = call
         .tool
         .as_ref()

@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, HeaderValue, header, uri::Authority};
 use super::Origin;
 use crate::support::error::{Code, Result};
 
-pub(crate) struct Posture {
+pub(crate) struct AccessPolicy {
     /// Whether even a local caller needs a token.
     pub require_token: bool,
     pub allowed_origins: Vec<Origin>,
@@ -15,7 +15,7 @@ pub(crate) struct Posture {
     pub scheme: &'static str,
 }
 
-impl Posture {
+impl AccessPolicy {
     pub(super) fn admit_without_token(&self, headers: &HeaderMap) -> Result<()> {
         let forwarded = headers
             .keys()

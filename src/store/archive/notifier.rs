@@ -17,9 +17,9 @@ const POLL_EVERY: Duration = Duration::from_secs(1);
 
 /// For each workspace that is followed, its revision at the last poll.
 #[derive(Default)]
-pub(super) struct Wakes(Mutex<HashMap<String, (watch::Sender<()>, u64)>>);
+pub(super) struct ChangeNotifier(Mutex<HashMap<String, (watch::Sender<()>, u64)>>);
 
-impl Wakes {
+impl ChangeNotifier {
     pub fn follow(&self, workspace: &str) -> watch::Receiver<()> {
         self.0
             .lock()
@@ -73,22 +73,22 @@ impl Archive {
         let mut listener = PgListener::connect_with(pool).await?;
         listener.listen(CHANNEL).await?;
         loop {
-            self.wakes.wake(listener.recv().await?.payload());
+            self.notifier.wake(listener.recv().await?.payload());
         }
     }
 
     async fn poll(&self) -> Result<()> {
         let followed: Vec<String> = {
-            let mut wakes = self.wakes.0.lock();
-            wakes.retain(|_, (followers, _)| followers.receiver_count() > 0);
-            wakes.keys().cloned().collect()
+            let mut notifier = self.notifier.0.lock();
+            notifier.retain(|_, (followers, _)| followers.receiver_count() > 0);
+            notifier.keys().cloned().collect()
         };
         if followed.is_empty() || matches!(self.db, Db::Sqlite(_)) {
             return Ok(());
         }
         let find = format!(
             "SELECT workspace, revision FROM archive_workspaces WHERE {}",
-            self.db.is_among("workspace", "$1")
+            self.db.in_json_array("workspace", "$1")
         );
         for row in self
             .db
@@ -97,7 +97,7 @@ impl Archive {
         {
             let (workspace, revision) =
                 (row.get::<String>("workspace")?, row.unsigned("revision")?);
-            if let Some((followers, known)) = self.wakes.0.lock().get_mut(&workspace)
+            if let Some((followers, known)) = self.notifier.0.lock().get_mut(&workspace)
                 && std::mem::replace(known, revision) != revision
             {
                 followers.send_replace(());

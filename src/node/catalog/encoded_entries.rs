@@ -15,9 +15,9 @@ const BYTES_PER_HALF: usize = 8 << 20;
 const OVERHEAD: usize = 64;
 
 /// Names one transcript's entries for as long as their encodings stay the same.
-pub(super) struct EncodingTag(AtomicU64);
+pub(super) struct CacheVersion(AtomicU64);
 
-impl EncodingTag {
+impl CacheVersion {
     pub fn new() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed).into())
@@ -44,9 +44,9 @@ struct Halves {
 }
 
 #[derive(Default)]
-pub(super) struct Encodings(Mutex<Halves>);
+pub(super) struct EncodedEntries(Mutex<Halves>);
 
-impl Encodings {
+impl EncodedEntries {
     pub fn get(&self, key: Key) -> Option<Arc<RawValue>> {
         let halves = self.0.lock();
         halves

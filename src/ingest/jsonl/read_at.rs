@@ -2,19 +2,19 @@
 
 use std::io;
 
-pub(crate) trait Source: Sync {
+pub(crate) trait ReadAt: Sync {
     /// Fills `buffer` from `offset`. `UnexpectedEof` means that the file was cut.
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
 }
 
-impl Source for std::fs::File {
+impl ReadAt for std::fs::File {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         std::os::unix::fs::FileExt::read_exact_at(self, buffer, offset)
     }
 }
 
 #[cfg(any(test, fuzzing))]
-impl Source for Vec<u8> {
+impl ReadAt for Vec<u8> {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         let bytes = self.get(offset as usize..offset as usize + buffer.len());
         buffer.copy_from_slice(bytes.ok_or(io::ErrorKind::UnexpectedEof)?);

@@ -4,15 +4,15 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ingest::jsonl::{Edges, Source, digest};
+use crate::ingest::jsonl::{EdgeHash, ReadAt, digest};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Mark {
-    pub edges: Edges,
+pub(crate) struct Fingerprint {
+    pub edges: EdgeHash,
     pub digest: u64,
 }
 
-impl Mark {
+impl Fingerprint {
     pub(super) const CHEAP_TO_HASH: u64 = 256 << 10;
 
     /// As it is stored beside entries, or their terms.
@@ -34,7 +34,7 @@ impl Mark {
             .collect::<Option<Vec<_>>>()?[..]
         {
             [numbering, len, hash, digest] if numbering == super::NUMBERING as u64 => Some(Self {
-                edges: Edges { len, hash },
+                edges: EdgeHash { len, hash },
                 digest,
             }),
             _ => None,
@@ -46,21 +46,21 @@ impl Mark {
     }
 
     /// `gained` is the digest of the bytes from this mark to `len`.
-    pub(super) fn extended(self, file: &impl Source, len: u64, gained: u64) -> io::Result<Self> {
+    pub(super) fn extended(self, file: &impl ReadAt, len: u64, gained: u64) -> io::Result<Self> {
         Ok(Self {
-            edges: Edges::of(file, len)?,
+            edges: EdgeHash::of(file, len)?,
             digest: self.digest.wrapping_add(gained),
         })
     }
 
-    pub(super) fn hashes_alike(&self, file: &impl Source) -> io::Result<bool> {
+    pub(super) fn digest_matches(&self, file: &impl ReadAt) -> io::Result<bool> {
         Ok(digest(file, 0..self.len())? == self.digest)
     }
 
     /// Whether `later`, which holds in the file, begins with these bytes. Reads only what lies between.
-    pub fn begins(&self, later: &Self, file: &impl Source) -> io::Result<bool> {
+    pub fn begins(&self, later: &Self, file: &impl ReadAt) -> io::Result<bool> {
         Ok(self.len() <= later.len()
-            && self.edges.hold_in(file)?
+            && self.edges.matches_file(file)?
             && self
                 .digest
                 .wrapping_add(digest(file, self.len()..later.len())?)

@@ -7,14 +7,14 @@ use super::{Actor, Event, REQUEST, Subject};
 const RECORDED_PER_SECOND: u32 = 10;
 
 #[derive(Default)]
-pub(super) struct Strangers {
+pub(super) struct RefusalLimiter {
     second: i64,
     recorded: u32,
     /// Refusals that were not recorded, by status.
     counted: BTreeMap<Option<i64>, i64>,
 }
 
-impl Strangers {
+impl RefusalLimiter {
     /// Whether this refusal gets an event of its own. If not, it is counted.
     pub fn admit(&mut self, event: &Event) -> bool {
         let second = event.ts.0 / 1000;
@@ -51,7 +51,7 @@ mod tests {
 
     #[test]
     fn ten_a_second_are_recorded_and_the_rest_counted() {
-        let mut strangers = Strangers::default();
+        let mut refusal_limiter = RefusalLimiter::default();
         let refusal = |at| Event {
             ts: Time(at),
             status: Some(401),
@@ -59,13 +59,13 @@ mod tests {
         };
         let recorded = (1000..3000)
             .step_by(10)
-            .filter(|&at| strangers.admit(&refusal(at)))
+            .filter(|&at| refusal_limiter.admit(&refusal(at)))
             .count();
-        let tallies = strangers.take_tallies();
+        let tallies = refusal_limiter.take_tallies();
         assert_eq!(
             (recorded, tallies.len(), tallies[0].count),
             (20, 1, Some(180))
         );
-        assert!(strangers.take_tallies().is_empty());
+        assert!(refusal_limiter.take_tallies().is_empty());
     }
 }

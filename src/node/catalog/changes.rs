@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Catalog, Transcript, look::Need};
+use super::{Catalog, Transcript, refresh::Need};
 use crate::{
     ingest::{
         harness::Key,
-        index::{Head, Mark, Renderer, Tables},
+        index::{Fingerprint, IndexHeader, IndexTables, Renderer},
     },
-    model::{Entry, Response},
+    model::{Entry, ResponseUsage},
     node::{
         content::Content,
-        errors::{ATTEMPTS, being_rewritten},
+        errors::{MAX_READ_ATTEMPTS, being_rewritten},
     },
     store::archive::STORED_ENTRY_LIMIT,
     support::error::Result,
@@ -22,9 +22,9 @@ const BYTES_PER_RESPONSE: usize = 250;
 pub(in crate::node) struct News {
     /// Which of those that were given it goes on from.
     pub edition: Option<usize>,
-    pub mark: Mark,
+    pub mark: Fingerprint,
     pub entries: Vec<Entry>,
-    pub responses: Vec<Response>,
+    pub responses: Vec<ResponseUsage>,
     pub links: Vec<(u64, String)>,
     /// At most, as JSON.
     pub bytes: usize,
@@ -35,18 +35,21 @@ impl Catalog {
     pub async fn news(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
-        known: Vec<(u64, Option<Mark>)>,
+        known: Vec<(u64, Option<Fingerprint>)>,
         room: usize,
     ) -> Result<News> {
-        let mut news = match transcript
-            .view()
-            .filter(|view| known.last() == Some(&(view.head.gist.total, Some(view.head.mark))))
-        {
-            Some(view) => {
+        let mut news = match transcript.snapshot().filter(|snapshot| {
+            known.last()
+                == Some(&(
+                    snapshot.header.facts.total,
+                    Some(snapshot.header.fingerprint),
+                ))
+        }) {
+            Some(snapshot) => {
                 let (entries, responses, links) = Default::default();
                 News {
                     edition: Some(known.len() - 1),
-                    mark: view.head.mark,
+                    mark: snapshot.header.fingerprint,
                     entries,
                     responses,
                     links,
@@ -68,17 +71,18 @@ impl Catalog {
     async fn read_news(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
-        known: Vec<(u64, Option<Mark>)>,
+        known: Vec<(u64, Option<Fingerprint>)>,
         room: usize,
     ) -> Result<News> {
-        for _ in 0..ATTEMPTS {
+        for _ in 0..MAX_READ_ATTEMPTS {
             transcript.note_use();
             let (catalog, subject, known) = (self.clone(), transcript.clone(), known.clone());
-            let read = move |content: &Content, head: &Head, tables: &Tables| {
-                let holds = |(total, mark): &(u64, Option<Mark>)| {
-                    *total <= head.gist.total
-                        && mark
-                            .is_some_and(|mark| mark.begins(&head.mark, content).unwrap_or(false))
+            let read = move |content: &Content, header: &IndexHeader, tables: &IndexTables| {
+                let holds = |(total, mark): &(u64, Option<Fingerprint>)| {
+                    *total <= header.facts.total
+                        && mark.is_some_and(|mark| {
+                            mark.begins(&header.fingerprint, content).unwrap_or(false)
+                        })
                 };
                 // The longest, so that nothing which is stored is sent again.
                 let edition = (0..known.len())
@@ -89,7 +93,7 @@ impl Catalog {
                     Renderer::new(content, subject.format(), tables),
                 );
                 let (mut entries, mut bytes) = (Vec::new(), 0);
-                for n in first..head.gist.total {
+                for n in first..header.facts.total {
                     let json = catalog
                         .whole_entry(&subject, &mut renderer, n)?
                         .encode(STORED_ENTRY_LIMIT);
@@ -106,7 +110,7 @@ impl Catalog {
                 bytes += responses.len() * BYTES_PER_RESPONSE;
                 Ok(News {
                     edition,
-                    mark: head.mark,
+                    mark: header.fingerprint,
                     entries,
                     responses,
                     links: tables.links().collect(),
@@ -114,7 +118,11 @@ impl Catalog {
                 })
             };
             if let Some(news) = self
-                .read_content(transcript, self.hold(transcript, Need::Tables).await?, read)
+                .read_content(
+                    transcript,
+                    self.hold(transcript, Need::IndexTables).await?,
+                    read,
+                )
                 .await?
             {
                 return Ok(news);

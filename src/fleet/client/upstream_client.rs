@@ -16,7 +16,7 @@ use super::{Refused, Trust, UpstreamRules, builder};
 
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(5);
 
-pub(crate) struct Dialler {
+pub(crate) struct UpstreamClient {
     rules: Arc<UpstreamRules>,
     trust: Trust,
     plain: reqwest::Client,
@@ -51,7 +51,7 @@ fn client(rules: &Arc<UpstreamRules>, trust: Option<&Trust>) -> anyhow::Result<r
         .build()?)
 }
 
-impl Dialler {
+impl UpstreamClient {
     pub fn new(rules: UpstreamRules, trust: Trust) -> anyhow::Result<Self> {
         let (rules, secure) = (Arc::new(rules), OnceLock::new());
         if !matches!(trust, Trust::System) {

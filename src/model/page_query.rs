@@ -2,7 +2,7 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use super::{PAGE_LIMIT, Types};
+use super::{EntryTypes, PAGE_LIMIT};
 use crate::support::error::{Code, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,11 +29,11 @@ impl Anchor {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Window {
+pub(crate) struct PageQuery {
     pub anchor: Anchor,
     pub limit: Option<u64>,
     pub max_bytes: usize,
-    pub types: Types,
+    pub types: EntryTypes,
     /// The epoch that the caller's position belongs to.
     pub epoch: Option<String>,
     /// How long a `Since` may wait for an entry.
@@ -44,16 +44,16 @@ pub(crate) struct Window {
     pub streaming: bool,
 }
 
-impl Window {
+impl PageQuery {
     pub const MAX_BYTES: RangeInclusive<u64> = 2000..=u64::MAX;
-    pub const LONGEST_WAIT: Duration = Duration::from_secs(60);
+    pub const MAX_WAIT: Duration = Duration::from_secs(60);
 
     pub fn at(anchor: Anchor) -> Self {
         Self {
             anchor,
             limit: None,
             max_bytes: PAGE_LIMIT,
-            types: Types::ALL,
+            types: EntryTypes::ALL,
             epoch: None,
             wait: Duration::ZERO,
             following: false,
@@ -72,7 +72,7 @@ impl Window {
         let others = [
             self.limit.map(|limit| ("limit", limit.to_string())),
             (self.max_bytes < PAGE_LIMIT).then(|| ("maxBytes", self.max_bytes.to_string())),
-            (self.types != Types::ALL).then(|| ("types", self.types.to_string())),
+            (self.types != EntryTypes::ALL).then(|| ("types", self.types.to_string())),
             self.epoch.clone().map(|epoch| ("epoch", epoch)),
             self.waits()
                 .then(|| ("wait", self.wait.as_secs_f64().to_string())),
