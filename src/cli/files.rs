@@ -10,6 +10,7 @@ use crate::{
     ingest::{harness, roots::Root},
     node::{Node, Settings},
     store::{audit::Audit, data_dir::DataDir},
+    support::tasks::Tasks,
 };
 
 #[derive(Args)]
@@ -26,8 +27,9 @@ impl Files {
     /// For a command that reads the files itself, and serves no one.
     pub async fn read_once(self, data_dir: &DataDir) -> anyhow::Result<Arc<Node>> {
         let (db, key) = open_sqlite(data_dir).await?;
-        let audit = Audit::start(db.clone(), key, Audit::MAIN);
-        Ok(Node::start(db, audit, data_dir, self.settings()?).await?)
+        let tasks = Tasks::default();
+        let audit = Audit::start(db.clone(), key, Audit::MAIN, &tasks);
+        Ok(Node::start(db, audit, data_dir, self.settings()?, &tasks).await?)
     }
 
     pub fn settings(self) -> anyhow::Result<Settings> {

@@ -145,8 +145,9 @@ fn execute(command: Command) -> anyhow::Result<()> {
             }
         }
     });
-    // A read of standard input, or of a large file, must not hold up the exit.
-    runtime.shutdown_background();
+    // The process is about to exit. Dropping the runtime would wait for blocking reads, and shutting
+    // it down would make the background threads that use its timers panic.
+    std::mem::forget(runtime);
     outcome
 }
 

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     cli::demo::Demo,
     fleet::uplink::{Destination, Pusher},
-    node::Node,
+    node::{LocalReader, Node},
     store::{
         access::{
             Access, Admin, Role, Token, {self},
@@ -101,7 +101,8 @@ impl Serve {
             },
         )
         .await?;
-        let node = Node::start(db.clone(), audit.clone(), &data_dir, settings).await?;
+        let node =
+            Node::start(db.clone(), audit.clone(), &data_dir, settings, &bound.tasks).await?;
         let mut local = Local {
             node: Some(node.clone()),
             is_joined: uplink.is_some(),
@@ -109,17 +110,24 @@ impl Serve {
             demo: self.demo,
             ..Local::default()
         };
-        let push = |reader, destination| {
-            tokio::spawn(Pusher::keep_up(reader, destination, bound.stop.clone()))
+        let push = |name, reader: LocalReader, destination: Destination| {
+            let stop = bound.stop.clone();
+            bound.tasks.spawn(name, move || {
+                Pusher::keep_up(reader.clone(), destination.clone(), stop.clone())
+            })
         };
-        local.pushers.extend(
-            self.keep
-                .then(|| push(node.read_everything(), Destination::Kept(archive.clone()))),
-        );
+        local.pushers.extend(self.keep.then(|| {
+            push(
+                "keeping",
+                node.read_everything(),
+                Destination::Kept(archive.clone()),
+            )
+        }));
         match uplink {
             Some(uplink) if self.push => {
                 tracing::info!("pushing to {} as {}", uplink.gateway, uplink.workspace);
                 local.pushers.push(push(
+                    "pushing",
                     node.read_selected(uplink.selection()),
                     Destination::Gateway(uplink, None),
                 ));
@@ -128,7 +136,7 @@ impl Serve {
                 let url = self
                     .advertise
                     .unwrap_or_else(|| format!("{}://{}", bound.scheme, bound.address));
-                local.membership = Some(uplink.register_at(url, &node)?);
+                local.membership = Some(uplink.register_at(url, &node, &bound.tasks)?);
             }
             None => {}
         }

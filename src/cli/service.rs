@@ -34,6 +34,7 @@ use crate::{
         data_dir::Address,
         db::Db,
     },
+    support::tasks::Tasks,
 };
 
 /// A service that holds its port, and does not answer yet.
@@ -47,6 +48,7 @@ pub(super) struct Bound {
     tls: Option<Tls>,
     upstream_client: UpstreamClient,
     pub stop: CancellationToken,
+    pub tasks: Tasks,
 }
 
 /// What a node adds to a service.
@@ -115,6 +117,7 @@ impl ServiceFlags {
             tls,
             upstream_client,
             stop,
+            tasks: Tasks::default(),
         })
     }
 }
@@ -122,16 +125,15 @@ impl ServiceFlags {
 impl Bound {
     /// `writer` names the audit chain.
     pub async fn stores(&self, (db, key): (Db, AuditKey), writer: &str) -> anyhow::Result<Stores> {
-        tokio::spawn(audit::keep_pruned(
-            db.clone(),
-            key.clone(),
-            self.flags.audit_days,
-        ));
-        let audit = Audit::start(db.clone(), key, writer);
+        let (pruned_db, pruned_key, days) = (db.clone(), key.clone(), self.flags.audit_days);
+        self.tasks.spawn("audit-pruning", move || {
+            audit::keep_pruned(pruned_db.clone(), pruned_key.clone(), days)
+        });
+        let audit = Audit::start(db.clone(), key, writer, &self.tasks);
         Ok(Stores {
-            archive: Archive::start(db.clone(), audit.clone(), self.policy),
+            archive: Archive::start(db.clone(), audit.clone(), self.policy, &self.tasks),
             audit,
-            access: Access::start(db.clone()).await?,
+            access: Access::start(db.clone(), &self.tasks).await?,
             db,
         })
     }
@@ -186,6 +188,7 @@ impl Bound {
                 self.upstream_client,
                 archive,
                 keeps,
+                &self.tasks,
             ),
             node: node.clone(),
             membership,
@@ -200,6 +203,7 @@ impl Bound {
             max_streams: flags.max_streams,
             demo,
             stop: self.stop.clone(),
+            tasks: self.tasks.clone(),
         });
         let last_pushes = async {
             self.stop.cancelled().await;
@@ -215,6 +219,7 @@ impl Bound {
         );
         let flush = async {
             audit.flush().await;
+            self.tasks.stop();
             tokio::join!(
                 db.close(),
                 futures_util::future::join_all(node.iter().map(|node| node.save_indexes()))

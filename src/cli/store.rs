@@ -9,11 +9,14 @@ use super::{
     connection::DataDirFlag,
     terminal::{Format, print_json},
 };
-use crate::store::{
-    access::{Admin, Issued, Name},
-    audit::{Actor, Audit, AuditKey},
-    data_dir::DataDir,
-    db::Db,
+use crate::{
+    store::{
+        access::{Admin, Issued, Name},
+        audit::{Actor, Audit, AuditKey},
+        data_dir::DataDir,
+        db::Db,
+    },
+    support::tasks::Tasks,
 };
 
 #[derive(Args)]
@@ -84,7 +87,7 @@ impl Store {
         };
         let outcome = work(&Admin {
             db: db.clone(),
-            audit: Audit::start(db.clone(), key, Audit::MAIN),
+            audit: Audit::start(db.clone(), key, Audit::MAIN, &Tasks::default()),
             actor,
         })
         .await;

@@ -1,6 +1,7 @@
 //! What callers are given, the same for every harness and wherever it is read from. No I/O.
 
 mod entry;
+mod error;
 mod export;
 mod hits;
 mod page;
@@ -14,13 +15,13 @@ mod text;
 mod usage;
 
 pub(crate) use entry::{Entry, EntryType, EntryTypes, Kind, Tool, ToolKind};
+pub(crate) use error::ReadError;
 pub(crate) use export::{ExportFormat, export};
 pub(crate) use hits::{Hit, HitCursor, Hits, SearchQuery};
 pub(crate) use page::{ENTRY_LIMIT, EncodedEntry, PAGE_LIMIT, Page, PageBuilder};
 pub(crate) use page_query::{Anchor, PageQuery};
 pub(crate) use reader::{
-    Change, Gone, Image, Memories, Memory, Reader, StreamedBody, Target, no_such_entry,
-    no_such_transcript, search_is_off, wait_for_updates, wait_was_ended,
+    Change, Gone, Image, Memories, Memory, Reader, StreamedBody, Target, wait_for_updates,
 };
 pub(crate) use shorten::one_line;
 pub(crate) use state::{

@@ -14,10 +14,7 @@ use super::{
     Anchor, Entry, Hits, ListQuery, Listing, Page, PageQuery, SearchQuery, Summary, UsageQuery,
     UsageReport,
 };
-use crate::support::{
-    error::{Code, Error, Result},
-    time::Time,
-};
+use crate::support::{error::Result, time::Time};
 
 /// What a page is read from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -119,25 +116,6 @@ pub(crate) trait Reader: Send + Sync {
     async fn search(&self, query: &SearchQuery) -> Result<Hits>;
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport>;
-}
-
-pub(crate) fn no_such_transcript() -> Error {
-    Code::NotFound.with("There is no such transcript, or this caller may not read it; check the id against the list of transcripts.")
-}
-
-pub(crate) fn no_such_entry(n: u64, total: u64) -> Error {
-    Code::NotFound.with(format!(
-        "There is no entry {n}; the transcript has {total}, counted from 0."
-    ))
-}
-
-pub(crate) fn wait_was_ended() -> Error {
-    Code::Unavailable
-        .with("The service is stopping, or this caller's access has changed; ask again.")
-}
-
-pub(crate) fn search_is_off() -> Error {
-    Code::NotImplemented.with("Search is off; start the service without --no-search.")
 }
 
 /// Reads a page, and again at each wake-up until it has news or the wait is over.

@@ -3,18 +3,23 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{Node, processes::ProcessWatcher, titles::TitleFiles};
-use crate::{ingest::roots::SessionId, support::time::Time};
+use crate::{
+    ingest::roots::SessionId,
+    support::{tasks::Tasks, time::Time},
+};
 
 const TICK: Duration = Duration::from_secs(1);
 
-pub(super) fn start(node: Arc<Node>) {
+pub(super) fn start(node: Arc<Node>, tasks: &Tasks) {
     let (mut process_watcher, mut titles) = (
         ProcessWatcher::new(&node.catalog.roots),
         TitleFiles::new(&node.catalog.roots),
     );
     process_watcher.refresh(&node.processes);
     titles.refresh(&node.titles);
-    std::thread::spawn(move || {
+    let watchers = parking_lot::Mutex::new((process_watcher, titles));
+    tasks.spawn_thread("activity", move || {
+        let (process_watcher, titles) = &mut *watchers.lock();
         let (catalog, mut seen) = (&node.catalog, 0);
         let mut alarms: HashMap<SessionId, Time> = HashMap::new();
         let mut earliest = None;

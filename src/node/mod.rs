@@ -55,6 +55,7 @@ use crate::{
     },
     support::{
         error::{Code, Result},
+        tasks::Tasks,
         time::Period,
     },
 };
@@ -70,6 +71,7 @@ pub(crate) struct Node {
     processes: Processes,
     titles: Titles,
     search: Option<Arc<Search>>,
+    tasks: Tasks,
     stuck_after: Period,
 }
 
@@ -87,6 +89,7 @@ impl Node {
         audit: Audit,
         data_dir: &DataDir,
         settings: Settings,
+        tasks: &Tasks,
     ) -> Result<Arc<Self>> {
         let catalog = Catalog::start(
             db.clone(),
@@ -94,12 +97,13 @@ impl Node {
             Checkpoints::new(data_dir.indexes()),
             Unpacker::new(data_dir.path()),
             settings.poll,
+            tasks,
         );
 
         let node = Arc::new(Self {
             search: settings
                 .search
-                .then(|| Search::start(catalog.clone(), data_dir.clone())),
+                .then(|| Search::start(catalog.clone(), data_dir.clone(), tasks)),
             registrations: Registrations::load(db.clone(), audit, catalog.journal.clone()).await?,
             db,
             files: RegisteredFiles::new(catalog.clone()),
@@ -109,8 +113,9 @@ impl Node {
             raw_tails: RawTails::default(),
             processes: Processes::default(),
             stuck_after: settings.stuck_after,
+            tasks: tasks.clone(),
         });
-        clock::start(node.clone());
+        clock::start(node.clone(), tasks);
         Ok(node)
     }
 
@@ -155,9 +160,14 @@ impl Node {
     /// The first call starts the workspace's feed.
     pub fn read_workspace(self: &Arc<Self>, selection: Selection) -> LocalReader {
         let mut feeds = self.feeds.lock();
-        let feed = feeds
-            .entry(selection.uid.clone())
-            .or_insert_with(|| Feed::start(selection, self.db.clone(), self.catalog.clone()));
+        let feed = feeds.entry(selection.uid.clone()).or_insert_with(|| {
+            Feed::start(
+                selection,
+                self.db.clone(),
+                self.catalog.clone(),
+                &self.tasks,
+            )
+        });
         LocalReader {
             node: self.clone(),
             scope: Scope::Workspace(feed.clone()),

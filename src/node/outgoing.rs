@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{LocalReader, catalog::Transcript};
 use crate::{
     ingest::index::Fingerprint,
-    model::no_such_transcript,
+    model::ReadError,
     store::archive::{Card, KeptFilter, Part, Removal, Stored},
     support::{error::Result, time::Time},
 };
@@ -73,7 +73,7 @@ impl LocalReader {
         let (transcript, snapshot) = self
             .visible([transcript])
             .next()
-            .ok_or_else(no_such_transcript)?;
+            .ok_or(ReadError::NoSuchTranscript)?;
         let edition = news.edition.map(|index| &stored.editions[index]);
         let card = Card {
             summary: node.summary(&transcript, &snapshot, None),

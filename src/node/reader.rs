@@ -25,8 +25,8 @@ use crate::{
     },
     model::{
         Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, PageQuery,
-        Reader, SearchQuery, State, StreamedBody, Summary, Target, UsageAggregator, UsageQuery,
-        UsageReport, matches_filters, no_such_transcript, wait_for_updates,
+        ReadError, Reader, SearchQuery, State, StreamedBody, Summary, Target, UsageAggregator,
+        UsageQuery, UsageReport, matches_filters, wait_for_updates,
     },
     support::error::{Code, Result},
 };
@@ -65,14 +65,14 @@ impl LocalReader {
             .clone()
             .ok()
             .or_else(|| catalog.get(id))
-            .ok_or_else(no_such_transcript)?;
+            .ok_or(ReadError::NoSuchTranscript)?;
         if self.scope.selection().is_some() && !transcript.is_top_level() && catalog.is_indexing() {
             let _ = catalog.find(transcript.identity.top.as_str()).await;
         }
         if self.scope.admits(&self.node, &transcript) {
             found
         } else {
-            Err(no_such_transcript())
+            Err(ReadError::NoSuchTranscript.into())
         }
     }
 
@@ -123,7 +123,7 @@ impl LocalReader {
                 let page = self.node.catalog.page(transcript, &page_query).await;
                 // Checked each time: a rewritten file, or a replaced registration, may have left the scope.
                 if !self.scope.admits(&self.node, transcript) {
-                    return Err(no_such_transcript());
+                    return Err(ReadError::NoSuchTranscript.into());
                 }
                 Ok(page?.finish(transcript.runtime(), self.state(transcript) != State::Ended))
             }
@@ -209,7 +209,7 @@ impl Reader for LocalReader {
 
     async fn summary(&self, id: &str) -> Result<Summary> {
         let transcript = self.find(id).await?;
-        let snapshot = transcript.snapshot().ok_or_else(no_such_transcript)?;
+        let snapshot = transcript.snapshot().ok_or(ReadError::NoSuchTranscript)?;
         Ok(self
             .node
             .summary(&transcript, &snapshot, self.scope.workspace()))
@@ -270,7 +270,7 @@ impl Reader for LocalReader {
             let opened =
                 node.catalog.unpacker.open(&transcript.files()).map_err(
                     |refusal| match refusal {
-                        OpenError::Missing => no_such_transcript(),
+                        OpenError::Missing => ReadError::NoSuchTranscript.into(),
                         OpenError::Unreadable(cause) => cannot_read(&location, &cause),
                     },
                 )?;

@@ -1,4 +1,11 @@
-//! The one error that callers see: a stable code, and a sentence with the cause and the mend.
+//! The error type that every layer returns.
+//!
+//! A module describes its own failures in an enum and implements [`Failure`] for it. The `?`
+//! operator wraps that value in an [`Error`], which keeps it until the API turns it into a response.
+//! A message that is given in only one place, such as the refusal of a parameter, needs no type of
+//! its own and is made with [`Code::with`].
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::ToSchema;
@@ -61,35 +68,79 @@ impl Code {
             .map_or(general, |(code, _)| *code)
     }
 
+    /// Makes an error from a sentence that names the cause and, where there is one, the fix.
     pub fn with(self, detail: impl Into<String>) -> Error {
         Error {
             code: self,
-            detail: detail.into(),
+            cause: Box::<dyn std::error::Error + Send + Sync>::from(detail.into()).into(),
         }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
-#[error("{detail}")]
+/// A typed failure that can be reported to a caller. Its `Display` text is what the caller reads.
+pub(crate) trait Failure: std::error::Error + Send + Sync + 'static {
+    fn code(&self) -> Code;
+}
+
+/// Any failure, with the code that a caller is given for it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{cause}")]
 pub(crate) struct Error {
-    /// Stable: safe to match on.
-    #[serde(rename = "error")]
     pub code: Code,
-    /// A sentence for a person: the cause, and the mend.
-    pub detail: String,
+    cause: Arc<dyn std::error::Error + Send + Sync>,
+}
+
+impl Error {
+    /// Returns the typed failure inside, if it is an `F`.
+    pub fn downcast_ref<F: Failure>(&self) -> Option<&F> {
+        self.cause.downcast_ref()
+    }
+
+    /// Adds the name of the parameter or field at fault to the message.
+    pub fn for_field(self, name: &str) -> Self {
+        self.code.with(format!("`{name}`: {self}"))
+    }
+}
+
+impl<F: Failure> From<F> for Error {
+    fn from(failure: F) -> Self {
+        Self {
+            code: failure.code(),
+            cause: Arc::new(failure),
+        }
+    }
 }
 
 impl From<tokio::task::JoinError> for Error {
     fn from(error: tokio::task::JoinError) -> Self {
+        // A panic's message may quote a transcript, so only the log gets it.
         tracing::error!("a task failed: {error}");
         Code::Internal.with("loggia failed while answering; its log has the cause.")
     }
 }
 
-impl Error {
-    /// Names the parameter or field at fault.
-    pub fn for_field(self, name: &str) -> Self {
-        self.code.with(format!("`{name}`: {}", self.detail))
+// The JSON form of an error. The doc comments of its fields are part of the OpenAPI description.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = Error)]
+pub(crate) struct ErrorBody {
+    /// A stable code that programs can match on.
+    pub error: Code,
+    /// A sentence for a person, which names the cause and how to fix it.
+    pub detail: String,
+}
+
+impl From<&Error> for ErrorBody {
+    fn from(error: &Error) -> Self {
+        Self {
+            error: error.code,
+            detail: error.to_string(),
+        }
+    }
+}
+
+impl From<ErrorBody> for Error {
+    fn from(body: ErrorBody) -> Self {
+        body.error.with(body.detail)
     }
 }
 

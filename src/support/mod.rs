@@ -3,4 +3,5 @@
 pub(crate) mod error;
 pub(crate) mod json;
 pub(crate) mod random;
+pub(crate) mod tasks;
 pub(crate) mod time;

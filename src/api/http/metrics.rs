@@ -1,6 +1,6 @@
 //! Counters for Prometheus. No label holds an id or any text from a request.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering, time::Duration};
 
 use axum::http::StatusCode;
 use prometheus_client::{
@@ -13,11 +13,17 @@ use prometheus_client::{
     registry::Registry,
 };
 
+use crate::support::tasks::Tasks;
+
+type TaskLabel = [(&'static str, &'static str); 1];
+
 pub(super) struct Metrics {
     registry: Registry,
     requests: Family<[(&'static str, u16); 1], Counter>,
     seconds: Histogram,
     streams: Gauge,
+    task_up: Family<TaskLabel, Gauge>,
+    task_failures: Family<TaskLabel, Counter>,
 }
 
 impl Metrics {
@@ -35,11 +41,24 @@ impl Metrics {
         );
         let streams = Gauge::default();
         registry.register("streams", "Open streams and waits", streams.clone());
+        let (task_up, task_failures) = (Family::default(), Family::default());
+        registry.register(
+            "task_up",
+            "Whether a background task is running",
+            task_up.clone(),
+        );
+        registry.register(
+            "task_failures",
+            "Failures of a background task",
+            task_failures.clone(),
+        );
         Self {
             registry,
             requests,
             seconds,
             streams,
+            task_up,
+            task_failures,
         }
     }
 
@@ -50,7 +69,17 @@ impl Metrics {
         self.seconds.observe(took.as_secs_f64());
     }
 
-    pub fn text(&self, streams: usize) -> String {
+    pub fn text(&self, streams: usize, tasks: &Tasks) -> String {
+        for (name, status) in tasks.statuses() {
+            let label = [("task", name)];
+            self.task_up
+                .get_or_create(&label)
+                .set(status.is_up().into());
+            self.task_failures
+                .get_or_create(&label)
+                .inner()
+                .store(status.failures, Ordering::Relaxed);
+        }
         self.streams.set(streams as i64);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)

@@ -44,6 +44,7 @@ use crate::{
     fleet::{gateway::Gateway, uplink::Membership},
     node::Node,
     store::{access::Access, audit::Audit, db::Db},
+    support::tasks::Tasks,
 };
 
 const BODY_LIMIT: usize = 1 << 20;
@@ -62,6 +63,7 @@ pub(crate) struct Parts {
     pub max_streams: usize,
     pub demo: bool,
     pub stop: CancellationToken,
+    pub tasks: Tasks,
 }
 
 /// What the routes share. Handlers reach transcripts only through `authorise`.

@@ -10,7 +10,7 @@ use utoipa::IntoParams;
 
 use super::{authorise::Reading, extract::Query};
 use crate::{
-    model::{Anchor, EntryTypes, PAGE_LIMIT, Page, PageQuery, Target, wait_was_ended},
+    model::{Anchor, EntryTypes, PAGE_LIMIT, Page, PageQuery, ReadError, Target},
     support::error::{Code, Result},
 };
 
@@ -77,7 +77,7 @@ pub(super) async fn answer(
     let _permit = reading.acquire_stream_permit()?;
     tokio::select! {
         biased;
-        () = reading.ended() => Err(wait_was_ended()),
+        () = reading.ended() => Err(ReadError::WaitInterrupted.into()),
         page = reading.reader.page(target, &page_query) => page,
     }
 }

@@ -10,12 +10,12 @@ use utoipa::{
     openapi::{Content, OpenApi, Ref, ResponseBuilder},
 };
 
-use crate::support::error::{Code, Error};
+use crate::support::error::{Code, Error, ErrorBody};
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.code.status()).unwrap_or_default();
-        let mut response = (status, Json(&self)).into_response();
+        let mut response = (status, Json(ErrorBody::from(&self))).into_response();
         let mut set = |name, value| {
             response
                 .headers_mut()
@@ -66,14 +66,14 @@ pub(super) async fn in_standard_form(response: Response) -> Response {
 pub(super) fn describe(openapi: &mut OpenApi) {
     let schemas = &mut openapi.components.get_or_insert_default().schemas;
     schemas.extend([
-        (Error::name().into(), Error::schema()),
+        (ErrorBody::name().into(), ErrorBody::schema()),
         (Code::name().into(), Code::schema()),
     ]);
     let refusal = ResponseBuilder::new()
         .description("A refusal or a failure")
         .content(
             "application/json",
-            Content::new(Some(Ref::from_schema_name(Error::name()))),
+            Content::new(Some(Ref::from_schema_name(ErrorBody::name()))),
         )
         .build();
     for item in openapi.paths.paths.values_mut() {

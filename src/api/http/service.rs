@@ -62,6 +62,7 @@ async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
             header::CONTENT_TYPE,
             "text/plain; version=0.0.4; charset=utf-8",
         )],
-        app.metrics.text(app.stream_permits.taken()),
+        app.metrics
+            .text(app.stream_permits.taken(), &app.parts.tasks),
     )
 }

@@ -141,7 +141,7 @@ impl ServerHandler for Server {
                 note.tool(tool.name);
                 (tool.run)(call, arguments).await.map_err(|error| {
                     note.failed(error.code.status());
-                    error.detail
+                    error.to_string()
                 })
             }
         };

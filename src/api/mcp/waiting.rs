@@ -13,8 +13,8 @@ use tokio::time::{Instant, timeout_at};
 use super::{Call, reading::budget};
 use crate::{
     model::{
-        Anchor, Change, EncodedEntry, Entry, PageQuery, Reader, State, Target, one_line,
-        searchable_text, wait_was_ended,
+        Anchor, Change, EncodedEntry, Entry, PageQuery, ReadError, Reader, State, Target, one_line,
+        searchable_text,
     },
     support::error::{Code, Error, Result},
 };
@@ -73,7 +73,7 @@ pub(super) async fn wait_for(call: Call<'_>, asked: WaitFor) -> Result<Value> {
     };
     tokio::select! {
         biased;
-        () = pass.ended => Err(wait_was_ended()),
+        () = pass.ended => Err(ReadError::WaitInterrupted.into()),
         answer = wait.until(deadline, asked.since, bytes) => answer,
     }
 }

@@ -14,7 +14,10 @@ pub(crate) use trust::{Trust, fingerprint};
 pub(crate) use upstream_client::UpstreamClient;
 use url::Url;
 
-use crate::{store::access::Secret, support::error::Error};
+use crate::{
+    store::access::Secret,
+    support::error::{Error, ErrorBody},
+};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// Longer than the longest wait that the service holds a request for.
@@ -39,6 +42,7 @@ fn builder(trust: Option<&Trust>) -> anyhow::Result<reqwest::ClientBuilder> {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Client {
     http: reqwest::Client,
     /// With no trailing slash.
@@ -147,10 +151,10 @@ impl Client {
         if status.is_success() {
             return Ok(response);
         }
-        Err(response
-            .json::<Error>()
-            .await
-            .map_or_else(|_| anyhow!("{} answered {status}", self.base), Into::into))
+        Err(response.json::<ErrorBody>().await.map_or_else(
+            |_| anyhow!("{} answered {status}", self.base),
+            |body| Error::from(body).into(),
+        ))
     }
 }
 

@@ -23,7 +23,10 @@ use super::{
 use crate::{
     ingest::roots::SessionId,
     model::{Change, Gone},
-    support::error::{Code, Result},
+    support::{
+        error::{Code, Result},
+        tasks::Tasks,
+    },
 };
 
 /// A node sends a comment every 15 s.
@@ -35,8 +38,10 @@ const PAUSE: Duration = Duration::from_millis(10);
 const BYTES_HELD: usize = 1 << 20;
 
 /// By their workspaces' uids. A link lasts while anyone follows it.
-#[derive(Default)]
-pub(super) struct Links(Mutex<HashMap<String, Weak<Link>>>);
+pub(super) struct Links {
+    by_workspace: Mutex<HashMap<String, Weak<Link>>>,
+    tasks: Tasks,
+}
 
 pub(super) struct Link {
     workspace: String,
@@ -86,21 +91,28 @@ impl Latest {
 }
 
 impl Links {
+    pub fn new(tasks: Tasks) -> Self {
+        Self {
+            by_workspace: Mutex::default(),
+            tasks,
+        }
+    }
+
     pub fn to(&self, upstream: &Upstream) -> Arc<Link> {
-        let mut links = self.0.lock();
+        let mut links = self.by_workspace.lock();
         links
             .get(&upstream.workspace.uid)
             .and_then(Weak::upgrade)
             .unwrap_or_else(|| {
                 let (sender, latest) = watch::channel(Latest::default());
                 // It is shared, so it presents the node's own key and no caller's token.
-                let task = tokio::spawn(keep_connected(
-                    Upstream {
-                        token: None,
-                        ..upstream.clone()
-                    },
-                    sender,
-                ));
+                let shared = Upstream {
+                    token: None,
+                    ..upstream.clone()
+                };
+                let task = self.tasks.spawn("node-changes", move || {
+                    keep_connected(shared.clone(), sender.clone())
+                });
                 let link = Arc::new(Link {
                     workspace: upstream.workspace.id.to_string(),
                     latest,
@@ -159,7 +171,7 @@ impl Link {
     }
 }
 
-async fn keep_connected(upstream: Upstream, latest: watch::Sender<Latest>) {
+async fn keep_connected(upstream: Upstream, latest: watch::Sender<Latest>) -> anyhow::Result<()> {
     loop {
         let mut access_changes = upstream.access.changes();
         let moved = upstream

@@ -24,7 +24,10 @@ use crate::{
         access::{Access, Caller, Workspace, WorkspaceKind},
         archive::{Archive, ArchiveReader},
     },
-    support::error::{Code, Result},
+    support::{
+        error::{Code, Result},
+        tasks::Tasks,
+    },
 };
 
 pub(crate) struct Gateway {
@@ -45,10 +48,17 @@ impl Gateway {
         upstream_client: UpstreamClient,
         archive: Arc<Archive>,
         keeps: bool,
+        tasks: &Tasks,
     ) -> Arc<Self> {
-        tokio::spawn(keep_orphans_out(access.clone(), archive.clone()));
-        if let Some(node) = &node {
-            tokio::spawn(keep_feeds(access.clone(), node.clone()));
+        let (task_access, task_archive) = (access.clone(), archive.clone());
+        tasks.spawn("removed-workspaces", move || {
+            keep_orphans_out(task_access.clone(), task_archive.clone())
+        });
+        if let Some(node) = node.clone() {
+            let access = access.clone();
+            tasks.spawn("local-workspaces", move || {
+                keep_feeds(access.clone(), node.clone())
+            });
         }
         Arc::new(Self {
             upstream_client: upstream_client.into(),
@@ -56,7 +66,7 @@ impl Gateway {
             keeps,
             access,
             node,
-            links: Arc::default(),
+            links: Links::new(tasks.clone()).into(),
         })
     }
 
@@ -131,19 +141,17 @@ fn selection(workspace: &Workspace) -> Selection {
 }
 
 /// A workspace may be removed by a command, or on another replica.
-async fn keep_orphans_out(access: Arc<Access>, archive: Arc<Archive>) {
+async fn keep_orphans_out(access: Arc<Access>, archive: Arc<Archive>) -> anyhow::Result<()> {
     let mut changes = access.changes();
     loop {
-        let is_clean = archive.remove_orphans().await.is_ok();
+        archive.remove_orphans().await?;
         tokio::time::sleep(Duration::from_secs(2)).await;
-        if is_clean {
-            let _ = changes.changed().await;
-        }
+        let _ = changes.changed().await;
     }
 }
 
 /// A feed begins when the node first sees its workspace, not when it is first asked for.
-async fn keep_feeds(access: Arc<Access>, node: Arc<Node>) {
+async fn keep_feeds(access: Arc<Access>, node: Arc<Node>) -> anyhow::Result<()> {
     let (mut changes, mut running) = (access.changes(), HashSet::new());
     loop {
         let Ok(workspaces) = access.local_workspaces().await else {

@@ -14,7 +14,10 @@ use crate::{
     fleet::client::{Client, PROTOCOL, Trust},
     node::{LocalReader, Node, Selection},
     store::access::{Joined, Name, Secret},
-    support::error::{Code, Error},
+    support::{
+        error::{Code, Error},
+        tasks::Tasks,
+    },
 };
 
 const REGISTER_EVERY: Duration = Duration::from_secs(30);
@@ -22,6 +25,7 @@ const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(15);
 
+#[derive(Clone)]
 pub(crate) enum TokenSource {
     Given(Secret),
     /// Read at each registration, so that a rotation needs no restart.
@@ -46,6 +50,7 @@ impl TokenSource {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Uplink {
     pub gateway: String,
     pub trust: Trust,
@@ -77,7 +82,12 @@ impl Uplink {
     }
 
     /// `url` is where the gateway reaches this node.
-    pub fn register_at(self, url: String, node: &Arc<Node>) -> anyhow::Result<Arc<Membership>> {
+    pub fn register_at(
+        self,
+        url: String,
+        node: &Arc<Node>,
+        tasks: &Tasks,
+    ) -> anyhow::Result<Arc<Membership>> {
         let (token, read_key, selection) =
             (self.token.read()?, Secret::generate(), self.selection());
         let membership = Arc::new(Membership {
@@ -86,7 +96,15 @@ impl Uplink {
         });
         // A gateway that is down has refused nothing.
         membership.credentials.accept(&token, &read_key);
-        tokio::spawn(self.keep_registered(url, membership.clone(), token, read_key));
+        let registered = membership.clone();
+        tasks.spawn("gateway-registration", move || {
+            self.clone().keep_registered(
+                url.clone(),
+                registered.clone(),
+                token.clone(),
+                read_key.clone(),
+            )
+        });
         Ok(membership)
     }
 
@@ -96,7 +114,7 @@ impl Uplink {
         membership: Arc<Membership>,
         mut token: Secret,
         mut read_key: Secret,
-    ) {
+    ) -> anyhow::Result<()> {
         let (mut said, mut retry, mut refused) = (String::new(), FIRST_RETRY, false);
         loop {
             // A file that is being replaced may be unreadable for a moment.

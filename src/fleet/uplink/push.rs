@@ -30,6 +30,7 @@ const REVISIT_EVERY: Duration = Duration::from_secs(60);
 /// What is kept is synced to the node's own disk, so appends within this go together.
 const GATHER_FOR: Duration = Duration::from_millis(250);
 
+#[derive(Clone)]
 pub(crate) enum Destination {
     Gateway(Uplink, Option<Client>),
     Kept(Arc<Archive>),
@@ -127,7 +128,11 @@ impl Pusher {
     }
 
     /// Follows the files until `stop`, and then sends what is left.
-    pub async fn keep_up(reader: LocalReader, destination: Destination, stop: CancellationToken) {
+    pub async fn keep_up(
+        reader: LocalReader,
+        destination: Destination,
+        stop: CancellationToken,
+    ) -> anyhow::Result<()> {
         let gather = if matches!(destination, Destination::Kept(_)) {
             GATHER_FOR
         } else {
@@ -151,7 +156,7 @@ impl Pusher {
             }
             pusher.hurry(changed);
             if pusher.due.is_empty() && is_last {
-                return;
+                return Ok(());
             } else if pusher.due.is_empty() {
                 let _ = stop
                     .run_until_cancelled(timeout_at(revisit_at, pusher.reader.await_change(seen)))
@@ -175,7 +180,7 @@ impl Pusher {
             said = news;
             match outcome {
                 Ok(()) => retry = FIRST_RETRY,
-                Err(_) if is_last => return,
+                Err(_) if is_last => return Ok(()),
                 Err(error) => {
                     stop.run_until_cancelled(sleep(if is_refusal(&error) {
                         AFTER_A_REFUSAL
@@ -297,7 +302,7 @@ impl Pusher {
             Err(error) => {
                 self.revisit
                     .extend((error.code != Code::NotFound).then(|| id.into()));
-                self.progress.unread.insert(id.into(), error.detail);
+                self.progress.unread.insert(id.into(), error.to_string());
                 return None;
             }
         };

@@ -8,15 +8,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::runtime::Handle;
-
 use super::{
     Catalog, Transcript,
     watcher::{WATCH_BUDGET, Watcher},
 };
 use crate::{
     ingest::roots::{FileStat, Location, OpenError, PathRole},
-    support::time::Time,
+    support::{tasks::Tasks, time::Time},
 };
 
 const POLL_EVERY: Duration = Duration::from_secs(1);
@@ -41,30 +39,30 @@ struct Folder {
     settled: bool,
 }
 
-pub(super) fn start(catalog: Arc<Catalog>, poll: bool) {
-    let runtime = Handle::current();
-    std::thread::spawn(move || {
-        let _inside = runtime.enter();
+pub(super) fn start(catalog: Arc<Catalog>, poll: bool, tasks: &Tasks) {
+    let supervisor = tasks.clone();
+    tasks.spawn_thread("discovery", move || {
         let (sender, events) = mpsc::sync_channel(4096);
         let watcher = if poll {
             Watcher::none()
         } else {
             Watcher::new(catalog.clone(), sender.clone())
         };
-        let discovery = Discovery {
-            catalog,
+        let mut discovery = Discovery {
+            catalog: catalog.clone(),
             watcher,
             folders: HashMap::new(),
             chosen_at: None,
             recent_files: Vec::new(),
             recent_folders: Vec::new(),
         };
-        discovery.run(&events);
+        discovery.start_first_pass(&supervisor);
+        discovery.run(&events)
     });
 }
 
 impl Discovery {
-    fn run(mut self, events: &mpsc::Receiver<PathBuf>) {
+    fn start_first_pass(&mut self, tasks: &Tasks) {
         let mut found = self.walk(self.tops(), true);
         found.sort_unstable_by(|a, b| a.id().cmp(b.id()));
         found.dedup_by(|a, b| a.id() == b.id());
@@ -72,7 +70,13 @@ impl Discovery {
             let stat = transcript.stat().unwrap_or_default();
             (transcript, stat.modified(), stat.len)
         });
-        tokio::spawn(self.catalog.clone().first_pass(found.collect()));
+        let (catalog, found): (_, Vec<_>) = (self.catalog.clone(), found.collect());
+        tasks.spawn("first-pass", move || {
+            catalog.clone().first_pass(found.clone())
+        });
+    }
+
+    fn run(mut self, events: &mpsc::Receiver<PathBuf>) -> ! {
         let (mut polled, mut swept) = (Instant::now(), Instant::now());
         loop {
             let first = events.recv_timeout(POLL_EVERY.saturating_sub(polled.elapsed()));

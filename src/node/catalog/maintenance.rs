@@ -18,7 +18,10 @@ const SHARE_UNSAVED: u64 = 8;
 
 impl Catalog {
     /// Indexes what discovery has found, the newest files first.
-    pub(super) async fn first_pass(self: Arc<Self>, mut found: Vec<(Arc<Transcript>, Time, u64)>) {
+    pub(super) async fn first_pass(
+        self: Arc<Self>,
+        mut found: Vec<(Arc<Transcript>, Time, u64)>,
+    ) -> anyhow::Result<()> {
         found.sort_by_key(|(_, modified, _)| Reverse(*modified));
         self.progress.send_modify(|progress| {
             (progress.files, progress.bytes) =
@@ -56,9 +59,10 @@ impl Catalog {
         }
         self.progress
             .send_modify(|progress| progress.finished = true);
+        Ok(())
     }
 
-    pub(super) async fn run_maintenance(self: Arc<Self>) {
+    pub(super) async fn run_maintenance(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
             tokio::time::sleep(TIDY_EVERY).await;
             self.maintain_all(false).await;

@@ -35,9 +35,9 @@ use crate::{
         index::Checkpoints,
         roots::{Location, Root, SessionId},
     },
-    model::no_such_transcript,
+    model::ReadError,
     store::db::Db,
-    support::error::Result,
+    support::{error::Result, tasks::Tasks},
 };
 
 const SIDE_FILE_LIMIT: u64 = 1 << 20;
@@ -89,6 +89,7 @@ impl Catalog {
         checkpoints: Checkpoints,
         unpacker: Unpacker,
         poll: bool,
+        tasks: &Tasks,
     ) -> Arc<Self> {
         let catalog = Arc::new(Self {
             roots,
@@ -104,8 +105,11 @@ impl Catalog {
             warm: Mutex::default(),
             background: Semaphore::new(cores() + 2),
         });
-        discovery::start(catalog.clone(), poll);
-        tokio::spawn(catalog.clone().run_maintenance());
+        discovery::start(catalog.clone(), poll, tasks);
+        let maintained = catalog.clone();
+        tasks.spawn("index-maintenance", move || {
+            maintained.clone().run_maintenance()
+        });
         catalog
     }
 
@@ -166,11 +170,13 @@ impl Catalog {
         {
             Some(known) => known,
             None => {
-                let (catalog, id): (_, SessionId) =
-                    (self.clone(), id.parse().map_err(|_| no_such_transcript())?);
+                let (catalog, id): (_, SessionId) = (
+                    self.clone(),
+                    id.parse().map_err(|_| ReadError::NoSuchTranscript)?,
+                );
                 tokio::task::spawn_blocking(move || catalog.probe(&id))
                     .await?
-                    .ok_or_else(no_such_transcript)?
+                    .ok_or(ReadError::NoSuchTranscript)?
             }
         };
         self.refresh(&transcript).await?;

@@ -13,7 +13,7 @@ use crate::{
         index::{IndexHeader, IndexTables},
         jsonl::Limits,
     },
-    model::no_such_transcript,
+    model::ReadError,
     node::{
         content::Content,
         errors::{MAX_READ_ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
@@ -150,7 +150,7 @@ impl Catalog {
         need: Need,
     ) -> Result<()> {
         if index_state.gone {
-            return Err(no_such_transcript());
+            return Err(ReadError::NoSuchTranscript.into());
         }
         self.keep_warm(transcript);
         if index_state.header.is_none() {
@@ -182,7 +182,7 @@ impl Catalog {
                 transcript.seen.lock().snapshot = None;
                 self.forget(transcript);
                 transcript.wake.send_replace(());
-                return Err(no_such_transcript());
+                return Err(ReadError::NoSuchTranscript.into());
             };
             match self.index(transcript, index_state, &opened, need, now) {
                 Ok(()) => return Ok(()),

@@ -32,6 +32,8 @@ impl Watcher {
     /// A change to a known file is looked at straight away. Any other path goes to `unknown`.
     pub fn new(catalog: Arc<Catalog>, unknown: mpsc::SyncSender<PathBuf>) -> Self {
         let (runtime, watched) = (Handle::current(), catalog.watched.clone());
+        // A restarted discovery task makes a new watcher, which has none of the old watches.
+        watched.lock().clear();
         let handle = move |event: notify::Result<Event>| {
             let _inside = runtime.enter();
             for path in event.into_iter().flat_map(|event| event.paths) {

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::{Catalog, Transcript, refresh::Need};
 use crate::{
     ingest::{harness::Side, index::Renderer, jsonl::Limits, roots::OpenFile},
-    model::{Entry, Image, no_such_entry},
+    model::{Entry, Image, ReadError},
     node::{
         content::Content,
         errors::{MAX_READ_ATTEMPTS, being_rewritten},
@@ -72,7 +72,7 @@ impl Catalog {
             let (index_state, read) = (self.hold(transcript, Need::Entries).await?, read.clone());
             let total = index_state.index().0.facts.total;
             if n >= total {
-                return Err(no_such_entry(n, total));
+                return Err(ReadError::NoSuchEntry { n, total }.into());
             }
             if let Some(found) = self
                 .read(transcript, index_state, move |renderer, _| read(renderer))

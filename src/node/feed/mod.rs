@@ -21,6 +21,7 @@ use crate::{
     support::{
         error::{Code, Result},
         random,
+        tasks::Tasks,
     },
 };
 
@@ -42,7 +43,7 @@ pub(super) struct Feed {
 
 impl Feed {
     /// It grows whether or not anyone asks, so that its order is the order in which things happened.
-    pub fn start(selection: Selection, db: Db, catalog: Arc<Catalog>) -> Arc<Self> {
+    pub fn start(selection: Selection, db: Db, catalog: Arc<Catalog>, tasks: &Tasks) -> Arc<Self> {
         let (spans, seen, wake, follower_came, removed) = Default::default();
         let feed = Arc::new(Self {
             selection,
@@ -55,20 +56,33 @@ impl Feed {
             removed,
         });
         let growing = feed.clone();
-        tokio::spawn(feed.removed.clone().run_until_cancelled_owned(async move {
-            loop {
-                let latest = growing.catalog.journal.latest();
-                if growing.grow().await.is_err() {
-                    tokio::time::sleep(UNHURRIED).await;
-                    continue;
-                }
-                growing.catalog.journal.passes(latest).await;
-                if growing.wake.receiver_count() == 0 {
-                    let _ = tokio::time::timeout(UNHURRIED, growing.follower_came.notified()).await;
-                }
+        tasks.spawn("feed", move || {
+            let feed = growing.clone();
+            async move {
+                feed.removed.run_until_cancelled(feed.keep_growing()).await;
+                Ok(())
             }
-        }));
+        });
         feed
+    }
+
+    async fn keep_growing(self: &Arc<Self>) {
+        loop {
+            let latest = self.catalog.journal.latest();
+            // One unreadable file can cause this, so it does not count as a failure of the task.
+            if let Err(error) = self.grow().await {
+                tracing::debug!(
+                    workspace = self.selection.workspace,
+                    "cannot extend the feed: {error}"
+                );
+                tokio::time::sleep(UNHURRIED).await;
+                continue;
+            }
+            self.catalog.journal.passes(latest).await;
+            if self.wake.receiver_count() == 0 {
+                let _ = tokio::time::timeout(UNHURRIED, self.follower_came.notified()).await;
+            }
+        }
     }
 
     pub async fn remove(&self) -> Result<()> {

@@ -36,7 +36,7 @@ impl HarnessSession {
             );
         }
         if let Err(error) = self.harness_session_id.parse::<SessionId>() {
-            return wrong("harnessSessionId", &error.detail);
+            return wrong("harnessSessionId", &error.to_string());
         }
         // A session in a mounted root may have started on Windows.
         let absolute = matches!(self.cwd.as_bytes(), [b'/', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\' | b'/', ..]);

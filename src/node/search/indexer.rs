@@ -21,13 +21,10 @@ use crate::{
     node::catalog::{Catalog, Transcript},
     store::{
         data_dir::DataDir,
-        db::{Db, sql},
+        db::{Db, DbError, sql},
         search::{Batch, Index, Source},
     },
-    support::{
-        error::{Code, Result},
-        time::Time,
-    },
+    support::{error::Result, time::Time},
 };
 
 /// Appends that come within this are committed together.
@@ -50,52 +47,41 @@ struct Indexer<'a> {
     committing: Option<JoinHandle<Result<()>>>,
 }
 
-pub(super) fn start(search: Arc<Search>, catalog: Arc<Catalog>, data_dir: DataDir) {
+/// Indexes until something fails. If the index is corrupt, the next call builds it again.
+pub(super) fn run(
+    search: &Search,
+    catalog: &Arc<Catalog>,
+    data_dir: &DataDir,
+) -> anyhow::Result<()> {
     let runtime = Handle::current();
-    std::thread::spawn(move || {
-        // On Linux this is the thread's alone, and the database's writer inherits it.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(19);
-        runtime.block_on(catalog.wait_for_first_pass());
-        let mut said = String::new();
-        loop {
-            let afresh = search.is_corrupt.swap(false, Ordering::SeqCst);
-            let opened = data_dir
-                .search_cache(afresh)
-                .and_then(|path| runtime.block_on(Db::search_cache(&path)));
-            let problem = match opened {
-                Ok(db) => {
-                    let mut indexer = Indexer {
-                        catalog: &catalog,
-                        runtime: &runtime,
-                        index: Index(db),
-                        known: HashMap::new(),
-                        postponed: HashSet::new(),
-                        committing: None,
-                    };
-                    let Err(error) = indexer.run(&search);
-                    search.caught_up.store(false, Ordering::SeqCst);
-                    let _ = indexer.settle();
-                    if search.note(&error) {
-                        search.index.write().take();
-                        runtime.block_on(indexer.index.0.close());
-                    }
-                    error.detail
-                }
-                Err(error) => {
-                    search.is_corrupt.store(true, Ordering::SeqCst);
-                    format!("{error:#}")
-                }
-            };
-            if problem != said {
-                tracing::warn!("the search index failed, and will be mended: {problem}");
-            }
-            if afresh || !search.is_corrupt.load(Ordering::SeqCst) {
-                std::thread::sleep(RETRY_AFTER);
-            }
-            said = problem;
-        }
-    });
+    // On Linux this lowers the priority of this thread alone, and of the database's writer thread,
+    // which is started from it.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(19);
+    runtime.block_on(catalog.wait_for_first_pass());
+
+    let afresh = search.is_corrupt.swap(false, Ordering::SeqCst);
+    let db = data_dir
+        .search_cache(afresh)
+        .and_then(|path| runtime.block_on(Db::search_cache(&path)))
+        .inspect_err(|_| search.is_corrupt.store(true, Ordering::SeqCst))?;
+    let mut indexer = Indexer {
+        catalog,
+        runtime: &runtime,
+        index: Index(db),
+        known: HashMap::new(),
+        postponed: HashSet::new(),
+        committing: None,
+    };
+    let Err(error) = indexer.run(search);
+    search.caught_up.store(false, Ordering::SeqCst);
+    let _ = indexer.settle();
+    if search.note(&error) {
+        search.index.write().take();
+        runtime.block_on(indexer.index.0.close());
+        anyhow::bail!("the search index is corrupt, and will be built again");
+    }
+    Err(error.into())
 }
 
 impl Indexer<'_> {
@@ -171,7 +157,7 @@ impl Indexer<'_> {
                 });
             }
             if search.is_corrupt.load(Ordering::SeqCst) {
-                return Err(Code::Unavailable.with("It is corrupt."));
+                return Err(DbError::Corrupt.into());
             }
         }
     }

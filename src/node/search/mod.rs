@@ -11,12 +11,16 @@ use parking_lot::RwLock;
 
 use super::{LocalReader, catalog::Catalog, scope::Scope};
 use crate::{
-    model::{Hits, SearchQuery, search_is_off},
+    model::{Hits, ReadError, SearchQuery},
     store::{
         data_dir::DataDir,
+        db::DbError,
         search::{Index, Within},
     },
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        tasks::Tasks,
+    },
 };
 
 #[derive(Default)]
@@ -29,15 +33,18 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub fn start(catalog: Arc<Catalog>, data_dir: DataDir) -> Arc<Self> {
+    pub fn start(catalog: Arc<Catalog>, data_dir: DataDir, tasks: &Tasks) -> Arc<Self> {
         let search = Arc::new(Self::default());
-        indexer::start(search.clone(), catalog, data_dir);
+        let shared = search.clone();
+        tasks.spawn_thread("search-index", move || {
+            indexer::run(&shared, &catalog, &data_dir)
+        });
         search
     }
 
     /// Whether the error says that the index must be made again.
     fn note(&self, error: &Error) -> bool {
-        let is_corrupt = error.detail.contains("corrupt");
+        let is_corrupt = matches!(error.downcast_ref(), Some(DbError::Corrupt));
         if is_corrupt {
             self.is_corrupt.store(true, Ordering::SeqCst);
             self.wake.notify_one();
@@ -48,7 +55,7 @@ impl Search {
 
 pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
     let node = &reader.node;
-    let search = node.search.as_ref().ok_or_else(search_is_off)?;
+    let search = node.search.as_ref().ok_or(ReadError::SearchDisabled)?;
     let (indexing, index) = (
         !search.caught_up.load(Ordering::SeqCst),
         search.index.read().clone(),

@@ -40,6 +40,7 @@ use crate::{
     store::db::{Db, Statement, sql},
     support::{
         error::{Code, Result},
+        tasks::Tasks,
         time::Time,
     },
 };
@@ -85,7 +86,7 @@ pub(crate) struct Access {
 }
 
 impl Access {
-    pub async fn start(db: Db) -> Result<Arc<Self>> {
+    pub async fn start(db: Db, tasks: &Tasks) -> Result<Arc<Self>> {
         let revision = db
             .rows(sql!("SELECT revision FROM access_revision"))
             .await?[0]
@@ -101,13 +102,15 @@ impl Access {
             changed,
         });
         let polled = access.clone();
-        tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(POLL_EVERY).await;
-                polled.catch_up().await;
-            }
-        });
+        tasks.spawn("access-changes", move || polled.clone().poll_for_changes());
         Ok(access)
+    }
+
+    async fn poll_for_changes(self: Arc<Self>) -> anyhow::Result<()> {
+        loop {
+            tokio::time::sleep(POLL_EVERY).await;
+            self.catch_up().await;
+        }
     }
 
     /// Makes a change that this process has just committed take hold at once.

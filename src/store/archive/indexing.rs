@@ -45,15 +45,14 @@ impl Archive {
         Ok(lock)
     }
 
-    pub(super) async fn keep_indexed(self: Arc<Self>) {
+    pub(super) async fn keep_indexed(self: Arc<Self>) -> anyhow::Result<()> {
         // Transcripts take turns, so that one long backlog holds up no other.
         let mut after = Default::default();
         loop {
             let began_at_the_start = after == Default::default();
-            match self.index_some(&mut after).await {
-                Ok(true) => continue,
-                Ok(false) if !began_at_the_start => continue,
-                _ => {}
+            let found_work = self.index_some(&mut after).await?;
+            if found_work || !began_at_the_start {
+                continue;
             }
             let _ = tokio::time::timeout(POLL_EVERY, self.has_backlog.notified()).await;
             tokio::time::sleep(GATHER_FOR).await;

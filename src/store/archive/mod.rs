@@ -24,7 +24,7 @@ pub(crate) use wire::{
 
 use crate::{
     store::{audit::Audit, db::Db},
-    support::time::Period,
+    support::{tasks::Tasks, time::Period},
 };
 
 /// What a node's own entries are stored under. No workspace has this uid.
@@ -53,7 +53,7 @@ pub(crate) struct Archive {
 }
 
 impl Archive {
-    pub fn start(db: Db, audit: Audit, policy: ArchivePolicy) -> Arc<Self> {
+    pub fn start(db: Db, audit: Audit, policy: ArchivePolicy, tasks: &Tasks) -> Arc<Self> {
         let (notifier, indexing, has_backlog) = Default::default();
         let archive = Arc::new(Self {
             db,
@@ -64,10 +64,19 @@ impl Archive {
             indexing,
             has_backlog,
         });
-        tokio::spawn(archive.clone().keep_waking());
-        tokio::spawn(archive.clone().keep_within_age());
+        if let Db::Postgres(pool) = &archive.db {
+            let (this, pool) = (archive.clone(), pool.clone());
+            tasks.spawn("archive-notifications", move || {
+                this.clone().keep_listening(pool.clone())
+            });
+        }
+        let this = archive.clone();
+        tasks.spawn("archive-polling", move || this.clone().keep_polling());
+        let this = archive.clone();
+        tasks.spawn("archive-expiry", move || this.clone().keep_within_age());
         if policy.search {
-            tokio::spawn(archive.clone().keep_indexed());
+            let this = archive.clone();
+            tasks.spawn("archive-search-index", move || this.clone().keep_indexed());
         }
         archive
     }

@@ -52,16 +52,17 @@ impl Archive {
         }
     }
 
-    pub(super) async fn keep_waking(self: Arc<Self>) {
-        if let Db::Postgres(pool) = &self.db {
-            let (archive, pool) = (self.clone(), pool.clone());
-            tokio::spawn(async move {
-                while !pool.is_closed() {
-                    let _ = archive.listen(&pool).await;
-                    tokio::time::sleep(POLL_EVERY).await;
-                }
-            });
+    pub(super) async fn keep_listening(self: Arc<Self>, pool: PgPool) -> anyhow::Result<()> {
+        loop {
+            // The poll makes up for lost notifications, so this is not a failure of the task.
+            if let Err(error) = self.listen(&pool).await {
+                tracing::debug!("cannot listen for other replicas' writes: {error}");
+            }
+            tokio::time::sleep(POLL_EVERY).await;
         }
+    }
+
+    pub(super) async fn keep_polling(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
             tokio::time::sleep(POLL_EVERY).await;
             // While the database is away, followers' leases end and they are sent away.

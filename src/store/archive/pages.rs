@@ -4,8 +4,8 @@ use super::{ArchiveReader, row::Archived};
 use crate::{
     ingest::harness::CLAUDE_CODE,
     model::{
-        ListQuery, Page, PageBuilder, PageQuery, Reader, State, Summary, Target,
-        no_such_transcript, wait_for_updates,
+        ListQuery, Page, PageBuilder, PageQuery, ReadError, Reader, State, Summary, Target,
+        wait_for_updates,
     },
     store::db::sql,
     support::{error::Result, time::Time},
@@ -67,7 +67,7 @@ impl ArchiveReader {
         let summary = self.summary_of(&found, Time::now());
         Some(page.finish(&summary.runtime, summary.state != State::Ended))
             .filter(|page| !page.gap)
-            .ok_or_else(no_such_transcript)
+            .ok_or_else(|| ReadError::NoSuchTranscript.into())
     }
 
     async fn feed_page(&self, page_query: &PageQuery) -> Result<Page> {

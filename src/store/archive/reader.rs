@@ -8,9 +8,9 @@ use futures_util::stream::BoxStream;
 use super::{Archive, Card, chunks::Sequence, from_json, row::Archived};
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
-        ResponseUsage, SearchQuery, StreamedBody, Summary, Target, UsageAggregator, UsageQuery,
-        UsageReport, no_such_entry, no_such_transcript, search_is_off,
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, ReadError,
+        Reader, ResponseUsage, SearchQuery, StreamedBody, Summary, Target, UsageAggregator,
+        UsageQuery, UsageReport,
     },
     store::{
         db::sql,
@@ -69,7 +69,7 @@ impl ArchiveReader {
             .find(&self.uid, id)
             .await?
             .filter(|found| self.shows(found))
-            .ok_or_else(no_such_transcript)
+            .ok_or_else(|| ReadError::NoSuchTranscript.into())
     }
 
     pub(super) fn summary_of(&self, found: &Archived, now: Time) -> Summary {
@@ -198,7 +198,13 @@ impl Reader for ArchiveReader {
             .entry(n.min(found.edition.total))
             .await?
             .filter(|entry| entry.n == n)
-            .ok_or_else(|| no_such_entry(n, found.edition.total))
+            .ok_or_else(|| {
+                ReadError::NoSuchEntry {
+                    n,
+                    total: found.edition.total,
+                }
+                .into()
+            })
     }
 
     async fn image(&self, id: &str, _: u64, _: u64) -> Result<Image> {
@@ -219,7 +225,7 @@ impl Reader for ArchiveReader {
 
     async fn search(&self, query: &SearchQuery) -> Result<Hits> {
         if !self.archive.policy.search {
-            return Err(search_is_off());
+            return Err(ReadError::SearchDisabled.into());
         }
         let db = &self.archive.db;
         let indexing = !db

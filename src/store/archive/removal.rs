@@ -106,7 +106,7 @@ impl Archive {
         Ok(family)
     }
 
-    pub(super) async fn keep_within_age(self: Arc<Self>) {
+    pub(super) async fn keep_within_age(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
             if let Err(error) = self.expire().await {
                 tracing::warn!(

@@ -22,7 +22,10 @@ use writer::{Pending, Writer};
 
 use crate::{
     store::db::Db,
-    support::error::{Code, Result},
+    support::{
+        error::{Code, Result},
+        tasks::Tasks,
+    },
 };
 const TALLY_EVERY: Duration = Duration::from_secs(60);
 
@@ -38,29 +41,40 @@ impl Audit {
     pub const MAIN: &str = "main";
 
     /// Processes that give the same `writer` share a chain, and so take turns.
-    pub fn start(db: Db, key: AuditKey, writer: &str) -> Self {
+    pub fn start(db: Db, key: AuditKey, writer: &str, tasks: &Tasks) -> Self {
         let (queue, pending) = mpsc::unbounded_channel();
-        tokio::spawn(
-            Writer {
-                db: db.clone(),
-                head: Link::start(&key.chain(writer)),
-                key,
+        // The queue outlives the task that reads it, so that a restart loses no waiting event.
+        let pending = Arc::new(tokio::sync::Mutex::new(pending));
+        let (writer_db, start) = (db.clone(), Link::start(&key.chain(writer)));
+        tasks.spawn("audit-writer", move || {
+            let writer = Writer {
+                db: writer_db.clone(),
+                head: start.clone(),
+                key: key.clone(),
+            };
+            let pending = pending.clone();
+            async move {
+                writer.run(&mut *pending.lock().await).await;
+                Ok(())
             }
-            .run(pending),
-        );
+        });
         let audit = Self {
             db,
             queue,
             refusal_limiter: Arc::default(),
         };
-        let tallier = audit.clone();
-        tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(TALLY_EVERY).await;
-                tallier.flush().await;
-            }
+        let flusher = audit.clone();
+        tasks.spawn("audit-refusal-counts", move || {
+            flusher.clone().flush_periodically()
         });
         audit
+    }
+
+    async fn flush_periodically(self) -> anyhow::Result<()> {
+        loop {
+            tokio::time::sleep(TALLY_EVERY).await;
+            self.flush().await;
+        }
     }
 
     /// Queues the event at once. The future resolves when it is committed, and may be dropped.

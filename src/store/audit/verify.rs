@@ -137,7 +137,7 @@ pub(crate) async fn verify(db: &Db, key: &AuditKey, saved: &[Link]) -> anyhow::R
     Ok(heads)
 }
 
-pub(crate) async fn keep_pruned(db: Db, key: AuditKey, days: u32) {
+pub(crate) async fn keep_pruned(db: Db, key: AuditKey, days: u32) -> anyhow::Result<()> {
     loop {
         let cutoff = Time(Time::now().0 - i64::from(days) * DAY_MS);
         for chain in store::chains(&db).await.unwrap_or_default() {

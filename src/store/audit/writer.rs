@@ -21,7 +21,7 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub async fn run(mut self, mut pending: mpsc::UnboundedReceiver<Pending>) {
+    pub async fn run(mut self, pending: &mut mpsc::UnboundedReceiver<Pending>) {
         let (mut group, mut failing) = (Vec::new(), false);
         // Not fatal: `commit` finds the head too.
         let _ = self.find_head().await;

@@ -1,5 +1,6 @@
 //! SQLite or PostgreSQL: pools, migrations, and statements written once with `$1` parameters.
 
+mod error;
 mod migrations;
 mod postgres;
 mod sqlite;
@@ -9,11 +10,12 @@ mod transaction;
 use std::path::Path;
 
 use anyhow::Context;
+pub(crate) use error::DbError;
 use sqlx::{Connection, PgPool};
 pub(crate) use statement::{Row, Statement, sql};
 pub(crate) use transaction::Transaction;
 
-use crate::support::error::{Code, Error, Result};
+use crate::support::error::Result;
 
 /// What a commit must survive. PostgreSQL's always survive both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,16 +140,5 @@ impl Db {
             Self::Sqlite(sqlite) => sqlite.close().await,
             Self::Postgres(pool) => pool.close().await,
         }
-    }
-}
-
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        let cause = if matches!(error, sqlx::Error::PoolTimedOut) {
-            "no connection to it".into()
-        } else {
-            error.to_string()
-        };
-        Code::Unavailable.with(format!("The database failed ({cause}); try again."))
     }
 }

@@ -19,8 +19,8 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
 };
 
-use super::{Durability, migrations};
-use crate::support::error::{Code, Error, Result};
+use super::{DbError, Durability, migrations};
+use crate::support::error::Result;
 
 /// How long a statement waits for a connection, and for another process's lock.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -91,7 +91,7 @@ impl Sqlite {
                 return error.into();
             }
             self.is_corrupt.store(true, Ordering::SeqCst);
-            corrupt()
+            DbError::Corrupt.into()
         })
     }
 
@@ -101,7 +101,7 @@ impl Sqlite {
     ) -> Result<PoolConnection<sqlx::Sqlite>> {
         let mut writer = self.writer.acquire().await?;
         if self.is_corrupt.load(Ordering::SeqCst) {
-            return Err(corrupt());
+            return Err(DbError::Corrupt.into());
         }
         let unsynced = durability == Durability::Crash;
         let was_unsynced = self.unsynced.swap(unsynced, Ordering::Relaxed);
@@ -134,10 +134,6 @@ fn says_corrupt(error: &sqlx::Error) -> bool {
     matches!(result_code(error), Some(CORRUPT | NOT_A_DATABASE))
 }
 
-fn corrupt() -> Error {
-    Code::Unavailable.with("The database is corrupt, so nothing is written to it; restore it from a backup, or move it away to start afresh.")
-}
-
 /// Refuses a file that is newer or corrupt, through a connection that cannot change it.
 async fn inspect(path: &Path, known_versions: usize) -> anyhow::Result<()> {
     let is_small = path.metadata()?.len() <= LARGEST_CHECKED;
@@ -165,12 +161,12 @@ async fn inspect(path: &Path, known_versions: usize) -> anyhow::Result<()> {
     match look.await {
         Ok((version, verdict)) => {
             ensure!(version <= known_versions as i64, migrations::newer(version));
-            ensure!(verdict == "ok", corrupt());
+            ensure!(verdict == "ok", DbError::Corrupt);
             Ok(())
         }
         // A crash while the file was first made left a journal, which only a writer can roll back.
         Err(error) if result_code(&error) == Some(READ_ONLY) => Ok(()),
-        Err(error) if says_corrupt(&error) => Err(corrupt().into()),
+        Err(error) if says_corrupt(&error) => Err(DbError::Corrupt.into()),
         Err(error) => Err(anyhow!("{error}")),
     }
 }

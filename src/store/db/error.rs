@@ -1,0 +1,30 @@
+//! The ways in which the database can fail.
+
+use crate::support::error::{Code, Error, Failure};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum DbError {
+    #[error(
+        "The database is corrupt, so nothing is written to it; restore it from a backup, or move it away to start afresh."
+    )]
+    Corrupt,
+    #[error("The database failed (no connection to it); try again.")]
+    NoConnection,
+    #[error("The database failed ({0}); try again.")]
+    Statement(sqlx::Error),
+}
+
+impl Failure for DbError {
+    fn code(&self) -> Code {
+        Code::Unavailable
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        match error {
+            sqlx::Error::PoolTimedOut => DbError::NoConnection.into(),
+            other => DbError::Statement(other).into(),
+        }
+    }
+}
