@@ -15,7 +15,7 @@ const PREVIEW_LINES: usize = 8;
 /// Text is always indented past the labels, so it cannot pass for another entry.
 pub(super) fn print(entry: &Entry, full: bool) -> io::Result<()> {
     let (dim, alarm) = (Style::new().dimmed(), AnsiColor::Red.on_default());
-    let (label, label_style, style) = match (entry.r#type, entry.kind) {
+    let (label, label_style, style) = match (entry.known_type(), entry.known_kind()) {
         (EntryType::User, _) => (
             "user",
             AnsiColor::Cyan.on_default().bold(),
@@ -34,7 +34,10 @@ pub(super) fn print(entry: &Entry, full: bool) -> io::Result<()> {
         .map(|line| (style, line))
         .collect();
     if !full
-        && matches!(entry.r#type, EntryType::ToolResult | EntryType::System)
+        && matches!(
+            entry.known_type(),
+            EntryType::ToolResult | EntryType::System
+        )
         && lines.len() > PREVIEW_LINES + 1
     {
         // A command's verdict is usually at its end.

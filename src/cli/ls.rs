@@ -46,7 +46,7 @@ impl Ls {
     pub async fn run(self) -> anyhow::Result<()> {
         let client = self.source.connection.client()?;
         let mut filters = self.narrowing.to_query()?;
-        filters.extend(self.state.map(|state| ("state", state.name().to_owned())));
+        filters.extend(self.state.map(|state| ("state", state.to_string())));
 
         if let Some(parent) = &self.parent {
             filters.push(("parent", self.source.find(&client, parent).await?.id));
@@ -95,12 +95,12 @@ fn distinct_length(all: &[Summary]) -> usize {
 }
 
 fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
-    let colour = match summary.state {
-        State::Waiting => AnsiColor::Yellow.on_default().bold(),
-        State::Stuck => AnsiColor::Red.on_default().bold(),
-        State::Working => AnsiColor::Green.on_default(),
-        State::Idle => Style::new(),
-        State::Ended => Style::new().dimmed(),
+    let colour = match summary.state.known() {
+        Some(State::Waiting) => AnsiColor::Yellow.on_default().bold(),
+        Some(State::Stuck) => AnsiColor::Red.on_default().bold(),
+        Some(State::Working) => AnsiColor::Green.on_default(),
+        Some(State::Idle) | None => Style::new(),
+        Some(State::Ended) => Style::new().dimmed(),
     };
     let project = summary
         .cwd
@@ -123,11 +123,10 @@ fn row(summary: &Summary, id_length: usize) -> Vec<Cell> {
         (
             colour,
             if summary.file_gone {
-                "kept"
+                "kept".into()
             } else {
-                summary.state.name()
-            }
-            .into(),
+                summary.state.to_string()
+            },
         ),
         plain(summary.since.map(age).unwrap_or_default()),
         plain(clip(

@@ -4,24 +4,29 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
+use strum::{Display, EnumIter, EnumString, FromRepr, IntoEnumIterator};
 use utoipa::ToSchema;
 
 use super::is_default;
 use crate::support::{
     error::{Code, Error},
+    json::{MaybeKnown, UnknownFields, keep_unknown_fields},
     time::Time,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self")]
 pub(crate) struct Entry {
     /// Counts from 0 in its transcript.
     #[serde(default)]
     pub n: u64,
     #[serde(default)]
     pub session: String,
-    pub r#type: EntryType,
+    #[schema(value_type = EntryType)]
+    pub r#type: MaybeKnown<EntryType>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub kind: Option<Kind>,
+    #[schema(value_type = Option<Kind>)]
+    pub kind: Option<MaybeKnown<Kind>>,
     pub content: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Time>,
@@ -45,19 +50,51 @@ pub(crate) struct Entry {
     /// The entry's whole size in bytes, where it was shortened.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut: Option<u64>,
+    /// What a newer node sent that this version does not know.
+    #[serde(flatten, skip_deserializing)]
+    #[schema(ignore)]
+    pub unknown_fields: UnknownFields,
+}
+keep_unknown_fields!(Entry);
+
+impl Entry {
+    /// A type from a newer version is treated as `system`, the type for everything else.
+    pub fn known_type(&self) -> EntryType {
+        self.r#type.known().unwrap_or(EntryType::System)
+    }
+
+    pub fn known_kind(&self) -> Option<Kind> {
+        self.kind.as_ref()?.known()
+    }
 }
 
-// Their numbers are stored, so a new one goes last.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+// The numbers are stored in the archive and the search index, so they must never change.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    Display,
+    EnumIter,
+    EnumString,
+    FromRepr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[repr(u8)]
 pub(crate) enum EntryType {
-    User,
-    Agent,
-    Thinking,
-    ToolCall,
-    ToolResult,
+    User = 0,
+    Agent = 1,
+    Thinking = 2,
+    ToolCall = 3,
+    ToolResult = 4,
     #[default]
-    System,
+    System = 5,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -77,16 +114,23 @@ pub(crate) enum Kind {
 
 /// A result has only the `id` of its call.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self")]
 pub(crate) struct Tool {
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub kind: Option<ToolKind>,
+    #[schema(value_type = Option<ToolKind>)]
+    pub kind: Option<MaybeKnown<ToolKind>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Value>)]
     pub input: Option<Box<RawValue>>,
+    /// What a newer node sent that this version does not know.
+    #[serde(flatten, skip_deserializing)]
+    #[schema(ignore)]
+    pub unknown_fields: UnknownFields,
 }
+keep_unknown_fields!(Tool);
 
 impl Tool {
     pub fn input_tree(&self) -> Option<Value> {
@@ -114,21 +158,10 @@ pub(crate) struct EntryTypes(u8);
 
 impl EntryTypes {
     pub const ALL: Self = Self(u8::MAX);
-    const NAMES: [(&str, EntryType); 6] = [
-        ("user", EntryType::User),
-        ("agent", EntryType::Agent),
-        ("thinking", EntryType::Thinking),
-        ("tool_call", EntryType::ToolCall),
-        ("tool_result", EntryType::ToolResult),
-        ("system", EntryType::System),
-    ];
 
-    /// In the order of their numbers.
-    pub fn each(self) -> impl Iterator<Item = EntryType> {
-        Self::NAMES
-            .into_iter()
-            .map(|(_, r#type)| r#type)
-            .filter(move |r#type| self.contains(*r#type))
+    /// The types in the set, in the order of their numbers.
+    pub fn iter(self) -> impl Iterator<Item = EntryType> {
+        EntryType::iter().filter(move |r#type| self.contains(*r#type))
     }
 
     pub fn contains(self, r#type: EntryType) -> bool {
@@ -138,11 +171,7 @@ impl EntryTypes {
 
 impl fmt::Display for EntryTypes {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = Self::NAMES
-            .iter()
-            .filter(|(_, r#type)| self.contains(*r#type))
-            .map(|(name, _)| *name)
-            .collect();
+        let names: Vec<_> = self.iter().map(|r#type| r#type.to_string()).collect();
         out.write_str(&names.join(","))
     }
 }
@@ -151,14 +180,14 @@ impl FromStr for EntryTypes {
     type Err = Error;
 
     fn from_str(list: &str) -> Result<Self, Error> {
-        list.split(',').try_fold(Self(0), |set, given| {
-            let known = Self::NAMES.iter().find(|(name, _)| *name == given.trim());
-            known
-                .map(|&(_, r#type)| Self(set.0 | 1 << r#type as u8))
-                .ok_or_else(|| {
-                    let names = Self::NAMES.map(|(name, _)| name).join(", ");
-                    Code::BadRequest.with(format!("Give a comma-separated list from {names}."))
-                })
-        })
+        let mut set = Self(0);
+        for name in list.split(',') {
+            let r#type: EntryType = name.trim().parse().map_err(|_| {
+                let names = Self::ALL.to_string().replace(',', ", ");
+                Code::BadRequest.with(format!("Give a comma-separated list from {names}."))
+            })?;
+            set.0 |= 1 << r#type as u8;
+        }
+        Ok(set)
     }
 }

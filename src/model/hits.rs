@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::{EntryType, EntryTypes, Phrases, matches_filters};
 use crate::support::{
     error::{Code, Error},
+    json::{MaybeKnown, UnknownFields, keep_unknown_fields},
     time::Time,
 };
 
@@ -54,10 +55,12 @@ impl SearchQuery {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self")]
 pub(crate) struct Hit {
     pub session: String,
     pub n: u64,
-    pub r#type: EntryType,
+    #[schema(value_type = EntryType)]
+    pub r#type: MaybeKnown<EntryType>,
     /// The entry's, else its transcript's.
     pub time: Time,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,7 +74,12 @@ pub(crate) struct Hit {
     pub href: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
+    /// What a newer node sent that this version does not know.
+    #[serde(flatten, skip_deserializing)]
+    #[schema(ignore)]
+    pub unknown_fields: UnknownFields,
 }
+keep_unknown_fields!(Hit);
 
 impl Hit {
     pub fn cursor(&self) -> HitCursor {

@@ -21,7 +21,8 @@ pub(crate) use hits::{Hit, HitCursor, Hits, SearchQuery};
 pub(crate) use page::{ENTRY_LIMIT, EncodedEntry, PAGE_LIMIT, Page, PageBuilder};
 pub(crate) use page_query::{Anchor, PageQuery};
 pub(crate) use reader::{
-    Change, Gone, Image, Memories, Memory, Reader, StreamedBody, Target, wait_for_updates,
+    Change, Gone, Image, Memories, Memory, Reader, StreamedBody, Target, wait_for_latest,
+    wait_for_updates,
 };
 pub(crate) use shorten::one_line;
 pub(crate) use state::{

@@ -14,7 +14,11 @@ use super::{
     Anchor, Entry, Hits, ListQuery, Listing, Page, PageQuery, SearchQuery, Summary, UsageQuery,
     UsageReport,
 };
-use crate::support::{error::Result, time::Time};
+use crate::support::{
+    error::Result,
+    json::{UnknownFields, keep_unknown_fields},
+    time::Time,
+};
 
 /// What a page is read from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,6 +76,7 @@ impl Image {
 
 /// A note that the harness keeps for itself.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self")]
 pub(crate) struct Memory {
     /// The project's folder, `/`, and the note's file name.
     pub id: String,
@@ -81,7 +86,12 @@ pub(crate) struct Memory {
     /// The note's whole size in bytes, where it was shortened.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut: Option<u64>,
+    /// What a newer node sent that this version does not know.
+    #[serde(flatten, skip_deserializing)]
+    #[schema(ignore)]
+    pub unknown_fields: UnknownFields,
 }
+keep_unknown_fields!(Memory);
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Memories {
@@ -140,4 +150,36 @@ pub(crate) async fn wait_for_updates<F: Future<Output = Result<Page>>>(
         page.start = page.start.min(start);
     }
     Ok(page)
+}
+
+/// Finds the transcript that `session=latest` stands for. If there is none yet and the query waits,
+/// it waits for the first.
+///
+/// Returns the transcript's id, and the query with whatever is left of its wait.
+pub(crate) async fn wait_for_latest<T, F: Future<Output = Result<Option<String>>>>(
+    query: &PageQuery,
+    mut wake: watch::Receiver<T>,
+    find_latest: impl Fn() -> F,
+) -> Result<Option<(String, PageQuery)>> {
+    let deadline = Instant::now() + query.wait;
+    loop {
+        if let Some(id) = find_latest().await? {
+            let wait = deadline.saturating_duration_since(Instant::now());
+            return Ok(Some((
+                id,
+                PageQuery {
+                    wait,
+                    ..query.clone()
+                },
+            )));
+        }
+        let woken = query.waits()
+            && matches!(
+                tokio::time::timeout_at(deadline, wake.changed()).await,
+                Ok(Ok(()))
+            );
+        if !woken {
+            return Ok(None);
+        }
+    }
 }

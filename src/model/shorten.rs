@@ -6,10 +6,12 @@ use serde_json::{
 };
 
 use super::Entry;
-use crate::support::json::parse_bounded;
+use crate::support::json::{MaybeKnown, UnknownFields, parse_bounded};
 
 /// A tool's id or name is cut only if it is absurd.
 const LABEL_BYTES: usize = 200;
+/// The same for the name of a type or a kind from a newer version.
+const UNKNOWN_NAME_BYTES: usize = 64;
 
 impl Entry {
     /// The entry as JSON of at most `limit` bytes, which must be 1,500 or more.
@@ -33,8 +35,12 @@ impl Entry {
             tool.name
                 .iter_mut()
                 .for_each(|name| clip(name, LABEL_BYTES));
+            tool.kind.iter_mut().for_each(clip_unknown_name);
         }
+        clip_unknown_name(&mut self.r#type);
+        self.kind.iter_mut().for_each(clip_unknown_name);
         let input = self.tool.as_mut().and_then(|tool| tool.input.take());
+        self.drop_unknown_fields_to_fit(limit / 2);
         let room = limit - encode(&self).get().len() - ",\"input\":".len();
         let for_input = room - fitting(&content, room / 2).1;
         if let Some(tool) = &mut self.tool {
@@ -43,6 +49,45 @@ impl Entry {
         clip(&mut content, limit - encode(&self).get().len());
         self.content = content;
         encode(&self)
+    }
+
+    /// A field of unknown meaning cannot be shortened, so the largest are dropped until the entry fits.
+    fn drop_unknown_fields_to_fit(&mut self, limit: usize) {
+        let mut own = std::mem::take(&mut self.unknown_fields);
+        let mut of_tool = self
+            .tool
+            .as_mut()
+            .map(|tool| std::mem::take(&mut tool.unknown_fields))
+            .unwrap_or_default();
+        let mut room = limit.saturating_sub(encode(self).get().len());
+        keep_smallest(&mut own, &mut room);
+        keep_smallest(&mut of_tool, &mut room);
+        self.unknown_fields = own;
+        if let Some(tool) = &mut self.tool {
+            tool.unknown_fields = of_tool;
+        }
+    }
+}
+
+/// Keeps the smallest fields that fit in `room`, and subtracts their size from it.
+fn keep_smallest(fields: &mut UnknownFields, room: &mut usize) {
+    let size = |(name, json): &(String, Box<RawValue>)| {
+        fitting(name, usize::MAX).1 + json.get().len() + ",\"\":".len()
+    };
+    let mut by_size: Vec<_> = std::mem::take(fields).into_iter().collect();
+    by_size.sort_by_cached_key(size);
+    for field in by_size {
+        let Some(left) = room.checked_sub(size(&field)) else {
+            return;
+        };
+        *room = left;
+        fields.extend([field]);
+    }
+}
+
+fn clip_unknown_name<T>(value: &mut MaybeKnown<T>) {
+    if let MaybeKnown::Unknown(name) = value {
+        clip(name, UNKNOWN_NAME_BYTES);
     }
 }
 
@@ -126,9 +171,10 @@ mod tests {
 
         #[test]
         fn an_entry_fits_and_says_when_it_was_cut(content in TEXT, label in TEXT, input in prop::collection::vec(TEXT, 0..4), limit in 1500..9000_usize) {
-            let tool = Tool { id: label.clone(), name: Some(label), kind: None, input: Some(encode(&input)) };
+            let unknown_fields = UnknownFields::from([(label.clone(), encode(&input)), ("small".into(), encode(&1))]);
+            let tool = Tool { id: label.clone(), name: Some(label.clone()), kind: Some(MaybeKnown::Unknown(label.clone())), input: Some(encode(&input)), unknown_fields: unknown_fields.clone() };
             let ids = "s".repeat(128);
-            let entry = Entry { content: content.clone(), tool: Some(tool), session: ids.clone(), subagent: Some(ids), ..Entry::default() };
+            let entry = Entry { content: content.clone(), tool: Some(tool), session: ids.clone(), subagent: Some(ids), r#type: MaybeKnown::Unknown(label.clone()), kind: Some(MaybeKnown::Unknown(label)), unknown_fields, ..Entry::default() };
             let whole = encode(&entry).get().len();
             let json = entry.encode(limit);
             let shown: Entry = serde_json::from_str(json.get()).unwrap();

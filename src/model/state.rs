@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, IntoEnumIterator};
 use utoipa::ToSchema;
 
 use crate::support::{
@@ -12,8 +13,11 @@ use crate::support::{
 
 const ABANDONED_AFTER_MS: i64 = 12 * 60 * 60 * 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display, EnumIter,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum State {
     Ended,
     Waiting,
@@ -22,31 +26,16 @@ pub(crate) enum State {
     Idle,
 }
 
-impl State {
-    const ALL: [Self; 5] = [
-        Self::Ended,
-        Self::Waiting,
-        Self::Stuck,
-        Self::Working,
-        Self::Idle,
-    ];
-
-    pub fn name(self) -> &'static str {
-        ["ended", "waiting", "stuck", "working", "idle"][self as usize]
-    }
-}
-
 impl FromStr for State {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let known = Self::ALL.into_iter().find(|state| state.name() == text);
-        known.ok_or_else(|| {
-            Code::BadRequest.with(format!(
-                "Give one of {}.",
-                Self::ALL.map(Self::name).join(", ")
-            ))
-        })
+        Self::iter()
+            .find(|state| state.to_string() == text)
+            .ok_or_else(|| {
+                let names: Vec<_> = Self::iter().map(|state| state.to_string()).collect();
+                Code::BadRequest.with(format!("Give one of {}.", names.join(", ")))
+            })
     }
 }
 
@@ -78,13 +67,13 @@ pub(crate) enum BlockerKind {
 }
 
 /// What a harness that is running says of itself.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Process {
     pub status: ProcessStatus,
     pub since: Option<Time>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ProcessStatus {
     Idle,
     Busy,
@@ -94,7 +83,7 @@ pub(crate) enum ProcessStatus {
 }
 
 /// All that a state rests on.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Activity {
     pub turn: Turn,
     pub turn_began: Option<Time>,
@@ -105,7 +94,7 @@ pub(crate) struct Activity {
     /// Since the last entry, its process has gone or its registration was closed.
     pub finished: bool,
     pub process: Option<Process>,
-    pub obstacle: Option<Blocker>,
+    pub blocker: Option<Blocker>,
     /// The latest call with no result, its own or a subagent's.
     pub open_call: Option<String>,
     pub subagent_working: bool,
@@ -142,7 +131,7 @@ impl Activity {
             ..plain(State::Working)
         };
         let silence = now.0.saturating_sub(self.silent_from.0);
-        match (&self.obstacle, &self.process) {
+        match (&self.blocker, &self.process) {
             _ if self.finished => plain(State::Ended),
             (_, None) if silence >= ABANDONED_AFTER_MS => inferred(plain(State::Ended)),
             (
@@ -254,7 +243,7 @@ mod tests {
             ..at(turn)
         };
         let blocked = |kind| Activity {
-            obstacle: Some(Blocker {
+            blocker: Some(Blocker {
                 kind,
                 text: "x".into(),
                 since: None,

@@ -14,13 +14,15 @@ use utoipa::ToSchema;
 use super::{State, is_default};
 use crate::support::{
     error::{Code, Error},
+    json::{MaybeKnown, UnknownFields, keep_unknown_fields},
     time::Time,
 };
 
 pub(crate) const MAX_CWD_BYTES: usize = 4096;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[serde(remote = "Self")]
 pub(crate) struct Summary {
     pub id: String,
     pub runtime: String,
@@ -62,7 +64,8 @@ pub(crate) struct Summary {
     pub work_items: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
-    pub state: State,
+    #[schema(value_type = State)]
+    pub state: MaybeKnown<State>,
     /// What it waits for, or why it is stuck.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -78,7 +81,12 @@ pub(crate) struct Summary {
     /// One line on the open tool call, else the last entry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doing: Option<String>,
+    /// What a newer node sent that this version does not know.
+    #[serde(flatten, skip_deserializing)]
+    #[schema(ignore)]
+    pub unknown_fields: UnknownFields,
 }
+keep_unknown_fields!(Summary);
 
 impl Summary {
     pub fn cursor(&self) -> ListCursor {
@@ -136,7 +144,7 @@ pub(crate) struct ListQuery {
 
 impl ListQuery {
     pub fn matches(&self, summary: &Summary) -> bool {
-        self.state.is_none_or(|state| state == summary.state)
+        self.state.is_none_or(|state| summary.state == state)
             && matches_filters(
                 self.runtime.as_deref(),
                 self.cwd.as_deref(),
@@ -150,7 +158,7 @@ impl ListQuery {
     }
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
         let given = [
-            ("state", self.state.map(|state| state.name().into())),
+            ("state", self.state.map(|state| state.to_string())),
             ("runtime", self.runtime.clone()),
             ("cwd", self.cwd.clone()),
             ("parent", self.parent.clone()),

@@ -18,7 +18,7 @@ const SNIPPET_BYTES: usize = 240;
 /// An entry's text, or all of a call's input. `None` for what is not searched.
 pub(crate) fn searchable_text(entry: &Entry) -> Option<Cow<'_, str>> {
     let text = match &entry.tool {
-        _ if entry.r#type == EntryType::System => return None,
+        _ if entry.known_type() == EntryType::System => return None,
         Some(tool) if let Some(input) = tool.input_tree() => {
             let mut text = format!("{}:", tool.name.as_deref().unwrap_or_default());
             push_values(&input, &mut text);

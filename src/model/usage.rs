@@ -7,10 +7,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Usage, matches_filters};
-use crate::support::time::Time;
+use crate::support::{
+    json::{UnknownFields, keep_unknown_fields},
+    time::Time,
+};
 
 /// One answer of a model's, and its tokens.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct ResponseUsage {
     /// The same in every transcript that holds a copy of it.
     pub key: u64,
@@ -51,6 +54,7 @@ impl UsageQuery {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self")]
 pub(crate) struct UsageRow {
     #[schema(value_type = String, format = Date)]
     pub day: Date,
@@ -63,7 +67,12 @@ pub(crate) struct UsageRow {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
     pub usage: Usage,
+    /// What a newer node sent that this version does not know.
+    #[serde(flatten, skip_deserializing)]
+    #[schema(ignore)]
+    pub unknown_fields: UnknownFields,
 }
+keep_unknown_fields!(UsageRow);
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub(crate) struct UsageReport {
@@ -131,6 +140,7 @@ impl<'a> UsageAggregator<'a> {
             model,
             workspace: workspace.map(Into::into),
             usage,
+            unknown_fields: UnknownFields::new(),
         };
         self.groups.into_iter().map(row).collect()
     }

@@ -34,6 +34,7 @@ pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {
                     .map_err(|cause| cannot_read(&file, &cause))?,
                 updated: opened.stat.modified(),
                 cut: Some(opened.stat.len).filter(|len| *len > limit),
+                unknown_fields: Default::default(),
             };
             match room
                 .checked_sub(serde_json::to_vec(&memory).map_or(usize::MAX, |json| json.len() + 1))

@@ -6,7 +6,7 @@ use super::{LocalReader, catalog::Transcript};
 use crate::{
     ingest::index::Fingerprint,
     model::ReadError,
-    store::archive::{Card, KeptFilter, Part, Removal, Stored},
+    store::archive::{KeptFilter, Removal, StoredState, TranscriptMetadata, TranscriptUpdate},
     support::{error::Result, time::Time},
 };
 
@@ -47,50 +47,61 @@ impl LocalReader {
 
     /// What goes on from `stored`, with about `room` bytes of entries at most, and the size of those.
     /// `None` if it was removed and is not wanted again.
-    pub async fn part(
+    pub async fn update(
         &self,
         id: &str,
-        stored: &Stored,
+        stored: &StoredState,
         room: usize,
-    ) -> Result<Option<(Part, usize)>> {
+    ) -> Result<Option<(TranscriptUpdate, usize)>> {
         let (node, transcript) = (&self.node, self.find(id).await?);
         if stored.removed == Some(Removal::Deleted) {
             return Ok(None);
         }
         let known = stored
-            .editions
+            .generations
             .iter()
-            .map(|edition| (edition.total, Fingerprint::from_text(&edition.mark)))
+            .map(|generation| {
+                (
+                    generation.total,
+                    Fingerprint::from_text(&generation.fingerprint),
+                )
+            })
             .collect();
-        let mut news = node.catalog.news(&transcript, known, room).await?;
+        let mut new_entries = node.catalog.new_entries(&transcript, known, room).await?;
         if stored.removed.is_some() {
-            if news.edition.is_some() && news.entries.is_empty() {
+            if new_entries.generation.is_some() && new_entries.entries.is_empty() {
                 return Ok(None);
             }
-            news = node.catalog.news(&transcript, Vec::new(), room).await?;
+            new_entries = node
+                .catalog
+                .new_entries(&transcript, Vec::new(), room)
+                .await?;
         }
         // It may just have been rewritten as another workspace's.
         let (transcript, snapshot) = self
             .visible([transcript])
             .next()
             .ok_or(ReadError::NoSuchTranscript)?;
-        let edition = news.edition.map(|index| &stored.editions[index]);
-        let card = Card {
-            summary: node.summary(&transcript, &snapshot, None),
-            activity: node.activity(&transcript, &snapshot, Time::now()),
+        let generation = new_entries
+            .generation
+            .map(|index| &stored.generations[index]);
+        let metadata = TranscriptMetadata {
+            summary: node.summary(&transcript, &snapshot, None).into(),
+            activity: node.activity(&transcript, &snapshot, Time::now()).into(),
             top: transcript.identity.top.to_string(),
             top_cwd: node.top_cwd(&transcript),
-            links: news.links,
+            links: new_entries.links,
+            unknown_fields: Default::default(),
         };
-        let part = Part {
-            card,
-            edition: edition.map_or(stored.next_edition(), |edition| edition.number),
-            after: edition.map(|edition| (edition.total, edition.mark.clone())),
-            mark: news.mark.to_text(),
-            entries: news.entries,
-            responses: news.responses,
+        let update = TranscriptUpdate {
+            metadata,
+            generation: generation.map_or(stored.next_generation(), |generation| generation.number),
+            after: generation.map(|generation| (generation.total, generation.fingerprint.clone())),
+            fingerprint: new_entries.fingerprint.to_text(),
+            entries: new_entries.entries,
+            responses: new_entries.responses.into_iter().map(Into::into).collect(),
         };
-        Ok(Some((part, news.bytes)))
+        Ok(Some((update, new_entries.bytes)))
     }
 }
 
@@ -99,7 +110,7 @@ impl KeptFilter for LocalReader {
         self.node.catalog.get(id).is_some()
     }
 
-    fn admits(&self, card: &Card) -> bool {
-        self.scope.admits_kept(&self.node, card)
+    fn admits(&self, metadata: &TranscriptMetadata) -> bool {
+        self.scope.admits_kept(&self.node, metadata)
     }
 }

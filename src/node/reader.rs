@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream::BoxStream};
-use tokio::time::Instant;
 
 use super::{
     Node, TailHead, TailLimits,
@@ -26,7 +25,7 @@ use crate::{
     model::{
         Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, PageQuery,
         ReadError, Reader, SearchQuery, State, StreamedBody, Summary, Target, UsageAggregator,
-        UsageQuery, UsageReport, matches_filters, wait_for_updates,
+        UsageQuery, UsageReport, matches_filters, wait_for_latest, wait_for_updates,
     },
     support::error::{Code, Result},
 };
@@ -224,29 +223,17 @@ impl Reader for LocalReader {
             (Target::Feed, Scope::Workspace(feed)) => self.feed_page(feed, page_query).await,
             (Target::Feed, _) => Err(Code::NotFound.with("Only a workspace has a feed.")),
             (Target::Latest, _) => {
-                let (journal, deadline) =
-                    (&self.node.catalog.journal, Instant::now() + page_query.wait);
-                loop {
-                    let seen = journal.latest();
-                    if let Some(latest) = self.latest().await {
-                        let wait = deadline.saturating_duration_since(Instant::now());
-                        return self
-                            .transcript_page(
-                                latest.id().as_str(),
-                                &PageQuery {
-                                    wait,
-                                    ..page_query.clone()
-                                },
-                            )
-                            .await;
-                    }
-                    if !page_query.waits()
-                        || tokio::time::timeout_at(deadline, journal.passes(seen))
-                            .await
-                            .is_err()
-                    {
-                        return Ok(self.empty_page());
-                    }
+                let find_latest =
+                    || async { Ok(self.latest().await.map(|latest| latest.id().to_string())) };
+                match wait_for_latest(
+                    page_query,
+                    self.node.catalog.journal.subscribe(),
+                    find_latest,
+                )
+                .await?
+                {
+                    Some((id, query)) => self.transcript_page(&id, &query).await,
+                    None => Ok(self.empty_page()),
                 }
             }
         }

@@ -7,7 +7,7 @@ use super::{
     catalog::{IndexSnapshot, Transcript},
     feed::Feed,
 };
-use crate::{model::matches_filters, store::archive::Card};
+use crate::{model::matches_filters, store::archive::TranscriptMetadata};
 
 /// The transcripts that make a workspace.
 #[derive(Clone, Debug)]
@@ -56,12 +56,12 @@ impl Scope {
     pub fn admits_kept(
         &self,
         node: &Node,
-        Card {
+        TranscriptMetadata {
             summary,
             top,
             top_cwd,
             ..
-        }: &Card,
+        }: &TranscriptMetadata,
     ) -> bool {
         self.holds(node, &summary.runtime, [&summary.id, top], || {
             top_cwd.clone()

@@ -54,9 +54,10 @@ impl Node {
                 .for_session(transcript.runtime(), id)
                 .work_items,
             workspace: workspace.map(Into::into),
-            state,
+            state: state.into(),
             reason,
             since: Some(since),
+            unknown_fields: Default::default(),
             file_gone: false,
             inferred,
             doing: facts.doing(),
@@ -142,7 +143,7 @@ impl Node {
             silent_from,
             finished: facts.exited || closed_at.max(gone_at) >= Some(written),
             process: process.filter(|_| transcript.is_top_level()),
-            obstacle: facts.obstacle.clone(),
+            blocker: facts.blocker.clone(),
             open_call: facts.open_call(),
             subagent_working: false,
         }

@@ -11,10 +11,11 @@ use utoipa_axum::routes;
 
 use super::{App, Routes, admin::Deleted, extract::body_within};
 use crate::{
+    fleet::protocol::{PUSH_LIMIT, PushReceipt},
     ingest::roots::SessionId,
     store::{
         access::{Caller, Name, Role, WorkspaceKind},
-        archive::{KEPT, PUSH_LIMIT, Receipt, Removal},
+        archive::{KEPT, Removal},
         audit::{Actor, AuditDetails, Event, Subject},
     },
     support::{
@@ -43,7 +44,7 @@ async fn push(
     Extension(note): Extension<AuditDetails>,
     Path(id): Path<String>,
     request: Request,
-) -> Result<Json<Receipt>> {
+) -> Result<Json<PushReceipt>> {
     let (token, id) = (caller.token()?, id.parse::<Name>()?);
     note.workspace(&id);
     let workspace = app.parts.access.workspace(token, &id).await?;
@@ -57,8 +58,7 @@ async fn push(
     }
     app.parts
         .gateway
-        .archive
-        .store_packed(&workspace.uid, body_within(request, PUSH_LIMIT).await?)
+        .receive_push(&workspace.uid, body_within(request, PUSH_LIMIT).await?)
         .await
         .map(Json)
 }

@@ -115,7 +115,8 @@ impl Wait<'_> {
                     break;
                 }
             }
-            let matched = found.is_some() || self.states.contains(&summary.state);
+            let matched =
+                found.is_some() || self.states.iter().any(|state| summary.state == *state);
             // Only being resumed would take it out of that state, and it would then be working.
             let is_hopeless = summary.state == State::Ended
                 && !self.states.is_empty()

@@ -9,15 +9,20 @@ mod upstream;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use fleet::FleetReader;
 use kept::KeptReader;
 use link::Links;
 use remote::RemoteReader;
+use tokio::sync::Semaphore;
 use upstream::Upstream;
 pub(crate) use upstream::VIA;
 
 use crate::{
-    fleet::client::UpstreamClient,
+    fleet::{
+        client::UpstreamClient,
+        protocol::{PushReceipt, decode_push},
+    },
     model::Reader,
     node::{LocalReader, Node, Selection},
     store::{
@@ -30,6 +35,9 @@ use crate::{
     },
 };
 
+/// Bounds the memory that pushes take once they are decompressed.
+const PUSHES_AT_ONCE: usize = 4;
+
 pub(crate) struct Gateway {
     pub upstream_client: Arc<UpstreamClient>,
     pub archive: Arc<Archive>,
@@ -39,6 +47,7 @@ pub(crate) struct Gateway {
     /// `None` where the gateway runs alone.
     node: Option<Arc<Node>>,
     links: Arc<Links>,
+    push_permits: Semaphore,
 }
 
 impl Gateway {
@@ -67,7 +76,15 @@ impl Gateway {
             access,
             node,
             links: Links::new(tasks.clone()).into(),
+            push_permits: Semaphore::new(PUSHES_AT_ONCE),
         })
+    }
+
+    /// Stores the body of a push under the workspace with this uid.
+    pub async fn receive_push(&self, workspace: &str, body: Bytes) -> Result<PushReceipt> {
+        let _permit = self.push_permits.acquire().await;
+        let batch = tokio::task::spawn_blocking(move || decode_push(&body)).await??;
+        Ok(self.archive.store(workspace, batch).await?.into())
     }
 
     /// The node's files, with what it has kept of those that are gone.

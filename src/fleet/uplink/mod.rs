@@ -141,7 +141,7 @@ impl Uplink {
             } else {
                 membership.credentials.accept(&token, &read_key)
             }
-            let news = match &outcome {
+            let message = match &outcome {
                 Ok(()) => format!("joined {} as {}, at {url}", self.gateway, self.workspace),
                 Err(error) if refused => format!(
                     "the gateway refuses this node, which now serves {} to no one: {error:#}",
@@ -151,13 +151,13 @@ impl Uplink {
                     format!("cannot register with the gateway, and will keep trying: {error:#}")
                 }
             };
-            if news != said {
+            if message != said {
                 if outcome.is_ok() {
-                    tracing::info!("{news}")
+                    tracing::info!("{message}")
                 } else {
-                    tracing::warn!("{news}")
+                    tracing::warn!("{message}")
                 }
-                said = news;
+                said = message;
             }
             tokio::time::sleep(if outcome.is_ok() {
                 REGISTER_EVERY

@@ -11,9 +11,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::Uplink;
 use crate::{
-    fleet::client::Client,
+    fleet::{
+        client::Client,
+        protocol::{PushReceipt, encode_push},
+    },
     node::LocalReader,
-    store::archive::{Archive, KEPT, Part, Push, Receipt, Removal, Stored, TRANSCRIPTS_IN_A_PUSH},
+    store::archive::{
+        Archive, KEPT, MAX_TRANSCRIPTS_IN_A_BATCH, Receipt, Removal, StoredState, TranscriptUpdate,
+        UpdateBatch,
+    },
     support::{
         error::{Code, Error},
         time::Time,
@@ -37,37 +43,34 @@ pub(crate) enum Destination {
 }
 
 impl Destination {
-    async fn send(&mut self, push: Push) -> anyhow::Result<Receipt> {
+    async fn send(&mut self, push: UpdateBatch) -> anyhow::Result<Receipt> {
         let (uplink, client) = match self {
             Self::Kept(archive) => return Ok(archive.store(KEPT, push).await?),
             Self::Gateway(uplink, client) => (uplink, client),
         };
         // After any failure it is made again, with the token read afresh.
         let ready = client.take().map_or_else(|| uplink.client(), Ok)?;
-        let body = tokio::task::spawn_blocking(move || {
-            zstd::bulk::compress(&serde_json::to_vec(&push)?, 3)
-        })
-        .await??;
-        let receipt = ready
+        let body = tokio::task::spawn_blocking(move || encode_push(push)).await??;
+        let receipt: PushReceipt = ready
             .post_packed(&format!("/internal/v1/push/{}", uplink.workspace), body)
             .await?;
         *client = Some(ready);
-        Ok(receipt)
+        Ok(receipt.into())
     }
 }
 
 #[derive(Default)]
 struct Known {
-    stored: Stored,
+    stored: StoredState,
     /// Of the last card that was committed.
-    card_hash: Option<u64>,
+    metadata_hash: Option<u64>,
 }
 
 /// What a part leaves behind if it is stored.
 struct Sent {
     /// Its edition's number, total and mark.
     reaches: (u64, u64, String),
-    card_hash: u64,
+    metadata_hash: u64,
     entries: u64,
     /// Its transcript has no more to send.
     is_all: bool,
@@ -150,7 +153,7 @@ impl Pusher {
                     pusher
                         .known
                         .entry(id.clone())
-                        .and_modify(|known| known.card_hash = None);
+                        .and_modify(|known| known.metadata_hash = None);
                     changed.push(id);
                 }
             }
@@ -167,17 +170,17 @@ impl Pusher {
                 continue;
             }
             let outcome = pusher.send_some().await;
-            let news = outcome
+            let message = outcome
                 .as_ref()
                 .err()
                 .map(|error| format!("{error:#}"))
                 .unwrap_or_default();
             match &outcome {
-                _ if news == said => {}
+                _ if message == said => {}
                 Ok(()) => tracing::info!("entries are being stored again"),
-                Err(_) => tracing::warn!("cannot store entries, and will keep trying: {news}"),
+                Err(_) => tracing::warn!("cannot store entries, and will keep trying: {message}"),
             }
-            said = news;
+            said = message;
             match outcome {
                 Ok(()) => retry = FIRST_RETRY,
                 Err(_) if is_last => return Ok(()),
@@ -213,7 +216,7 @@ impl Pusher {
         let first: Vec<String> = self
             .due
             .iter()
-            .take(TRANSCRIPTS_IN_A_PUSH)
+            .take(MAX_TRANSCRIPTS_IN_A_BATCH)
             .cloned()
             .collect();
         let asks: Vec<_> = first
@@ -221,44 +224,44 @@ impl Pusher {
             .filter(|id| !self.known.contains_key(*id))
             .cloned()
             .collect();
-        let (mut parts, mut room, mut finished) = (Vec::new(), BATCH_BYTES, HashSet::new());
+        let (mut updates, mut room, mut finished) = (Vec::new(), BATCH_BYTES, HashSet::new());
         let mut sent = HashMap::new();
         // They go in order, so that the feed is in the order of their activity.
         for id in first.iter().take_while(|id| !asks.contains(id)) {
-            let Some((part, bytes)) = self.next_part(id, room).await else {
+            let Some((update, bytes)) = self.next_update(id, room).await else {
                 finished.insert(id);
                 continue;
             };
             let total =
-                part.after.as_ref().map_or(0, |(total, _)| *total) + part.entries.len() as u64;
-            let (card_hash, card_bytes) = hash_of(&part);
-            let is_all = bytes < room || total >= part.card.summary.total;
+                update.after.as_ref().map_or(0, |(total, _)| *total) + update.entries.len() as u64;
+            let (metadata_hash, metadata_bytes) = hash_of(&update);
+            let is_all = bytes < room || total >= update.metadata.summary.total;
             let (reaches, entries) = (
-                (part.edition, total, part.mark.clone()),
-                part.entries.len() as u64,
+                (update.generation, total, update.fingerprint.clone()),
+                update.entries.len() as u64,
             );
             sent.insert(
                 id,
                 Sent {
                     reaches,
-                    card_hash,
+                    metadata_hash,
                     entries,
                     is_all,
                 },
             );
-            parts.push(part);
-            room = room.saturating_sub(bytes + card_bytes);
+            updates.push(update);
+            room = room.saturating_sub(bytes + metadata_bytes);
             if room == 0 {
                 break;
             }
         }
-        let is_needed = first.is_empty() || !asks.is_empty() || !parts.is_empty();
+        let is_needed = first.is_empty() || !asks.is_empty() || !updates.is_empty();
         let mut receipt = if is_needed {
             self.destination
-                .send(Push {
+                .send(UpdateBatch {
                     sent: Time::now(),
                     asks: asks.clone(),
-                    parts,
+                    updates,
                 })
                 .await?
         } else {
@@ -269,10 +272,10 @@ impl Pusher {
                 Code::BadGateway.with("The gateway's answer leaves a transcript out.")
             })?;
             let now = stored
-                .editions
+                .generations
                 .last()
                 .filter(|_| stored.removed.is_none())
-                .map(|last| (last.number, last.total, last.mark.clone()));
+                .map(|last| (last.number, last.total, last.fingerprint.clone()));
             let met = sent
                 .get(id)
                 .filter(|sent| Some(&sent.reaches) == now.as_ref());
@@ -282,7 +285,7 @@ impl Pusher {
                 id.clone(),
                 Known {
                     stored,
-                    card_hash: met.map(|sent| sent.card_hash),
+                    metadata_hash: met.map(|sent| sent.metadata_hash),
                 },
             );
         }
@@ -291,14 +294,14 @@ impl Pusher {
     }
 
     /// `None` if there is nothing to send.
-    async fn next_part(&mut self, id: &str, room: usize) -> Option<(Part, usize)> {
+    async fn next_update(&mut self, id: &str, room: usize) -> Option<(TranscriptUpdate, usize)> {
         let known = self.known.get(id)?;
         self.progress.unread.remove(id);
         self.progress
             .deleted
             .extend((known.stored.removed == Some(Removal::Deleted)).then(|| id.into()));
-        let (part, bytes) = match self.reader.part(id, &known.stored, room).await {
-            Ok(part) => part?,
+        let (update, bytes) = match self.reader.update(id, &known.stored, room).await {
+            Ok(update) => update?,
             Err(error) => {
                 self.revisit
                     .extend((error.code != Code::NotFound).then(|| id.into()));
@@ -306,19 +309,24 @@ impl Pusher {
                 return None;
             }
         };
-        self.revisit
-            .extend(part.card.activity.process.is_some().then(|| id.into()));
-        let is_stored = part.entries.is_empty()
-            && part
+        self.revisit.extend(
+            update
+                .metadata
+                .activity
+                .has_running_process()
+                .then(|| id.into()),
+        );
+        let is_stored = update.entries.is_empty()
+            && update
                 .after
                 .as_ref()
-                .is_some_and(|(_, mark)| *mark == part.mark);
-        (!is_stored || known.card_hash != Some(hash_of(&part).0)).then_some((part, bytes))
+                .is_some_and(|(_, fingerprint)| *fingerprint == update.fingerprint);
+        (!is_stored || known.metadata_hash != Some(hash_of(&update).0)).then_some((update, bytes))
     }
 }
 
 /// Its card's hash, and size.
-fn hash_of(part: &Part) -> (u64, usize) {
-    let json = serde_json::to_vec(&part.card).expect("JSON is written to memory");
+fn hash_of(update: &TranscriptUpdate) -> (u64, usize) {
+    let json = serde_json::to_vec(&update.metadata).expect("JSON is written to memory");
     (xxhash_rust::xxh3::xxh3_64(&json), json.len())
 }

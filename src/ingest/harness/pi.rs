@@ -221,14 +221,14 @@ fn assistant<'a>(
 
 fn filled<'a>(mut part: Part<'a>, content: Shape<'a, Block<'a>>, detail: Detail) -> Part<'a> {
     if let Shape::Text(text) = content {
-        part.entry.content = text.into();
+        part.content = text.into();
         return part;
     }
     let (images, texts): (Vec<_>, Vec<_>) = content
         .items()
         .into_iter()
         .partition(|block| block.data.has_text());
-    part.entry.content = texts
+    part.content = texts
         .iter()
         .map(|block| block.text.content(detail))
         .collect::<Vec<_>>()

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::json::Field;
 use crate::{
-    model::{Entry, EntryType, Kind, Tool, Usage},
+    model::{EntryType, Kind, Tool, Usage},
     support::time::Time,
 };
 
@@ -55,7 +55,16 @@ pub(crate) type Facts = SmallVec<[Fact; 2]>;
 pub(crate) struct Part<'a> {
     /// A part whose key was seen before is dropped, for a harness that writes a message again as it grows.
     pub key: Option<Key>,
-    pub entry: Entry,
+    pub r#type: EntryType,
+    pub kind: Option<Kind>,
+    pub content: String,
+    /// Set where it differs from the record's time.
+    pub time: Option<Time>,
+    pub tool: Option<Tool>,
+    /// The tool or the command failed.
+    pub error: bool,
+    /// The size of the whole output, where `content` is only a preview of it.
+    pub cut: Option<u64>,
     pub images: Vec<EncodedImage<'a>>,
     /// The name of the side file that holds all of which `content` is a preview.
     pub output_file: Option<String>,
@@ -144,7 +153,7 @@ impl<'a> Record<'a> {
     /// The output of a command that the user ran.
     pub(super) fn shell_output(&mut self, output: impl Into<String>, failed: bool) {
         let mut part = Part::of_kind(Kind::Output, output);
-        part.entry.error = failed;
+        part.error = failed;
         self.parts.push(part);
     }
 }
@@ -152,11 +161,8 @@ impl<'a> Record<'a> {
 impl Part<'_> {
     pub(super) fn new(r#type: EntryType, content: impl Into<String>) -> Self {
         Self {
-            entry: Entry {
-                r#type,
-                content: content.into(),
-                ..Entry::default()
-            },
+            r#type,
+            content: content.into(),
             ..Self::default()
         }
     }
@@ -170,7 +176,7 @@ impl Part<'_> {
             },
             content,
         );
-        part.entry.kind = Some(kind);
+        part.kind = Some(kind);
         part
     }
 
@@ -182,11 +188,11 @@ impl Part<'_> {
 
     pub(super) fn result(call: String, output: String, failed: bool) -> Self {
         let mut part = Self::new(EntryType::ToolResult, output);
-        part.entry.tool = Some(Tool {
+        part.tool = Some(Tool {
             id: call,
             ..Tool::default()
         });
-        part.entry.error = failed;
+        part.error = failed;
         part
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn call<'a>(
     let mut part = Part::new(EntryType::ToolCall, "");
     let mut tool = Tool {
         id,
-        kind: Some(kind),
+        kind: Some(kind.into()),
         ..Tool::default()
     };
     if detail == Detail::Full {
@@ -49,14 +49,14 @@ pub(super) fn call<'a>(
         let argument = main_argument(&value)
             .or(tool.input.as_deref().map(RawValue::get))
             .unwrap_or_default();
-        part.entry.content = format!(
+        part.content = format!(
             "{}: {}",
             one_line(name, LINE_CHARACTERS),
             one_line(argument, LINE_CHARACTERS)
         );
         tool.name = Some(name.into());
     }
-    part.entry.tool = Some(tool);
+    part.tool = Some(tool);
     part
 }
 

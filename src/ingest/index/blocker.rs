@@ -26,8 +26,8 @@ pub(super) struct BlockerCandidates {
 }
 
 impl BlockerCandidates {
-    pub fn obstacle(&self, renderer: &mut Renderer<impl ReadAt>) -> io::Result<Option<Blocker>> {
-        let obstacle = |kind, text: &str, entry: &Entry| {
+    pub fn blocker(&self, renderer: &mut Renderer<impl ReadAt>) -> io::Result<Option<Blocker>> {
+        let blocker = |kind, text: &str, entry: &Entry| {
             Some(Blocker {
                 kind,
                 text: one_line(text, LINE_CHARACTERS),
@@ -42,21 +42,21 @@ impl BlockerCandidates {
                 .and(call.content.split_once(": "))
                 .map(|(_, argument)| argument);
             let question = question.filter(|question| !matches!(*question, "" | "{}"));
-            return Ok(obstacle(
+            return Ok(blocker(
                 BlockerKind::Question,
                 question.unwrap_or(&call.content),
                 &call,
             ));
         }
         if let Some(first) = self.first_of_repeats(renderer)? {
-            return Ok(obstacle(
+            return Ok(blocker(
                 BlockerKind::RepeatedFailure,
                 &first.content,
                 &first,
             ));
         }
         let error = self.error.map(|n| renderer.entry(n)).transpose()?;
-        Ok(error.and_then(|error| obstacle(BlockerKind::ApiError, &error.content, &error)))
+        Ok(error.and_then(|error| blocker(BlockerKind::ApiError, &error.content, &error)))
     }
 
     fn first_of_repeats(&self, renderer: &mut Renderer<impl ReadAt>) -> io::Result<Option<Entry>> {

@@ -140,8 +140,8 @@ impl IndexHeader {
         let mut renderer = Renderer::new(file, format, tables);
         let blocker_candidates = tables.blocker_candidates();
         if self.facts.blocker_candidates != blocker_candidates {
-            (self.facts.obstacle, self.facts.blocker_candidates) = (
-                blocker_candidates.obstacle(&mut renderer)?,
+            (self.facts.blocker, self.facts.blocker_candidates) = (
+                blocker_candidates.blocker(&mut renderer)?,
                 blocker_candidates,
             );
         }

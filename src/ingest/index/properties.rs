@@ -44,7 +44,7 @@ pub(super) fn read(
     let mut renderer = Renderer::new(&file, format, &tables);
     let entry = |n| {
         let entry = renderer.entry(n).unwrap();
-        assert_eq!(entry.r#type, tables.type_of(n));
+        assert_eq!(entry.known_type(), tables.type_of(n));
         searchable_text(&entry).inspect(|text| drop(split_terms(text)));
         assert!(entry.clone().encode(1500).get().len() <= 1500);
         let json = entry.encode(ENTRY_LIMIT);

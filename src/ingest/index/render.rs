@@ -59,7 +59,7 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
         entry.n = n;
         entry.session = self.format.identity.id.to_string();
         entry.rewind = self.tables.rewinds.get(&n).copied();
-        if let (EntryType::ToolCall, Some(tool)) = (entry.r#type, &entry.tool) {
+        if let (EntryType::ToolCall, Some(tool)) = (entry.known_type(), &entry.tool) {
             entry.subagent = self.tables.subagents.get(&Key::of(&tool.id)).cloned();
         }
         if let Some(&call) = self.tables.answers.get(&n) {
@@ -100,10 +100,16 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
                     let parts = parts.into_iter().map(|part| {
                         (
                             Entry {
-                                time: part.entry.time.or(time),
-                                sidechain,
+                                r#type: part.r#type.into(),
+                                kind: part.kind.map(Into::into),
+                                content: part.content,
+                                time: part.time.or(time),
+                                tool: part.tool,
+                                error: part.error,
                                 images: part.images.len() as u32,
-                                ..part.entry
+                                sidechain,
+                                cut: part.cut,
+                                ..Entry::default()
                             },
                             part.output_file,
                         )
@@ -134,7 +140,7 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
             false => decode_lossy(&bytes).into_owned(),
         };
         Ok(Entry {
-            kind: Some(Kind::Damaged),
+            kind: Some(Kind::Damaged.into()),
             content,
             ..Entry::default()
         })

@@ -223,17 +223,16 @@ fn outline(bytes: &[u8], format: RecordParser, latest: &mut Setting) -> Option<O
         });
         let parts = record.parts.iter().map(|part| PartOutline {
             key: part.key,
-            r#type: part.entry.r#type,
-            kind: part.entry.kind,
-            call: part.entry.tool.as_ref().map(|tool| Key::of(&tool.id)),
+            r#type: part.r#type,
+            kind: part.kind,
+            call: part.tool.as_ref().map(|tool| Key::of(&tool.id)),
             link: part.link,
             asks: part.asks
                 || part
-                    .entry
                     .tool
                     .as_ref()
-                    .is_some_and(|tool| tool.kind == Some(ToolKind::Ask)),
-            failed: part.entry.error,
+                    .is_some_and(|tool| tool.kind == Some(ToolKind::Ask.into())),
+            failed: part.error,
         });
         Outline {
             key: record.key,

@@ -37,9 +37,9 @@ pub(crate) struct SummaryFacts {
     /// The records say that the harness has ended.
     pub exited: bool,
     pub(super) has_open_call: bool,
-    /// What `obstacle` was read from.
+    /// What `blocker` was read from.
     pub(super) blocker_candidates: BlockerCandidates,
-    pub obstacle: Option<Blocker>,
+    pub blocker: Option<Blocker>,
 }
 
 impl SummaryFacts {

@@ -27,14 +27,6 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    const TYPES: [EntryType; 6] = [
-        EntryType::User,
-        EntryType::Agent,
-        EntryType::Thinking,
-        EntryType::ToolCall,
-        EntryType::ToolResult,
-        EntryType::System,
-    ];
     const DAMAGE: u32 = 7;
 
     pub fn new(extent: &Range<u64>, index: u32, r#type: EntryType) -> Self {
@@ -90,10 +82,7 @@ pub(crate) struct IndexTables {
 
 impl IndexTables {
     pub fn type_of(&self, n: u64) -> EntryType {
-        Slot::TYPES
-            .get(self.slots[n as usize].tag as usize & 7)
-            .copied()
-            .unwrap_or(EntryType::System)
+        EntryType::from_repr((self.slots[n as usize].tag & 7) as u8).unwrap_or(EntryType::System)
     }
 
     /// Enough to read the text of these entries, which count from 0 in it.

@@ -82,7 +82,7 @@ pub(super) fn opening(summary: &Summary) -> String {
 
 impl Step {
     fn begun_by(entry: &Entry) -> Self {
-        let source = match entry.r#type {
+        let source = match entry.known_type() {
             EntryType::User => "user",
             EntryType::System | EntryType::ToolResult => "system",
             _ => "agent",
@@ -101,7 +101,7 @@ impl Step {
     }
 
     fn takes(&self, entry: &Entry) -> bool {
-        let fits = match entry.r#type {
+        let fits = match entry.known_type() {
             EntryType::Agent => self.message.is_empty() && self.tool_calls.is_empty(),
             EntryType::ToolCall => {
                 self.tool_calls.len() < CALLS_IN_A_STEP
@@ -132,7 +132,7 @@ impl Steps {
             self.write(out);
         }
         let step = self.open.get_or_insert_with(|| Step::begun_by(&entry));
-        match (entry.r#type, &entry.tool) {
+        match (entry.known_type(), &entry.tool) {
             (EntryType::Thinking, _) => step.reasoning_content = Some(entry.content),
             (EntryType::ToolResult, _) => step.observe(None, &entry),
             (EntryType::ToolCall, Some(tool)) => {

@@ -31,7 +31,7 @@ pub(super) fn opening(summary: &Summary) -> String {
 pub(super) fn item(item: &Item, images: &[Image], out: &mut String) {
     let (text, n) = (sanitize(&item.entry.content), item.entry.n);
     let _ = match item.shown() {
-        Shown::Prose(speaker) if item.entry.r#type == EntryType::User => {
+        Shown::Prose(speaker) if item.entry.known_type() == EntryType::User => {
             write!(
                 out,
                 "<section id=\"{n}\" class=\"user\"><h2>{speaker}</h2><p>{}</p></section>",

@@ -30,7 +30,7 @@ fn size(entry: &Entry) -> usize {
 
 impl Item {
     fn awaited(&self) -> Option<&str> {
-        let is_open = self.entry.r#type == EntryType::ToolCall && self.result.is_none();
+        let is_open = self.entry.known_type() == EntryType::ToolCall && self.result.is_none();
         self.entry
             .tool
             .as_ref()
@@ -45,7 +45,7 @@ impl Pairing {
         let id = entry
             .tool
             .as_ref()
-            .filter(|_| entry.r#type == EntryType::ToolResult)
+            .filter(|_| entry.known_type() == EntryType::ToolResult)
             .map(|tool| tool.id.as_str());
         match id.and_then(|id| {
             self.held

@@ -59,7 +59,11 @@ impl Item {
     }
 
     fn shown_by_type(&self) -> Shown {
-        match (self.entry.r#type, self.entry.kind, self.entry.sidechain) {
+        match (
+            self.entry.known_type(),
+            self.entry.known_kind(),
+            self.entry.sidechain,
+        ) {
             (EntryType::User, _, false) => Shown::Prose("User"),
             (EntryType::User, _, true) => Shown::Prose("To a subagent"),
             (EntryType::Agent, _, false) => Shown::Prose("Agent"),

@@ -264,7 +264,7 @@ impl Catalog {
 
     pub(super) fn link_subagent(&self, transcript: &Transcript, entry: &mut Entry) {
         if let (EntryType::ToolCall, Some(tool), None) =
-            (entry.r#type, &entry.tool, &entry.subagent)
+            (entry.known_type(), &entry.tool, &entry.subagent)
         {
             entry.subagent = self.started_by(transcript.id(), &tool.id);
         }

@@ -41,6 +41,10 @@ impl Journal {
         )
     }
 
+    pub fn subscribe(&self) -> watch::Receiver<u64> {
+        self.latest.subscribe()
+    }
+
     pub async fn passes(&self, seen: u64) {
         let _ = self
             .latest

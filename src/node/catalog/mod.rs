@@ -1,6 +1,5 @@
 //! Every transcript under the roots, by id.
 
-mod changes;
 mod discovery;
 mod encoded_entries;
 mod entries;
@@ -8,6 +7,7 @@ mod epoch;
 mod files;
 mod journal;
 mod maintenance;
+mod new_entries;
 mod refresh;
 mod transcript;
 mod unreadable;

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    model::{Entry, EntryType, EntryTypes, PageBuilder},
+    model::{Entry, EntryType, PageBuilder},
     store::db::{Db, Row, Statement},
     support::error::{Code, Result},
 };
@@ -49,7 +49,7 @@ pub(super) struct Sequence<'a> {
     pub db: &'a Db,
     pub workspace: &'a str,
     /// A session and its edition's number.
-    pub edition: Option<(&'a str, u64)>,
+    pub generation: Option<(&'a str, u64)>,
     pub links: &'a [(u64, String)],
 }
 
@@ -78,7 +78,7 @@ impl Unpacked {
 impl Sequence<'_> {
     /// From the one at or before `position`, going either way.
     async fn fetch(&self, position: u64, forward: bool, count: u64) -> Result<Vec<Row>> {
-        let (column, own) = match self.edition {
+        let (column, own) = match self.generation {
             Some(_) => ("first", "workspace = $1 AND session = $4 AND edition = $5"),
             None => ("position", "workspace = $1"),
         };
@@ -97,10 +97,10 @@ impl Sequence<'_> {
                 .bind(count);
         self.db
             .rows(
-                self.edition
+                self.generation
                     .iter()
-                    .fold(statement, |statement, (session, edition)| {
-                        statement.bind(*session).bind(*edition)
+                    .fold(statement, |statement, (session, generation)| {
+                        statement.bind(*session).bind(*generation)
                     }),
             )
             .await
@@ -167,10 +167,7 @@ impl Sequence<'_> {
 
     fn offer(&self, page: &mut PageBuilder, line: &str) -> Result<()> {
         let (r#type, json) = (
-            EntryTypes::ALL
-                .each()
-                .nth(usize::from(line.as_bytes()[0] - b'0'))
-                .unwrap_or_default(),
+            EntryType::from_repr(line.as_bytes()[0] - b'0').unwrap_or_default(),
             &line[1..],
         );
         if page.wants(r#type) {
@@ -191,7 +188,7 @@ impl Sequence<'_> {
         let call = entry
             .tool
             .as_ref()
-            .filter(|_| entry.r#type == EntryType::ToolCall)
+            .filter(|_| entry.known_type() == EntryType::ToolCall)
             .map(|tool| xxh3_64(tool.id.as_bytes()));
         let started = self
             .links

@@ -102,13 +102,16 @@ impl Archive {
         source: &Arc<Source>,
         batch: &mut Batch,
     ) -> Result<bool> {
-        let Some(Archived { edition, card, .. }) =
-            self.find(&source.owner, &source.session).await?
+        let Some(Archived {
+            generation,
+            metadata,
+            ..
+        }) = self.find(&source.owner, &source.session).await?
         else {
             return Ok(true);
         };
         let mut next = match index.progress(source).await? {
-            Some((indexed, epoch)) if epoch == edition.epoch => indexed,
+            Some((indexed, epoch)) if epoch == generation.epoch => indexed,
             Some(_) => {
                 batch.remove(source);
                 0
@@ -118,11 +121,11 @@ impl Archive {
         let sequence = Sequence {
             db: &self.db,
             workspace: &source.owner,
-            edition: Some((&source.session, edition.number)),
+            generation: Some((&source.session, generation.number)),
             links: &[],
         };
-        let undated = card.summary.updated.unwrap_or(Time::now());
-        while next < edition.total && !batch.is_full() {
+        let undated = metadata.summary.updated.unwrap_or(Time::now());
+        while next < generation.total && !batch.is_full() {
             let before = next;
             for chunk in sequence.chunks_from(next, 16).await? {
                 for entry in chunk.entries(next) {
@@ -136,7 +139,7 @@ impl Archive {
                 break;
             }
         }
-        batch.reach(source, next, &edition.epoch);
-        Ok(next >= edition.total || !batch.is_full())
+        batch.reach(source, next, &generation.epoch);
+        Ok(next >= generation.total || !batch.is_full())
     }
 }

@@ -1,9 +1,10 @@
 //! Checks what a node sends, and packs it for storing. No I/O.
 
-use std::{collections::HashSet, io::Read};
+use std::collections::HashSet;
 
 use super::{
-    Card, PUSH_LIMIT, Part, Push, STORED_ENTRY_LIMIT, TRANSCRIPTS_IN_A_PUSH,
+    MAX_TRANSCRIPTS_IN_A_BATCH, STORED_ENTRY_LIMIT, TranscriptMetadata, TranscriptUpdate,
+    UpdateBatch,
     chunks::{
         Chunk, {self},
     },
@@ -11,62 +12,66 @@ use super::{
 };
 use crate::{
     ingest::roots::SessionId,
+    model::{Entry, one_line},
     support::{
-        error::{Code, Error, Result},
-        json::{decode_lossy, repair_surrogates, to_embeddable},
+        error::{Code, Failure, Result},
+        json::to_embeddable,
         time::Time,
     },
 };
 
-const CARD_LIMIT: usize = 1 << 20;
-const LONGEST_MARK: usize = 256;
+const METADATA_LIMIT: usize = 1 << 20;
+const MAX_FINGERPRINT_BYTES: usize = 256;
 
 /// A part that has been checked, with its entries in chunks.
 pub(super) struct Packed {
-    pub part: Part,
+    pub update: TranscriptUpdate,
     pub chunks: Vec<Chunk>,
     pub responses: Option<String>,
 }
 
-fn refusal(why: &str) -> Error {
-    Code::BadRequest.with(format!("This is not a push that loggia would send: {why}."))
+/// A push that no version of loggia would send.
+#[derive(Debug, thiserror::Error)]
+#[error("This is not a push that loggia would send: {0}.")]
+pub(crate) struct InvalidUpdate(String);
+
+impl InvalidUpdate {
+    /// The reason is shortened, since a parser's message may quote the push.
+    pub fn new(reason: &str) -> Self {
+        Self(one_line(reason, 200))
+    }
 }
 
-pub(super) fn unpack(body: &[u8]) -> Result<Push> {
-    let mut text = Vec::new();
-    let read = zstd::Decoder::with_buffer(body).and_then(|mut decoder| {
-        decoder.window_log_max(PUSH_LIMIT.ilog2())?;
-        decoder.take(PUSH_LIMIT as u64 + 1).read_to_end(&mut text)
-    });
-    read.map_err(|cause| refusal(&format!("its body is not Zstandard ({cause})")))?;
-    if text.len() > PUSH_LIMIT {
-        return Err(Code::TooLarge.with(format!(
-            "A push is at most {PUSH_LIMIT} bytes once it is unpacked."
-        )));
+impl Failure for InvalidUpdate {
+    fn code(&self) -> Code {
+        Code::BadRequest
     }
-    serde_json::from_str(&repair_surrogates(decode_lossy(&text)))
-        .map_err(|error| refusal(crate::model::one_line(&error.to_string(), 200).as_str()))
 }
 
 /// Gives every transcript that it names, and its parts.
 pub(super) fn check(
-    Push {
+    UpdateBatch {
         sent,
         mut asks,
-        parts,
-    }: Push,
+        updates,
+    }: UpdateBatch,
 ) -> Result<(Vec<String>, Vec<Packed>)> {
-    asks.extend(parts.iter().map(|part| part.card.summary.id.clone()));
-    if asks.len() > TRANSCRIPTS_IN_A_PUSH || asks.iter().collect::<HashSet<_>>().len() < asks.len()
+    asks.extend(
+        updates
+            .iter()
+            .map(|update| update.metadata.summary.id.clone()),
+    );
+    if asks.len() > MAX_TRANSCRIPTS_IN_A_BATCH
+        || asks.iter().collect::<HashSet<_>>().len() < asks.len()
     {
-        return Err(refusal("it names too many transcripts, or one twice"));
+        return Err(InvalidUpdate::new("it names too many transcripts, or one twice").into());
     }
     check_ids(&asks)?;
     Ok((
         asks,
-        parts
+        updates
             .into_iter()
-            .map(|part| pack(part, sent))
+            .map(|update| pack(update, sent))
             .collect::<Result<_>>()?,
     ))
 }
@@ -74,17 +79,17 @@ pub(super) fn check(
 fn check_ids<'a>(ids: impl IntoIterator<Item = &'a String>) -> Result<()> {
     ids.into_iter()
         .try_for_each(|id| id.parse::<SessionId>().map(drop))
-        .map_err(|_| refusal("an id is ill-formed"))
+        .map_err(|_| InvalidUpdate::new("an id is ill-formed").into())
 }
 
-fn pack(mut part: Part, sent: Time) -> Result<Packed> {
-    let Card {
+fn pack(mut update: TranscriptUpdate, sent: Time) -> Result<Packed> {
+    let TranscriptMetadata {
         summary,
         top,
         links,
         activity,
         ..
-    } = &mut part.card;
+    } = &mut update.metadata;
     check_ids(
         summary
             .parent
@@ -96,20 +101,22 @@ fn pack(mut part: Part, sent: Time) -> Result<Packed> {
     // Silence is measured by the gateway's clock.
     activity.silent_from =
         Time(Time::now().0 - sent.0.saturating_sub(activity.silent_from.0).max(0));
-    let first = part.after.as_ref().map_or(0, |(total, _)| *total);
-    if part.mark.len() > LONGEST_MARK
-        || part.edition.max(first) > u32::MAX.into()
-        || part.card.summary.runtime.len() > 64
-        || json(&part.card).len() > CARD_LIMIT
+    let first = update.after.as_ref().map_or(0, |(total, _)| *total);
+    if update.fingerprint.len() > MAX_FINGERPRINT_BYTES
+        || update.generation.max(first) > u32::MAX.into()
+        || update.metadata.summary.runtime.len() > 64
+        || json(&update.metadata).len() > METADATA_LIMIT
     {
-        return Err(refusal("a summary or a position is too large"));
+        return Err(InvalidUpdate::new("a summary or a position is too large").into());
     }
     let mut lines = Vec::new();
-    for (n, mut entry) in (first..).zip(std::mem::take(&mut part.entries)) {
-        if entry.n != n || entry.session != part.card.summary.id {
-            return Err(refusal(
-                "an entry is out of order, or from another transcript",
-            ));
+    for (n, json) in (first..).zip(std::mem::take(&mut update.entries)) {
+        let mut entry: Entry = serde_json::from_str(json.get())
+            .map_err(|error| InvalidUpdate::new(&error.to_string()))?;
+        if entry.n != n || entry.session != update.metadata.summary.id {
+            return Err(
+                InvalidUpdate::new("an entry is out of order, or from another transcript").into(),
+            );
         }
         check_ids(&entry.subagent)?;
         if let Some(tool) = &mut entry.tool {
@@ -118,12 +125,12 @@ fn pack(mut part: Part, sent: Time) -> Result<Packed> {
                 .take()
                 .and_then(|input| to_embeddable(input.get()));
         }
-        lines.push((entry.r#type, entry.encode(STORED_ENTRY_LIMIT)));
+        lines.push((entry.known_type(), entry.encode(STORED_ENTRY_LIMIT)));
     }
     let responses =
-        (!part.responses.is_empty()).then(|| json(&std::mem::take(&mut part.responses)));
+        (!update.responses.is_empty()).then(|| json(&std::mem::take(&mut update.responses)));
     Ok(Packed {
-        part,
+        update,
         chunks: chunks::pack(first, lines),
         responses,
     })

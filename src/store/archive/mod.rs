@@ -2,6 +2,7 @@
 
 mod changes;
 mod chunks;
+mod format;
 mod indexing;
 mod intake;
 mod notifier;
@@ -10,16 +11,17 @@ mod reader;
 mod removal;
 mod row;
 mod store;
-mod wire;
+mod update;
 
 use std::sync::Arc;
 
+pub(crate) use format::{Generation, Removal, StoredResponse, StoredState, TranscriptMetadata};
+pub(crate) use intake::InvalidUpdate;
 use notifier::ChangeNotifier;
 pub(crate) use reader::{ArchiveReader, KeptFilter};
-use tokio::sync::{Mutex, Notify, Semaphore};
-pub(crate) use wire::{
-    Card, Edition, PUSH_LIMIT, Part, Push, Receipt, Removal, STORED_ENTRY_LIMIT, Stored,
-    TRANSCRIPTS_IN_A_PUSH,
+use tokio::sync::{Mutex, Notify};
+pub(crate) use update::{
+    MAX_TRANSCRIPTS_IN_A_BATCH, Receipt, STORED_ENTRY_LIMIT, TranscriptUpdate, UpdateBatch,
 };
 
 use crate::{
@@ -29,8 +31,6 @@ use crate::{
 
 /// What a node's own entries are stored under. No workspace has this uid.
 pub(crate) const KEPT: &str = "kept";
-/// Bounds the memory that pushes take once they are unpacked.
-const PUSHES_AT_ONCE: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(crate) struct ArchivePolicy {
@@ -46,7 +46,7 @@ pub(crate) struct Archive {
     audit: Audit,
     policy: ArchivePolicy,
     notifier: ChangeNotifier,
-    intake: Semaphore,
+
     /// Held while the search index is written.
     indexing: Mutex<()>,
     has_backlog: Notify,
@@ -60,7 +60,7 @@ impl Archive {
             audit,
             policy,
             notifier,
-            intake: Semaphore::new(PUSHES_AT_ONCE),
+
             indexing,
             has_backlog,
         });

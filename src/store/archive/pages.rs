@@ -5,41 +5,34 @@ use crate::{
     ingest::harness::CLAUDE_CODE,
     model::{
         ListQuery, Page, PageBuilder, PageQuery, ReadError, Reader, State, Summary, Target,
-        wait_for_updates,
+        wait_for_latest, wait_for_updates,
     },
     store::db::sql,
     support::{error::Result, time::Time},
 };
 
 impl ArchiveReader {
-    pub(super) async fn next_page(&self, target: &Target, page_query: &PageQuery) -> Result<Page> {
-        let wake = page_query
-            .waits()
-            .then(|| self.archive.notifier.follow(&self.uid));
-        let read = |page_query: PageQuery| async move {
-            match target {
-                Target::Transcript(id) | Target::Session(id) => {
-                    self.transcript_page(id, &page_query).await
+    pub(super) async fn next_page(&self, target: &Target, query: &PageQuery) -> Result<Page> {
+        let follow = || self.archive.notifier.follow(&self.uid);
+        let (id, query) = match target {
+            Target::Transcript(id) | Target::Session(id) => (id.clone(), query.clone()),
+            _ if !self.empty_page().supported => return Ok(self.empty_page()),
+            Target::Feed => {
+                let read = |query: PageQuery| async move { self.feed_page(&query).await };
+                return wait_for_updates(query, query.waits().then(follow), read).await;
+            }
+            Target::Latest => {
+                let find_latest =
+                    || async { Ok(self.latest(1).await?.pop().map(|summary| summary.id)) };
+                match wait_for_latest(query, follow(), find_latest).await? {
+                    Some(latest) => latest,
+                    None => return Ok(self.empty_page()),
                 }
-                _ if !self.empty_page().supported => Ok(self.empty_page()),
-                Target::Feed => self.feed_page(&page_query).await,
-                Target::Latest => match self.latest(1).await?.pop() {
-                    // The epoch of an empty page is no transcript's.
-                    Some(latest) => {
-                        self.transcript_page(
-                            &latest.id,
-                            &PageQuery {
-                                epoch: page_query.epoch.filter(|epoch| epoch != "0"),
-                                ..page_query
-                            },
-                        )
-                        .await
-                    }
-                    None => Ok(self.empty_page()),
-                },
             }
         };
-        wait_for_updates(page_query, wake, read).await
+        let id = &id;
+        let read = |query: PageQuery| async move { self.transcript_page(id, &query).await };
+        wait_for_updates(&query, query.waits().then(follow), read).await
     }
 
     fn empty_page(&self) -> Page {
@@ -62,7 +55,12 @@ impl ArchiveReader {
 
     async fn transcript_page(&self, id: &str, page_query: &PageQuery) -> Result<Page> {
         let found = self.find(id).await?;
-        let mut page = PageBuilder::new(page_query, &found.edition.epoch, found.edition.total, 0);
+        let mut page = PageBuilder::new(
+            page_query,
+            &found.generation.epoch,
+            found.generation.total,
+            0,
+        );
         self.sequence(Some(&found)).fill(&mut page).await?;
         let summary = self.summary_of(&found, Time::now());
         Some(page.finish(&summary.runtime, summary.state != State::Ended))
@@ -90,7 +88,7 @@ impl ArchiveReader {
             total,
             current
                 .as_ref()
-                .map_or(total, |current| current.edition.joined.min(total)),
+                .map_or(total, |current| current.generation.joined.min(total)),
         );
         self.sequence(None).fill(&mut page).await?;
         let Some(current) = current.map(|current| self.summary_of(&current, Time::now())) else {

@@ -5,12 +5,18 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
-use super::{Archive, Card, chunks::Sequence, from_json, row::Archived};
+use super::{
+    Archive, TranscriptMetadata,
+    chunks::Sequence,
+    format::{StoredResponse, StoredSummary},
+    from_json,
+    row::Archived,
+};
 use crate::{
     model::{
         Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, ReadError,
-        Reader, ResponseUsage, SearchQuery, StreamedBody, Summary, Target, UsageAggregator,
-        UsageQuery, UsageReport,
+        Reader, SearchQuery, StreamedBody, Summary, Target, UsageAggregator, UsageQuery,
+        UsageReport,
     },
     store::{
         db::sql,
@@ -28,7 +34,7 @@ const ROWS_AT_A_TIME: usize = 500;
 pub(crate) trait KeptFilter: Send + Sync {
     fn has_file(&self, id: &str) -> bool;
 
-    fn admits(&self, card: &Card) -> bool;
+    fn admits(&self, metadata: &TranscriptMetadata) -> bool;
 }
 
 #[derive(Clone)]
@@ -60,7 +66,7 @@ impl Archive {
 impl ArchiveReader {
     fn shows(&self, found: &Archived) -> bool {
         self.kept_filter.as_ref().is_none_or(|kept_filter| {
-            !kept_filter.has_file(&found.card.summary.id) && kept_filter.admits(&found.card)
+            !kept_filter.has_file(&found.metadata.summary.id) && kept_filter.admits(&found.metadata)
         })
     }
 
@@ -126,8 +132,8 @@ impl ArchiveReader {
         Sequence {
             db: &self.archive.db,
             workspace: &self.uid,
-            edition: found.map(|found| (&*found.card.summary.id, found.edition.number)),
-            links: found.map_or(&[], |found| &found.card.links),
+            generation: found.map(|found| (&*found.metadata.summary.id, found.generation.number)),
+            links: found.map_or(&[], |found| &found.metadata.links),
         }
     }
 
@@ -195,13 +201,13 @@ impl Reader for ArchiveReader {
         let found = self.find(id).await?;
 
         self.sequence(Some(&found))
-            .entry(n.min(found.edition.total))
+            .entry(n.min(found.generation.total))
             .await?
             .filter(|entry| entry.n == n)
             .ok_or_else(|| {
                 ReadError::NoSuchEntry {
                     n,
-                    total: found.edition.total,
+                    total: found.generation.total,
                 }
                 .into()
             })
@@ -236,9 +242,9 @@ impl Reader for ArchiveReader {
             .await?
             .is_empty();
         let covered = |found: Archived| {
-            let Summary {
+            let StoredSummary {
                 id, runtime, cwd, ..
-            } = found.card.summary;
+            } = found.metadata.summary;
             query.matches(&id, &runtime, cwd.as_deref()).then_some(id)
         };
         let sessions = match &query.session {
@@ -262,7 +268,7 @@ impl Reader for ArchiveReader {
             let found = self.find(&session).await.ok()?;
             Some((
                 self.sequence(Some(&found)).entry(n).await.ok()??,
-                found.card.summary.title,
+                found.metadata.summary.title,
             ))
         };
         let within = Within {
@@ -278,14 +284,14 @@ impl Reader for ArchiveReader {
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
         let covered = |found: Archived| {
-            let Summary {
+            let StoredSummary {
                 id,
                 runtime,
                 cwd,
                 started,
                 updated,
                 ..
-            } = found.card.summary;
+            } = found.metadata.summary;
             (updated.is_none_or(|updated| updated >= query.from)
                 && query.matches(&runtime, cwd.as_deref()))
             .then_some((started, updated, id, runtime, cwd))
@@ -303,10 +309,10 @@ impl Reader for ArchiveReader {
                 ))
                 .await?
             {
-                let responses: Vec<ResponseUsage> = from_json(&row.get::<String>("responses")?)?;
+                let responses: Vec<StoredResponse> = from_json(&row.get::<String>("responses")?)?;
                 responses
                     .into_iter()
-                    .for_each(|each| tally.add(&runtime, cwd.as_deref(), each));
+                    .for_each(|each| tally.add(&runtime, cwd.as_deref(), each.into()));
             }
         }
         Ok(UsageReport {

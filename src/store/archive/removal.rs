@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Archive, KEPT, Removal, Stored, from_json, json};
+use super::{Archive, KEPT, Removal, StoredState, from_json, json};
 use crate::{
     store::{
         audit::{Actor, Event, Subject},
@@ -54,7 +54,7 @@ impl Archive {
         let Some(row) = locked.transaction.run(find()).await?.pop() else {
             return Ok(false);
         };
-        let stored = Stored {
+        let stored = StoredState {
             removed: Some(why),
             ..from_json(&row.get::<String>("stored")?)?
         };

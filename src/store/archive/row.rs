@@ -1,6 +1,6 @@
 //! A stored transcript, and its state as of now.
 
-use super::{Card, Edition, Stored, from_json};
+use super::{Generation, StoredState, TranscriptMetadata, from_json};
 use crate::{
     model::{Activity, DerivedState, Summary},
     store::db::Row,
@@ -14,29 +14,31 @@ use crate::{
 const PROCESS_BELIEVED_MS: i64 = 180_000;
 
 pub(super) struct Archived {
-    pub card: Card,
-    pub edition: Edition,
+    pub metadata: TranscriptMetadata,
+    pub generation: Generation,
     heard: Time,
 }
 
 impl Archived {
     /// `None` if it was removed.
     pub fn of(row: &Row) -> Result<Option<Self>> {
-        let Some(card) = row.get::<Option<String>>("card")? else {
+        let Some(metadata) = row.get::<Option<String>>("card")? else {
             return Ok(None);
         };
-        let (card, mut stored): (Card, Stored) =
-            (from_json(&card)?, from_json(&row.get::<String>("stored")?)?);
+        let (metadata, mut stored): (TranscriptMetadata, StoredState) = (
+            from_json(&metadata)?,
+            from_json(&row.get::<String>("stored")?)?,
+        );
         let heard = Time(row.get("heard")?);
-        Ok(stored.editions.pop().map(|edition| Self {
-            card,
-            edition,
+        Ok(stored.generations.pop().map(|generation| Self {
+            metadata,
+            generation,
             heard,
         }))
     }
 
     fn activity(&self, now: Time) -> Activity {
-        let activity = self.card.activity.clone();
+        let activity = Activity::from(self.metadata.activity.clone());
         Activity {
             process: activity
                 .process
@@ -77,15 +79,15 @@ impl Archived {
         }
         .derive_state(now, stuck_after);
         Summary {
-            href: Summary::href(workspace, &self.card.summary.id),
+            href: Summary::href(workspace, &self.metadata.summary.id),
             workspace: workspace.map(Into::into),
-            total: self.edition.total,
+            total: self.generation.total,
             since: Some(since),
-            state,
+            state: state.into(),
             reason,
             inferred,
             file_gone,
-            ..self.card.summary.clone()
+            ..self.metadata.summary.clone().into()
         }
     }
 }

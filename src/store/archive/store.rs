@@ -2,10 +2,9 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use bytes::Bytes;
-
 use super::{
-    Archive, Card, Edition, KEPT, Push, Receipt, Removal, Stored, from_json,
+    Archive, Generation, KEPT, Receipt, Removal, StoredState, TranscriptMetadata, UpdateBatch,
+    from_json,
     intake::{
         Packed, {self},
     },
@@ -21,7 +20,7 @@ use crate::{
 };
 
 /// Older ones keep their entries, but no node can add to them.
-const EDITIONS_LISTED: usize = 32;
+const GENERATIONS_LISTED: usize = 32;
 const LINKS_KEPT: usize = 5000;
 
 /// A workspace's own row, which is locked until the transaction ends.
@@ -36,28 +35,18 @@ pub(super) struct Locked<'a> {
 /// What is there of a transcript before this push.
 #[derive(Default)]
 struct Before {
-    stored: Stored,
-    card: Option<String>,
+    stored: StoredState,
+    metadata: Option<String>,
     bytes: u64,
     grown: Option<Time>,
 }
 
 impl Archive {
-    /// The same, for a body as it was sent.
-    pub async fn store_packed(self: &Arc<Self>, workspace: &str, body: Bytes) -> Result<Receipt> {
-        let _turn = self.intake.acquire().await;
-        self.store(
-            workspace,
-            tokio::task::spawn_blocking(move || intake::unpack(&body)).await??,
-        )
-        .await
-    }
-
     /// Runs in a task of its own, so that a node that hangs up leaves no transaction half made.
-    pub async fn store(self: &Arc<Self>, workspace: &str, push: Push) -> Result<Receipt> {
-        let (ids, parts) = tokio::task::spawn_blocking(|| intake::check(push)).await??;
+    pub async fn store(self: &Arc<Self>, workspace: &str, push: UpdateBatch) -> Result<Receipt> {
+        let (ids, updates) = tokio::task::spawn_blocking(|| intake::check(push)).await??;
         let (archive, workspace) = (self.clone(), workspace.to_owned());
-        tokio::spawn(async move { archive.commit(&workspace, ids, parts).await }).await?
+        tokio::spawn(async move { archive.commit(&workspace, ids, updates).await }).await?
     }
 
     pub(super) async fn lock<'a>(&self, workspace: &'a str) -> Result<Locked<'a>> {
@@ -106,7 +95,7 @@ impl Archive {
         &self,
         workspace: &str,
         ids: Vec<String>,
-        parts: Vec<Packed>,
+        updates: Vec<Packed>,
     ) -> Result<Receipt> {
         let mut locked = self.lock(workspace).await?;
         let find = format!(
@@ -124,16 +113,16 @@ impl Archive {
                 row.get("session")?,
                 Before {
                     stored,
-                    card: row.get("card")?,
+                    metadata: row.get("card")?,
                     bytes: row.unsigned("bytes")?,
                     grown: row.time("grown")?,
                 },
             );
         }
         let (bytes_before, mut statements) = (locked.bytes, Vec::new());
-        for packed in parts {
+        for packed in updates {
             let before = known
-                .entry(packed.part.card.summary.id.clone())
+                .entry(packed.update.metadata.summary.id.clone())
                 .or_default();
             statements.extend(locked.add(packed, before)?);
         }
@@ -164,41 +153,41 @@ impl Locked<'_> {
     fn add(
         &mut self,
         Packed {
-            part,
+            update,
             chunks,
             responses,
         }: Packed,
         before: &mut Before,
     ) -> Result<Vec<Statement>> {
-        let (stored, mut card) = (&mut before.stored, part.card);
-        let goes_on = |edition: &Edition| {
-            edition.number == part.edition
-                && part.after == Some((edition.total, edition.mark.clone()))
+        let (stored, mut metadata) = (&mut before.stored, update.metadata);
+        let goes_on = |generation: &Generation| {
+            generation.number == update.generation
+                && update.after == Some((generation.total, generation.fingerprint.clone()))
         };
         let at = stored
-            .editions
+            .generations
             .iter()
             .position(goes_on)
             .filter(|_| stored.removed.is_none());
-        let is_new = part.after.is_none()
-            && part.edition == stored.next_edition()
+        let is_new = update.after.is_none()
+            && update.generation == stored.next_generation()
             && stored.removed != Some(Removal::Deleted);
-        let was_current = at.is_some_and(|at| at + 1 == stored.editions.len());
-        let mut edition = match at {
-            Some(at) => stored.editions.remove(at),
-            None if is_new => Edition {
-                number: part.edition,
+        let was_current = at.is_some_and(|at| at + 1 == stored.generations.len());
+        let mut generation = match at {
+            Some(at) => stored.generations.remove(at),
+            None if is_new => Generation {
+                number: update.generation,
                 epoch: random::id(),
                 total: 0,
-                mark: String::new(),
+                fingerprint: String::new(),
                 joined: 0,
             },
             None => return Ok(Vec::new()),
         };
         if stored.removed.take().is_some() {
-            stored.editions.clear();
+            stored.generations.clear();
         }
-        let (workspace, session, now) = (self.workspace, card.summary.id.clone(), Time::now());
+        let (workspace, session, now) = (self.workspace, metadata.summary.id.clone(), Time::now());
         let (mut statements, mut gained) = (Vec::new(), 0);
         if !chunks.is_empty() || !was_current {
             before.grown = Some(now);
@@ -209,8 +198,8 @@ impl Locked<'_> {
                 self.revision
             ));
         }
-        if edition.total == 0 {
-            edition.joined = self.total;
+        if generation.total == 0 {
+            generation.joined = self.total;
         }
         let mut rows = Statement::insert_rows(
             "archive_chunks",
@@ -218,13 +207,13 @@ impl Locked<'_> {
         );
         let has_chunks = !chunks.is_empty();
         for chunk in chunks {
-            let position = card.summary.parent.is_none().then_some(self.total);
+            let position = metadata.summary.parent.is_none().then_some(self.total);
             self.total += position.map_or(0, |_| chunk.entries);
-            (edition.total, gained) = (edition.total + chunk.entries, gained + chunk.bytes);
+            (generation.total, gained) = (generation.total + chunk.entries, gained + chunk.bytes);
             rows = rows
                 .bind(workspace)
                 .bind(&session)
-                .bind(edition.number)
+                .bind(generation.number)
                 .bind(chunk.first)
                 .bind(chunk.entries)
                 .bind(position)
@@ -241,26 +230,35 @@ impl Locked<'_> {
                 responses
             ));
         }
-        edition.mark = part.mark;
-        stored
-            .editions
-            .drain(..stored.editions.len().saturating_sub(EDITIONS_LISTED - 1));
-        stored.editions.push(edition);
+        generation.fingerprint = update.fingerprint;
+        stored.generations.drain(
+            ..stored
+                .generations
+                .len()
+                .saturating_sub(GENERATIONS_LISTED - 1),
+        );
+        stored.generations.push(generation);
 
-        if let Some(earlier) = &before.card {
-            card.links.extend(from_json::<Card>(earlier)?.links);
-            card.links.sort_unstable();
-            card.links.dedup();
-            card.links.truncate(LINKS_KEPT);
+        if let Some(earlier) = &before.metadata {
+            metadata
+                .links
+                .extend(from_json::<TranscriptMetadata>(earlier)?.links);
+            metadata.links.sort_unstable();
+            metadata.links.dedup();
+            metadata.links.truncate(LINKS_KEPT);
         }
-        let text = json(&card);
-        let bytes = (before.bytes + gained + text.len() as u64)
-            .saturating_sub(before.card.as_ref().map_or(0, |card| card.len() as u64));
+        let text = json(&metadata);
+        let bytes = (before.bytes + gained + text.len() as u64).saturating_sub(
+            before
+                .metadata
+                .as_ref()
+                .map_or(0, |metadata| metadata.len() as u64),
+        );
         self.bytes = (self.bytes + bytes).saturating_sub(before.bytes);
         statements.push(sql!(
             "INSERT INTO archive_transcripts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (workspace, session)
              DO UPDATE SET revision = $3, parent = $4, updated = $5, heard = $6, grown = $7, bytes = $8, stored = $9, card = $10",
-            workspace, session, self.revision, card.summary.parent.unwrap_or_default(), card.summary.updated.unwrap_or_default(),
+            workspace, session, self.revision, metadata.summary.parent.unwrap_or_default(), metadata.summary.updated.unwrap_or_default(),
             now, before.grown, bytes, json(stored), text,
         ));
         Ok(statements)

@@ -108,7 +108,7 @@ impl Batch {
             self.docs.push(Doc {
                 source: source.clone(),
                 n: entry.n,
-                r#type: entry.r#type,
+                r#type: entry.known_type(),
                 time: entry.time.unwrap_or(undated),
                 terms,
             });
@@ -218,7 +218,8 @@ impl Index {
                     continue;
                 };
                 // The index may be behind a file that was rewritten.
-                let text = searchable_text(&entry).filter(|_| query.types.contains(entry.r#type));
+                let text =
+                    searchable_text(&entry).filter(|_| query.types.contains(entry.known_type()));
                 if let Some((snippet, marks)) = text.and_then(|text| query.phrases.snippet(&text)) {
                     let (href, workspace) = (
                         Summary::href(within.workspace, &session),
@@ -227,13 +228,14 @@ impl Index {
                     found.hits.push(Hit {
                         session,
                         n,
-                        r#type: entry.r#type,
+                        r#type: entry.known_type().into(),
                         time,
                         title,
                         snippet,
                         marks,
                         href,
                         workspace,
+                        unknown_fields: Default::default(),
                     });
                 }
             }

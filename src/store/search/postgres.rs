@@ -85,7 +85,7 @@ pub(super) fn find(
             "({})",
             query
                 .types
-                .each()
+                .iter()
                 .map(|r#type| format!("'#t{}'", r#type as u8))
                 .collect::<Vec<_>>()
                 .join(" | ")

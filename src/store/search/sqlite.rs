@@ -85,7 +85,7 @@ fn expression(query: &SearchQuery, within: &Within) -> String {
     if query.types != EntryTypes::ALL {
         all.push(any(query
             .types
-            .each()
+            .iter()
             .map(|r#type| format!("t{}", r#type as u8))
             .collect()));
     }

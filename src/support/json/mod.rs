@@ -2,8 +2,10 @@
 
 mod strict;
 mod tree;
+mod unknown;
 
 pub(crate) use strict::{
     MAX_DEPTH, closing_quote, decode_lossy, limit_depth, repair_surrogates, to_embeddable,
 };
 pub(crate) use tree::{MAX_VALUES, parse_bounded};
+pub(crate) use unknown::{MaybeKnown, UnknownFieldCollector, UnknownFields, keep_unknown_fields};

@@ -101,8 +101,7 @@ fn user<'a>(
         // What `toolUseResult` adds is about one result, and does not say which.
         if let [only] = &mut record.parts[..] {
             attach_output_file(only, &extra);
-            let started =
-                subagent_id(&identity.top, &extra.agent_id.str()).zip(only.entry.tool.as_ref());
+            let started = subagent_id(&identity.top, &extra.agent_id.str()).zip(only.tool.as_ref());
             record
                 .facts
                 .extend(started.map(|(id, call)| Fact::Subagent {
@@ -199,7 +198,7 @@ fn result(block: Block<'_>, detail: Detail) -> Part<'_> {
 fn attach_output_file(part: &mut Part, extra: &ToolUseResult) {
     if let Some(path) = extra.persisted_output_path.text() {
         part.output_file = path.rsplit(['/', '\\']).next().map(Into::into);
-        part.entry.cut = Some(extra.persisted_output_size.count()).filter(|size| *size > 0);
+        part.cut = Some(extra.persisted_output_size.count()).filter(|size| *size > 0);
     }
 }
 

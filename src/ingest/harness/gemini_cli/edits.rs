@@ -139,7 +139,7 @@ fn message<'a>(record: &mut Record<'a>, mut line: Line<'a>, detail: Detail) {
         other => record.unknown(other),
     }
     for (mut part, role) in said.parts.into_iter().zip(["text", "summary"]) {
-        part.entry.time = time;
+        part.time = time;
         record.parts.push(part.once(role, &id));
     }
     record.facts.extend(said.facts);
@@ -223,7 +223,7 @@ fn reply<'a>(record: &mut Record<'a>, line: Line<'a>, text: Option<String>, deta
     }
     record.parts[first..]
         .iter_mut()
-        .for_each(|part| part.entry.time = time);
+        .for_each(|part| part.time = time);
     calls
         .into_iter()
         .for_each(|call| outcome(record, call, detail));
@@ -265,8 +265,8 @@ fn outcome<'a>(record: &mut Record<'a>, mut call: Call<'a>, detail: Detail) {
     }
     if let Some(result) = record.parts.get_mut(first) {
         result.images.extend(images);
-        result.entry.time = call.timestamp.time();
-        record.time = record.time.max(result.entry.time);
+        result.time = call.timestamp.time();
+        record.time = record.time.max(result.time);
     }
     record
         .facts
@@ -297,8 +297,8 @@ fn result<'a>(response: Response<'a>, call: Option<&Call>, detail: Detail) -> Pa
         } else {
             output
         };
-        part.entry.content = unwrapped(said, is_shell);
-        let pointer = head(&part.entry.content, 1000)
+        part.content = unwrapped(said, is_shell);
+        let pointer = head(&part.content, 1000)
             .lines()
             .next()
             .and_then(|line| line.split_once("For full output see: "));

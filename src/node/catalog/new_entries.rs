@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use serde_json::value::RawValue;
+
 use super::{Catalog, Transcript, refresh::Need};
 use crate::{
     ingest::{
         harness::Key,
         index::{Fingerprint, IndexHeader, IndexTables, Renderer},
     },
-    model::{Entry, ResponseUsage},
+    model::ResponseUsage,
     node::{
         content::Content,
         errors::{MAX_READ_ATTEMPTS, being_rewritten},
@@ -19,11 +21,11 @@ use crate::{
 
 const BYTES_PER_RESPONSE: usize = 250;
 
-pub(in crate::node) struct News {
+pub(in crate::node) struct NewEntries {
     /// Which of those that were given it goes on from.
-    pub edition: Option<usize>,
-    pub mark: Fingerprint,
-    pub entries: Vec<Entry>,
+    pub generation: Option<usize>,
+    pub fingerprint: Fingerprint,
+    pub entries: Vec<Box<RawValue>>,
     pub responses: Vec<ResponseUsage>,
     pub links: Vec<(u64, String)>,
     /// At most, as JSON.
@@ -32,13 +34,13 @@ pub(in crate::node) struct News {
 
 impl Catalog {
     /// `known` has each edition's total and mark.
-    pub async fn news(
+    pub async fn new_entries(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         known: Vec<(u64, Option<Fingerprint>)>,
         room: usize,
-    ) -> Result<News> {
-        let mut news = match transcript.snapshot().filter(|snapshot| {
+    ) -> Result<NewEntries> {
+        let mut new_entries = match transcript.snapshot().filter(|snapshot| {
             known.last()
                 == Some(&(
                     snapshot.header.facts.total,
@@ -47,49 +49,51 @@ impl Catalog {
         }) {
             Some(snapshot) => {
                 let (entries, responses, links) = Default::default();
-                News {
-                    edition: Some(known.len() - 1),
-                    mark: snapshot.header.fingerprint,
+                NewEntries {
+                    generation: Some(known.len() - 1),
+                    fingerprint: snapshot.header.fingerprint,
                     entries,
                     responses,
                     links,
                     bytes: 0,
                 }
             }
-            None => self.read_news(transcript, known, room).await?,
+            None => self.read_new_entries(transcript, known, room).await?,
         };
         let all = self.known.read();
         let started = all.children.get(transcript.id()).into_iter().flatten();
-        news.links.extend(
+        new_entries.links.extend(
             started
                 .filter_map(|(child, call)| Some((Key::of(call.as_ref()?).0, child.to_string()))),
         );
-        news.links.sort_unstable();
-        Ok(news)
+        new_entries.links.sort_unstable();
+        Ok(new_entries)
     }
 
-    async fn read_news(
+    async fn read_new_entries(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         known: Vec<(u64, Option<Fingerprint>)>,
         room: usize,
-    ) -> Result<News> {
+    ) -> Result<NewEntries> {
         for _ in 0..MAX_READ_ATTEMPTS {
             transcript.note_use();
             let (catalog, subject, known) = (self.clone(), transcript.clone(), known.clone());
             let read = move |content: &Content, header: &IndexHeader, tables: &IndexTables| {
-                let holds = |(total, mark): &(u64, Option<Fingerprint>)| {
+                let holds = |(total, fingerprint): &(u64, Option<Fingerprint>)| {
                     *total <= header.facts.total
-                        && mark.is_some_and(|mark| {
-                            mark.begins(&header.fingerprint, content).unwrap_or(false)
+                        && fingerprint.is_some_and(|fingerprint| {
+                            fingerprint
+                                .begins(&header.fingerprint, content)
+                                .unwrap_or(false)
                         })
                 };
                 // The longest, so that nothing which is stored is sent again.
-                let edition = (0..known.len())
+                let generation = (0..known.len())
                     .filter(|&index| holds(&known[index]))
                     .max_by_key(|&index| known[index].0);
                 let (first, mut renderer) = (
-                    edition.map_or(0, |index| known[index].0),
+                    generation.map_or(0, |index| known[index].0),
                     Renderer::new(content, subject.format(), tables),
                 );
                 let (mut entries, mut bytes) = (Vec::new(), 0);
@@ -98,7 +102,7 @@ impl Catalog {
                         .whole_entry(&subject, &mut renderer, n)?
                         .encode(STORED_ENTRY_LIMIT);
                     bytes += json.get().len() + 1;
-                    entries.push(serde_json::from_str(json.get())?);
+                    entries.push(json);
                     if bytes >= room {
                         break;
                     }
@@ -108,16 +112,16 @@ impl Catalog {
                     .responses(subject.id().as_str(), first..=first + entries.len() as u64)
                     .collect();
                 bytes += responses.len() * BYTES_PER_RESPONSE;
-                Ok(News {
-                    edition,
-                    mark: header.fingerprint,
+                Ok(NewEntries {
+                    generation,
+                    fingerprint: header.fingerprint,
                     entries,
                     responses,
                     links: tables.links().collect(),
                     bytes,
                 })
             };
-            if let Some(news) = self
+            if let Some(new_entries) = self
                 .read_content(
                     transcript,
                     self.hold(transcript, Need::IndexTables).await?,
@@ -125,7 +129,7 @@ impl Catalog {
                 )
                 .await?
             {
-                return Ok(news);
+                return Ok(new_entries);
             }
         }
         Err(being_rewritten())

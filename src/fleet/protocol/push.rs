@@ -1,0 +1,186 @@
+//! The request and the answer of `POST /internal/v1/push/{workspace}`.
+//!
+//! The request's body is JSON compressed with Zstandard. `store::archive::UpdateBatch` and
+//! `StoredState` document what the fields mean. Metadata, responses and entries travel in the form in
+//! which they are stored, which `store::archive::format` defines.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Read},
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{
+    store::archive::{
+        Generation, InvalidUpdate, Receipt, Removal, StoredResponse, StoredState,
+        TranscriptMetadata, TranscriptUpdate, UpdateBatch,
+    },
+    support::{
+        error::{Code, Result},
+        json::{decode_lossy, repair_surrogates},
+        time::Time,
+    },
+};
+
+/// The most bytes that a push may have, both compressed and decompressed.
+pub(crate) const PUSH_LIMIT: usize = 16 << 20;
+const COMPRESSION_LEVEL: i32 = 3;
+
+#[derive(Serialize, Deserialize)]
+struct PushRequest {
+    sent: Time,
+    asks: Vec<String>,
+    parts: Vec<PushedUpdate>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PushedUpdate {
+    #[serde(rename = "card")]
+    metadata: TranscriptMetadata,
+    #[serde(rename = "edition")]
+    generation: u64,
+    after: Option<(u64, String)>,
+    #[serde(rename = "mark")]
+    fingerprint: String,
+    entries: Vec<Box<RawValue>>,
+    responses: Vec<StoredResponse>,
+}
+
+/// Makes the body of a push.
+pub(crate) fn encode_push(batch: UpdateBatch) -> io::Result<Vec<u8>> {
+    let to_sent = |update: TranscriptUpdate| PushedUpdate {
+        metadata: update.metadata,
+        generation: update.generation,
+        after: update.after,
+        fingerprint: update.fingerprint,
+        entries: update.entries,
+        responses: update.responses,
+    };
+    let request = PushRequest {
+        sent: batch.sent,
+        asks: batch.asks,
+        parts: batch.updates.into_iter().map(to_sent).collect(),
+    };
+    zstd::bulk::compress(&serde_json::to_vec(&request)?, COMPRESSION_LEVEL)
+}
+
+/// Reads the body of a push. The archive checks its contents when it stores them.
+pub(crate) fn decode_push(body: &[u8]) -> Result<UpdateBatch> {
+    let json = decompress(body)
+        .map_err(|cause| InvalidUpdate::new(&format!("its body is not Zstandard ({cause})")))?;
+    if json.len() > PUSH_LIMIT {
+        return Err(Code::TooLarge.with(format!(
+            "A push is at most {PUSH_LIMIT} bytes once it is unpacked."
+        )));
+    }
+    let request: PushRequest = serde_json::from_str(&repair_surrogates(decode_lossy(&json)))
+        .map_err(|error| InvalidUpdate::new(&error.to_string()))?;
+    let to_update = |sent: PushedUpdate| TranscriptUpdate {
+        metadata: sent.metadata,
+        generation: sent.generation,
+        after: sent.after,
+        fingerprint: sent.fingerprint,
+        entries: sent.entries,
+        responses: sent.responses,
+    };
+    Ok(UpdateBatch {
+        sent: request.sent,
+        asks: request.asks,
+        updates: request.parts.into_iter().map(to_update).collect(),
+    })
+}
+
+/// Stops one byte past the limit, so that a small body cannot expand to fill the memory.
+fn decompress(body: &[u8]) -> io::Result<Vec<u8>> {
+    let mut decoder = zstd::Decoder::with_buffer(body)?;
+    decoder.window_log_max(PUSH_LIMIT.ilog2())?;
+    let mut json = Vec::new();
+    decoder.take(PUSH_LIMIT as u64 + 1).read_to_end(&mut json)?;
+    Ok(json)
+}
+
+/// What the gateway has committed of each transcript that the push named, by its id.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PushReceipt(BTreeMap<String, Committed>);
+
+#[derive(Serialize, Deserialize)]
+struct Committed {
+    #[serde(rename = "editions")]
+    generations: Vec<CommittedGeneration>,
+    /// `deleted` or `expired`, if its entries were removed.
+    removed: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CommittedGeneration {
+    number: u64,
+    epoch: String,
+    total: u64,
+    #[serde(rename = "mark")]
+    fingerprint: String,
+    joined: u64,
+}
+
+impl From<Receipt> for PushReceipt {
+    fn from(receipt: Receipt) -> Self {
+        Self(
+            receipt
+                .into_iter()
+                .map(|(id, state)| (id, state.into()))
+                .collect(),
+        )
+    }
+}
+
+impl From<PushReceipt> for Receipt {
+    fn from(receipt: PushReceipt) -> Self {
+        receipt
+            .0
+            .into_iter()
+            .map(|(id, committed)| (id, committed.into()))
+            .collect()
+    }
+}
+
+impl From<StoredState> for Committed {
+    fn from(state: StoredState) -> Self {
+        let to_sent = |stored: Generation| CommittedGeneration {
+            number: stored.number,
+            epoch: stored.epoch,
+            total: stored.total,
+            fingerprint: stored.fingerprint,
+            joined: stored.joined,
+        };
+        let removed = state.removed.map(|removal| match removal {
+            Removal::Deleted => "deleted".into(),
+            Removal::Expired => "expired".into(),
+        });
+        Self {
+            generations: state.generations.into_iter().map(to_sent).collect(),
+            removed,
+        }
+    }
+}
+
+impl From<Committed> for StoredState {
+    fn from(committed: Committed) -> Self {
+        let to_stored = |sent: CommittedGeneration| Generation {
+            number: sent.number,
+            epoch: sent.epoch,
+            total: sent.total,
+            fingerprint: sent.fingerprint,
+            joined: sent.joined,
+        };
+        // If a newer gateway removed it for an unknown reason, it is safest not to send it again.
+        let removed = committed.removed.map(|reason| match reason.as_str() {
+            "expired" => Removal::Expired,
+            _ => Removal::Deleted,
+        });
+        Self {
+            generations: committed.generations.into_iter().map(to_stored).collect(),
+            removed,
+        }
+    }
+}

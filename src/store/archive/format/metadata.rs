@@ -1,0 +1,24 @@
+//! The `card` column of `archive_transcripts`: everything about a transcript except its entries.
+
+use serde::{Deserialize, Serialize};
+
+use super::{activity::StoredActivity, summary::StoredSummary};
+use crate::support::json::{UnknownFields, keep_unknown_fields};
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub(crate) struct TranscriptMetadata {
+    pub summary: StoredSummary,
+    /// The facts from which the transcript's state is worked out each time it is read.
+    pub activity: StoredActivity,
+    /// The id of the top-level session, which is the transcript's own unless it is a subagent's.
+    pub top: String,
+    /// The directory in which the top-level session started.
+    pub top_cwd: Option<String>,
+    /// Pairs of the hash of a tool call's id and the subagent that the call started. They are kept
+    /// here because the subagent is often known only after the call's entry has been stored.
+    pub links: Vec<(u64, String)>,
+    #[serde(flatten, skip_deserializing)]
+    pub unknown_fields: UnknownFields,
+}
+keep_unknown_fields!(TranscriptMetadata);

@@ -1,0 +1,137 @@
+//! A summary as its node last gave it. `model::Summary` documents the fields.
+
+use std::{collections::BTreeMap, ops::Not};
+
+use serde::{Deserialize, Serialize};
+
+use super::usage::StoredUsage;
+use crate::{
+    model::Summary,
+    support::{
+        json::{MaybeKnown, UnknownFields, keep_unknown_fields},
+        time::Time,
+    },
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(remote = "Self", rename_all = "camelCase")]
+pub(crate) struct StoredSummary {
+    pub id: String,
+    pub runtime: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime_version: Option<String>,
+    pub path: String,
+    pub href: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated: Option<Time>,
+    pub total: u64,
+    pub bytes: u64,
+    pub damaged: u64,
+    pub unknown: BTreeMap<String, u64>,
+    pub usage: StoredUsage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    pub subagents: Vec<String>,
+    pub work_items: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+    pub state: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Time>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub file_gone: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub inferred: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doing: Option<String>,
+    #[serde(flatten, skip_deserializing)]
+    pub unknown_fields: UnknownFields,
+}
+keep_unknown_fields!(StoredSummary);
+
+impl From<Summary> for StoredSummary {
+    fn from(summary: Summary) -> Self {
+        Self {
+            id: summary.id,
+            runtime: summary.runtime,
+            runtime_version: summary.runtime_version,
+            path: summary.path,
+            href: summary.href,
+            cwd: summary.cwd,
+            branch: summary.branch,
+            model: summary.model,
+            title: summary.title,
+            started: summary.started,
+            updated: summary.updated,
+            total: summary.total,
+            bytes: summary.bytes,
+            damaged: summary.damaged,
+            unknown: summary.unknown,
+            usage: summary.usage.into(),
+            cost_usd: summary.cost_usd,
+            parent: summary.parent,
+            subagents: summary.subagents,
+            work_items: summary.work_items,
+            workspace: summary.workspace,
+            state: summary.state.to_string(),
+            reason: summary.reason,
+            since: summary.since,
+            file_gone: summary.file_gone,
+            inferred: summary.inferred,
+            doing: summary.doing,
+            unknown_fields: summary.unknown_fields,
+        }
+    }
+}
+
+impl From<StoredSummary> for Summary {
+    fn from(stored: StoredSummary) -> Self {
+        Self {
+            id: stored.id,
+            runtime: stored.runtime,
+            runtime_version: stored.runtime_version,
+            path: stored.path,
+            href: stored.href,
+            cwd: stored.cwd,
+            branch: stored.branch,
+            model: stored.model,
+            title: stored.title,
+            started: stored.started,
+            updated: stored.updated,
+            total: stored.total,
+            bytes: stored.bytes,
+            damaged: stored.damaged,
+            unknown: stored.unknown,
+            usage: stored.usage.into(),
+            cost_usd: stored.cost_usd,
+            parent: stored.parent,
+            subagents: stored.subagents,
+            work_items: stored.work_items,
+            workspace: stored.workspace,
+            state: stored
+                .state
+                .parse()
+                .map_or(MaybeKnown::Unknown(stored.state), MaybeKnown::Known),
+            reason: stored.reason,
+            since: stored.since,
+            file_gone: stored.file_gone,
+            inferred: stored.inferred,
+            doing: stored.doing,
+            unknown_fields: stored.unknown_fields,
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! What a node hands to an archive, and what the archive answers.
+//!
+//! A node remembers nothing about what it has sent. The receipt tells it where to continue.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
+use super::format::{StoredResponse, StoredState, TranscriptMetadata};
+use crate::support::time::Time;
+
+/// An entry whose JSON is longer than this is shortened.
+pub(crate) const STORED_ENTRY_LIMIT: usize = 4 << 20;
+pub(crate) const MAX_TRANSCRIPTS_IN_A_BATCH: usize = 500;
+
+/// Updates that are stored in one transaction.
+pub(crate) struct UpdateBatch {
+    /// When it was sent, by the node's clock.
+    pub sent: Time,
+    /// Transcripts that have no update here, but whose stored state the node wants in the receipt.
+    pub asks: Vec<String>,
+    pub updates: Vec<TranscriptUpdate>,
+}
+
+/// What one transcript has gained. It is stored whole or not at all.
+pub(crate) struct TranscriptUpdate {
+    pub metadata: TranscriptMetadata,
+    /// The number of the generation that the entries belong to.
+    pub generation: u64,
+    /// That generation's total and fingerprint in the last receipt, or `None` if it is new. If
+    /// either has changed since, the update is ignored.
+    pub after: Option<(u64, String)>,
+    /// Identifies the bytes that the entries came from.
+    pub fingerprint: String,
+    /// Each entry's JSON, in the form that the public API gives it.
+    pub entries: Vec<Box<RawValue>>,
+    pub responses: Vec<StoredResponse>,
+}
+
+/// The stored state of each transcript that a batch named, by its id.
+pub(crate) type Receipt = BTreeMap<String, StoredState>;
