@@ -20,7 +20,6 @@ mod following;
 mod gemini_cli;
 mod harnesses;
 mod kept;
-mod layers;
 mod lifecycle;
 mod limits;
 mod mcp;
