@@ -1,4 +1,4 @@
-"""Seeded transcripts, made once and kept between runs."""
+"""Test transcripts, which are generated from a fixed seed and reused between runs."""
 
 import json
 import os
@@ -30,7 +30,7 @@ class Session:
 
     @contextmanager
     def restored(self) -> Iterator[None]:
-        """Takes back what is appended meanwhile, so that every run reads the same bytes."""
+        """Removes anything appended inside the block, so that every run reads the same bytes."""
         size = self.path.stat().st_size
         try:
             yield
@@ -40,7 +40,7 @@ class Session:
 
 @dataclass(frozen=True)
 class Config:
-    """A folder that stands for ~/.claude."""
+    """A generated folder that is used in place of ~/.claude."""
 
     path: Path
     sessions: list[Session]

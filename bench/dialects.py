@@ -1,4 +1,4 @@
-"""A Claude Code session, written again as each other harness would have written it."""
+"""Converts a Claude Code session to the file format of each of the other harnesses."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ ID = "00000000-0000-4000-8000-000000000001"
 
 
 def steps(source: Path) -> Iterator[tuple[str, Record, str]]:
-    """Each block of the conversation, with its role and time."""
+    """Yields each content block of the conversation, with its role and timestamp."""
     for line in source.open():
         record = json.loads(line)
         content = record.get("message", {}).get("content", [])
@@ -100,7 +100,7 @@ def copilot(n: int, role: str, block: Record) -> Iterator[Record]:
         yield event("assistant.turn_end")
 
 
-# Each one's file under its root, and how a step is written.
+# For each harness: the file's path under its root, and the function that converts one block.
 DIALECTS: dict[str, tuple[str, Callable[[int, str, Record], Iterator[Record]]]] = {
     "codex": (f"rollout-2026-01-01T00-00-00-{ID}.jsonl", codex),
     "gemini-cli": (f"shop/chats/parent/{ID}.jsonl", gemini),

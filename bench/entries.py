@@ -17,12 +17,14 @@ def first_page(bench: Bench) -> Iterator[Row]:
             assert service.json(lines_of(large.session) + "?limit=200")["lines"]
             return service.age_ms()
 
-    took, floor = median_of(5, in_a_new_process), line_count_ms([large.session.path])
-    yield Row("E", "Start to the first page, large file", "ms", took, "<=", 10, ("`wc -l`", floor))
+    took, baseline = median_of(5, in_a_new_process), line_count_ms([large.session.path])
+    yield Row(
+        "E", "Start to the first page, large file", "ms", took, "<=", 10, ("`wc -l`", baseline)
+    )
 
 
 def complete_list(service: Service, count: int) -> tuple[float, float]:
-    """The process's age at its first answer, and when its list is complete."""
+    """Returns the milliseconds from startup to the first response, and to a complete list."""
     service.get("/api/v1/transcripts?limit=1")
     answered = service.age_ms()
     service.await_first_pass()
@@ -39,8 +41,8 @@ def many_files(bench: Bench) -> Iterator[Row]:
         with bench.loggia(many, home=service.home) as service:
             restarts.append(complete_list(service, count)[1])
     answered, complete = map(statistics.median, zip(*firsts, strict=True))
-    floor = ("`wc -l`", line_count_ms(session.path for session in many.sessions))
-    yield Row("F", f"Start to a list of {count:,} files", "ms", complete, "<=", 10, floor)
+    baseline = ("`wc -l`", line_count_ms(session.path for session in many.sessions))
+    yield Row("F", f"Start to a list of {count:,} files", "ms", complete, "<=", 10, baseline)
     yield Row("F", "Start to the first answer", "ms", answered, "<=", 100)
     yield Row("F", "Restart to that list", "ms", statistics.median(restarts), "<=", 300)
 
@@ -68,8 +70,10 @@ def empty_polls(bench: Bench) -> Iterator[Row]:
         path = lines_of(large.session)
         end = service.json(path + "?limit=1")["cursor"]
         rate = requests_per_second(f"{service.url}{path}?since={end}", 128, service.token)
-        floor = requests_per_second(service.url + "/api/v1/health", 128)
-    yield Row("H", "Empty polls, large file", "/s", rate, ">=", 1 / 4, ("the health route", floor))
+        baseline = requests_per_second(service.url + "/api/v1/health", 128)
+    yield Row(
+        "H", "Empty polls, large file", "/s", rate, ">=", 1 / 4, ("the health route", baseline)
+    )
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {

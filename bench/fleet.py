@@ -1,4 +1,4 @@
-"""Row M: pages through a gateway."""
+"""Row M: reading pages of entries through a gateway."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ def through_a_gateway(bench: Bench) -> Iterator[Row]:
         flags = ["--join", gateway.url, "--workspace", "w0", "--all"]
         with bench.loggia(bench.corpus.small(), flags=flags, token=token) as node:
             node.await_first_pass()
-            # Each of the others is the same node under another name.
+            # Register the same node as the server of every other workspace.
             for n in range(1, count):
                 gateway.token = add_workspace(gateway, f"w{n}")
                 where = {"url": node.url, "readKey": token, "protocol": 1}

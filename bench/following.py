@@ -1,4 +1,4 @@
-"""Rows I to K: followers."""
+"""Rows I to K: the latency and cost of following transcripts, and CPU use when idle."""
 
 import random
 import re
@@ -21,27 +21,27 @@ SENT_AT = re.compile(rb"sent at ([\d.]+);")
 
 
 def delays_ms(
-    session: Session, receive: Callable[[], bytes], sign: bytes, runs: int
+    session: Session, receive: Callable[[], bytes], marker: bytes, runs: int
 ) -> list[float]:
-    """For each append, how long it is until the follower has bytes that hold `sign`."""
+    """Appends `runs` records, and times how long the follower takes to receive each `marker`."""
     delays, pause = [], random.Random(1)
     for _ in range(runs):
         time.sleep(pause.uniform(0.01, 0.04) if runs > 50 else pause.uniform(0.5, 1))
         began, received = time.perf_counter(), b""
         session.append("one more " * 200 + "the end")
-        while sign not in received:
+        while marker not in received:
             received += receive()
         delays.append((time.perf_counter() - began) * 1000)
     return delays
 
 
 def stream_delays_ms(
-    service: Service, path: str, session: Session, sign: bytes, runs: int
+    service: Service, path: str, session: Session, marker: bytes, runs: int
 ) -> list[float]:
     with service.follow(path) as stream:
         while select.select([stream], [], [], 1)[0]:
-            stream.recv(1 << 20)  # what it says on opening
-        return delays_ms(session, lambda: stream.recv(1 << 20), sign, runs)
+            stream.recv(1 << 20)  # discard whatever the stream sends when it opens
+        return delays_ms(session, lambda: stream.recv(1 << 20), marker, runs)
 
 
 def append_to_follower(bench: Bench) -> Iterator[Row]:
@@ -59,9 +59,11 @@ def append_to_follower(bench: Bench) -> Iterator[Row]:
         output = tail.stdout
         assert output
         time.sleep(0.2)
-        floor = statistics.median(delays_ms(session, lambda: output.read(1 << 20), b"the end", 100))
+        baseline = statistics.median(
+            delays_ms(session, lambda: output.read(1 << 20), b"the end", 100)
+        )
         tail.kill()
-    yield Row("I", work, "ms", medians["10 MB"], beside=("`tail -f`", floor))
+    yield Row("I", work, "ms", medians["10 MB"], beside=("`tail -f`", baseline))
     if bench.has_peer("the-loop"):
         with session.restored(), bench.the_loop(small) as service:
             service.register(session)

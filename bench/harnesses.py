@@ -1,4 +1,4 @@
-"""Row P: each harness's first pass, for each byte, beside Claude Code's."""
+"""Row P: each harness's indexing time per byte, compared with Claude Code's."""
 
 import statistics
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ def first_passes(bench: Bench) -> Iterator[Row]:
             translated(source.session.path, runtime, root),
             ("--root", f"{runtime}={root}"),
         )
-        # In turns, so that a slow spell of the machine falls on both.
+        # Alternate the two, so that a temporary slowdown of the machine affects both equally.
         pairs = [
             (
                 milliseconds_a_gigabyte(Config(root, []), ID, file, *flags),
@@ -32,8 +32,8 @@ def first_passes(bench: Bench) -> Iterator[Row]:
             )
             for _ in range(9)
         ]
-        took, floor = map(statistics.median, zip(*pairs, strict=True))
-        yield Row("P", f"First pass, {runtime}", "ms/GB", took, "<=", 2, ("claude-code", floor))
+        took, baseline = map(statistics.median, zip(*pairs, strict=True))
+        yield Row("P", f"First pass, {runtime}", "ms/GB", took, "<=", 2, ("claude-code", baseline))
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {"P": first_passes}

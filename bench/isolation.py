@@ -1,4 +1,4 @@
-"""Peers may call out when they start, so with them the benchmark has only loopback."""
+"""Limits the benchmark to loopback, because the programs it compares with may go online."""
 
 import ctypes
 import fcntl

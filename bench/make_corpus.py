@@ -104,7 +104,7 @@ class Session:
         self.chained("user", message={"role": "user", "content": content}, **fields)
 
     def assistant(self, blocks: list[Json], stop: str) -> None:
-        """One API message: a line per block, each repeating the same id and usage."""
+        """Writes one API message as a line per block, each with the same id and usage."""
         key, cached = self.rng.randbytes(12).hex(), self.rng.randrange(4000)
         counts = {
             "input_tokens": self.rng.randrange(1, 9),
@@ -131,7 +131,7 @@ class Session:
             )
 
     def tool(self) -> tuple[str, Json, str, Json]:
-        """A tool's name, input, visible result and toolUseResult duplicate."""
+        """Returns a tool's name, its input, its result, and the copy kept in toolUseResult."""
         text, roll = self.text, self.rng.random()
         path = "{}/src/{}/{}.rs".format(self.cwd, *text.words(2))
         if roll < 0.55:

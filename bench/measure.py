@@ -1,4 +1,4 @@
-"""Clocks and load."""
+"""Helpers for timing operations and generating load."""
 
 import re
 import statistics

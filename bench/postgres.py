@@ -1,4 +1,4 @@
-"""A PostgreSQL server of the benchmark's own, with its default settings, so commits are synced."""
+"""Runs a temporary PostgreSQL server. It has the default settings, so commits are synced."""
 
 import os
 import shutil

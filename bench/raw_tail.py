@@ -16,8 +16,8 @@ def first_tail(bench: Bench) -> Iterator[Row]:
             service.register(large.session)
             return milliseconds(lambda: service.get(TAIL))
 
-    took, floor = median_of(5, in_a_new_process), line_count_ms([large.session.path])
-    yield Row("A", "First raw tail, large file", "ms", took, "<=", 2, ("`wc -l`", floor))
+    took, baseline = median_of(5, in_a_new_process), line_count_ms([large.session.path])
+    yield Row("A", "First raw tail, large file", "ms", took, "<=", 2, ("`wc -l`", baseline))
 
 
 def after_appends(service: Service, session: Session, runs: int) -> float:
@@ -54,9 +54,9 @@ def tails_a_second(bench: Bench) -> Iterator[Row]:
         document = service.get(TAIL)
         rate = requests_per_second(service.url + TAIL, 16)
     with bench.nginx(document) as service:
-        floor = requests_per_second(service.url + "/document", 16)
+        baseline = requests_per_second(service.url + "/document", 16)
     work = f"Raw tails of {len(document) // 1000} kB"
-    yield Row("C", work, "/s", rate, ">=", 1 / 3, ("nginx", floor))
+    yield Row("C", work, "/s", rate, ">=", 1 / 3, ("nginx", baseline))
 
 
 def memory_for_everything(bench: Bench) -> Iterator[Row]:

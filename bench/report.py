@@ -1,4 +1,4 @@
-"""The table of ratios."""
+"""Formats the results as a Markdown table."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Row:
-    """A measurement, and a target for its ratio to another, or for itself if there is no other."""
+    """One result. `target` applies to the ratio of `value` to `beside`, or else to `value`."""
 
     letter: str
     work: str
@@ -18,7 +18,7 @@ class Row:
     beside: tuple[str, float] | None = None
 
     def kind(self) -> tuple[str, str, str]:
-        """The same at any size."""
+        """Returns a key that identifies this measurement at any corpus size."""
         return self.letter, re.sub(r"[\d,]", "", self.work), self.unit
 
     def amount(self) -> str:

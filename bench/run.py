@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Builds loggia, makes a corpus, measures it beside floors and peers, and prints a table."""
+"""Builds loggia, measures it on generated transcripts, and prints a table of the results.
+
+Results are compared with baseline tools such as `wc -l` and nginx, and optionally with peers,
+which are other programs that serve transcripts. docs/performance.md explains the table.
+"""
 
 import argparse
 import os

@@ -34,9 +34,9 @@ def search(bench: Bench) -> Iterator[Row]:
             took = service.answer_ms(path, 21)
             yield Row("L", f"{work}, large file", "ms", took, "<=", 10)
         scan = ["rg", "--count", large.session.needle, str(large.session.path)]
-        floor = median_of(5, lambda: milliseconds(lambda: subprocess.check_output(scan)))
+        baseline = median_of(5, lambda: milliseconds(lambda: subprocess.check_output(scan)))
         once = service.answer_ms(unique, 21)
-        yield Row("L", "A unique word, large file", "ms", once, beside=("ripgrep", floor))
+        yield Row("L", "A unique word, large file", "ms", once, beside=("ripgrep", baseline))
         yield Row("L", "Peak memory while indexing it", "MB", service.peak_megabytes())
     size = megabytes((service.home / "data").glob("search.db*"))
     if not bench.has_peer("agentsview"):

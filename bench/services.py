@@ -1,4 +1,4 @@
-"""Starts loggia, floors and peers: each on loopback, with an empty environment and a new home."""
+"""Starts the servers to measure, each on loopback with an empty environment and a new home."""
 
 import http.client
 import json
@@ -65,7 +65,7 @@ class Service:
         self.open("/api/v1/sessions/register", body | {"harnessSessionId": session.id}).read()
 
     def follow(self, path: str) -> socket.socket:
-        """An event stream, once its headers have come."""
+        """Opens an event stream, and returns its socket once the response headers arrive."""
         stream = socket.create_connection(("127.0.0.1", self.port), timeout=600)
         bearer = f"Authorization: Bearer {self.token}\r\n" if self.token else ""
         stream.sendall(f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n{bearer}\r\n".encode())

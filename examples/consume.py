@@ -17,7 +17,7 @@ import httpx
 
 
 async def follow(client: httpx.AsyncClient, workspace: str) -> AsyncIterator[dict[str, Any]]:
-    """Yields each entry once and in order, through new sessions and restarts of the service."""
+    """Yields each entry once and in order, across new sessions and service restarts."""
     cursor = 0
     while True:
         try:
@@ -33,7 +33,7 @@ async def follow(client: httpx.AsyncClient, workspace: str) -> AsyncIterator[dic
         for entry in page["lines"]:
             yield entry
         cursor = page["cursor"]
-        # `more` says that entries are waiting, and `live` that the agent may write others.
+        # Stop when there are no more entries to fetch and the agent has finished.
         if not page["more"] and not page["live"]:
             return
 
@@ -42,7 +42,7 @@ async def main(url: str, workspace: str) -> None:
     headers = {"Authorization": f"Bearer {os.environ['LOGGIA_TOKEN']}"}
     async with httpx.AsyncClient(base_url=url, headers=headers, timeout=30) as client:
         async for entry in follow(client, workspace):
-            # Transcript text is untrusted, so control characters do not reach the terminal.
+            # Transcript text is untrusted, so remove control characters before printing it.
             text = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", entry["content"])
             print(f"{entry['type']}: {text}", flush=True)
 

@@ -13,7 +13,7 @@ trap 'rm -f "$answer"' EXIT
 
 cursor=0
 while :; do
-  # The token goes through a pipe, since other users can read a command line.
+  # Pass the token on standard input, because other users can read a command line.
   status=$(printf 'Authorization: Bearer %s' "$token" |
     curl --silent --max-time 30 --header @- --output "$answer" --write-out '%{http_code}' \
       "$url?since=$cursor&wait=2") || status=000
@@ -23,10 +23,10 @@ while :; do
     *) jq --raw-output .detail "$answer" >&2; exit 1 ;;
   esac
 
-  # Transcript text is untrusted, so control characters do not reach the terminal.
+  # Transcript text is untrusted, so remove control characters before printing it.
   jq --raw-output '.lines[] | "\(.type): \(.content | gsub("[[:cntrl:]]+"; " "))"' "$answer"
   cursor=$(jq .cursor "$answer")
 
-  # `more` says that entries are waiting, and `live` that the agent may write others.
+  # Stop when there are no more entries to fetch and the agent has finished.
   [ "$(jq '.more or .live' "$answer")" = true ] || break
 done
