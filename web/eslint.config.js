@@ -3,7 +3,7 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", "test-results"] },
+  { ignores: ["dist", "test-results", "src/api/schema.d.ts"] },
   js.configs.recommended,
   typescript.configs.strict,
   {

@@ -1,5 +1,6 @@
 import { stored } from "../preferences";
 import { type Query, queryString } from "../route";
+import type { ErrorBody } from "./types";
 
 /** Not a cookie, which every port of this host would be sent. */
 export const token = stored("token");
@@ -27,7 +28,7 @@ export async function request(
   if (as) headers.set("Authorization", `Bearer ${as}`);
   const response = await fetch(path, { ...init, headers });
   if (response.ok) return response;
-  const body: { detail?: string } = await response.json().catch(() => ({}));
+  const body: Partial<ErrorBody> = await response.json().catch(() => ({}));
   throw new Refusal(response.status, body.detail ?? `The service answered ${response.status}.`);
 }
 

@@ -5,7 +5,7 @@ import { effect, signal } from "@preact/signals";
 import { stored } from "../preferences";
 import { replace } from "../route";
 import { asRefusal, get, request, token } from "./client";
-import type { Identity } from "./types";
+import type { Identity, IssuedToken } from "./types";
 
 /** `undefined` until the service answers, and `null` where it wants a token. */
 export const identity = signal<Identity | null | undefined>(undefined);
@@ -33,9 +33,7 @@ async function redeemLink(): Promise<void> {
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ code }),
     };
-    const issued: { id: string; token: string } = await (
-      await request("/api/v1/sign-in", init, "")
-    ).json();
+    const issued: IssuedToken = await (await request("/api/v1/sign-in", init, "")).json();
     ownTokenId.value = issued.id;
     token.value = issued.token;
   } catch (error) {

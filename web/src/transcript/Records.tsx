@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
 import { get } from "../api/client";
+import type { Records as Tail } from "../api/types";
 import { counted } from "../format";
 import { Code } from "../text/Code";
 import { Fold } from "../ui/Fold";
@@ -9,12 +10,6 @@ import { Loading, Refused } from "../ui/Notice";
 import { useLoad } from "../ui/useLoad";
 
 const MOST = 3200;
-
-interface Tail {
-  totalLines: number;
-  truncated: boolean;
-  entries: Record<string, unknown>[];
-}
 
 /** The file's last records as the harness wrote them, the newest first. */
 export function Records({ href }: { href: string }): JSX.Element {

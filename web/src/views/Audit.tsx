@@ -1,21 +1,17 @@
 import type { JSX } from "preact";
 
 import { get } from "../api/client";
-import type { AuditEvent, Identity } from "../api/types";
+import type { AuditLog, Identity, Tokens } from "../api/types";
 import { link, route, setQuery } from "../route";
 import { Loading, Notice, Refused } from "../ui/Notice";
 import { useLoad } from "../ui/useLoad";
 import { EventTable } from "./EventTable";
 
-interface Tokens {
-  tokens: { id: string; role: string; workspace?: string }[];
-}
-
 export function Audit({ me }: { me: Identity }): JSX.Element {
   const base = `/admin/orgs/${me.org}`;
   const query = Object.fromEntries(route.value.query);
   const { value, refusal } = useLoad(
-    () => get<{ events: AuditEvent[]; next?: string }>(`${base}/audit-logs`, query),
+    () => get<AuditLog>(`${base}/audit-logs`, query),
     [route.value],
   );
   const { value: known } = useLoad(() => get<Tokens>(`${base}/tokens`), []);

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import type { Hit, Identity } from "../api/types";
+import type { Hit, Hits, Identity } from "../api/types";
 import { askSources } from "../board/sessions";
 import { dateAndTime } from "../format";
 import { paletteIsOpen } from "../keys";
@@ -23,11 +23,7 @@ export function Palette({ me }: { me: Identity }): JSX.Element {
   }, [typed]);
   const { value, refusal } = useLoad(async () => {
     if (!asked.q) return undefined;
-    const { answers, caveat } = await askSources<{ hits: Hit[]; indexing: boolean }>(
-      me,
-      "/search",
-      { ...asked, limit: SHOWN },
-    );
+    const { answers, caveat } = await askSources<Hits>(me, "/search", { ...asked, limit: SHOWN });
     const hits = answers
       .flatMap(({ hits }) => hits)
       .sort((a, b) => Date.parse(b.time) - Date.parse(a.time));

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 
-import type { Identity, Usage, UsageRow } from "../api/types";
+import type { Identity, Usage, UsageReport, UsageRow } from "../api/types";
 import { askSources } from "../board/sessions";
 import { compact, tokens } from "../format";
 import { route, setQuery } from "../route";
@@ -36,7 +36,7 @@ export function UsageChart({ me }: { me: Identity }): JSX.Element {
   const tz = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const { value, refusal } = useLoad(
     () =>
-      askSources<{ rows: UsageRow[]; indexing: boolean }>(me, "/usage", {
+      askSources<UsageReport>(me, "/usage", {
         from: midnight(length - 1).toISOString(),
         tz,
       }),

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 
 import { get } from "../api/client";
-import type { AuditEvent, Registration, Session } from "../api/types";
+import type { AuditEvent, HarnessSession, Registration } from "../api/types";
 import { ranked } from "../board/sessions";
 import { dateAndTime } from "../format";
 import { link } from "../route";
@@ -104,7 +104,7 @@ export function WorkItem({ name }: { name: string }): JSX.Element {
 function SessionOrTrail(props: {
   name: string;
   item: Registration;
-  session: Session;
+  session: HarnessSession;
 }): JSX.Element {
   const { value, refusal } = useSummary(props.session.harnessSessionId, undefined);
   if (value) return <Transcript summary={value} />;

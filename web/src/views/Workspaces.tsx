@@ -4,7 +4,7 @@ import { useEffect, useMemo } from "preact/hooks";
 import { follow } from "../api/changes";
 import { baseOf, get } from "../api/client";
 import { identify } from "../api/identity";
-import type { Identity, Memory } from "../api/types";
+import type { Identity, Memories } from "../api/types";
 import { needsYou, ranked, standing, workspaceOf } from "../board/sessions";
 import { dateAndTime, lastName } from "../format";
 import { link } from "../route";
@@ -104,15 +104,15 @@ export function Workspace({ id }: { id: string }): JSX.Element {
         ) : (
           <Log conversation={conversation} place={place} label="Feed" busy={page?.live ?? false} />
         )}
-        <Memories workspace={id} />
+        <MemoryList workspace={id} />
       </div>
     </div>
   );
 }
 
-function Memories({ workspace }: { workspace: string }): JSX.Element {
+function MemoryList({ workspace }: { workspace: string }): JSX.Element {
   const { value, refusal } = useLoad(
-    () => get<{ entries: Memory[]; more?: boolean }>(`${baseOf(workspace)}/memories`),
+    () => get<Memories>(`${baseOf(workspace)}/memories`),
     [workspace],
     30_000,
   );
