@@ -15,7 +15,7 @@ import { Fold } from "../ui/Fold";
 import { Elapsed } from "../ui/StateMark";
 import { useLoad } from "../ui/useLoad";
 import { editsOf } from "./edits";
-import type { RowProps } from "./EntryRow";
+import type { RowProps } from "./rowProps";
 import { Whole } from "./Whole";
 
 export function Call({ entry, result: paired, place, running, isTarget }: RowProps): JSX.Element {

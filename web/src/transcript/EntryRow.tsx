@@ -1,32 +1,14 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
-import type { Entry } from "../api/types";
 import { clock, dateAndTime } from "../format";
 import { transcriptLink } from "../route";
 import { Markdown } from "../text/Markdown";
 import { Output, withoutColours } from "../text/Output";
 import { Fold } from "../ui/Fold";
 import { Call } from "./Call";
+import type { RowProps } from "./rowProps";
 import { Whole } from "./Whole";
-
-/** Where entries are from. */
-export interface Place {
-  workspace?: string;
-  cwd?: string;
-  isOneTranscript: boolean;
-  /** How many subagents there are. A call may learn of its own after it is shown. */
-  subagents: number;
-}
-
-export interface RowProps {
-  entry: Entry;
-  result?: Entry;
-  place: Place;
-  running: boolean;
-  abandoned: boolean;
-  isTarget: boolean;
-}
 
 const FOLDED: Record<string, string> = {
   thinking: "Thinking",

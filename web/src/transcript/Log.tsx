@@ -4,7 +4,8 @@ import { useMemo } from "preact/hooks";
 import { counted } from "../format";
 import { Banner, Loading } from "../ui/Notice";
 import type { Conversation } from "./conversation";
-import { EntryRow, type Place } from "./EntryRow";
+import { EntryRow } from "./EntryRow";
+import type { Place } from "./rowProps";
 import { rowsOf } from "./rows";
 import { useScroll } from "./useScroll";
 

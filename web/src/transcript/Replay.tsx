@@ -4,7 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Entry } from "../api/types";
 import { dateAndTime } from "../format";
 import type { Conversation } from "./conversation";
-import type { Place } from "./EntryRow";
+import type { Place } from "./rowProps";
 import { Log } from "./Log";
 
 const SPEEDS = [1, 4, 16, 64];

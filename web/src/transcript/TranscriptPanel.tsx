@@ -4,7 +4,7 @@ import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
 import type { Summary } from "../api/types";
 import { route } from "../route";
 import { Banner, Loading, Refused } from "../ui/Notice";
-import type { Place } from "./EntryRow";
+import type { Place } from "./rowProps";
 import { Heading } from "./Heading";
 import { Log } from "./Log";
 import { Rail } from "./Rail";
