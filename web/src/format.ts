@@ -1,57 +1,75 @@
-import { signal } from "@preact/signals";
+// Formats times, numbers and names for display.
+// It avoids `Intl`, which takes tens of milliseconds to start and would delay opening a transcript.
 
 import type { Usage } from "./api/types";
 
-/** Ticks each second. */
-export const now = signal(Date.now());
-setInterval(() => (now.value = Date.now()), 1000);
-
-export function duration(milliseconds: number): string {
+/** Returns, for example, `45s`, `12m`, `3h 5m` or `2d`. */
+export function formatDuration(milliseconds: number): string {
   const seconds = Math.max(0, Math.floor(milliseconds / 1000));
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
   if (seconds < 60) return `${seconds}s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
-  if (seconds < 86_400) return `${Math.floor(seconds / 3600)}h ${Math.floor(seconds / 60) % 60}m`;
-  return `${Math.floor(seconds / 86_400)}d`;
+  if (minutes < 60) return `${minutes}m`;
+  if (hours < 24) return `${hours}h ${minutes % 60}m`;
+  return `${Math.floor(hours / 24)}d`;
 }
 
-export function preciseDuration(milliseconds: number): string {
+/** Like `formatDuration`, but more exact below a minute: `250ms` or `1.5s`. */
+export function formatPreciseDuration(milliseconds: number): string {
   if (milliseconds < 1000) return `${Math.max(0, milliseconds)}ms`;
-  return milliseconds < 60_000 ? `${(milliseconds / 1000).toFixed(1)}s` : duration(milliseconds);
+  if (milliseconds < 60_000) return `${(milliseconds / 1000).toFixed(1)}s`;
+  return formatDuration(milliseconds);
 }
 
-// `Intl` takes tens of milliseconds to start, so a transcript opens without it.
-
-export function compact(count: number): string {
-  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, count)) / 3));
-  return Number((count / 1000 ** power).toFixed(1)) + (["", "K", "M", "B"][power] ?? "");
+/** Shortens a large number: 12,345 becomes `12.3K`. */
+export function formatCompact(count: number): string {
+  const powerOf1000 = Math.min(3, Math.floor(Math.log10(Math.max(1, count)) / 3));
+  const suffix = ["", "K", "M", "B"][powerOf1000] ?? "";
+  const rounded = Number((count / 1000 ** powerOf1000).toFixed(1));
+  return `${rounded}${suffix}`;
 }
 
-export const clock = (time: string): string => new Date(time).toTimeString().slice(0, 8);
-export const dateAndTime = (time: string): string =>
-  `${new Date(time).toDateString().slice(4)} ${clock(time)}`;
-
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${count === 1 ? one : many}`;
+/** Returns the local time of day, such as `14:05:09`. */
+export function formatTime(timestamp: string): string {
+  return new Date(timestamp).toTimeString().slice(0, "HH:MM:SS".length);
 }
 
-export function size(bytes: number): string {
-  const [divisor, unit] = bytes < 1e6 ? [1e3, "kB"] : [1e6, "MB"];
-  return `${(bytes / divisor).toFixed(1)} ${unit}`;
+/** Returns the local date and time, such as `Mar 04 2026 14:05:09`. */
+export function formatDateTime(timestamp: string): string {
+  const dateWithoutWeekday = new Date(timestamp).toDateString().slice("Mon ".length);
+  return `${dateWithoutWeekday} ${formatTime(timestamp)}`;
 }
 
-export function tokens(usage: Usage): number {
+/** Returns a count with its noun, such as `1 line` or `1,200 lines`. */
+export function pluralize(count: number, singular: string, plural = `${singular}s`): string {
+  const withCommas = String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+  return `${withCommas} ${count === 1 ? singular : plural}`;
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1e6) return `${(bytes / 1e3).toFixed(1)} kB`;
+  return `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+export function totalTokens(usage: Usage): number {
   return usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
 }
 
-export function tokensByKind({ input, output, cacheRead, cacheWrite }: Usage): string {
-  return `${compact(input)} in, ${compact(output)} out, ${compact(cacheRead)} read from the cache, ${compact(cacheWrite)} written to it`;
+export function formatTokensByKind({ input, output, cacheRead, cacheWrite }: Usage): string {
+  return [
+    `${formatCompact(input)} in`,
+    `${formatCompact(output)} out`,
+    `${formatCompact(cacheRead)} read from the cache`,
+    `${formatCompact(cacheWrite)} written to it`,
+  ].join(", ");
 }
 
-export function lastName(path: string | undefined): string {
+/** Returns the last segment of a Unix or Windows path. */
+export function basename(path: string | undefined): string {
   return path?.split(/[/\\]/).findLast(Boolean) ?? "";
 }
 
-/** `github:octo/shop#35` as `shop#35`. */
+/** Shortens a work item's name: `github:octo/shop#35` becomes `shop#35`. */
 export function shortRef(name: string): string {
-  return name.startsWith("github:") ? lastName(name) : name.slice(name.indexOf(":") + 1);
+  return name.startsWith("github:") ? basename(name) : name.slice(name.indexOf(":") + 1);
 }

@@ -1,3 +1,5 @@
+// The dashboard's entry point: starts the background work and renders the app.
+
 import "./styles/base.css";
 import "./styles/board.css";
 import "./styles/transcript.css";
@@ -6,14 +8,15 @@ import "./styles/views.css";
 
 import { render } from "preact";
 
-import { start } from "./api/identity";
+import { trackIdentity } from "./api/identity";
 import { App } from "./App";
-import { callForAttention } from "./board/attention";
-import { keepSessions } from "./board/sessions";
-import { listenForKeys } from "./keys";
+import { notifyWhenAttentionIsNeeded, showAttentionCountInTitle } from "./board/notifications";
+import { trackSessions } from "./board/sessions";
+import { listenForShortcuts } from "./shortcuts";
 
-void start();
-keepSessions();
-callForAttention();
-listenForKeys();
+void trackIdentity();
+trackSessions();
+showAttentionCountInTitle();
+notifyWhenAttentionIsNeeded();
+listenForShortcuts();
 render(<App />, document.body);

@@ -1,4 +1,4 @@
-// The page's place, kept in the fragment so that the service needs only one path.
+// The current route and links to others. Routes are URL fragments, so the service needs one page.
 
 import { signal } from "@preact/signals";
 
@@ -9,7 +9,7 @@ interface Route {
   query: URLSearchParams;
 }
 
-function decode(segment: string): string {
+function decodeSegment(segment: string): string {
   try {
     return decodeURIComponent(segment);
   } catch {
@@ -17,22 +17,27 @@ function decode(segment: string): string {
   }
 }
 
-function current(): Route {
+function parseLocation(): Route {
   const [path = "", query] = location.hash.startsWith("#/") ? location.hash.split("?") : [];
   return {
-    path: path.split("/").slice(1).filter(Boolean).map(decode),
+    path: path.split("/").slice(1).filter(Boolean).map(decodeSegment),
     query: new URLSearchParams(query),
   };
 }
 
-export const route = signal(current());
-addEventListener("hashchange", () => (route.value = current()));
+export const route = signal(parseLocation());
+addEventListener("hashchange", () => (route.value = parseLocation()));
 
-/** With its `?`, unless nothing has a value. */
+/**
+ * Returns `?name=value&…` for the parameters that have a value, or the empty string if none has.
+ */
 export function queryString(query: Query): string {
-  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
-  const text = new URLSearchParams(given.map(([name, value]) => [name, `${value}`])).toString();
-  return text && `?${text}`;
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined && value !== "") parameters.append(name, `${value}`);
+  }
+  const text = parameters.toString();
+  return text ? `?${text}` : "";
 }
 
 export function link(path: string[], query: Query = {}): string {
@@ -43,12 +48,14 @@ export function transcriptLink(to: { id: string; workspace?: string }, query?: Q
   return link(to.workspace ? ["w", to.workspace, to.id] : ["t", to.id], query);
 }
 
-/** Goes there without adding to the history. */
-export function replace(fragment: string): void {
+/** Navigates without adding an entry to the browser's history. */
+export function replaceRoute(fragment: string): void {
   history.replaceState(null, "", fragment);
-  route.value = current();
+  route.value = parseLocation();
 }
 
+/** Changes some of the current route's query parameters and keeps the rest. */
 export function setQuery(changes: Query): void {
-  replace(link(route.value.path, { ...Object.fromEntries(route.value.query), ...changes }));
+  const { path, query } = route.value;
+  replaceRoute(link(path, { ...Object.fromEntries(query), ...changes }));
 }

@@ -1,18 +1,21 @@
+// Browser tests of signing in, the board, work items, a gateway, and accessibility.
+
 import AxeBuilder from "@axe-core/playwright";
 import { expect } from "@playwright/test";
 import { mkdirSync, writeFileSync } from "node:fs";
 
-import { CWD, test } from "./machine";
+import { test } from "./fixtures";
+import { CWD } from "./transcriptFile";
 
 test("a link signs in once, and so does a pasted token", async ({ machine, page, browser }) => {
-  machine.transcript().say("private work");
+  machine.transcript().prompt("private work");
   await machine.start("serve --require-token");
-  await page.goto(machine.link);
+  await page.goto(machine.signInLink);
   await expect(page.getByRole("link", { name: "private work" })).toBeVisible();
   expect(page.url()).toBe(`${machine.url}/#/`);
 
   const second = await browser.newPage();
-  await second.goto(machine.link);
+  await second.goto(machine.signInLink);
   await expect(second.getByRole("alert")).toContainText("used already");
   for (const token of ["wrong", machine.run("token create --role read")]) {
     await second.getByLabel("Token").fill(token);
@@ -30,7 +33,11 @@ test("a link signs in once, and so does a pasted token", async ({ machine, page,
   await expect(page.getByRole("heading", { name: "private work" })).toBeVisible();
 });
 
-test("those that need someone come first, and are announced", async ({ machine, page }) => {
+test("sessions that need attention come first and raise a notification", async ({
+  machine,
+  page,
+}) => {
+  // Replace desktop notifications with a stub that records them in `window.shown`.
   await page.addInitScript(() => {
     Object.assign(window, {
       shown: [],
@@ -43,13 +50,13 @@ test("those that need someone come first, and are announced", async ({ machine, 
     });
   });
   await machine.start();
-  await page.goto(machine.link);
+  await page.goto(machine.signInLink);
   await expect(page.getByText("loggia --demo")).toBeVisible();
   await page.getByRole("button", { name: "Desktop notifications" }).click();
 
-  const asking = machine.transcript().say("asking");
-  machine.transcript().say("finished").answer("Done.");
-  machine.transcript().say("busy").call("Bash", { command: "make" });
+  const asking = machine.transcript().prompt("asking");
+  machine.transcript().prompt("finished").answer("Done.");
+  machine.transcript().prompt("busy").call("Bash", { command: "make" });
   await expect(page.locator(".session")).toHaveCount(3);
   asking.call("AskUserQuestion", { questions: [{ question: "Drop it?" }] });
   await expect(page.locator(".session .title")).toHaveText(["asking", "busy", "finished"]);
@@ -68,7 +75,7 @@ test("those that need someone come first, and are announced", async ({ machine, 
   await expect(page.getByRole("dialog")).toContainText("Previous session");
 });
 
-test("a missing transcript shows its trail, then goes live", async ({ machine, page }) => {
+test("a work item shows its events until its transcript appears", async ({ machine, page }) => {
   await machine.start();
   machine.run(`register jira:SHOP-1 --session later --cwd ${CWD}`);
   await page.goto(`${machine.url}/#/work`);
@@ -78,22 +85,24 @@ test("a missing transcript shows its trail, then goes live", async ({ machine, p
   );
   await expect(page.getByRole("cell", { name: "session.registered" })).toBeVisible();
 
-  const transcript = machine.transcript("later").say("here now");
+  const transcript = machine.transcript("later").prompt("here now");
   await expect(page.locator(".entry")).toContainText("here now");
   await expect(page.locator(".caption")).toHaveText(transcript.path);
 });
 
-test("a gateway shows its fleet, memories and readers, and names a lost node", async ({
+test("a gateway shows its fleet, memories and audit log, and names an unreachable node", async ({
   machine,
-  other,
+  otherMachine,
   page,
 }) => {
-  const transcript = other.transcript().say("remote work");
-  mkdirSync(`${other.folder}/memory`);
-  writeFileSync(`${other.folder}/memory/notes.md`, "Use **tabs**.");
+  const transcript = otherMachine.transcript().prompt("remote work");
+  mkdirSync(`${otherMachine.projectFolder}/memory`);
+  writeFileSync(`${otherMachine.projectFolder}/memory/notes.md`, "Use **tabs**.");
   const token = machine.run("workspace add shop");
   await machine.start("gateway");
-  await other.start(`serve --join ${machine.url} --workspace shop --all`, { LOGGIA_TOKEN: token });
+  await otherMachine.start(`serve --join ${machine.url} --workspace shop --all`, {
+    LOGGIA_TOKEN: token,
+  });
   await page.goto(machine.url);
   await page.getByLabel("Token").fill(machine.run("token create --role admin"));
   await page.keyboard.press("Enter");
@@ -101,22 +110,23 @@ test("a gateway shows its fleet, memories and readers, and names a lost node", a
   transcript.answer("through the gateway");
   await expect(page.locator(".entry.agent")).toContainText("through the gateway");
 
-  await page.locator(".facts").getByRole("link", { name: "shop" }).click();
+  await page.locator(".details").getByRole("link", { name: "shop" }).click();
   await expect(page.getByRole("complementary", { name: "Memories" })).toContainText("Use tabs.");
-  other.transcript().say("a second session");
+  otherMachine.transcript().prompt("a second session");
   await expect(page.locator(".entry").last()).toContainText("a second session");
 
   await page.getByRole("link", { name: "Audit" }).click();
   await page.getByLabel("workspace").selectOption("shop");
   await expect(page.getByRole("cell", { name: "GET /workspaces/shop/memories" })).toBeVisible();
   await page.getByRole("link", { name: "Board" }).click();
-  await other.stop();
+  await otherMachine.stop();
   await expect(page.locator(".banner")).toContainText("No answer from shop");
 });
 
 test("every view passes axe, light and dark, wide and narrow", async ({ machine, page }) => {
   await machine.start("--demo");
-  await page.goto(machine.link);
+  await page.goto(machine.signInLink);
+  // Each route is paired with a selector that appears once its page has loaded.
   const views = {
     "": ".session",
     "t/demo-working?n=7": ".diff",
@@ -135,9 +145,9 @@ test("every view passes axe, light and dark, wide and narrow", async ({ machine,
   ] as const) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 800 });
-    for (const [view, ready] of Object.entries(views)) {
+    for (const [view, readySelector] of Object.entries(views)) {
       await page.goto(`${machine.url}/#/${view}`);
-      await expect(page.locator(ready).first()).toBeVisible();
+      await expect(page.locator(readySelector).first()).toBeVisible();
       const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
       expect(violations.map(({ id, nodes }) => `${view} ${id}: ${nodes[0].html}`)).toEqual([]);
       const overflow = await page.locator("main").evaluate((main) => main.scrollWidth - innerWidth);

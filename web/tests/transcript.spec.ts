@@ -1,29 +1,32 @@
+// Browser tests of a transcript: live updates, scrolling, tool calls, replay, search and export.
+
 import { expect, type Page } from "@playwright/test";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 
-import { numbered, test } from "./machine";
+import { test } from "./fixtures";
+import { numberedPrompts } from "./transcriptFile";
 
-const PIXEL =
+const ONE_PIXEL_PNG =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
-const said = (page: Page) => page.locator(".entry .plain");
+const messages = (page: Page) => page.locator(".entry .plain");
 
-test("it follows appends, a restart, a rewrite and a deletion", async ({ machine, page }) => {
-  const transcript = machine.transcript("s").say("one");
+test("the page follows appends, a restart, a rewrite and a deletion", async ({ machine, page }) => {
+  const transcript = machine.transcript("s").prompt("one");
   await machine.start();
-  await page.goto(`${machine.link}/t/s`);
-  await expect(said(page)).toHaveText(["one"]);
-  transcript.say("two");
-  await expect(said(page)).toHaveText(["one", "two"]);
+  await page.goto(`${machine.signInLink}/t/s`);
+  await expect(messages(page)).toHaveText(["one"]);
+  transcript.prompt("two");
+  await expect(messages(page)).toHaveText(["one", "two"]);
 
   await machine.stop("SIGKILL");
   await expect(page.getByText("Reconnecting")).toBeVisible();
-  transcript.say("three");
+  transcript.prompt("three");
   await machine.start();
-  await expect(said(page)).toHaveText(["one", "two", "three"]);
+  await expect(messages(page)).toHaveText(["one", "two", "three"]);
   await expect(page.getByText("Reconnecting")).toHaveCount(0);
 
   writeFileSync(transcript.path, transcript.record("user", { content: "afresh" }));
-  await expect(said(page)).toHaveText(["afresh"]);
+  await expect(messages(page)).toHaveText(["afresh"]);
   rmSync(transcript.path);
   await expect(page.getByText("Cannot show this transcript")).toBeVisible();
 });
@@ -32,27 +35,27 @@ test("100,000 entries scroll in a bounded window that keeps the reader's place",
   machine,
   page,
 }) => {
-  const transcript = machine.transcript("s").sayAll(numbered(0, 100_000));
+  const transcript = machine.transcript("s").promptAll(numberedPrompts(0, 100_000));
   await machine.start();
-  await page.goto(`${machine.link}/t/s`);
+  await page.goto(`${machine.signInLink}/t/s`);
   await expect(page.getByText("prompt 99999")).toBeInViewport();
 
   for (let step = 0; step < 8; step++) {
-    const first = await said(page).first().innerText();
+    const first = await messages(page).first().innerText();
     await page.locator(".log").evaluate((log) => (log.scrollTop = 0));
-    await expect(said(page).first()).not.toHaveText(first);
+    await expect(messages(page).first()).not.toHaveText(first);
     await expect(page.getByText(first)).toBeInViewport();
   }
-  const shown = await said(page).allInnerTexts();
+  const shown = await messages(page).allInnerTexts();
   const from = Number(shown[0].split(" ")[1]);
-  expect(shown).toEqual(numbered(from, from + 320));
+  expect(shown).toEqual(numberedPrompts(from, from + 320));
 
-  transcript.say("new a", "new b");
+  transcript.prompt("new a", "new b");
   await page.getByRole("button", { name: "2 new entries" }).click();
   await expect(page.getByText("new b")).toBeInViewport();
-  transcript.sayAll(numbered(200_000, 200_500));
+  transcript.promptAll(numberedPrompts(200_000, 200_500));
   await expect(page.getByText("prompt 200499")).toBeInViewport();
-  expect(await said(page).count()).toBeLessThanOrEqual(320);
+  expect(await messages(page).count()).toBeLessThanOrEqual(320);
 
   await page.goto(`${machine.url}/#/t/s?n=50000`);
   await expect(page.locator(".target")).toContainText("prompt 50000");
@@ -61,38 +64,38 @@ test("100,000 entries scroll in a bounded window that keeps the reader's place",
   await expect(page.getByText("prompt 50100")).toBeAttached();
 });
 
-test.describe("a scroll counts although the page is drawn again before it is announced", () => {
-  // Browsers announce a scroll with the next frame. Here that frame never comes.
+test.describe("a scroll is respected when a render comes before its scroll event", () => {
+  // Browsers send a scroll event with the next frame. Blocking it makes the render come first.
   test.beforeEach(({ page }) =>
     page.addInitScript(() => addEventListener("scroll", (event) => event.stopPropagation(), true)),
   );
 
   test("away from the end", async ({ machine, page }) => {
-    const transcript = machine.transcript("s").sayAll(numbered(0, 50));
+    const transcript = machine.transcript("s").promptAll(numberedPrompts(0, 50));
     await machine.start();
-    await page.goto(`${machine.link}/t/s`);
+    await page.goto(`${machine.signInLink}/t/s`);
     await expect(page.getByText("prompt 49")).toBeInViewport();
     await page.locator(".log").evaluate((log) => (log.scrollTop = 0));
-    transcript.say("new");
+    transcript.prompt("new");
     await expect(page.getByRole("button", { name: /new entry|Latest/ })).toBeVisible();
     await expect(page.getByText("new", { exact: true })).toBeAttached();
-    await expect(said(page).first()).toBeInViewport();
+    await expect(messages(page).first()).toBeInViewport();
   });
 
-  test("onwards from a link's entry", async ({ machine, page }) => {
-    const transcript = machine.transcript("s").sayAll(numbered(0, 1000));
+  test("down from a linked entry", async ({ machine, page }) => {
+    const transcript = machine.transcript("s").promptAll(numberedPrompts(0, 1000));
     await machine.start();
-    await page.goto(`${machine.link}/t/s`);
+    await page.goto(`${machine.signInLink}/t/s`);
     await expect(page.getByText("prompt 999")).toBeInViewport();
     await page.goto(`${machine.url}/#/t/s?n=500`);
     await expect(page.locator(".target")).toBeInViewport();
     await page.locator(".log").evaluate((log) => (log.scrollTop = log.scrollHeight));
-    transcript.say("new");
+    transcript.prompt("new");
     await expect(page.getByText("prompt 600")).toBeAttached();
   });
 });
 
-test("a link's entry in a tall window has more to scroll to, each way", async ({
+test("a linked entry in a tall viewport loads more entries in both directions", async ({
   machine,
   page,
 }) => {
@@ -100,7 +103,7 @@ test("a link's entry in a tall window has more to scroll to, each way", async ({
   for (let n = 0; n < 500; n++) transcript.call("Bash", { command: `step ${n}` }, "ok");
   await machine.start();
   await page.setViewportSize({ width: 1280, height: 1200 });
-  await page.goto(`${machine.link}/t/s?n=500`);
+  await page.goto(`${machine.signInLink}/t/s?n=500`);
   await expect(page.locator(".target")).toBeInViewport();
   await expect(page.getByText("step 200")).toBeAttached();
   await expect(page.getByText("step 300")).toBeAttached();
@@ -111,10 +114,10 @@ test("calls show their failures, diffs, images, whole output and subagents", asy
   machine,
   page,
 }) => {
-  const image = { type: "image", source: { media_type: "image/png", data: PIXEL } };
-  const transcript = machine.transcript("s").say("go");
+  const image = { type: "image", source: { media_type: "image/png", data: ONE_PIXEL_PNG } };
+  const transcript = machine.transcript("s").prompt("go");
   transcript
-    .call("Bash", { command: "make" }, "\x1b[31mbroken\x1b[0m", true)
+    .call("Bash", { command: "make" }, "\x1b[31mbroken\x1b[0m", { failed: true })
     .call(
       "Edit",
       { file_path: "/a/cart.rs", old_string: "same\nold", new_string: "same\nnew" },
@@ -122,12 +125,13 @@ test("calls show their failures, diffs, images, whole output and subagents", asy
     )
     .call("Read", { file_path: "dot.png" }, [image])
     .call("Bash", { command: "cat big" }, `${"x ".repeat(200_000)}the end`)
-    .call("Agent", { description: "look around" }, "seen", false, "starter");
-  const branch = transcript.answer("```rust\nfn main() {}\n```").last;
-  transcript.say("a wrong turn").last = branch;
-  transcript.say("a better one");
+    .call("Agent", { description: "look around" }, "seen", { id: "starter" });
+  const rewindPoint = transcript.answer("```rust\nfn main() {}\n```").lastUuid;
+  transcript.prompt("a wrong turn");
+  transcript.lastUuid = rewindPoint;
+  transcript.prompt("a better one");
   await machine.start();
-  await page.goto(`${machine.link}/t/s`);
+  await page.goto(`${machine.signInLink}/t/s`);
   const open = (text: string) => page.locator("summary", { hasText: text }).click();
 
   await expect(page.locator(".call")).toHaveCount(5);
@@ -146,9 +150,9 @@ test("calls show their failures, diffs, images, whole output and subagents", asy
 
   const child = machine.transcript("s", "s/subagents/agent-a.jsonl");
   writeFileSync(child.path.replace(".jsonl", ".meta.json"), '{"toolUseId": "starter"}');
-  child.say("the errand");
+  child.prompt("the errand");
   await page.getByRole("link", { name: "Open subagent" }).click();
-  await expect(said(page)).toHaveText(["the errand"]);
+  await expect(messages(page)).toHaveText(["the errand"]);
   await page.getByRole("link", { name: "Raw records" }).click();
   await expect(page.locator(".records .call")).toContainText('"sessionId":"s"');
 });
@@ -157,16 +161,18 @@ test("hostile text stays text", async ({ machine, page }) => {
   const markup = `<img src=/stolen onerror="window.ran=1"><script>window.ran=1</script><style>body{display:none}</style>`;
   machine
     .transcript("s")
-    .say(markup)
-    .call(markup, { command: markup }, `${markup}\x1b[8mhidden\x1b]8;;javascript:ran=1\x07`, true)
+    .prompt(markup)
+    .call(markup, { command: markup }, `${markup}\x1b[8mhidden\x1b]8;;javascript:ran=1\x07`, {
+      failed: true,
+    })
     .answer(
       `${markup}\n\n![x](http://elsewhere.invalid/stolen) ![y](/stolen) [z](javascript:ran=1) <a href=/stolen>a</a>\n\n\`\`\`html\n${markup}\n\`\`\``,
     )
     .answer(`${">".repeat(20_000)} deep`);
   await machine.start();
-  const asked: string[] = [];
-  page.on("request", (request) => asked.push(request.url()));
-  await page.goto(machine.link);
+  const requestedUrls: string[] = [];
+  page.on("request", (request) => requestedUrls.push(request.url()));
+  await page.goto(machine.signInLink);
   await page.getByRole("link", { name: markup }).click();
   await page.locator(".call summary").click();
   await expect(page.getByText("hidden")).toBeVisible();
@@ -176,44 +182,50 @@ test("hostile text stays text", async ({ machine, page }) => {
     page.locator("main :is(img, script, style, a[href^=java], a[href^='/'])"),
   ).toHaveCount(0);
   expect(await page.evaluate("window.ran")).toBeUndefined();
-  expect(asked.filter((url) => url.includes("stolen") || !url.startsWith(machine.url))).toEqual([]);
+  expect(
+    requestedUrls.filter((url) => url.includes("stolen") || !url.startsWith(machine.url)),
+  ).toEqual([]);
 });
 
 test("eight tabs and a wall of nine all stay live", async ({ machine, context }) => {
-  const transcripts = numbered(0, 10).map((prompt) => machine.transcript().say(prompt));
+  const transcripts = numberedPrompts(0, 10).map((prompt) => machine.transcript().prompt(prompt));
   await machine.start();
   const wall = await context.newPage();
-  await wall.goto(`${machine.link}/wall`);
+  await wall.goto(`${machine.signInLink}/wall`);
   await expect(wall.locator(".tile")).toHaveCount(9);
   const tabs = [];
   for (const { id } of transcripts.slice(0, 8)) {
     tabs.push(await context.newPage());
     await tabs.at(-1)?.goto(`${machine.url}/#/t/${id}`);
   }
-  transcripts.forEach((transcript) => transcript.say("for everyone"));
-  for (const tab of tabs) await expect(said(tab).last()).toHaveText("for everyone");
+  transcripts.forEach((transcript) => transcript.prompt("for everyone"));
+  for (const tab of tabs) await expect(messages(tab).last()).toHaveText("for everyone");
   await expect(wall.locator(".entry", { hasText: "for everyone" })).toHaveCount(9);
   expect(await (await fetch(`${machine.url}/metrics`)).text()).toContain("loggia_streams 1\n");
 });
 
 test("a replay steps, seeks and plays to the end", async ({ machine, page }) => {
-  machine.transcript("s").sayAll(numbered(0, 500));
+  machine.transcript("s").promptAll(numberedPrompts(0, 500));
   await machine.start();
-  await page.goto(`${machine.link}/t/s?view=replay`);
-  await expect(said(page)).toHaveText(["prompt 0"]);
+  await page.goto(`${machine.signInLink}/t/s?view=replay`);
+  await expect(messages(page)).toHaveText(["prompt 0"]);
   await page.getByRole("button", { name: "Step forward" }).click();
-  await expect(said(page)).toHaveText(["prompt 0", "prompt 1"]);
+  await expect(messages(page)).toHaveText(["prompt 0", "prompt 1"]);
   await page.getByLabel("Position").fill("440");
-  await expect(said(page).last()).toHaveText("prompt 439");
+  await expect(messages(page).last()).toHaveText("prompt 439");
   await page.getByRole("button", { name: "Play" }).click();
   await expect(page.getByText("prompt 499")).toBeInViewport();
   await expect(page.getByRole("button", { name: "Play" })).toBeVisible();
 });
 
-test("the palette jumps to a marked hit, and an export is saved", async ({ machine, page }) => {
-  machine.transcript("s").say("🙂 an old Zebra").sayAll(numbered(0, 500)).say("a new zebra");
+test("search jumps to a highlighted hit, and an export is saved", async ({ machine, page }) => {
+  machine
+    .transcript("s")
+    .prompt("🙂 an old Zebra")
+    .promptAll(numberedPrompts(0, 500))
+    .prompt("a new zebra");
   await machine.start();
-  await page.goto(machine.link);
+  await page.goto(machine.signInLink);
   await page.getByRole("link", { name: "old Zebra" }).waitFor();
   await page.keyboard.press("Control+k");
   await page.keyboard.type("zebra");

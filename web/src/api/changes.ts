@@ -1,71 +1,107 @@
-// A tab's side of the hub.
+// Lets this tab's views subscribe to the service's changes, which arrive through the shared worker.
 
 import { signal } from "@preact/signals";
 
+import { serveTab } from "./changeStreams";
 import { token } from "./client";
-import { type Change, type Delivery, type Interest, serve } from "./hub";
-import { identify } from "./identity";
+import { refreshIdentity } from "./identity";
 import workerUrl from "./worker?sharedworker&url";
+import {
+  type Change,
+  type ChangeMessage,
+  type ConnectionEvent,
+  isConnectionEvent,
+  type StreamId,
+  type SubscriptionMessage,
+} from "./workerMessages";
 
-export type { Change };
-
-/** The service cannot be reached. */
+/** True while the service cannot be reached. */
 export const reconnecting = signal(false);
 
-interface Followed {
-  interest: Interest;
-  listeners: Set<(change: Change) => void>;
-  standing?: Change;
+type Listener = (change: Change) => void;
+
+/** This tab's subscription to one stream, shared by all the views that listen to it. */
+interface Subscription extends StreamId {
+  listeners: Set<Listener>;
+  /** The latest connection event, which is replayed to a listener that is added later. */
+  connection?: ConnectionEvent;
 }
 
-const followed = new Set<Followed>();
-const policy = window.trustedTypes?.createPolicy("worker", {
+const subscriptions = new Set<Subscription>();
+// The Content-Security-Policy accepts a worker's URL only from a Trusted Types policy.
+const workerUrlPolicy = window.trustedTypes?.createPolicy("worker", {
   createScriptURL: (url) => (url === workerUrl ? url : ""),
 });
-const port = connect();
+const worker = connectToWorker();
 
-function connect(): MessagePort {
+function connectToWorker(): MessagePort {
   if (typeof SharedWorker === "function") {
-    return new SharedWorker((policy?.createScriptURL(workerUrl) ?? workerUrl) as string).port;
+    const url = workerUrlPolicy?.createScriptURL(workerUrl) ?? workerUrl;
+    return new SharedWorker(url as string).port;
   }
+  // This browser has no shared workers, so run the worker's code in this tab.
   const { port1, port2 } = new MessageChannel();
-  serve(port2);
+  serveTab(port2);
   return port1;
 }
 
-port.onmessage = ({ data: { base, change } }: MessageEvent<Delivery>) => {
-  if (change.event === "open") reconnecting.value = false;
-  if (change.event === "down" && change.status === 401) void identify();
-  // A workspace's stream also closes when its node goes away, but is then refused with a status.
-  if (change.event === "down") {
-    reconnecting.value = change.status === 0 || (change.status >= 500 && base === "/api/v1");
+function sendToWorker({ base, token }: StreamId, action: "subscribe" | "unsubscribe"): void {
+  const message: SubscriptionMessage = { base, token, follows: action === "subscribe" };
+  worker.postMessage(message);
+}
+
+function handleConnectionEvent(base: string, change: ConnectionEvent): void {
+  if (change.event === "open") {
+    reconnecting.value = false;
+    return;
   }
-  for (const each of followed) {
-    if (each.interest.base !== base) continue;
-    if (change.event === "open" || change.event === "down") each.standing = change;
-    each.listeners.forEach((listener) => listener(change));
+  if (change.status === 401) void refreshIdentity();
+  // A server error on a workspace's stream means that its node is down, not the service itself.
+  const serviceFailed = change.status >= 500 && base === "/api/v1";
+  reconnecting.value = change.status === 0 || serviceFailed;
+}
+
+worker.onmessage = ({ data: { base, change } }: MessageEvent<ChangeMessage>) => {
+  if (isConnectionEvent(change)) handleConnectionEvent(base, change);
+  for (const subscription of subscriptions) {
+    if (subscription.base !== base) continue;
+    if (isConnectionEvent(change)) subscription.connection = change;
+    subscription.listeners.forEach((listener) => listener(change));
   }
 };
 
-const tellAll = (follows: boolean): void =>
-  followed.forEach(({ interest }) => port.postMessage({ ...interest, follows }));
-addEventListener("pagehide", () => tellAll(false));
-addEventListener("pageshow", ({ persisted }) => persisted && tellAll(true));
+// A worker is not told when a tab closes, so a tab unsubscribes as it leaves. It subscribes again
+// if the browser restores it from the back/forward cache.
+addEventListener("pagehide", () => {
+  for (const subscription of subscriptions) sendToWorker(subscription, "unsubscribe");
+});
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  for (const subscription of subscriptions) sendToWorker(subscription, "subscribe");
+});
 
-/** Gives what stops it. */
-export function follow(base: string, listener: (change: Change) => void): () => void {
-  const interest = { base, token: token.peek(), follows: true };
-  const each = [...followed].find(
-    (known) => known.interest.base === base && known.interest.token === interest.token,
-  ) ?? { interest, listeners: new Set() };
-  if (!followed.has(each)) port.postMessage(interest);
-  followed.add(each);
-  each.listeners.add(listener);
-  if (each.standing) listener(each.standing);
+function findOrCreateSubscription(id: StreamId): Subscription {
+  for (const existing of subscriptions) {
+    if (existing.base === id.base && existing.token === id.token) return existing;
+  }
+  const subscription: Subscription = { ...id, listeners: new Set() };
+  subscriptions.add(subscription);
+  sendToWorker(subscription, "subscribe");
+  return subscription;
+}
+
+/**
+ * Calls `listener` for each event of the stream under `base`. Returns a function that unsubscribes.
+ */
+export function subscribeToChanges(base: string, listener: Listener): () => void {
+  const subscription = findOrCreateSubscription({ base, token: token.peek() });
+  subscription.listeners.add(listener);
+  if (subscription.connection) listener(subscription.connection);
   return () => {
-    if (each.listeners.delete(listener) && each.listeners.size === 0) {
-      followed.delete(each);
-      port.postMessage({ ...interest, follows: false });
+    const wasListening = subscription.listeners.delete(listener);
+    if (wasListening && subscription.listeners.size === 0) {
+      subscriptions.delete(subscription);
+      sendToWorker(subscription, "unsubscribe");
     }
   };
 }

@@ -1,12 +1,17 @@
-import { stored } from "../preferences";
+// Sends authenticated requests to the service, and builds the paths of its routes.
+
 import { type Query, queryString } from "../route";
+import { storedSignal } from "../storage";
 import type { ErrorBody } from "./types";
 
-/** Not a cookie, which every port of this host would be sent. */
-export const token = stored("token");
+/**
+ * The bearer token. It is not kept in a cookie, because browsers send those to every port of a
+ * host.
+ */
+export const token = storedSignal("token");
 
-export class Refusal extends Error {
-  /** 0 where the service gave no answer. */
+export class ApiError extends Error {
+  /** `status` is the HTTP status, or 0 if the service did not answer. */
   constructor(
     readonly status: number,
     detail: string,
@@ -15,32 +20,36 @@ export class Refusal extends Error {
   }
 }
 
-export function asRefusal(error: unknown): Refusal {
-  return error instanceof Refusal ? error : new Refusal(0, "Check that loggia is running.");
+/** Treats anything but an error response as a failure to reach the service. */
+export function toApiError(error: unknown): ApiError {
+  return error instanceof ApiError ? error : new ApiError(0, "Check that loggia is running.");
 }
 
+/** Like `fetch`, but sends a token and throws an `ApiError` for an error response. */
 export async function request(
   path: string,
   init: RequestInit = {},
-  as = token.peek(),
+  bearerToken = token.peek(),
 ): Promise<Response> {
   const headers = new Headers(init.headers);
-  if (as) headers.set("Authorization", `Bearer ${as}`);
+  if (bearerToken) headers.set("Authorization", `Bearer ${bearerToken}`);
   const response = await fetch(path, { ...init, headers });
   if (response.ok) return response;
   const body: Partial<ErrorBody> = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, body.detail ?? `The service answered ${response.status}.`);
+  throw new ApiError(response.status, body.detail ?? `The service answered ${response.status}.`);
 }
 
 export async function get<T>(path: string, query: Query = {}): Promise<T> {
-  return (await request(path + queryString(query))).json();
+  const response = await request(path + queryString(query));
+  return response.json();
 }
 
-/** What a workspace's routes, or the service's own, hang from. */
-export function baseOf(workspace: string | undefined): string {
+/** Returns the prefix of a workspace's routes, or of the service's own if no workspace is given. */
+export function basePath(workspace: string | undefined): string {
   return workspace ? `/workspaces/${encodeURIComponent(workspace)}` : "/api/v1";
 }
 
-export function hrefOf(id: string, workspace: string | undefined): string {
-  return `${baseOf(workspace)}/transcripts/${encodeURIComponent(id)}`;
+/** Returns the prefix of a transcript's routes, which is also the `href` in its summary. */
+export function transcriptPath(id: string, workspace: string | undefined): string {
+  return `${basePath(workspace)}/transcripts/${encodeURIComponent(id)}`;
 }

@@ -1,85 +1,105 @@
-// Who this browser is to the service, and signing in and out.
+// Tracks who the service takes this browser to be, and signs in and out.
 
 import { effect, signal } from "@preact/signals";
 
-import { stored } from "../preferences";
-import { replace } from "../route";
-import { asRefusal, get, request, token } from "./client";
+import { replaceRoute } from "../route";
+import { storedSignal } from "../storage";
+import { get, request, toApiError, token } from "./client";
 import type { Identity, IssuedToken } from "./types";
 
-/** `undefined` until the service answers, and `null` where it wants a token. */
-export const identity = signal<Identity | null | undefined>(undefined);
-/** Why the last attempt to be known failed. */
-export const problem = signal("");
-/** The id of a token that a link made for this browser, which signing out revokes. */
-const ownTokenId = stored("tokenId");
+const RETRY_DELAY_MS = 1000;
 
-export async function start(): Promise<void> {
-  await redeemLink();
-  addEventListener("hashchange", () => void redeemLink());
+/** This is `undefined` until the service answers, and `null` if it requires a valid token. */
+export const identity = signal<Identity | null | undefined>(undefined);
+/** Why the last attempt to sign in, sign out or load the identity failed. */
+export const authError = signal("");
+/**
+ * The id of the token that a sign-in link issued. Signing out revokes it, but not a pasted token.
+ */
+const issuedTokenId = storedSignal("tokenId");
+
+/** Redeems sign-in links, and reloads the identity whenever the token changes. */
+export async function trackIdentity(): Promise<void> {
+  await redeemSignInLink();
+  addEventListener("hashchange", () => void redeemSignInLink());
   effect(() => {
+    // Reading the signal makes this effect run again when the token changes.
     void token.value;
-    void identify();
+    void refreshIdentity();
   });
 }
 
-async function redeemLink(): Promise<void> {
+/** If the URL is a sign-in link, `#code=<code>/<page>`, trades its one-time code for a token. */
+async function redeemSignInLink(): Promise<void> {
   const [, code, page] = /^#code=([^/]*)(.*)/.exec(location.hash) ?? [];
   if (code === undefined) return;
-  replace(`#${page || "/"}`);
+  replaceRoute(`#${page || "/"}`);
   try {
     const init = {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ code }),
     };
-    const issued: IssuedToken = await (await request("/api/v1/sign-in", init, "")).json();
-    ownTokenId.value = issued.id;
+    const noToken = "";
+    const response = await request("/api/v1/sign-in", init, noToken);
+    const issued: IssuedToken = await response.json();
+    issuedTokenId.value = issued.id;
     token.value = issued.token;
   } catch (error) {
-    // A link that is opened twice is no trouble to a browser that it signed in.
+    // Opening a used link again is harmless if this browser is already signed in.
     if (token.peek()) return;
-    problem.value = asRefusal(error).message;
-    replace("#/sign-in");
+    authError.value = toApiError(error).message;
+    replaceRoute("#/sign-in");
   }
 }
 
-export async function identify(): Promise<void> {
-  const asked = token.peek();
+export async function refreshIdentity(): Promise<void> {
+  const sentToken = token.peek();
   try {
     const me = await get<Identity>("/api/v1/me");
-    if (asked === token.peek() && JSON.stringify(me) !== JSON.stringify(identity.peek())) {
-      identity.value = me;
-    }
+    if (sentToken !== token.peek()) return;
+    // Setting the signal reloads every list of sessions, so skip that if nothing changed.
+    if (JSON.stringify(me) !== JSON.stringify(identity.peek())) identity.value = me;
   } catch (error) {
-    const { status, message } = asRefusal(error);
-    if (asked !== token.peek()) return;
-    if (status !== 401 || asked) problem.value = message;
-    if (status === 401) identity.value = null;
-    else if (identity.peek() === undefined) setTimeout(identify, 1000);
+    if (sentToken !== token.peek()) return;
+    const { status, message } = toApiError(error);
+    if (status === 401) {
+      // Someone who sent no token needs the sign-in form, not an error.
+      if (sentToken) authError.value = message;
+      identity.value = null;
+      return;
+    }
+    authError.value = message;
+    if (identity.peek() === undefined) setTimeout(refreshIdentity, RETRY_DELAY_MS);
   }
 }
 
+/** Checks a pasted token with the service, and saves it if it works. */
 export async function signIn(pasted: string): Promise<void> {
+  const pastedToken = pasted.trim();
   try {
-    await request("/api/v1/me", {}, encodeURIComponent(pasted.trim()));
-    problem.value = "";
-    ownTokenId.value = "";
-    token.value = pasted.trim();
-    replace(location.hash.startsWith("#/sign-in") ? "#/" : location.hash);
+    // Encoding keeps stray characters from making the header invalid.
+    await request("/api/v1/me", {}, encodeURIComponent(pastedToken));
+    authError.value = "";
+    issuedTokenId.value = "";
+    token.value = pastedToken;
+    replaceRoute(location.hash.startsWith("#/sign-in") ? "#/" : location.hash);
   } catch (error) {
-    problem.value = asRefusal(error).message;
+    authError.value = toApiError(error).message;
   }
 }
 
 export async function signOut(): Promise<void> {
-  const [me, leaving, id] = [identity.peek(), token.peek(), ownTokenId.peek()];
-  problem.value = "";
-  ownTokenId.value = "";
+  const me = identity.peek();
+  const oldToken = token.peek();
+  const id = issuedTokenId.peek();
+  authError.value = "";
+  issuedTokenId.value = "";
   token.value = "";
-  if (me && id) {
-    await request(`/admin/orgs/${me.org}/tokens/${id}`, { method: "DELETE" }, leaving).catch(() => {
-      problem.value = `Signed out here, but the token was not revoked; run \`loggia token revoke ${id}\`.`;
-    });
+  if (!me || !id) return;
+  try {
+    await request(`/admin/orgs/${me.org}/tokens/${id}`, { method: "DELETE" }, oldToken);
+  } catch {
+    authError.value = `Signed out here, but the token was not revoked; run \`loggia token revoke ${id}\`.`;
   }
 }

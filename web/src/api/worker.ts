@@ -1,3 +1,5 @@
-import { serve } from "./hub";
+// The shared worker's entry point: serves each tab that connects.
 
-addEventListener("connect", (event) => (event as MessageEvent).ports.forEach(serve));
+import { serveTab } from "./changeStreams";
+
+addEventListener("connect", (event) => (event as MessageEvent).ports.forEach(serveTab));

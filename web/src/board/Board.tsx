@@ -1,13 +1,17 @@
+// The home page: every session, grouped by state.
+
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
+import { MAX_SOURCES, sourcesFor } from "../api/sources";
 import type { Identity, State, Summary } from "../api/types";
-import { counted } from "../format";
+import { pluralize } from "../format";
 import { route } from "../route";
 import { Banner, Loading, Notice } from "../ui/Notice";
-import { Filters, filtered } from "./Filters";
+import { Filters } from "./Filters";
+import { filterSessions } from "./filterSessions";
 import { SessionRow } from "./SessionRow";
-import { MOST_SOURCES, ranked, sourcesFor, standing, workspaceOf } from "./sessions";
+import { sortedSessions, listStatus, workspaceOf } from "./sessions";
 
 const GROUPS: [string, State[]][] = [
   ["Needs you", ["waiting", "stuck"]],
@@ -18,13 +22,10 @@ const GROUPS: [string, State[]][] = [
 const ROWS_AT_A_TIME = 50;
 
 export function Board({ me }: { me: Identity }): JSX.Element {
-  const { listed, indexing, more, unreachable } = standing.value;
-  const all = ranked.value;
-  const shown = filtered(all, route.value.query);
-  const hasWorkspaces = all.some(workspaceOf);
+  const { indexing, unreachable } = listStatus.value;
   return (
     <div class="page">
-      <h1 class="unseen">Board</h1>
+      <h1 class="visually-hidden">Board</h1>
       {!me.role && !me.demo && (
         <Banner>
           You are not signed in, so only registered sessions are shown.{" "}
@@ -37,43 +38,49 @@ export function Board({ me }: { me: Identity }): JSX.Element {
           out of date; check that the node is running.
         </Banner>
       )}
-      {sourcesFor(me).length > MOST_SOURCES && (
+      {sourcesFor(me).length > MAX_SOURCES && (
         <Banner>
-          A node's board covers {MOST_SOURCES} workspaces at most. Open the rest under{" "}
+          A node's board covers {MAX_SOURCES} workspaces at most. Open the rest under{" "}
           <a href="#/w">Workspaces</a>, or run <code>loggia gateway</code> for one board of all.
         </Banner>
       )}
       {indexing && (
         <Banner>Still reading files, the newest first. More sessions will appear.</Banner>
       )}
-      {!listed ? (
-        <Loading what="sessions" />
-      ) : all.length === 0 ? (
-        !indexing && <NoSessions me={me} />
-      ) : (
-        <>
-          <Filters all={all} />
-          {shown.length === 0 && (
-            <Notice title="No session matches">
-              <a href="#/">Clear the filters</a> to see all {all.length}.
-            </Notice>
-          )}
-          {GROUPS.map(([name, states]) => (
-            <Group
-              key={name}
-              name={name}
-              sessions={shown.filter(({ state }) => states.includes(state))}
-              hasWorkspaces={hasWorkspaces}
-            />
-          ))}
-          {more && (
-            <p class="quiet">
-              These are the latest sessions. <code>loggia ls --limit</code> lists older ones.
-            </p>
-          )}
-        </>
-      )}
+      <SessionGroups me={me} />
     </div>
+  );
+}
+
+function SessionGroups({ me }: { me: Identity }): JSX.Element | null {
+  const { loaded, indexing, hasMore } = listStatus.value;
+  const sessions = sortedSessions.value;
+  if (!loaded) return <Loading what="sessions" />;
+  if (sessions.length === 0) return indexing ? null : <NoSessions me={me} />;
+  const matching = filterSessions(sessions, route.value.query);
+  const hasWorkspaces = sessions.some(workspaceOf);
+  return (
+    <>
+      <Filters sessions={sessions} />
+      {matching.length === 0 && (
+        <Notice title="No session matches">
+          <a href="#/">Clear the filters</a> to see all {sessions.length}.
+        </Notice>
+      )}
+      {GROUPS.map(([name, states]) => (
+        <Group
+          key={name}
+          name={name}
+          sessions={matching.filter(({ state }) => states.includes(state))}
+          hasWorkspaces={hasWorkspaces}
+        />
+      ))}
+      {hasMore && (
+        <p class="muted">
+          These are the latest sessions. <code>loggia ls --limit</code> lists older ones.
+        </p>
+      )}
+    </>
   );
 }
 
@@ -97,7 +104,7 @@ function Group(props: {
       </ul>
       {sessions.length > limit && (
         <button onClick={() => setLimit(limit + ROWS_AT_A_TIME)}>
-          Show more ({counted(sessions.length - limit, "session")} left)
+          Show more ({pluralize(sessions.length - limit, "session")} left)
         </button>
       )}
     </section>
@@ -105,12 +112,15 @@ function Group(props: {
 }
 
 function NoSessions({ me }: { me: Identity }): JSX.Element {
-  return me.service === "gateway" ? (
-    <Notice title="No sessions yet">
-      Add a workspace with <code>loggia workspace add</code>, and join a node to it with{" "}
-      <code>loggia serve --join</code>.
-    </Notice>
-  ) : (
+  if (me.service === "gateway") {
+    return (
+      <Notice title="No sessions yet">
+        Add a workspace with <code>loggia workspace add</code>, and join a node to it with{" "}
+        <code>loggia serve --join</code>.
+      </Notice>
+    );
+  }
+  return (
     <Notice title="No sessions yet">
       Start an agent on this machine, and it appears here. To look around first, run{" "}
       <code>loggia --demo</code>.

@@ -1,34 +1,12 @@
+// The text box and drop-downs that filter sessions. Their values are kept in the route's query.
+
 import type { JSX } from "preact";
 
 import type { Summary } from "../api/types";
-import { lastName } from "../format";
 import { route, setQuery } from "../route";
-import { workspaceOf } from "./sessions";
+import { type Facet, FACETS } from "./filterSessions";
 
-const FACETS: Record<string, { all: string; of: (session: Summary) => string | undefined }> = {
-  state: { all: "All states", of: ({ state }) => state },
-  project: { all: "All projects", of: ({ cwd }) => lastName(cwd) },
-  workspace: { all: "All workspaces", of: workspaceOf },
-  harness: { all: "All harnesses", of: ({ runtime }) => runtime },
-};
-
-export function filtered(sessions: Summary[], query: URLSearchParams): Summary[] {
-  const words = (query.get("q") ?? "").toLowerCase().split(/\s+/);
-  const facets = Object.entries(FACETS).filter(([name]) => query.has(name));
-  return sessions.filter((session) => {
-    const { id, title, cwd, branch, reason, doing, workItems } = session;
-    const text = [id, title, cwd, branch, reason, doing, workspaceOf(session), ...workItems]
-      .join(" ")
-      .toLowerCase();
-    return (
-      words.every((word) => text.includes(word)) &&
-      facets.every(([name, facet]) => facet.of(session) === query.get(name))
-    );
-  });
-}
-
-export function Filters({ all }: { all: Summary[] }): JSX.Element {
-  const { query } = route.value;
+export function Filters({ sessions }: { sessions: Summary[] }): JSX.Element {
   return (
     <div class="filters" role="search">
       <input
@@ -36,27 +14,38 @@ export function Filters({ all }: { all: Summary[] }): JSX.Element {
         data-filter
         aria-label="Filter sessions"
         placeholder="Filter by title, branch, work item…"
-        value={query.get("q") ?? ""}
+        value={route.value.query.get("q") ?? ""}
         onInput={({ currentTarget }) => setQuery({ q: currentTarget.value })}
       />
-      {Object.entries(FACETS).map(([name, facet]) => {
-        const values = [...new Set([...all.map(facet.of), query.get(name)])].filter(Boolean).sort();
-        return (
-          (values.length > 1 || query.has(name)) && (
-            <select
-              key={name}
-              aria-label={name}
-              value={query.get(name) ?? ""}
-              onChange={({ currentTarget }) => setQuery({ [name]: currentTarget.value })}
-            >
-              <option value="">{facet.all}</option>
-              {values.map((value) => (
-                <option key={value}>{value}</option>
-              ))}
-            </select>
-          )
-        );
-      })}
+      {Object.entries(FACETS).map(([name, facet]) => (
+        <FacetSelect key={name} name={name} facet={facet} sessions={sessions} />
+      ))}
     </div>
+  );
+}
+
+interface FacetSelectProps {
+  name: string;
+  facet: Facet;
+  sessions: Summary[];
+}
+
+function FacetSelect({ name, facet, sessions }: FacetSelectProps): JSX.Element | null {
+  const selected = route.value.query.get(name);
+  // The selected value stays on offer even when no session has it any more.
+  const distinct = new Set([...sessions.map(facet.valueFor), selected]);
+  const values = [...distinct].filter(Boolean).sort();
+  if (values.length <= 1 && selected === null) return null;
+  return (
+    <select
+      aria-label={name}
+      value={selected ?? ""}
+      onChange={({ currentTarget }) => setQuery({ [name]: currentTarget.value })}
+    >
+      <option value="">{facet.allLabel}</option>
+      {values.map((value) => (
+        <option key={value}>{value}</option>
+      ))}
+    </select>
   );
 }

@@ -1,27 +1,37 @@
+// One session's row on the board.
+
 import type { JSX } from "preact";
 
 import type { Summary } from "../api/types";
-import { compact, counted, lastName, shortRef, tokens, tokensByKind } from "../format";
+import {
+  formatCompact,
+  pluralize,
+  basename,
+  shortRef,
+  totalTokens,
+  formatTokensByKind,
+} from "../format";
 import { link, transcriptLink } from "../route";
-import { withoutColours } from "../text/Output";
-import { StateMark } from "../ui/StateMark";
+import { stripAnsi } from "../text/ansi";
+import { StateBadge } from "../ui/StateBadge";
 import { workspaceOf } from "./sessions";
 
 export function SessionRow({ session }: { session: Summary }): JSX.Element {
   const { reason, doing, subagents, usage, workItems, workspace } = session;
   return (
     <li class={`session ${session.state}`} data-row>
-      <StateMark session={session} />
-      <div class="what">
+      <StateBadge session={session} />
+      <div class="description">
         <a class="title" href={transcriptLink(session)}>
           {session.title ?? session.id}
         </a>
-        <span class={reason ? "reason" : "doing"}>{withoutColours(reason ?? doing ?? "")}</span>
+        <span class={reason ? "reason" : "doing"}>{stripAnsi(reason ?? doing ?? "")}</span>
       </div>
-      <div class="facts">
+      <div class="details">
         <span class="work">
           {workItems.map((name) =>
-            // Work items are their node's, so a workspace's have no page here.
+            // A remote workspace's work items are registered on its own node, so there is no page
+            // to link to here.
             workspace ? (
               <span class="chip" key={name} title={name}>
                 {shortRef(name)}
@@ -34,19 +44,19 @@ export function SessionRow({ session }: { session: Summary }): JSX.Element {
           )}
         </span>
         <span class="pair project" title={session.cwd}>
-          <span>{lastName(session.cwd)}</span>
+          <span>{basename(session.cwd)}</span>
           <small>{session.branch}</small>
         </span>
         <span class="workspace">{workspaceOf(session)}</span>
         <span class="pair">
           <span>{session.runtime}</span>
           <small>
-            {subagents.length > 0 ? counted(subagents.length, "subagent") : session.model}
+            {subagents.length > 0 ? pluralize(subagents.length, "subagent") : session.model}
           </small>
         </span>
-        <span class="pair figures" title={tokensByKind(usage)}>
-          <span>{compact(tokens(usage))} tokens</span>
-          <small>{counted(session.total, "entry", "entries")}</small>
+        <span class="pair totals" title={formatTokensByKind(usage)}>
+          <span>{formatCompact(totalTokens(usage))} tokens</span>
+          <small>{pluralize(session.total, "entry", "entries")}</small>
         </span>
       </div>
     </li>

@@ -1,30 +1,34 @@
+// Shows source code with syntax highlighting.
+
 import type { RootContent } from "hast";
 import { common, createLowlight } from "lowlight";
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
-const LONGEST = 20_000;
+const MAX_HIGHLIGHTED_LENGTH = 20_000;
+/** The highlighter is created on first use, so that a page with no code does not pay for it. */
 let lowlight: ReturnType<typeof createLowlight> | undefined;
 
-function element(node: RootContent): ComponentChildren {
-  if (node.type !== "element") return node.type === "text" ? node.value : null;
-  return (
-    <span class={[node.properties.className].flat().join(" ")}>{node.children.map(element)}</span>
-  );
+function renderNode(node: RootContent): ComponentChildren {
+  if (node.type === "text") return node.value;
+  if (node.type !== "element") return null;
+  const classes = [node.properties.className].flat().join(" ");
+  return <span class={classes}>{node.children.map(renderNode)}</span>;
 }
 
-export function highlighted(text: string, language: string | undefined): ComponentChildren {
-  if (!language || text.length > LONGEST) return text;
+/** Returns the text unchanged if it is too long, its language is unknown, or highlighting fails. */
+export function highlight(text: string, language: string | undefined): ComponentChildren {
+  if (!language || text.length > MAX_HIGHLIGHTED_LENGTH) return text;
   lowlight ??= createLowlight(common);
   try {
-    return lowlight.registered(language)
-      ? lowlight.highlight(language, text).children.map(element)
-      : text;
+    if (!lowlight.registered(language)) return text;
+    return lowlight.highlight(language, text).children.map(renderNode);
   } catch {
     return text;
   }
 }
 
 export function Code({ text, language }: { text: string; language?: string }): JSX.Element {
-  return <pre class="code">{useMemo(() => highlighted(text, language), [text, language])}</pre>;
+  const content = useMemo(() => highlight(text, language), [text, language]);
+  return <pre class="code">{content}</pre>;
 }

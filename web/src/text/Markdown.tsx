@@ -1,4 +1,4 @@
-// Markdown as elements. No HTML is ever parsed, and nothing is loaded from elsewhere.
+// Renders Markdown as elements. The text is untrusted, so no HTML is parsed and no image is loaded.
 
 import { lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import type { ComponentChildren, JSX } from "preact";
@@ -6,58 +6,60 @@ import { useMemo } from "preact/hooks";
 
 import { Code } from "./Code";
 
-/** The parser's time is not linear on every text. */
-const LONGEST = 40_000;
+/** Longer text is shown unformatted, because some input takes the parser more than linear time. */
+const MAX_PARSED_LENGTH = 40_000;
 
 export function Markdown({ text }: { text: string }): JSX.Element {
   const content = useMemo(() => {
     try {
-      if (text.length <= LONGEST) return all(lexer(text, { gfm: true, breaks: true }));
+      if (text.length <= MAX_PARSED_LENGTH)
+        return renderTokens(lexer(text, { gfm: true, breaks: true }));
     } catch {
-      // It nests too deeply.
+      // Very deep nesting overflows the stack, so fall back to plain text.
     }
     return <p class="plain">{text}</p>;
   }, [text]);
   return <div class="markdown">{content}</div>;
 }
 
-const all = (tokens: Token[] = []): ComponentChildren =>
-  tokens.map((token) => one(token as MarkedToken));
+function renderTokens(tokens: Token[] = []): ComponentChildren {
+  return tokens.map((token) => renderToken(token as MarkedToken));
+}
 
-function one(token: MarkedToken): ComponentChildren {
+function renderToken(token: MarkedToken): ComponentChildren {
   switch (token.type) {
     case "paragraph":
-      return <p>{all(token.tokens)}</p>;
+      return <p>{renderTokens(token.tokens)}</p>;
     case "heading":
-      return <p class={`heading depth-${token.depth}`}>{all(token.tokens)}</p>;
+      return <p class={`heading depth-${token.depth}`}>{renderTokens(token.tokens)}</p>;
     case "text":
-      return token.tokens ? all(token.tokens) : token.text;
+      return token.tokens ? renderTokens(token.tokens) : token.text;
     case "escape":
       return token.text;
     case "strong":
-      return <strong>{all(token.tokens)}</strong>;
+      return <strong>{renderTokens(token.tokens)}</strong>;
     case "em":
-      return <em>{all(token.tokens)}</em>;
+      return <em>{renderTokens(token.tokens)}</em>;
     case "del":
-      return <del>{all(token.tokens)}</del>;
+      return <del>{renderTokens(token.tokens)}</del>;
     case "codespan":
       return <code>{token.text}</code>;
     case "code":
       return <Code text={token.text} language={token.lang?.split(/\s/)[0]} />;
     case "blockquote":
-      return <blockquote>{all(token.tokens)}</blockquote>;
+      return <blockquote>{renderTokens(token.tokens)}</blockquote>;
     case "list": {
-      const items = token.items.map((item) => <li>{all(item.tokens)}</li>);
+      const items = token.items.map((item) => <li>{renderTokens(item.tokens)}</li>);
       return token.ordered ? <ol start={token.start || 1}>{items}</ol> : <ul>{items}</ul>;
     }
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "table":
-      return table(token);
+      return renderTable(token);
     case "link":
-      return outward(token.href, token.text ? all(token.tokens) : token.href);
+      return renderLink(token.href, token.text ? renderTokens(token.tokens) : token.href);
     case "image":
-      return outward(token.href, `[image: ${token.text || token.href}]`);
+      return renderLink(token.href, `[image: ${token.text || token.href}]`);
     case "br":
       return <br />;
     case "hr":
@@ -65,32 +67,37 @@ function one(token: MarkedToken): ComponentChildren {
     case "space":
       return null;
     default:
+      // Anything else, including raw HTML, is shown as the text that was written.
       return "block" in token && token.block ? <p class="plain">{token.raw}</p> : token.raw;
   }
 }
 
-function outward(href: string, label: ComponentChildren): JSX.Element {
-  return /^https?:\/\//i.test(href) ? (
+/**
+ * Only web addresses become links, so a transcript cannot link to a script or to this service's own
+ * paths.
+ */
+function renderLink(href: string, label: ComponentChildren): JSX.Element {
+  const isWebAddress = /^https?:\/\//i.test(href);
+  if (!isWebAddress) return <span title={href}>{label}</span>;
+  return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">
       {label}
     </a>
-  ) : (
-    <span title={href}>{label}</span>
   );
 }
 
-function table({ header, rows }: Tokens.Table): JSX.Element {
-  const cell = (Tag: "th" | "td", { tokens, align }: Tokens.TableCell): JSX.Element => (
-    <Tag style={{ textAlign: align ?? "start" }}>{all(tokens)}</Tag>
+function renderTable({ header, rows }: Tokens.Table): JSX.Element {
+  const renderCell = (Tag: "th" | "td", { tokens, align }: Tokens.TableCell): JSX.Element => (
+    <Tag style={{ textAlign: align ?? "start" }}>{renderTokens(tokens)}</Tag>
   );
   return (
     <table>
       <thead>
-        <tr>{header.map((each) => cell(each.text ? "th" : "td", each))}</tr>
+        <tr>{header.map((cell) => renderCell(cell.text ? "th" : "td", cell))}</tr>
       </thead>
       <tbody>
         {rows.map((row) => (
-          <tr>{row.map((each) => cell("td", each))}</tr>
+          <tr>{row.map((cell) => renderCell("td", cell))}</tr>
         ))}
       </tbody>
     </table>

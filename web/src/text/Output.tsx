@@ -1,30 +1,24 @@
-// A program's output, in its terminal colours.
+// Shows a program's output in its terminal colours.
 
-import Anser from "anser";
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
-const MOST_SPANS = 5000;
-/** Titles, links and the like, which Anser does not know. */
-// eslint-disable-next-line no-control-regex
-const OTHER_SEQUENCES = /\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[()][0-9A-B]/g;
+import { type AnsiChunk, parseAnsi, plainText } from "./ansi";
 
-function chunks(text: string): Anser.AnserJsonEntry[] {
-  const lines = text.replace(OTHER_SEQUENCES, "").replace(/\r\n?/g, "\n").trimEnd();
-  return Anser.ansiToJson(lines, { remove_empty: true });
-}
+/**
+ * Output with more changes of style than this is shown without colours, to bound the elements made.
+ */
+const MAX_STYLED_CHUNKS = 5000;
 
-export function withoutColours(text: string): string {
-  return chunks(text)
-    .map(({ content }) => content)
-    .join("");
-}
-
-/** Only a colour's hue is used, so that output can neither hide itself nor clash with the theme. */
-function styled({ content, fg, bg, decorations }: Anser.AnserJsonEntry): ComponentChildren {
+/**
+ * The theme sets the text's lightness, so that output cannot hide itself in the background's
+ * colour.
+ */
+function renderChunk({ content, fg, bg, decorations }: AnsiChunk): ComponentChildren {
   if (!fg && !bg && decorations.length === 0) return content;
+  const rgb = bg || fg;
   const style = {
-    color: (bg || fg) && `oklch(from rgb(${bg || fg}) var(--ink-lightness) min(c, 0.15) h)`,
+    color: rgb && `oklch(from rgb(${rgb}) var(--text-lightness) min(c, 0.15) h)`,
     background: bg && `rgb(from rgb(${bg}) r g b / 12%)`,
   };
   return (
@@ -36,8 +30,8 @@ function styled({ content, fg, bg, decorations }: Anser.AnserJsonEntry): Compone
 
 export function Output({ text }: { text: string }): JSX.Element {
   const content = useMemo(() => {
-    const all = chunks(text);
-    return all.length > MOST_SPANS ? all.map((chunk) => chunk.content).join("") : all.map(styled);
+    const chunks = parseAnsi(text);
+    return chunks.length > MAX_STYLED_CHUNKS ? plainText(chunks) : chunks.map(renderChunk);
   }, [text]);
   return (
     <pre class="output" tabIndex={0}>

@@ -1,16 +1,21 @@
+// One row of a log: an entry's time, and its content as a message or a tool call.
+
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
-import { clock, dateAndTime } from "../format";
+import { formatDateTime, formatTime } from "../format";
 import { transcriptLink } from "../route";
+import { stripAnsi } from "../text/ansi";
 import { Markdown } from "../text/Markdown";
-import { Output, withoutColours } from "../text/Output";
-import { Fold } from "../ui/Fold";
-import { Call } from "./Call";
+import { Output } from "../text/Output";
+import { Collapsible } from "../ui/Collapsible";
+import { FullEntry } from "./FullEntry";
+import { preview } from "./preview";
 import type { RowProps } from "./rowProps";
-import { Whole } from "./Whole";
+import { ToolCall } from "./ToolCall";
 
-const FOLDED: Record<string, string> = {
+/** The kinds of entry that start collapsed, with the label of each. */
+const COLLAPSED_LABELS: Record<string, string> = {
   thinking: "Thinking",
   context: "Context",
   summary: "Summary",
@@ -18,68 +23,80 @@ const FOLDED: Record<string, string> = {
   notification: "Notification",
   damaged: "Damaged record",
 };
-const KNOWN_CLASS =
+/**
+ * Only these types and kinds become CSS classes, so that an entry cannot pick up unrelated styles.
+ */
+const ALLOWED_CLASSES =
   /^(user|agent|thinking|tool_call|tool_result|system|command|error|damaged|interrupt|compaction)$/;
 
 export function EntryRow(props: RowProps): JSX.Element {
-  const { entry, result, place, running, abandoned, isTarget } = props;
-  // The same element is not rendered again.
-  return useMemo(() => {
-    const marks = [entry.type, entry.kind].filter((name) => KNOWN_CLASS.test(`${name}`));
-    const states = Object.entries({ abandoned, sidechain: entry.sidechain, target: isTarget });
-    const time = entry.time ? clock(entry.time) : `#${entry.n}`;
-    return (
-      <div
-        class={["entry", ...marks, ...states.flatMap(([name, on]) => (on ? [name] : []))].join(" ")}
-        data-row
-      >
-        {entry.session ? (
-          <a
-            class="when"
-            href={transcriptLink({ id: entry.session, workspace: place.workspace }, { n: entry.n })}
-            title={`Link to entry ${entry.n}${entry.time ? `, ${dateAndTime(entry.time)}` : ""}`}
-          >
-            {time}
-          </a>
-        ) : (
-          <span class="when" />
-        )}
+  const { entry, result, origin, running, abandoned, isTarget } = props;
+  const isTool = entry.type === "tool_call" || entry.type === "tool_result";
+  // Preact skips an element that it has already rendered, so unchanged rows cost nothing.
+  return useMemo(
+    () => (
+      <div class={rowClasses(props)} data-row>
+        {renderPermalink(props)}
         <div class="body">
           {entry.rewind !== undefined && (
-            <p class="aside">Rewound: the dimmed turns above were abandoned</p>
+            <p class="note">Rewound: the dimmed turns above were abandoned</p>
           )}
-          {abandoned && entry.type === "user" && <p class="aside">Abandoned</p>}
-          {entry.type === "tool_call" || entry.type === "tool_result" ? (
-            <Call {...props} />
-          ) : (
-            said(props)
-          )}
+          {abandoned && entry.type === "user" && <p class="note">Abandoned</p>}
+          {isTool ? <ToolCall {...props} /> : renderMessage(props)}
         </div>
       </div>
-    );
-  }, [entry, result, place, running, abandoned, isTarget]);
+    ),
+    [entry, result, origin, running, abandoned, isTarget],
+  );
 }
 
-function said({ entry, place, isTarget }: RowProps): ComponentChildren {
-  const kind = entry.kind ?? entry.type;
-  const whole = (show: (text: string) => ComponentChildren): JSX.Element => (
-    <Whole entry={entry} workspace={place.workspace}>
-      {({ content }) => show(content)}
-    </Whole>
+function rowClasses({ entry, abandoned, isTarget }: RowProps): string {
+  const typeAndKind = [entry.type, entry.kind].filter((name) => ALLOWED_CLASSES.test(`${name}`));
+  const classes = ["entry", ...typeAndKind];
+  if (abandoned) classes.push("abandoned");
+  if (entry.sidechain) classes.push("sidechain");
+  if (isTarget) classes.push("target");
+  return classes.join(" ");
+}
+
+/**
+ * Shows the entry's time as a link to it. An entry from another program may name no session to link
+ * to.
+ */
+function renderPermalink({ entry, origin }: RowProps): JSX.Element {
+  const { session, n, time } = entry;
+  if (!session) return <span class="timestamp" />;
+  const href = transcriptLink({ id: session, workspace: origin.workspace }, { n });
+  const title = time ? `Link to entry ${n}, ${formatDateTime(time)}` : `Link to entry ${n}`;
+  return (
+    <a class="timestamp" href={href} title={title}>
+      {time ? formatTime(time) : `#${n}`}
+    </a>
   );
-  if (entry.type === "agent") return whole((text) => <Markdown text={text} />);
-  if (!Object.hasOwn(FOLDED, kind))
-    return whole((text) => <p class="plain">{withoutColours(text)}</p>);
+}
+
+function renderMessage({ entry, origin, isTarget }: RowProps): ComponentChildren {
+  const kind = entry.kind ?? entry.type;
+  const renderContent = (render: (text: string) => ComponentChildren): JSX.Element => (
+    <FullEntry entry={entry} workspace={origin.workspace}>
+      {({ content }) => render(content)}
+    </FullEntry>
+  );
+  if (entry.type === "agent") return renderContent((text) => <Markdown text={text} />);
+  if (!Object.hasOwn(COLLAPSED_LABELS, kind)) {
+    return renderContent((text) => <p class="plain">{stripAnsi(text)}</p>);
+  }
   const isProse = kind === "thinking" || kind === "summary" || kind === "notification";
+  const Body = isProse ? Markdown : Output;
   const label = (
     <>
-      <span class="label">{FOLDED[kind]}</span>
-      <span class="gist">{withoutColours(entry.content.slice(0, 300))}</span>
+      <span class="label">{COLLAPSED_LABELS[kind]}</span>
+      <span class="preview">{preview(entry.content)}</span>
     </>
   );
   return (
-    <Fold class="aside-fold" label={label} startsOpen={isTarget}>
-      {() => whole((text) => (isProse ? <Markdown text={text} /> : <Output text={text} />))}
-    </Fold>
+    <Collapsible class="collapsed-entry" label={label} startsOpen={isTarget}>
+      {() => renderContent((text) => <Body text={text} />)}
+    </Collapsible>
   );
 }

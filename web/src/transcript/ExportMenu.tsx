@@ -1,12 +1,29 @@
+// A drop-down that downloads a transcript in the chosen format.
+
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
-import { asRefusal, request } from "../api/client";
+import { toApiError, request } from "../api/client";
 import type { Summary } from "../api/types";
 
 const FORMATS = { markdown: "Markdown", html: "HTML page", jsonl: "JSONL", atif: "ATIF" };
 
-/** A link cannot send a token, so the document is fetched and then saved. */
+const OBJECT_URL_LIFETIME_MS = 60_000;
+
+/** A plain link cannot send a token, so this fetches the export and saves it from an object URL. */
+async function download(summary: Summary, format: string): Promise<void> {
+  const response = await request(`${summary.href}/export?format=${format}`);
+  // The header has the form `attachment; filename="<name>"`.
+  const fileName = response.headers.get("Content-Disposition")?.split('"')[1];
+  // The generic type keeps a browser from opening an HTML export as a page of this origin.
+  const file = new Blob([await response.blob()], { type: "application/octet-stream" });
+  const link = document.createElement("a");
+  link.download = fileName ?? summary.id;
+  link.href = URL.createObjectURL(file);
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), OBJECT_URL_LIFETIME_MS);
+}
+
 export function ExportMenu({ summary }: { summary: Summary }): JSX.Element {
   const [status, setStatus] = useState("");
   const save = async (menu: HTMLSelectElement): Promise<void> => {
@@ -14,17 +31,10 @@ export function ExportMenu({ summary }: { summary: Summary }): JSX.Element {
     menu.value = "";
     setStatus("Exporting…");
     try {
-      const response = await request(`${summary.href}/export?format=${format}`);
-      const link = document.createElement("a");
-      link.download = response.headers.get("Content-Disposition")?.split('"')[1] ?? summary.id;
-      link.href = URL.createObjectURL(
-        new Blob([await response.blob()], { type: "application/octet-stream" }),
-      );
-      link.click();
-      setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+      await download(summary, format);
       setStatus("");
     } catch (error) {
-      setStatus(`The export failed. ${asRefusal(error).message}`);
+      setStatus(`The export failed. ${toApiError(error).message}`);
     }
   };
   return (

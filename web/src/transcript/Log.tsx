@@ -1,69 +1,74 @@
+// The scrolling list of entries, used by the transcript page, the replay, the wall and the feed.
+
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
-import { counted } from "../format";
+import { pluralize } from "../format";
 import { Banner, Loading } from "../ui/Notice";
-import type { Conversation } from "./conversation";
+import type { EntryWindow } from "./entryWindow";
 import { EntryRow } from "./EntryRow";
-import type { Place } from "./rowProps";
-import { rowsOf } from "./rows";
-import { useScroll } from "./useScroll";
+import type { EntryOrigin } from "./origin";
+import { buildRows } from "./rows";
+import { useLogScroll } from "./useLogScroll";
 
 interface Props {
-  conversation: Conversation;
-  place: Place;
+  entryWindow: EntryWindow;
+  origin: EntryOrigin;
+  /** The name that screen readers give to the list. */
   label: string;
-  /** Whether a call with no result may still get one. */
+  /** Whether the agent is still at work, so that a tool call with no result may yet get one. */
   busy: boolean;
-  /** The entry that a link names. */
+  /** The number of the entry that the URL links to. */
   target?: number;
-  /** In a replay, the position that has been reached. */
+  /** In a replay, only the entries before this position are shown. */
   until?: number;
 }
 
-export function Log({ conversation, place, label, busy, target, until }: Props): JSX.Element {
-  const { pages, outline, start, end, total, pausedAt, refusal } = conversation;
-  const log = useScroll(conversation, until !== undefined, target);
-  const rows = useMemo(() => rowsOf(pages.value, until ?? Infinity), [pages.value, until]);
+export function Log({ entryWindow, origin, label, busy, target, until }: Props): JSX.Element {
+  const { pages, outline, start, end, total, pausedAt, error } = entryWindow;
+  const isReplay = until !== undefined;
+  const logRef = useLogScroll(entryWindow, { isReplay, target });
+  const rows = useMemo(() => buildRows(pages.value, until ?? Infinity), [pages.value, until]);
   const targetRow = rows.find(
     ({ entry, result }) => entry.n === target || (result && result.n === target),
   );
-  void outline.version.value;
+  outline.trackChanges();
 
-  const unseen = total.value - (pausedAt.value ?? total.value);
-  const isLatest = until !== undefined || end.value >= total.value;
+  const newEntryCount = total.value - (pausedAt.value ?? total.value);
+  const showsNewest = isReplay || end.value >= total.value;
   return (
     <div class="log-frame">
-      {refusal.value && refusal.value.status > 0 && (
-        <Banner tone="bad">{refusal.value.message}</Banner>
-      )}
-      <div class="log" ref={log} tabIndex={0} role="region" aria-label={label}>
+      {/* The top bar already reports a lost connection, which has status 0. */}
+      {error.value && error.value.status > 0 && <Banner tone="bad">{error.value.message}</Banner>}
+      <div class="log" ref={logRef} tabIndex={0} role="region" aria-label={label}>
         <div class="rows">
-          {pages.value.length === 0 && !refusal.value && <Loading what="entries" />}
+          {pages.value.length === 0 && !error.value && <Loading what="entries" />}
           {pages.value.length > 0 && total.value === 0 && (
             <p class="loading">
               Nothing has been said yet. Entries appear here as they are written.
             </p>
           )}
           {start.value > 0 && (
-            <p class="earlier">{counted(start.value, "earlier entry", "earlier entries")}</p>
+            <p class="earlier">{pluralize(start.value, "earlier entry", "earlier entries")}</p>
           )}
           {rows.map((row) => (
             <EntryRow
               key={`${pages.value[0]?.epoch} ${row.position}`}
               entry={row.entry}
               result={row.result}
-              place={place}
-              running={Boolean(row.pending) && busy && isLatest}
-              abandoned={place.isOneTranscript && outline.isAbandoned(row.entry.n)}
+              origin={origin}
+              running={row.pending && busy && showsNewest}
+              abandoned={origin.isOneTranscript && outline.isAbandoned(row.entry.n)}
               isTarget={row === targetRow}
             />
           ))}
         </div>
       </div>
-      {until === undefined && pausedAt.value !== undefined && (
-        <button class="latest" data-latest onClick={() => conversation.resume()}>
-          {unseen > 0 ? `${counted(unseen, "new entry", "new entries")} ↓` : "Latest ↓"}
+      {!isReplay && pausedAt.value !== undefined && (
+        <button class="latest" data-latest onClick={() => entryWindow.resume()}>
+          {newEntryCount > 0
+            ? `${pluralize(newEntryCount, "new entry", "new entries")} ↓`
+            : "Latest ↓"}
         </button>
       )}
     </div>

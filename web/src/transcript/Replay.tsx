@@ -1,26 +1,53 @@
+// Plays a transcript back one entry at a time, with controls to step, seek and change speed.
+
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 
 import type { Entry } from "../api/types";
-import { dateAndTime } from "../format";
-import type { Conversation } from "./conversation";
-import type { Place } from "./rowProps";
+import { formatDateTime } from "../format";
+import type { EntryWindow } from "./entryWindow";
+import type { EntryOrigin } from "./origin";
 import { Log } from "./Log";
 
 const SPEEDS = [1, 4, 16, 64];
-/** However long the agent or the person took. */
-const LONGEST_PAUSE = 2000;
-const SHORTEST_PAUSE = 60;
-const TICKS = 200;
+/**
+ * Playback never waits longer than this between entries, however long the agent or the user took.
+ */
+const MAX_DELAY_MS = 2000;
+const MIN_DELAY_MS = 60;
+/** The next page is loaded when the position is within this many entries of the window's edge. */
+const PREFETCH_ENTRIES = 10;
+/** Marks on the timeline are rounded to this many steps, which bounds how many are drawn. */
+const TIMELINE_STEPS = 200;
+
+/** Returns how long to wait before showing `next`: the real gap, sped up and kept within limits. */
+function playbackDelay(current: Entry | undefined, next: Entry, speed: number): number {
+  if (!current?.time || !next.time) return MIN_DELAY_MS;
+  const gap = Date.parse(next.time) - Date.parse(current.time) || 0;
+  return Math.max(MIN_DELAY_MS, Math.min(gap / speed, MAX_DELAY_MS));
+}
+
+function renderTicks(
+  kind: "prompt" | "failure",
+  positions: number[],
+  total: number,
+): JSX.Element[] {
+  const lastPosition = Math.max(1, total - 1);
+  const steps = new Set(positions.map((n) => Math.round((n / lastPosition) * TIMELINE_STEPS)));
+  return [...steps].map((step) => (
+    <i class={kind} style={{ left: `${(step / TIMELINE_STEPS) * 100}%` }} />
+  ));
+}
 
 export function Replay({
-  conversation,
-  place,
+  entryWindow,
+  origin,
 }: {
-  conversation: Conversation;
-  place: Place;
+  entryWindow: EntryWindow;
+  origin: EntryOrigin;
 }): JSX.Element {
-  const { pages, start, end, total, outline } = conversation;
+  const { pages, start, end, total, outline } = entryWindow;
+  // The position is the number of entries that have been played.
   const [position, setPosition] = useState(1);
   const [playing, setPlaying] = useState(false);
   const [speed, setSpeed] = useState(4);
@@ -28,42 +55,38 @@ export function Replay({
     const page = pages.value.find((page) => n >= page.start && n < page.cursor);
     return page?.lines[n - page.start];
   };
-  const [current, next] = [entryAt(position - 1), entryAt(position)];
+  const current = entryAt(position - 1);
+  const next = entryAt(position);
   const seek = (to: number): void => setPosition(Math.max(1, Math.min(to, total.value)));
 
   useEffect(() => {
-    conversation.pause();
-    if (!current) conversation.open(position - 1);
-    else if (end.value - position < 10) conversation.newer();
-    else if (position - start.value < 10 && !playing) conversation.older();
+    entryWindow.pause();
+    if (!current) entryWindow.open(position - 1);
+    else if (end.value - position < PREFETCH_ENTRIES) entryWindow.loadNewer();
+    else if (position - start.value < PREFETCH_ENTRIES && !playing) entryWindow.loadOlder();
   }, [position]);
 
   useEffect(() => {
     if (playing && position >= total.value) setPlaying(false);
     if (!playing || !next) return;
-    const gap = (Date.parse(next.time ?? "") - Date.parse(current?.time ?? "")) / speed || 0;
-    const pause = Math.max(SHORTEST_PAUSE, Math.min(gap, LONGEST_PAUSE));
-    const timer = setTimeout(() => seek(position + 1), pause);
+    const timer = setTimeout(() => seek(position + 1), playbackDelay(current, next, speed));
     return () => clearTimeout(timer);
   }, [playing, position, speed, next]);
 
-  void outline.version.value;
-  const ticks = (kind: string, positions: number[]): JSX.Element[] =>
-    [...new Set(positions.map((n) => Math.round((n / Math.max(1, total.value - 1)) * TICKS)))].map(
-      (tick) => <i class={kind} style={{ left: `${(tick / TICKS) * 100}%` }} />,
-    );
-  const play = (): void => {
+  outline.trackChanges();
+  const failurePositions = outline.failures().map(({ n }) => n);
+  const togglePlaying = (): void => {
     if (!playing && position >= total.value) seek(1);
     setPlaying(!playing);
   };
   return (
     <div class="replay">
-      <Log conversation={conversation} place={place} label="Replay" busy={false} until={position} />
+      <Log entryWindow={entryWindow} origin={origin} label="Replay" busy={false} until={position} />
       <div class="controls" role="group" aria-label="Replay controls">
         <button aria-label="Step back" onClick={() => seek(position - 1)}>
           ‹
         </button>
-        <button class="primary" onClick={play}>
+        <button class="primary" onClick={togglePlaying}>
           {playing ? "Pause" : "Play"}
         </button>
         <button aria-label="Step forward" onClick={() => seek(position + 1)}>
@@ -71,11 +94,8 @@ export function Replay({
         </button>
         <div class="timeline">
           <div class="ticks" aria-hidden>
-            {ticks("prompt", [...outline.prompts])}
-            {ticks(
-              "failure",
-              outline.failures().map(({ n }) => n),
-            )}
+            {renderTicks("prompt", [...outline.prompts], total.value)}
+            {renderTicks("failure", failurePositions, total.value)}
           </div>
           <input
             type="range"
@@ -86,17 +106,17 @@ export function Replay({
             onInput={({ currentTarget }) => seek(currentTarget.valueAsNumber)}
           />
         </div>
-        <span class="where">
+        <span class="position">
           {Math.min(position, total.value)} of {total.value}
-          <small>{current?.time && dateAndTime(current.time)}</small>
+          <small>{current?.time && formatDateTime(current.time)}</small>
         </span>
         <select
           aria-label="Speed"
           value={speed}
           onChange={({ currentTarget }) => setSpeed(Number(currentTarget.value))}
         >
-          {SPEEDS.map((each) => (
-            <option value={each}>{each}×</option>
+          {SPEEDS.map((factor) => (
+            <option value={factor}>{factor}×</option>
           ))}
         </select>
       </div>

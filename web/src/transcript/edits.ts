@@ -1,38 +1,36 @@
-// What an editing call changed. Harnesses name the same few arguments in different ways.
+// Extracts the file edits from a tool call's input.
 
 import type { Entry } from "../api/types";
+import type { Edit } from "../text/diffLines";
 
-export interface Edit {
-  path: string;
-  before?: string;
-  after?: string;
-  /** Lines of a unified diff, in place of the other two. */
-  patch?: string;
-}
-
-const NAMES = {
+/** Harnesses give the same few arguments different names, so each is found by a pattern. */
+const ARGUMENT_NAMES = {
   path: /^((file|notebook)_?)?path$/i,
   before: /^old_?(str|string|text)$/i,
   after: /^(new_?(str|string|text|source)|content|file_?text)$/i,
   patch: /^(patch|(unified_?)?diff)$/i,
 };
 
-function read(input: unknown, path: string): Edit[] {
-  if (typeof input !== "object" || input === null) return [];
-  const field = (name: RegExp): string | undefined =>
-    Object.entries(input).find(([key, value]) => name.test(key) && typeof value === "string")?.[1];
-  const edit = {
-    path: field(NAMES.path) ?? path,
-    before: field(NAMES.before),
-    after: field(NAMES.after),
-    patch: field(NAMES.patch),
-  };
-  if ("edits" in input && Array.isArray(input.edits)) {
-    return input.edits.flatMap((each) => read(each, edit.path));
+function findStringArgument(input: object, name: RegExp): string | undefined {
+  for (const [key, value] of Object.entries(input)) {
+    if (name.test(key) && typeof value === "string") return value;
   }
-  return (edit.before ?? edit.after ?? edit.patch) === undefined ? [] : [edit];
+  return undefined;
+}
+
+function parseEdits(input: unknown, defaultPath: string): Edit[] {
+  if (typeof input !== "object" || input === null) return [];
+  const path = findStringArgument(input, ARGUMENT_NAMES.path) ?? defaultPath;
+  if ("edits" in input && Array.isArray(input.edits)) {
+    return input.edits.flatMap((nested) => parseEdits(nested, path));
+  }
+  const before = findStringArgument(input, ARGUMENT_NAMES.before);
+  const after = findStringArgument(input, ARGUMENT_NAMES.after);
+  const patch = findStringArgument(input, ARGUMENT_NAMES.patch);
+  if (before === undefined && after === undefined && patch === undefined) return [];
+  return [{ path, before, after, patch }];
 }
 
 export function editsOf({ tool }: Entry): Edit[] {
-  return tool?.kind === "edit" ? read(tool.input, "") : [];
+  return tool?.kind === "edit" ? parseEdits(tool.input, "") : [];
 }

@@ -1,30 +1,42 @@
+// Groups entries into the rows of a log, joining each tool result to its call.
+
 import type { Entry, Page } from "../api/types";
 
-/** An entry, or a call with its result. */
 export interface Row {
+  /** The entry's position in the transcript or feed. */
   position: number;
   entry: Entry;
   result?: Entry;
-  /** A call that has no result yet, in the latest turn. */
-  pending?: boolean;
+  /** Whether this is a tool call that has no result yet and has not been interrupted. */
+  pending: boolean;
 }
 
-export function rowsOf(pages: Page[], until: number): Row[] {
+/** Returns the rows for the entries before position `until`. */
+export function buildRows(pages: Page[], until: number): Row[] {
   const rows: Row[] = [];
-  const open = new Map<string, Row>();
+  const callsWithoutResult = new Map<string, Row>();
   for (const { start, lines } of pages) {
-    lines.slice(0, Math.max(0, until - start)).forEach((entry, index) => {
-      const id = entry.tool && `${entry.session} ${entry.tool.id}`;
-      const call = id && entry.type === "tool_result" && open.get(id);
-      if (call) {
-        Object.assign(call, { result: entry, pending: false });
-        return open.delete(id);
+    for (const [index, entry] of lines.entries()) {
+      const position = start + index;
+      if (position >= until) break;
+      // A feed mixes sessions, and a call's id is unique only within its own.
+      const callKey = entry.tool && `${entry.session} ${entry.tool.id}`;
+      if (callKey && entry.type === "tool_result") {
+        const call = callsWithoutResult.get(callKey);
+        if (call) {
+          call.result = entry;
+          call.pending = false;
+          callsWithoutResult.delete(callKey);
+          continue;
+        }
       }
-      if (entry.kind === "interrupt") open.forEach((row) => (row.pending = false));
-      const row = { position: start + index, entry, pending: entry.type === "tool_call" };
-      if (id && row.pending) open.set(id, row);
+      if (entry.kind === "interrupt") {
+        for (const call of callsWithoutResult.values()) call.pending = false;
+      }
+      const row = { position, entry, pending: entry.type === "tool_call" };
+      if (callKey && row.pending) callsWithoutResult.set(callKey, row);
       rows.push(row);
-    });
+    }
   }
   return rows;
 }

@@ -1,28 +1,42 @@
+// A hook that loads data asynchronously, and optionally polls for it.
+
 import { useEffect, useState } from "preact/hooks";
 
-import { asRefusal, type Refusal } from "../api/client";
+import { type ApiError, toApiError } from "../api/client";
 
-export interface Loaded<T> {
+/** Neither field is set until the first load finishes. */
+export interface LoadResult<T> {
   value?: T;
-  refusal?: Refusal;
+  error?: ApiError;
 }
 
-/** Loads again when `inputs` change, and shows the last value meanwhile. */
-export function useLoad<T>(load: () => Promise<T>, inputs: unknown[], every?: number): Loaded<T> {
-  const [loaded, setLoaded] = useState<Loaded<T>>({});
+/** Calls `load` again when `dependencies` change, and returns the previous result meanwhile. */
+export function useLoad<T>(
+  load: () => Promise<T>,
+  dependencies: unknown[],
+  pollIntervalMs?: number,
+): LoadResult<T> {
+  const [result, setResult] = useState<LoadResult<T>>({});
   useEffect(() => {
-    let wanted = true;
-    const attempt = (): void =>
-      void load().then(
-        (value) => wanted && setLoaded({ value }),
-        (error: unknown) => wanted && setLoaded({ refusal: asRefusal(error) }),
+    let cancelled = false;
+    const finish = (outcome: LoadResult<T>): void => {
+      if (!cancelled) setResult(outcome);
+    };
+    const run = (): void => {
+      load().then(
+        (value) => finish({ value }),
+        (error: unknown) => finish({ error: toApiError(error) }),
       );
-    attempt();
-    const timer = every && setInterval(() => document.hidden || attempt(), every);
+    };
+    const runIfVisible = (): void => {
+      if (!document.hidden) run();
+    };
+    run();
+    const timer = pollIntervalMs ? setInterval(runIfVisible, pollIntervalMs) : undefined;
     return () => {
-      wanted = false;
+      cancelled = true;
       clearInterval(timer);
     };
-  }, inputs);
-  return loaded;
+  }, dependencies);
+  return result;
 }

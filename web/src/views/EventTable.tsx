@@ -1,17 +1,18 @@
+// A table of audit events.
+
 import type { JSX } from "preact";
 
 import type { AuditEvent } from "../api/types";
-import { dateAndTime } from "../format";
+import { formatDateTime } from "../format";
 import { transcriptLink } from "../route";
 
-/** `roles` describes tokens, by id. */
-export function EventTable({
-  events,
-  roles,
-}: {
+interface Props {
   events: AuditEvent[];
+  /** A description of each token's role, keyed by the token's id. */
   roles?: Map<string, string>;
-}): JSX.Element {
+}
+
+export function EventTable({ events, roles }: Props): JSX.Element {
   return (
     <table class="grid">
       <thead>
@@ -24,7 +25,7 @@ export function EventTable({
       <tbody>
         {events.map((event) => (
           <tr key={event.id} data-row tabIndex={-1}>
-            <td class="quiet">{dateAndTime(event.ts)}</td>
+            <td class="muted">{formatDateTime(event.ts)}</td>
             <td>
               {event.actor}{" "}
               <small>{[roles?.get(event.actor), event.address].filter(Boolean).join(", ")}</small>
@@ -36,7 +37,7 @@ export function EventTable({
                 <strong>{event.event}</strong>
               )}
             </td>
-            <td class={(event.status ?? 0) >= 400 ? "refused" : undefined}>{event.status}</td>
+            <td class={(event.status ?? 0) >= 400 ? "error-text" : undefined}>{event.status}</td>
             <td>
               {[event.workspace, event.workItem, event.tokenId].filter(Boolean).join(" ")}{" "}
               {event.session && (

@@ -1,7 +1,9 @@
+// The form for signing in with a pasted token.
+
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
-import { problem, signIn } from "../api/identity";
+import { authError, signIn } from "../api/identity";
 
 export function SignIn(): JSX.Element {
   const [pasted, setPasted] = useState("");
@@ -12,9 +14,9 @@ export function SignIn(): JSX.Element {
   return (
     <form class="sign-in" onSubmit={submit}>
       <h1>Sign in</h1>
-      {problem.value && (
+      {authError.value && (
         <p class="banner bad" role="alert">
-          {problem.value}
+          {authError.value}
         </p>
       )}
       <p>

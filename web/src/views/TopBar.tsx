@@ -1,13 +1,18 @@
+// The bar at the top of every page: navigation, the connection's status, and global buttons.
+
 import type { JSX } from "preact";
 
 import { reconnecting } from "../api/changes";
 import { token } from "../api/client";
 import { identity, signOut } from "../api/identity";
-import { canNotify, needy, notifying, switchNotifications } from "../board/attention";
-import { helpIsOpen, paletteIsOpen } from "../keys";
-import { switchTheme } from "../preferences";
+import type { Identity } from "../api/types";
+import { canNotify, notificationsEnabled, toggleNotifications } from "../board/notifications";
+import { sessionsNeedingAttention } from "../board/sessions";
+import { helpIsOpen, searchIsOpen } from "../dialogs";
 import { link, route } from "../route";
+import { toggleTheme } from "../theme";
 
+/** SVG path data, on a grid of 24 by 24. */
 const ICONS = {
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14M16 16l5 5",
   bell: "M6 16v-5a6 6 0 0 1 12 0v5l1.500 2h-15zM10 21h4",
@@ -36,19 +41,26 @@ function IconButton(props: {
   );
 }
 
+/** Lists the pages that this user can use. */
+function navigationLinks(me: Identity): { path: string; label: string }[] {
+  const links = [
+    { path: "", label: "Board", visible: true },
+    { path: "wall", label: "Wall", visible: true },
+    { path: "work", label: "Work items", visible: me.service === "node" && me.readsApi },
+    { path: "w", label: "Workspaces", visible: me.workspaces.length > 0 },
+    { path: "usage", label: "Usage", visible: true },
+    { path: "audit", label: "Audit", visible: me.role === "admin" },
+  ];
+  return links.filter(({ visible }) => visible);
+}
+
 export function TopBar(): JSX.Element {
   const me = identity.value;
-  const places: [string, string, unknown][] = [
-    ["", "Board", me],
-    ["wall", "Wall", me],
-    ["work", "Work items", me?.service === "node" && me.readsApi],
-    ["w", "Workspaces", me?.workspaces.length],
-    ["usage", "Usage", me],
-    ["audit", "Audit", me?.role === "admin"],
-  ];
-  const here = route.value.path[0] ?? "";
+  const links = me ? navigationLinks(me) : [];
+  const attentionCount = sessionsNeedingAttention.value.length;
+  const currentPath = route.value.path[0] ?? "";
   return (
-    <header class="top">
+    <header class="top-bar">
       <a class="brand" href="#/">
         <img src="/icon.svg" alt="" /> loggia
       </a>
@@ -58,18 +70,20 @@ export function TopBar(): JSX.Element {
         </span>
       )}
       <nav aria-label="Main">
-        {places
-          .filter(([, , offered]) => offered)
-          .map(([path, label]) => (
-            <a key={path} href={link([path])} aria-current={path === here ? "page" : undefined}>
-              {label}
-              {!path && needy.value.length > 0 && (
-                <span class="count needy" title="Sessions that need you">
-                  {needy.value.length}
-                </span>
-              )}
-            </a>
-          ))}
+        {links.map(({ path, label }) => (
+          <a
+            key={path}
+            href={link([path])}
+            aria-current={path === currentPath ? "page" : undefined}
+          >
+            {label}
+            {!path && attentionCount > 0 && (
+              <span class="count attention" title="Sessions that need you">
+                {attentionCount}
+              </span>
+            )}
+          </a>
+        ))}
       </nav>
       <span class="connection" role="status">
         {me && reconnecting.value && "Reconnecting… Check that loggia is running."}
@@ -78,18 +92,18 @@ export function TopBar(): JSX.Element {
         <IconButton
           icon={ICONS.search}
           label="Search (Ctrl K)"
-          onClick={() => (paletteIsOpen.value = true)}
+          onClick={() => (searchIsOpen.value = true)}
         />
       )}
       {me && canNotify && (
         <IconButton
           icon={ICONS.bell}
           label="Desktop notifications"
-          pressed={Boolean(notifying.value)}
-          onClick={switchNotifications}
+          pressed={Boolean(notificationsEnabled.value)}
+          onClick={toggleNotifications}
         />
       )}
-      <IconButton icon={ICONS.theme} label="Switch between light and dark" onClick={switchTheme} />
+      <IconButton icon={ICONS.theme} label="Switch between light and dark" onClick={toggleTheme} />
       <IconButton icon={ICONS.keys} label="Keys" onClick={() => (helpIsOpen.value = true)} />
       {token.value ? (
         <button onClick={signOut}>Sign out</button>

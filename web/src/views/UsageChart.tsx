@@ -1,29 +1,45 @@
+// The usage page: tokens per day as a stacked bar chart, with a table of totals.
+
 import type { JSX } from "preact";
 
-import type { Identity, Usage, UsageReport, UsageRow } from "../api/types";
-import { askSources } from "../board/sessions";
-import { compact, tokens } from "../format";
+import { queryAllSources } from "../api/sources";
+import type { Identity, Usage, UsageReport } from "../api/types";
+import { formatCompact } from "../format";
 import { route, setQuery } from "../route";
-import { Banner, Loading, Notice, Refused } from "../ui/Notice";
+import { Banner, Loading, Notice, LoadError } from "../ui/Notice";
 import { useLoad } from "../ui/useLoad";
+import {
+  COLOURED_GROUPS,
+  dailyStacks,
+  groupUsage,
+  sum,
+  sumTokens,
+  type TokenKind,
+} from "./usageTotals";
 
-const KINDS: Record<keyof Usage, string> = {
+const KIND_LABELS: Record<keyof Usage, string> = {
   input: "Input",
   output: "Output",
   cacheRead: "Cache read",
   cacheWrite: "Cache write",
 };
-/** Each has a colour, and the rest share one more. */
-const NAMED = 5;
+const POLL_INTERVAL_MS = 60_000;
+/**
+ * The options of each drop-down, keyed by its query parameter. The first option is the default.
+ * Periods start with `d` because JavaScript would sort keys that are plain numbers.
+ */
 const CHOICES = {
   by: { model: "By model", project: "By project" },
-  kind: { all: "All tokens", ...KINDS },
+  kind: { all: "All tokens", ...KIND_LABELS },
   days: { d30: "30 days", d7: "7 days", d90: "90 days" },
 };
 
-function chosen(name: keyof typeof CHOICES): string {
+function selectedOption<Name extends keyof typeof CHOICES>(
+  name: Name,
+): keyof (typeof CHOICES)[Name] {
   const values = Object.keys(CHOICES[name]);
-  return values.find((value) => value === route.value.query.get(name)) ?? values[0] ?? "";
+  const selected = values.find((value) => value === route.value.query.get(name)) ?? values[0];
+  return selected as keyof (typeof CHOICES)[Name];
 }
 
 function midnight(daysAgo: number): Date {
@@ -32,49 +48,38 @@ function midnight(daysAgo: number): Date {
 }
 
 export function UsageChart({ me }: { me: Identity }): JSX.Element {
-  const [by, kind, length] = [chosen("by"), chosen("kind"), Number(chosen("days").slice(1))];
+  const by = selectedOption("by");
+  const kind = selectedOption("kind");
+  const dayCount = Number(selectedOption("days").slice("d".length));
   const tz = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const { value, refusal } = useLoad(
+  const { value, error } = useLoad(
     () =>
-      askSources<UsageReport>(me, "/usage", {
-        from: midnight(length - 1).toISOString(),
+      queryAllSources<UsageReport>(me, "/usage", {
+        from: midnight(dayCount - 1).toISOString(),
         tz,
       }),
-    [length],
-    60_000,
+    [dayCount],
+    POLL_INTERVAL_MS,
   );
-  if (refusal) return <Refused what="usage" refusal={refusal} />;
+  if (error) return <LoadError what="usage" error={error} />;
   if (!value) return <Loading what="usage" />;
 
   const rows = value.answers.flatMap(({ rows }) => rows);
-  const sum = (some: UsageRow[], of = kind): number =>
-    some.reduce(
-      (all, { usage }) => all + (of === "all" ? tokens(usage) : usage[of as keyof Usage]),
-      0,
-    );
-  const groups = [
-    ...Map.groupBy(rows, (row) => (by === "model" ? row.model : row.cwd) ?? "unknown"),
-  ].sort((a, b) => sum(b[1]) - sum(a[1]));
-  const series = [
-    ...groups.slice(0, NAMED).map(([, some]) => some),
-    groups.slice(NAMED).flatMap(([, some]) => some),
-  ];
-  const days = Array.from({ length }, (_, index) =>
-    midnight(length - 1 - index).toLocaleDateString("sv"),
+  const groups = groupUsage(rows, by, kind);
+  // The Swedish locale writes dates as YYYY-MM-DD, which is how the service names days.
+  const days = Array.from({ length: dayCount }, (_, index) =>
+    midnight(dayCount - 1 - index).toLocaleDateString("sv"),
   );
-  const stacks = days.map((day) =>
-    series.map((some) => sum(some.filter((row) => row.day === day))),
-  );
-  const total = (stack: number[]): number => stack.reduce((all, count) => all + count, 0);
-  const most = Math.max(1, ...stacks.map(total));
+  const stacks = dailyStacks(groups, days, kind);
+  const largestDay = Math.max(1, ...stacks.map(sum));
   return (
     <div class="page">
-      <h1>{compact(sum(rows))} tokens</h1>
+      <h1>{formatCompact(sumTokens(rows, kind))} tokens</h1>
       <div class="filters">
         {Object.entries(CHOICES).map(([name, options]) => (
           <select
             aria-label={name}
-            value={chosen(name as keyof typeof CHOICES)}
+            value={selectedOption(name as keyof typeof CHOICES)}
             onChange={({ currentTarget }) => setQuery({ [name]: currentTarget.value })}
           >
             {Object.entries(options).map(([value, label]) => (
@@ -83,18 +88,21 @@ export function UsageChart({ me }: { me: Identity }): JSX.Element {
           </select>
         ))}
       </div>
-      {value.caveat && <Banner>{value.caveat}</Banner>}
+      {value.warning && <Banner>{value.warning}</Banner>}
       {rows.length === 0 ? (
         <Notice title="No tokens in these days">Choose a longer period, or start an agent.</Notice>
       ) : (
         <>
           <figure class="chart">
-            <small>{compact(most)} a day</small>
+            <small>{formatCompact(largestDay)} a day</small>
             <div class="bars" role="list">
-              {stacks.map((stack, at) => (
-                <div role="listitem" title={`${days[at]}: ${compact(total(stack))}`}>
+              {stacks.map((stack, dayIndex) => (
+                <div role="listitem" title={`${days[dayIndex]}: ${formatCompact(sum(stack))}`}>
                   {stack.map((count, index) => (
-                    <i class={`series-${index}`} style={{ height: `${(count / most) * 100}%` }} />
+                    <i
+                      class={`series-${index}`}
+                      style={{ height: `${(count / largestDay) * 100}%` }}
+                    />
                   ))}
                 </div>
               ))}
@@ -107,19 +115,23 @@ export function UsageChart({ me }: { me: Identity }): JSX.Element {
           <table class="grid">
             <thead>
               <tr>
-                {[by === "model" ? "Model" : "Project", ...Object.values(KINDS)].map((name) => (
-                  <th>{name}</th>
-                ))}
+                {[by === "model" ? "Model" : "Project", ...Object.values(KIND_LABELS)].map(
+                  (name) => (
+                    <th>{name}</th>
+                  ),
+                )}
               </tr>
             </thead>
             <tbody>
-              {groups.map(([name, some], index) => (
-                <tr key={name}>
+              {groups.map((group, index) => (
+                <tr key={group.name}>
                   <td>
-                    <i class={`swatch series-${Math.min(index, NAMED)}`} /> {name}
+                    <i class={`swatch series-${Math.min(index, COLOURED_GROUPS)}`} /> {group.name}
                   </td>
-                  {Object.entries(KINDS).map(([each, label]) => (
-                    <td title={label}>{compact(sum(some, each))}</td>
+                  {Object.entries(KIND_LABELS).map(([column, label]) => (
+                    <td title={label}>
+                      {formatCompact(sumTokens(group.rows, column as TokenKind))}
+                    </td>
                   ))}
                 </tr>
               ))}

@@ -1,45 +1,55 @@
+// The wall: a grid of live sessions, each showing its latest entries.
+
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 
 import type { Summary } from "../api/types";
-import { Filters, filtered } from "../board/Filters";
-import { ranked, standing, workspaceOf } from "../board/sessions";
-import { lastName } from "../format";
+import { Filters } from "../board/Filters";
+import { filterSessions } from "../board/filterSessions";
+import { sortedSessions, listStatus, workspaceOf } from "../board/sessions";
+import { isBusy } from "../board/sessionState";
+import { basename } from "../format";
 import { route, transcriptLink } from "../route";
 import { Log } from "../transcript/Log";
-import { isBusy, usePlace } from "../transcript/TranscriptPanel";
-import { useConversation } from "../transcript/useLive";
+import { useOrigin } from "../transcript/origin";
+import { useEntryWindow } from "../transcript/useEntryWindow";
 import { Loading, Notice } from "../ui/Notice";
-import { StateMark } from "../ui/StateMark";
+import { StateBadge } from "../ui/StateBadge";
 
-const TILES = 9;
+const MAX_TILES = 9;
 const ENTRIES_PER_PAGE = 24;
 
-export function Wall(): JSX.Element {
-  const live = ranked.value.filter(({ state }) => state !== "ended");
-  const chosen = filtered(live, route.value.query).slice(0, TILES);
-  // A tile keeps its place for as long as it is shown.
+/**
+ * Keeps sessions in the order in which they first appeared, so that tiles do not move as states
+ * change.
+ */
+function useStableOrder(sessions: Summary[]): Summary[] {
   const order = useRef<string[]>([]);
-  const hrefs = chosen.map(({ href }) => href);
-  order.current = [...new Set([...order.current.filter((href) => hrefs.includes(href)), ...hrefs])];
-  chosen.sort((a, b) => order.current.indexOf(a.href) - order.current.indexOf(b.href));
+  const hrefs = sessions.map(({ href }) => href);
+  const kept = order.current.filter((href) => hrefs.includes(href));
+  order.current = [...new Set([...kept, ...hrefs])];
+  return sessions.toSorted((a, b) => order.current.indexOf(a.href) - order.current.indexOf(b.href));
+}
 
-  if (!standing.value.listed) return <Loading what="sessions" />;
+export function Wall(): JSX.Element {
+  const live = sortedSessions.value.filter(({ state }) => state !== "ended");
+  const shown = useStableOrder(filterSessions(live, route.value.query).slice(0, MAX_TILES));
+  // Four tiles fill a grid of two by two, where three columns would leave gaps.
+  const columns = shown.length === 4 ? 2 : Math.min(shown.length, 3);
+
+  if (!listStatus.value.loaded) return <Loading what="sessions" />;
   return (
     <div class="wall">
-      <h1 class="unseen">Wall</h1>
-      {live.length > 0 && <Filters all={live} />}
-      {chosen.length === 0 && (
+      <h1 class="visually-hidden">Wall</h1>
+      {live.length > 0 && <Filters sessions={live} />}
+      {shown.length === 0 && (
         <Notice title="No live session to show">
           Up to nine appear here as they start. The <a href="#/">board</a> has those that have
           ended.
         </Notice>
       )}
-      <div
-        class="tiles"
-        style={{ "--columns": `${chosen.length === 4 ? 2 : Math.min(chosen.length, 3)}` }}
-      >
-        {chosen.map((session, index) => (
+      <div class="tiles" style={{ "--columns": `${columns}` }}>
+        {shown.map((session, index) => (
           <Tile key={session.href} session={session} label={`Session ${index + 1}`} />
         ))}
       </div>
@@ -48,20 +58,20 @@ export function Wall(): JSX.Element {
 }
 
 function Tile({ session, label }: { session: Summary; label: string }): JSX.Element {
-  const conversation = useConversation(session, ENTRIES_PER_PAGE);
+  const entryWindow = useEntryWindow(session, ENTRIES_PER_PAGE);
   return (
     <article class={`tile ${session.state}`}>
       <header>
-        <StateMark session={session} />
+        <StateBadge session={session} />
         <h2>
           <a href={transcriptLink(session)}>{session.title ?? session.id}</a>
         </h2>
-        <small>{workspaceOf(session) ?? lastName(session.cwd)}</small>
+        <small>{workspaceOf(session) ?? basename(session.cwd)}</small>
       </header>
       {session.reason && <p class={`reason ${session.state}`}>{session.reason}</p>}
       <Log
-        conversation={conversation}
-        place={usePlace(session)}
+        entryWindow={entryWindow}
+        origin={useOrigin(session)}
         label={label}
         busy={isBusy(session)}
       />

@@ -1,27 +1,32 @@
+// The dialog that lists the keyboard shortcuts.
+
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
-import { helpIsOpen, KEYS } from "../keys";
+import { helpIsOpen } from "../dialogs";
+import { SHORTCUTS } from "../shortcuts";
 
-export function Help(): JSX.Element {
+export function HelpDialog(): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const open = helpIsOpen.value;
-  useLayoutEffect(() => void (open && dialog.current?.showModal()), [open]);
+  useLayoutEffect(() => {
+    if (open) dialog.current?.showModal();
+  }, [open]);
   const keys = [
-    ...Object.entries(KEYS),
-    ["Enter", { does: "Open the row" }] as const,
-    ["Ctrl K", { does: "Search every transcript" }] as const,
+    ...Object.entries(SHORTCUTS),
+    ["Enter", { description: "Open the row" }] as const,
+    ["Ctrl K", { description: "Search every transcript" }] as const,
   ];
   return (
     <dialog ref={dialog} aria-label="Keys" onClose={() => (helpIsOpen.value = false)}>
       <h2>Keys</h2>
       <dl>
-        {keys.map(([key, { does }]) => (
+        {keys.map(([key, { description }]) => (
           <div key={key}>
             <dt>
               <kbd>{key}</kbd>
             </dt>
-            <dd>{does}</dd>
+            <dd>{description}</dd>
           </div>
         ))}
       </dl>

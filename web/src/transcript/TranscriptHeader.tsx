@@ -1,25 +1,40 @@
+// The top of a transcript's page: its title, state and details, and the tabs that choose a view.
+
 import type { JSX } from "preact";
 
 import type { Summary } from "../api/types";
-import { compact, counted, lastName, shortRef, tokens, tokensByKind } from "../format";
+import {
+  formatCompact,
+  pluralize,
+  basename,
+  shortRef,
+  totalTokens,
+  formatTokensByKind,
+} from "../format";
 import { link, route, transcriptLink } from "../route";
-import { StateMark } from "../ui/StateMark";
-
+import { StateBadge } from "../ui/StateBadge";
 import { ExportMenu } from "./ExportMenu";
 
+/** The label of each tab, keyed by the value of the route's `view` parameter. */
 const VIEWS = { "": "Turns & tool calls", replay: "Replay", raw: "Raw records" };
 
-export function Heading({ summary, view }: { summary: Summary; view: string }): JSX.Element {
+export function TranscriptHeader({
+  summary,
+  view,
+}: {
+  summary: Summary;
+  view: string;
+}): JSX.Element {
   const { workspace, parent, usage, costUsd, damaged, reason } = summary;
-  const unknown = Object.keys(summary.unknown);
+  const unknownTypes = Object.keys(summary.unknown);
   return (
     <header class="heading">
       <div class="line">
-        <StateMark session={summary} />
+        <StateBadge session={summary} />
         <h1 title={summary.title}>{summary.title ?? summary.id}</h1>
         <ExportMenu summary={summary} />
       </div>
-      <p class="facts">
+      <p class="details">
         {parent && <a href={transcriptLink({ id: parent, workspace })}>← Parent session</a>}
         {workspace && <a href={link(["w", workspace])}>{workspace}</a>}
         {summary.workItems.map((name) =>
@@ -29,17 +44,17 @@ export function Heading({ summary, view }: { summary: Summary; view: string }): 
             <a href={link(["work", name])}>{shortRef(name)}</a>
           ),
         )}
-        {summary.cwd && <span title={summary.cwd}>{lastName(summary.cwd)}</span>}
+        {summary.cwd && <span title={summary.cwd}>{basename(summary.cwd)}</span>}
         {summary.branch && <span>{summary.branch}</span>}
         <span>{summary.runtime}</span>
         {summary.model && <span>{summary.model}</span>}
-        <span title={tokensByKind(usage)}>{compact(tokens(usage))} tokens</span>
+        <span title={formatTokensByKind(usage)}>{formatCompact(totalTokens(usage))} tokens</span>
         {costUsd !== undefined && <span>${costUsd.toFixed(2)}</span>}
         {summary.fileGone && <span class="warn">Its file is gone: this is the kept copy</span>}
-        {damaged > 0 && <span class="warn">{counted(damaged, "damaged line")}</span>}
-        {unknown.length > 0 && (
-          <span class="warn" title={unknown.join(", ")}>
-            {counted(unknown.length, "record type")} not understood
+        {damaged > 0 && <span class="warn">{pluralize(damaged, "damaged line")}</span>}
+        {unknownTypes.length > 0 && (
+          <span class="warn" title={unknownTypes.join(", ")}>
+            {pluralize(unknownTypes.length, "record type")} not understood
           </span>
         )}
       </p>

@@ -1,10 +1,11 @@
+// Shows a session's state and how long it has been in it.
+
 import type { JSX } from "preact";
 
 import type { Summary } from "../api/types";
-import { duration, now } from "../format";
+import { Elapsed } from "./Elapsed";
 
-/** A state, and how long it has lasted. */
-export function StateMark({ session }: { session: Summary }): JSX.Element {
+export function StateBadge({ session }: { session: Summary }): JSX.Element {
   const since = session.since ?? session.updated;
   return (
     <span
@@ -18,8 +19,4 @@ export function StateMark({ session }: { session: Summary }): JSX.Element {
       {since && <Elapsed since={since} />}
     </span>
   );
-}
-
-export function Elapsed({ since }: { since: string }): JSX.Element {
-  return <time dateTime={since}>{duration(now.value - Date.parse(since))}</time>;
 }

@@ -1,0 +1,131 @@
+// Shows a tool call and its result as one collapsible row.
+
+import type { ComponentChildren, JSX } from "preact";
+import { useMemo } from "preact/hooks";
+
+import { get, transcriptPath } from "../api/client";
+import type { Entry } from "../api/types";
+import { formatPreciseDuration } from "../format";
+import { transcriptLink } from "../route";
+import { diffLines } from "../text/diffLines";
+import { Output } from "../text/Output";
+import { Collapsible } from "../ui/Collapsible";
+import { Elapsed } from "../ui/Elapsed";
+import { useLoad } from "../ui/useLoad";
+import { editsOf } from "./edits";
+import { FullEntry } from "./FullEntry";
+import type { EntryOrigin } from "./origin";
+import { preview } from "./preview";
+import type { RowProps } from "./rowProps";
+import { ToolInput } from "./ToolInput";
+
+interface CallAndResult {
+  call?: Entry;
+  result?: Entry;
+  running: boolean;
+}
+
+type CallStatus = "failed" | "done" | "asking" | "running" | "unanswered";
+
+function statusOf({ call, result, running }: CallAndResult): CallStatus {
+  if (result) return result.error ? "failed" : "done";
+  if (!running) return "unanswered";
+  return call?.tool?.kind === "ask" ? "asking" : "running";
+}
+
+/** Returns how long the call took, or how long it has been running. */
+function renderDuration({ call, result, running }: CallAndResult): ComponentChildren {
+  if (!call?.time) return null;
+  if (result?.time) return formatPreciseDuration(Date.parse(result.time) - Date.parse(call.time));
+  return running ? <Elapsed since={call.time} /> : null;
+}
+
+/** Splits a call's content, which has the form `<tool name>: <main argument>`. */
+function nameAndArgument(entry: Entry): { name: string; argument: string } {
+  if (entry.type !== "tool_call") return { name: "Result", argument: preview(entry.content) };
+  const separator = ": ";
+  const name = entry.content.split(separator)[0] ?? "";
+  return { name, argument: entry.content.slice(name.length + separator.length) };
+}
+
+export function ToolCall(props: RowProps): JSX.Element {
+  const { entry, origin, running, isTarget } = props;
+  // A result has a row of its own when its call is earlier than the loaded entries.
+  const call = entry.type === "tool_call" ? entry : undefined;
+  const result = call ? props.result : entry;
+  const status = statusOf({ call, result, running });
+  const { name, argument } = nameAndArgument(entry);
+  const shortArgument = origin.cwd ? argument.replaceAll(`${origin.cwd}/`, "") : argument;
+  const label = (
+    <>
+      <span class="status-icon" role="img" aria-label={status} title={status} />
+      <span class="label">{name}</span>
+      <span class="preview">{shortArgument}</span>
+      {call && !result?.error && <DiffStat call={call} />}
+      {Boolean(result?.images) && <span class="chip">image</span>}
+      {result?.error && <span class="failed-label">failed</span>}
+      <span class="number">{renderDuration({ call, result, running })}</span>
+    </>
+  );
+  return (
+    <>
+      <Collapsible
+        class={`call ${status}`}
+        label={label}
+        startsOpen={isTarget || status === "asking"}
+      >
+        {() => (
+          <>
+            {call && (
+              <FullEntry entry={call} workspace={origin.workspace}>
+                {(fullCall) => <ToolInput call={fullCall} />}
+              </FullEntry>
+            )}
+            {result && (
+              <FullEntry entry={result} workspace={origin.workspace}>
+                {renderResult}
+              </FullEntry>
+            )}
+          </>
+        )}
+      </Collapsible>
+      {call && (call.subagent || call.tool?.kind === "agent") && (
+        <SubagentLink call={call} origin={origin} />
+      )}
+    </>
+  );
+}
+
+function renderResult({ content, images }: Entry): ComponentChildren {
+  if (content.trim()) return <Output text={content} />;
+  return images ? null : <p class="note">No output</p>;
+}
+
+/** Shows how many lines an edit added and removed. */
+function DiffStat({ call }: { call: Entry }): JSX.Element | null {
+  const lines = useMemo(() => editsOf(call).flatMap(diffLines), [call]);
+  // The counts would be wrong for a call that the service truncated.
+  if (lines.length === 0 || call.cut) return null;
+  const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
+  return (
+    <span class="diff-stat">
+      <span class="plus">+{count("+")}</span> <span class="minus">−{count("-")}</span>
+    </span>
+  );
+}
+
+function SubagentLink({ call, origin }: { call: Entry; origin: EntryOrigin }): JSX.Element | null {
+  const { workspace, subagentCount } = origin;
+  const { value: id } = useLoad(async () => {
+    if (call.subagent || !call.session || subagentCount === 0) return call.subagent;
+    // A subagent's transcript can appear after the call was loaded, so fetch the call again.
+    const latest = await get<Entry>(`${transcriptPath(call.session, workspace)}/lines/${call.n}`);
+    return latest.subagent;
+  }, [call, subagentCount]);
+  if (!id) return null;
+  return (
+    <a class="subagent" href={transcriptLink({ id, workspace })}>
+      Open subagent →
+    </a>
+  );
+}

@@ -1,0 +1,74 @@
+// A transcript's page: its header, the chosen view of its entries, and its outline.
+
+import type { JSX } from "preact";
+import { useEffect, useLayoutEffect } from "preact/hooks";
+
+import type { Summary } from "../api/types";
+import { isBusy } from "../board/sessionState";
+import { route } from "../route";
+import { Banner, Loading, LoadError } from "../ui/Notice";
+import { TranscriptHeader } from "./TranscriptHeader";
+import { Log } from "./Log";
+import { useOrigin } from "./origin";
+import { OutlineSidebar } from "./OutlineSidebar";
+import { RawRecords } from "./RawRecords";
+import { Replay } from "./Replay";
+import { useEntryWindow } from "./useEntryWindow";
+import { useSummary } from "./useSummary";
+
+export function TranscriptPage({ id, workspace }: { id: string; workspace?: string }): JSX.Element {
+  const { value, error } = useSummary(id, workspace);
+  if (!value && error) return <LoadError what="this transcript" error={error} />;
+  if (!value) return <Loading what="the transcript" />;
+  return (
+    <>
+      {error && error.status > 0 && <Banner tone="bad">{error.message}</Banner>}
+      <Transcript summary={value} />
+    </>
+  );
+}
+
+/** Returns the number of the entry that the URL links to with `?n=`, if it does. */
+function linkedEntry(query: URLSearchParams): number | undefined {
+  const n = query.get("n") ?? "";
+  return /^\d+$/.test(n) ? Number(n) : undefined;
+}
+
+/** The page's content, for a transcript whose summary has loaded. */
+export function Transcript({ summary }: { summary: Summary }): JSX.Element {
+  const { query } = route.value;
+  const view = query.get("view") ?? "";
+  const target = linkedEntry(query);
+  const entryWindow = useEntryWindow(summary);
+  const { outline, start, end } = entryWindow;
+  const origin = useOrigin(summary);
+
+  useLayoutEffect(() => {
+    const isLoaded = target !== undefined && target >= start.peek() && target < end.peek();
+    if (!view && !isLoaded) entryWindow.open(target);
+  }, [entryWindow, view, target]);
+  useEffect(() => void outline.scan(), [outline, outline.resetCount.value]);
+
+  const renderView = (): JSX.Element => {
+    if (view === "raw") return <RawRecords href={summary.href} />;
+    if (view === "replay") return <Replay entryWindow={entryWindow} origin={origin} />;
+    return (
+      <Log
+        entryWindow={entryWindow}
+        origin={origin}
+        label="Turns and tool calls"
+        busy={isBusy(summary)}
+        target={target}
+      />
+    );
+  };
+  return (
+    <div class="transcript">
+      <TranscriptHeader summary={summary} view={view} />
+      <div class="columns">
+        {renderView()}
+        <OutlineSidebar summary={summary} outline={outline} />
+      </div>
+    </div>
+  );
+}

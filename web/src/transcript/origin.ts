@@ -1,0 +1,24 @@
+// Describes where a log's entries come from, so that rows can build links and shorten paths.
+
+import { useMemo } from "preact/hooks";
+
+import type { Summary } from "../api/types";
+
+export interface EntryOrigin {
+  workspace?: string;
+  cwd?: string;
+  /** This is false for a workspace's feed, which mixes the entries of many transcripts. */
+  isOneTranscript: boolean;
+  /** When this changes, tool calls check again whether they started a subagent. */
+  subagentCount: number;
+}
+
+/**
+ * Returns the same object until a field changes, so that rows are not rendered again for nothing.
+ */
+export function useOrigin({ workspace, cwd, subagents }: Summary): EntryOrigin {
+  return useMemo(
+    () => ({ workspace, cwd, isOneTranscript: true, subagentCount: subagents.length }),
+    [workspace, cwd, subagents.length],
+  );
+}

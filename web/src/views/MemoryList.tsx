@@ -1,0 +1,46 @@
+// The sidebar that shows a workspace's memories: the notes that its harness keeps for itself.
+
+import type { JSX } from "preact";
+
+import { basePath, get } from "../api/client";
+import type { Memories } from "../api/types";
+import { formatDateTime, basename } from "../format";
+import { Markdown } from "../text/Markdown";
+import { Collapsible } from "../ui/Collapsible";
+import { useLoad } from "../ui/useLoad";
+
+const POLL_INTERVAL_MS = 30_000;
+const INITIALLY_OPEN = 3;
+
+export function MemoryList({ workspace }: { workspace: string }): JSX.Element {
+  const { value, error } = useLoad(
+    () => get<Memories>(`${basePath(workspace)}/memories`),
+    [workspace],
+    POLL_INTERVAL_MS,
+  );
+  return (
+    <aside class="sidebar memories" aria-label="Memories" tabIndex={0}>
+      <h2>
+        Memories <span class="count">{value?.entries.length}</span>
+      </h2>
+      {error && <p class="muted">{error.message}</p>}
+      {value?.entries.length === 0 && (
+        <p class="muted">Notes that the harness keeps for itself appear here. It has none yet.</p>
+      )}
+      {value?.entries.map(({ id, content, updated, cut }, index) => (
+        <Collapsible
+          key={id}
+          startsOpen={index < INITIALLY_OPEN}
+          label={
+            <span class="label" title={`${id}, ${formatDateTime(updated)}`}>
+              {basename(id)}
+            </span>
+          }
+        >
+          {() => <Markdown text={cut ? `${content}…` : content} />}
+        </Collapsible>
+      ))}
+      {value?.more && <p class="muted">More notes were left out, past the size limit.</p>}
+    </aside>
+  );
+}
