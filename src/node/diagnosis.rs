@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Node;
+use super::catalog::Catalog;
 use crate::{
     ingest::roots::{OpenError, Root},
     support::error::Result,
@@ -50,76 +50,69 @@ pub(crate) struct VersionReport {
     pub unknown: BTreeMap<String, u64>,
 }
 
-impl Node {
-    pub async fn diagnose(self: Arc<Self>) -> Result<Diagnosis> {
-        self.catalog.wait_for_first_pass().await;
-        let reports = move || {
-            self.catalog
-                .roots
-                .iter()
-                .map(|root| self.report(root))
-                .collect()
-        };
-        Ok(Diagnosis {
-            version: env!("CARGO_PKG_VERSION").into(),
-            roots: tokio::task::spawn_blocking(reports).await?,
-        })
-    }
+pub(super) async fn diagnose(catalog: Arc<Catalog>) -> Result<Diagnosis> {
+    catalog.wait_for_first_pass().await;
+    let reports = move || {
+        catalog
+            .roots
+            .iter()
+            .map(|root| report(&catalog, root))
+            .collect()
+    };
+    Ok(Diagnosis {
+        version: env!("CARGO_PKG_VERSION").into(),
+        roots: tokio::task::spawn_blocking(reports).await?,
+    })
+}
 
-    fn report(&self, root: &Root) -> RootReport {
-        let is_watched = |folder| {
-            self.catalog
-                .watched
-                .lock()
-                .contains::<std::path::Path>(folder)
-        };
-        let watching = match root.top().children() {
-            Err(OpenError::Missing) => Watching::Missing,
-            Err(OpenError::Unreadable(_)) => Watching::Unreadable,
-            Ok(_) if is_watched(root.path()) => Watching::Watched,
-            Ok(_) => Watching::Polled,
-        };
-        let path = root.path().display().to_string();
-        let mut report = RootReport {
-            runtime: root.runtime().into(),
-            path,
-            watching,
-            transcripts: 0,
-            unreadable: self
-                .catalog
-                .unreadable_places()
-                .iter()
-                .filter(|place| place.root() == root)
-                .count() as u64,
-            versions: BTreeMap::new(),
-        };
-        for transcript in self.catalog.all() {
-            let location = transcript.location();
-            if location.root() != root {
-                continue;
-            }
-            report.transcripts += 1;
-            let folder = location.path().parent().unwrap_or(root.path());
-            if watching == Watching::Watched && !self.catalog.watched.lock().contains(folder) {
-                report.watching = Watching::PartlyWatched;
-            }
-            let Some(snapshot) = transcript.snapshot().filter(|_| !location.is_unreadable()) else {
-                report.unreadable += 1;
-                continue;
-            };
-            let facts = &snapshot.header.facts;
-            let version = report
-                .versions
-                .entry(as_name(facts.version.as_deref().unwrap_or("unrecorded")))
-                .or_default();
-            version.transcripts += 1;
-            version.damaged += facts.damaged;
-            facts.unknown.iter().for_each(|(name, count)| {
-                *version.unknown.entry(as_name(name)).or_default() += count
-            });
+fn report(catalog: &Catalog, root: &Root) -> RootReport {
+    let is_watched = |folder| catalog.watched.lock().contains::<std::path::Path>(folder);
+    let watching = match root.top().children() {
+        Err(OpenError::Missing) => Watching::Missing,
+        Err(OpenError::Unreadable(_)) => Watching::Unreadable,
+        Ok(_) if is_watched(root.path()) => Watching::Watched,
+        Ok(_) => Watching::Polled,
+    };
+    let path = root.path().display().to_string();
+    let mut report = RootReport {
+        runtime: root.runtime().into(),
+        path,
+        watching,
+        transcripts: 0,
+        unreadable: catalog
+            .unreadable_places()
+            .iter()
+            .filter(|place| place.root() == root)
+            .count() as u64,
+        versions: BTreeMap::new(),
+    };
+    for transcript in catalog.all() {
+        let location = transcript.location();
+        if location.root() != root {
+            continue;
         }
-        report
+        report.transcripts += 1;
+        let folder = location.path().parent().unwrap_or(root.path());
+        if watching == Watching::Watched && !catalog.watched.lock().contains(folder) {
+            report.watching = Watching::PartlyWatched;
+        }
+        let Some(snapshot) = transcript.snapshot().filter(|_| !location.is_unreadable()) else {
+            report.unreadable += 1;
+            continue;
+        };
+        let facts = &snapshot.header.facts;
+        let version = report
+            .versions
+            .entry(as_name(facts.version.as_deref().unwrap_or("unrecorded")))
+            .or_default();
+        version.transcripts += 1;
+        version.damaged += facts.damaged;
+        facts
+            .unknown
+            .iter()
+            .for_each(|(name, count)| *version.unknown.entry(as_name(name)).or_default() += count);
     }
+    report
 }
 
 /// A type or a version comes from a record, so one that could be prose is not repeated.

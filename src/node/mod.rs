@@ -1,52 +1,38 @@
-//! A node: the registrations, and the transcripts on this machine.
+//! A node: the service that reads the transcripts on this machine.
+//!
+//! `catalog` knows every transcript and keeps its index current, and records each change in the
+//! `journal`. `activity`, `feed` and `search` follow the journal. `registrations` ties work items to
+//! sessions, and `raw_tail` serves records as they were written. `reader` combines all of these to
+//! answer requests. This file only starts the parts and connects them.
 
+mod activity;
 mod catalog;
-mod changes;
-mod clock;
-mod content;
 mod diagnosis;
-mod errors;
 mod feed;
-mod memories;
-mod outgoing;
-mod processes;
+mod journal;
 mod raw_tail;
 mod reader;
-mod registered_files;
 mod registrations;
-mod scope;
 mod search;
-mod summaries;
-mod titles;
-mod work_ref;
+mod selection;
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
+use activity::{Summaries, start_monitor};
 use catalog::Catalog;
 pub(crate) use catalog::Progress;
-use content::{Content, Unpacker};
 pub(crate) use diagnosis::{Diagnosis, Watching};
-use errors::{MAX_READ_ATTEMPTS, being_rewritten};
-use feed::Feed;
-use parking_lot::Mutex;
-use processes::Processes;
-use raw_tail::RawTails;
+use feed::Feeds;
 pub(crate) use raw_tail::{TailHead, TailLimits};
 pub(crate) use reader::LocalReader;
-use registered_files::RegisteredFiles;
-pub(crate) use registrations::{HarnessSession, Registration, Registrations, Status};
-use scope::Scope;
-pub(crate) use scope::Selection;
-use search::Search;
-use titles::Titles;
+use reader::{NodeParts, Scope};
+use registrations::RegisteredFiles;
+pub(crate) use registrations::{HarnessSession, Registration, Registrations, Status, WorkRef};
+pub(crate) use selection::Selection;
 use tokio::sync::watch;
-pub(crate) use work_ref::WorkRef;
 
 use crate::{
-    ingest::{
-        index::Checkpoints,
-        roots::{Location, Root},
-    },
+    ingest::{index::Checkpoints, roots::Root, source::ConvertedFiles},
     model::StreamedBody,
     store::{
         audit::{Audit, AuditDetails},
@@ -62,17 +48,9 @@ use crate::{
 
 pub(crate) struct Node {
     pub registrations: Arc<Registrations>,
-    db: Db,
-    catalog: Arc<Catalog>,
-    /// By their workspaces' uids.
-    feeds: Mutex<HashMap<String, Arc<Feed>>>,
+    parts: Arc<NodeParts>,
+    feeds: Feeds,
     files: RegisteredFiles,
-    raw_tails: RawTails,
-    processes: Processes,
-    titles: Titles,
-    search: Option<Arc<Search>>,
-    tasks: Tasks,
-    stuck_after: Period,
 }
 
 pub(crate) struct Settings {
@@ -95,28 +73,33 @@ impl Node {
             db.clone(),
             settings.roots,
             Checkpoints::new(data_dir.indexes()),
-            Unpacker::new(data_dir.path()),
+            ConvertedFiles::new(data_dir.path()),
             settings.poll,
             tasks,
         );
 
-        let node = Arc::new(Self {
-            search: settings
-                .search
-                .then(|| Search::start(catalog.clone(), data_dir.clone(), tasks)),
-            registrations: Registrations::load(db.clone(), audit, catalog.journal.clone()).await?,
-            db,
+        let search = settings
+            .search
+            .then(|| search::start_indexing(catalog.clone(), data_dir.clone(), tasks));
+        let registrations = Registrations::load(db.clone(), audit, catalog.journal.clone()).await?;
+        let summaries = Arc::new(Summaries::new(
+            catalog.clone(),
+            registrations.clone(),
+            settings.stuck_after,
+        ));
+        start_monitor(summaries.clone(), tasks);
+        Ok(Arc::new(Self {
+            registrations: registrations.clone(),
+            feeds: Feeds::new(db, catalog.clone(), tasks.clone()),
             files: RegisteredFiles::new(catalog.clone()),
-            catalog,
-            feeds: Mutex::default(),
-            titles: Titles::default(),
-            raw_tails: RawTails::default(),
-            processes: Processes::default(),
-            stuck_after: settings.stuck_after,
-            tasks: tasks.clone(),
-        });
-        clock::start(node.clone(), tasks);
-        Ok(node)
+            parts: Arc::new(NodeParts {
+                catalog,
+                registrations,
+                summaries,
+                raw_tails: Arc::default(),
+                search,
+            }),
+        }))
     }
 
     /// The node of a service that may be a gateway alone.
@@ -129,56 +112,48 @@ impl Node {
     }
 
     pub fn progress(&self) -> watch::Receiver<Progress> {
-        self.catalog.progress.subscribe()
+        self.parts.catalog.progress.subscribe()
+    }
+
+    pub async fn diagnose(&self) -> Result<Diagnosis> {
+        diagnosis::diagnose(self.parts.catalog.clone()).await
     }
 
     pub async fn save_indexes(&self) {
-        self.catalog.maintain_all(true).await;
+        self.parts.catalog.maintain_all(true).await;
     }
 
-    pub fn read_everything(self: &Arc<Self>) -> LocalReader {
+    pub fn read_everything(&self) -> LocalReader {
         LocalReader {
-            node: self.clone(),
+            node: self.parts.clone(),
             scope: Scope::Everything,
         }
     }
 
-    pub fn read_registered(self: &Arc<Self>) -> LocalReader {
+    pub fn read_registered(&self) -> LocalReader {
         LocalReader {
-            node: self.clone(),
+            node: self.parts.clone(),
             scope: Scope::Registered,
         }
     }
 
-    pub fn read_selected(self: &Arc<Self>, selection: Selection) -> LocalReader {
+    pub fn read_selected(&self, selection: Selection) -> LocalReader {
         LocalReader {
-            node: self.clone(),
+            node: self.parts.clone(),
             scope: Scope::Selected(selection.into()),
         }
     }
 
     /// The first call starts the workspace's feed.
-    pub fn read_workspace(self: &Arc<Self>, selection: Selection) -> LocalReader {
-        let mut feeds = self.feeds.lock();
-        let feed = feeds.entry(selection.uid.clone()).or_insert_with(|| {
-            Feed::start(
-                selection,
-                self.db.clone(),
-                self.catalog.clone(),
-                &self.tasks,
-            )
-        });
+    pub fn read_workspace(&self, selection: Selection) -> LocalReader {
         LocalReader {
-            node: self.clone(),
-            scope: Scope::Workspace(feed.clone()),
+            node: self.parts.clone(),
+            scope: Scope::Workspace(self.feeds.get_or_start(selection)),
         }
     }
 
     pub async fn remove_feed(&self, uid: &str) -> Result<()> {
-        let Some(feed) = self.feeds.lock().remove(uid) else {
-            return Ok(());
-        };
-        feed.remove().await
+        self.feeds.remove(uid).await
     }
 
     /// The registrations, each with the file found for it or else the path derived.
@@ -205,7 +180,8 @@ impl Node {
     ) -> Result<StreamedBody> {
         let (_, session) = self.registrations.resolve(&work_item)?;
         note.session(&session.harness_session_id);
-        let open = move |node: &Self| {
+        let node = self.clone();
+        let open = move || {
             let (location, opened) = node.files.open(&session)?;
             Ok((
                 TailHead::new(
@@ -218,24 +194,6 @@ impl Node {
                 opened,
             ))
         };
-        self.tail_of(open, extent).await
-    }
-
-    async fn tail_of(
-        self: &Arc<Self>,
-        open: impl Fn(&Self) -> Result<(TailHead, Location, Content)> + Send + 'static,
-        extent: TailLimits,
-    ) -> Result<StreamedBody> {
-        let node = self.clone();
-        tokio::task::spawn_blocking(move || {
-            for _ in 0..MAX_READ_ATTEMPTS {
-                let (head, location, opened) = open(&node)?;
-                if let Some(tail) = node.raw_tails.begin(head, &location, opened, extent)? {
-                    return Ok(tail.into());
-                }
-            }
-            Err(being_rewritten())
-        })
-        .await?
+        self.parts.raw_tails.read(open, extent).await
     }
 }

@@ -6,7 +6,9 @@
 
 use std::{
     collections::BTreeMap,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
 };
 
 use serde::{Deserialize, Serialize};

@@ -42,6 +42,10 @@ impl Harness for Pi {
         &LAYOUT
     }
 
+    fn numbering(&self) -> u32 {
+        1
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
         Some(configured_folder("PI_CODING_AGENT_DIR", ".pi/agent")?.join("sessions"))
     }
@@ -55,11 +59,11 @@ impl Harness for Pi {
             .map(Identity::top_level)
     }
 
-    fn places_for(&self, id: &SessionId) -> Vec<String> {
+    fn search_patterns(&self, id: &SessionId) -> Vec<String> {
         vec![format!("*/*{id}.jsonl")]
     }
 
-    fn read<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
+    fn parse<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
         let line: Line = object(text)?;
         let mut record = Record {
             key: line.id.key(),

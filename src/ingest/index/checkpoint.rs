@@ -17,15 +17,18 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
-use super::{Fingerprint, IndexHeader, IndexTables, NUMBERING, UsageLedger};
-use crate::ingest::{harness::Identity, roots::SessionId};
+use super::{Fingerprint, IndexHeader, IndexTables, UsageLedger};
+use crate::ingest::{harness, harness::Identity, roots::SessionId};
 
 /// Raise it when `IndexHeader` or `IndexTables` changes.
-const FORMAT: u32 = 5;
+const FORMAT: u32 = 6;
 
 /// Which transcript a checkpoint is of, and where its files were.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct LastLocation {
+    pub runtime: String,
+    /// The numbering version that the harness had when the index was made.
+    pub numbering: u32,
     pub identity: Identity,
     pub files: Vec<PathBuf>,
 }
@@ -41,9 +44,7 @@ impl Checkpoints {
     pub fn new(folder: PathBuf) -> Self {
         Self {
             folder,
-            version: xxh3_64(
-                format!("{} {NUMBERING} {FORMAT}", env!("CARGO_PKG_VERSION")).as_bytes(),
-            ),
+            version: xxh3_64(format!("{} {FORMAT}", env!("CARGO_PKG_VERSION")).as_bytes()),
         }
     }
 
@@ -54,7 +55,10 @@ impl Checkpoints {
     }
 
     pub fn header(&self, id: &SessionId) -> Option<(LastLocation, IndexHeader)> {
-        self.read_section(&mut File::open(self.path(id)).ok()?)
+        let (location, header): (LastLocation, _) =
+            self.read_section(&mut File::open(self.path(id)).ok()?)?;
+        let is_current = harness::for_runtime(&location.runtime)?.numbering() == location.numbering;
+        is_current.then_some((location, header))
     }
 
     pub fn ledger(&self, id: &SessionId, fingerprint: &Fingerprint) -> Option<UsageLedger> {

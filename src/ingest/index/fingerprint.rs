@@ -16,27 +16,26 @@ impl Fingerprint {
     pub(super) const CHEAP_TO_HASH: u64 = 256 << 10;
 
     /// As it is stored beside entries, or their terms.
-    pub fn to_text(self) -> String {
+    pub fn to_text(self, numbering: u32) -> String {
         format!(
             "{:x}-{:x}-{:x}-{:x}",
-            super::NUMBERING,
-            self.edges.len,
-            self.edges.hash,
-            self.digest
+            numbering, self.edges.len, self.edges.hash, self.digest
         )
     }
 
     /// `None` if the same bytes gave other entries then.
-    pub fn from_text(text: &str) -> Option<Self> {
+    pub fn from_text(text: &str, numbering: u32) -> Option<Self> {
         match text
             .split('-')
             .map(|number| u64::from_str_radix(number, 16).ok())
             .collect::<Option<Vec<_>>>()?[..]
         {
-            [numbering, len, hash, digest] if numbering == super::NUMBERING as u64 => Some(Self {
-                edges: EdgeHash { len, hash },
-                digest,
-            }),
+            [saved_numbering, len, hash, digest] if saved_numbering == u64::from(numbering) => {
+                Some(Self {
+                    edges: EdgeHash { len, hash },
+                    digest,
+                })
+            }
             _ => None,
         }
     }

@@ -35,8 +35,6 @@ use crate::{
     support::json::{decode_lossy, repair_surrogates},
 };
 
-/// Raise it when the same bytes would give other entries or other numbers. That starts new epochs.
-pub(crate) const NUMBERING: i64 = 1;
 pub(crate) const LINE_CHARACTERS: usize = 200;
 
 /// Whose records these are.
@@ -50,7 +48,7 @@ impl RecordParser<'_> {
     /// `None` if the bytes are not one record.
     fn read<T>(self, bytes: &[u8], detail: Detail, take: impl FnOnce(Record) -> T) -> Option<T> {
         self.harness
-            .read(
+            .parse(
                 &repair_surrogates(decode_lossy(bytes)),
                 self.identity,
                 detail,

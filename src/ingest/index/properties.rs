@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::{IndexHeader, IndexTables, RecordParser, Renderer, SummaryFacts, UsageLedger};
 use crate::{
     ingest::{
-        harness::{Harness, Identity},
+        harness::{DocumentFormat, FileFormat, Harness, Identity},
         jsonl::Limits,
-        roots::FileStat,
+        roots::{FileStat, Root},
     },
     model::{ENTRY_LIMIT, searchable_text, split_terms},
 };
@@ -72,15 +72,28 @@ pub(crate) fn chunking_does_not_change_entries(harness: &'static dyn Harness, te
         read(harness, &file, &[len], limits)
     );
     let text = String::from_utf8_lossy(text);
-    assert!(
-        harness
-            .document_lines(&text)
-            .is_none_or(|lines| lines.ends_with('\n'))
-    );
     let identity = Identity::top_level("s".parse().unwrap());
-    drop((
-        harness.origin(&text, &identity),
-        harness.title(&text),
-        harness.live_status(&text),
-    ));
+    let features = harness.features();
+    // Side files are untrusted too, so their parsers must not panic on any text.
+    features
+        .origin_files
+        .map(|files| files.parse_origin(&text, &identity));
+    features.title_index.map(|index| index.parse_title(&text));
+    features.status_files.map(|files| files.parse_status(&text));
+    if let Some(format) = document_format(harness) {
+        assert!((format.to_lines)(&text).is_none_or(|lines| lines.ends_with('\n')));
+    }
+}
+
+/// The harness's document format, found by trying a file for each pattern in its layout.
+fn document_format(harness: &'static dyn Harness) -> Option<&'static DocumentFormat> {
+    let root = Root::new("/".into(), harness.layout());
+    harness.layout().transcripts.iter().find_map(|pattern| {
+        let path = pattern.replace('*', "x");
+        let file = root.locate(&path.split('/').collect::<Vec<_>>())?;
+        match harness.features().segments?.segment(&file).format {
+            FileFormat::Document(format) => Some(format),
+            _ => None,
+        }
+    })
 }

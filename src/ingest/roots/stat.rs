@@ -8,6 +8,8 @@ use crate::support::time::Time;
 
 /// Some filesystems keep times this coarsely.
 const TICK_MS: i64 = 20;
+/// A file that was modified more recently than this may be in the middle of a write.
+const WRITE_FINISHES_WITHIN_MS: i64 = 2000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct FileStat {
@@ -60,6 +62,11 @@ impl FileStat {
 
     pub fn is_same_file(&self, other: &Self) -> bool {
         self.inode == other.inode
+    }
+
+    /// Whether text that does not parse may only be incomplete, rather than damaged.
+    pub fn may_be_half_written(&self) -> bool {
+        (Time::now().0 - self.modified().0).abs() < WRITE_FINISHES_WITHIN_MS
     }
 
     pub fn modified(&self) -> Time {

@@ -162,7 +162,7 @@ impl Discovery {
             return;
         };
         let found = match place.role() {
-            PathRole::Transcript => self.catalog.adopt(place).into_iter().collect(),
+            PathRole::Transcript => self.catalog.adopt(place),
             PathRole::Folder if place.leads_to_transcripts() => {
                 // A folder that was removed and made again has lost its watch.
                 self.watcher.unwatch(path);

@@ -14,12 +14,9 @@ use crate::{
     ingest::{
         index::{IndexHeader, IndexTables, Renderer},
         roots::OpenError,
+        source::{FileError, MAX_READ_ATTEMPTS, Records, was_rewritten},
     },
     model::{ENTRY_LIMIT, Entry, EntryType, PageBuilder, PageQuery, ResponseUsage},
-    node::{
-        content::Content,
-        errors::{MAX_READ_ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
-    },
     support::error::Result,
 };
 
@@ -88,7 +85,7 @@ impl Catalog {
                 return Ok(page);
             }
         }
-        Err(being_rewritten())
+        Err(FileError::BeingRewritten.into())
     }
 
     /// A copy of part of the index, so that reading many entries holds up no append.
@@ -173,7 +170,7 @@ impl Catalog {
                 return Ok(true);
             }
         }
-        Err(being_rewritten())
+        Err(FileError::BeingRewritten.into())
     }
 
     /// `None` if the file moved or was rewritten. It has then been looked at again.
@@ -181,7 +178,7 @@ impl Catalog {
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         index_state: IndexGuard,
-        read: impl FnOnce(&mut Renderer<Content>, &IndexTables) -> io::Result<T> + Send + 'static,
+        read: impl FnOnce(&mut Renderer<Records>, &IndexTables) -> io::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let subject = transcript.clone();
         self.read_content(transcript, index_state, move |content, _, tables| {
@@ -197,18 +194,16 @@ impl Catalog {
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         index_state: IndexGuard,
-        read: impl FnOnce(&Content, &IndexHeader, &IndexTables) -> io::Result<T> + Send + 'static,
+        read: impl FnOnce(&Records, &IndexHeader, &IndexTables) -> io::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let (catalog, subject) = (self.clone(), transcript.clone());
         let attempt = move || {
-            let opened =
-                catalog
-                    .unpacker
-                    .open(&subject.files())
-                    .map_err(|refusal| match refusal {
-                        OpenError::Missing => io::ErrorKind::UnexpectedEof.into(),
-                        OpenError::Unreadable(cause) => cause,
-                    })?;
+            let opened = subject
+                .open(&catalog.converted)
+                .map_err(|refusal| match refusal {
+                    OpenError::Missing => io::ErrorKind::UnexpectedEof.into(),
+                    OpenError::Unreadable(cause) => cause,
+                })?;
             let (header, tables) = index_state.index();
             let found = read(&opened, header, tables)?;
             Ok(header.matches_file(&opened, &opened.stat)?.then_some(found))
@@ -216,7 +211,7 @@ impl Catalog {
         match tokio::task::spawn_blocking(attempt).await? {
             Ok(Some(found)) => Ok(Some(found)),
             Err(cause) if !was_rewritten(&cause) => {
-                Err(cannot_read(&transcript.location(), &cause))
+                Err(FileError::unreadable(&transcript.location(), cause).into())
             }
             _ => self.refresh(transcript).await.map(|()| None),
         }
@@ -228,7 +223,7 @@ impl Catalog {
         transcript: &Transcript,
         header: &IndexHeader,
         tables: &IndexTables,
-        file: &Content,
+        file: &Records,
         first: u64,
     ) -> io::Result<()> {
         let (tag, mut renderer) = (
@@ -251,7 +246,7 @@ impl Catalog {
     fn encode(
         &self,
         transcript: &Transcript,
-        renderer: &mut Renderer<Content>,
+        renderer: &mut Renderer<Records>,
         n: u64,
     ) -> io::Result<Arc<RawValue>> {
         let (mut entry, output_file) = renderer.entry_and_output_file(n)?;

@@ -4,7 +4,7 @@ use std::io;
 
 use crate::{
     ingest::{
-        index::{Fingerprint, IndexHeader, NUMBERING},
+        index::{Fingerprint, IndexHeader},
         jsonl::{EdgeHash, ReadAt},
         roots::SessionId,
     },
@@ -36,13 +36,13 @@ impl Epoch {
         }
     }
 
-    pub async fn load(&mut self, db: &Db, id: &SessionId) -> Result<()> {
+    pub async fn load(&mut self, db: &Db, id: &SessionId, numbering: u32) -> Result<()> {
         if matches!(self, Self::Unloaded) {
             let rows = db
                 .rows(sql!(
                     "SELECT * FROM epochs WHERE session = $1 AND numbering = $2",
                     id.as_str(),
-                    NUMBERING
+                    i64::from(numbering)
                 ))
                 .await?;
             let stored = rows.first().map(|row| -> Result<_> {
@@ -90,7 +90,13 @@ impl Epoch {
         Ok(())
     }
 
-    pub async fn commit(&mut self, db: &Db, id: &SessionId, header: &IndexHeader) -> Result<()> {
+    pub async fn commit(
+        &mut self,
+        db: &Db,
+        id: &SessionId,
+        numbering: u32,
+        header: &IndexHeader,
+    ) -> Result<()> {
         let Self::Checked {
             name,
             stored,
@@ -104,7 +110,7 @@ impl Epoch {
             let save = sql!(
                 "INSERT INTO epochs (session, epoch, numbering, bytes, edges, digest) VALUES ($1, $2, $3, $4, $5, $6)
                  ON CONFLICT (session) DO UPDATE SET epoch = $2, numbering = $3, bytes = $4, edges = $5, digest = $6",
-                id.as_str(), &*name, NUMBERING, edges.len, edges.hash, digest,
+                id.as_str(), &*name, i64::from(numbering), edges.len, edges.hash, digest,
             );
             // The harness does not sync its appends either, so only a new epoch waits for the disk.
             db.commit(

@@ -6,11 +6,11 @@ use super::{Catalog, Known, Transcript};
 use crate::{
     ingest::{
         harness::{
-            Encoding, Harness, Identity, {self},
+            Harness, Identity, {self},
         },
         roots::{Location, OpenError, PathRole, SessionId},
+        source::{FileError, OnConflict, Records, TranscriptFiles, transcripts_in},
     },
-    node::{content::Content, errors::cannot_read},
     support::error::Result,
 };
 
@@ -27,7 +27,7 @@ impl Catalog {
         &self,
         id: &SessionId,
         harness: &dyn Harness,
-    ) -> Result<Option<(Location, Content)>> {
+    ) -> Result<Option<(Location, Records)>> {
         let known = self
             .get(id.as_str())
             .filter(|_| !self.is_indexing())
@@ -41,12 +41,12 @@ impl Catalog {
     }
 
     /// `None` if its files are gone. Those that have moved are found again.
-    pub(super) fn open(&self, transcript: &Arc<Transcript>) -> Result<Option<Content>> {
+    pub(super) fn open(&self, transcript: &Arc<Transcript>) -> Result<Option<Records>> {
         for is_retry in [false, true] {
-            match self.unpacker.open(&transcript.files()) {
+            match transcript.open(&self.converted) {
                 Ok(content) => return Ok(Some(content)),
                 Err(OpenError::Unreadable(cause)) => {
-                    return Err(cannot_read(&transcript.location(), &cause));
+                    return Err(FileError::unreadable(&transcript.location(), cause).into());
                 }
                 Err(OpenError::Missing) if is_retry => {}
                 Err(OpenError::Missing) => self.find_again(transcript),
@@ -57,7 +57,7 @@ impl Catalog {
 
     fn find_again(&self, transcript: &Arc<Transcript>) {
         let is_there = |file: &Location| !matches!(file.open(), Err(OpenError::Missing));
-        let mut files: Vec<_> = transcript
+        let mut files: TranscriptFiles = transcript
             .files()
             .iter()
             .filter(|file| is_there(file))
@@ -65,11 +65,11 @@ impl Catalog {
             .collect();
         for file in self.places_for(transcript.id()).filter(is_there) {
             if transcript.is_of(harness::for_root(file.root()))
-                && self
-                    .identify(&file)
-                    .is_some_and(|found| found.id == *transcript.id())
+                && transcripts_in(&file)
+                    .iter()
+                    .any(|found| found.id == *transcript.id())
             {
-                admit(&mut files, file, false);
+                files.add(file, OnConflict::KeepExisting);
             }
         }
         if !files.is_empty() {
@@ -81,8 +81,9 @@ impl Catalog {
     /// The file that had this id before a restart keeps it.
     pub(super) fn prefer(&self, transcript: &Arc<Transcript>, file: Location) {
         let mut known = self.known.write();
-        let mut files = transcript.files().to_vec();
-        if transcript.is_of(harness::for_root(file.root())) && admit(&mut files, file, true) {
+        let mut files = transcript.files();
+        if transcript.is_of(harness::for_root(file.root())) && files.add(file, OnConflict::Replace)
+        {
             known.set_files(transcript, files);
         }
     }
@@ -92,7 +93,7 @@ impl Catalog {
         let mut pending = Vec::new();
         for root in &self.roots {
             let places = harness::for_root(root)
-                .places_for(id)
+                .search_patterns(id)
                 .into_iter()
                 .flat_map(|pattern| root.matching(&pattern));
             pending.extend(places.filter(|place| place.stat().is_some()));
@@ -111,75 +112,66 @@ impl Catalog {
         })
     }
 
-    /// The transcript that a file holds, which may still be known by another file. Reads no entries.
-    pub(super) fn adopt(&self, file: Location) -> Option<Arc<Transcript>> {
-        let transcript = match self.at(file.path()) {
-            Some(known) => known,
-            None if matches!(file.open(), Err(OpenError::Missing)) => return None,
-            None => {
-                let (harness, Some(identity)) =
-                    (harness::for_root(file.root()), self.identify(&file))
-                else {
-                    self.note_if_unreadable(&file);
-                    return None;
-                };
-                let mut known = self.known.write();
-                let new = || Arc::new(Transcript::new(identity.clone(), harness, file.clone()));
-                let transcript = known
-                    .by_id
-                    .entry(identity.id.clone())
-                    .or_insert_with(new)
-                    .clone();
-                let mut files = transcript.files().to_vec();
-                if transcript.is_of(harness) {
-                    admit(&mut files, file, false);
-                    known.set_files(&transcript, files);
-                }
-                transcript
+    /// Adds the transcripts that a file holds to the catalog, if they are new, and returns them.
+    /// It reads no entries. A transcript that was already known may go on using another file.
+    pub(super) fn adopt(&self, file: Location) -> Vec<Arc<Transcript>> {
+        let mut transcripts = self.at(file.path());
+        if transcripts.is_empty() && !matches!(file.open(), Err(OpenError::Missing)) {
+            let identities = transcripts_in(&file);
+            if identities.is_empty() {
+                self.note_if_unreadable(&file);
             }
-        };
-        self.link_to_parent(&transcript);
-        Some(transcript)
+            transcripts.extend(
+                identities
+                    .into_iter()
+                    .map(|identity| self.insert(identity, &file)),
+            );
+        }
+        for transcript in &transcripts {
+            self.link_to_parent(transcript);
+        }
+        transcripts
     }
 
-    fn identify(&self, file: &Location) -> Option<Identity> {
-        harness::for_root(file.root()).identify(file, &|| self.unpacker.first_line(file))
+    fn insert(&self, identity: Identity, file: &Location) -> Arc<Transcript> {
+        let harness = harness::for_root(file.root());
+        let mut known = self.known.write();
+        let transcript = known
+            .by_id
+            .entry(identity.id.clone())
+            .or_insert_with(|| Arc::new(Transcript::new(identity, harness, file.clone())))
+            .clone();
+        if transcript.is_of(harness) {
+            let mut files = transcript.files();
+            files.add(file.clone(), OnConflict::KeepExisting);
+            known.set_files(&transcript, files);
+        }
+        transcript
     }
 }
 
 impl Known {
-    pub(super) fn set_files(&mut self, transcript: &Arc<Transcript>, files: Vec<Location>) {
-        let before = std::mem::replace(&mut transcript.seen.lock().files, files.as_slice().into());
-        before
-            .iter()
-            .for_each(|file| drop(self.by_path.remove(file.path().as_os_str())));
-        self.by_path.extend(
-            files
-                .iter()
-                .map(|file| (file.path().into(), transcript.clone())),
-        );
+    pub(super) fn set_files(&mut self, transcript: &Arc<Transcript>, files: TranscriptFiles) {
+        self.remove_paths(transcript);
+        for file in files.iter() {
+            self.by_path
+                .entry(file.path().into())
+                .or_default()
+                .push(transcript.clone());
+        }
+        transcript.seen.lock().files = files;
     }
-}
 
-/// Whether the file was taken among a transcript's. It takes another's place only with `displace`,
-/// or if that is a document and it is not. A new segment must be from the same harness's folder.
-fn admit(files: &mut Vec<Location>, file: Location, displace: bool) -> bool {
-    let harness = harness::for_root(file.root());
-    let is_current = |file: &Location| harness.segment(file).encoding != Encoding::Document;
-    match files.binary_search_by_key(&harness.segment(&file).name, |known| {
-        harness.segment(known).name
-    }) {
-        Ok(at) if (is_current(&file), displace) > (is_current(&files[at]), false) => {
-            files[at] = file
+    pub(super) fn remove_paths(&mut self, transcript: &Transcript) {
+        for file in transcript.files().iter() {
+            let path = file.path().as_os_str();
+            let Some(held) = self.by_path.get_mut(path) else {
+                continue;
+            };
+            held.retain(|other| other.id() != transcript.id());
+            if held.is_empty() {
+                self.by_path.remove(path);
+            }
         }
-        Err(at)
-            if files
-                .iter()
-                .all(|known| known.root().path().parent() == file.root().path().parent()) =>
-        {
-            files.insert(at, file)
-        }
-        _ => return false,
     }
-    true
 }

@@ -66,7 +66,7 @@ impl Catalog {
         loop {
             tokio::time::sleep(TIDY_EVERY).await;
             self.maintain_all(false).await;
-            self.unpacker.drop_unused();
+            self.converted.drop_unused();
         }
     }
 
@@ -131,6 +131,8 @@ impl Catalog {
                     .checkpoints
                     .save(
                         &LastLocation {
+                            runtime: subject.runtime().into(),
+                            numbering: subject.harness.numbering(),
                             identity: subject.identity.clone(),
                             files,
                         },

@@ -5,7 +5,7 @@ mod encoded_entries;
 mod entries;
 mod epoch;
 mod files;
-mod journal;
+
 mod maintenance;
 mod new_entries;
 mod refresh;
@@ -23,17 +23,18 @@ use std::{
 
 use encoded_entries::EncodedEntries;
 pub(super) use entries::Span;
-pub(super) use journal::Journal;
 use parking_lot::{Mutex, RwLock};
+use smallvec::SmallVec;
 use tokio::sync::{Semaphore, watch};
 pub(super) use transcript::{IndexSnapshot, Transcript};
 
-use super::content::Unpacker;
+use super::journal::Journal;
 use crate::{
     ingest::{
-        harness::Side,
+        harness::Origin,
         index::Checkpoints,
         roots::{Location, Root, SessionId},
+        source::ConvertedFiles,
     },
     model::ReadError,
     store::db::Db,
@@ -46,7 +47,7 @@ pub(super) struct Catalog {
     pub roots: Vec<Root>,
     pub journal: Arc<Journal>,
     pub progress: watch::Sender<Progress>,
-    pub unpacker: Unpacker,
+    pub converted: ConvertedFiles,
     /// The folders that send filesystem events.
     pub watched: Arc<Mutex<HashSet<PathBuf>>>,
     db: Db,
@@ -72,7 +73,7 @@ pub(crate) struct Progress {
 #[derive(Default)]
 struct Known {
     by_id: HashMap<SessionId, Arc<Transcript>>,
-    by_path: HashMap<OsString, Arc<Transcript>>,
+    by_path: HashMap<OsString, SmallVec<[Arc<Transcript>; 1]>>,
     /// Each transcript's subagents, with the calls that started them.
     children: HashMap<SessionId, BTreeMap<SessionId, Option<String>>>,
 }
@@ -87,7 +88,7 @@ impl Catalog {
         db: Db,
         roots: Vec<Root>,
         checkpoints: Checkpoints,
-        unpacker: Unpacker,
+        converted: ConvertedFiles,
         poll: bool,
         tasks: &Tasks,
     ) -> Arc<Self> {
@@ -95,7 +96,7 @@ impl Catalog {
             roots,
             journal: Arc::default(),
             progress: watch::Sender::default(),
-            unpacker,
+            converted,
             watched: Arc::default(),
             db,
             checkpoints,
@@ -129,12 +130,25 @@ impl Catalog {
         self.known.read().by_id.get(id).cloned()
     }
 
-    fn at(&self, path: &Path) -> Option<Arc<Transcript>> {
-        self.known.read().by_path.get(path.as_os_str()).cloned()
+    fn at(&self, path: &Path) -> Vec<Arc<Transcript>> {
+        self.known
+            .read()
+            .by_path
+            .get(path.as_os_str())
+            .map(|held| held.to_vec())
+            .unwrap_or_default()
     }
 
     fn recognise(&self, path: &Path) -> Option<Location> {
         self.roots.iter().find_map(|root| root.recognise(path))
+    }
+
+    /// The directory in which a transcript's top-level session started.
+    pub fn top_cwd(&self, transcript: &Transcript) -> Option<String> {
+        let snapshot = self
+            .get(transcript.identity.top.as_str())
+            .map_or_else(|| transcript.snapshot(), |top| top.snapshot());
+        snapshot?.header.facts.cwd.clone()
     }
 
     pub fn all(&self) -> Vec<Arc<Transcript>> {
@@ -191,11 +205,7 @@ impl Catalog {
         else {
             return;
         };
-        let side_file = child
-            .harness
-            .beside(&child.location(), &child.identity, Side::Origin);
-        let text = side_file.and_then(|file| file.open().ok()?.text(SIDE_FILE_LIMIT).ok());
-        let origin = text.and_then(|text| child.harness.origin(&text, &child.identity));
+        let origin = read_origin(child);
         let mut known = self.known.write();
         let is_linked = known
             .children
@@ -224,10 +234,7 @@ impl Catalog {
         self.checkpoints.remove(transcript.id());
         let mut known = self.known.write();
         known.by_id.remove(transcript.id());
-        transcript
-            .files()
-            .iter()
-            .for_each(|file| drop(known.by_path.remove(file.path().as_os_str())));
+        known.remove_paths(transcript);
         transcript
             .parent()
             .inspect(|parent| known.unlink_child(parent, transcript.id()));
@@ -254,4 +261,11 @@ impl Known {
             self.children.remove(parent);
         }
     }
+}
+
+fn read_origin(subagent: &Transcript) -> Option<Origin> {
+    let origin_files = subagent.harness.features().origin_files?;
+    let file = origin_files.origin_file(&subagent.location())?;
+    let text = file.open().ok()?.text(SIDE_FILE_LIMIT).ok()?;
+    origin_files.parse_origin(&text, &subagent.identity)
 }

@@ -9,12 +9,9 @@ use crate::{
     ingest::{
         harness::Key,
         index::{Fingerprint, IndexHeader, IndexTables, Renderer},
+        source::{FileError, MAX_READ_ATTEMPTS, Records},
     },
     model::ResponseUsage,
-    node::{
-        content::Content,
-        errors::{MAX_READ_ATTEMPTS, being_rewritten},
-    },
     store::archive::STORED_ENTRY_LIMIT,
     support::error::Result,
 };
@@ -79,7 +76,7 @@ impl Catalog {
         for _ in 0..MAX_READ_ATTEMPTS {
             transcript.note_use();
             let (catalog, subject, known) = (self.clone(), transcript.clone(), known.clone());
-            let read = move |content: &Content, header: &IndexHeader, tables: &IndexTables| {
+            let read = move |content: &Records, header: &IndexHeader, tables: &IndexTables| {
                 let holds = |(total, fingerprint): &(u64, Option<Fingerprint>)| {
                     *total <= header.facts.total
                         && fingerprint.is_some_and(|fingerprint| {
@@ -132,6 +129,6 @@ impl Catalog {
                 return Ok(new_entries);
             }
         }
-        Err(being_rewritten())
+        Err(FileError::BeingRewritten.into())
     }
 }

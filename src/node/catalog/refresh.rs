@@ -10,14 +10,12 @@ use tokio::sync::OwnedRwLockReadGuard;
 use super::{Catalog, IndexSnapshot, SIDE_FILE_LIMIT, Transcript, transcript::IndexState};
 use crate::{
     ingest::{
+        harness::Labels,
         index::{IndexHeader, IndexTables},
         jsonl::Limits,
+        source::{FileError, MAX_READ_ATTEMPTS, Records, was_rewritten},
     },
     model::ReadError,
-    node::{
-        content::Content,
-        errors::{MAX_READ_ATTEMPTS, being_rewritten, cannot_read, was_rewritten},
-    },
     support::{error::Result, time::Time},
 };
 
@@ -120,7 +118,10 @@ impl Catalog {
                 need
             };
             if need.has_positions() {
-                index_state.epoch.load(&catalog.db, transcript.id()).await?;
+                index_state
+                    .epoch
+                    .load(&catalog.db, transcript.id(), transcript.harness.numbering())
+                    .await?;
             }
             let (there, subject) = (catalog.clone(), transcript.clone());
             let refresh = move || {
@@ -136,7 +137,14 @@ impl Catalog {
             } = &mut *index_state
                 && need.has_positions()
             {
-                epoch.commit(&catalog.db, transcript.id(), header).await?;
+                epoch
+                    .commit(
+                        &catalog.db,
+                        transcript.id(),
+                        transcript.harness.numbering(),
+                        header,
+                    )
+                    .await?;
             }
             Ok(index_state.downgrade())
         };
@@ -189,12 +197,12 @@ impl Catalog {
                 Err(cause) => {
                     (index_state.header, index_state.tables) = (None, None);
                     if !was_rewritten(&cause) {
-                        return Err(cannot_read(&transcript.location(), &cause));
+                        return Err(FileError::unreadable(&transcript.location(), cause).into());
                     }
                 }
             }
         }
-        Err(being_rewritten())
+        Err(FileError::BeingRewritten.into())
     }
 
     fn resume(&self, transcript: &Arc<Transcript>, index_state: &mut IndexState) {
@@ -220,7 +228,7 @@ impl Catalog {
         &self,
         transcript: &Transcript,
         index_state: &mut IndexState,
-        file: &Content,
+        file: &Records,
         need: Need,
         now: Time,
     ) -> io::Result<()> {
@@ -257,11 +265,9 @@ impl Catalog {
                 Limits::default(),
             )?;
             header.settled = stat.is_settled(now);
-            let (harness, location) = (transcript.harness, transcript.location());
-            let labels = harness.label_files(&location).into_iter().find_map(|side| {
-                harness.labels(&side.open().ok()?.text(SIDE_FILE_LIMIT).ok()?, &location)
-            });
-            header.facts.label(labels.unwrap_or_default());
+            header
+                .facts
+                .label(read_labels(transcript).unwrap_or_default());
             if rebuilt || tables.subagents_named() != subagents {
                 transcript.cache_version.renew();
             }
@@ -305,4 +311,13 @@ impl Catalog {
             transcript.wake.send_replace(());
         }
     }
+}
+
+fn read_labels(transcript: &Transcript) -> Option<Labels> {
+    let labels = transcript.harness.features().label_files?;
+    let location = transcript.location();
+    labels.label_files(&location).into_iter().find_map(|file| {
+        let text = file.open().ok()?.text(SIDE_FILE_LIMIT).ok()?;
+        labels.parse_labels(&text, &location)
+    })
 }

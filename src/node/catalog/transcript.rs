@@ -13,7 +13,8 @@ use crate::{
     ingest::{
         harness::{Harness, Identity, Origin},
         index::{IndexHeader, IndexTables, RecordParser},
-        roots::{FileStat, Location, SessionId},
+        roots::{FileStat, Location, OpenError, SessionId},
+        source::{ConvertedFiles, Records, TranscriptFiles},
     },
     support::time::Time,
 };
@@ -39,7 +40,7 @@ pub(in crate::node) struct Transcript {
 
 pub(super) struct Seen {
     /// Its segments in order. There is always one.
-    pub files: Arc<[Location]>,
+    pub files: TranscriptFiles,
     /// `None` until it has been indexed.
     pub snapshot: Option<Arc<IndexSnapshot>>,
     /// `None` for a top-level transcript, and until a subagent's side file is found.
@@ -77,7 +78,7 @@ impl Transcript {
             identity,
             harness,
             seen: Mutex::new(Seen {
-                files: [location].into(),
+                files: location.into(),
                 snapshot: None,
                 origin: None,
             }),
@@ -123,7 +124,7 @@ impl Transcript {
         })
     }
 
-    pub fn files(&self) -> Arc<[Location]> {
+    pub fn files(&self) -> TranscriptFiles {
         self.seen.lock().files.clone()
     }
 
@@ -133,11 +134,12 @@ impl Transcript {
         files[files.len() - 1].clone()
     }
 
+    pub fn open(&self, converted: &ConvertedFiles) -> Result<Records, OpenError> {
+        self.files().open(self.id(), converted)
+    }
+
     pub(super) fn stat(&self) -> Option<FileStat> {
-        self.files()
-            .iter()
-            .map(Location::stat)
-            .reduce(|all, next| Some(all?.then(next?)))?
+        self.files().stat()
     }
 
     pub fn snapshot(&self) -> Option<Arc<IndexSnapshot>> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Catalog, Transcript};
-use crate::ingest::{harness, index::LastLocation, roots::Location};
+use crate::ingest::{harness, index::LastLocation, roots::Location, source::TranscriptFiles};
 
 impl Catalog {
     /// Notes a place that may hold transcripts which are not known.
@@ -26,9 +26,11 @@ impl Catalog {
     /// A transcript from before a restart, if it was last seen where nothing can be read now.
     pub(super) fn recall(
         &self,
-        LastLocation { identity, files }: LastLocation,
+        LastLocation {
+            identity, files, ..
+        }: LastLocation,
     ) -> Option<Arc<Transcript>> {
-        let files: Vec<_> = files
+        let files: TranscriptFiles = files
             .iter()
             .filter_map(|path| self.recognise(path))
             .collect();

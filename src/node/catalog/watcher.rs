@@ -37,9 +37,12 @@ impl Watcher {
         let handle = move |event: notify::Result<Event>| {
             let _inside = runtime.enter();
             for path in event.into_iter().flat_map(|event| event.paths) {
-                match catalog.at(&path) {
-                    Some(transcript) => catalog.schedule_refresh(transcript),
-                    None => drop(unknown.try_send(path)),
+                let transcripts = catalog.at(&path);
+                if transcripts.is_empty() {
+                    let _ = unknown.try_send(path);
+                }
+                for transcript in transcripts {
+                    catalog.schedule_refresh(transcript);
                 }
             }
         };

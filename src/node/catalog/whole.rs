@@ -6,12 +6,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Catalog, Transcript, refresh::Need};
 use crate::{
-    ingest::{harness::Side, index::Renderer, jsonl::Limits, roots::OpenFile},
-    model::{Entry, Image, ReadError},
-    node::{
-        content::Content,
-        errors::{MAX_READ_ATTEMPTS, being_rewritten},
+    ingest::{
+        index::Renderer,
+        jsonl::Limits,
+        roots::OpenFile,
+        source::{FileError, MAX_READ_ATTEMPTS, Records},
     },
+    model::{Entry, Image, ReadError},
     support::error::{Code, Result},
 };
 
@@ -28,7 +29,7 @@ impl Catalog {
     pub(super) fn whole_entry(
         &self,
         transcript: &Transcript,
-        renderer: &mut Renderer<Content>,
+        renderer: &mut Renderer<Records>,
         n: u64,
     ) -> io::Result<Entry> {
         let (mut entry, output_file) = renderer.entry_and_output_file(n)?;
@@ -47,7 +48,7 @@ impl Catalog {
         n: u64,
         index: u64,
     ) -> Result<Image> {
-        let read = move |renderer: &mut Renderer<Content>| {
+        let read = move |renderer: &mut Renderer<Records>| {
             Ok(renderer.image(n, index)?.and_then(|(media_type, base64)| {
                 Some(Image {
                     media_type: Image::served_type(&media_type)?,
@@ -66,7 +67,7 @@ impl Catalog {
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         n: u64,
-        read: impl Fn(&mut Renderer<Content>) -> io::Result<T> + Clone + Send + 'static,
+        read: impl Fn(&mut Renderer<Records>) -> io::Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         for _ in 0..MAX_READ_ATTEMPTS {
             let (index_state, read) = (self.hold(transcript, Need::Entries).await?, read.clone());
@@ -81,18 +82,16 @@ impl Catalog {
                 return Ok(found);
             }
         }
-        Err(being_rewritten())
+        Err(FileError::BeingRewritten.into())
     }
 }
 
 pub(super) fn open_output(transcript: &Transcript, name: Option<String>) -> Option<OpenFile> {
     transcript
         .harness
-        .beside(
-            &transcript.location(),
-            &transcript.identity,
-            Side::Output(&name?),
-        )?
+        .features()
+        .output_files?
+        .output_file(&transcript.location(), &transcript.identity, &name?)?
         .open()
         .ok()
 }

@@ -1,22 +1,22 @@
 //! A workspace's feed: the entries of its top-level transcripts, at positions that are never reused.
 
+mod registry;
 mod spans;
 mod store;
 
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::RwLock;
+pub(super) use registry::Feeds;
 use spans::{Baseline, Spans};
 use tokio::sync::{Mutex, Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Selection,
-    catalog::{Catalog, IndexSnapshot, Transcript},
-};
+use super::selection::Selection;
 use crate::{
     ingest::roots::SessionId,
     model::{PageBuilder, PageQuery},
+    node::catalog::{Catalog, IndexSnapshot, Transcript},
     store::db::Db,
     support::{
         error::{Code, Result},

@@ -4,12 +4,10 @@ use std::{collections::HashMap, io, sync::Arc};
 
 use parking_lot::Mutex;
 
-use crate::{
-    ingest::{
-        jsonl::{EdgeHash, Limits, LineCount, text_start},
-        roots::{FileStat, Location},
-    },
-    node::content::Content,
+use crate::ingest::{
+    jsonl::{EdgeHash, Limits, LineCount, text_start},
+    roots::{FileStat, Location},
+    source::Records,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -28,7 +26,7 @@ impl LineCounts {
     pub fn count(
         &self,
         location: &Location,
-        file: &Content,
+        file: &Records,
         limits: Limits,
     ) -> io::Result<Counted> {
         let stat = &file.stat;

@@ -6,7 +6,7 @@ mod recent;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::VecDeque, io};
+use std::{collections::VecDeque, io, sync::Arc};
 
 use bytes::Bytes;
 use counts::LineCounts;
@@ -15,17 +15,14 @@ use recent::{Asked, Recent};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{
-    WorkRef,
-    content::Content,
-    errors::{cannot_read, was_rewritten},
-};
 use crate::{
     ingest::{
         jsonl::{EdgeHash, Limits, Lines, start_of_last, write_record},
         roots::Location,
+        source::{FileError, MAX_READ_ATTEMPTS, Records, was_rewritten},
     },
     model::StreamedBody,
+    node::registrations::WorkRef,
     support::{error::Result, time::Time},
 };
 
@@ -102,12 +99,31 @@ pub(super) struct RawTails {
 }
 
 impl RawTails {
+    /// Reads the tail of the records that `open` returns. It opens them again if they are rewritten meanwhile.
+    pub async fn read(
+        self: &Arc<Self>,
+        open: impl Fn() -> Result<(TailHead, Location, Records)> + Send + 'static,
+        limits: TailLimits,
+    ) -> Result<StreamedBody> {
+        let tails = self.clone();
+        tokio::task::spawn_blocking(move || {
+            for _ in 0..MAX_READ_ATTEMPTS {
+                let (head, location, records) = open()?;
+                if let Some(tail) = tails.begin(head, &location, records, limits)? {
+                    return Ok(tail.into());
+                }
+            }
+            Err(FileError::BeingRewritten.into())
+        })
+        .await?
+    }
+
     /// `None` if the file was cut or rewritten meanwhile.
-    pub fn begin(
+    fn begin(
         &self,
         head: TailHead,
         location: &Location,
-        opened: Content,
+        opened: Records,
         extent: TailLimits,
     ) -> Result<Option<RawTail>> {
         let asked = Asked {
@@ -121,7 +137,7 @@ impl RawTails {
         let (is_settled, limits) = (asked.stat.is_settled(Time::now()), Limits::default());
         let tail = match RawTail::read(head, location, opened, &self.counts, extent, limits) {
             Err(error) if was_rewritten(&error) => return Ok(None),
-            outcome => outcome.map_err(|cause| cannot_read(location, &cause))?,
+            outcome => outcome.map_err(|cause| FileError::unreadable(location, cause))?,
         };
         if is_settled && tail.rest.is_none() {
             self.recent.keep(asked, tail.first.clone());
@@ -134,7 +150,7 @@ impl RawTail {
     fn read(
         mut head: TailHead,
         location: &Location,
-        opened: Content,
+        opened: Records,
         counts: &LineCounts,
         extent: TailLimits,
         limits: Limits,
@@ -177,7 +193,7 @@ impl From<RawTail> for StreamedBody {
 
 /// The records that are still to be sent.
 pub(crate) struct Rest {
-    file: Content,
+    file: Records,
     edges: EdgeHash,
     lines: Lines,
     piece: usize,

@@ -9,7 +9,10 @@ use proptest::{
 use serde_json::{Value, json};
 
 use super::*;
-use crate::ingest::roots::Root;
+use crate::ingest::{
+    roots::Root,
+    source::{ConvertedFiles, TranscriptFiles},
+};
 
 const RECORD_LIMIT: usize = 300;
 
@@ -84,21 +87,20 @@ fn document(
         buffer,
         record: RECORD_LIMIT,
     };
-    let mut tail = RawTail::read(
-        head,
-        location,
-        location.open().unwrap().into(),
-        counts,
-        extent,
-        limits,
-    )
-    .unwrap();
+    let mut tail = RawTail::read(head, location, open(location), counts, extent, limits).unwrap();
     let mut document = tail.first.to_vec();
     while let Some(rest) = tail.rest {
         tail = rest.next(Vec::new()).unwrap();
         document.extend_from_slice(&tail.first);
     }
     document
+}
+
+fn open(location: &Location) -> Records {
+    let converted = ConvertedFiles::new(location.root().path());
+    TranscriptFiles::from(location.clone())
+        .open(&"s".parse().unwrap(), &converted)
+        .unwrap()
 }
 
 fn scratch() -> (tempfile::TempDir, Location) {
@@ -184,7 +186,7 @@ fn a_file_that_is_rewritten_midway_is_never_spliced() {
     let tail = RawTail::read(
         head,
         &location,
-        location.open().unwrap().into(),
+        open(&location),
         &LineCounts::default(),
         extent,
         limits,

@@ -1,20 +1,24 @@
 //! Work items tied to sessions. One node owns its data folder, so reads come from memory.
 
+mod files;
 mod record;
 mod store;
+mod work_ref;
 
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
+pub(super) use files::RegisteredFiles;
 use parking_lot::RwLock;
 use record::PullRequest;
 pub(crate) use record::{HarnessSession, Registration, Status};
+pub(crate) use work_ref::WorkRef;
 
-use super::{WorkRef, catalog::Journal};
 use crate::{
     ingest::harness,
+    node::journal::Journal,
     store::{
         audit::{Actor, Audit, Event, Subject},
         db::Db,

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     ingest::{harness, roots::SessionId},
     model::MAX_CWD_BYTES,
-    node::WorkRef,
+    node::registrations::WorkRef,
     support::{
         error::{Code, Error, Result},
         time::Time,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{HarnessSession, PullRequest, Registration, Status};
 use crate::{
-    node::WorkRef,
+    node::registrations::WorkRef,
     store::db::{Db, Durability, Row, sql},
     support::error::Result,
 };

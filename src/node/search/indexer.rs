@@ -24,7 +24,7 @@ use crate::{
         db::{Db, DbError, sql},
         search::{Batch, Index, Source},
     },
-    support::{error::Result, time::Time},
+    support::{error::Result, tasks::Tasks, time::Time},
 };
 
 /// Appends that come within this are committed together.
@@ -47,12 +47,19 @@ struct Indexer<'a> {
     committing: Option<JoinHandle<Result<()>>>,
 }
 
+pub(in crate::node) fn start_indexing(
+    catalog: Arc<Catalog>,
+    data_dir: DataDir,
+    tasks: &Tasks,
+) -> Arc<Search> {
+    let search = Arc::new(Search::default());
+    let shared = search.clone();
+    tasks.spawn_thread("search-index", move || run(&shared, &catalog, &data_dir));
+    search
+}
+
 /// Indexes until something fails. If the index is corrupt, the next call builds it again.
-pub(super) fn run(
-    search: &Search,
-    catalog: &Arc<Catalog>,
-    data_dir: &DataDir,
-) -> anyhow::Result<()> {
+fn run(search: &Search, catalog: &Arc<Catalog>, data_dir: &DataDir) -> anyhow::Result<()> {
     let runtime = Handle::current();
     // On Linux this lowers the priority of this thread alone, and of the database's writer thread,
     // which is started from it.
@@ -76,7 +83,7 @@ pub(super) fn run(
     let Err(error) = indexer.run(search);
     search.caught_up.store(false, Ordering::SeqCst);
     let _ = indexer.settle();
-    if search.note(&error) {
+    if search.rebuild_if_corrupt(&error) {
         search.index.write().take();
         runtime.block_on(indexer.index.0.close());
         anyhow::bail!("the search index is corrupt, and will be built again");
@@ -92,13 +99,13 @@ impl Indexer<'_> {
             .runtime
             .spawn(async move { db.rows(sql!("SELECT * FROM search_sources")).await });
         for row in self.runtime.block_on(stored)?? {
-            self.known.insert(
-                row.get("session")?,
-                (
-                    row.unsigned("indexed")?,
-                    Fingerprint::from_text(&row.get::<String>("mark")?),
-                ),
-            );
+            let session: String = row.get("session")?;
+            let saved: String = row.get("mark")?;
+            let fingerprint = self.catalog.get(&session).and_then(|transcript| {
+                Fingerprint::from_text(&saved, transcript.harness.numbering())
+            });
+            self.known
+                .insert(session, (row.unsigned("indexed")?, fingerprint));
         }
         *search.index.write() = Some(self.index.clone());
 
@@ -214,7 +221,7 @@ impl Indexer<'_> {
             self.runtime.block_on(task).ok()?.ok()
         };
         let (mut header, mut excerpt) = excerpt_from(indexed)?;
-        let content = self.catalog.unpacker.open(&transcript.files()).ok()?;
+        let content = transcript.open(&self.catalog.converted).ok()?;
         let mut next = indexed;
         if indexed > 0
             && !fingerprint.is_some_and(|fingerprint| {
@@ -249,7 +256,9 @@ impl Indexer<'_> {
         batch.reach(
             source,
             next,
-            &fingerprint.map(Fingerprint::to_text).unwrap_or_default(),
+            &fingerprint
+                .map(|fingerprint| fingerprint.to_text(transcript.harness.numbering()))
+                .unwrap_or_default(),
         );
         self.known
             .insert(source.session.clone(), (next, fingerprint));

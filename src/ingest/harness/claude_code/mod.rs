@@ -10,10 +10,13 @@ use std::path::PathBuf;
 use schema::{Line, SubagentMeta};
 
 use super::{
-    CLAUDE_CODE, Detail, Harness, Identity, LiveStatus, Origin, Record, Side, configured_folder,
+    Detail, Harness, Identity, LiveStatus, Origin, Record, configured_folder,
+    features::{Features, Notes, OriginFiles, OutputFiles, PredictablePaths, StatusFiles},
     json::object,
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
+
+pub(crate) const CLAUDE_CODE: &str = "claude-code";
 
 static LAYOUT: Layout = Layout {
     runtime: CLAUDE_CODE,
@@ -46,6 +49,10 @@ impl Harness for ClaudeCode {
         &LAYOUT
     }
 
+    fn numbering(&self) -> u32 {
+        1
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
         Some(configured_folder("CLAUDE_CONFIG_DIR", ".claude")?.join("projects"))
     }
@@ -75,7 +82,7 @@ impl Harness for ClaudeCode {
         subagent_id(&top, agent).map(|id| Identity::below(top, id))
     }
 
-    fn places_for(&self, id: &SessionId) -> Vec<String> {
+    fn search_patterns(&self, id: &SessionId) -> Vec<String> {
         let as_subagent = id
             .as_str()
             .rsplit_once('.')
@@ -86,48 +93,10 @@ impl Harness for ClaudeCode {
             .collect()
     }
 
-    fn derive(&self, root: &Root, id: &SessionId, cwd: &str) -> Option<Location> {
-        Some(root.derive(id, cwd))
-    }
-
-    fn beside(&self, file: &Location, identity: &Identity, side: Side) -> Option<Location> {
-        let names = file.names();
-        match side {
-            Side::Origin => {
-                let (name, folders) = names.split_last()?;
-                let meta = format!("{}.meta.json", name.strip_suffix(".jsonl")?);
-                file.root()
-                    .locate(&[folders, &[&meta]].concat())
-                    .filter(|_| folders.len() > 1)
-            }
-            Side::Output(name) => {
-                file.root()
-                    .locate(&[names[0], identity.top.as_str(), "tool-results", name])
-            }
-            Side::Notes => file.root().locate(&[names[0], "memory"]),
-        }
-    }
-
-    fn origin(&self, text: &str, identity: &Identity) -> Option<Origin> {
-        let meta: SubagentMeta = object(text)?;
-        Some(Origin {
-            call: meta.tool_use_id.string(),
-            parent: subagent_id(&identity.top, &meta.parent_agent_id.str()),
-        })
-    }
-
-    fn read<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
+    fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
         object(text)
             .as_mut()
             .map(|line| records::read(line, identity, detail))
-    }
-
-    fn status_root(&self, root: &Root) -> Option<Root> {
-        Some(root.sibling("sessions", &status::LAYOUT))
-    }
-
-    fn live_status(&self, text: &str) -> Option<LiveStatus> {
-        status::read(text)
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
@@ -137,5 +106,74 @@ impl Harness for ClaudeCode {
                     || line.session_id.has_text()
                     || line.r#type.str().starts_with("file-history-"))
         })
+    }
+
+    fn features(&self) -> Features {
+        Features {
+            predictable_paths: Some(&Self),
+            origin_files: Some(&Self),
+            output_files: Some(&Self),
+            notes: Some(&Self),
+            status_files: Some(&Self),
+            ..Features::default()
+        }
+    }
+}
+
+impl PredictablePaths for ClaudeCode {
+    fn expected_path(&self, root: &Root, id: &SessionId, cwd: &str) -> Location {
+        root.derive(id, cwd)
+    }
+}
+
+impl OriginFiles for ClaudeCode {
+    fn origin_file(&self, transcript: &Location) -> Option<Location> {
+        let names = transcript.names();
+        let (name, folders) = names.split_last()?;
+        // Version 2.0 put subagents directly in the project's folder, with no such file.
+        if folders.len() <= 1 {
+            return None;
+        }
+        let meta = format!("{}.meta.json", name.strip_suffix(".jsonl")?);
+        transcript.root().locate(&[folders, &[&meta]].concat())
+    }
+
+    fn parse_origin(&self, text: &str, identity: &Identity) -> Option<Origin> {
+        let meta: SubagentMeta = object(text)?;
+        Some(Origin {
+            call: meta.tool_use_id.string(),
+            parent: subagent_id(&identity.top, &meta.parent_agent_id.str()),
+        })
+    }
+}
+
+impl OutputFiles for ClaudeCode {
+    fn output_file(
+        &self,
+        transcript: &Location,
+        identity: &Identity,
+        name: &str,
+    ) -> Option<Location> {
+        let project = transcript.names()[0];
+        transcript
+            .root()
+            .locate(&[project, identity.top.as_str(), "tool-results", name])
+    }
+}
+
+impl Notes for ClaudeCode {
+    fn notes_folder(&self, transcript: &Location) -> Option<Location> {
+        let project = transcript.names()[0];
+        transcript.root().locate(&[project, "memory"])
+    }
+}
+
+impl StatusFiles for ClaudeCode {
+    fn status_root(&self, root: &Root) -> Root {
+        root.sibling("sessions", &status::LAYOUT)
+    }
+
+    fn parse_status(&self, text: &str) -> Option<LiveStatus> {
+        status::read(text)
     }
 }

@@ -11,7 +11,9 @@ use std::path::PathBuf;
 use schema::{Line, TitleLine};
 
 use super::{
-    Detail, Encoding, Harness, Identity, Record, Segment, configured_folder, json::object,
+    Detail, FileFormat, Harness, Identity, Record, Segment, configured_folder,
+    features::{ArchiveFolder, Features, Segments, TitleIndex},
+    json::object,
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
@@ -40,12 +42,12 @@ impl Harness for Codex {
         &LAYOUT
     }
 
-    fn default_root(&self) -> Option<PathBuf> {
-        Some(configured_folder("CODEX_HOME", ".codex")?.join("sessions"))
+    fn numbering(&self) -> u32 {
+        1
     }
 
-    fn archive(&self, root: &Root) -> Option<Root> {
-        Some(root.sibling("archived_sessions", &LAYOUT))
+    fn default_root(&self) -> Option<PathBuf> {
+        Some(configured_folder("CODEX_HOME", ".codex")?.join("sessions"))
     }
 
     fn identify(
@@ -85,27 +87,11 @@ impl Harness for Codex {
         })
     }
 
-    fn places_for(&self, id: &SessionId) -> Vec<String> {
+    fn search_patterns(&self, id: &SessionId) -> Vec<String> {
         vec![format!("*/*/*/rollout-*{id}*"), format!("rollout-*{id}*")]
     }
 
-    /// A rewind goes on in another file, whose name has a later time.
-    fn segment<'a>(&self, file: &'a Location) -> Segment<'a> {
-        let encoding = if file.name().ends_with(".zst") {
-            Encoding::Zstd
-        } else {
-            Encoding::Lines
-        };
-        Segment {
-            name: file
-                .name()
-                .trim_end_matches(".zst")
-                .trim_end_matches(".jsonl"),
-            encoding,
-        }
-    }
-
-    fn read<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
+    fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
         object(text).map(|line| records::read(line, identity, detail))
     }
 
@@ -115,11 +101,46 @@ impl Harness for Codex {
         })
     }
 
+    fn features(&self) -> Features {
+        Features {
+            segments: Some(&Self),
+            archive_folder: Some(&Self),
+            title_index: Some(&Self),
+            ..Features::default()
+        }
+    }
+}
+
+impl Segments for Codex {
+    /// A rewind goes on in another file, whose name has a later time.
+    fn segment<'a>(&self, file: &'a Location) -> Segment<'a> {
+        let format = if file.name().ends_with(".zst") {
+            FileFormat::CompressedLog
+        } else {
+            FileFormat::Log
+        };
+        Segment {
+            name: file
+                .name()
+                .trim_end_matches(".zst")
+                .trim_end_matches(".jsonl"),
+            format,
+        }
+    }
+}
+
+impl ArchiveFolder for Codex {
+    fn archive_root(&self, root: &Root) -> Root {
+        root.sibling("archived_sessions", &LAYOUT)
+    }
+}
+
+impl TitleIndex for Codex {
     fn titles_file(&self, root: &Root) -> Option<Location> {
         root.above(&TITLES).locate(&["session_index.jsonl"])
     }
 
-    fn title(&self, line: &str) -> Option<(SessionId, String)> {
+    fn parse_title(&self, line: &str) -> Option<(SessionId, String)> {
         let line: TitleLine = object(line)?;
         line.id.str().parse().ok().zip(line.thread_name.string())
     }

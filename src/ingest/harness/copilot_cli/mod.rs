@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use events::Event;
 
 use super::{
-    Detail, Harness, Identity, Labels, Record, TitleRank, configured_folder, json::object,
+    Detail, Harness, Identity, Labels, Record, TitleRank, configured_folder,
+    features::{Features, LabelFiles},
+    json::object,
 };
 use crate::ingest::roots::{Layout, Location, SessionId};
 
@@ -24,6 +26,10 @@ impl Harness for CopilotCli {
         &LAYOUT
     }
 
+    fn numbering(&self) -> u32 {
+        1
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
         Some(configured_folder("COPILOT_HOME", ".copilot")?.join("session-state"))
     }
@@ -32,11 +38,11 @@ impl Harness for CopilotCli {
         file.names()[0].parse().ok().map(Identity::top_level)
     }
 
-    fn places_for(&self, id: &SessionId) -> Vec<String> {
+    fn search_patterns(&self, id: &SessionId) -> Vec<String> {
         vec![format!("{id}/events.jsonl")]
     }
 
-    fn read<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
+    fn parse<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
         object(text).map(|event| events::read(event, detail))
     }
 
@@ -46,12 +52,21 @@ impl Harness for CopilotCli {
         })
     }
 
+    fn features(&self) -> Features {
+        Features {
+            label_files: Some(&Self),
+            ..Features::default()
+        }
+    }
+}
+
+impl LabelFiles for CopilotCli {
     fn label_files(&self, file: &Location) -> Vec<Location> {
         Vec::from_iter(file.root().locate(&[file.names()[0], "workspace.yaml"]))
     }
 
     /// Only a value on one line is taken. A longer name is the first prompt, which is the title anyway.
-    fn labels(&self, text: &str, _: &Location) -> Option<Labels> {
+    fn parse_labels(&self, text: &str, _: &Location) -> Option<Labels> {
         let field = |name: &str| {
             let value = text
                 .lines()

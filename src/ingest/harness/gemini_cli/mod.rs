@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use edits::Line;
 
 use super::{
-    Detail, Encoding, Harness, Identity, Labels, Record, Segment, Side, configured_folder,
+    Detail, DocumentFormat, FileFormat, Harness, Identity, Labels, Record, Segment,
+    configured_folder,
+    features::{Features, LabelFiles, OutputFiles, Segments},
     json::{head, object},
 };
 use crate::ingest::roots::{Layout, Location, SessionId};
@@ -29,11 +31,19 @@ static PROJECTS: Layout = Layout {
     side_files: &["projects.json"],
 };
 
+static DOCUMENT: DocumentFormat = DocumentFormat {
+    to_lines: document::lines,
+};
+
 pub(super) struct GeminiCli;
 
 impl Harness for GeminiCli {
     fn layout(&self) -> &'static Layout {
         &LAYOUT
+    }
+
+    fn numbering(&self) -> u32 {
+        1
     }
 
     fn default_root(&self) -> Option<PathBuf> {
@@ -54,7 +64,7 @@ impl Harness for GeminiCli {
         id.or_else(|| stem.parse().ok()).map(Identity::top_level)
     }
 
-    fn places_for(&self, id: &SessionId) -> Vec<String> {
+    fn search_patterns(&self, id: &SessionId) -> Vec<String> {
         let start = head(id.as_str(), 8);
         vec![
             format!("*/chats/session-*-{start}.json*"),
@@ -63,23 +73,7 @@ impl Harness for GeminiCli {
         ]
     }
 
-    fn segment<'a>(&self, file: &'a Location) -> Segment<'a> {
-        let encoding = if file.name().ends_with(".json") {
-            Encoding::Document
-        } else {
-            Encoding::Lines
-        };
-        Segment {
-            encoding,
-            ..Segment::default()
-        }
-    }
-
-    fn document_lines(&self, text: &str) -> Option<String> {
-        document::lines(text)
-    }
-
-    fn read<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
+    fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
         object(text).map(|line| edits::read(line, identity, detail))
     }
 
@@ -92,18 +86,46 @@ impl Harness for GeminiCli {
         })
     }
 
-    fn beside(&self, file: &Location, identity: &Identity, side: Side) -> Option<Location> {
-        let Side::Output(name) = side else {
-            return None;
-        };
-        file.root().locate(&[
-            file.names()[0],
-            "tool-outputs",
-            &format!("session-{}", identity.top),
-            name,
-        ])
+    fn features(&self) -> Features {
+        Features {
+            segments: Some(&Self),
+            output_files: Some(&Self),
+            label_files: Some(&Self),
+            ..Features::default()
+        }
     }
+}
 
+impl Segments for GeminiCli {
+    fn segment<'a>(&self, file: &'a Location) -> Segment<'a> {
+        let format = if file.name().ends_with(".json") {
+            FileFormat::Document(&DOCUMENT)
+        } else {
+            FileFormat::Log
+        };
+        Segment {
+            format,
+            ..Segment::default()
+        }
+    }
+}
+
+impl OutputFiles for GeminiCli {
+    fn output_file(
+        &self,
+        transcript: &Location,
+        identity: &Identity,
+        name: &str,
+    ) -> Option<Location> {
+        let project = transcript.names()[0];
+        let session = format!("session-{}", identity.top);
+        transcript
+            .root()
+            .locate(&[project, "tool-outputs", &session, name])
+    }
+}
+
+impl LabelFiles for GeminiCli {
     fn label_files(&self, file: &Location) -> Vec<Location> {
         let marker = file.root().locate(&[file.names()[0], ".project_root"]);
         marker
@@ -112,7 +134,7 @@ impl Harness for GeminiCli {
             .collect()
     }
 
-    fn labels(&self, text: &str, file: &Location) -> Option<Labels> {
+    fn parse_labels(&self, text: &str, file: &Location) -> Option<Labels> {
         let cwd = match serde_json::from_str::<serde_json::Value>(text) {
             Ok(all) => all["projects"]
                 .as_object()?

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use super::{Node, processes::ProcessWatcher, titles::TitleFiles};
+use super::{processes::ProcessWatcher, summaries::Summaries, titles::TitleFiles};
 use crate::{
     ingest::roots::SessionId,
     support::{tasks::Tasks, time::Time},
@@ -10,27 +10,27 @@ use crate::{
 
 const TICK: Duration = Duration::from_secs(1);
 
-pub(super) fn start(node: Arc<Node>, tasks: &Tasks) {
+pub(in crate::node) fn start_monitor(summaries: Arc<Summaries>, tasks: &Tasks) {
     let (mut process_watcher, mut titles) = (
-        ProcessWatcher::new(&node.catalog.roots),
-        TitleFiles::new(&node.catalog.roots),
+        ProcessWatcher::new(&summaries.catalog.roots),
+        TitleFiles::new(&summaries.catalog.roots),
     );
-    process_watcher.refresh(&node.processes);
-    titles.refresh(&node.titles);
+    process_watcher.refresh(&summaries.processes);
+    titles.refresh(&summaries.titles);
     let watchers = parking_lot::Mutex::new((process_watcher, titles));
     tasks.spawn_thread("activity", move || {
         let (process_watcher, titles) = &mut *watchers.lock();
-        let (catalog, mut seen) = (&node.catalog, 0);
+        let (catalog, mut seen) = (&summaries.catalog, 0);
         let mut alarms: HashMap<SessionId, Time> = HashMap::new();
         let mut earliest = None;
         loop {
             std::thread::sleep(TICK);
             let now = Time::now();
             titles
-                .refresh(&node.titles)
+                .refresh(&summaries.titles)
                 .iter()
                 .for_each(|session| catalog.journal.touch(session));
-            for session in process_watcher.refresh(&node.processes) {
+            for session in process_watcher.refresh(&summaries.processes) {
                 let top = catalog
                     .get(session.as_str())
                     .filter(|top| top.is_top_level());
@@ -54,8 +54,9 @@ pub(super) fn start(node: Arc<Node>, tasks: &Tasks) {
                     let snapshot = transcript.snapshot()?;
                     // From a tick ago, since the change may have been told before that moment passed.
                     let told = Time(now.0 - 2 * TICK.as_millis() as i64).max(snapshot.last_entry());
-                    node.activity(&transcript, &snapshot, now)
-                        .next_change(told, node.stuck_after)
+                    summaries
+                        .activity(&transcript, &snapshot, now)
+                        .next_change(told, summaries.stuck_after)
                 });
                 earliest = earliest.into_iter().chain(next).min();
                 match next {

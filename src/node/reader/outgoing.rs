@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{LocalReader, catalog::Transcript};
+use super::LocalReader;
 use crate::{
     ingest::index::Fingerprint,
     model::ReadError,
+    node::catalog::Transcript,
     store::archive::{KeptFilter, Removal, StoredState, TranscriptMetadata, TranscriptUpdate},
     support::{error::Result, time::Time},
 };
@@ -63,7 +64,7 @@ impl LocalReader {
             .map(|generation| {
                 (
                     generation.total,
-                    Fingerprint::from_text(&generation.fingerprint),
+                    Fingerprint::from_text(&generation.fingerprint, transcript.harness.numbering()),
                 )
             })
             .collect();
@@ -86,10 +87,13 @@ impl LocalReader {
             .generation
             .map(|index| &stored.generations[index]);
         let metadata = TranscriptMetadata {
-            summary: node.summary(&transcript, &snapshot, None).into(),
-            activity: node.activity(&transcript, &snapshot, Time::now()).into(),
+            summary: node.summaries.summary(&transcript, &snapshot, None).into(),
+            activity: node
+                .summaries
+                .activity(&transcript, &snapshot, Time::now())
+                .into(),
             top: transcript.identity.top.to_string(),
-            top_cwd: node.top_cwd(&transcript),
+            top_cwd: node.catalog.top_cwd(&transcript),
             links: new_entries.links,
             unknown_fields: Default::default(),
         };
@@ -97,7 +101,9 @@ impl LocalReader {
             metadata,
             generation: generation.map_or(stored.next_generation(), |generation| generation.number),
             after: generation.map(|generation| (generation.total, generation.fingerprint.clone())),
-            fingerprint: new_entries.fingerprint.to_text(),
+            fingerprint: new_entries
+                .fingerprint
+                .to_text(transcript.harness.numbering()),
             entries: new_entries.entries,
             responses: new_entries.responses.into_iter().map(Into::into).collect(),
         };

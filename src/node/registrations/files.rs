@@ -4,18 +4,20 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{HarnessSession, catalog::Catalog, content::Content, errors::cannot_read};
+use super::HarnessSession;
 use crate::{
     ingest::{
         harness::{
             Harness, {self},
         },
         roots::{Location, OpenError, Root, SessionId},
+        source::{FileError, Records, TranscriptFiles},
     },
+    node::catalog::Catalog,
     support::error::{Code, Result},
 };
 
-pub(super) struct RegisteredFiles {
+pub(in crate::node) struct RegisteredFiles {
     catalog: Arc<Catalog>,
     /// A second file with a known id never displaces the first while that exists.
     found: Mutex<HashMap<SessionId, Location>>,
@@ -29,7 +31,7 @@ impl RegisteredFiles {
         }
     }
 
-    pub fn open(&self, session: &HarnessSession) -> Result<(Location, Content)> {
+    pub fn open(&self, session: &HarnessSession) -> Result<(Location, Records)> {
         let (harness, id) = readable(session)?;
         let derived = self.derived(harness, &id, &session.cwd);
         let Some(first) = derived.first().cloned() else {
@@ -50,14 +52,14 @@ impl RegisteredFiles {
             .map(|location| (location, true));
         let mut unreadable = None;
         for (location, is_expected) in expected.chain(scanned.map(|location| (location, false))) {
-            match location.open() {
+            match TranscriptFiles::from(location.clone()).open(&id, &self.catalog.converted) {
                 Ok(opened) => {
                     self.found.lock().insert(id.clone(), location.clone());
-                    return Ok((location, opened.into()));
+                    return Ok((location, opened));
                 }
                 // Some other project's unreadable folder says nothing about this session.
                 Err(OpenError::Unreadable(cause)) if is_expected => {
-                    unreadable.get_or_insert(cannot_read(&location, &cause));
+                    unreadable.get_or_insert(FileError::unreadable(&location, cause).into());
                 }
                 Err(_) => {}
             }
@@ -93,7 +95,14 @@ impl RegisteredFiles {
 
     fn derived(&self, harness: &dyn Harness, id: &SessionId, cwd: &str) -> Vec<Location> {
         self.roots(harness)
-            .filter_map(|root| harness.derive(root, id, cwd))
+            .filter_map(|root| {
+                Some(
+                    harness
+                        .features()
+                        .predictable_paths?
+                        .expected_path(root, id, cwd),
+                )
+            })
             .collect()
     }
 }

@@ -2,37 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{
-    Node,
-    catalog::{IndexSnapshot, Transcript},
-    feed::Feed,
+use super::NodeParts;
+use crate::{
+    model::matches_filters,
+    node::{catalog::Transcript, feed::Feed, selection::Selection},
+    store::archive::TranscriptMetadata,
 };
-use crate::{model::matches_filters, store::archive::TranscriptMetadata};
-
-/// The transcripts that make a workspace.
-#[derive(Clone, Debug)]
-pub(crate) struct Selection {
-    /// What its feed is stored under.
-    pub uid: String,
-    pub workspace: String,
-    /// This directory or below. `None` is everywhere.
-    pub cwd: Option<String>,
-    pub runtime: Option<String>,
-}
-
-impl Selection {
-    pub(super) fn holds(&self, runtime: &str, snapshot: &IndexSnapshot) -> bool {
-        matches_filters(
-            self.runtime.as_deref(),
-            self.cwd.as_deref(),
-            runtime,
-            snapshot.header.facts.cwd.as_deref(),
-        )
-    }
-}
 
 #[derive(Clone)]
-pub(super) enum Scope {
+pub(in crate::node) enum Scope {
     Everything,
     /// Registered sessions and their subagents.
     Registered,
@@ -43,8 +21,8 @@ pub(super) enum Scope {
 
 impl Scope {
     /// A subagent goes with its top-level session, wherever it ran.
-    pub fn admits(&self, node: &Node, transcript: &Transcript) -> bool {
-        let cwd = || node.top_cwd(transcript);
+    pub fn admits(&self, node: &NodeParts, transcript: &Transcript) -> bool {
+        let cwd = || node.catalog.top_cwd(transcript);
         self.holds(
             node,
             transcript.runtime(),
@@ -55,7 +33,7 @@ impl Scope {
 
     pub fn admits_kept(
         &self,
-        node: &Node,
+        node: &NodeParts,
         TranscriptMetadata {
             summary,
             top,
@@ -70,7 +48,7 @@ impl Scope {
 
     fn holds(
         &self,
-        node: &Node,
+        node: &NodeParts,
         runtime: &str,
         ids: [&str; 2],
         cwd: impl Fn() -> Option<String>,
@@ -104,16 +82,5 @@ impl Scope {
     pub fn workspace(&self) -> Option<&str> {
         self.selection()
             .map(|selection| selection.workspace.as_str())
-    }
-}
-
-impl Node {
-    /// Where its top-level session started.
-    pub(super) fn top_cwd(&self, transcript: &Transcript) -> Option<String> {
-        let snapshot = self
-            .catalog
-            .get(transcript.identity.top.as_str())
-            .map_or_else(|| transcript.snapshot(), |top| top.snapshot());
-        snapshot?.header.facts.cwd.clone()
     }
 }

@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::{Node, errors::cannot_read, scope::Scope};
+use super::{NodeParts, scope::Scope};
 use crate::{
     ingest::{
-        harness::Side,
         roots::{Location, OpenError, PathRole},
+        source::FileError,
     },
     model::{ENTRY_LIMIT, Memories, Memory, PAGE_LIMIT},
     support::error::Result,
 };
 
-pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {
+pub(super) fn read(node: &NodeParts, scope: &Scope) -> Result<Memories> {
     let (mut memories, mut room) = (Memories::default(), PAGE_LIMIT - 100);
     for folder in folders(node, scope) {
         for file in present(&folder, folder.children())?
@@ -31,7 +31,7 @@ pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {
                 scope: "LOCAL".into(),
                 content: opened
                     .text(limit)
-                    .map_err(|cause| cannot_read(&file, &cause))?,
+                    .map_err(|cause| FileError::unreadable(&file, cause))?,
                 updated: opened.stat.modified(),
                 cut: Some(opened.stat.len).filter(|len| *len > limit),
                 unknown_fields: Default::default(),
@@ -54,7 +54,7 @@ pub(super) fn read(node: &Node, scope: &Scope) -> Result<Memories> {
 }
 
 /// Folder names collide, so a folder counts only if all its transcripts are in scope.
-fn folders(node: &Node, scope: &Scope) -> Vec<Location> {
+fn folders(node: &NodeParts, scope: &Scope) -> Vec<Location> {
     let mut all_admitted: HashMap<Location, bool> = HashMap::new();
     for transcript in node.catalog.all() {
         let says_nothing = transcript.snapshot().is_some_and(|snapshot| {
@@ -62,7 +62,9 @@ fn folders(node: &Node, scope: &Scope) -> Vec<Location> {
         });
         if let Some(folder) = transcript
             .harness
-            .beside(&transcript.location(), &transcript.identity, Side::Notes)
+            .features()
+            .notes
+            .and_then(|notes| notes.notes_folder(&transcript.location()))
             .filter(|_| !says_nothing)
         {
             *all_admitted.entry(folder).or_insert(true) &= scope.admits(node, &transcript);
@@ -78,7 +80,7 @@ fn folders(node: &Node, scope: &Scope) -> Vec<Location> {
 
 fn present<T>(place: &Location, outcome: Result<T, OpenError>) -> Result<Option<T>> {
     match outcome {
-        Err(OpenError::Unreadable(cause)) => Err(cannot_read(place, &cause)),
+        Err(OpenError::Unreadable(cause)) => Err(FileError::unreadable(place, cause).into()),
         outcome => Ok(outcome.ok()),
     }
 }

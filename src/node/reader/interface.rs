@@ -1,155 +1,19 @@
-//! The reading interface over this machine's files, within a scope.
-
-use std::sync::Arc;
+//! The implementation of the `Reader` trait for this machine's files.
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream::BoxStream};
 
-use super::{
-    Node, TailHead, TailLimits,
-    catalog::{IndexSnapshot, Transcript},
-    changes,
-    errors::cannot_read,
-    feed::Feed,
-    memories,
-    scope::Scope,
-    search,
-};
+use super::{changes, local::LocalReader, memories, scope::Scope, search};
 use crate::{
-    ingest::{
-        harness::{
-            CLAUDE_CODE, {self},
-        },
-        roots::OpenError,
-    },
+    ingest::{roots::OpenError, source::FileError},
     model::{
-        Change, Entry, Hits, Image, ListCursor, ListQuery, Listing, Memories, Page, PageQuery,
-        ReadError, Reader, SearchQuery, State, StreamedBody, Summary, Target, UsageAggregator,
-        UsageQuery, UsageReport, matches_filters, wait_for_latest, wait_for_updates,
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, ReadError,
+        Reader, SearchQuery, StreamedBody, Summary, Target, UsageAggregator, UsageQuery,
+        UsageReport, matches_filters, wait_for_latest,
     },
-    support::error::{Code, Result},
+    node::raw_tail::{TailHead, TailLimits},
+    support::error::{Code, Error, Result},
 };
-
-#[derive(Clone)]
-pub(crate) struct LocalReader {
-    pub(super) node: Arc<Node>,
-    pub(super) scope: Scope,
-}
-
-impl LocalReader {
-    pub fn workspace(&self) -> Option<&str> {
-        self.scope.workspace()
-    }
-
-    pub fn is_indexing(&self) -> bool {
-        self.node.catalog.is_indexing()
-    }
-    /// Those that are indexed and in scope.
-    pub(super) fn visible(
-        &self,
-        transcripts: impl IntoIterator<Item = Arc<Transcript>>,
-    ) -> impl Iterator<Item = (Arc<Transcript>, Arc<IndexSnapshot>)> {
-        let admitted = transcripts
-            .into_iter()
-            .filter(|transcript| self.scope.admits(&self.node, transcript));
-        admitted
-            .filter_map(|transcript| transcript.snapshot().map(|snapshot| (transcript, snapshot)))
-    }
-
-    /// The scope is checked before an error is told, since that names the file.
-    pub(super) async fn find(&self, id: &str) -> Result<Arc<Transcript>> {
-        let catalog = &self.node.catalog;
-        let found = catalog.find(id).await;
-        let transcript = found
-            .clone()
-            .ok()
-            .or_else(|| catalog.get(id))
-            .ok_or(ReadError::NoSuchTranscript)?;
-        if self.scope.selection().is_some() && !transcript.is_top_level() && catalog.is_indexing() {
-            let _ = catalog.find(transcript.identity.top.as_str()).await;
-        }
-        if self.scope.admits(&self.node, &transcript) {
-            found
-        } else {
-            Err(ReadError::NoSuchTranscript.into())
-        }
-    }
-
-    async fn latest(&self) -> Option<Arc<Transcript>> {
-        self.node.catalog.wait_for_first_pass().await;
-        let candidates = self
-            .visible(self.node.catalog.all())
-            .filter(|(transcript, _)| transcript.is_top_level());
-        candidates
-            .min_by_key(|(transcript, snapshot)| self.place(transcript, snapshot))
-            .map(|(transcript, _)| transcript)
-    }
-
-    fn place(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> ListCursor {
-        ListCursor::new(
-            snapshot.header.facts.updated,
-            transcript.id().as_str(),
-            self.scope.workspace(),
-        )
-    }
-
-    fn state(&self, transcript: &Transcript) -> State {
-        transcript.snapshot().map_or(State::Ended, |snapshot| {
-            self.node.derive_state(transcript, &snapshot).state
-        })
-    }
-
-    fn empty_page(&self) -> Page {
-        let runtime = match &self.scope {
-            Scope::Workspace(feed) => feed.selection.runtime.as_deref(),
-            _ => None,
-        };
-        Page::empty(
-            runtime.unwrap_or(CLAUDE_CODE),
-            runtime.is_none_or(|runtime| harness::for_runtime(runtime).is_some()),
-        )
-    }
-
-    async fn transcript_page(&self, id: &str, page_query: &PageQuery) -> Result<Page> {
-        let transcript = match self.node.catalog.get(id).filter(|_| page_query.following) {
-            Some(known) => known,
-            None => self.find(id).await?,
-        };
-        let wake = page_query.waits().then(|| transcript.wake.subscribe());
-        let read = |page_query: PageQuery| {
-            let transcript = &transcript;
-            async move {
-                let page = self.node.catalog.page(transcript, &page_query).await;
-                // Checked each time: a rewritten file, or a replaced registration, may have left the scope.
-                if !self.scope.admits(&self.node, transcript) {
-                    return Err(ReadError::NoSuchTranscript.into());
-                }
-                Ok(page?.finish(transcript.runtime(), self.state(transcript) != State::Ended))
-            }
-        };
-        wait_for_updates(page_query, wake, read).await
-    }
-
-    async fn feed_page(&self, feed: &Arc<Feed>, page_query: &PageQuery) -> Result<Page> {
-        let wake = page_query.waits().then(|| feed.follow());
-        if !page_query.following {
-            feed.refresh().await?;
-        }
-        let read = |page_query: PageQuery| async move {
-            let page = feed.page(&page_query).await?;
-            let recent = feed.recent();
-            let Some((current, others)) = recent.split_first() else {
-                return Ok(page.finish(&self.empty_page().runtime, feed.is_empty()));
-            };
-            let live = self.state(current) != State::Ended
-                || others
-                    .iter()
-                    .any(|other| self.state(other) == State::Working);
-            Ok(page.finish(current.runtime(), live))
-        };
-        wait_for_updates(page_query, wake, read).await
-    }
-}
 
 #[async_trait]
 impl Reader for LocalReader {
@@ -184,9 +48,9 @@ impl Reader for LocalReader {
             .collect();
         found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let mut found = found.iter().filter(|(_, transcript, snapshot)| {
-            query
-                .state
-                .is_none_or(|state| state == self.node.derive_state(transcript, snapshot).state)
+            query.state.is_none_or(|state| {
+                state == self.node.summaries.derive_state(transcript, snapshot).state
+            })
         });
         let shown: Vec<_> = found.by_ref().take(query.limit).collect();
         Ok(Listing {
@@ -198,6 +62,7 @@ impl Reader for LocalReader {
                 .iter()
                 .map(|(_, transcript, snapshot)| {
                     self.node
+                        .summaries
                         .summary(transcript, snapshot, self.scope.workspace())
                 })
                 .collect(),
@@ -211,6 +76,7 @@ impl Reader for LocalReader {
         let snapshot = transcript.snapshot().ok_or(ReadError::NoSuchTranscript)?;
         Ok(self
             .node
+            .summaries
             .summary(&transcript, &snapshot, self.scope.workspace()))
     }
 
@@ -252,15 +118,18 @@ impl Reader for LocalReader {
 
     async fn records(&self, id: &str, tail: u64) -> Result<StreamedBody> {
         let transcript = self.find(id).await?;
-        let open = move |node: &Node| {
+        let node = self.node.clone();
+        let open = move || {
             let location = transcript.location();
             let opened =
-                node.catalog.unpacker.open(&transcript.files()).map_err(
-                    |refusal| match refusal {
+                transcript
+                    .open(&node.catalog.converted)
+                    .map_err(|refusal| match refusal {
                         OpenError::Missing => ReadError::NoSuchTranscript.into(),
-                        OpenError::Unreadable(cause) => cannot_read(&location, &cause),
-                    },
-                )?;
+                        OpenError::Unreadable(cause) => {
+                            Error::from(FileError::unreadable(&location, cause))
+                        }
+                    })?;
             Ok((
                 TailHead::new(
                     None,
@@ -273,7 +142,8 @@ impl Reader for LocalReader {
             ))
         };
         self.node
-            .tail_of(
+            .raw_tails
+            .read(
                 open,
                 TailLimits {
                     records: tail,

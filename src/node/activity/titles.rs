@@ -33,7 +33,15 @@ impl TitleFiles {
         Self(
             roots
                 .iter()
-                .filter_map(|root| Some((harness::for_root(root).titles_file(root)?, None)))
+                .filter_map(|root| {
+                    Some((
+                        harness::for_root(root)
+                            .features()
+                            .title_index?
+                            .titles_file(root)?,
+                        None,
+                    ))
+                })
                 .collect(),
         )
     }
@@ -50,10 +58,12 @@ impl TitleFiles {
                 continue;
             };
             let text = opened.text(FILE_LIMIT).unwrap_or_default();
-            latest.extend(
-                text.lines()
-                    .filter_map(|line| harness::for_root(file.root()).title(line)),
-            );
+            latest.extend(text.lines().filter_map(|line| {
+                harness::for_root(file.root())
+                    .features()
+                    .title_index?
+                    .parse_title(line)
+            }));
             *read_at = opened.stat.is_settled(now).then_some(opened.stat);
         }
         let mut known = titles.0.write();

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use crate::ingest::roots::SessionId;
 
 #[derive(Default)]
-pub(in crate::node) struct Journal {
+pub(super) struct Journal {
     changes: Mutex<(BTreeMap<u64, SessionId>, HashMap<SessionId, u64>)>,
     latest: watch::Sender<u64>,
 }

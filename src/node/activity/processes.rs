@@ -57,7 +57,14 @@ impl ProcessWatcher {
     pub fn new(roots: &[Root]) -> Self {
         let folders = roots
             .iter()
-            .filter_map(|root| harness::for_root(root).status_root(root))
+            .filter_map(|root| {
+                Some(
+                    harness::for_root(root)
+                        .features()
+                        .status_files?
+                        .status_root(root),
+                )
+            })
             .collect();
         Self {
             folders,
@@ -126,7 +133,12 @@ fn read(place: &Location, known: Option<StatusFile>) -> Option<StatusFile> {
                 .open()
                 .ok()
                 .and_then(|opened| opened.text(STATUS_FILE_LIMIT).ok());
-            let status = text.and_then(|text| harness::for_root(place.root()).live_status(&text));
+            let status = text.and_then(|text| {
+                harness::for_root(place.root())
+                    .features()
+                    .status_files?
+                    .parse_status(&text)
+            });
             // One that is half written still says what it said.
             let fresh = status.map(|status| StatusFile {
                 stat,

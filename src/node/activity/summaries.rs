@@ -1,17 +1,45 @@
 //! A transcript's summary and state, from its index, its subagents, its process and its registrations.
 
+use std::sync::Arc;
+
 use super::{
-    Node,
-    catalog::{IndexSnapshot, Transcript},
-    processes::ProcessObservation,
+    processes::{ProcessObservation, Processes},
+    titles::Titles,
 };
 use crate::{
     model::{Activity, DerivedState, State, Summary},
-    support::time::Time,
+    node::{
+        catalog::{Catalog, IndexSnapshot, Transcript},
+        registrations::Registrations,
+    },
+    support::time::{Period, Time},
 };
 
-impl Node {
-    pub(super) fn summary(
+pub(in crate::node) struct Summaries {
+    pub(super) catalog: Arc<Catalog>,
+    registrations: Arc<Registrations>,
+    pub(super) processes: Processes,
+    pub(super) titles: Titles,
+    /// How long an open turn may be silent before it counts as stuck.
+    pub(super) stuck_after: Period,
+}
+
+impl Summaries {
+    pub fn new(
+        catalog: Arc<Catalog>,
+        registrations: Arc<Registrations>,
+        stuck_after: Period,
+    ) -> Self {
+        Self {
+            catalog,
+            registrations,
+            processes: Processes::default(),
+            titles: Titles::default(),
+            stuck_after,
+        }
+    }
+
+    pub fn summary(
         &self,
         transcript: &Transcript,
         snapshot: &IndexSnapshot,
@@ -64,27 +92,19 @@ impl Node {
         }
     }
 
-    pub(super) fn title(
-        &self,
-        transcript: &Transcript,
-        snapshot: &IndexSnapshot,
-    ) -> Option<String> {
+    pub fn title(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> Option<String> {
         self.titles
             .of(transcript.id())
             .or_else(|| snapshot.header.facts.title())
     }
 
-    pub(super) fn derive_state(
-        &self,
-        transcript: &Transcript,
-        snapshot: &IndexSnapshot,
-    ) -> DerivedState {
+    pub fn derive_state(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> DerivedState {
         let now = Time::now();
         self.activity(transcript, snapshot, now)
             .derive_state(now, self.stuck_after)
     }
 
-    pub(super) fn activity(
+    pub fn activity(
         &self,
         transcript: &Transcript,
         snapshot: &IndexSnapshot,

@@ -55,7 +55,8 @@ impl Follower {
             Some((transcript, snapshot)) => {
                 self.visible.insert(id);
                 Some(Change::Summary(
-                    node.summary(&transcript, &snapshot, scope.workspace())
+                    node.summaries
+                        .summary(&transcript, &snapshot, scope.workspace())
                         .into(),
                 ))
             }

@@ -1,0 +1,51 @@
+//! The trait that every harness implements.
+
+use std::path::PathBuf;
+
+use super::{
+    features::Features,
+    identity::Identity,
+    record::{Detail, Record},
+};
+use crate::ingest::roots::{Layout, Location, SessionId};
+
+pub(crate) trait Harness: Sync {
+    /// The harness's runtime name, and the only files that may be opened under its root.
+    fn layout(&self) -> &'static Layout;
+
+    /// The version of the way in which this harness's records become entries.
+    ///
+    /// Raise it when a released version would have made other entries from the same bytes, whether
+    /// the cause is here or in shared code. This harness's transcripts then get new epochs, and are
+    /// indexed and pushed again. Those of other harnesses are not affected.
+    fn numbering(&self) -> u32;
+
+    /// The folder that holds its transcripts, or `None` if there is no home folder.
+    fn default_root(&self) -> Option<PathBuf>;
+
+    /// Says which transcript a file holds, or `None` if that cannot be told yet.
+    ///
+    /// `first_record` reads the file, for harnesses whose file names are not enough.
+    fn identify(
+        &self,
+        file: &Location,
+        first_record: &dyn Fn() -> Option<String>,
+    ) -> Option<Identity>;
+
+    /// Patterns, written as in a [`Layout`], of the files or folders that may hold this transcript.
+    /// They let a request by id be answered before all files have been discovered.
+    fn search_patterns(&self, id: &SessionId) -> Vec<String>;
+
+    /// Interprets one record, or returns `None` if the text is not one JSON object.
+    ///
+    /// It must give the same number and types of parts at either level of `detail`.
+    fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>>;
+
+    /// Whether an object found in a damaged line is a whole record, rather than a piece of one.
+    fn is_record(&self, text: &str, could_be_nested: bool) -> bool;
+
+    /// The optional parts that this harness has.
+    fn features(&self) -> Features {
+        Features::default()
+    }
+}

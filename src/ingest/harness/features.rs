@@ -1,0 +1,132 @@
+//! The optional parts of a harness. A harness mentions only those that it has.
+
+use super::{identity::Identity, record::TitleRank};
+use crate::{
+    ingest::roots::{Location, Root, SessionId},
+    model::Process,
+};
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Features {
+    pub segments: Option<&'static dyn Segments>,
+    pub archive_folder: Option<&'static dyn ArchiveFolder>,
+    pub predictable_paths: Option<&'static dyn PredictablePaths>,
+    pub origin_files: Option<&'static dyn OriginFiles>,
+    pub output_files: Option<&'static dyn OutputFiles>,
+    pub notes: Option<&'static dyn Notes>,
+    pub label_files: Option<&'static dyn LabelFiles>,
+    pub title_index: Option<&'static dyn TitleIndex>,
+    pub status_files: Option<&'static dyn StatusFiles>,
+}
+
+/// For a harness whose transcripts are not always one plain log each.
+pub(crate) trait Segments: Sync {
+    fn segment<'a>(&self, file: &'a Location) -> Segment<'a>;
+}
+
+/// One file's place in its transcript, and how the file is written.
+#[derive(Default)]
+pub(crate) struct Segment<'a> {
+    /// A transcript's files are read in the order of these names. Files with the same name are
+    /// alternative copies, and only one of them is read.
+    pub name: &'a str,
+    pub format: FileFormat,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) enum FileFormat {
+    /// One record on each line, with new records appended.
+    #[default]
+    Log,
+    /// A log that was compressed with Zstandard.
+    CompressedLog,
+    /// One JSON value, which the harness rewrites whole.
+    Document(&'static DocumentFormat),
+}
+
+pub(crate) struct DocumentFormat {
+    /// Converts a document to one record on each line, or returns `None` if it does not parse.
+    /// As the document grows, the result must only gain lines at its end.
+    pub to_lines: fn(&str) -> Option<String>,
+}
+
+/// For a harness that moves old transcripts to a folder beside its root.
+pub(crate) trait ArchiveFolder: Sync {
+    fn archive_root(&self, root: &Root) -> Root;
+}
+
+/// For a harness whose file paths follow from a session's id and working directory.
+pub(crate) trait PredictablePaths: Sync {
+    fn expected_path(&self, root: &Root, id: &SessionId, cwd: &str) -> Location;
+}
+
+/// For a harness that records, in a file beside a subagent's transcript, what started the subagent.
+pub(crate) trait OriginFiles: Sync {
+    fn origin_file(&self, transcript: &Location) -> Option<Location>;
+
+    fn parse_origin(&self, text: &str, identity: &Identity) -> Option<Origin>;
+}
+
+/// What started a subagent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Origin {
+    /// The id of the tool call.
+    pub call: Option<String>,
+    /// The subagent that made the call, if the top-level session did not.
+    pub parent: Option<SessionId>,
+}
+
+/// For a harness that saves a tool's large output in a file of its own.
+pub(crate) trait OutputFiles: Sync {
+    /// `name` comes from a record, so it is untrusted. The root's layout checks it.
+    fn output_file(
+        &self,
+        transcript: &Location,
+        identity: &Identity,
+        name: &str,
+    ) -> Option<Location>;
+}
+
+/// For a harness that keeps notes for itself, which the API calls memories.
+pub(crate) trait Notes: Sync {
+    fn notes_folder(&self, transcript: &Location) -> Option<Location>;
+}
+
+/// For a harness that keeps a transcript's directory or title outside its records.
+pub(crate) trait LabelFiles: Sync {
+    /// The files to try, the most reliable first.
+    fn label_files(&self, transcript: &Location) -> Vec<Location>;
+
+    fn parse_labels(&self, text: &str, transcript: &Location) -> Option<Labels>;
+}
+
+#[derive(Default)]
+pub(crate) struct Labels {
+    pub cwd: Option<String>,
+    pub title: Option<(TitleRank, String)>,
+}
+
+/// For a harness that keeps the titles of all of a root's transcripts in one file of lines.
+pub(crate) trait TitleIndex: Sync {
+    fn titles_file(&self, root: &Root) -> Option<Location>;
+
+    fn parse_title(&self, line: &str) -> Option<(SessionId, String)>;
+}
+
+/// For a harness whose running processes each keep a status file.
+pub(crate) trait StatusFiles: Sync {
+    fn status_root(&self, root: &Root) -> Root;
+
+    fn parse_status(&self, text: &str) -> Option<LiveStatus>;
+}
+
+/// What a harness's process last wrote about itself. The process may have died since.
+pub(crate) struct LiveStatus {
+    pub session: SessionId,
+    pub process: Process,
+    pub pid: i32,
+    /// The process's start time, as in field 22 of `/proc/<pid>/stat`.
+    pub start: Option<String>,
+    /// Its pid namespace, as `/proc/<pid>/ns/pid` names it.
+    pub pid_namespace: Option<String>,
+}

@@ -1,0 +1,113 @@
+//! Temporary copies of files that had to be converted to lines before they could be read.
+//!
+//! A copy is an unnamed file in the data folder, so it takes no memory and vanishes with the process.
+
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+
+use super::records::Records;
+use crate::{
+    ingest::roots::{FileStat, Location, OpenError, OpenFile, SessionId},
+    support::time::Time,
+};
+
+const MAX_COPIES: usize = 16;
+const KEEP_UNUSED_FOR: Duration = Duration::from_secs(60);
+
+pub(crate) struct ConvertedFiles {
+    folder: PathBuf,
+    /// Readers of one file lock its slot in turn, so that only the first has to convert it.
+    slots: Cache<(PathBuf, SessionId), Arc<Mutex<Option<Conversion>>>>,
+}
+
+struct Conversion {
+    copy: Arc<File>,
+    /// The stat of the original file, with the length of the copy.
+    stat: FileStat,
+    /// Whether any later change to the original is sure to change its stat.
+    settled: bool,
+    last_used: Instant,
+}
+
+impl Conversion {
+    fn is_current(&self, original: &FileStat) -> bool {
+        self.settled && self.stat.with_len(original.len) == *original
+    }
+}
+
+impl ConvertedFiles {
+    pub fn new(folder: &Path) -> Self {
+        Self {
+            folder: folder.into(),
+            slots: Cache::new(MAX_COPIES),
+        }
+    }
+
+    /// Frees the disk space of copies that have not been read lately.
+    pub fn drop_unused(&self) {
+        self.slots.retain(|_, slot| {
+            // A slot that is locked is in use.
+            slot.try_lock().is_none_or(|conversion| {
+                conversion
+                    .as_ref()
+                    .is_some_and(|conversion| conversion.last_used.elapsed() < KEEP_UNUSED_FOR)
+            })
+        });
+    }
+
+    /// Opens the copy of a file, first making it with `convert` if it is missing or out of date.
+    pub(super) fn open(
+        &self,
+        file: &Location,
+        transcript: &SessionId,
+        convert: impl FnOnce(&OpenFile, &mut File) -> io::Result<()>,
+    ) -> Result<Records, OpenError> {
+        let key = (file.path().to_owned(), transcript.clone());
+        let Ok(slot) = self
+            .slots
+            .get_or_insert_with(&key, || Ok::<_, std::convert::Infallible>(Arc::default()));
+        let mut slot = slot.lock();
+        let now = Time::now();
+        let original = file.open()?;
+        let conversion = match slot.take() {
+            Some(previous) if previous.is_current(&original.stat) => previous,
+            previous => match self.make_copy(&original, now, convert) {
+                Ok(fresh) => fresh,
+                // While the harness is still writing, the previous version is served.
+                Err(cause) => previous
+                    .filter(|_| original.stat.may_be_half_written())
+                    .ok_or(OpenError::Unreadable(cause))?,
+            },
+        };
+        let conversion = slot.insert(Conversion {
+            last_used: Instant::now(),
+            ..conversion
+        });
+        Ok(Records::new(conversion.copy.clone(), conversion.stat))
+    }
+
+    /// `opened_after` is a time from before the original was opened.
+    fn make_copy(
+        &self,
+        original: &OpenFile,
+        opened_after: Time,
+        convert: impl FnOnce(&OpenFile, &mut File) -> io::Result<()>,
+    ) -> io::Result<Conversion> {
+        let mut copy = tempfile::tempfile_in(&self.folder)?;
+        convert(original, &mut copy)?;
+        Ok(Conversion {
+            stat: original.stat.with_len(copy.metadata()?.len()),
+            copy: copy.into(),
+            settled: original.stat.is_settled(opened_after),
+            last_used: Instant::now(),
+        })
+    }
+}

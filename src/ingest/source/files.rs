@@ -1,0 +1,118 @@
+//! The files that make up one transcript, each read through the source for its kind.
+
+use std::{ops::Deref, sync::Arc};
+
+use super::{
+    compressed_log::CompressedLog, converted::ConvertedFiles, definition::Source, log::Log,
+    records::Records,
+};
+use crate::ingest::{
+    harness::{self, FileFormat, Identity, Segment},
+    roots::{FileStat, Location, OpenError, SessionId},
+};
+
+/// Lists the transcripts that a file holds. It is empty if they cannot be identified yet.
+pub(crate) fn transcripts_in(file: &Location) -> Vec<Identity> {
+    source_for(file).transcripts(file)
+}
+
+fn source_for(file: &Location) -> &'static dyn Source {
+    match segment_of(file).format {
+        FileFormat::Log => &Log,
+        FileFormat::CompressedLog => &CompressedLog,
+        FileFormat::Document(format) => format,
+    }
+}
+
+fn segment_of(file: &Location) -> Segment<'_> {
+    let segments = harness::for_root(file.root()).features().segments;
+    segments
+        .map(|segments| segments.segment(file))
+        .unwrap_or_default()
+}
+
+/// A transcript's files, in the order in which they are read. Clones share the list.
+#[derive(Clone)]
+pub(crate) struct TranscriptFiles(Arc<[Location]>);
+
+/// Which file to keep when two hold the same segment of a transcript.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnConflict {
+    KeepExisting,
+    Replace,
+}
+
+impl TranscriptFiles {
+    /// Adds a file in its place, and returns whether it was accepted.
+    pub fn add(&mut self, file: Location, on_conflict: OnConflict) -> bool {
+        let mut files = self.to_vec();
+        match files.binary_search_by_key(&segment_of(&file).name, |known| segment_of(known).name) {
+            Ok(index) if replaces(&file, &files[index], on_conflict) => files[index] = file,
+            Err(index) if files.iter().all(|known| is_same_installation(known, &file)) => {
+                files.insert(index, file)
+            }
+            _ => return false,
+        }
+        self.0 = files.into();
+        true
+    }
+
+    /// Returns a value that changes whenever the records may have, or `None` if a file is gone.
+    pub fn stat(&self) -> Option<FileStat> {
+        self.iter()
+            .map(|file| source_for(file).stat(file))
+            .reduce(|combined, next| Some(combined?.then(next?)))?
+    }
+
+    pub fn open(
+        &self,
+        transcript: &SessionId,
+        converted: &ConvertedFiles,
+    ) -> Result<Records, OpenError> {
+        let open = |file| source_for(file).open(file, transcript, converted);
+        let (first, rest) = self.split_first().ok_or(OpenError::Missing)?;
+        let mut records = open(first)?;
+        for file in rest {
+            records = records
+                .followed_by(open(file)?)
+                .map_err(OpenError::Unreadable)?;
+        }
+        Ok(records)
+    }
+}
+
+/// A harness that moved from documents to logs leaves the old document behind, so a log always wins.
+fn replaces(new: &Location, existing: &Location, on_conflict: OnConflict) -> bool {
+    let is_document = |file| matches!(segment_of(file).format, FileFormat::Document(_));
+    match (is_document(new), is_document(existing)) {
+        (false, true) => true,
+        (true, false) => false,
+        _ => on_conflict == OnConflict::Replace,
+    }
+}
+
+/// A root and its archive share a parent folder. Files from elsewhere never join one transcript.
+fn is_same_installation(a: &Location, b: &Location) -> bool {
+    a.root().path().parent() == b.root().path().parent()
+}
+
+impl Deref for TranscriptFiles {
+    type Target = [Location];
+
+    fn deref(&self) -> &[Location] {
+        &self.0
+    }
+}
+
+/// The files must already be in order.
+impl FromIterator<Location> for TranscriptFiles {
+    fn from_iter<I: IntoIterator<Item = Location>>(files: I) -> Self {
+        Self(files.into_iter().collect())
+    }
+}
+
+impl From<Location> for TranscriptFiles {
+    fn from(file: Location) -> Self {
+        Self([file].into())
+    }
+}

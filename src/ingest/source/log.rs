@@ -1,0 +1,28 @@
+//! A file with one record on each line. It is read in place.
+
+use super::{
+    converted::ConvertedFiles, definition::Source, first_record::identify_by_first_record,
+    records::Records,
+};
+use crate::ingest::{
+    harness::Identity,
+    roots::{Location, OpenError, SessionId},
+};
+
+pub(super) struct Log;
+
+impl Source for Log {
+    fn transcripts(&self, file: &Location) -> Vec<Identity> {
+        identify_by_first_record(file, |opened| Ok(opened.file))
+    }
+
+    fn open(
+        &self,
+        file: &Location,
+        _: &SessionId,
+        _: &ConvertedFiles,
+    ) -> Result<Records, OpenError> {
+        let opened = file.open()?;
+        Ok(Records::new(opened.file.into(), opened.stat))
+    }
+}

@@ -1,0 +1,17 @@
+//! The parts of a node that a reader uses.
+
+use std::sync::Arc;
+
+use crate::node::{
+    activity::Summaries, catalog::Catalog, raw_tail::RawTails, registrations::Registrations,
+    search::Search,
+};
+
+pub(in crate::node) struct NodeParts {
+    pub catalog: Arc<Catalog>,
+    pub registrations: Arc<Registrations>,
+    pub summaries: Arc<Summaries>,
+    pub raw_tails: Arc<RawTails>,
+    /// `None` if search is turned off.
+    pub search: Option<Arc<Search>>,
+}

@@ -1,0 +1,58 @@
+//! Searches the transcripts that a reader may see.
+
+use super::{local::LocalReader, scope::Scope};
+use crate::{
+    model::{Hits, ReadError, SearchQuery},
+    store::search::Within,
+    support::error::Result,
+};
+
+pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
+    let node = &reader.node;
+    let search = node.search.as_ref().ok_or(ReadError::SearchDisabled)?;
+    let indexing = !search.is_caught_up();
+    let not_indexed_yet = Hits {
+        indexing: true,
+        ..Hits::default()
+    };
+    let Some(index) = search.index() else {
+        return Ok(not_indexed_yet);
+    };
+
+    let within = Within {
+        owner: "",
+        sessions: sessions_to_search(reader, query),
+        workspace: reader.scope.workspace(),
+    };
+    let read_entry = |session: String, n| async move {
+        let transcript = reader.find(&session).await.ok()?;
+        let entry = node.catalog.entry(&transcript, n).await.ok()?;
+        let (transcript, snapshot) = reader.visible([transcript]).next()?;
+        Some((entry, node.summaries.title(&transcript, &snapshot)))
+    };
+    match index.search(query, within, read_entry).await {
+        Err(error) if search.rebuild_if_corrupt(&error) => Ok(not_indexed_yet),
+        found => Ok(Hits { indexing, ..found? }),
+    }
+}
+
+/// Returns `None` if every transcript is to be searched.
+fn sessions_to_search(reader: &LocalReader, query: &SearchQuery) -> Option<Vec<String>> {
+    if !query.has_filters() && matches!(reader.scope, Scope::Everything) {
+        return None;
+    }
+    let matching = reader
+        .visible(reader.node.catalog.all())
+        .filter(|(transcript, snapshot)| {
+            query.matches(
+                transcript.id().as_str(),
+                transcript.runtime(),
+                snapshot.header.facts.cwd.as_deref(),
+            )
+        });
+    Some(
+        matching
+            .map(|(transcript, _)| transcript.id().to_string())
+            .collect(),
+    )
+}
