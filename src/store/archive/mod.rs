@@ -64,10 +64,10 @@ impl Archive {
             indexing,
             has_backlog,
         });
-        if let Db::Postgres(pool) = &archive.db {
-            let (this, pool) = (archive.clone(), pool.clone());
+        if let Db::Postgres(postgres) = &archive.db {
+            let (this, postgres) = (archive.clone(), postgres.clone());
             tasks.spawn("archive-notifications", move || {
-                this.clone().keep_listening(pool.clone())
+                this.clone().keep_listening(postgres.clone())
             });
         }
         let this = archive.clone();

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::{Archive, json};
 use crate::{
-    store::db::{Db, Statement, Transaction, sql},
+    store::db::{Db, Postgres, Statement, Transaction, sql},
     support::error::Result,
 };
 
@@ -52,10 +52,10 @@ impl Archive {
         }
     }
 
-    pub(super) async fn keep_listening(self: Arc<Self>, pool: PgPool) -> anyhow::Result<()> {
+    pub(super) async fn keep_listening(self: Arc<Self>, postgres: Postgres) -> anyhow::Result<()> {
         loop {
             // The poll makes up for lost notifications, so this is not a failure of the task.
-            if let Err(error) = self.listen(&pool).await {
+            if let Err(error) = postgres.watch(self.listen(&postgres.pool).await) {
                 tracing::debug!("cannot listen for other replicas' writes: {error}");
             }
             tokio::time::sleep(POLL_EVERY).await;

@@ -11,7 +11,8 @@ use std::path::Path;
 
 use anyhow::Context;
 pub(crate) use error::DbError;
-use sqlx::{Connection, PgPool};
+pub(crate) use postgres::Postgres;
+use sqlx::Connection;
 pub(crate) use statement::{Row, Statement, sql};
 pub(crate) use transaction::Transaction;
 
@@ -28,7 +29,7 @@ pub(crate) enum Durability {
 #[derive(Clone)]
 pub(crate) enum Db {
     Sqlite(sqlite::Sqlite),
-    Postgres(PgPool),
+    Postgres(Postgres),
 }
 
 /// The same steps on either kind of connection. A lone statement is its own transaction.
@@ -81,8 +82,8 @@ impl Db {
                     .fetch_all(&sqlite.readers)
                     .await,
             )?,
-            Self::Postgres(pool) => {
-                postgres::patiently(pool, async |connection| {
+            Self::Postgres(postgres) => {
+                postgres::patiently(postgres, async |connection| {
                     statement
                         .for_postgres()
                         .map(Row::Postgres)
@@ -102,17 +103,29 @@ impl Db {
                 let queries: Vec<_> = statements.into_iter().map(Statement::for_sqlite).collect();
                 sqlite.watch(async { transact!(writer, "BEGIN IMMEDIATE", queries) }.await)
             }
-            Self::Postgres(pool) => {
+            Self::Postgres(postgres) => {
                 let queries: Vec<_> = statements
                     .into_iter()
                     .map(Statement::for_postgres)
                     .collect();
-                Ok(postgres::patiently(pool, async |connection| {
+                Ok(postgres::patiently(postgres, async |connection| {
                     transact!(connection, "BEGIN", queries)
                 })
                 .await?)
             }
         }
+    }
+
+    /// Fails if a write would fail. It makes a real write, which leaves every value as it was.
+    pub async fn check_writable(&self) -> Result<()> {
+        let write = match self {
+            // SQLite skips an UPDATE that changes no bytes, but it always writes this header field,
+            // which loggia does not otherwise use.
+            Self::Sqlite(_) => sql!("PRAGMA user_version = 0"),
+            Self::Postgres(_) => sql!("UPDATE access_revision SET revision = revision"),
+        };
+        self.commit(Durability::Crash, vec![write]).await?;
+        Ok(())
     }
 
     /// Gives back the disk that large commits took for SQLite's log, which never shrinks by itself.
@@ -138,7 +151,7 @@ impl Db {
     pub async fn close(&self) {
         match self {
             Self::Sqlite(sqlite) => sqlite.close().await,
-            Self::Postgres(pool) => pool.close().await,
+            Self::Postgres(postgres) => postgres.pool.close().await,
         }
     }
 }

@@ -14,14 +14,18 @@ const BEGIN_POSTGRES: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeo
 
 pub(crate) enum Transaction {
     Sqlite(sqlx::Transaction<'static, Sqlite>, super::sqlite::Sqlite),
-    Postgres(sqlx::Transaction<'static, Postgres>),
+    Postgres(sqlx::Transaction<'static, Postgres>, super::Postgres),
 }
 
-async fn patiently<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
+async fn patiently<T>(
+    postgres: &super::Postgres,
+    work: impl Future<Output = sqlx::Result<T>>,
+) -> Result<T> {
     let silence = || sqlx::Error::Io(std::io::ErrorKind::TimedOut.into());
-    Ok(tokio::time::timeout(PATIENCE, work)
+    let outcome = tokio::time::timeout(PATIENCE, work)
         .await
-        .map_err(|_| silence())??)
+        .map_err(|_| silence())?;
+    Ok(postgres.watch(outcome)?)
 }
 
 impl Db {
@@ -36,8 +40,9 @@ impl Db {
                     sqlite.clone(),
                 )
             }
-            Self::Postgres(pool) => {
-                Transaction::Postgres(patiently(pool.begin_with(BEGIN_POSTGRES)).await?)
+            Self::Postgres(postgres) => {
+                let open = patiently(postgres, postgres.pool.begin_with(BEGIN_POSTGRES)).await?;
+                Transaction::Postgres(open, postgres.clone())
             }
         })
     }
@@ -53,8 +58,9 @@ impl Transaction {
                     .fetch_all(&mut **open)
                     .await,
             ),
-            Self::Postgres(open) => {
+            Self::Postgres(open, postgres) => {
                 patiently(
+                    postgres,
                     statement
                         .for_postgres()
                         .map(Row::Postgres)
@@ -68,7 +74,7 @@ impl Transaction {
     pub async fn commit(self) -> Result<()> {
         match self {
             Self::Sqlite(open, sqlite) => sqlite.watch(open.commit().await),
-            Self::Postgres(open) => patiently(open.commit()).await,
+            Self::Postgres(open, postgres) => patiently(&postgres, open.commit()).await,
         }
     }
 }
