@@ -1,10 +1,12 @@
-//! Takes what was stored into the search index, behind the pushes and on one replica at a time.
+//! Adds stored entries to the search index in the background, on one replica at a time.
+//!
+//! Each write that needs indexing leaves a row in `archive_backlog`, which this task removes.
 
 use std::{sync::Arc, time::Duration};
 
 use tokio::sync::MutexGuard;
 
-use super::{Archive, chunks::Sequence, row::Archived};
+use super::{Archive, sequence::Sequence, transcript::ArchivedTranscript};
 use crate::{
     store::{
         db::{Db, Durability, Transaction, sql},
@@ -13,105 +15,123 @@ use crate::{
     support::{error::Result, time::Time},
 };
 
-/// Small, since on SQLite pushes and audit events wait while it is written.
+/// This is small because, on SQLite, pushes and audit events wait while a batch is written.
 const BATCH_BYTES: usize = 512 << 10;
-const GATHER_FOR: Duration = Duration::from_millis(300);
-/// For what a replica left behind when it stopped.
-const POLL_EVERY: Duration = Duration::from_secs(5);
-const TRANSCRIPTS_AT_A_TIME: usize = 200;
+/// After a write, the task waits this long so that more writes can join the same batch.
+const BATCH_DELAY: Duration = Duration::from_millis(300);
+/// The poll finds any backlog that another replica left behind when it stopped.
+const POLL_INTERVAL: Duration = Duration::from_secs(5);
+const MAX_TRANSCRIPTS_PER_BATCH: u64 = 200;
+const CHUNKS_PER_READ: u64 = 16;
+/// The key of the PostgreSQL advisory lock, which spells "loggia" in ASCII.
 const ADVISORY_LOCK: i64 = 0x6c6f_6767_6961;
 
-/// While it is held, no one else writes to the index.
+/// While this is held, no other task or replica writes to the search index.
 pub(super) struct IndexLock<'a> {
-    _here: MutexGuard<'a, ()>,
-    _everywhere: Option<Transaction>,
+    _in_process: MutexGuard<'a, ()>,
+    /// On PostgreSQL, this is the transaction that holds the advisory lock.
+    _across_replicas: Option<Transaction>,
+}
+
+/// The last transcript that a pass over the backlog has visited. The default is before them all.
+#[derive(Default)]
+struct BacklogCursor {
+    workspace: String,
+    session: String,
 }
 
 impl Archive {
     pub(super) async fn lock_index(&self) -> Result<IndexLock<'_>> {
-        let mut lock = IndexLock {
-            _here: self.indexing.lock().await,
-            _everywhere: None,
-        };
+        let in_process = self.index_mutex.lock().await;
+        let mut across_replicas = None;
         if let Db::Postgres(_) = self.db {
-            let transaction = lock._everywhere.insert(self.db.begin().await?);
-            transaction
-                .run(sql!(
-                    "SELECT pg_advisory_xact_lock($1)::text",
-                    ADVISORY_LOCK
-                ))
-                .await?;
+            let mut transaction = self.db.begin().await?;
+            let lock = sql!("SELECT pg_advisory_xact_lock($1)::text", ADVISORY_LOCK);
+            transaction.run(lock).await?;
+            across_replicas = Some(transaction);
         }
-        Ok(lock)
+        Ok(IndexLock {
+            _in_process: in_process,
+            _across_replicas: across_replicas,
+        })
     }
 
-    pub(super) async fn keep_indexed(self: Arc<Self>) -> anyhow::Result<()> {
-        // Transcripts take turns, so that one long backlog holds up no other.
-        let mut after = Default::default();
+    pub(super) async fn run_indexer(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
-            let began_at_the_start = after == Default::default();
-            let found_work = self.index_some(&mut after).await?;
-            if found_work || !began_at_the_start {
-                continue;
+            // A pass gives each transcript at most one batch, so a long one holds up no other.
+            let mut cursor = BacklogCursor::default();
+            let mut found_work = false;
+            while self.index_batch(&mut cursor).await? {
+                found_work = true;
             }
-            let _ = tokio::time::timeout(POLL_EVERY, self.has_backlog.notified()).await;
-            tokio::time::sleep(GATHER_FOR).await;
+            if !found_work {
+                // A timeout is not an error here, since it means that it is time to poll.
+                let _ = tokio::time::timeout(POLL_INTERVAL, self.backlog_added.notified()).await;
+                tokio::time::sleep(BATCH_DELAY).await;
+            }
         }
     }
 
-    /// False if nothing is due after that workspace and session.
-    async fn index_some(&self, after: &mut (String, String)) -> Result<bool> {
-        let (workspace, session) = std::mem::take(after);
-        let due = sql!(
-            "SELECT workspace, session, max(revision) AS revision FROM archive_backlog WHERE (workspace, session) > ($1, $2)
+    /// Indexes one batch and advances the cursor. Returns false if no backlog follows the cursor.
+    async fn index_batch(&self, cursor: &mut BacklogCursor) -> Result<bool> {
+        let select = sql!(
+            "SELECT workspace, session, max(revision) AS revision FROM archive_backlog
+             WHERE (workspace, session) > ($1, $2)
              GROUP BY workspace, session ORDER BY workspace, session LIMIT $3",
-            workspace, session, TRANSCRIPTS_AT_A_TIME as u64,
+            &cursor.workspace,
+            &cursor.session,
+            MAX_TRANSCRIPTS_PER_BATCH,
         );
-        let due = self.db.rows(due).await?;
-        if due.is_empty() {
+        let backlog = self.db.rows(select).await?;
+        if backlog.is_empty() {
             return Ok(false);
         }
         let _lock = self.lock_index().await?;
-        let (index, mut batch, mut done) = (
-            Index(self.db.clone()),
-            Batch::with_room(BATCH_BYTES),
-            Vec::new(),
-        );
-        for row in due {
+        let index = Index(self.db.clone());
+        let mut batch = Batch::with_room(BATCH_BYTES);
+        let mut clear_backlog = Vec::new();
+        for row in backlog {
             let source = Arc::new(Source {
                 owner: row.get("workspace")?,
                 session: row.get("session")?,
             });
-            if self.take_in(&index, &source, &mut batch).await? {
-                let revision = row.unsigned("revision")?;
-                done.push(sql!("DELETE FROM archive_backlog WHERE workspace = $1 AND session = $2 AND revision <= $3", &source.owner, &source.session, revision));
+            let is_complete = self.add_new_entries(&index, &source, &mut batch).await?;
+            if is_complete {
+                clear_backlog.push(sql!(
+                    "DELETE FROM archive_backlog
+                     WHERE workspace = $1 AND session = $2 AND revision <= $3",
+                    &source.owner,
+                    &source.session,
+                    row.unsigned("revision")?
+                ));
             }
-            *after = (source.owner.clone(), source.session.clone());
+            cursor.workspace.clone_from(&source.owner);
+            cursor.session.clone_from(&source.session);
             if batch.is_full() {
                 break;
             }
         }
         index.commit(batch).await?;
-        self.db.commit(Durability::Crash, done).await.map(|_| true)
+        self.db.commit(Durability::Crash, clear_backlog).await?;
+        Ok(true)
     }
 
-    /// Only the current edition is searched. False if it has more to give.
-    async fn take_in(
+    /// Adds a transcript's unindexed entries to the batch, and returns whether they all fitted.
+    /// Only the current generation is searchable, so the terms of an earlier one are removed.
+    async fn add_new_entries(
         &self,
         index: &Index,
         source: &Arc<Source>,
         batch: &mut Batch,
     ) -> Result<bool> {
-        let Some(Archived {
-            generation,
-            metadata,
-            ..
-        }) = self.find(&source.owner, &source.session).await?
-        else {
+        let found = ArchivedTranscript::find(&self.db, &source.owner, &source.session).await?;
+        let Some(transcript) = found else {
             return Ok(true);
         };
+        let generation = &transcript.generation;
+        // The generation's epoch serves as the fingerprint of the indexed text.
         let mut next = match index.progress(source).await? {
-            Some((indexed, epoch)) if epoch == generation.epoch => indexed,
+            Some(progress) if progress.fingerprint == generation.epoch => progress.indexed,
             Some(_) => {
                 batch.remove(source);
                 0
@@ -121,21 +141,26 @@ impl Archive {
         let sequence = Sequence {
             db: &self.db,
             workspace: &source.owner,
-            generation: Some((&source.session, generation.number)),
-            links: &[],
+            transcript: Some(&transcript),
         };
-        let undated = metadata.summary.updated.unwrap_or(Time::now());
+        let default_time = transcript
+            .metadata
+            .summary
+            .updated
+            .unwrap_or_else(Time::now);
         while next < generation.total && !batch.is_full() {
-            let before = next;
-            for chunk in sequence.chunks_from(next, 16).await? {
-                for entry in chunk.entries(next) {
-                    if !batch.is_full() {
-                        batch.add(source, &entry?, undated);
-                        next += 1;
+            let read_from = next;
+            for chunk in sequence.chunks_from(next, CHUNKS_PER_READ).await? {
+                for entry in chunk.entries_from(next) {
+                    if batch.is_full() {
+                        break;
                     }
+                    batch.add(source, &entry?, default_time);
+                    next += 1;
                 }
             }
-            if next == before {
+            // Stop if the remaining chunks are missing, or this loop would never end.
+            if next == read_from {
                 break;
             }
         }

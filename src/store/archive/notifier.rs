@@ -1,4 +1,7 @@
-//! Wakes a workspace's followers when any replica writes to it. A notification is a hint, backed by a poll.
+//! Wakes a workspace's followers when any replica writes to it.
+//!
+//! Replicas tell each other through PostgreSQL's `NOTIFY`. A notification can be lost, so each
+//! replica also polls the revisions of the workspaces that it has followers for.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -6,67 +9,84 @@ use parking_lot::Mutex;
 use sqlx::{PgPool, postgres::PgListener};
 use tokio::sync::watch;
 
-use super::{Archive, json};
+use super::json::to_json;
 use crate::{
     store::db::{Db, Postgres, Statement, Transaction, sql},
     support::error::Result,
 };
 
 const CHANNEL: &str = "loggia_archive";
-const POLL_EVERY: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const LISTEN_RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// For each workspace that is followed, its revision at the last poll.
+#[derive(Clone)]
+pub(super) struct ChangeNotifier {
+    db: Db,
+    followed: Arc<Mutex<HashMap<String, FollowedWorkspace>>>,
+}
+
 #[derive(Default)]
-pub(super) struct ChangeNotifier(Mutex<HashMap<String, (watch::Sender<()>, u64)>>);
+struct FollowedWorkspace {
+    followers: watch::Sender<()>,
+    /// The workspace's revision at the last poll.
+    revision: u64,
+}
 
 impl ChangeNotifier {
+    pub fn new(db: Db) -> Self {
+        Self {
+            db,
+            followed: Arc::default(),
+        }
+    }
+
+    /// Returns a receiver that wakes whenever the workspace may have been written to.
     pub fn follow(&self, workspace: &str) -> watch::Receiver<()> {
-        self.0
-            .lock()
+        let mut followed = self.followed.lock();
+        followed
             .entry(workspace.into())
             .or_default()
-            .0
+            .followers
             .subscribe()
     }
 
+    /// Wakes the workspace's followers in this process.
     pub fn wake(&self, workspace: &str) {
-        self.0
-            .lock()
-            .get(workspace)
-            .inspect(|(followers, _)| followers.send_replace(()));
+        if let Some(followed) = self.followed.lock().get(workspace) {
+            followed.followers.send_replace(());
+        }
     }
-}
 
-impl Archive {
-    pub(super) async fn tell_replicas(
+    /// Arranges for the other replicas to be notified when the transaction commits.
+    pub async fn notify_replicas(
         &self,
         transaction: &mut Transaction,
         workspace: &str,
     ) -> Result<()> {
-        match self.db {
-            Db::Postgres(_) => transaction
-                .run(sql!("SELECT pg_notify($1, $2)::text", CHANNEL, workspace))
-                .await
-                .map(drop),
-            Db::Sqlite(_) => Ok(()),
+        if let Db::Postgres(_) = self.db {
+            let notify = sql!("SELECT pg_notify($1, $2)::text", CHANNEL, workspace);
+            transaction.run(notify).await?;
         }
+        Ok(())
     }
 
-    pub(super) async fn keep_listening(self: Arc<Self>, postgres: Postgres) -> anyhow::Result<()> {
+    pub async fn run_listener(self, postgres: Postgres) -> anyhow::Result<()> {
         loop {
             // The poll makes up for lost notifications, so this is not a failure of the task.
-            if let Err(error) = postgres.watch(self.listen(&postgres.pool).await) {
+            if let Err(error) = postgres.detect_read_only(self.listen(&postgres.pool).await) {
                 tracing::debug!("cannot listen for other replicas' writes: {error}");
             }
-            tokio::time::sleep(POLL_EVERY).await;
+            tokio::time::sleep(LISTEN_RETRY_DELAY).await;
         }
     }
 
-    pub(super) async fn keep_polling(self: Arc<Self>) -> anyhow::Result<()> {
+    pub async fn run_poller(self) -> anyhow::Result<()> {
         loop {
-            tokio::time::sleep(POLL_EVERY).await;
-            // While the database is away, followers' leases end and they are sent away.
-            let _ = self.poll().await;
+            tokio::time::sleep(POLL_INTERVAL).await;
+            // No follower is left waiting by an outage, because that ends their access leases.
+            if let Err(error) = self.poll().await {
+                tracing::debug!(%error, "cannot poll for other replicas' writes");
+            }
         }
     }
 
@@ -74,34 +94,33 @@ impl Archive {
         let mut listener = PgListener::connect_with(pool).await?;
         listener.listen(CHANNEL).await?;
         loop {
-            self.notifier.wake(listener.recv().await?.payload());
+            self.wake(listener.recv().await?.payload());
         }
     }
 
+    /// Forgets the workspaces that have no followers left, and checks the others for writes.
     async fn poll(&self) -> Result<()> {
-        let followed: Vec<String> = {
-            let mut notifier = self.notifier.0.lock();
-            notifier.retain(|_, (followers, _)| followers.receiver_count() > 0);
-            notifier.keys().cloned().collect()
+        let workspaces: Vec<String> = {
+            let mut followed = self.followed.lock();
+            followed.retain(|_, workspace| workspace.followers.receiver_count() > 0);
+            followed.keys().cloned().collect()
         };
-        if followed.is_empty() || matches!(self.db, Db::Sqlite(_)) {
+        // An SQLite database has no other replicas.
+        if workspaces.is_empty() || matches!(self.db, Db::Sqlite(_)) {
             return Ok(());
         }
-        let find = format!(
+        let select = Statement::assembled(format!(
             "SELECT workspace, revision FROM archive_workspaces WHERE {}",
             self.db.in_json_array("workspace", "$1")
-        );
-        for row in self
-            .db
-            .rows(Statement::assembled(find).bind(json(&followed)))
-            .await?
-        {
-            let (workspace, revision) =
-                (row.get::<String>("workspace")?, row.unsigned("revision")?);
-            if let Some((followers, known)) = self.notifier.0.lock().get_mut(&workspace)
-                && std::mem::replace(known, revision) != revision
+        ));
+        for row in self.db.rows(select.bind(to_json(&workspaces))).await? {
+            let workspace: String = row.get("workspace")?;
+            let revision = row.unsigned("revision")?;
+            if let Some(followed) = self.followed.lock().get_mut(&workspace)
+                && followed.revision != revision
             {
-                followers.send_replace(());
+                followed.revision = revision;
+                followed.followers.send_replace(());
             }
         }
         Ok(())

@@ -1,105 +1,131 @@
-//! Pages of a stored transcript, and of a pushed workspace's feed.
+//! Reads pages of a stored transcript, and of a pushed workspace's feed.
 
-use super::{ArchiveReader, row::Archived};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{ArchiveReader, queries, transcript::ArchivedTranscript};
 use crate::{
-    ingest::harness::CLAUDE_CODE,
+    ingest::harness::{self, CLAUDE_CODE},
     model::{
-        ListQuery, Page, PageBuilder, PageQuery, ReadError, Reader, State, Summary, Target,
+        ListQuery, Page, PageBuilder, PageQuery, ReadError, State, Summary, Target,
         wait_for_latest, wait_for_updates,
     },
     store::db::sql,
     support::{error::Result, time::Time},
 };
 
-impl ArchiveReader {
-    pub(super) async fn next_page(&self, target: &Target, query: &PageQuery) -> Result<Page> {
-        let follow = || self.archive.notifier.follow(&self.uid);
-        let (id, query) = match target {
-            Target::Transcript(id) | Target::Session(id) => (id.clone(), query.clone()),
-            _ if !self.empty_page().supported => return Ok(self.empty_page()),
-            Target::Feed => {
-                let read = |query: PageQuery| async move { self.feed_page(&query).await };
-                return wait_for_updates(query, query.waits().then(follow), read).await;
+/// A feed counts as live if any of this many most recent transcripts is working.
+const RECENT_TRANSCRIPTS_CHECKED: usize = 16;
+
+/// Returns a page of the target, after waiting for new entries if the query asks for that.
+pub(super) async fn page(
+    reader: &ArchiveReader,
+    target: &Target,
+    query: &PageQuery,
+) -> Result<Page> {
+    let follow = || reader.archive.notifier.follow(&reader.uid);
+    let (id, query) = match target {
+        Target::Transcript(id) | Target::Session(id) => (id.clone(), query.clone()),
+        _ if !empty_page(reader).supported => return Ok(empty_page(reader)),
+        Target::Feed => {
+            let read = |query: PageQuery| async move { feed_page(reader, &query).await };
+            return wait_for_updates(query, query.waits().then(follow), read).await;
+        }
+        Target::Latest => {
+            let find_latest = || async {
+                let latest = most_recent(reader, 1).await?.pop();
+                Ok(latest.map(|summary| summary.id))
+            };
+            match wait_for_latest(query, follow(), find_latest).await? {
+                Some(latest) => latest,
+                None => return Ok(empty_page(reader)),
             }
-            Target::Latest => {
-                let find_latest =
-                    || async { Ok(self.latest(1).await?.pop().map(|summary| summary.id)) };
-                match wait_for_latest(query, follow(), find_latest).await? {
-                    Some(latest) => latest,
-                    None => return Ok(self.empty_page()),
-                }
-            }
-        };
-        let id = &id;
-        let read = |query: PageQuery| async move { self.transcript_page(id, &query).await };
-        wait_for_updates(&query, query.waits().then(follow), read).await
-    }
+        }
+    };
+    let id = &id;
+    let read = |query: PageQuery| async move { transcript_page(reader, id, &query).await };
+    wait_for_updates(&query, query.waits().then(follow), read).await
+}
 
-    fn empty_page(&self) -> Page {
-        let runtime = self.runtime.as_deref().unwrap_or(CLAUDE_CODE);
-        Page::empty(
-            runtime,
-            crate::ingest::harness::for_runtime(runtime).is_some(),
-        )
-    }
+fn empty_page(reader: &ArchiveReader) -> Page {
+    let runtime = reader.runtime.as_deref().unwrap_or(CLAUDE_CODE);
+    let is_supported = harness::for_runtime(runtime).is_some();
+    Page::empty(runtime, is_supported)
+}
 
-    async fn latest(&self, limit: usize) -> Result<Vec<Summary>> {
-        Ok(self
-            .list(&ListQuery {
-                limit,
-                ..ListQuery::default()
-            })
-            .await?
-            .transcripts)
-    }
+async fn most_recent(reader: &ArchiveReader, limit: usize) -> Result<Vec<Summary>> {
+    let query = ListQuery {
+        limit,
+        ..ListQuery::default()
+    };
+    Ok(queries::list(reader, &query).await?.transcripts)
+}
 
-    async fn transcript_page(&self, id: &str, page_query: &PageQuery) -> Result<Page> {
-        let found = self.find(id).await?;
-        let mut page = PageBuilder::new(
-            page_query,
-            &found.generation.epoch,
-            found.generation.total,
-            0,
-        );
-        self.sequence(Some(&found)).fill(&mut page).await?;
-        let summary = self.summary_of(&found, Time::now());
-        Some(page.finish(&summary.runtime, summary.state != State::Ended))
-            .filter(|page| !page.gap)
-            .ok_or_else(|| ReadError::NoSuchTranscript.into())
+async fn transcript_page(reader: &ArchiveReader, id: &str, query: &PageQuery) -> Result<Page> {
+    let transcript = reader.require(id).await?;
+    let generation = &transcript.generation;
+    let mut builder = PageBuilder::new(query, &generation.epoch, generation.total, 0);
+    reader
+        .transcript_entries(&transcript)
+        .fill(&mut builder)
+        .await?;
+    let summary = reader.summarize(&transcript, Time::now());
+    let page = builder.finish(&summary.runtime, summary.state != State::Ended);
+    // Entries can be missing only if the transcript was removed while it was being read.
+    if page.gap {
+        return Err(ReadError::NoSuchTranscript.into());
     }
+    Ok(page)
+}
 
-    async fn feed_page(&self, page_query: &PageQuery) -> Result<Page> {
-        let head = sql!(
-            "SELECT head.total, card, stored, heard FROM archive_workspaces AS head LEFT JOIN archive_transcripts AS last
-             ON last.workspace = head.workspace AND last.session =
-                 (SELECT session FROM archive_chunks WHERE workspace = $1 AND position IS NOT NULL ORDER BY position DESC LIMIT 1)
-             WHERE head.workspace = $1",
-            &self.uid
-        );
-        let (total, current) = match self.archive.db.rows(head).await?.pop() {
-            Some(row) => (row.unsigned("total")?, Archived::of(&row)?),
-            None => (0, None),
-        };
-        // A workspace's uid is never used again, so it serves as its feed's epoch.
-        let epoch = format!("{:x}", xxhash_rust::xxh3::xxh3_64(self.uid.as_bytes()));
-        let mut page = PageBuilder::new(
-            page_query,
-            &epoch,
-            total,
-            current
-                .as_ref()
-                .map_or(total, |current| current.generation.joined.min(total)),
-        );
-        self.sequence(None).fill(&mut page).await?;
-        let Some(current) = current.map(|current| self.summary_of(&current, Time::now())) else {
-            return Ok(page.finish(&self.empty_page().runtime, total == 0));
-        };
-        let live = current.state != State::Ended
-            || self
-                .latest(16)
-                .await?
-                .iter()
-                .any(|other| other.state == State::Working);
-        Ok(page.finish(&current.runtime, live))
-    }
+/// The end of a workspace's feed.
+#[derive(Default)]
+struct FeedEnd {
+    total: u64,
+    /// The transcript that the feed's last stored entry belongs to.
+    transcript: Option<ArchivedTranscript>,
+}
+
+async fn feed_end(reader: &ArchiveReader) -> Result<FeedEnd> {
+    let select = sql!(
+        "SELECT head.total, card, stored, heard
+         FROM archive_workspaces AS head LEFT JOIN archive_transcripts AS last
+         ON last.workspace = head.workspace AND last.session = (
+             SELECT session FROM archive_chunks WHERE workspace = $1 AND position IS NOT NULL
+             ORDER BY position DESC LIMIT 1
+         )
+         WHERE head.workspace = $1",
+        &reader.uid
+    );
+    let Some(row) = reader.archive.db.optional_row(select).await? else {
+        return Ok(FeedEnd::default());
+    };
+    Ok(FeedEnd {
+        total: row.unsigned("total")?,
+        transcript: ArchivedTranscript::from_row(&row)?,
+    })
+}
+
+async fn feed_page(reader: &ArchiveReader, query: &PageQuery) -> Result<Page> {
+    let FeedEnd { total, transcript } = feed_end(reader).await?;
+    // A workspace's uid is never reused, so its hash serves as the feed's epoch.
+    let epoch = format!("{:x}", xxh3_64(reader.uid.as_bytes()));
+    // By default, a page reaches back to where the current transcript joined the feed.
+    let floor = match &transcript {
+        Some(transcript) => transcript.generation.joined.min(total),
+        None => total,
+    };
+    let mut builder = PageBuilder::new(query, &epoch, total, floor);
+    reader.feed_entries().fill(&mut builder).await?;
+    let Some(transcript) = transcript else {
+        let is_live = total == 0;
+        return Ok(builder.finish(&empty_page(reader).runtime, is_live));
+    };
+    let summary = reader.summarize(&transcript, Time::now());
+    let is_live = summary.state != State::Ended || is_any_working(reader).await?;
+    Ok(builder.finish(&summary.runtime, is_live))
+}
+
+async fn is_any_working(reader: &ArchiveReader) -> Result<bool> {
+    let recent = most_recent(reader, RECENT_TRANSCRIPTS_CHECKED).await?;
+    Ok(recent.iter().any(|summary| summary.state == State::Working))
 }

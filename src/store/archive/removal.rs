@@ -1,193 +1,210 @@
-//! Removes stored transcripts: by an admin's word, by their age, or with their workspace.
+//! Removes stored transcripts when an admin deletes them, they expire, or their workspace is gone.
+//!
+//! In the SQL here, `card IS NOT NULL` selects transcripts that have not been removed, and `grown`
+//! is when a transcript last gained an entry.
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Archive, KEPT, Removal, StoredState, from_json, json};
+use super::{
+    Archive, KEPT, Removal, StoredState,
+    json::{from_json, to_json},
+    workspace_lock::WorkspaceLock,
+};
 use crate::{
     store::{
         audit::{Actor, Event, Subject},
-        db::{Durability, sql},
+        db::{Durability, Row, Statement, sql},
         search::{Batch, Index, Source},
     },
     support::{error::Result, time::Time},
 };
 
-const SWEEP_EVERY: Duration = Duration::from_secs(3600);
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
 const DAY_MS: i64 = 86_400_000;
 
 impl Archive {
-    /// Its row stays, so that a node does not send it again. False if there is none that last grew before `grown_before`.
+    /// Removes a transcript's entries, usage and metadata. Its row stays, so that a node does not
+    /// send it again. Returns false unless it is stored and last grew before `grown_before`.
     pub async fn remove(
         &self,
         workspace: &str,
         session: &str,
-        why: Removal,
+        reason: Removal,
         grown_before: Time,
     ) -> Result<bool> {
-        let _index = self.lock_index().await?;
-        let find = || {
+        let _index_lock = self.lock_index().await?;
+        let select = || {
             sql!(
-                "SELECT * FROM archive_transcripts WHERE workspace = $1 AND session = $2 AND card IS NOT NULL AND grown < $3",
+                "SELECT * FROM archive_transcripts
+                 WHERE workspace = $1 AND session = $2 AND card IS NOT NULL AND grown < $3",
                 workspace,
                 session,
                 grown_before
             )
         };
-        if self.db.rows(find()).await?.is_empty() {
+        if self.db.optional_row(select()).await?.is_none() {
             return Ok(false);
         }
-        // If the rest then fails, the backlog puts the terms back.
+        self.remove_from_index(workspace, session).await?;
+
+        // Check again under the lock, because a push may have added entries meanwhile.
+        let mut lock = WorkspaceLock::acquire(self, workspace).await?;
+        let Some(row) = lock.transaction.run(select()).await?.pop() else {
+            return Ok(false);
+        };
+        let mut state: StoredState = from_json(&row.get::<String>("stored")?)?;
+        state.removed = Some(reason);
+        lock.bytes = lock.bytes.saturating_sub(row.unsigned("bytes")?);
+        for table in ["archive_chunks", "archive_usage", "archive_backlog"] {
+            let text = format!("DELETE FROM {table} WHERE workspace = $1 AND session = $2");
+            let delete = Statement::assembled(text).bind(workspace).bind(session);
+            lock.transaction.run(delete).await?;
+        }
+        let mark_removed = sql!(
+            "UPDATE archive_transcripts SET card = NULL, bytes = 0, stored = $3, revision = $4
+             WHERE workspace = $1 AND session = $2",
+            workspace,
+            session,
+            to_json(&state),
+            lock.revision,
+        );
+        lock.transaction.run(mark_removed).await?;
+        lock.commit().await?;
+        tracing::debug!(workspace, session, "removed a stored transcript");
+        Ok(true)
+    }
+
+    /// Removes a transcript's terms from the search index. The caller must hold the index lock.
+    async fn remove_from_index(&self, workspace: &str, session: &str) -> Result<()> {
+        // If the transcript is not removed after all, this row makes the indexer restore its terms.
         let requeue = sql!(
             "INSERT INTO archive_backlog VALUES ($1, $2, 0) ON CONFLICT DO NOTHING",
             workspace,
             session
         );
         self.db.commit(Durability::Crash, vec![requeue]).await?;
-        let mut terms = Batch::with_room(0);
-        terms.remove(&Source {
+        let mut batch = Batch::with_room(0);
+        batch.remove(&Source {
             owner: workspace.into(),
             session: session.into(),
         });
-        Index(self.db.clone()).commit(terms).await?;
-
-        let mut locked = self.lock(workspace).await?;
-        let Some(row) = locked.transaction.run(find()).await?.pop() else {
-            return Ok(false);
-        };
-        let stored = StoredState {
-            removed: Some(why),
-            ..from_json(&row.get::<String>("stored")?)?
-        };
-        locked.bytes = locked.bytes.saturating_sub(row.unsigned("bytes")?);
-        for statement in [
-            sql!(
-                "DELETE FROM archive_chunks WHERE workspace = $1 AND session = $2",
-                workspace,
-                session
-            ),
-            sql!(
-                "DELETE FROM archive_usage WHERE workspace = $1 AND session = $2",
-                workspace,
-                session
-            ),
-            sql!(
-                "DELETE FROM archive_backlog WHERE workspace = $1 AND session = $2",
-                workspace,
-                session
-            ),
-            sql!(
-                "UPDATE archive_transcripts SET card = NULL, bytes = 0, stored = $3, revision = $4 WHERE workspace = $1 AND session = $2",
-                workspace,
-                session,
-                json(&stored),
-                locked.revision,
-            ),
-        ] {
-            locked.transaction.run(statement).await?;
-        }
-        self.release(locked).await.map(|()| true)
+        Index(self.db.clone()).commit(batch).await
     }
 
-    /// A transcript, then its subagents at any depth.
+    /// Returns the transcript's id, followed by the ids of its subagents at any depth.
     pub async fn family(&self, workspace: &str, session: &str) -> Result<Vec<String>> {
-        let (mut family, mut next) = (vec![session.to_owned()], 0);
-        while let Some(parent) = family.get(next) {
+        let mut ids = vec![session.to_owned()];
+        let mut next = 0;
+        while let Some(parent) = ids.get(next) {
+            // Leaving out the first transcript ends the search even if the parents form a cycle.
             let children = sql!(
-                "SELECT session FROM archive_transcripts WHERE workspace = $1 AND parent = $2 AND card IS NOT NULL AND session <> $3",
+                "SELECT session FROM archive_transcripts
+                 WHERE workspace = $1 AND parent = $2 AND card IS NOT NULL AND session <> $3",
                 workspace,
                 parent,
                 session
             );
             for row in self.db.rows(children).await? {
-                family.push(row.get("session")?);
+                ids.push(row.get("session")?);
             }
             next += 1;
         }
-        Ok(family)
+        Ok(ids)
     }
 
-    pub(super) async fn keep_within_age(self: Arc<Self>) -> anyhow::Result<()> {
+    pub(super) async fn run_expiry(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
-            if let Err(error) = self.expire().await {
+            if let Err(error) = self.remove_expired().await {
                 tracing::warn!(
                     "cannot remove old transcripts, and will try again in an hour: {error}"
                 );
             }
-            tokio::time::sleep(SWEEP_EVERY).await;
+            tokio::time::sleep(EXPIRY_INTERVAL).await;
         }
     }
 
-    async fn expire(&self) -> Result<()> {
+    async fn remove_expired(&self) -> Result<()> {
         let Some(days) = self.policy.keep_days else {
             return Ok(());
         };
-        let before = Time(Time::now().0 - i64::from(days) * DAY_MS);
+        let cutoff = Time(Time::now().0 - i64::from(days) * DAY_MS);
         loop {
-            let old = sql!(
-                "SELECT workspace, session, org, id FROM archive_transcripts LEFT JOIN workspaces ON uid = workspace
+            let select = sql!(
+                "SELECT workspace, session, org, id
+                 FROM archive_transcripts LEFT JOIN workspaces ON uid = workspace
                  WHERE card IS NOT NULL AND grown < $1 LIMIT 1000",
-                before
+                cutoff
             );
-            let old = self.db.rows(old).await?;
-            for row in &old {
-                let (workspace, session) = (
-                    row.get::<String>("workspace")?,
-                    row.get::<String>("session")?,
-                );
+            let expired = self.db.rows(select).await?;
+            if expired.is_empty() {
+                return Ok(());
+            }
+            for row in &expired {
+                let workspace: String = row.get("workspace")?;
+                let session: String = row.get("session")?;
                 if self
-                    .remove(&workspace, &session, Removal::Expired, before)
+                    .remove(&workspace, &session, Removal::Expired, cutoff)
                     .await?
                 {
-                    let org = row
-                        .get::<Option<String>>("org")?
-                        .unwrap_or(Actor::DEFAULT_ORG.into());
-                    let subject = Subject {
-                        workspace: row.get("id")?,
-                        session: Some(session),
-                        ..Subject::default()
-                    };
-                    self.audit
-                        .record(Event::new(
-                            "transcript.expired",
-                            Actor {
-                                org,
-                                ..Actor::named("retention")
-                            },
-                            subject,
-                        ))
-                        .await?;
+                    self.audit.record(expiry_event(row, session)?).await?;
                 }
-            }
-            if old.is_empty() {
-                return Ok(());
             }
         }
     }
 
-    /// All that workspaces which no longer exist had stored.
+    /// Removes everything that was stored for workspaces which no longer exist.
     pub async fn remove_orphans(&self) -> Result<()> {
-        let orphans = sql!(
-            "SELECT workspace FROM archive_workspaces WHERE workspace <> $1 AND NOT EXISTS (SELECT 1 FROM workspaces WHERE uid = workspace)",
+        let select = sql!(
+            "SELECT workspace FROM archive_workspaces
+             WHERE workspace <> $1 AND NOT EXISTS (SELECT 1 FROM workspaces WHERE uid = workspace)",
             KEPT
         );
-        for row in self.db.rows(orphans).await? {
+        for row in self.db.rows(select).await? {
             let workspace: String = row.get("workspace")?;
-            for row in self.db.rows(sql!("SELECT session FROM archive_transcripts WHERE workspace = $1 AND card IS NOT NULL", &workspace)).await? {
-                self.remove(&workspace, &row.get::<String>("session")?, Removal::Deleted, Time(i64::MAX)).await?;
-            }
-            // A push that was on its way may have stored more, which the next sweep finds.
-            let statements = vec![
-                sql!(
-                    "DELETE FROM archive_transcripts WHERE workspace = $1 AND card IS NULL",
-                    &workspace
-                ),
-                sql!(
-                    "DELETE FROM archive_workspaces WHERE workspace = $1 AND NOT EXISTS (SELECT 1 FROM archive_transcripts WHERE workspace = $1)",
-                    &workspace
-                ),
-            ];
-            self.db.commit(Durability::Crash, statements).await?;
+            self.remove_workspace(&workspace).await?;
         }
         Ok(())
     }
+
+    async fn remove_workspace(&self, workspace: &str) -> Result<()> {
+        let select = sql!(
+            "SELECT session FROM archive_transcripts WHERE workspace = $1 AND card IS NOT NULL",
+            workspace
+        );
+        for row in self.db.rows(select).await? {
+            let session: String = row.get("session")?;
+            self.remove(workspace, &session, Removal::Deleted, Time(i64::MAX))
+                .await?;
+        }
+        // A push that was in flight may have stored more. The workspace's row then stays, so that
+        // the next call of `remove_orphans` finds the rest.
+        let statements = vec![
+            sql!(
+                "DELETE FROM archive_transcripts WHERE workspace = $1 AND card IS NULL",
+                workspace
+            ),
+            sql!(
+                "DELETE FROM archive_workspaces WHERE workspace = $1
+                 AND NOT EXISTS (SELECT 1 FROM archive_transcripts WHERE workspace = $1)",
+                workspace
+            ),
+        ];
+        self.db.commit(Durability::Crash, statements).await?;
+        Ok(())
+    }
+}
+
+/// Returns the audit event for an expired transcript. `row` has its workspace's `org` and `id`,
+/// which are NULL for a transcript that a node kept.
+fn expiry_event(row: &Row, session: String) -> Result<Event> {
+    let mut actor = Actor::named("retention");
+    if let Some(org) = row.get::<Option<String>>("org")? {
+        actor.org = org;
+    }
+    let subject = Subject {
+        workspace: row.get("id")?,
+        session: Some(session),
+        ..Subject::default()
+    };
+    Ok(Event::new("transcript.expired", actor, subject))
 }

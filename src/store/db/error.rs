@@ -5,7 +5,8 @@ use crate::support::error::{Code, Error, Failure};
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DbError {
     #[error(
-        "The database is corrupt, so nothing is written to it; restore it from a backup, or move it away to start afresh."
+        "The database is corrupt, so nothing is written to it; restore it from a backup, \
+         or move it away to start afresh."
     )]
     Corrupt,
     #[error("The database failed (no connection to it); try again.")]
@@ -18,6 +19,11 @@ impl Failure for DbError {
     fn code(&self) -> Code {
         Code::Unavailable
     }
+}
+
+/// Returns the error for a server that did not answer in time.
+pub(super) fn timed_out() -> sqlx::Error {
+    sqlx::Error::Io(std::io::ErrorKind::TimedOut.into())
 }
 
 impl From<sqlx::Error> for Error {

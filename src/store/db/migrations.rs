@@ -1,4 +1,4 @@
-//! The schema's versions. A released migration is never edited: add the next one.
+//! The migrations that build each schema. Never edit a released migration; add another instead.
 
 use anyhow::anyhow;
 use sqlx::{
@@ -6,41 +6,47 @@ use sqlx::{
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
 
+/// The name and SQL text of each migration. A migration's version is its position, counted from 1.
+pub(super) type Migrations = &'static [(&'static str, &'static str)];
+
 macro_rules! migrations {
     ($folder:literal: $($name:literal),*) => {
         &[$(($name, include_str!(concat!("../../../migrations/", $folder, "/", $name, ".sql")))),*]
     };
 }
 
-pub(super) const SQLITE: &[(&str, &str)] =
+pub(super) const SQLITE: Migrations =
     migrations!("sqlite": "0001_access_and_audit", "0002_node", "0003_search", "0004_archive");
-/// A node's index of its own files is a database apart, so that it can be deleted.
-pub(super) const SEARCH_CACHE: &[(&str, &str)] = migrations!("sqlite": "0003_search");
-/// A node's own tables are never in PostgreSQL.
-pub(super) const POSTGRES: &[(&str, &str)] =
+/// A node's index of its own files is a separate database, so that it can be deleted.
+pub(super) const SEARCH_CACHE: Migrations = migrations!("sqlite": "0003_search");
+/// PostgreSQL has no `node` migration, because a node always keeps its own tables in SQLite.
+pub(super) const POSTGRES: Migrations =
     migrations!("postgres": "0001_access_and_audit", "0002_search", "0003_archive");
 
-pub(super) fn migrator(versions: &[(&'static str, &'static str)]) -> Migrator {
+pub(super) fn migrator(versions: Migrations) -> Migrator {
     let migrations = (1..).zip(versions).map(|(version, &(name, sql))| {
+        let no_transaction = false;
         Migration::new(
             version,
             name.into(),
             MigrationType::Simple,
             sql.into_sql_str(),
-            false,
+            no_transaction,
         )
     });
     Migrator::with_migrations(migrations.collect())
 }
 
-pub(super) fn newer(version: i64) -> anyhow::Error {
+/// Returns the error for a database that has a migration which this release does not know.
+pub(super) fn schema_too_new(version: i64) -> anyhow::Error {
     anyhow!("a newer loggia wrote it (format {version}); upgrade loggia")
 }
 
+/// Turns a failed migration into a message for the operator.
 pub(super) fn explain(error: MigrateError) -> anyhow::Error {
     match error {
-        MigrateError::VersionMissing(version) => newer(version),
-        // Its message already holds its causes, which a chain would repeat.
+        MigrateError::VersionMissing(version) => schema_too_new(version),
+        // sqlx's message already includes its causes, so an error chain would repeat them.
         MigrateError::Execute(cause) => anyhow!("{cause}"),
         other => anyhow!("{other}"),
     }

@@ -1,4 +1,4 @@
-//! SQLite: a few readers, and one writer.
+//! The connections to an SQLite file: a few for reading, and one for writing.
 #![expect(clippy::disallowed_methods, reason = "the lock is loggia's own file")]
 
 use std::{
@@ -9,7 +9,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{anyhow, ensure};
@@ -19,15 +19,21 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
 };
 
-use super::{DbError, Durability, migrations};
+use super::{
+    DbError, Durability,
+    migrations::{self, Migrations},
+};
 use crate::support::error::Result;
 
 /// How long a statement waits for a connection, and for another process's lock.
-const PATIENCE: Duration = Duration::from_secs(5);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_READERS: u32 = 4;
+const STATEMENT_CACHE_CAPACITY: usize = 256;
+/// A larger file would take too long to check at each start. Damage to one is found only when a
+/// statement reads the damaged page.
+const MAX_CHECKED_BYTES: u64 = 32 << 20;
 
-/// A larger file would take too long to check at each start, and its damage is found when it is met.
-const LARGEST_CHECKED: u64 = 32 << 20;
-// SQLite's primary result codes.
+// These are SQLite's primary result codes.
 const READ_ONLY: i32 = 8;
 const CORRUPT: i32 = 11;
 const NOT_A_DATABASE: i32 = 26;
@@ -35,36 +41,34 @@ const NOT_A_DATABASE: i32 = 26;
 #[derive(Clone)]
 pub(crate) struct Sqlite {
     pub(super) readers: SqlitePool,
-    /// One connection, so that writers queue fairly here and not in SQLite's busy loop.
+    /// This pool has one connection, so writers queue fairly here and not in SQLite's busy loop.
     writer: SqlitePool,
-    /// Whether the writer was last told not to sync.
+    /// Whether the writer is currently set to commit without waiting for the disk.
     unsynced: Arc<AtomicBool>,
-    /// Nothing more is written then, which could spread the damage.
+    /// Once this is set, nothing more is written, because a write could spread the damage.
     is_corrupt: Arc<AtomicBool>,
 }
 
 impl Sqlite {
-    pub(super) async fn open(
-        path: &Path,
-        versions: &[(&'static str, &'static str)],
-    ) -> anyhow::Result<Self> {
+    pub(super) async fn open(path: &Path, versions: Migrations) -> anyhow::Result<Self> {
+        let started = Instant::now();
         let options = SqliteConnectOptions::new()
             .filename(path)
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
-            .statement_cache_capacity(256)
-            .busy_timeout(PATIENCE);
+            .statement_cache_capacity(STATEMENT_CACHE_CAPACITY)
+            .busy_timeout(BUSY_TIMEOUT);
         let pool = |connections| {
             SqlitePoolOptions::new()
                 .max_connections(connections)
-                .acquire_timeout(PATIENCE)
+                .acquire_timeout(BUSY_TIMEOUT)
                 .test_before_acquire(false)
                 .idle_timeout(None)
                 .max_lifetime(None)
                 .connect_lazy_with(options.clone())
         };
         let sqlite = Self {
-            readers: pool(4),
+            readers: pool(MAX_READERS),
             writer: pool(1),
             unsynced: Arc::default(),
             is_corrupt: Arc::default(),
@@ -76,18 +80,19 @@ impl Sqlite {
             .mode(0o600)
             .open(path.with_extension("migrating"))?;
         lock.lock()?;
-        inspect(path, versions.len()).await?;
+        ensure_usable(path, versions.len() as i64).await?;
         migrations::migrator(versions)
             .run(&sqlite.writer)
             .await
             .map_err(migrations::explain)?;
+        tracing::debug!(?path, elapsed = ?started.elapsed(), "opened an SQLite database");
         Ok(sqlite)
     }
 
-    /// Every statement's outcome passes through here.
-    pub(super) fn watch<T>(&self, outcome: sqlx::Result<T>) -> Result<T> {
+    /// Passes on a statement's outcome, and stops all later writes if it reports corruption.
+    pub(super) fn detect_corruption<T>(&self, outcome: sqlx::Result<T>) -> Result<T> {
         outcome.map_err(|error| {
-            if !says_corrupt(&error) {
+            if !is_corruption(&error) {
                 return error.into();
             }
             self.is_corrupt.store(true, Ordering::SeqCst);
@@ -95,6 +100,7 @@ impl Sqlite {
         })
     }
 
+    /// Waits for the writing connection, and sets it to commit with the given durability.
     pub(super) async fn writer(
         &self,
         durability: Durability,
@@ -126,47 +132,67 @@ impl Sqlite {
     }
 }
 
+/// Returns the primary result code, which is the low byte of SQLite's extended code.
 fn result_code(error: &sqlx::Error) -> Option<i32> {
-    Some(error.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
+    let extended: i32 = error.as_database_error()?.code()?.parse().ok()?;
+    Some(extended & 0xff)
 }
 
-fn says_corrupt(error: &sqlx::Error) -> bool {
+fn is_corruption(error: &sqlx::Error) -> bool {
     matches!(result_code(error), Some(CORRUPT | NOT_A_DATABASE))
 }
 
-/// Refuses a file that is newer or corrupt, through a connection that cannot change it.
-async fn inspect(path: &Path, known_versions: usize) -> anyhow::Result<()> {
-    let is_small = path.metadata()?.len() <= LARGEST_CHECKED;
-    let look = async {
-        let options = SqliteConnectOptions::new()
-            .filename(path)
-            .read_only(true)
-            .busy_timeout(PATIENCE);
-        let mut connection = options.connect().await?;
-        let versioned = sqlx::query("SELECT 1 FROM sqlite_schema WHERE name = '_sqlx_migrations'");
-        let mut version = 0;
-        if versioned.fetch_optional(&mut connection).await?.is_some() {
-            let newest =
-                sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM _sqlx_migrations");
-            version = newest.fetch_one(&mut connection).await?;
-        }
-        let mut verdict = "ok".to_owned();
-        if is_small && version <= known_versions as i64 {
-            verdict = sqlx::query_scalar("PRAGMA quick_check(1)")
-                .fetch_one(&mut connection)
-                .await?;
-        }
-        connection.close().await.map(|()| (version, verdict))
-    };
-    match look.await {
-        Ok((version, verdict)) => {
-            ensure!(version <= known_versions as i64, migrations::newer(version));
-            ensure!(verdict == "ok", DbError::Corrupt);
+/// What `inspect` found out about a database file.
+struct Inspection {
+    version: i64,
+    passed_check: bool,
+}
+
+/// Refuses a file that is corrupt, or that a newer loggia wrote.
+async fn ensure_usable(path: &Path, latest_version: i64) -> anyhow::Result<()> {
+    let file_bytes = path.metadata()?.len();
+    match inspect(path, file_bytes, latest_version).await {
+        Ok(Inspection {
+            version,
+            passed_check,
+        }) => {
+            ensure!(
+                version <= latest_version,
+                migrations::schema_too_new(version)
+            );
+            ensure!(passed_check, DbError::Corrupt);
             Ok(())
         }
-        // A crash while the file was first made left a journal, which only a writer can roll back.
+        // A crash while the file was being created left a journal that only a writer can roll back.
         Err(error) if result_code(&error) == Some(READ_ONLY) => Ok(()),
-        Err(error) if says_corrupt(&error) => Err(DbError::Corrupt.into()),
+        Err(error) if is_corruption(&error) => Err(DbError::Corrupt.into()),
         Err(error) => Err(anyhow!("{error}")),
     }
+}
+
+/// Reads a file's version and checks its integrity, through a connection that cannot change it.
+async fn inspect(path: &Path, file_bytes: u64, latest_version: i64) -> sqlx::Result<Inspection> {
+    let options = SqliteConnectOptions::new()
+        .filename(path)
+        .read_only(true)
+        .busy_timeout(BUSY_TIMEOUT);
+    let mut connection = options.connect().await?;
+    let find_table = sqlx::query("SELECT 1 FROM sqlite_schema WHERE name = '_sqlx_migrations'");
+    let mut version = 0;
+    if find_table.fetch_optional(&mut connection).await?.is_some() {
+        let newest = sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM _sqlx_migrations");
+        version = newest.fetch_one(&mut connection).await?;
+    }
+    let mut passed_check = true;
+    if file_bytes <= MAX_CHECKED_BYTES && version <= latest_version {
+        let verdict: String = sqlx::query_scalar("PRAGMA quick_check(1)")
+            .fetch_one(&mut connection)
+            .await?;
+        passed_check = verdict == "ok";
+    }
+    connection.close().await?;
+    Ok(Inspection {
+        version,
+        passed_check,
+    })
 }

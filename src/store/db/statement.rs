@@ -1,15 +1,13 @@
-//! A statement with its parameters, and a row of its result.
+//! An SQL statement with its parameters, in a form that either database can run.
 
 use sqlx::{
-    AssertSqlSafe, Database, Decode, Encode, Postgres, Row as _, SqlSafeStr, SqlStr, Sqlite, Type,
-    postgres::{PgArguments, PgRow},
-    query::Query,
-    sqlite::{SqliteArguments, SqliteRow},
+    AssertSqlSafe, Database, Encode, Postgres, SqlSafeStr, SqlStr, Sqlite, Type,
+    postgres::PgArguments, query::Query, sqlite::SqliteArguments,
 };
 
-use crate::support::{error::Result, time::Time};
+use crate::support::time::Time;
 
-/// `sql!("SELECT … WHERE id = $1", id)`
+/// Builds a [`Statement`] and binds its parameters, as in `sql!("SELECT … WHERE id = $1", id)`.
 macro_rules! sql {
     ($text:expr $(, $parameter:expr)* $(,)?) => {
         $crate::store::db::Statement::new($text)$(.bind($parameter))*
@@ -20,10 +18,10 @@ pub(crate) use sql;
 pub(crate) struct Statement {
     text: SqlStr,
     parameters: Vec<Parameter>,
-    /// Set where `text` ends in `VALUES`, and the parameters are rows of this many columns.
+    /// If this is set, `text` ends in `VALUES` and the parameters are rows of this many columns.
     row_width: Option<usize>,
-    /// What follows those rows.
-    ending: &'static str,
+    /// The text that follows the rows of a `VALUES` list.
+    suffix: &'static str,
 }
 
 impl Statement {
@@ -32,11 +30,12 @@ impl Statement {
             text: text.into_sql_str(),
             parameters: Vec::new(),
             row_width: None,
-            ending: "",
+            suffix: "",
         }
     }
 
-    /// For text put together from the program's own constants. Data goes through `bind`.
+    /// Takes text that was built at run time from the program's own constants. Data must never be
+    /// part of the text, and goes through `bind`.
     pub fn assembled(text: String) -> Self {
         Self {
             text: AssertSqlSafe(text).into_sql_str(),
@@ -44,16 +43,16 @@ impl Statement {
         }
     }
 
-    /// Any statement with a `VALUES` of many rows, which `opening` ends in.
-    pub fn around_rows(opening: &'static str, row_width: usize, ending: &'static str) -> Self {
+    /// Makes a statement whose parameters form a `VALUES` list between `prefix` and `suffix`.
+    pub fn with_rows(prefix: &'static str, row_width: usize, suffix: &'static str) -> Self {
         Self {
             row_width: Some(row_width),
-            ending,
-            ..Self::new(opening)
+            suffix,
+            ..Self::new(prefix)
         }
     }
 
-    /// An insert of many rows: bind each row's columns in turn.
+    /// Makes an insert of one or more rows. The caller binds every column of each row, in order.
     pub fn insert_rows(table: &'static str, columns: &'static str) -> Self {
         let row_width = Some(columns.split(',').count());
         Self {
@@ -68,7 +67,7 @@ impl Statement {
     }
 
     pub(super) fn for_sqlite(self) -> Query<'static, Sqlite, SqliteArguments> {
-        // SQLite finds a numbered parameter by a linear search, so many of them cost their square.
+        // SQLite finds a numbered parameter by linear search, which is quadratic for many rows.
         self.query(|text, _| text.push('?'))
     }
 
@@ -76,6 +75,7 @@ impl Statement {
         self.query(|text, number| *text += &format!("${number}"))
     }
 
+    /// Builds the sqlx query. `placeholder` appends the placeholder for a parameter's number.
     fn query<DB: Database>(
         self,
         placeholder: impl Fn(&mut String, usize),
@@ -94,13 +94,13 @@ impl Statement {
                 }
                 placeholder(&mut rows, index + 1);
             }
-            text = AssertSqlSafe(rows + ")" + self.ending).into_sql_str();
+            text = AssertSqlSafe(rows + ")" + self.suffix).into_sql_str();
         }
         self.parameters
             .into_iter()
             .fold(sqlx::query(text), |query, parameter| match parameter {
                 Parameter::Integer(value) => query.bind(value),
-                // PostgreSQL's text cannot hold NUL. Only a caller's filter could.
+                // PostgreSQL's text cannot hold NUL, which a caller's filter may contain.
                 Parameter::Text(Some(text)) if text.contains('\0') => {
                     query.bind(Some(text.replace('\0', "\u{fffd}")))
                 }
@@ -110,6 +110,7 @@ impl Statement {
     }
 }
 
+/// A value to bind to a statement. `None` is SQL's NULL.
 pub(crate) enum Parameter {
     Integer(Option<i64>),
     Text(Option<String>),
@@ -122,6 +123,7 @@ impl From<Vec<u8>> for Parameter {
     }
 }
 
+/// Lets each listed type be bound as a parameter, both as it is and inside an `Option`.
 macro_rules! parameter_from {
     ($($type:ty => $variant:ident($convert:expr)),* $(,)?) => {$(
         impl From<$type> for Parameter {
@@ -145,32 +147,4 @@ parameter_from! {
     String => Text(|text| text),
     &str => Text(str::to_owned),
     &String => Text(String::clone),
-}
-
-pub(crate) enum Row {
-    Sqlite(SqliteRow),
-    Postgres(PgRow),
-}
-
-impl Row {
-    pub fn get<T>(&self, column: &str) -> Result<T>
-    where
-        T: for<'r> Decode<'r, Sqlite>
-            + Type<Sqlite>
-            + for<'r> Decode<'r, Postgres>
-            + Type<Postgres>,
-    {
-        Ok(match self {
-            Self::Sqlite(row) => row.try_get(column),
-            Self::Postgres(row) => row.try_get(column),
-        }?)
-    }
-
-    pub fn unsigned(&self, column: &str) -> Result<u64> {
-        self.get(column).map(i64::cast_unsigned)
-    }
-
-    pub fn time(&self, column: &str) -> Result<Option<Time>> {
-        Ok(self.get::<Option<i64>>(column)?.map(Time))
-    }
 }

@@ -1,16 +1,19 @@
-//! The index in PostgreSQL's own text search.
+//! The search index's statements for PostgreSQL, which use its built-in text search.
+//!
+//! Besides its own terms, each document has one for its owner and one for its entry type. Those
+//! start with `#`, which no real term contains, so a caller cannot search for them.
 
 use std::collections::BTreeSet;
 
-use super::{Doc, Source, Within, id_of};
+use super::{Source, Within, batch::Document, scope::StartPosition, source::owner_id};
 use crate::{
-    model::{EntryTypes, HitCursor, SearchQuery},
+    model::{EntryType, EntryTypes, SearchQuery},
     store::db::{Statement, sql},
-    support::time::Time,
 };
 
-/// A vector holds less than 1 MiB, with four bytes more for each term.
-const BYTES_OF_TERMS: usize = 900_000;
+/// A `tsvector` must be smaller than 1 MiB, so a document's later terms may be left out.
+const MAX_VECTOR_BYTES: usize = 900_000;
+const OVERHEAD_BYTES_PER_TERM: usize = 4;
 
 pub(super) fn remove(source: &Source) -> Vec<Statement> {
     vec![
@@ -23,85 +26,93 @@ pub(super) fn remove(source: &Source) -> Vec<Statement> {
     ]
 }
 
-/// No word has a `#`, so these cannot be asked for.
 fn owner_term(owner: &str) -> String {
-    format!("#o{:x}", id_of(owner, ""))
+    format!("#o{:x}", owner_id(owner))
 }
 
-pub(super) fn insert(docs: Vec<Doc>) -> Vec<Statement> {
-    let opening = "INSERT INTO search_docs SELECT column1, column2, column3, column4, array_to_tsvector(string_to_array(column5, ' ')) FROM (VALUES ";
-    let start = (!docs.is_empty())
-        .then(|| Statement::around_rows(opening, 5, ") AS docs ON CONFLICT DO NOTHING"));
-    let add = |statement: Statement, doc: &Doc| {
-        let (mut terms, mut room) = (
-            format!("{} #t{}", owner_term(&doc.source.owner), doc.r#type as u8),
-            BYTES_OF_TERMS,
-        );
-        let mut seen = BTreeSet::new();
-        for term in doc
-            .terms
-            .split_terminator(' ')
-            .filter(|term| seen.insert(*term))
-        {
-            let Some(left) = room.checked_sub(term.len() + 4) else {
-                break;
-            };
-            room = left;
-            terms.extend([" ", term]);
+fn type_term(r#type: EntryType) -> String {
+    format!("#t{}", r#type as u8)
+}
+
+/// Returns a statement that inserts the documents, or `None` if there are none.
+pub(super) fn insert(documents: Vec<Document>) -> Option<Statement> {
+    const PREFIX: &str = "INSERT INTO search_docs
+        SELECT column1, column2, column3, column4, array_to_tsvector(string_to_array(column5, ' '))
+        FROM (VALUES ";
+    const COLUMNS: usize = 5;
+    if documents.is_empty() {
+        return None;
+    }
+    let mut statement = Statement::with_rows(PREFIX, COLUMNS, ") AS docs ON CONFLICT DO NOTHING");
+    for document in &documents {
+        statement = statement
+            .bind(&document.source.owner)
+            .bind(&document.source.session)
+            .bind(document.n)
+            .bind(document.time)
+            .bind(distinct_terms(document));
+    }
+    Some(statement)
+}
+
+/// Returns as many of the document's distinct terms as fit in a vector, separated by spaces.
+fn distinct_terms(document: &Document) -> String {
+    let mut terms = format!(
+        "{} {}",
+        owner_term(&document.source.owner),
+        type_term(document.r#type)
+    );
+    let mut bytes = 0;
+    let mut seen = BTreeSet::new();
+    for term in document.terms.split_terminator(' ') {
+        if !seen.insert(term) {
+            continue;
         }
-        statement
-            .bind(&doc.source.owner)
-            .bind(&doc.source.session)
-            .bind(doc.n)
-            .bind(doc.time)
-            .bind(terms)
-    };
-    Vec::from_iter(start.map(|start| docs.iter().fold(start, add)))
+        bytes += term.len() + OVERHEAD_BYTES_PER_TERM;
+        if bytes > MAX_VECTOR_BYTES {
+            break;
+        }
+        terms.extend([" ", term]);
+    }
+    terms
 }
 
+/// Returns a `tsquery` that requires every term of the query, its owner, and one of its types.
+fn text_query(query: &SearchQuery, owner: &str) -> String {
+    let mut required = Vec::new();
+    for phrase in &query.phrases.each {
+        required.extend(phrase.split_terminator(' ').map(|term| format!("'{term}'")));
+    }
+    required.push(format!("'{}'", owner_term(owner)));
+    if query.types != EntryTypes::ALL {
+        let types: Vec<_> = query
+            .types
+            .iter()
+            .map(|r#type| format!("'{}'", type_term(r#type)))
+            .collect();
+        required.push(format!("({})", types.join(" | ")));
+    }
+    required.join(" & ")
+}
+
+/// Returns a statement that selects up to `limit` matches, newest first.
 pub(super) fn find(
     query: &SearchQuery,
     within: &Within,
-    after: Option<&HitCursor>,
+    start: StartPosition,
     limit: usize,
 ) -> Statement {
-    let (time, n, session) = after.map_or((Time(i64::MAX), 0, ""), |after| {
-        (after.time.0, after.n.0, &after.session)
-    });
-    let (owner, terms) = (
-        owner_term(within.owner),
-        query
-            .phrases
-            .each
-            .iter()
-            .flat_map(|phrase| phrase.split_terminator(' ')),
-    );
-    let mut all: Vec<_> = terms
-        .chain([&*owner])
-        .map(|term| format!("'{term}'"))
-        .collect();
-    if query.types != EntryTypes::ALL {
-        all.push(format!(
-            "({})",
-            query
-                .types
-                .iter()
-                .map(|r#type| format!("'#t{}'", r#type as u8))
-                .collect::<Vec<_>>()
-                .join(" | ")
-        ));
-    }
     sql!(
         "SELECT session, n, time FROM search_docs WHERE owner = $1 AND terms @@ $2::tsquery
          AND ($3::text IS NULL OR session IN (SELECT json_array_elements_text($3::json)))
          AND time <= $4 AND (time < $4 OR n < $5 OR (n = $5 AND session >= $6))
          ORDER BY time DESC, n DESC, session LIMIT $7",
         within.owner,
-        all.join(" & "),
+        text_query(query, within.owner),
         within.sessions_as_json(),
-        time,
-        n,
-        session,
+        start.time,
+        start.n,
+        start.session,
         limit as u64,
     )
 }

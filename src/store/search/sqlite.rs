@@ -1,107 +1,128 @@
-//! The index in SQLite's FTS5. Nothing is ranked, since that would score every match.
+//! The search index's statements for SQLite, which use FTS5.
+//!
+//! A document's id is the hour of its entry, followed by a counter in the low bits. Ids are thus
+//! nearly in time order, so a search finds the newest matches without visiting the rest. Matches
+//! are not ranked, because that would score every one of them.
+//!
+//! The `scope` column has a term for each of a document's owner, source and entry type.
 
-use super::{Doc, Source, Within, id_of};
+use super::{
+    Source, Within,
+    batch::Document,
+    scope::StartPosition,
+    source::{owner_id, source_id},
+};
 use crate::{
-    model::{EntryTypes, HitCursor, SearchQuery},
+    model::{EntryTypes, SearchQuery},
     store::db::{Db, Statement, sql},
     support::{error::Result, time::Time},
 };
 
-const COUNT_BITS: u32 = 26;
-/// More sessions than this are filtered row by row, and not by their terms.
-const SESSIONS_AS_TERMS: usize = 100;
+const COUNTER_BITS: u32 = 26;
+const IDS_PER_HOUR: i64 = 1 << COUNTER_BITS;
+const HOUR_MS: i64 = 3_600_000;
+/// Later times share this hour, so that an id never overflows.
+const MAX_HOUR: i64 = 1 << 32;
+/// A search of more transcripts than this filters its matches row by row, and not by their terms.
+const MAX_SOURCE_TERMS: usize = 100;
 
-/// The first id in a time's hour.
-fn hour_of(time: Time) -> i64 {
-    (time.0 / 3_600_000).clamp(0, 1 << 32) << COUNT_BITS
+fn first_id_in_hour(time: Time) -> i64 {
+    (time.0 / HOUR_MS).clamp(0, MAX_HOUR) << COUNTER_BITS
 }
 
 pub(super) fn remove(source: &Source) -> Vec<Statement> {
-    let (source, term) = (source.id(), format!("scope:s{:x}", source.id()));
+    let id = source.id();
+    let term = format!("scope:s{id:x}");
     vec![
         sql!(
-            "DELETE FROM search_docs WHERE id IN (SELECT rowid FROM search_terms WHERE search_terms MATCH $1)",
+            "DELETE FROM search_docs
+             WHERE id IN (SELECT rowid FROM search_terms WHERE search_terms MATCH $1)",
             &term
         ),
         sql!("DELETE FROM search_terms WHERE search_terms MATCH $1", term),
-        sql!("DELETE FROM search_sources WHERE id = $1", source),
+        sql!("DELETE FROM search_sources WHERE id = $1", id),
     ]
 }
 
-/// In the order of their ids, which lets FTS5 write them as one segment.
-pub(super) async fn insert(db: &Db, mut docs: Vec<Doc>) -> Result<Vec<Statement>> {
-    docs.sort_by_key(|doc| doc.time);
+/// Returns statements that insert the documents in id order, so FTS5 writes them as one segment.
+pub(super) async fn insert(db: &Db, mut documents: Vec<Document>) -> Result<Vec<Statement>> {
+    if documents.is_empty() {
+        return Ok(Vec::new());
+    }
+    documents.sort_by_key(|document| document.time);
     let mut rows = Statement::insert_rows("search_docs", "id, source, n, time");
     let mut terms = Statement::insert_rows("search_terms", "rowid, terms, scope");
-    let (mut hour, mut id) = (None, 0);
-    for doc in docs {
-        let first = hour_of(doc.time);
-        if hour.replace(first) != Some(first) {
-            let last = sql!(
-                "SELECT max(id) AS id FROM search_docs WHERE id >= $1 AND id < $2",
-                first,
-                first + (1 << COUNT_BITS)
-            );
-            id = db.rows(last).await?[0]
-                .get::<Option<i64>>("id")?
-                .unwrap_or(first);
+    let mut current_hour = None;
+    let mut id = 0;
+    for document in documents {
+        let hour = first_id_in_hour(document.time);
+        if current_hour != Some(hour) {
+            current_hour = Some(hour);
+            id = last_id_in_hour(db, hour).await?;
         }
         id += 1;
-        let (source, owner) = (doc.source.id(), id_of(&doc.source.owner, ""));
-        rows = rows.bind(id).bind(source).bind(doc.n).bind(doc.time);
-        terms = terms
+        let source = document.source.id();
+        let owner = owner_id(&document.source.owner);
+        let scope = format!("o{owner:x} s{source:x} t{}", document.r#type as u8);
+        rows = rows
             .bind(id)
-            .bind(doc.terms)
-            .bind(format!("o{owner:x} s{source:x} t{}", doc.r#type as u8));
+            .bind(source)
+            .bind(document.n)
+            .bind(document.time);
+        terms = terms.bind(id).bind(document.terms).bind(scope);
     }
-    Ok(if hour.is_some() {
-        vec![rows, terms]
-    } else {
-        Vec::new()
-    })
+    Ok(vec![rows, terms])
 }
 
-/// Terms hold only letters and digits, so none can be taken for syntax.
-fn expression(query: &SearchQuery, within: &Within) -> String {
-    let any = |terms: Vec<String>| format!("scope:({})", terms.join(" OR "));
-    let mut all: Vec<_> = query
-        .phrases
-        .each
-        .iter()
+/// Returns the highest id in use in the hour that starts at `first_id`, or else `first_id` itself.
+async fn last_id_in_hour(db: &Db, first_id: i64) -> Result<i64> {
+    let select = sql!(
+        "SELECT max(id) AS id FROM search_docs WHERE id >= $1 AND id < $2",
+        first_id,
+        first_id + IDS_PER_HOUR
+    );
+    let last: Option<i64> = db.rows(select).await?[0].get("id")?;
+    Ok(last.unwrap_or(first_id))
+}
+
+/// Returns the FTS5 query. Terms hold only letters and digits, so none can be mistaken for syntax.
+fn match_expression(query: &SearchQuery, within: &Within) -> String {
+    let phrases = query.phrases.each.iter();
+    let mut required: Vec<_> = phrases
         .map(|phrase| format!("terms:\"{phrase}\""))
         .collect();
-    match within
-        .sessions
-        .as_ref()
-        .filter(|sessions| sessions.len() <= SESSIONS_AS_TERMS)
+    if let Some(sessions) = &within.sessions
+        && sessions.len() <= MAX_SOURCE_TERMS
     {
-        Some(sessions) => all.push(any(sessions
+        let ids = sessions
             .iter()
-            .map(|session| format!("s{:x}", id_of(within.owner, session)))
-            .collect())),
-        None if within.owner.is_empty() => {}
-        None => all.push(format!("scope:o{:x}", id_of(within.owner, ""))),
+            .map(|session| source_id(within.owner, session));
+        required.push(any_scope_term(ids.map(|id| format!("s{id:x}"))));
+    } else if !within.owner.is_empty() {
+        required.push(format!("scope:o{:x}", owner_id(within.owner)));
     }
     if query.types != EntryTypes::ALL {
-        all.push(any(query
+        let types = query
             .types
             .iter()
-            .map(|r#type| format!("t{}", r#type as u8))
-            .collect()));
+            .map(|r#type| format!("t{}", r#type as u8));
+        required.push(any_scope_term(types));
     }
-    all.join(" AND ")
+    required.join(" AND ")
 }
 
-/// Ids give the hour that enough matches reach back to, and only those since then are sorted.
+fn any_scope_term(terms: impl Iterator<Item = String>) -> String {
+    format!("scope:({})", terms.collect::<Vec<_>>().join(" OR "))
+}
+
+/// Returns a statement that selects up to `limit` matches, newest first. It first finds, by id, how
+/// many hours back enough matches reach, and then sorts only the matches in those hours.
 pub(super) fn find(
     query: &SearchQuery,
     within: &Within,
-    after: Option<&HitCursor>,
+    start: StartPosition,
     limit: usize,
 ) -> Statement {
-    let (time, n, session) = after.map_or((Time(i64::MAX), 0, ""), |after| {
-        (after.time.0, after.n.0, &after.session)
-    });
     sql!(
         "WITH hits AS NOT MATERIALIZED (
              SELECT search_terms.rowid AS id, time, n, session
@@ -111,12 +132,18 @@ pub(super) fn find(
              AND ($4 IS NULL OR session IN (SELECT value FROM json_each($4)))
              AND (time < $5 OR (time = $5 AND (n < $6 OR (n = $6 AND session >= $7))))
          )
-         SELECT * FROM hits WHERE id >= coalesce((SELECT id >> $9 << $9 FROM hits ORDER BY id DESC LIMIT 1 OFFSET $8), 0)
+         SELECT * FROM hits
+         WHERE id >=
+             coalesce((SELECT id >> $9 << $9 FROM hits ORDER BY id DESC LIMIT 1 OFFSET $8), 0)
          ORDER BY time DESC, n DESC, session LIMIT $8",
-        expression(query, within),
-        hour_of(time) + (1 << COUNT_BITS),
+        match_expression(query, within),
+        first_id_in_hour(start.time) + IDS_PER_HOUR,
         within.owner,
         within.sessions_as_json(),
-        time, n, session, limit as u64, i64::from(COUNT_BITS),
+        start.time,
+        start.n,
+        start.session,
+        limit as u64,
+        i64::from(COUNTER_BITS),
     )
 }

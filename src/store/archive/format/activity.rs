@@ -1,6 +1,7 @@
 //! The facts behind a transcript's state. `model::Activity` documents the fields.
 //!
-//! A value from a newer node is stored as it came, and is read as the known value that claims least.
+//! A value from a newer node is stored as it came, and is read as the known value that claims
+//! least.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

@@ -1,0 +1,168 @@
+//! Answers the queries that span a workspace's stored transcripts: listing, search and usage.
+
+use super::{
+    ArchiveReader, StoredResponse, json::from_json, reader::ROWS_PER_READ,
+    transcript::ArchivedTranscript,
+};
+use crate::{
+    model::{
+        Hits, ListQuery, Listing, ReadError, SearchQuery, UsageAggregator, UsageQuery, UsageReport,
+    },
+    store::{
+        db::sql,
+        search::{Index, Within},
+    },
+    support::{error::Result, time::Time},
+};
+
+/// Returns one page of summaries, starting with the transcript that was updated most recently.
+pub(super) async fn list(reader: &ArchiveReader, query: &ListQuery) -> Result<Listing> {
+    let now = Time::now();
+    let mut listing = Listing::default();
+    // Each read starts at this position, which is that of the last row of the read before.
+    let mut updated = Time(i64::MAX);
+    let mut session = String::new();
+    if let Some(after) = &query.after {
+        updated = after.updated.0;
+        session.clone_from(&after.id);
+    }
+    // The row at the cursor is returned again, and one more shows whether there is a next page.
+    let mut row_limit = query.limit + 2;
+    let mut is_first_row = true;
+    while listing.transcripts.len() <= query.limit {
+        let select = sql!(
+            "SELECT * FROM archive_transcripts
+             WHERE workspace = $1 AND parent = $2 AND card IS NOT NULL
+             AND updated <= $3 AND (updated < $3 OR session >= $4)
+             ORDER BY updated DESC, session LIMIT $5",
+            &reader.uid,
+            query.parent.as_deref().unwrap_or_default(),
+            updated,
+            &session,
+            row_limit as u64,
+        );
+        let rows = reader.archive.db.rows(select).await?;
+        for row in &rows {
+            let row_updated = Time(row.get("updated")?);
+            let row_session: String = row.get("session")?;
+            let is_repeat = !is_first_row && row_updated == updated && row_session == session;
+            is_first_row = false;
+            updated = row_updated;
+            session = row_session;
+            if is_repeat || reader.has_file(&session) {
+                continue;
+            }
+            if let Some(transcript) = ArchivedTranscript::from_row(row)?
+                && reader.is_visible(&transcript)
+            {
+                let summary = reader.summarize(&transcript, now);
+                if query.matches(&summary) {
+                    listing.transcripts.push(summary);
+                }
+            }
+        }
+        if rows.len() < row_limit {
+            break;
+        }
+        row_limit = ROWS_PER_READ;
+    }
+    listing.trim(query.limit);
+    Ok(listing)
+}
+
+pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Result<Hits> {
+    if !reader.archive.policy.search {
+        return Err(ReadError::SearchDisabled.into());
+    }
+    let db = &reader.archive.db;
+    let select_backlog = sql!(
+        "SELECT session FROM archive_backlog WHERE workspace = $1 LIMIT 1",
+        &reader.uid
+    );
+    let has_backlog = db.optional_row(select_backlog).await?.is_some();
+    let sessions = sessions_to_search(reader, query).await?;
+    let covers_nothing = sessions.as_ref().is_some_and(Vec::is_empty);
+    let within = Within {
+        owner: &reader.uid,
+        sessions,
+        workspace: reader.workspace.as_deref(),
+    };
+    // A hit that cannot be read is left out, so that it does not fail the whole search.
+    let read = |session: String, n| async move {
+        let transcript = reader.require(&session).await.ok()?;
+        let entry = reader
+            .transcript_entries(&transcript)
+            .entry(n)
+            .await
+            .ok()??;
+        Some((entry, transcript.metadata.summary.title))
+    };
+    let mut hits = Index(db.clone()).search(query, within, read).await?;
+    hits.indexing = has_backlog && !covers_nothing;
+    Ok(hits)
+}
+
+/// Returns the ids of the transcripts that a search covers, or `None` if it covers them all.
+async fn sessions_to_search(
+    reader: &ArchiveReader,
+    query: &SearchQuery,
+) -> Result<Option<Vec<String>>> {
+    let id_if_covered = |transcript: ArchivedTranscript| {
+        let summary = transcript.metadata.summary;
+        let is_covered = query.matches(&summary.id, &summary.runtime, summary.cwd.as_deref());
+        is_covered.then_some(summary.id)
+    };
+    if let Some(id) = &query.session {
+        let covered = reader.find(id).await?.and_then(id_if_covered);
+        return Ok(Some(Vec::from_iter(covered)));
+    }
+    if query.has_filters() || reader.kept_filter.is_some() {
+        return Ok(Some(reader.filter_map_all(id_if_covered).await?));
+    }
+    Ok(None)
+}
+
+/// A transcript whose usage is counted. The order of the fields sorts the oldest one first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct UsageSource {
+    started: Option<Time>,
+    updated: Option<Time>,
+    id: String,
+    runtime: String,
+    cwd: Option<String>,
+}
+
+pub(super) async fn usage(reader: &ArchiveReader, query: &UsageQuery) -> Result<UsageReport> {
+    let source_if_covered = |transcript: ArchivedTranscript| {
+        let summary = transcript.metadata.summary;
+        let is_covered = summary.updated.is_none_or(|updated| updated >= query.from)
+            && query.matches(&summary.runtime, summary.cwd.as_deref());
+        is_covered.then_some(UsageSource {
+            started: summary.started,
+            updated: summary.updated,
+            id: summary.id,
+            runtime: summary.runtime,
+            cwd: summary.cwd,
+        })
+    };
+    let mut sources = reader.filter_map_all(source_if_covered).await?;
+    sources.sort_unstable();
+    let mut aggregator = UsageAggregator::new(query);
+    for source in sources {
+        let select = sql!(
+            "SELECT responses FROM archive_usage WHERE workspace = $1 AND session = $2",
+            &reader.uid,
+            source.id
+        );
+        for row in reader.archive.db.rows(select).await? {
+            let responses: Vec<StoredResponse> = from_json(&row.get::<String>("responses")?)?;
+            for response in responses {
+                aggregator.add(&source.runtime, source.cwd.as_deref(), response.into());
+            }
+        }
+    }
+    Ok(UsageReport {
+        rows: aggregator.rows(reader.workspace.as_deref()),
+        ..UsageReport::default()
+    })
+}

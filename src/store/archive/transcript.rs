@@ -1,0 +1,132 @@
+//! Loads a stored transcript's row, and works out the transcript's state at a given time.
+
+use super::{
+    Generation, StoredState, TranscriptMetadata,
+    json::{from_json, to_json},
+};
+use crate::{
+    model::{Activity, DerivedState, Summary},
+    store::db::{Db, Row, Statement, sql},
+    support::{
+        error::Result,
+        time::{Period, Time},
+    },
+};
+
+/// A node reports a running process every minute. The report is trusted for this long.
+const PROCESS_REPORT_LIFETIME_MS: i64 = 180_000;
+
+/// A stored transcript that has not been removed. It does not include the entries.
+pub(super) struct ArchivedTranscript {
+    /// This is the `card` column.
+    pub metadata: TranscriptMetadata,
+    /// The current generation, from the `stored` column.
+    pub generation: Generation,
+    /// When the node last sent an update. This is the `heard` column.
+    reported_at: Time,
+}
+
+/// Returns a statement that selects the rows of the given transcripts, including removed ones.
+pub(super) fn select_transcripts(db: &Db, workspace: &str, ids: &[String]) -> Statement {
+    let text = format!(
+        "SELECT * FROM archive_transcripts WHERE workspace = $1 AND {}",
+        db.in_json_array("session", "$2")
+    );
+    Statement::assembled(text)
+        .bind(workspace)
+        .bind(to_json(&ids))
+}
+
+impl ArchivedTranscript {
+    pub async fn find(db: &Db, workspace: &str, session: &str) -> Result<Option<Self>> {
+        let select = sql!(
+            "SELECT * FROM archive_transcripts WHERE workspace = $1 AND session = $2",
+            workspace,
+            session
+        );
+        match db.optional_row(select).await? {
+            Some(row) => Self::from_row(&row),
+            None => Ok(None),
+        }
+    }
+
+    /// Returns `None` if the transcript has been removed.
+    pub fn from_row(row: &Row) -> Result<Option<Self>> {
+        let Some(metadata_json) = row.get::<Option<String>>("card")? else {
+            return Ok(None);
+        };
+        let metadata = from_json(&metadata_json)?;
+        let mut state: StoredState = from_json(&row.get::<String>("stored")?)?;
+        let reported_at = Time(row.get("heard")?);
+        Ok(state.generations.pop().map(|generation| Self {
+            metadata,
+            generation,
+            reported_at,
+        }))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.metadata.summary.id
+    }
+
+    fn process_report_expiry(&self) -> Time {
+        Time(self.reported_at.0 + PROCESS_REPORT_LIFETIME_MS)
+    }
+
+    fn activity(&self, now: Time) -> Activity {
+        let mut activity = Activity::from(self.metadata.activity.clone());
+        if now >= self.process_report_expiry() {
+            activity.process = None;
+        }
+        activity
+    }
+
+    /// Returns when the transcript's state may next change without any update from its node.
+    pub fn next_change(&self, now: Time, stuck_after: Period) -> Option<Time> {
+        let activity = self.activity(now);
+        let by_silence = activity.next_change(now, stuck_after);
+        let by_expiry = activity
+            .process
+            .is_some()
+            .then(|| self.process_report_expiry());
+        [by_silence, by_expiry].into_iter().flatten().min()
+    }
+
+    pub fn summary(
+        &self,
+        now: Time,
+        stuck_after: Period,
+        workspace: Option<&str>,
+        origin: Origin,
+    ) -> Summary {
+        let file_gone = origin == Origin::Kept;
+        let mut activity = self.activity(now);
+        activity.finished |= file_gone;
+        let DerivedState {
+            state,
+            reason,
+            since,
+            inferred,
+        } = activity.derive_state(now, stuck_after);
+        Summary {
+            href: Summary::href(workspace, self.id()),
+            workspace: workspace.map(Into::into),
+            total: self.generation.total,
+            since: Some(since),
+            state: state.into(),
+            reason,
+            inferred,
+            file_gone,
+            ..self.metadata.summary.clone().into()
+        }
+    }
+}
+
+/// Why a transcript is being read from the archive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// A node pushed it to this gateway.
+    Pushed,
+    /// This node kept a copy, and the original file is gone.
+    Kept,
+}

@@ -1,0 +1,45 @@
+//! Limits a search to certain transcripts, and to the hits from a certain position on.
+
+use crate::{model::HitCursor, support::time::Time};
+
+/// The transcripts that a search covers.
+pub(crate) struct Within<'a> {
+    pub owner: &'a str,
+    /// The ids of the transcripts to search, or `None` for all of the owner's.
+    pub sessions: Option<Vec<String>>,
+    /// The workspace id that the hits, their links and their cursors carry.
+    pub workspace: Option<&'a str>,
+}
+
+impl Within<'_> {
+    pub(super) fn sessions_as_json(&self) -> Option<String> {
+        let sessions = self.sessions.as_ref()?;
+        Some(serde_json::json!(sessions).to_string())
+    }
+}
+
+/// The first position that a query may return. Hits are ordered by `time` and then `n`, both
+/// descending, and then by `session`.
+pub(super) struct StartPosition<'a> {
+    pub time: Time,
+    pub n: u64,
+    pub session: &'a str,
+}
+
+impl<'a> StartPosition<'a> {
+    /// Returns the cursor's position, or one before every hit if there is no cursor.
+    pub fn new(cursor: Option<&'a HitCursor>) -> Self {
+        match cursor {
+            Some(cursor) => Self {
+                time: cursor.time.0,
+                n: cursor.n.0,
+                session: &cursor.session,
+            },
+            None => Self {
+                time: Time(i64::MAX),
+                n: 0,
+                session: "",
+            },
+        }
+    }
+}
