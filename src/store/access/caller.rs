@@ -1,10 +1,10 @@
-//! Whoever the guard has admitted, and what each may do.
+//! The caller of a request that has passed authentication, and what that caller may do.
 
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Leased, Member, Role, Secret, Token};
+use super::{Leased, Member, Name, Role, Secret, Token};
 use crate::{
     store::audit::{Actor, Visibility},
     support::error::{Code, Result},
@@ -12,14 +12,16 @@ use crate::{
 
 #[derive(Clone)]
 pub(crate) enum Caller {
-    /// On this machine, with no token.
+    /// The caller is on this machine and sent no token.
     Local,
+    /// The caller sent a token that this service issued.
     Token(Arc<Leased<Token>>, Secret),
-    /// With a credential of the workspace that this node has joined as.
+    /// The caller sent a credential of the workspace that this node has joined as.
     Member(Arc<Leased<Member>>),
 }
 
 impl Caller {
+    /// Returns the name under which the audit log records the caller.
     pub fn actor(&self) -> Actor {
         match self {
             Self::Local => Actor::named(Actor::LOCAL),
@@ -31,6 +33,7 @@ impl Caller {
         }
     }
 
+    /// Returns a signal that is cancelled when the caller's credential may no longer be valid.
     pub fn lease(&self) -> Option<CancellationToken> {
         match self {
             Self::Local => None,
@@ -39,7 +42,7 @@ impl Caller {
         }
     }
 
-    /// A token that this service issued.
+    /// Returns the caller's token, or refuses a caller who has none that this service issued.
     pub fn token(&self) -> Result<&Arc<Leased<Token>>> {
         match self {
             Self::Token(token, _) => Ok(token),
@@ -51,8 +54,8 @@ impl Caller {
         }
     }
 
-    /// Set if it may read no other.
-    pub fn only_workspace(&self) -> Option<super::Name> {
+    /// Returns the workspace to which the caller is limited, if there is one.
+    pub fn only_workspace(&self) -> Option<Name> {
         match self {
             Self::Local => None,
             Self::Token(token, _) => token.workspace.clone(),
@@ -60,7 +63,7 @@ impl Caller {
         }
     }
 
-    /// Only a workspace's own token is ever sent on to its node.
+    /// Returns the token to forward to a node. Only a workspace's own token is ever forwarded.
     pub fn forwarded_token(&self) -> Option<Secret> {
         match self {
             Self::Token(token, secret) if token.role == Role::Workspace => Some(secret.clone()),
@@ -69,31 +72,33 @@ impl Caller {
     }
 
     pub fn may_read_node(&self) -> Result<()> {
-        let why = "This token reads only under /workspaces; a node's own routes take a read or admin token of the default org that names no workspace.";
-        self.local_or(
+        let refusal = "This token reads only under /workspaces; a node's own routes take a read \
+            or admin token of the default org that names no workspace.";
+        self.require_local_or(
             |token| token.org == Actor::DEFAULT_ORG && token.workspace.is_none(),
-            why,
+            refusal,
         )
     }
 
     pub fn may_write_node(&self) -> Result<()> {
-        self.local_or(
+        self.require_local_or(
             |token| token.org == Actor::DEFAULT_ORG && token.role == Role::Admin,
             "Changing a registration takes an admin token of the default org.",
         )
     }
 
-    /// Whether the org exists is not told.
+    /// Requires an admin token of `org`. The refusal does not reveal whether that org exists.
     pub fn may_administer(&self, org: &str) -> Result<()> {
         self.token()?;
-        self.local_or(
+        self.require_local_or(
             |token| token.org == org && token.role == Role::Admin,
             "This route takes an admin token of the org that it names.",
         )
     }
 
+    /// Returns which audit events the caller may read.
     pub fn events_visible(&self) -> Result<Visibility> {
-        self.local_or(
+        self.require_local_or(
             |token| token.workspace.is_none(),
             "A token for one workspace reads no events; use one for the whole org.",
         )?;
@@ -104,11 +109,12 @@ impl Caller {
         })
     }
 
-    fn local_or(&self, suffices: impl Fn(&Token) -> bool, otherwise: &str) -> Result<()> {
-        if matches!(self, Self::Local) || suffices(self.token()?) {
+    /// Allows a local caller, or one whose token satisfies `is_allowed`.
+    fn require_local_or(&self, is_allowed: impl Fn(&Token) -> bool, refusal: &str) -> Result<()> {
+        if matches!(self, Self::Local) || is_allowed(self.token()?) {
             Ok(())
         } else {
-            Err(Code::Forbidden.with(otherwise))
+            Err(Code::Forbidden.with(refusal))
         }
     }
 }

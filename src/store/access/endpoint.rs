@@ -1,107 +1,64 @@
-//! Where a remote workspace's node is.
+//! The address at which a gateway reaches the node of a remote workspace.
 
-use std::sync::Arc;
-
-use super::{
-    Access, Leased, Secret, Token, Workspace,
-    admin::{RAISE_REVISION, record_change},
-};
+use super::{Secret, change_log};
 use crate::{
-    store::db::{Durability, sql},
+    store::db::{Db, Durability, sql},
     support::error::Result,
 };
 
-/// A service that falls further behind than this has lost the database, and all its leases with it.
-const REVISIONS_KEPT: i64 = 100_000;
-
 #[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
-    /// With no trailing slash.
+    /// The node's base URL, with no trailing slash.
     pub url: String,
-    /// What the gateway presents for a caller whose own token is not forwarded.
+    /// The credential that the gateway sends when it does not forward the caller's own token.
     pub read_key: Option<Secret>,
-    /// The version of `/internal` that it speaks, if it is loggia.
+    /// The version of the `/internal` routes that the node serves, or `None` if it is not loggia.
     pub protocol: Option<i64>,
 }
 
-pub(super) fn subject(uid: &str) -> String {
-    format!("endpoint:{uid}")
-}
-
-impl Access {
-    /// Its lease ends when it changes, which leaves the workspace's own alone.
-    pub async fn endpoint(&self, workspace: &Workspace) -> Result<Option<Arc<Leased<Endpoint>>>> {
-        self.lease(&self.endpoints, subject(&workspace.uid), || {
-            self.stored_endpoint(&workspace.uid)
-        })
-        .await
-    }
-
-    async fn stored_endpoint(&self, uid: &str) -> Result<Option<Endpoint>> {
-        let Some(row) = self
-            .db
-            .rows(sql!("SELECT * FROM endpoints WHERE workspace = $1", uid))
-            .await?
-            .pop()
-        else {
+impl Endpoint {
+    pub(super) async fn find(db: &Db, workspace_uid: &str) -> Result<Option<Self>> {
+        let select = sql!(
+            "SELECT * FROM endpoints WHERE workspace = $1",
+            workspace_uid
+        );
+        let Some(row) = db.optional_row(select).await? else {
             return Ok(None);
         };
-        let read_key = row
-            .get::<Option<String>>("read_key")?
-            .as_deref()
-            .map(Secret::new);
-        Ok(Some(Endpoint {
+        let read_key: Option<String> = row.get("read_key")?;
+        Ok(Some(Self {
             url: row.get("url")?,
-            read_key,
+            read_key: read_key.as_deref().map(Secret::new),
             protocol: row.get("protocol")?,
         }))
     }
 
-    /// Whether it differs from the one on file. If not, nothing is written.
-    pub async fn set_endpoint(
-        &self,
-        workspace: &Workspace,
-        by: &Token,
-        endpoint: Endpoint,
-    ) -> Result<bool> {
-        let comparison_key = |endpoint: &Endpoint| {
-            (
-                endpoint.url.clone(),
-                endpoint.read_key.as_ref().map(Secret::hash),
-                endpoint.protocol,
-            )
-        };
-        if self
-            .stored_endpoint(&workspace.uid)
-            .await?
-            .as_ref()
-            .map(comparison_key)
-            == Some(comparison_key(&endpoint))
-        {
-            return Ok(false);
-        }
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        self.url == other.url
+            && self.read_key.as_ref().map(Secret::hash) == other.read_key.as_ref().map(Secret::hash)
+            && self.protocol == other.protocol
+    }
 
+    /// Stores the endpoint, unless the token that registered it has just been revoked. Such a token
+    /// must not choose where its replacement is sent.
+    pub(super) async fn save(self, db: &Db, workspace_uid: &str, token_id: &str) -> Result<()> {
+        let upsert = sql!(
+            "INSERT INTO endpoints (workspace, url, read_key, protocol) SELECT $1, $2, $3, $4
+             WHERE EXISTS (SELECT 1 FROM tokens WHERE id = $5 AND revoked_at IS NULL)
+             ON CONFLICT (workspace) DO UPDATE SET url = $2, read_key = $3, protocol = $4",
+            workspace_uid,
+            self.url,
+            self.read_key.as_ref().map(Secret::reveal),
+            self.protocol,
+            token_id,
+        );
         let statements = vec![
-            sql!(RAISE_REVISION),
-            // A token that was revoked a moment ago must not choose where its successor is sent.
-            sql!(
-                "INSERT INTO endpoints (workspace, url, read_key, protocol) SELECT $1, $2, $3, $4
-                 WHERE EXISTS (SELECT 1 FROM tokens WHERE id = $5 AND revoked_at IS NULL)
-                 ON CONFLICT (workspace) DO UPDATE SET url = $2, read_key = $3, protocol = $4",
-                &workspace.uid,
-                endpoint.url,
-                endpoint.read_key.as_ref().map(Secret::reveal),
-                endpoint.protocol,
-                &by.id,
-            ),
-            record_change(&subject(&workspace.uid)),
-            sql!(
-                "DELETE FROM access_changes WHERE revision < (SELECT revision - $1 FROM access_revision)",
-                REVISIONS_KEPT
-            ),
+            change_log::raise_revision(),
+            upsert,
+            change_log::record(&change_log::endpoint_subject(workspace_uid)),
+            change_log::prune(),
         ];
-        self.db.commit(Durability::PowerLoss, statements).await?;
-        self.catch_up().await;
-        Ok(true)
+        db.commit(Durability::PowerLoss, statements).await?;
+        Ok(())
     }
 }

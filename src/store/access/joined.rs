@@ -1,4 +1,4 @@
-//! The credentials of the workspace that this node has joined a gateway as.
+//! The credentials that a node accepts because it has joined a gateway as a workspace.
 
 use std::sync::Arc;
 
@@ -8,13 +8,19 @@ use super::{Leased, Name, Secret, secret::SecretHash};
 
 pub(crate) struct Joined {
     pub workspace: Name,
-    accepted: RwLock<Vec<(SecretHash, Arc<Leased<Member>>)>>,
+    /// This is either empty, or the workspace's token followed by the gateway's read key.
+    accepted: RwLock<Vec<Credential>>,
 }
 
-/// A caller with one of those credentials.
+struct Credential {
+    hash: SecretHash,
+    member: Arc<Leased<Member>>,
+}
+
+/// A caller who presented the joined workspace's token or the gateway's read key.
 pub(crate) struct Member {
     pub workspace: Name,
-    /// Its name in audit events, since the token's id is known only to the gateway.
+    /// The caller's name in audit events. A token's id is not used, as only the gateway knows it.
     pub actor: &'static str,
 }
 
@@ -26,41 +32,43 @@ impl Joined {
         }
     }
 
+    /// Accepts these credentials in place of any earlier ones, unless the token is unchanged.
     pub fn accept(&self, token: &Secret, read_key: &Secret) {
         let mut accepted = self.accepted.write();
         if accepted
             .first()
-            .is_none_or(|(known, _)| *known != token.hash())
+            .is_some_and(|known| known.hash == token.hash())
         {
-            accepted
-                .drain(..)
-                .for_each(|(_, member)| member.ended.cancel());
-            let member = |(secret, actor): (&Secret, _)| {
-                (
-                    secret.hash(),
-                    Leased::new(Member {
-                        workspace: self.workspace.clone(),
-                        actor,
-                    }),
-                )
-            };
-            accepted.extend([(token, "workspace"), (read_key, "gateway")].map(member));
+            return;
         }
+        end_all(&mut accepted);
+        accepted.push(self.credential(token, "workspace"));
+        accepted.push(self.credential(read_key, "gateway"));
     }
 
+    /// Stops accepting the credentials, and ends the leases of callers who are using them.
     pub fn accept_none(&self) {
-        self.accepted
-            .write()
-            .drain(..)
-            .for_each(|(_, member)| member.ended.cancel());
+        end_all(&mut self.accepted.write());
     }
 
     pub fn authenticate(&self, secret: &Secret) -> Option<Arc<Leased<Member>>> {
         let hash = secret.hash();
-        self.accepted
-            .read()
-            .iter()
-            .find(|(known, _)| *known == hash)
-            .map(|(_, member)| member.clone())
+        let accepted = self.accepted.read();
+        let credential = accepted.iter().find(|known| known.hash == hash)?;
+        Some(credential.member.clone())
+    }
+
+    fn credential(&self, secret: &Secret, actor: &'static str) -> Credential {
+        let workspace = self.workspace.clone();
+        Credential {
+            hash: secret.hash(),
+            member: Leased::new(Member { workspace, actor }),
+        }
+    }
+}
+
+fn end_all(credentials: &mut Vec<Credential>) {
+    for credential in credentials.drain(..) {
+        credential.member.ended.cancel();
     }
 }

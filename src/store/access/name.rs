@@ -7,6 +7,8 @@ use utoipa::ToSchema;
 
 use crate::support::error::{Code, Error};
 
+const MAX_LENGTH: usize = 64;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 #[schema(pattern = "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
@@ -22,16 +24,17 @@ impl FromStr for Name {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let valid = text.len() <= 64
+        let valid = text.len() <= MAX_LENGTH
             && text.starts_with(|first: char| first.is_ascii_alphanumeric())
             && text
                 .bytes()
                 .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-        valid.then(|| Self(text.into())).ok_or_else(|| {
-            Code::BadRequest.with(
+        if !valid {
+            return Err(Code::BadRequest.with(
                 "Give 1 to 64 letters, digits, '_' or '-', starting with a letter or a digit.",
-            )
-        })
+            ));
+        }
+        Ok(Self(text.into()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A token's text. It has no `Display`, and its `Debug` hides it.
+//! The secret text of a token, and the hash that is stored in its place.
 
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
@@ -6,21 +6,29 @@ use sha2::{Digest, Sha256};
 use crate::support::random;
 
 const PREFIX: &str = "lga_";
+const RANDOM_BYTES: usize = 32;
+/// Even a token that was cut short is scrubbed, if this many of its hex digits remain.
+const MIN_SCRUBBED_DIGITS: usize = 32;
 
+/// A token's text. So that it is never logged, it has no `Display` and its `Debug` hides it.
 #[derive(Clone, Debug)]
 pub(crate) struct Secret(SecretString);
 
-/// All that is stored of a token. With 256 random bits behind it, a fast hash is enough.
+/// The SHA-256 of a secret. A fast hash is enough, because a token has 256 random bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SecretHash([u8; 32]);
 
 impl Secret {
+    /// Drops the byte order mark and white space that a token read from a file may have.
     pub fn new(text: &str) -> Self {
         Self(text.trim_start_matches('\u{feff}').trim().into())
     }
 
     pub fn generate() -> Self {
-        Self::new(&format!("{PREFIX}{}", hex::encode(random::bytes::<32>())))
+        Self::new(&format!(
+            "{PREFIX}{}",
+            hex::encode(random::bytes::<RANDOM_BYTES>())
+        ))
     }
 
     pub fn reveal(&self) -> &str {
@@ -34,21 +42,24 @@ impl Secret {
     pub fn is_well_formed(&self) -> bool {
         self.reveal()
             .strip_prefix(PREFIX)
-            .is_some_and(|digits| digits.len() == 64)
+            .is_some_and(|digits| digits.len() == RANDOM_BYTES * 2)
     }
 
-    /// The text without any token that a caller put in it by mistake.
+    /// Returns the text without any token that a caller put in it by mistake.
     pub fn scrub(text: &str) -> String {
         let mut pieces = text.split(PREFIX);
-        let first = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(first, |scrubbed, piece| {
-            let rest = piece.trim_start_matches(|digit: char| digit.is_ascii_hexdigit());
-            if piece.len() - rest.len() >= 32 {
-                scrubbed + PREFIX + "…" + rest
+        let mut scrubbed = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            scrubbed += PREFIX;
+            let after_digits = piece.trim_start_matches(|digit: char| digit.is_ascii_hexdigit());
+            if piece.len() - after_digits.len() >= MIN_SCRUBBED_DIGITS {
+                scrubbed += "…";
+                scrubbed += after_digits;
             } else {
-                scrubbed + PREFIX + piece
+                scrubbed += piece;
             }
-        })
+        }
+        scrubbed
     }
 }
 

@@ -1,4 +1,6 @@
-//! Single-use codes, which give a browser a token of its own. They are stored, so any replica takes one.
+//! Single-use sign-in codes, which give a browser a token of its own.
+//!
+//! The codes are kept in the database, so that any replica can redeem one.
 
 use super::{Admin, Issued, Role, Secret, Token};
 use crate::{
@@ -13,10 +15,11 @@ use crate::{
     },
 };
 
-const CODE_LASTS: Period = Period(60 * 60 * 1000);
-const TOKEN_LASTS: Period = Period(30 * 24 * 60 * 60 * 1000);
+const CODE_LIFETIME: Period = Period(60 * 60 * 1000);
+const TOKEN_LIFETIME: Period = Period(30 * 24 * 60 * 60 * 1000);
 
-/// Only an admin makes one, since any other could outlast its own revocation that way.
+/// Creates a sign-in code. Only an admin may do so, because any other caller could use one to keep
+/// access after its own token was revoked.
 pub(crate) async fn make_code(db: &Db, by: &Token) -> Result<String> {
     if by.role != Role::Admin {
         return Err(Code::Forbidden.with(
@@ -33,38 +36,63 @@ pub(crate) async fn make_code(db: &Db, by: &Token) -> Result<String> {
             "INSERT INTO sign_in_codes (hash, token, expires_at) VALUES ($1, $2, $3)",
             Secret::new(&code).hash().hex(),
             &by.id,
-            CODE_LASTS.after_now(),
+            CODE_LIFETIME.after_now(),
         ),
     ];
-    db.commit(Durability::Crash, statements).await.map(|_| code)
+    db.commit(Durability::Crash, statements).await?;
+    Ok(code)
 }
 
-/// The new token expires no later than the one that made the code.
+/// Exchanges a code for a new admin token, which expires no later than the one that made the code.
 pub(crate) async fn redeem_code(
     db: &Db,
     audit: &Audit,
     code: &str,
     address: Option<String>,
 ) -> Result<Issued> {
-    let (hash, now) = (Secret::new(code).hash().hex(), Time::now());
-    let find = sql!(
-        "SELECT tokens.* FROM tokens JOIN sign_in_codes AS codes ON codes.token = tokens.id WHERE codes.hash = $1 AND codes.expires_at > $2",
+    let Some(creator) = consume_code(db, code).await? else {
+        return Err(Code::Unauthorized.with(
+            "This sign-in link was used already, or is over an hour old; \
+             `loggia open` makes another.",
+        ));
+    };
+    let mut expires_at = TOKEN_LIFETIME.after_now();
+    if let Some(creator_expires_at) = creator.expires_at {
+        expires_at = expires_at.min(creator_expires_at);
+    }
+    let admin = Admin {
+        db: db.clone(),
+        audit: audit.clone(),
+        actor: Actor {
+            org: creator.org,
+            name: creator.id,
+            address,
+        },
+    };
+    admin
+        .create_token(Role::Admin, None, Some(expires_at))
+        .await
+}
+
+/// Deletes a code and returns the token that made it, provided that both are still valid.
+async fn consume_code(db: &Db, code: &str) -> Result<Option<Token>> {
+    let hash = Secret::new(code).hash().hex();
+    let now = Time::now();
+    let select = sql!(
+        "SELECT tokens.* FROM tokens JOIN sign_in_codes AS codes ON codes.token = tokens.id
+         WHERE codes.hash = $1 AND codes.expires_at > $2",
         &hash,
         now,
     );
-    let maker = db
-        .rows(find)
-        .await?
-        .first()
-        .map(Token::from_row)
-        .transpose()?;
-    let spend = vec![sql!("DELETE FROM sign_in_codes WHERE hash = $1", &hash)];
-    match maker.filter(|maker| maker.is_valid(now)) {
-        Some(maker) if db.commit(Durability::PowerLoss, spend).await? == 1 => {
-            let expiry = maker.expires_at.into_iter().chain([TOKEN_LASTS.after_now()]).min();
-            let actor = Actor { org: maker.org, name: maker.id, address };
-            Admin { db: db.clone(), audit: audit.clone(), actor }.create_token(Role::Admin, None, expiry).await
-        }
-        _ => Err(Code::Unauthorized.with("This sign-in link was used already, or is over an hour old; `loggia open` makes another.")),
+    let Some(row) = db.optional_row(select).await? else {
+        return Ok(None);
+    };
+    let creator = Token::from_row(&row)?;
+    if !creator.is_valid(now) {
+        return Ok(None);
     }
+    // If two requests race with the same code, only the one that deletes the row succeeds.
+    let delete = sql!("DELETE FROM sign_in_codes WHERE hash = $1", &hash);
+    let deleted = db.commit(Durability::PowerLoss, vec![delete]).await?;
+    Ok((deleted == 1).then_some(creator))
 }

@@ -1,21 +1,23 @@
-//! What a token may do.
-
-use std::str::FromStr;
+//! A stored token, and the role that says what it may do.
 
 use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
 use utoipa::ToSchema;
 
-use super::Name;
+use super::{Name, secret::SecretHash};
 use crate::{
-    store::db::Row,
+    store::db::{Db, Row, sql},
     support::{
         error::{Code, Error, Result},
         time::Time,
     },
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, EnumString, IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = unknown_role)]
 pub(crate) enum Role {
     Workspace,
     Read,
@@ -24,29 +26,22 @@ pub(crate) enum Role {
 
 impl Role {
     pub fn name(self) -> &'static str {
-        ["workspace", "read", "admin"][self as usize]
+        self.into()
     }
 }
 
-impl FromStr for Role {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let known = [Self::Workspace, Self::Read, Self::Admin]
-            .into_iter()
-            .find(|role| role.name() == text);
-        known.ok_or_else(|| Code::BadRequest.with("Give read or admin."))
-    }
+fn unknown_role(_text: &str) -> Error {
+    Code::BadRequest.with("Give read or admin.")
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Token {
-    /// Names it in audit events. It is no secret.
+    /// Identifies the token in audit events. The id is not secret.
     pub id: String,
     pub org: String,
     pub role: Role,
-    /// The only workspace that it may read.
+    /// The only workspace that the token may read. If absent, the token covers its whole org.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<Name>,
     pub created_at: Time,
@@ -57,6 +52,15 @@ pub(crate) struct Token {
 }
 
 impl Token {
+    pub(super) async fn find_unrevoked(db: &Db, hash: SecretHash) -> Result<Option<Self>> {
+        let select = sql!(
+            "SELECT * FROM tokens WHERE hash = $1 AND revoked_at IS NULL",
+            hash.hex()
+        );
+        let row = db.optional_row(select).await?;
+        row.as_ref().map(Self::from_row).transpose()
+    }
+
     pub(super) fn from_row(row: &Row) -> Result<Self> {
         Ok(Self {
             id: row.get("id")?,

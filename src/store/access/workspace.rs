@@ -1,19 +1,20 @@
-//! A named set of transcripts behind its own token.
+//! A workspace, which is a named set of transcripts with a token of its own.
 
 use serde::Serialize;
+use strum::{EnumString, IntoStaticStr};
 use utoipa::ToSchema;
 
 use super::Name;
 use crate::{
-    store::db::Row,
-    support::{
-        error::{Code, Error, Result},
-        time::Time,
-    },
+    store::db::{Db, Row, Statement},
+    support::{error::Result, time::Time},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+/// Where a workspace's transcripts are: on this machine (`local`), on a node that the gateway reads
+/// from (`remote`), or in the gateway's database, to which a node sends them (`pushed`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum WorkspaceKind {
     Local,
     Remote,
@@ -22,55 +23,70 @@ pub(crate) enum WorkspaceKind {
 
 impl WorkspaceKind {
     pub fn name(self) -> &'static str {
-        ["local", "remote", "pushed"][self as usize]
+        self.into()
     }
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Workspace {
-    /// Unlike `id`, it is never used again.
+    /// An internal key. Unlike `id`, it is never reused for a later workspace.
     #[serde(skip)]
     pub uid: String,
     pub id: Name,
     pub org: String,
     pub kind: WorkspaceKind,
-    /// A local one holds the transcripts that started in this directory or below.
+    /// A local workspace holds the transcripts that started in this directory or below.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runtime: Option<String>,
-    /// Where a remote one's node last registered.
+    /// The URL that a remote workspace's node last registered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     pub created_at: Time,
 }
 
 impl Workspace {
-    pub(super) fn from_row(row: &Row) -> Result<Self> {
+    pub(super) async fn find(db: &Db, org: &str, id: &Name) -> Result<Option<Self>> {
+        let mut found = Self::select(db, "org = $1 AND id = $2", &[org, id.as_str()]).await?;
+        Ok(found.pop())
+    }
+
+    pub(super) async fn list_in_org(db: &Db, org: &str) -> Result<Vec<Self>> {
+        Self::select(db, "org = $1", &[org]).await
+    }
+
+    pub(super) async fn list_local(db: &Db) -> Result<Vec<Self>> {
+        Self::select(db, "kind = $1", &[WorkspaceKind::Local.name()]).await
+    }
+
+    async fn select(db: &Db, condition: &'static str, parameters: &[&str]) -> Result<Vec<Self>> {
+        let mut statement = Statement::assembled(format!(
+            "SELECT workspaces.*, url FROM workspaces LEFT JOIN endpoints ON workspace = uid
+             WHERE {condition} ORDER BY id"
+        ));
+        for &parameter in parameters {
+            statement = statement.bind(parameter);
+        }
+        let rows = db.rows(statement).await?;
+        rows.iter().map(Self::from_row).collect()
+    }
+
+    fn from_row(row: &Row) -> Result<Self> {
         Ok(Self {
             uid: row.get("uid")?,
             id: row.get::<String>("id")?.parse()?,
             org: row.get("org")?,
-            kind: match &*row.get::<String>("kind")? {
-                "local" => WorkspaceKind::Local,
-                "pushed" => WorkspaceKind::Pushed,
-                _ => WorkspaceKind::Remote,
-            },
+            // A kind that this release does not know is treated as remote.
+            kind: row
+                .get::<String>("kind")?
+                .parse()
+                .unwrap_or(WorkspaceKind::Remote),
             cwd: row.get("cwd")?,
             runtime: row.get("runtime")?,
             url: row.get("url")?,
             created_at: row.time("created_at")?.unwrap_or_default(),
         })
     }
-}
-
-pub(super) fn no_such_workspace(org: &str, id: &Name) -> Error {
-    Code::NotFound.with(format!(
-        "The org {org} has no workspace {id}; add it with `loggia workspace add`."
-    ))
-}
-
-pub(crate) fn for_another_workspace() -> Error {
-    Code::Unauthorized.with("This token is for another workspace; send this one's.")
 }

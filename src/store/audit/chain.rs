@@ -1,4 +1,7 @@
-//! The keyed hash chain. Released events must verify for ever, so what is hashed here never changes.
+//! The keyed hash that links each audit event to the one before it.
+//!
+//! Events that earlier releases stored must verify for ever, so never change what is hashed here:
+//! not the field names, their order, nor their encoding.
 
 use std::{fmt, str::FromStr};
 
@@ -8,7 +11,12 @@ use sha2::Sha256;
 use super::Event;
 use crate::support::random;
 
-/// Never in the database, so whoever can write there cannot mend a chain.
+const KEY_BYTES: usize = 32;
+const MAC_BYTES: usize = 16;
+/// How many hex digits at the start of a chain's name identify its key.
+const KEY_ID_DIGITS: usize = 8;
+
+/// The HMAC key. It is never in the database, so write access there is not enough to forge a chain.
 #[derive(Clone)]
 pub(crate) struct AuditKey(Hmac<Sha256>);
 
@@ -16,17 +24,17 @@ impl FromStr for AuditKey {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let bytes = hex::decode(text.trim_start_matches('\u{feff}').trim())
-            .ok()
-            .filter(|bytes| bytes.len() == 32);
-        bytes
-            .and_then(|bytes| Hmac::new_from_slice(&bytes).ok())
-            .map(Self)
-            .ok_or("an audit key is 64 hex digits; `openssl rand -hex 32` makes one")
+        const EXPECTED: &str = "an audit key is 64 hex digits; `openssl rand -hex 32` makes one";
+        let digits = text.trim_start_matches('\u{feff}').trim();
+        let bytes = hex::decode(digits).map_err(|_| EXPECTED)?;
+        if bytes.len() != KEY_BYTES {
+            return Err(EXPECTED);
+        }
+        Hmac::new_from_slice(&bytes).map(Self).map_err(|_| EXPECTED)
     }
 }
 
-/// An event's place in a chain. The place before the first has `seq` 0.
+/// An event's position in a chain, and its hash. The first event has `seq` 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Link {
     pub chain: String,
@@ -35,34 +43,38 @@ pub(crate) struct Link {
 }
 
 impl AuditKey {
+    /// Returns a new random key, as hex digits.
     pub fn generate() -> String {
-        hex::encode(random::bytes::<32>())
+        hex::encode(random::bytes::<KEY_BYTES>())
     }
 
-    /// An absent field adds nothing, so that a later release can add a column.
+    /// Hashes named fields. An absent field adds nothing, so that a later release can add a column.
     fn mac<'a>(&self, fields: impl IntoIterator<Item = (&'a str, Option<&'a [u8]>)>) -> String {
         let mut bytes = Vec::with_capacity(512);
-        for part in fields
-            .into_iter()
-            .filter_map(|(name, value)| Some([name.as_bytes(), value?]))
-            .flatten()
-        {
-            bytes.extend((part.len() as u32).to_be_bytes());
-            bytes.extend(part);
+        for (name, value) in fields {
+            let Some(value) = value else { continue };
+            for part in [name.as_bytes(), value] {
+                bytes.extend((part.len() as u32).to_be_bytes());
+                bytes.extend(part);
+            }
         }
-        hex::encode(&self.0.clone().chain_update(bytes).finalize().into_bytes()[..16])
+        let digest = self.0.clone().chain_update(bytes).finalize().into_bytes();
+        hex::encode(&digest[..MAC_BYTES])
     }
 
-    /// A chain's name says which key made it.
-    pub(super) fn chain(&self, writer: &str) -> String {
-        format!("{}-{writer}", &self.mac([("name", Some(&b"key"[..]))])[..8])
+    /// Returns the name of a writer's chain, which starts with an id of this key.
+    pub(super) fn chain_name(&self, writer: &str) -> String {
+        let key_id = self.mac([("name", Some(&b"key"[..]))]);
+        format!("{}-{writer}", &key_id[..KEY_ID_DIGITS])
     }
 
-    pub(super) fn made(&self, chain: &str) -> bool {
-        chain.starts_with(&self.chain(""))
+    pub(super) fn owns_chain(&self, chain: &str) -> bool {
+        chain.starts_with(&self.chain_name(""))
     }
 
-    pub(super) fn next(&self, before: &Link, event: &Event) -> Link {
+    /// Returns the link for an event that follows `before`.
+    pub(super) fn next_link(&self, before: &Link, event: &Event) -> Link {
+        // Naming every field makes the compiler point here when a field is added.
         let Event {
             id: _,
             ts,
@@ -100,21 +112,22 @@ impl AuditKey {
         let numbers = numbers
             .iter()
             .map(|(name, bytes)| (*name, bytes.as_ref().map(|bytes| &bytes[..])));
+        let texts = texts.map(|(name, text)| (name, text.map(String::as_bytes)));
         Link {
             chain: before.chain.clone(),
             seq,
-            mac: self
-                .mac(numbers.chain(texts.map(|(name, text)| (name, text.map(String::as_bytes))))),
+            mac: self.mac(numbers.chain(texts)),
         }
     }
 
-    /// Vouches that the events up to this one were pruned.
+    /// Returns proof that the key's holder pruned the events up to and including this one.
     pub(super) fn seal(&self, last_pruned: &Link) -> String {
         self.mac([("pruned", Some(last_pruned.to_string().as_bytes()))])
     }
 }
 
 impl Link {
+    /// Returns the link that comes before the first event of a chain.
     pub(super) fn start(chain: &str) -> Self {
         Self {
             chain: chain.into(),
@@ -123,6 +136,7 @@ impl Link {
     }
 }
 
+// `AuditKey::seal` hashes this text, so its form must never change.
 impl fmt::Display for Link {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{} {} {}", self.chain, self.seq, self.mac)
@@ -133,14 +147,14 @@ impl FromStr for Link {
     type Err = &'static str;
 
     fn from_str(line: &str) -> Result<Self, Self::Err> {
-        const FORM: &str =
+        const EXPECTED: &str =
             "a head is a chain, a number and a hash, as `loggia audit verify` prints it";
         let [chain, seq, mac] = line.split_whitespace().collect::<Vec<_>>()[..] else {
-            return Err(FORM);
+            return Err(EXPECTED);
         };
         Ok(Self {
             chain: chain.into(),
-            seq: seq.parse().map_err(|_| FORM)?,
+            seq: seq.parse().map_err(|_| EXPECTED)?,
             mac: mac.into(),
         })
     }

@@ -1,10 +1,11 @@
-//! What an event holds.
+//! An audit event, which records who did what to which subject.
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::support::time::Time;
 
+/// The name of the event that is recorded for each request.
 pub(crate) const REQUEST: &str = "api.request";
 
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
@@ -12,11 +13,11 @@ pub(crate) const REQUEST: &str = "api.request";
 pub(crate) struct Event {
     pub id: i64,
     pub ts: Time,
-    /// `api.request`, or a change such as `session.registered`.
+    /// The kind of event: `api.request`, or a change such as `session.registered`.
     pub event: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<String>,
-    /// With no query.
+    /// The path of the request, without its query string.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,7 +26,8 @@ pub(crate) struct Event {
     pub actor: Actor,
     #[serde(flatten)]
     pub subject: Subject,
-    /// How many refusals this event stands for, during a flood.
+    /// The number of refused requests that this event stands for, when there were too many to
+    /// record one by one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<i64>,
 }
@@ -47,7 +49,8 @@ impl Event {
 pub(crate) struct Actor {
     #[serde(skip)]
     pub org: String,
-    /// A token's id, `local`, `cli` for the command line, or `anonymous` for a caller who was refused as unknown.
+    /// A token's id, `local` for a caller on this machine with no token, `cli` for the command
+    /// line, or `anonymous` for a caller who failed authentication.
     #[serde(rename = "actor")]
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,7 +63,7 @@ impl Actor {
     pub const ANONYMOUS: &str = "anonymous";
     pub const DEFAULT_ORG: &str = "default";
 
-    /// An actor with no token.
+    /// Returns an actor of the default org, with no address.
     pub fn named(name: &str) -> Self {
         Self {
             org: Self::DEFAULT_ORG.into(),

@@ -1,27 +1,29 @@
-//! Keeps unknown callers from filling the disk with their refusals.
+//! Keeps unauthenticated callers from filling the disk with audit events for their refusals.
 
 use std::collections::BTreeMap;
 
 use super::{Actor, Event, REQUEST, Subject};
 
-const RECORDED_PER_SECOND: u32 = 10;
+const MAX_RECORDED_PER_SECOND: u32 = 10;
 
 #[derive(Default)]
 pub(super) struct RefusalLimiter {
+    /// The second, counted from 1970, to which `recorded` applies.
     second: i64,
     recorded: u32,
-    /// Refusals that were not recorded, by status.
+    /// The number of refusals that were not recorded, for each HTTP status.
     counted: BTreeMap<Option<i64>, i64>,
 }
 
 impl RefusalLimiter {
-    /// Whether this refusal gets an event of its own. If not, it is counted.
+    /// Returns whether this refusal gets an event of its own. If not, it is counted.
     pub fn admit(&mut self, event: &Event) -> bool {
         let second = event.ts.0 / 1000;
         if second != self.second {
-            (self.second, self.recorded) = (second, 0);
+            self.second = second;
+            self.recorded = 0;
         }
-        if self.recorded == RECORDED_PER_SECOND {
+        if self.recorded == MAX_RECORDED_PER_SECOND {
             *self.counted.entry(event.status).or_default() += 1;
             return false;
         }
@@ -29,8 +31,9 @@ impl RefusalLimiter {
         true
     }
 
-    pub fn take_tallies(&mut self) -> Vec<Event> {
-        let tally = |(status, count)| Event {
+    /// Returns one event for each status that was counted, and resets the counts.
+    pub fn take_summaries(&mut self) -> Vec<Event> {
+        let summarize = |(status, count)| Event {
             method: Some("*".into()),
             path: Some("*".into()),
             status,
@@ -39,7 +42,7 @@ impl RefusalLimiter {
         };
         std::mem::take(&mut self.counted)
             .into_iter()
-            .map(tally)
+            .map(summarize)
             .collect()
     }
 }
@@ -61,11 +64,10 @@ mod tests {
             .step_by(10)
             .filter(|&at| refusal_limiter.admit(&refusal(at)))
             .count();
-        let tallies = refusal_limiter.take_tallies();
-        assert_eq!(
-            (recorded, tallies.len(), tallies[0].count),
-            (20, 1, Some(180))
-        );
-        assert!(refusal_limiter.take_tallies().is_empty());
+        let summaries = refusal_limiter.take_summaries();
+        assert_eq!(recorded, 20);
+        assert_eq!(summaries.len(), 1);
+        assert_eq!(summaries[0].count, Some(180));
+        assert!(refusal_limiter.take_summaries().is_empty());
     }
 }

@@ -1,4 +1,4 @@
-//! Commits queued events in groups, each linked to the one before.
+//! The task that appends queued events to an audit chain, many in each commit.
 
 use tokio::sync::{mpsc, oneshot};
 
@@ -8,54 +8,63 @@ use crate::{
     support::error::Result,
 };
 
-/// The most events in one commit.
-const GROUP: usize = 128;
+const MAX_EVENTS_PER_COMMIT: usize = 128;
 
-pub(super) type Pending = (Event, oneshot::Sender<Result<()>>);
+pub(super) struct QueuedEvent {
+    pub event: Event,
+    /// The outcome of the commit is sent here.
+    pub reply: oneshot::Sender<Result<()>>,
+}
 
 pub(super) struct Writer {
     pub db: Db,
     pub key: AuditKey,
-    /// The chain's head, as far as this process knows.
+    /// The last link of the chain, as far as this process knows.
     pub head: Link,
 }
 
 impl Writer {
-    pub async fn run(mut self, pending: &mut mpsc::UnboundedReceiver<Pending>) {
-        let (mut group, mut failing) = (Vec::new(), false);
-        // Not fatal: `commit` finds the head too.
-        let _ = self.find_head().await;
-        while pending.recv_many(&mut group, GROUP).await > 0 {
-            let (events, waiters): (Vec<_>, Vec<_>) = group.drain(..).unzip();
-            let outcome = self.commit(&events).await;
-            match (&outcome, std::mem::replace(&mut failing, outcome.is_err())) {
-                (Err(error), false) => tracing::error!(
+    /// Commits events until every sender has gone.
+    pub async fn run(mut self, queue: &mut mpsc::UnboundedReceiver<QueuedEvent>) {
+        // A failure here is not fatal, because `commit` also reloads the head when it needs to.
+        if let Err(error) = self.reload_head().await {
+            tracing::debug!(%error, "cannot read the head of the audit chain");
+        }
+        let mut group = Vec::new();
+        let mut is_failing = false;
+        while queue.recv_many(&mut group, MAX_EVENTS_PER_COMMIT).await > 0 {
+            let outcome = self.commit(&group).await;
+            match &outcome {
+                Err(error) if !is_failing => tracing::error!(
                     "refusing requests, because the audit log cannot be written: {error}"
                 ),
-                (Ok(()), true) => tracing::info!("the audit log can be written again"),
+                Ok(()) if is_failing => tracing::info!("the audit log can be written again"),
                 _ => {}
             }
-            for waiter in waiters {
-                let _ = waiter.send(outcome.clone());
+            is_failing = outcome.is_err();
+            for queued in group.drain(..) {
+                // The caller is free to stop waiting for the reply.
+                let _ = queued.reply.send(outcome.clone());
             }
-            // Those who queued meanwhile are refused too, so that no one waits through many time-outs.
-            while failing && pending.try_recv().is_ok() {}
+            // Events that were queued meanwhile fail too, so no request waits out many timeouts.
+            while is_failing && queue.try_recv().is_ok() {}
         }
     }
 
-    async fn commit(&mut self, events: &[Event]) -> Result<()> {
+    async fn commit(&mut self, group: &[QueuedEvent]) -> Result<()> {
         loop {
             let mut head = self.head.clone();
-            let insert = store::insert(events.iter().map(|event| {
-                head = self.key.next(&head, event);
+            let insert = store::insert(group.iter().map(|QueuedEvent { event, .. }| {
+                head = self.key.next_link(&head, event);
                 (head.clone(), event)
             }));
             let Err(error) = self.db.commit(Durability::Crash, vec![insert]).await else {
                 self.head = head;
                 return Ok(());
             };
-            // Another process may have added to the chain, or this commit may have been stored after all.
-            if !self.find_head().await? {
+            // Another process may have extended the chain, in which case the commit is retried.
+            // It is also possible that this commit was stored although it reported an error.
+            if !self.reload_head().await? {
                 return Err(error);
             }
             if self.head == head {
@@ -64,8 +73,9 @@ impl Writer {
         }
     }
 
-    /// Whether it had moved on. It never moves back, so that a removal from the end leaves a gap.
-    async fn find_head(&mut self) -> Result<bool> {
+    /// Reads the stored head, and returns whether it is ahead of the known one. The head never
+    /// moves back, so that removing events from the end of the chain leaves a detectable gap.
+    async fn reload_head(&mut self) -> Result<bool> {
         let stored = store::head(&self.db, &self.head.chain).await?;
         let moved = stored.seq > self.head.seq;
         if moved {

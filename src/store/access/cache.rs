@@ -1,0 +1,209 @@
+//! Looks up tokens, workspaces and endpoints for requests, and caches them until they change.
+
+use std::{collections::HashMap, hash::Hash, sync::Arc, time::Duration};
+
+use parking_lot::RwLock;
+use tokio::sync::watch;
+
+use super::{
+    Endpoint, Leased, Name, Secret, Token, Workspace,
+    change_log::{self, endpoint_subject},
+    error::AccessError,
+    secret::SecretHash,
+};
+use crate::{
+    store::db::Db,
+    support::{
+        error::{Code, Result},
+        tasks::Tasks,
+        time::Time,
+    },
+};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// A revocation must take effect within 2 s, so every lease ends if a poll takes longer than this.
+const POLL_TIMEOUT: Duration = Duration::from_millis(1400);
+
+/// This is not a cache that evicts, because a lease must stay findable until it is ended.
+type Leases<K, T> = RwLock<HashMap<K, Arc<Leased<T>>>>;
+
+pub(crate) struct Access {
+    db: Db,
+    tokens: Leases<SecretHash, Token>,
+    /// The key is the workspace's org and id.
+    workspaces: Leases<(String, Name), Workspace>,
+    /// The key is the endpoint's subject in the change log.
+    endpoints: Leases<String, Endpoint>,
+    /// The last revision of the change log that has been applied to the leases.
+    applied_revision: tokio::sync::Mutex<i64>,
+    /// This is signalled just before leases are ended.
+    changed: watch::Sender<()>,
+}
+
+impl Access {
+    /// Creates an empty cache, and starts the task that polls for changes.
+    pub async fn start(db: Db, tasks: &Tasks) -> Result<Arc<Self>> {
+        let revision = change_log::current_revision(&db).await?;
+        let access = Arc::new(Self {
+            db,
+            tokens: Leases::default(),
+            workspaces: Leases::default(),
+            endpoints: Leases::default(),
+            applied_revision: revision.into(),
+            changed: watch::Sender::default(),
+        });
+        let polled = access.clone();
+        tasks.spawn("access-changes", move || polled.clone().poll_for_changes());
+        Ok(access)
+    }
+
+    async fn poll_for_changes(self: Arc<Self>) -> anyhow::Result<()> {
+        loop {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            self.catch_up().await;
+        }
+    }
+
+    /// Applies the change log now, so that a change which was just committed takes effect at once.
+    /// If the log cannot be read, anything may have changed, so every lease ends.
+    pub async fn catch_up(&self) {
+        match tokio::time::timeout(POLL_TIMEOUT, self.apply_changes()).await {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => tracing::debug!(%error, "cannot read access changes"),
+            Err(_) => tracing::debug!("timed out reading access changes"),
+        }
+        self.end_leases(|_| true);
+    }
+
+    /// Returns a receiver that wakes when a token, workspace or endpoint may have changed.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    /// Returns the token that has this secret, unless it is unknown, expired or revoked.
+    pub async fn authenticate(&self, secret: &Secret) -> Result<Arc<Leased<Token>>> {
+        if secret.is_well_formed() {
+            let hash = secret.hash();
+            let load = || Token::find_unrevoked(&self.db, hash);
+            if let Some(token) = self.get_or_load(&self.tokens, hash, load).await?
+                && token.is_valid(Time::now())
+            {
+                return Ok(token);
+            }
+        }
+        Err(Code::Unauthorized
+            .with("This token is unknown, expired or revoked; ask an admin for another."))
+    }
+
+    /// Returns a workspace of the token's org, provided that the token may read it.
+    pub async fn workspace(&self, token: &Token, id: &Name) -> Result<Arc<Leased<Workspace>>> {
+        let key = (token.org.clone(), id.clone());
+        let load = || Workspace::find(&self.db, &token.org, id);
+        match self.get_or_load(&self.workspaces, key, load).await? {
+            None => Err(AccessError::NoSuchWorkspace {
+                org: token.org.clone(),
+                id: id.clone(),
+            }
+            .into()),
+            Some(workspace) if token.may_read(id) => Ok(workspace),
+            Some(_) => Err(AccessError::WrongWorkspace.into()),
+        }
+    }
+
+    /// Returns the local workspaces of every org.
+    pub async fn local_workspaces(&self) -> Result<Vec<Workspace>> {
+        Workspace::list_local(&self.db).await
+    }
+
+    /// Returns the workspaces that the token may read.
+    pub async fn workspaces(&self, token: &Token) -> Result<Vec<Workspace>> {
+        let Some(id) = &token.workspace else {
+            return Workspace::list_in_org(&self.db, &token.org).await;
+        };
+        let workspace = Workspace::find(&self.db, &token.org, id).await?;
+        Ok(Vec::from_iter(workspace))
+    }
+
+    /// Returns the endpoint of a remote workspace. It has a lease of its own, so that a change of
+    /// endpoint does not end the lease on the workspace.
+    pub async fn endpoint(&self, workspace: &Workspace) -> Result<Option<Arc<Leased<Endpoint>>>> {
+        let key = endpoint_subject(&workspace.uid);
+        let load = || Endpoint::find(&self.db, &workspace.uid);
+        self.get_or_load(&self.endpoints, key, load).await
+    }
+
+    /// Saves the endpoint that a node registered with the token `by`, and returns whether it
+    /// differs from the stored one. If it does not, nothing is written.
+    pub async fn set_endpoint(
+        &self,
+        workspace: &Workspace,
+        by: &Token,
+        endpoint: Endpoint,
+    ) -> Result<bool> {
+        let stored = Endpoint::find(&self.db, &workspace.uid).await?;
+        if stored.is_some_and(|stored| stored.is_same_as(&endpoint)) {
+            return Ok(false);
+        }
+        endpoint.save(&self.db, &workspace.uid, &by.id).await?;
+        self.catch_up().await;
+        Ok(true)
+    }
+
+    /// Returns the cached lease for `key`, or loads the value and caches a new lease on it.
+    async fn get_or_load<K: Hash + Eq, T, F: Future<Output = Result<Option<T>>>>(
+        &self,
+        leases: &Leases<K, T>,
+        key: K,
+        load: impl Fn() -> F,
+    ) -> Result<Option<Arc<Leased<T>>>> {
+        if let Some(leased) = leases.read().get(&key) {
+            return Ok(Some(leased.clone()));
+        }
+        loop {
+            let changes = self.changes();
+            let Some(value) = load().await? else {
+                return Ok(None);
+            };
+            let mut leases = leases.write();
+            // If a change was applied during the load, the value may be stale and nothing would
+            // ever end its lease, so it must be loaded again.
+            if changes.has_changed().is_ok_and(|changed| !changed) {
+                let leased = leases.entry(key).or_insert_with(|| Leased::new(value));
+                return Ok(Some(leased.clone()));
+            }
+        }
+    }
+
+    /// Ends the leases on values that have changed, and on tokens that have expired.
+    async fn apply_changes(&self) -> Result<()> {
+        let mut applied_revision = self.applied_revision.lock().await;
+        let changes = change_log::changes_after(&self.db, *applied_revision).await?;
+        if !changes.subjects.is_empty() {
+            self.end_leases(|subject| changes.subjects.contains(subject));
+            tracing::debug!(
+                revision = changes.latest_revision,
+                subjects = changes.subjects.len(),
+                "applied access changes"
+            );
+        }
+        let now = Time::now();
+        end_leases_where(&self.tokens, |_, token| !token.is_valid(now));
+        *applied_revision = changes.latest_revision;
+        Ok(())
+    }
+
+    /// Ends every lease whose subject in the change log satisfies `has_changed`.
+    fn end_leases(&self, has_changed: impl Fn(&str) -> bool) {
+        self.changed.send_replace(());
+        end_leases_where(&self.tokens, |_, token| has_changed(&token.id));
+        end_leases_where(&self.workspaces, |_, workspace| has_changed(&workspace.uid));
+        end_leases_where(&self.endpoints, |subject, _| has_changed(subject));
+    }
+}
+
+fn end_leases_where<K, T>(leases: &Leases<K, T>, should_end: impl Fn(&K, &T) -> bool) {
+    let mut leases = leases.write();
+    for (_, leased) in leases.extract_if(|key, leased| should_end(key, leased)) {
+        leased.ended.cancel();
+    }
+}

@@ -1,0 +1,26 @@
+//! The ways in which looking up a workspace can fail.
+
+use super::Name;
+use crate::support::error::{Code, Error, Failure};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum AccessError {
+    #[error("The org {org} has no workspace {id}; add it with `loggia workspace add`.")]
+    NoSuchWorkspace { org: String, id: Name },
+    #[error("This token is for another workspace; send this one's.")]
+    WrongWorkspace,
+}
+
+impl Failure for AccessError {
+    fn code(&self) -> Code {
+        match self {
+            Self::NoSuchWorkspace { .. } => Code::NotFound,
+            Self::WrongWorkspace => Code::Unauthorized,
+        }
+    }
+}
+
+/// Returns the error for a token that is limited to a different workspace.
+pub(crate) fn for_another_workspace() -> Error {
+    AccessError::WrongWorkspace.into()
+}
