@@ -2,11 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{
-    features::Features,
-    identity::Identity,
-    record::{Detail, Record},
-};
+use super::{detail::Detail, features::Features, identity::Identity, record::Record};
 use crate::ingest::roots::{Layout, Location, SessionId};
 
 pub(crate) trait Harness: Sync {
@@ -42,6 +38,8 @@ pub(crate) trait Harness: Sync {
     fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>>;
 
     /// Whether an object found in a damaged line is a whole record, rather than a piece of one.
+    ///
+    /// `could_be_nested` is set if the object follows `:`, `[` or `,`, and so needs more proof.
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool;
 
     /// The optional parts that this harness has.

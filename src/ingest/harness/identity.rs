@@ -8,20 +8,21 @@ use crate::ingest::roots::SessionId;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Identity {
     pub id: SessionId,
-    /// The top-level session: the transcript itself, unless it is a subagent's.
+    /// The id of the top-level session. It equals `id`, unless the transcript is a subagent's.
     pub top: SessionId,
-    /// Set if the file names the session that started it.
+    /// The session that started this one, if the file names it.
     pub parent: Option<SessionId>,
-    /// Records with a lower ordinal are copies of another transcript's.
+    /// Records with a lower ordinal are copied from another transcript, and are skipped.
     pub history_start: u64,
 }
 
 impl Identity {
     pub fn top_level(id: SessionId) -> Self {
-        Self::below(id.clone(), id)
+        Self::subagent(id.clone(), id)
     }
 
-    pub fn below(top: SessionId, id: SessionId) -> Self {
+    /// Returns the identity of the subagent `id` within the session `top`.
+    pub fn subagent(top: SessionId, id: SessionId) -> Self {
         Self {
             id,
             top,

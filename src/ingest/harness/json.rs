@@ -1,4 +1,7 @@
-//! Fields that borrow from a record and accept any value, since any may be absent or change its type.
+//! Lenient JSON types for describing a harness's records.
+//!
+//! Any field may be absent or may change its type in a new version of a harness, so these types
+//! accept every value. They borrow from the record's text, so most records need few allocations.
 
 use std::{borrow::Cow, fmt, marker::PhantomData};
 
@@ -11,7 +14,10 @@ use serde_json::{Value, value::RawValue};
 use super::{Detail, Key};
 use crate::support::{json::parse_bounded, time::Time};
 
-/// Declares structs of a record's fields, any of which may be absent. The rest are skipped.
+/// Declares structs that list the fields to read from a JSON object. Other fields are skipped.
+///
+/// The first argument is the case of the keys, as for serde's `rename_all`. A field with no type is
+/// a [`Field`]. Every struct has the lifetime `'a` of the record's text.
 macro_rules! schema {
     ($case:literal; $($name:ident { $($(#[$attribute:meta])* $field:ident $(: $type:ty)?),* $(,)? })*) => {$(
         #[derive(Default, serde::Deserialize)]
@@ -25,33 +31,20 @@ macro_rules! schema {
 }
 pub(super) use schema;
 
-pub(super) fn head(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
-}
-
-pub(super) fn tail(text: &str, bytes: usize) -> &str {
-    &text[text.floor_char_boundary(text.len().saturating_sub(bytes))..]
-}
-
-/// Whether the number after the last `label` is other than 0. `None` if there is no such number.
-pub(super) fn is_nonzero_after(text: &str, label: &str) -> Option<bool> {
-    let after = memchr::memmem::rfind(text.as_bytes(), label.as_bytes())? + label.len();
-    let rest = text[after..].trim_start().trim_start_matches('-');
-    rest.starts_with(|first: char| first.is_ascii_digit())
-        .then(|| !rest.starts_with('0'))
-}
-
-/// A value that is skipped over now, and decoded only if it is asked for.
+/// A JSON value that is kept as raw text, and decoded only when one of its methods is called.
+/// A field that is `null` counts as absent.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Field<'a>(#[serde(borrow)] Option<&'a RawValue>);
 
 impl<'a> Field<'a> {
+    /// Returns the value's JSON text, or `None` if the field is absent.
     pub fn json(self) -> Option<&'a str> {
         self.0.map(RawValue::get)
     }
 
-    pub fn text(self) -> Option<Cow<'a, str>> {
+    /// Decodes the value if it is a string. It allocates only if the string has escapes.
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
         let inner = self.json()?.strip_prefix('"')?.strip_suffix('"')?;
         if memchr::memchr(b'\\', inner.as_bytes()).is_some() {
             self.parse::<String>().map(Cow::Owned)
@@ -60,52 +53,55 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// The text, or nothing.
-    pub(super) fn str(self) -> Cow<'a, str> {
-        self.text().unwrap_or_default()
+    /// Decodes the string, or returns an empty one if the value is anything else.
+    pub(super) fn str_or_empty(self) -> Cow<'a, str> {
+        self.as_str().unwrap_or_default()
     }
 
+    /// Returns whether the value is a string that is not empty, without decoding it.
     pub(super) fn has_text(self) -> bool {
         self.json()
             .is_some_and(|json| json.len() > 2 && json.starts_with('"'))
     }
 
-    /// The text, unless there is none.
-    pub(super) fn string(self) -> Option<String> {
-        self.has_text().then(|| self.str().into_owned())
+    pub(super) fn non_empty_string(self) -> Option<String> {
+        self.has_text().then(|| self.str_or_empty().into_owned())
     }
 
-    /// The text, as an entry's content.
-    pub(super) fn content(self, detail: Detail) -> String {
+    /// Returns the string as an entry's content. An outline needs none, so it gets an empty string.
+    pub(super) fn content_for(self, detail: Detail) -> String {
         if detail == Detail::Full {
-            self.str().into_owned()
+            self.str_or_empty().into_owned()
         } else {
             String::new()
         }
     }
 
+    /// Hashes the string as an id, unless it is empty.
     pub(super) fn key(self) -> Option<Key> {
-        self.has_text().then(|| Key::of(self.str()))
+        self.has_text().then(|| Key::of(self.str_or_empty()))
     }
 
     pub(super) fn is_true(self) -> bool {
         self.json() == Some("true")
     }
 
-    pub(super) fn count(self) -> u64 {
+    pub(super) fn u64_or_zero(self) -> u64 {
         self.json().and_then(|json| json.parse().ok()).unwrap_or(0)
     }
 
-    /// Its JSON, for looking at the ends of a long text without decoding it.
-    pub(super) fn raw(self) -> &'a str {
+    /// Returns the value's JSON text, with a string's quotes and escapes still in it. This lets a
+    /// caller look at the ends of a long string without decoding it.
+    pub(super) fn json_or_empty(self) -> &'a str {
         self.json().unwrap_or_default()
     }
 
     pub(super) fn time(self) -> Option<Time> {
-        self.str().parse().ok()
+        self.str_or_empty().parse().ok()
     }
 
-    pub(super) fn tree(self) -> Option<Value> {
+    /// Parses the value into a tree, within the size limits of [`parse_bounded`].
+    pub(super) fn to_value(self) -> Option<Value> {
         parse_bounded(self.json()?)
     }
 
@@ -114,8 +110,8 @@ impl<'a> Field<'a> {
     }
 }
 
-/// Parses a record, which must be an object.
-pub(super) fn object<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
+/// Parses one JSON object. Serde alone would also fill a struct from an array.
+pub(super) fn parse_object<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
     if text.trim_ascii_start().starts_with('{') {
         serde_json::from_str(text).ok()
     } else {
@@ -123,20 +119,23 @@ pub(super) fn object<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
     }
 }
 
-/// A value that is parsed in the same pass as its record. Only an array at the `TOP` is looked into.
+/// A value that may be a string, a `T` or an array of `T`s. Unlike a [`Field`], it is parsed in the
+/// same pass as its record.
+///
+/// `READ_ARRAYS` is false for the items of an array, so that arrays inside arrays are skipped.
 #[derive(Default)]
-pub(super) enum Shape<'a, T, const TOP: bool = true> {
+pub(super) enum Shape<'a, T, const READ_ARRAYS: bool = true> {
     Text(Cow<'a, str>),
     Object(T),
-    /// The objects in an array.
+    /// The objects in an array. Items of other types are left out.
     Array(Vec<T>),
     #[default]
     Other,
 }
 
 impl<T: Default> Shape<'_, T> {
-    /// The object, or one with every field absent.
-    pub fn or_empty(self) -> T {
+    /// Returns the object, or one with every field absent if the value is anything else.
+    pub fn into_object(self) -> T {
         match self {
             Self::Object(object) => object,
             _ => T::default(),
@@ -145,7 +144,8 @@ impl<T: Default> Shape<'_, T> {
 }
 
 impl<T> Shape<'_, T> {
-    pub fn items(self) -> Vec<T> {
+    /// Returns the array's objects, or none if the value is anything else.
+    pub fn into_items(self) -> Vec<T> {
         match self {
             Self::Array(items) => items,
             _ => Vec::new(),
@@ -153,14 +153,17 @@ impl<T> Shape<'_, T> {
     }
 }
 
-impl<'de: 'a, 'a, T: Deserialize<'de>, const TOP: bool> Deserialize<'de> for Shape<'a, T, TOP> {
+impl<'de: 'a, 'a, T: Deserialize<'de>, const READ_ARRAYS: bool> Deserialize<'de>
+    for Shape<'a, T, READ_ARRAYS>
+{
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyShape(PhantomData))
+        deserializer.deserialize_any(ShapeVisitor(PhantomData))
     }
 }
 
-struct AnyShape<'a, T, const TOP: bool>(PhantomData<Shape<'a, T, TOP>>);
+struct ShapeVisitor<'a, T, const READ_ARRAYS: bool>(PhantomData<Shape<'a, T, READ_ARRAYS>>);
 
+/// Implements visitor methods that return [`Shape::Other`].
 macro_rules! other_shapes {
     ($($visit:ident($($type:ty)?)),*) => {$(
         fn $visit<E: Error>(self $(, _: $type)?) -> Result<Self::Value, E> {
@@ -169,8 +172,10 @@ macro_rules! other_shapes {
     )*};
 }
 
-impl<'de: 'a, 'a, T: Deserialize<'de>, const TOP: bool> Visitor<'de> for AnyShape<'a, T, TOP> {
-    type Value = Shape<'a, T, TOP>;
+impl<'de: 'a, 'a, T: Deserialize<'de>, const READ_ARRAYS: bool> Visitor<'de>
+    for ShapeVisitor<'a, T, READ_ARRAYS>
+{
+    type Value = Shape<'a, T, READ_ARRAYS>;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("any value")
@@ -199,7 +204,7 @@ impl<'de: 'a, 'a, T: Deserialize<'de>, const TOP: bool> Visitor<'de> for AnyShap
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        if !TOP {
+        if !READ_ARRAYS {
             return IgnoredAny.visit_seq(items).map(|_| Shape::Other);
         }
         let mut objects = Vec::with_capacity(1);

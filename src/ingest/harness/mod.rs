@@ -1,31 +1,41 @@
 //! The agent programs that loggia reads: where each keeps its files, and what its records mean.
 //!
-//! Each harness is a module that implements [`Harness`] and is listed in `registry`. Nothing here
-//! does I/O, and parsing a record cannot fail.
+//! Each harness is a folder that implements [`Harness`] and is listed in `registry`. Nothing here
+//! does I/O, and parsing a record cannot fail. The folders all have the same shape:
+//!
+//! - `mod.rs` says where the harness's files are, and which optional `features` it has.
+//! - `schema.rs` lists the fields that are read from its records, using the types in `json`.
+//! - `records.rs` turns each of its records into a [`Record`], which holds entries and facts.
+//!
+//! The other files here are shared by the harnesses: `tool_call` and `patch` build entries for tool
+//! calls, `text` inspects their output, and `environment` finds a harness's folder.
 
 mod claude_code;
 mod codex;
 mod copilot_cli;
 mod definition;
+mod detail;
 mod environment;
 mod features;
 mod gemini_cli;
 mod identity;
 mod json;
+mod key;
 mod patch;
 mod pi;
 mod record;
 mod registry;
+mod text;
 mod tool_call;
 
 pub(crate) use claude_code::CLAUDE_CODE;
 pub(crate) use definition::Harness;
+pub(crate) use detail::Detail;
 use environment::configured_folder;
 pub(crate) use features::{DocumentFormat, FileFormat, Labels, LiveStatus, Origin, Segment};
 pub(crate) use identity::Identity;
-pub(crate) use record::{
-    CallLink, Detail, Fact, Facts, Key, Part, Record, Rewind, TitleRank, TurnEvent,
-};
+pub(crate) use key::Key;
+pub(crate) use record::{CallLink, Fact, Facts, Part, Record, Rewind, TitleRank, TurnEvent};
 #[cfg(test)]
 pub(crate) use registry::ALL;
 pub(crate) use registry::{canonical_runtime, for_root, for_runtime, roots, runtimes};

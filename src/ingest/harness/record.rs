@@ -1,45 +1,29 @@
-//! What a harness makes of one record, with no knowledge of the others.
+//! The result of parsing one record: the entries that it gives, and facts about its session.
+//!
+//! A harness sees one record at a time. Whatever depends on other records, such as dropping repeats
+//! or pairing calls with results, is described here with keys and carried out by `index`.
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::json::Field;
+use super::{detail::Detail, json::Field, key::Key};
 use crate::{
     model::{EntryType, Kind, Tool, Usage},
     support::time::Time,
 };
 
-/// How much of each entry is wanted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Detail {
-    /// Enough to index it. `content` and a tool's input may be left out, and so never decoded.
-    Outline,
-    Full,
-}
-
-/// The hash of a harness's own id for something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Key(pub u64);
-
-impl Key {
-    pub fn of(id: impl AsRef<str>) -> Self {
-        Self(xxh3_64(id.as_ref().as_bytes()))
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Record<'a> {
     /// A record whose key was seen before is dropped whole.
     pub key: Option<Key>,
-    /// The record that this one answers or goes on from.
+    /// The key of the record that this one follows in the conversation.
     pub parent: Option<Key>,
-    /// Its number, where a harness counts its records.
+    /// The record's sequence number, if the harness numbers its records.
     pub ordinal: Option<u64>,
     pub time: Option<Time>,
-    /// Said by or to a subagent that has no file.
+    /// Whether the record belongs to a subagent that writes into its parent's file.
     pub sidechain: bool,
     pub cwd: Option<Cow<'a, str>>,
     pub branch: Option<Cow<'a, str>>,
@@ -50,54 +34,67 @@ pub(crate) struct Record<'a> {
 
 pub(crate) type Facts = SmallVec<[Fact; 2]>;
 
-/// An entry, less what the fold adds.
+/// One entry of a record, before the index gives it a number.
 #[derive(Default)]
 pub(crate) struct Part<'a> {
-    /// A part whose key was seen before is dropped, for a harness that writes a message again as it grows.
+    /// A part whose key was seen before is dropped. Some harnesses write a message many times.
     pub key: Option<Key>,
     pub r#type: EntryType,
     pub kind: Option<Kind>,
     pub content: String,
-    /// Set where it differs from the record's time.
+    /// The part's own time. If it is `None`, the record's time is used.
     pub time: Option<Time>,
     pub tool: Option<Tool>,
-    /// The tool or the command failed.
+    /// Whether the tool or the command failed.
     pub error: bool,
-    /// The size of the whole output, where `content` is only a preview of it.
+    /// The size of the whole output in bytes, if `content` is only a preview of it.
     pub cut: Option<u64>,
     pub images: Vec<EncodedImage<'a>>,
-    /// The name of the side file that holds all of which `content` is a preview.
+    /// The name of the side file that holds the whole output, if `content` is only a preview.
     pub output_file: Option<String>,
-    /// It awaits the user, though it is no call of an asking tool.
+    /// Whether the entry waits for the user's answer. Calls of `ToolKind::Ask` need not set it.
     pub asks: bool,
     pub link: Option<CallLink>,
 }
 
-/// For a harness that writes one call under several ids.
+/// Connects the parts of one tool call, for a harness that writes the call under several ids.
+///
+/// Codex writes a call as the model requested it, and later reports it as it really ran. The links
+/// let the index show that call, and its result, only once.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum CallLink {
-    /// A call that a later record may report as `alias`, and that is answered with the rest of its `group`.
+    /// A requested call. A later report of it has the key `alias`. Calls that were requested
+    /// together share a `group`.
     Announces { alias: Key, group: Key },
-    /// A call that is dropped if it was announced. The result after it then answers that one.
+    /// A report of a call that ran. It is dropped if the call was announced, and the result that
+    /// follows it then answers the announced call.
     Reports(Key),
-    /// A result for the first of a group that has none. With `last`, no report will follow.
+    /// A result for the first unanswered call of a group. `last` means that no report will follow.
     Answers { group: Key, last: bool },
-    /// It is shown only if the part before it was dropped.
+    /// A fallback, which is shown only if the part before it was dropped.
     Instead,
 }
 
+/// An image in a record. It is not decoded until a caller asks for it.
 #[derive(Clone, Copy)]
 pub(crate) struct EncodedImage<'a> {
     pub media_type: Field<'a>,
-    /// With no `media_type`, it is a data URL.
+    /// The image's bytes in base64, or a whole data URL if `media_type` is absent.
     pub base64: Field<'a>,
 }
 
-impl EncodedImage<'_> {
-    /// The media type, and the base64.
+impl<'a> EncodedImage<'a> {
+    pub(super) fn from_data_url(url: Field<'a>) -> Self {
+        Self {
+            media_type: Field::default(),
+            base64: url,
+        }
+    }
+
+    /// Returns the media type and the base64 text, in that order.
     pub fn text(&self) -> Option<(String, String)> {
-        let data = self.base64.text()?;
-        if let Some(media_type) = self.media_type.text() {
+        let data = self.base64.as_str()?;
+        if let Some(media_type) = self.media_type.as_str() {
             return Some((media_type.into(), data.into()));
         }
         let (media_type, base64) = data.strip_prefix("data:")?.split_once(";base64,")?;
@@ -106,52 +103,84 @@ impl EncodedImage<'_> {
 }
 
 impl<'a> Record<'a> {
-    /// Adds an entry, unless the field holds no text.
-    pub(super) fn say(&mut self, r#type: EntryType, text: Field, detail: Detail) {
-        self.parts.extend(
-            text.has_text()
-                .then(|| Part::new(r#type, text.content(detail))),
-        );
+    /// Adds an entry with the text of a field, unless the field holds no text.
+    pub(super) fn add_text_entry(&mut self, r#type: EntryType, text: Field, detail: Detail) {
+        if text.has_text() {
+            self.parts.push(Part::new(r#type, text.content_for(detail)));
+        }
     }
 
-    pub(super) fn note(&mut self, kind: Kind, text: impl Into<String>) {
+    /// Adds an entry of a special kind, such as a notice or a command.
+    pub(super) fn add_entry(&mut self, kind: Kind, text: impl Into<String>) {
         self.parts.push(Part::of_kind(kind, text));
     }
 
-    pub(super) fn turn(&mut self, event: TurnEvent) {
+    /// Adds the user's prompt, which begins a turn.
+    pub(super) fn add_prompt(&mut self, text: String, images: Vec<EncodedImage<'a>>) {
+        self.parts.push(Part {
+            images,
+            ..Part::new(EntryType::User, text)
+        });
+        self.add_turn_event(TurnEvent::Began);
+    }
+
+    pub(super) fn add_turn_event(&mut self, event: TurnEvent) {
         self.facts.push(Fact::Turn(event));
     }
 
-    pub(super) fn unknown(&mut self, name: impl Into<String>) {
+    /// Reports a type of record or block that this version of loggia does not understand.
+    pub(super) fn add_unknown_type(&mut self, name: impl Into<String>) {
         self.facts.push(Fact::Unknown(name.into()));
     }
 
-    pub(super) fn compacted(&mut self, summary: Option<String>) {
-        self.note(Kind::Compaction, "Conversation compacted");
-        self.parts
-            .extend(summary.map(|summary| Part::of_kind(Kind::Summary, summary)));
+    /// Reports the session's title, unless the field holds no text.
+    pub(super) fn add_title(&mut self, rank: TitleRank, title: Field) {
+        if let Some(title) = title.non_empty_string() {
+            self.facts.push(Fact::Title(rank, title));
+        }
     }
 
-    pub(super) fn interrupted(&mut self, text: impl Into<String>) {
-        self.note(Kind::Interrupt, text);
-        self.turn(TurnEvent::Ended);
+    /// Reports the harness's version, unless the field holds no text.
+    pub(super) fn add_version(&mut self, version: Field) {
+        if let Some(version) = version.non_empty_string() {
+            self.facts.push(Fact::Version(version));
+        }
     }
 
-    /// A provider's error, which ends the turn. It often comes as JSON.
-    pub(super) fn failed(&mut self, error: &str) {
+    /// Adds an entry that marks a compaction, followed by its summary if there is one.
+    pub(super) fn add_compaction(&mut self, summary: Option<String>) {
+        self.add_entry(Kind::Compaction, "Conversation compacted");
+        if let Some(summary) = summary {
+            self.add_entry(Kind::Summary, summary);
+        }
+    }
+
+    /// Adds a notice that the user went back to an earlier point in the conversation.
+    pub(super) fn add_rewind(&mut self, to: Rewind) {
+        self.add_entry(Kind::Notice, "Conversation rewound");
+        self.facts.push(Fact::Rewind(to));
+    }
+
+    /// Adds the user's interruption, which ends the turn.
+    pub(super) fn add_interrupt(&mut self, text: impl Into<String>) {
+        self.add_entry(Kind::Interrupt, text);
+        self.add_turn_event(TurnEvent::Ended);
+    }
+
+    /// Adds an error from the model's provider, which ends the turn. If the error is JSON, as it
+    /// often is, only its message is shown.
+    pub(super) fn add_api_error(&mut self, error: &str) {
         let json: serde_json::Value = serde_json::from_str(error).unwrap_or_default();
         let message = ["/error/message", "/message", "/detail"]
             .iter()
-            .find_map(|place| json.pointer(place)?.as_str());
-        self.note(
-            Kind::Error,
-            format!("API Error: {}", message.unwrap_or(error)),
-        );
-        self.turn(TurnEvent::Ended);
+            .find_map(|pointer| json.pointer(pointer)?.as_str())
+            .unwrap_or(error);
+        self.add_entry(Kind::Error, format!("API Error: {message}"));
+        self.add_turn_event(TurnEvent::Ended);
     }
 
-    /// The output of a command that the user ran.
-    pub(super) fn shell_output(&mut self, output: impl Into<String>, failed: bool) {
+    /// Adds the output of a command that the user ran.
+    pub(super) fn add_shell_output(&mut self, output: impl Into<String>, failed: bool) {
         let mut part = Part::of_kind(Kind::Output, output);
         part.error = failed;
         self.parts.push(part);
@@ -167,29 +196,31 @@ impl Part<'_> {
         }
     }
 
+    /// Makes a part of a special kind. A command is a `user` entry, and the rest are `system` ones.
     pub(super) fn of_kind(kind: Kind, content: impl Into<String>) -> Self {
-        let mut part = Self::new(
-            if kind == Kind::Command {
-                EntryType::User
-            } else {
-                EntryType::System
-            },
-            content,
-        );
+        let r#type = if kind == Kind::Command {
+            EntryType::User
+        } else {
+            EntryType::System
+        };
+        let mut part = Self::new(r#type, content);
         part.kind = Some(kind);
         part
     }
 
-    /// Of parts with the same `role` and `id`, only the first is an entry.
-    pub(super) fn once(self, role: &str, id: &str) -> Self {
-        let key = (!id.is_empty()).then(|| Key(xxh3_64_with_seed(id.as_bytes(), Key::of(role).0)));
-        Self { key, ..self }
+    /// Gives the part a key, so that only the first part with this `role` and `id` is an entry.
+    /// `role` is hashed into keys that are stored, so its spelling must not change.
+    pub(super) fn deduplicated(self, role: &str, id: &str) -> Self {
+        Self {
+            key: Key::for_part(role, id),
+            ..self
+        }
     }
 
-    pub(super) fn result(call: String, output: String, failed: bool) -> Self {
+    pub(super) fn tool_result(call_id: String, output: String, failed: bool) -> Self {
         let mut part = Self::new(EntryType::ToolResult, output);
         part.tool = Some(Tool {
-            id: call,
+            id: call_id,
             ..Tool::default()
         });
         part.error = failed;
@@ -197,61 +228,73 @@ impl Part<'_> {
     }
 }
 
-/// What a record says of its session.
+/// Something that a record says about its session, apart from its entries.
 #[derive(Debug)]
 pub(crate) enum Fact {
     Title(TitleRank, String),
-    /// A response's tokens so far. For each key, each kind's greatest count is taken.
+    /// The tokens that one response has used so far. The key identifies the response. If it is
+    /// reported again, the highest count of each kind of token is kept.
     Usage(Option<Key>, Usage),
-    /// The same, but counted only until a `Usage` has been seen.
+    /// A less exact form of `Usage`, which is counted only until the session reports a `Usage`.
     RoughUsage(Option<Key>, Usage),
     /// The session's tokens so far.
     TotalUsage(Usage),
     /// The session's cost so far.
     CostUsd(f64),
+    /// The cost of one response, to be added to the session's.
     AddedCostUsd(f64),
-    /// The harness's.
+    /// The version of the harness that wrote the record.
     Version(String),
-    /// The next prompt abandons what came from here on.
+    /// The user went back to this point, so the next prompt abandons everything from there on.
     Rewind(Rewind),
-    /// While it is set, records of this very time repeat earlier ones under new ids.
+    /// Records with exactly this time repeat earlier ones under new ids, and are dropped.
+    /// `None` ends the replay.
     Replay(Option<Time>),
-    /// What was asked has been answered.
+    /// The user has answered the entry that was waiting for an answer.
     Answered,
-    /// The harness's process has ended, or has started again.
+    /// The harness's process has ended (`true`), or has started again (`false`).
     Exited(bool),
     Turn(TurnEvent),
+    /// The tool call with the id `call` started the subagent with the id `id`.
     Subagent {
         call: String,
         id: String,
     },
-    /// A type that this version does not understand.
+    /// The name of a type of record or block that this version of loggia does not understand.
     Unknown(String),
 }
 
+/// The point from which a rewind abandons the conversation.
 #[derive(Debug)]
 pub(crate) enum Rewind {
     /// The part with this key.
     Part(Key),
+    /// The record with this ordinal.
     Ordinal(u64),
+    /// The earliest of this many most recent prompts.
     LastPrompts(u64),
 }
 
-/// The last title of the highest rank wins.
+/// Where a title came from. A session's title is the last one of the highest rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum TitleRank {
+    /// The harness made it up.
     Generated,
+    /// The user typed it.
     Chosen,
 }
 
+/// What a record does to the turn, which is the agent's work from a prompt to its final reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TurnEvent {
     Began,
+    /// The agent is still working.
     WentOn,
-    /// The model replied, and did not say whether it had finished.
-    /// This many milliseconds of silence say that it had.
+    /// The model replied without saying whether it had finished. The turn counts as ended if
+    /// nothing follows within this many milliseconds.
     Replied(u32),
-    /// A round of the model and its tools is over, and so is the turn if that was only a reply.
+    /// One request to the model and its tool calls are over. If the model only replied, and called
+    /// no tool, the turn ends too.
     RoundEnded,
     Ended,
 }

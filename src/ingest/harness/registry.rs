@@ -14,12 +14,12 @@ pub(crate) static ALL: [&dyn Harness; 5] = [
     &copilot_cli::CopilotCli,
 ];
 
-/// Those that loggia reads.
+/// Returns the runtime names of the harnesses that loggia can read.
 pub(crate) fn runtimes() -> [&'static str; ALL.len()] {
     ALL.map(|harness| harness.layout().runtime)
 }
 
-/// The runtime that a registration's `harness` names.
+/// Returns the runtime that a registration's `harness` field names, or `None` if it is unknown.
 pub(crate) fn canonical_runtime(name: &str) -> Option<&'static str> {
     let name = if name == "claude" { CLAUDE_CODE } else { name };
     runtimes()
@@ -28,7 +28,7 @@ pub(crate) fn canonical_runtime(name: &str) -> Option<&'static str> {
         .find(|runtime| *runtime == name)
 }
 
-/// `None` for a runtime that loggia cannot read.
+/// Returns the harness with this runtime name, or `None` if loggia cannot read that runtime.
 pub(crate) fn for_runtime(runtime: &str) -> Option<&'static dyn Harness> {
     ALL.into_iter()
         .find(|harness| harness.layout().runtime == runtime)
@@ -38,20 +38,25 @@ pub(crate) fn for_root(root: &Root) -> &'static dyn Harness {
     for_runtime(root.runtime()).expect("a root's layout is a harness's")
 }
 
-/// Each harness's own roots, then those that were added, each with its archive.
+/// Lists the roots to read: each harness's default root, and then the `added` ones. A root whose
+/// harness has an archive folder is followed by that folder.
 pub(crate) fn roots(added: Vec<Root>) -> Vec<Root> {
-    let own = |harness: &dyn Harness| {
-        Some(Root::new(
-            std::path::absolute(harness.default_root()?).ok()?,
-            harness.layout(),
-        ))
-    };
-    let all = ALL.into_iter().filter_map(own).chain(added);
-    all.flat_map(|root| [Some(root.clone()), archive_of(&root)])
-        .flatten()
-        .collect()
+    let mut roots = Vec::new();
+    for root in ALL.into_iter().filter_map(default_root).chain(added) {
+        let archive = archive_root(&root);
+        roots.push(root);
+        if let Some(archive) = archive {
+            roots.push(archive);
+        }
+    }
+    roots
 }
 
-fn archive_of(root: &Root) -> Option<Root> {
+fn default_root(harness: &dyn Harness) -> Option<Root> {
+    let path = std::path::absolute(harness.default_root()?).ok()?;
+    Some(Root::new(path, harness.layout()))
+}
+
+fn archive_root(root: &Root) -> Option<Root> {
     Some(for_root(root).features().archive_folder?.archive_root(root))
 }

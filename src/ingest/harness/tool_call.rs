@@ -1,4 +1,4 @@
-//! A tool call as an entry, for any harness.
+//! Builds the entry for a tool call, in the same way for every harness.
 
 use serde_json::{Value, value::RawValue};
 
@@ -8,9 +8,10 @@ use crate::{
     support::json::to_embeddable,
 };
 
-const LINE_CHARACTERS: usize = 1000;
+/// The most characters of a tool's name, and of its main argument, that an entry's content shows.
+const MAX_SHOWN_CHARACTERS: usize = 1000;
 
-/// Where a call's main argument is: the first of these that holds text.
+/// JSON pointers into a call's input. The first that leads to a string gives the main argument.
 const MAIN_ARGUMENTS: [&str; 16] = [
     "/command",
     "/cmd",
@@ -30,7 +31,8 @@ const MAIN_ARGUMENTS: [&str; 16] = [
     "/message",
 ];
 
-pub(super) fn call<'a>(
+/// Builds a call from the JSON text of its input. Its content is `<name>: <main argument>`.
+pub(super) fn from_json<'a>(
     id: String,
     name: &str,
     kind: ToolKind,
@@ -51,8 +53,8 @@ pub(super) fn call<'a>(
             .unwrap_or_default();
         part.content = format!(
             "{}: {}",
-            one_line(name, LINE_CHARACTERS),
-            one_line(argument, LINE_CHARACTERS)
+            one_line(name, MAX_SHOWN_CHARACTERS),
+            one_line(argument, MAX_SHOWN_CHARACTERS)
         );
         tool.name = Some(name.into());
     }
@@ -60,8 +62,8 @@ pub(super) fn call<'a>(
     part
 }
 
-/// The same, for an input that the harness did not write in a usable form.
-pub(super) fn call_with<'a>(
+/// Builds a call whose input must be converted first. `input` is not called for an outline.
+pub(super) fn from_value<'a>(
     id: String,
     name: &str,
     kind: ToolKind,
@@ -69,9 +71,10 @@ pub(super) fn call_with<'a>(
     detail: Detail,
 ) -> Part<'a> {
     let input = (detail == Detail::Full).then(|| input().to_string());
-    call(id, name, kind, input.as_deref(), detail)
+    from_json(id, name, kind, input.as_deref(), detail)
 }
 
+/// Picks the argument that best describes a call: a well-known one, or else any string.
 fn main_argument(input: &Value) -> Option<&str> {
     let named = MAIN_ARGUMENTS
         .iter()

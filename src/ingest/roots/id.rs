@@ -7,6 +7,8 @@ use utoipa::ToSchema;
 
 use crate::support::error::{Code, Error};
 
+const MAX_LEN: usize = 128;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 #[schema(value_type = String, pattern = r"^[A-Za-z0-9](\.?[A-Za-z0-9_-])*\.?$")]
@@ -28,7 +30,7 @@ impl FromStr for SessionId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let valid = text.len() <= 128
+        let valid = text.len() <= MAX_LEN
             && text.starts_with(|first: char| first.is_ascii_alphanumeric())
             && text
                 .bytes()
@@ -63,7 +65,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_id_is_one_harmless_segment() {
+    fn only_a_safe_path_segment_is_an_id() {
         for good in ["a", "0f1c-2d.agent_7", &"x".repeat(128)] {
             assert_eq!(good.parse::<SessionId>().unwrap().to_string(), good);
         }

@@ -1,26 +1,31 @@
-//! The fixed table of what may be opened under a root.
+//! The list of files that may be opened under a root.
 
-/// Patterns are paths within the root. A `*` stands for part of one name, at most twice in each.
+/// Patterns for the paths of a harness's files, relative to its root.
+///
+/// A `*` matches any part of one file or folder name. Each name may have at most two.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Layout {
+    /// The harness's name in the API, such as `claude-code`.
     pub runtime: &'static str,
     pub transcripts: &'static [&'static str],
     /// Files that are read for a transcript or a workspace: large output, notes and the like.
     pub side_files: &'static [&'static str],
 }
 
+/// What a layout says that a path is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum PathRole {
     Transcript,
     SideFile,
-    /// On the way to one of those.
+    /// A folder that may have transcripts or side files below it.
     Folder,
 }
 
 impl Layout {
+    /// Returns the role of the path with these components, or `None` if it may not be opened.
     pub(super) fn role(&self, names: &[impl AsRef<str>]) -> Option<PathRole> {
-        let plain = |name: &str| !matches!(name, "" | "." | "..") && !name.contains(['/', '\0']);
-        if !names.iter().all(|name| plain(name.as_ref())) {
+        let is_safe = |name: &str| !matches!(name, "" | "." | "..") && !name.contains(['/', '\0']);
+        if !names.iter().all(|name| is_safe(name.as_ref())) {
             return None;
         }
         let transcripts = self
@@ -33,33 +38,36 @@ impl Layout {
             .map(|pattern| (pattern, PathRole::SideFile));
         let mut found = None;
         for (pattern, role) in transcripts.chain(side_files) {
-            let mut steps = pattern.split('/');
-            if names
-                .iter()
-                .all(|name| steps.next().is_some_and(|step| fits(step, name.as_ref())))
-            {
-                if steps.next().is_none() {
-                    return Some(role);
-                }
-                found = Some(PathRole::Folder);
+            let mut name_patterns = pattern.split('/');
+            let matches_so_far = names.iter().all(|name| {
+                name_patterns
+                    .next()
+                    .is_some_and(|pattern| name_matches(pattern, name.as_ref()))
+            });
+            if !matches_so_far {
+                continue;
             }
+            if name_patterns.next().is_none() {
+                return Some(role);
+            }
+            found = Some(PathRole::Folder);
         }
         found
     }
 
     pub(super) fn leads_to_transcripts(&self, names: &[&str]) -> bool {
-        Self {
+        let transcripts_only = Self {
             side_files: &[],
             ..*self
-        }
-        .role(names)
-            == Some(PathRole::Folder)
+        };
+        transcripts_only.role(names) == Some(PathRole::Folder)
     }
 }
 
-pub(super) fn fits(step: &str, name: &str) -> bool {
-    let Some((start, rest)) = step.split_once('*') else {
-        return step == name;
+/// Returns whether one file or folder name matches one component of a pattern.
+pub(super) fn name_matches(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else {
+        return pattern == name;
     };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = name
@@ -73,7 +81,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_what_the_table_names_has_a_role() {
+    fn only_paths_that_match_a_pattern_have_a_role() {
         let layout = Layout {
             runtime: "",
             transcripts: &["*/run-*.jsonl"],

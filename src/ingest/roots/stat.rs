@@ -6,26 +6,27 @@ use serde::{Deserialize, Serialize};
 
 use crate::support::time::Time;
 
-/// Some filesystems keep times this coarsely.
-const TICK_MS: i64 = 20;
+/// Some filesystems record times so coarsely that two changes this close may get the same time.
+const TIME_RESOLUTION_MS: i64 = 20;
 /// A file that was modified more recently than this may be in the middle of a write.
 const WRITE_FINISHES_WITHIN_MS: i64 = 2000;
 
+/// The metadata that is compared to tell whether a file changed. It is stored in checkpoints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct FileStat {
-    /// Of the text, once it is unpacked.
+    /// The length of the file's records in bytes, after any decompression or conversion.
     pub len: u64,
-    /// On the disk.
+    /// The size of the file on the disk.
     pub stored: u64,
     inode: u64,
-    /// Nanoseconds since 1970.
+    /// The mtime, in nanoseconds since 1970.
     modified: i64,
-    /// Likewise. Unlike `modified`, a program cannot set it back.
+    /// The ctime, in nanoseconds since 1970. Unlike the mtime, a program cannot set it back.
     changed: i64,
 }
 
 impl FileStat {
-    pub(super) fn of(metadata: &Metadata) -> Self {
+    pub(super) fn from_metadata(metadata: &Metadata) -> Self {
         let nanoseconds = |seconds: i64, fraction| {
             seconds
                 .saturating_mul(1_000_000_000)
@@ -45,7 +46,7 @@ impl FileStat {
         self == earlier || (self.inode == earlier.inode && self.len > earlier.len)
     }
 
-    /// Of two files that are read as one.
+    /// Combines the stats of two files that are read as one, with `next` after this one.
     pub fn then(self, next: Self) -> Self {
         Self {
             len: self.len + next.len,
@@ -73,8 +74,9 @@ impl FileStat {
         Time(self.modified / 1_000_000)
     }
 
-    /// Whether any change after `now` is sure to give another stamp.
+    /// Whether any change after `now` is sure to give a different stat. That is not so just after
+    /// a change, when another could get the same time.
     pub fn is_settled(&self, now: Time) -> bool {
-        (now.0 - self.changed / 1_000_000).abs() > TICK_MS
+        (now.0 - self.changed / 1_000_000).abs() > TIME_RESOLUTION_MS
     }
 }

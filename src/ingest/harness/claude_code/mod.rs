@@ -1,5 +1,12 @@
-//! Claude Code: where its files are.
+//! Claude Code: where its files are, and which features it has.
+//!
+//! A session is `<project>/<id>.jsonl`, where `project_folder` computes `<project>`. Its subagents
+//! and large tool outputs are under `<project>/<id>/`. `records` interprets the fields in `schema`,
+//! with help from `content` and `user_text`. `status` reads the files of running processes.
 
+mod content;
+mod ids;
+mod project_folder;
 mod records;
 mod schema;
 mod status;
@@ -7,16 +14,16 @@ mod user_text;
 
 use std::path::PathBuf;
 
+pub(crate) use ids::CLAUDE_CODE;
+use ids::subagent_id;
 use schema::{Line, SubagentMeta};
 
 use super::{
     Detail, Harness, Identity, LiveStatus, Origin, Record, configured_folder,
     features::{Features, Notes, OriginFiles, OutputFiles, PredictablePaths, StatusFiles},
-    json::object,
+    json::parse_object,
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
-
-pub(crate) const CLAUDE_CODE: &str = "claude-code";
 
 static LAYOUT: Layout = Layout {
     runtime: CLAUDE_CODE,
@@ -36,13 +43,6 @@ static LAYOUT: Layout = Layout {
 };
 
 pub(super) struct ClaudeCode;
-
-fn subagent_id(top: &SessionId, agent: &str) -> Option<SessionId> {
-    format!("{top}.{agent}")
-        .parse()
-        .ok()
-        .filter(|_| !agent.is_empty())
-}
 
 impl Harness for ClaudeCode {
     fn layout(&self) -> &'static Layout {
@@ -64,47 +64,48 @@ impl Harness for ClaudeCode {
     ) -> Option<Identity> {
         let names = file.names();
         let stem = names.last()?.strip_suffix(".jsonl")?;
-        let own = || stem.parse().ok().map(Identity::top_level);
+        let top_level = || stem.parse().ok().map(Identity::top_level);
         let Some(agent) = stem.strip_prefix("agent-") else {
-            return own();
+            return top_level();
         };
         let top: SessionId = if names.len() > 2 {
             names[1].parse().ok()?
         } else {
-            // Version 2.0 put a subagent beside its parent, which only its records name.
+            // Version 2.0 put a subagent's file beside its parent's, so only the records name
+            // the parent.
             let text = first_record()?;
-            let session = object::<Line>(&text).and_then(|line| line.session_id.string());
+            let session =
+                parse_object::<Line>(&text).and_then(|line| line.session_id.non_empty_string());
             match session.filter(|session| session != stem) {
                 Some(session) => session.parse().ok()?,
-                None => return own(),
+                None => return top_level(),
             }
         };
-        subagent_id(&top, agent).map(|id| Identity::below(top, id))
+        subagent_id(&top, agent).map(|id| Identity::subagent(top, id))
     }
 
     fn search_patterns(&self, id: &SessionId) -> Vec<String> {
-        let as_subagent = id
-            .as_str()
-            .rsplit_once('.')
-            .map(|(top, agent)| [format!("*/{top}"), format!("*/agent-{agent}.jsonl")]);
-        [format!("*/{id}.jsonl"), format!("*/{id}")]
-            .into_iter()
-            .chain(as_subagent.into_iter().flatten())
-            .collect()
+        let mut patterns = vec![format!("*/{id}.jsonl"), format!("*/{id}")];
+        // An id with a dot may be a subagent's.
+        if let Some((top, agent)) = id.as_str().rsplit_once('.') {
+            patterns.push(format!("*/{top}"));
+            patterns.push(format!("*/agent-{agent}.jsonl"));
+        }
+        patterns
     }
 
     fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
-        object(text)
+        parse_object(text)
             .as_mut()
-            .map(|line| records::read(line, identity, detail))
+            .map(|line| records::interpret(line, identity, detail))
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        object::<Line>(text).is_some_and(|line| {
+        parse_object::<Line>(text).is_some_and(|line| {
             line.r#type.has_text()
                 && (!could_be_nested
                     || line.session_id.has_text()
-                    || line.r#type.str().starts_with("file-history-"))
+                    || line.r#type.str_or_empty().starts_with("file-history-"))
         })
     }
 
@@ -139,10 +140,10 @@ impl OriginFiles for ClaudeCode {
     }
 
     fn parse_origin(&self, text: &str, identity: &Identity) -> Option<Origin> {
-        let meta: SubagentMeta = object(text)?;
+        let meta: SubagentMeta = parse_object(text)?;
         Some(Origin {
-            call: meta.tool_use_id.string(),
-            parent: subagent_id(&identity.top, &meta.parent_agent_id.str()),
+            call: meta.tool_use_id.non_empty_string(),
+            parent: subagent_id(&identity.top, &meta.parent_agent_id.str_or_empty()),
         })
     }
 }
@@ -174,6 +175,6 @@ impl StatusFiles for ClaudeCode {
     }
 
     fn parse_status(&self, text: &str) -> Option<LiveStatus> {
-        status::read(text)
+        status::parse(text)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::ingest::harness::json::{Shape, schema};
 
-/// A string, or blocks.
+/// A message's content, which is either a string or an array of blocks.
 pub(super) type Content<'a> = Shape<'a, Block<'a>>;
 
 schema! { "camelCase";

@@ -1,4 +1,10 @@
-//! Codex CLI: where its files are.
+//! Codex CLI: where its files are, and which features it has.
+//!
+//! A session is `<year>/<month>/<day>/rollout-<time>-<id>.jsonl`. It may later be compressed or
+//! moved to an archive folder, and a rewind continues it in another file.
+//!
+//! `records` interprets the fields in `schema`. It passes tool calls to `calls`, which uses `script`
+//! to look inside JavaScript, and passes their outputs to `outputs`.
 
 mod calls;
 mod outputs;
@@ -8,17 +14,17 @@ mod script;
 
 use std::path::PathBuf;
 
-use schema::{Line, TitleLine};
+use schema::{Line, Payload, TitleLine};
 
 use super::{
     Detail, FileFormat, Harness, Identity, Record, Segment, configured_folder,
     features::{ArchiveFolder, Features, Segments, TitleIndex},
-    json::object,
+    json::parse_object,
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
 const RUNTIME: &str = "codex";
-/// The archive has no folders of dates.
+/// The patterns with no folders are for the archive, which is not divided by date.
 static LAYOUT: Layout = Layout {
     runtime: RUNTIME,
     transcripts: &[
@@ -29,7 +35,8 @@ static LAYOUT: Layout = Layout {
     ],
     side_files: &[],
 };
-static TITLES: Layout = Layout {
+/// The folder above the root holds the file of every session's title.
+static TITLES_LAYOUT: Layout = Layout {
     runtime: RUNTIME,
     transcripts: &[],
     side_files: &["session_index.jsonl"],
@@ -56,33 +63,20 @@ impl Harness for Codex {
         first_record: &dyn Fn() -> Option<String>,
     ) -> Option<Identity> {
         let text = first_record()?;
-        let meta = object::<Line>(&text)
-            .filter(|line| line.r#type.str() == "session_meta")
+        let meta = parse_object::<Line>(&text)
+            .filter(|line| line.r#type.str_or_empty() == "session_meta")
             .unwrap_or_default()
             .payload
-            .or_empty();
-        let by_name = || {
-            let name = self.segment(file).name;
-            name.get("rollout-2026-01-31T23-59-59-".len()..)
-                .unwrap_or(name)
-                .split('_')
-                .next()?
-                .parse()
-                .ok()
-        };
-        let id: SessionId = meta.id.str().parse().ok().or_else(by_name)?;
-        let other = |text: &str| text.parse::<SessionId>().ok().filter(|other| *other != id);
-        let source = meta.source.tree().unwrap_or_default();
-        let spawner = source
-            .pointer("/subagent/thread_spawn/parent_thread_id")
-            .and_then(|parent| parent.as_str());
-        let Some(parent) = other(&meta.parent_thread_id.str()).or_else(|| other(spawner?)) else {
+            .into_object();
+        let recorded_id = meta.id.str_or_empty().parse().ok();
+        let id = recorded_id.or_else(|| id_in_file_name(self.segment(file).name))?;
+        let Some(parent) = parent_of(&id, &meta) else {
             return Some(Identity::top_level(id));
         };
         Some(Identity {
-            top: other(&meta.session_id.str()).unwrap_or(parent.clone()),
+            top: other_session(&meta.session_id.str_or_empty(), &id).unwrap_or(parent.clone()),
             parent: Some(parent),
-            history_start: meta.subagent_history_start_ordinal.count(),
+            history_start: meta.subagent_history_start_ordinal.u64_or_zero(),
             id,
         })
     }
@@ -92,11 +86,11 @@ impl Harness for Codex {
     }
 
     fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
-        object(text).map(|line| records::read(line, identity, detail))
+        parse_object(text).map(|line| records::interpret(line, identity, detail))
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        object::<Line>(text).is_some_and(|line| {
+        parse_object::<Line>(text).is_some_and(|line| {
             line.r#type.has_text() && (!could_be_nested || line.timestamp.has_text())
         })
     }
@@ -111,8 +105,29 @@ impl Harness for Codex {
     }
 }
 
+/// Takes the id from `rollout-<time>-<id>`. A file that continues a rewind adds `_<uuid>` to that.
+fn id_in_file_name(stem: &str) -> Option<SessionId> {
+    const PREFIX_LEN: usize = "rollout-2026-01-31T23-59-59-".len();
+    let ids = stem.get(PREFIX_LEN..).unwrap_or(stem);
+    ids.split('_').next()?.parse().ok()
+}
+
+/// Returns the session that started a subagent. Its `session_meta` names it in one of two places.
+fn parent_of(id: &SessionId, meta: &Payload) -> Option<SessionId> {
+    other_session(&meta.parent_thread_id.str_or_empty(), id).or_else(|| {
+        let source = meta.source.to_value()?;
+        let parent = source.pointer("/subagent/thread_spawn/parent_thread_id")?;
+        other_session(parent.as_str()?, id)
+    })
+}
+
+/// Parses a session id, and returns it unless it is `own`.
+fn other_session(text: &str, own: &SessionId) -> Option<SessionId> {
+    text.parse().ok().filter(|id| id != own)
+}
+
 impl Segments for Codex {
-    /// A rewind goes on in another file, whose name has a later time.
+    /// A rewind continues in a new file. Its name has a later time, so names give the order.
     fn segment<'a>(&self, file: &'a Location) -> Segment<'a> {
         let format = if file.name().ends_with(".zst") {
             FileFormat::CompressedLog
@@ -137,11 +152,15 @@ impl ArchiveFolder for Codex {
 
 impl TitleIndex for Codex {
     fn titles_file(&self, root: &Root) -> Option<Location> {
-        root.above(&TITLES).locate(&["session_index.jsonl"])
+        root.above(&TITLES_LAYOUT).locate(&["session_index.jsonl"])
     }
 
     fn parse_title(&self, line: &str) -> Option<(SessionId, String)> {
-        let line: TitleLine = object(line)?;
-        line.id.str().parse().ok().zip(line.thread_name.string())
+        let line: TitleLine = parse_object(line)?;
+        line.id
+            .str_or_empty()
+            .parse()
+            .ok()
+            .zip(line.thread_name.non_empty_string())
     }
 }

@@ -1,24 +1,27 @@
-//! What Codex CLI told its model of a call. It has no flag for failure, so the text is read for one.
+//! Makes entries for the tool outputs that Codex CLI sent to its model.
+//!
+//! An output has no flag for failure, so its text is searched for signs of one. Outputs are often
+//! most of a file, so that search works on the raw JSON, without decoding it.
 
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use serde_json::Value;
 
-use super::{
-    records::image,
-    schema::{Block, Payload},
-};
+use super::schema::{Block, Payload};
 use crate::{
     ingest::harness::{
         CallLink, Detail, Fact, Key, Part, Record,
-        json::{Field, Shape, head, is_nonzero_after, tail},
+        json::{Field, Shape},
+        record::EncodedImage,
+        text::{first_bytes, is_nonzero_after, last_bytes},
     },
     model::Kind,
 };
 
 const SCRIPT_FAILED: &str = "Script failed";
-const FAILURES: [&str; 10] = [
+/// An output that starts with one of these reports a failure.
+const FAILURE_PREFIXES: [&str; 10] = [
     SCRIPT_FAILED,
     "aborted",
     "apply_patch verification failed",
@@ -30,84 +33,108 @@ const FAILURES: [&str; 10] = [
     "unsupported call",
     "write_stdin failed",
 ];
-const HEADERS: [&str; 4] = ["Chunk ID:", "Exit code:", "Script ", "Wall time"];
-/// As they stand inside a JSON string.
-const EXIT_CODE: &str = r#"\"exit_code\":"#;
-const STILL_RUNNING: &str = r#"\"session_id\":"#;
-const OUTPUT: &str = r#"\"output\":"#;
+/// An output that starts with one of these has a header, which ends at `Output:`.
+const HEADER_PREFIXES: [&str; 4] = ["Chunk ID:", "Exit code:", "Script ", "Wall time"];
+/// How many bytes at the start of an output may be its header.
+const MAX_HEADER_BYTES: usize = 400;
+/// How many bytes at the end of an output are searched for an exit code that follows it.
+const EXIT_TRAILER_BYTES: usize = 80;
 
-pub(super) fn read<'a>(record: &mut Record<'a>, payload: &Payload<'a>, detail: Detail) {
-    let openings = openings(payload.output.raw());
-    let is = |test: fn(&str) -> bool| openings.iter().any(|text| test(text));
-    let (id, script_failed) = (
-        payload.call_id.str(),
-        is(|text| text.starts_with(SCRIPT_FAILED)),
-    );
-    // Where records are numbered, the command's own record comes when it ends.
-    let is_unfinished = record.ordinal.is_some() && is(is_running);
-    let blocks = match detail == Detail::Full || is_unfinished {
-        true if payload.output.has_text() => {
-            vec![Block {
-                text: payload.output,
-                ..Block::default()
-            }]
+// Some outputs are JSON inside a JSON string, so the quotes of these keys are escaped.
+const EXIT_CODE_KEY: &str = r#"\"exit_code\":"#;
+const SESSION_ID_KEY: &str = r#"\"session_id\":"#;
+const OUTPUT_KEY: &str = r#"\"output\":"#;
+
+pub(super) fn add_output<'a>(record: &mut Record<'a>, payload: &Payload<'a>, detail: Detail) {
+    let raw_texts = raw_texts(payload.output.json_or_empty());
+    // The versions that number their records also report a command when it ends. Output from before
+    // then is shown as progress, and is not the call's result.
+    if record.ordinal.is_some() && raw_texts.iter().any(|text| is_running(text)) {
+        let text = join_outputs(&parse_blocks(payload.output));
+        if !text.is_empty() {
+            record.add_entry(Kind::Output, text);
         }
-        true => payload
-            .output
-            .parse::<Shape<Block>>()
-            .unwrap_or_default()
-            .items(),
-        false => Vec::new(),
-    };
-    let shown: Vec<_> = blocks
-        .iter()
-        .map(|block| bare(block.text))
-        .filter(|text| !text.is_empty())
-        .collect();
-    if is_unfinished {
-        return record
-            .parts
-            .extend((!shown.is_empty()).then(|| Part::of_kind(Kind::Output, shown.join("\n"))));
+        return;
     }
-    let images = blocks
-        .iter()
-        .map(|block| block.image_url)
-        .filter(|url| url.has_text())
-        .map(image)
-        .collect();
-    let link = Some(CallLink::Answers {
+    let blocks = match detail {
+        Detail::Full => parse_blocks(payload.output),
+        Detail::Outline => Vec::new(),
+    };
+    let id = payload.call_id.str_or_empty();
+    let text = join_outputs(&blocks);
+    let failed = raw_texts.iter().any(|text| has_failed(text));
+    let script_failed = raw_texts.iter().any(|text| text.starts_with(SCRIPT_FAILED));
+    let script_error = script_failed.then(|| Part::of_kind(Kind::Output, text.as_str()));
+
+    let mut result = Part::tool_result(id.to_string(), text, failed).deduplicated("result", &id);
+    result.images = images_in(&blocks);
+    result.link = Some(CallLink::Answers {
         group: Key::of(&id),
         last: script_failed,
     });
-    record.parts.push(Part {
-        images,
-        link,
-        ..Part::result(id.to_string(), shown.join("\n"), is(has_failed)).once("result", &id)
-    });
-    if script_failed {
-        record.parts.push(Part {
-            link: Some(CallLink::Instead),
-            ..Part::of_kind(Kind::Output, shown.join("\n"))
-        });
+    record.parts.push(result);
+    // The result is dropped if the script's calls all have results already. Its error must still
+    // be shown.
+    if let Some(mut error) = script_error {
+        error.link = Some(CallLink::Instead);
+        record.parts.push(error);
     }
-    if payload.output.raw().starts_with(r#""{\"agent_id\":"#) {
-        let started: Value = serde_json::from_str(&payload.output.str()).unwrap_or_default();
-        record
-            .facts
-            .extend(started["agent_id"].as_str().map(|agent| Fact::Subagent {
-                call: id.to_string(),
-                id: agent.into(),
-            }));
+    if let Some(agent) = spawned_agent(payload.output) {
+        record.facts.push(Fact::Subagent {
+            call: id.to_string(),
+            id: agent,
+        });
     }
 }
 
-/// The JSON from the start of each text on. An output is often most of its file, so it is not parsed again for this.
-fn openings(output: &str) -> Vec<&str> {
+pub(super) fn images_in<'a>(blocks: &[Block<'a>]) -> Vec<EncodedImage<'a>> {
+    blocks
+        .iter()
+        .filter(|block| block.image_url.has_text())
+        .map(|block| EncodedImage::from_data_url(block.image_url))
+        .collect()
+}
+
+/// An output is either a string or an array of blocks.
+fn parse_blocks(output: Field<'_>) -> Vec<Block<'_>> {
+    if output.has_text() {
+        return vec![Block {
+            text: output,
+            ..Block::default()
+        }];
+    }
+    output
+        .parse::<Shape<Block>>()
+        .unwrap_or_default()
+        .into_items()
+}
+
+fn join_outputs(blocks: &[Block]) -> String {
+    let texts: Vec<_> = blocks
+        .iter()
+        .map(|block| unwrap_output(block.text))
+        .filter(|text| !text.is_empty())
+        .collect();
+    texts.join("\n")
+}
+
+/// Returns the subagent's id, if this is the output of a call that started one.
+fn spawned_agent(output: Field) -> Option<String> {
+    if !output.json_or_empty().starts_with(r#""{\"agent_id\":"#) {
+        return None;
+    }
+    let fields: Value = serde_json::from_str(&output.str_or_empty()).ok()?;
+    fields["agent_id"].as_str().map(Into::into)
+}
+
+/// Finds each text in an output's JSON. Each slice starts just inside a text's opening quote, and
+/// runs to the end of the whole output.
+fn raw_texts(output: &str) -> Vec<&str> {
     const KEY: &str = "\"text\":";
     static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(KEY));
     match output.strip_prefix('"') {
         Some(text) => vec![text],
-        // Inside a string, the key's quotes would be escaped.
+        // This cannot match inside a string, where the key's quotes would be escaped.
         None => FINDER
             .find_iter(output.as_bytes())
             .filter_map(|at| output[at + KEY.len()..].trim_start().strip_prefix('"'))
@@ -115,53 +142,66 @@ fn openings(output: &str) -> Vec<&str> {
     }
 }
 
-/// What comes before the command's own output, which could say anything.
-fn header(text: &str) -> &str {
-    let start = head(text, 400);
-    match HEADERS.iter().any(|header| start.starts_with(header)) {
-        true => start.split("Output:").next().unwrap_or_default(),
-        false if start.starts_with(r#"{\"chunk_id\""#) => {
-            start.split(OUTPUT).next().unwrap_or_default()
-        }
-        false => "",
-    }
+fn has_header(text: &str) -> bool {
+    HEADER_PREFIXES
+        .iter()
+        .any(|prefix| text.starts_with(prefix))
 }
 
-fn is_running(text: &str) -> bool {
-    let header = header(text);
+/// Returns what Codex wrote before the command's own output. Only this part can be trusted to
+/// describe the command, since the output could say anything.
+fn header(raw_text: &str) -> &str {
+    let start = first_bytes(raw_text, MAX_HEADER_BYTES);
+    let end_marker = if has_header(start) {
+        "Output:"
+    } else if start.starts_with(r#"{\"chunk_id\""#) {
+        OUTPUT_KEY
+    } else {
+        return "";
+    };
+    start.split(end_marker).next().unwrap_or_default()
+}
+
+fn is_running(raw_text: &str) -> bool {
+    let header = header(raw_text);
     header.starts_with("Script running")
         || header.contains("Process running")
-        || (header.contains(STILL_RUNNING) && !header.contains(EXIT_CODE))
+        || (header.contains(SESSION_ID_KEY) && !header.contains(EXIT_CODE_KEY))
 }
 
-fn has_failed(text: &str) -> bool {
-    let fields = if text
-        .strip_prefix('{')
-        .is_some_and(|rest| rest.starts_with(OUTPUT))
+fn has_failed(raw_text: &str) -> bool {
+    if FAILURE_PREFIXES
+        .iter()
+        .any(|prefix| raw_text.starts_with(prefix))
     {
-        tail(text, 80)
+        return true;
+    }
+    // In `{"output": …, "metadata": …}`, the exit code comes after the output.
+    let output_is_first = raw_text
+        .strip_prefix('{')
+        .is_some_and(|rest| rest.starts_with(OUTPUT_KEY));
+    let status = if output_is_first {
+        last_bytes(raw_text, EXIT_TRAILER_BYTES)
     } else {
-        header(text)
+        header(raw_text)
     };
-    FAILURES.iter().any(|start| text.starts_with(start))
-        || ["exited with code", "Exit code:", EXIT_CODE]
-            .iter()
-            .any(|label| is_nonzero_after(fields, label) == Some(true))
+    ["exited with code", "Exit code:", EXIT_CODE_KEY]
+        .iter()
+        .any(|label| is_nonzero_after(status, label) == Some(true))
 }
 
-/// The output without its wrapping.
-fn bare(text: Field) -> String {
-    let whole = text.str();
-    if HEADERS.iter().any(|header| whole.starts_with(header))
+/// Returns the command's own output, without the header or the JSON object that Codex put round it.
+fn unwrap_output(text: Field) -> String {
+    let whole = text.str_or_empty();
+    if has_header(&whole)
         && let Some((_, output)) = whole.split_once("Output:\n")
     {
         return output.into();
     }
     let fields: Value = serde_json::from_str(&whole).unwrap_or_default();
-    let is_wrapper = fields.get("chunk_id").or(fields.get("metadata")).is_some();
-    fields["output"]
-        .as_str()
-        .filter(|_| is_wrapper)
-        .unwrap_or(&whole)
-        .into()
+    let is_wrapper = fields.get("chunk_id").is_some() || fields.get("metadata").is_some();
+    match fields["output"].as_str() {
+        Some(output) if is_wrapper => output.into(),
+        _ => whole.into(),
+    }
 }

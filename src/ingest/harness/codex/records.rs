@@ -1,4 +1,11 @@
-//! What each of Codex CLI's records becomes. Text comes from its events, in either dialect.
+//! What each of Codex CLI's records becomes.
+//!
+//! Codex writes a conversation twice: as `event_msg` records for its interface, and as
+//! `response_item` records for its model. Messages are taken from the events. Tool calls and
+//! injected context are taken from the response items.
+//!
+//! Events come in two dialects. The older has types such as `user_message` and `agent_message`, and
+//! the newer wraps each in an `item_completed`.
 
 use super::{
     calls, outputs,
@@ -7,17 +14,19 @@ use super::{
 use crate::{
     ingest::harness::{
         Detail, Fact, Identity, Key, Part, Record, Rewind, TurnEvent,
-        json::{Field, Shape, head, is_nonzero_after},
+        json::{Field, Shape},
         record::EncodedImage,
+        text::{first_bytes, is_nonzero_after},
     },
     model::{EntryType, Kind, Usage},
 };
 
-/// Only the oldest versions do not record a turn's end.
-const REPLY_IS_FINAL_AFTER_MS: u32 = 30_000;
-/// These are bookkeeping, or repeat what another record gives.
-const SILENT: [&str; 2] = ["inter_agent_communication_metadata", "world_state"];
-const SILENT_EVENTS: [&str; 10] = [
+/// This much silence after a reply ends the turn. Only the oldest versions record no end of a turn.
+const REPLY_TIMEOUT_MS: u32 = 30_000;
+
+// The types in these four lists are bookkeeping, or repeat what another record gives.
+const IGNORED_TYPES: [&str; 2] = ["inter_agent_communication_metadata", "world_state"];
+const IGNORED_EVENTS: [&str; 10] = [
     "context_compacted",
     "entered_review_mode",
     "exited_review_mode",
@@ -29,289 +38,287 @@ const SILENT_EVENTS: [&str; 10] = [
     "view_image_tool_call",
     "web_search_end",
 ];
-const SILENT_ITEMS: [&str; 5] = [
+const IGNORED_ITEMS: [&str; 5] = [
     "CollabAgentToolCall",
     "ContextCompaction",
     "ImageView",
     "McpToolCall",
     "WebSearch",
 ];
-const SILENT_RESPONSES: [&str; 4] = [
+const IGNORED_RESPONSES: [&str; 4] = [
     "additional_tools",
     "compaction",
     "ghost_snapshot",
     "reasoning",
 ];
-const INJECTED: [&str; 3] = [
+
+/// A user message that starts with one of these is context that Codex sent in the user's name.
+const CONTEXT_PREFIXES: [&str; 3] = [
     "<environment_context>",
     "<user_instructions>",
     "# AGENTS.md instructions",
 ];
 
-pub(super) fn read<'a>(line: Line<'a>, identity: &Identity, detail: Detail) -> Record<'a> {
+/// How many bytes at the start of a message from another agent are searched for its type.
+const AGENT_HEADER_BYTES: usize = 40;
+
+pub(super) fn interpret<'a>(line: Line<'a>, identity: &Identity, detail: Detail) -> Record<'a> {
     let mut record = Record {
         ordinal: line.ordinal.parse(),
         time: line.timestamp.time(),
         ..Record::default()
     };
+    // A subagent's file has its own header at ordinal 0, and then a copy of its parent's history.
+    let copied = 1..identity.history_start;
     if record
         .ordinal
-        .is_some_and(|ordinal| (1..identity.history_start).contains(&ordinal))
+        .is_some_and(|ordinal| copied.contains(&ordinal))
     {
         return record;
     }
-    let payload = line.payload.or_empty();
-    match &*line.r#type.str() {
-        "session_meta" => meta(&mut record, *payload, identity),
-        "turn_context" => (record.cwd, record.model) = (payload.cwd.text(), payload.model.text()),
-        "token_usage_record" => record
-            .facts
-            .push(Fact::Usage(payload.response_id.key(), usage(payload.usage))),
-        "compacted" => record.compacted(payload.message.string()),
-        "event_msg" => event(&mut record, payload, detail),
-        "response_item" => response(&mut record, &payload, line.timestamp, detail),
-        name if SILENT.contains(&name) => {}
-        name => record.unknown(name),
+    let payload = line.payload.into_object();
+    match &*line.r#type.str_or_empty() {
+        "session_meta" => add_session_meta(&mut record, *payload, identity),
+        "turn_context" => {
+            record.cwd = payload.cwd.as_str();
+            record.model = payload.model.as_str();
+        }
+        "token_usage_record" => {
+            let response_key = payload.response_id.key();
+            record
+                .facts
+                .push(Fact::Usage(response_key, usage(payload.usage)));
+        }
+        "compacted" => record.add_compaction(payload.message.non_empty_string()),
+        "event_msg" => add_event(&mut record, payload, detail),
+        "response_item" => add_response_item(&mut record, &payload, line.timestamp, detail),
+        name if IGNORED_TYPES.contains(&name) => {}
+        name => record.add_unknown_type(name),
     }
     record
 }
 
-fn meta<'a>(record: &mut Record<'a>, meta: Payload<'a>, identity: &Identity) {
-    (record.cwd, record.branch) = (meta.cwd.text(), meta.git.or_empty().branch.text());
-    record
-        .facts
-        .extend(meta.cli_version.string().map(Fact::Version));
-    let base = meta.history_base.or_empty();
-    if base.thread_id.str() == identity.id.as_str() {
-        record.note(Kind::Notice, "Conversation rewound");
-        record.facts.push(Fact::Rewind(Rewind::Ordinal(
-            base.end_ordinal_exclusive.count(),
-        )));
-    } else if let Some(origin) = meta
-        .forked_from_id
-        .string()
-        .or(base.thread_id.string())
-        .filter(|_| identity.parent.is_none())
-    {
-        record.note(Kind::Notice, format!("Forked from session {origin}"));
+fn add_session_meta<'a>(record: &mut Record<'a>, meta: Payload<'a>, identity: &Identity) {
+    record.cwd = meta.cwd.as_str();
+    record.branch = meta.git.into_object().branch.as_str();
+    record.add_version(meta.cli_version);
+
+    // A file whose history is based on its own session is a rewind. On another, it is a fork.
+    let base = meta.history_base.into_object();
+    if base.thread_id.str_or_empty() == identity.id.as_str() {
+        record.add_rewind(Rewind::Ordinal(base.end_ordinal_exclusive.u64_or_zero()));
+    } else if identity.parent.is_none() {
+        let forked_from = meta.forked_from_id.non_empty_string();
+        if let Some(origin) = forked_from.or_else(|| base.thread_id.non_empty_string()) {
+            record.add_entry(Kind::Notice, format!("Forked from session {origin}"));
+        }
     }
 }
 
-/// Its input includes both kinds of cached tokens.
+/// Codex's input count includes cached tokens, which loggia counts separately.
 fn usage(tokens: Shape<Tokens>) -> Usage {
-    let tokens = tokens.or_empty();
-    let (cache_read, cache_write) = (
-        tokens.cached_input_tokens.count(),
-        tokens.cache_write_input_tokens.count(),
-    );
-    let input = tokens
-        .input_tokens
-        .count()
-        .saturating_sub(cache_read)
-        .saturating_sub(cache_write);
+    let tokens = tokens.into_object();
+    let cache_read = tokens.cached_input_tokens.u64_or_zero();
+    let cache_write = tokens.cache_write_input_tokens.u64_or_zero();
+    let all_input = tokens.input_tokens.u64_or_zero();
     Usage {
-        input,
-        output: tokens.output_tokens.count(),
+        input: all_input
+            .saturating_sub(cache_read)
+            .saturating_sub(cache_write),
+        output: tokens.output_tokens.u64_or_zero(),
         cache_read,
         cache_write,
     }
 }
 
-fn event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detail) {
-    match &*event.r#type.str() {
+fn add_event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detail) {
+    match &*event.r#type.str_or_empty() {
         "user_message" => {
             let urls: Vec<Field> = event.images.parse().unwrap_or_default();
-            prompt(
-                record,
-                event.message.content(detail),
-                urls.into_iter().map(image).collect(),
-            );
+            let images = urls.into_iter().map(EncodedImage::from_data_url).collect();
+            record.add_prompt(event.message.content_for(detail), images);
         }
         "agent_message" => {
-            record.say(EntryType::Agent, event.message, detail);
-            record.turn(after_reply(event.phase));
+            record.add_text_entry(EntryType::Agent, event.message, detail);
+            record.add_turn_event(turn_event_for_reply(event.phase));
         }
         "agent_reasoning" | "agent_reasoning_raw_content" => {
-            record.say(EntryType::Thinking, event.text, detail)
+            record.add_text_entry(EntryType::Thinking, event.text, detail)
         }
-        "item_completed" => item(record, &mut event.item.or_empty(), detail),
-        "task_started" => record.turn(TurnEvent::WentOn),
+        "item_completed" => add_completed_item(record, &mut event.item.into_object(), detail),
+        "task_started" => record.add_turn_event(TurnEvent::WentOn),
         "task_complete" => match event.error {
-            Shape::Object(error) => record.failed(&error.message.str()),
-            _ => record.turn(TurnEvent::Ended),
+            Shape::Object(error) => record.add_api_error(&error.message.str_or_empty()),
+            _ => record.add_turn_event(TurnEvent::Ended),
         },
-        "error" => record.failed(&event.message.str()),
-        "turn_aborted" => record.interrupted(format!(
-            "Turn {}",
-            event.reason.string().unwrap_or("aborted".into())
-        )),
+        "error" => record.add_api_error(&event.message.str_or_empty()),
+        "turn_aborted" => {
+            let reason = event.reason.non_empty_string().unwrap_or("aborted".into());
+            record.add_interrupt(format!("Turn {reason}"));
+        }
         "thread_rolled_back" => {
-            record.note(Kind::Notice, "Conversation rewound");
-            record
-                .facts
-                .push(Fact::Rewind(Rewind::LastPrompts(event.num_turns.count())));
+            record.add_rewind(Rewind::LastPrompts(event.num_turns.u64_or_zero()))
         }
-        // It is written again until the total advances.
         "token_count" => {
-            let count = event.info.or_empty();
-            let total = count.total_token_usage.json().map(Key::of);
-            record.facts.extend(
-                total.map(|total| Fact::RoughUsage(Some(total), usage(count.last_token_usage))),
-            );
+            // The same count may be written many times. Its running total tells repeats apart.
+            let count = event.info.into_object();
+            if let Some(total) = count.total_token_usage.json() {
+                let usage = usage(count.last_token_usage);
+                record
+                    .facts
+                    .push(Fact::RoughUsage(Some(Key::of(total)), usage));
+            }
         }
-        name if SILENT_EVENTS.contains(&name) => {}
-        name => record.unknown(format!("event_msg/{name}")),
+        name if IGNORED_EVENTS.contains(&name) => {}
+        name => record.add_unknown_type(format!("event_msg/{name}")),
     }
 }
 
-pub(super) fn image(url: Field<'_>) -> EncodedImage<'_> {
-    EncodedImage {
-        media_type: Field::default(),
-        base64: url,
-    }
-}
-
-fn prompt<'a>(record: &mut Record<'a>, text: String, images: Vec<EncodedImage<'a>>) {
-    record.parts.push(Part {
-        images,
-        ..Part::new(EntryType::User, text)
-    });
-    record.turn(TurnEvent::Began);
-}
-
-fn after_reply(phase: Field) -> TurnEvent {
-    if phase.str() == "commentary" {
+/// A reply in the `commentary` phase is a progress note, so the turn goes on after it.
+fn turn_event_for_reply(phase: Field) -> TurnEvent {
+    if phase.str_or_empty() == "commentary" {
         TurnEvent::WentOn
     } else {
-        TurnEvent::Replied(REPLY_IS_FINAL_AFTER_MS)
+        TurnEvent::Replied(REPLY_TIMEOUT_MS)
     }
 }
 
-fn texts(blocks: &[Block], detail: Detail) -> Option<String> {
+/// Joins the blocks' texts, or returns `None` if no block has any.
+fn join_texts(blocks: &[Block], detail: Detail) -> Option<String> {
     let texts: Vec<_> = blocks
         .iter()
         .filter(|block| block.text.has_text())
-        .map(|block| block.text.content(detail))
+        .map(|block| block.text.content_for(detail))
         .collect();
     (!texts.is_empty()).then(|| texts.join("\n"))
 }
 
-fn item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: Detail) {
-    let blocks = std::mem::take(&mut item.content).items();
-    match &*item.r#type.str() {
+fn add_completed_item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: Detail) {
+    let blocks = std::mem::take(&mut item.content).into_items();
+    match &*item.r#type.str_or_empty() {
         "UserMessage" => {
-            let urls = blocks
-                .iter()
-                .map(|block| block.image_url)
-                .filter(|url| url.has_text());
-            prompt(
-                record,
-                texts(&blocks, detail).unwrap_or_default(),
-                urls.map(image).collect(),
-            );
+            let text = join_texts(&blocks, detail).unwrap_or_default();
+            record.add_prompt(text, outputs::images_in(&blocks));
         }
         "AgentMessage" => {
-            record
-                .parts
-                .extend(texts(&blocks, detail).map(|text| Part::new(EntryType::Agent, text)));
-            record.turn(after_reply(item.phase));
+            if let Some(text) = join_texts(&blocks, detail) {
+                record.parts.push(Part::new(EntryType::Agent, text));
+            }
+            record.add_turn_event(turn_event_for_reply(item.phase));
         }
         "Reasoning" => {
-            let mut forms = [item.summary_text, item.raw_content]
+            let paragraphs = [item.summary_text, item.raw_content]
                 .into_iter()
-                .filter_map(Field::parse::<Vec<String>>);
-            let text = forms
-                .find(|texts| !texts.is_empty())
-                .map(|texts| texts.join("\n\n"));
-            record
-                .parts
-                .extend(text.map(|text| Part::new(EntryType::Thinking, text)));
+                .filter_map(Field::parse::<Vec<String>>)
+                .find(|paragraphs| !paragraphs.is_empty());
+            if let Some(paragraphs) = paragraphs {
+                record
+                    .parts
+                    .push(Part::new(EntryType::Thinking, paragraphs.join("\n\n")));
+            }
         }
-        // Codex then asks whether to carry it out.
+        // After a plan, Codex asks the user whether to carry it out.
         "Plan" => record.parts.push(Part {
             asks: true,
-            ..Part::new(EntryType::Agent, item.text.content(detail))
+            ..Part::new(EntryType::Agent, item.text.content_for(detail))
         }),
-        // Both dialects have the user's own commands as messages.
-        "CommandExecution" if item.source.str() == "user_shell" => {}
-        "CommandExecution" => calls::command_ran(record, item, detail),
-        "FileChange" => calls::files_changed(record, item, detail),
-        "SubAgentActivity" if item.kind.str() == "started" => {
+        // The user's own commands are taken from response items, which both dialects have.
+        "CommandExecution" if item.source.str_or_empty() == "user_shell" => {}
+        "CommandExecution" => calls::add_command_report(record, item, detail),
+        "FileChange" => calls::add_file_change_report(record, item, detail),
+        "SubAgentActivity" if item.kind.str_or_empty() == "started" => {
             record.facts.push(Fact::Subagent {
-                call: item.id.str().into(),
-                id: item.agent_thread_id.str().into(),
+                call: item.id.str_or_empty().into(),
+                id: item.agent_thread_id.str_or_empty().into(),
             });
         }
-        name if name == "SubAgentActivity" || SILENT_ITEMS.contains(&name) => {}
-        name => record.unknown(format!("item_completed/{name}")),
+        name if name == "SubAgentActivity" || IGNORED_ITEMS.contains(&name) => {}
+        name => record.add_unknown_type(format!("item_completed/{name}")),
     }
 }
 
-fn response<'a>(record: &mut Record<'a>, response: &Payload<'a>, timestamp: Field, detail: Detail) {
+fn add_response_item<'a>(
+    record: &mut Record<'a>,
+    item: &Payload<'a>,
+    timestamp: Field,
+    detail: Detail,
+) {
     let blocks = || {
-        response
-            .content
+        item.content
             .parse::<Shape<Block>>()
             .unwrap_or_default()
-            .items()
+            .into_items()
     };
-    match &*response.r#type.str() {
-        "message" if response.role.str() == "user" => injected(record, &blocks(), detail),
-        "agent_message" => from_another_agent(record, &blocks()),
+    match &*item.r#type.str_or_empty() {
+        "message" if item.role.str_or_empty() == "user" => {
+            add_injected_message(record, &blocks(), detail)
+        }
+        "agent_message" => add_message_from_agent(record, &blocks()),
         "function_call" | "custom_tool_call" | "local_shell_call" => {
-            calls::call(record, response, detail)
+            calls::add_requested_call(record, item, detail)
         }
         "function_call_output" | "custom_tool_call_output" => {
-            outputs::read(record, response, detail)
+            outputs::add_output(record, item, detail)
         }
-        "web_search_call" => calls::web_search(record, response, timestamp, detail),
-        name if name == "message" || SILENT_RESPONSES.contains(&name) => {}
-        name => record.unknown(format!("response_item/{name}")),
+        "web_search_call" => calls::add_web_search(record, item, timestamp, detail),
+        name if name == "message" || IGNORED_RESPONSES.contains(&name) => {}
+        name => record.add_unknown_type(format!("response_item/{name}")),
     }
 }
 
-/// What was sent in the user's name. Their prompts are here too, but are taken from the events.
-fn injected(record: &mut Record, blocks: &[Block], detail: Detail) {
-    let Some(first) = blocks.first().map(|block| block.text) else {
+/// Adds a message that Codex sent in the user's name. Real prompts are skipped, because they are
+/// taken from the events.
+fn add_injected_message(record: &mut Record, blocks: &[Block], detail: Detail) {
+    let Some(first) = blocks.first() else {
         return;
     };
-    let opening = first.raw().trim_start_matches('"');
-    if INJECTED.iter().any(|start| opening.starts_with(start)) {
-        record.note(Kind::Context, texts(blocks, detail).unwrap_or_default());
-    } else if opening.starts_with("<user_shell_command>") {
-        let text = first.str();
-        let (command, result) = text.split_once("\n</command>").unwrap_or((&text, ""));
-        let (header, output) = result.split_once("Output:\n").unwrap_or((result, ""));
-        record.note(
-            Kind::Command,
-            format!(
-                "! {}",
-                command
-                    .split_once("<command>\n")
-                    .map_or(command, |(_, command)| command)
-            ),
+    let undecoded = first.text.json_or_empty().trim_start_matches('"');
+    if CONTEXT_PREFIXES
+        .iter()
+        .any(|prefix| undecoded.starts_with(prefix))
+    {
+        record.add_entry(
+            Kind::Context,
+            join_texts(blocks, detail).unwrap_or_default(),
         );
-        let output = output
-            .rsplit_once("</result>")
-            .map_or(output, |(output, _)| output);
-        record.shell_output(
-            output.trim_end(),
-            is_nonzero_after(header, "Exit code:") == Some(true),
-        );
+    } else if undecoded.starts_with("<user_shell_command>") {
+        add_user_command(record, &first.text.str_or_empty());
     }
 }
 
-fn from_another_agent(record: &mut Record, blocks: &[Block]) {
-    let readable = |block: &Block| match block.encrypted_content.string() {
-        Some(sealed) if sealed.starts_with("gAAAA") => "[encrypted]".into(),
-        open => open.or(block.text.string()).unwrap_or_default(),
-    };
-    let text: String = blocks.iter().map(readable).collect();
-    match text
-        .split_once("Payload:\n")
-        .filter(|_| head(&text, 40).contains("NEW_TASK"))
+/// Adds a shell command that the user ran, from text with a `<command>` and a `<result>` element.
+fn add_user_command(record: &mut Record, text: &str) {
+    let (command, result) = text.split_once("\n</command>").unwrap_or((text, ""));
+    let command = command
+        .split_once("<command>\n")
+        .map_or(command, |(_, command)| command);
+    record.add_entry(Kind::Command, format!("! {command}"));
+
+    let (header, output) = result.split_once("Output:\n").unwrap_or((result, ""));
+    let output = output
+        .rsplit_once("</result>")
+        .map_or(output, |(output, _)| output);
+    let failed = is_nonzero_after(header, "Exit code:") == Some(true);
+    record.add_shell_output(output.trim_end(), failed);
+}
+
+/// A message that gives this agent a task is its prompt. Any other message is a notification.
+fn add_message_from_agent(record: &mut Record, blocks: &[Block]) {
+    let text: String = blocks.iter().map(readable_text).collect();
+    if first_bytes(&text, AGENT_HEADER_BYTES).contains("NEW_TASK")
+        && let Some((_, task)) = text.split_once("Payload:\n")
     {
-        Some((_, task)) => prompt(record, task.into(), Vec::new()),
-        None => record.note(Kind::Notification, text),
+        record.add_prompt(task.into(), Vec::new());
+    } else {
+        record.add_entry(Kind::Notification, text);
+    }
+}
+
+/// `encrypted_content` may hold plain text. Real ciphertext is a Fernet token, which starts `gAAAA`.
+fn readable_text(block: &Block) -> String {
+    match block.encrypted_content.non_empty_string() {
+        Some(content) if content.starts_with("gAAAA") => "[encrypted]".into(),
+        Some(content) => content,
+        None => block.text.str_or_empty().into(),
     }
 }

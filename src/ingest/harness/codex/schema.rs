@@ -2,7 +2,7 @@
 
 use crate::ingest::harness::json::{Shape, schema};
 
-// The wide ones are boxed, since each is moved many times on its way out of the parser.
+// `Payload` and `Item` are large, and the parser moves each value many times, so they are boxed.
 schema! { "snake_case";
     Line { r#type, timestamp, ordinal, payload: Shape<'a, Box<Payload<'a>>> }
     Payload {

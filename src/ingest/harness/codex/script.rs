@@ -10,37 +10,38 @@ use crate::{
     support::json::{MAX_VALUES, closing_quote, repair_surrogates},
 };
 
-/// With any of these before a call, it may not run, or may run many times.
-const BRANCHES: [&str; 11] = [
+/// A call that comes after any of these tokens may not run, or may run many times. A `/` may open
+/// a regular expression, which the tokenizer cannot read.
+const CONTROL_FLOW_TOKENS: [&str; 11] = [
     "if", "for", "while", "switch", "function", "catch", "=>", "?", "&&", "||", "/",
 ];
-/// The argument's parser recurses.
-const DEEPEST: usize = 32;
+/// The limit on nesting in an argument. The JSON5 parser recurses, and must not overflow the stack.
+const MAX_NESTING: usize = 32;
 
+/// A call in a script, written as `tools.<tool>(<literal>)`.
 #[derive(Debug, PartialEq)]
-pub(super) struct Call<'a> {
+pub(super) struct ScriptCall<'a> {
     pub tool: &'a str,
     /// The argument, as JSON.
     pub input: Cow<'a, str>,
-    /// Its command, or all of it if it is text.
+    /// The argument's `cmd` field, or the whole argument if it is a string.
     pub subject: Option<String>,
 }
 
-impl<'a> Call<'a> {
-    /// Most literals are plain JSON, whose parser can skip a long string and is several times as fast.
-    fn with_literal(tool: &'a str, literal: &'a str) -> Option<Self> {
-        Self::with_json(tool, repair_surrogates(literal.into())).or_else(|| {
-            Self::with_json(
-                tool,
-                json5::from_str::<Value>(literal).ok()?.to_string().into(),
-            )
+impl<'a> ScriptCall<'a> {
+    /// Parses a JavaScript literal. Most are plain JSON, so that is tried first: its parser can
+    /// skip a long string, and is several times as fast as the JSON5 one.
+    fn from_literal(tool: &'a str, literal: &'a str) -> Option<Self> {
+        Self::from_json(tool, repair_surrogates(literal.into())).or_else(|| {
+            let value: Value = json5::from_str(literal).ok()?;
+            Self::from_json(tool, value.to_string().into())
         })
     }
 
-    fn with_json(tool: &'a str, input: Cow<'a, str>) -> Option<Self> {
+    fn from_json(tool: &'a str, input: Cow<'a, str>) -> Option<Self> {
         let subject = match serde_json::from_str::<Shape<Arguments>>(&input).ok()? {
             Shape::Text(text) => Some(text.into()),
-            other => other.or_empty().cmd.text().map(Cow::into_owned),
+            other => other.into_object().cmd.as_str().map(Cow::into_owned),
         };
         Some(Self {
             tool,
@@ -50,41 +51,44 @@ impl<'a> Call<'a> {
     }
 }
 
-/// `None` unless every call is sure to be made once, with a literal.
-pub(super) fn calls(source: &str) -> Option<Vec<Call<'_>>> {
-    if is_crowded(source) {
+/// Returns the script's calls. Returns `None` if it has none, or unless every call is sure to run
+/// exactly once and has a literal as its argument.
+pub(super) fn find_calls(source: &str) -> Option<Vec<ScriptCall<'_>>> {
+    if has_too_many_tokens(source) {
         return None;
     }
-    let (mut rest, mut calls, mut may_branch) = (source, Vec::new(), false);
+    let mut rest = source;
+    let mut calls = Vec::new();
+    let mut may_branch = false;
     while !rest.is_empty() {
         let token = take_token(&mut rest)?;
-        may_branch |= BRANCHES.contains(&token);
+        may_branch |= CONTROL_FLOW_TOKENS.contains(&token);
         if token == "tools" {
-            let (dot, name, open) = (
-                take_token(&mut rest)?,
-                take_token(&mut rest)?,
-                take_token(&mut rest)?,
-            );
-            if may_branch || (dot, open) != (".", "(") {
+            let dot = take_token(&mut rest)?;
+            let name = take_token(&mut rest)?;
+            let open = take_token(&mut rest)?;
+            if may_branch || dot != "." || open != "(" {
                 return None;
             }
-            calls.push(Call::with_literal(name, take_argument(&mut rest)?)?);
+            calls.push(ScriptCall::from_literal(name, take_argument(&mut rest)?)?);
         }
     }
     (!calls.is_empty()).then_some(calls)
 }
 
-fn is_crowded(mut source: &str) -> bool {
+/// Parsing a literal takes memory for each value in it, so a script with very many is not parsed.
+fn has_too_many_tokens(mut source: &str) -> bool {
     source.len() > MAX_VALUES
         && std::iter::from_fn(|| take_token(&mut source))
             .nth(MAX_VALUES)
             .is_some()
 }
 
-/// Up to the closing parenthesis.
+/// Consumes `rest` through the call's closing parenthesis, and returns the text before that.
 fn take_argument<'a>(rest: &mut &'a str) -> Option<&'a str> {
-    let (start, mut depth) = (*rest, 1);
-    while (1..DEEPEST).contains(&depth) {
+    let start = *rest;
+    let mut depth = 1;
+    while (1..MAX_NESTING).contains(&depth) {
         match take_token(rest)? {
             "(" | "{" | "[" => depth += 1,
             ")" | "}" | "]" => depth -= 1,
@@ -94,7 +98,8 @@ fn take_argument<'a>(rest: &mut &'a str) -> Option<&'a str> {
     (depth == 0).then(|| &start[..start.len() - rest.len() - 1])
 }
 
-/// A string, a comment, a word or a sign. `None` at the end, and in a string that has none.
+/// Consumes and returns the next string, comment, word, operator or other character.
+/// Returns `None` at the end of the script, or if a string or comment is never closed.
 fn take_token<'a>(rest: &mut &'a str) -> Option<&'a str> {
     let is_word =
         |character: char| character.is_alphanumeric() || character == '_' || character == '$';
@@ -106,11 +111,16 @@ fn take_token<'a>(rest: &mut &'a str) -> Option<&'a str> {
         _ if is_word(first) => rest
             .find(|character| !is_word(character))
             .unwrap_or(rest.len()),
-        _ if ["=>", "&&", "||"].iter().any(|sign| rest.starts_with(sign)) => 2,
+        _ if ["=>", "&&", "||"]
+            .iter()
+            .any(|operator| rest.starts_with(operator)) =>
+        {
+            2
+        }
         _ => first.len_utf8(),
     };
-    let token;
-    (token, *rest) = rest.split_at(len);
+    let (token, after) = rest.split_at(len);
+    *rest = after;
     Some(token)
 }
 
@@ -118,8 +128,8 @@ fn take_token<'a>(rest: &mut &'a str) -> Option<&'a str> {
 mod tests {
     use super::*;
 
-    fn call<'a>(tool: &'a str, input: &'a str, subject: Option<&str>) -> Call<'a> {
-        Call {
+    fn call<'a>(tool: &'a str, input: &'a str, subject: Option<&str>) -> ScriptCall<'a> {
+        ScriptCall {
             tool,
             input: input.into(),
             subject: subject.map(Into::into),
@@ -144,7 +154,7 @@ mod tests {
             ("1.5", "1.5", None),
         ] {
             assert_eq!(
-                Call::with_literal("run", literal),
+                ScriptCall::from_literal("run", literal),
                 Some(call("run", input, subject))
             );
         }
@@ -161,9 +171,9 @@ mod tests {
             ),
             call("patch", r#""b""#, Some("b")),
         ];
-        assert_eq!(calls(source), Some(expected));
+        assert_eq!(find_calls(source), Some(expected));
         let deep = format!("tools.run({})", "[".repeat(100_000));
-        let crowded = format!("tools.run(['\"',{}])", "0,".repeat(MAX_VALUES));
+        let too_many_values = format!("tools.run(['\"',{}])", "0,".repeat(MAX_VALUES));
         for unsure in [
             "text(1)",
             "tools.run(x)",
@@ -172,9 +182,9 @@ mod tests {
             "tools['run']('a')",
             "tools.run('a",
             &deep,
-            &crowded,
+            &too_many_values,
         ] {
-            assert_eq!(calls(unsure), None, "{}", &unsure[..7]);
+            assert_eq!(find_calls(unsure), None, "{}", &unsure[..7]);
         }
     }
 }

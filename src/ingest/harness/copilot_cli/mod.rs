@@ -1,15 +1,20 @@
-//! Copilot CLI: where its files are.
+//! Copilot CLI: where its files are, and which features it has.
+//!
+//! A session is a folder named by its id. `events.jsonl` holds its records, with those of its
+//! subagents among them, and `records` interprets their fields, which are listed in `schema`.
+//! `workspace.yaml` holds the session's directory and title.
 
-mod events;
+mod records;
+mod schema;
 
 use std::path::PathBuf;
 
-use events::Event;
+use schema::Line;
 
 use super::{
     Detail, Harness, Identity, Labels, Record, TitleRank, configured_folder,
     features::{Features, LabelFiles},
-    json::object,
+    json::parse_object,
 };
 use crate::ingest::roots::{Layout, Location, SessionId};
 
@@ -43,12 +48,12 @@ impl Harness for CopilotCli {
     }
 
     fn parse<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
-        object(text).map(|event| events::read(event, detail))
+        parse_object(text).map(|line| records::interpret(line, detail))
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        object::<Event>(text).is_some_and(|event| {
-            event.r#type.has_text() && (!could_be_nested || event.timestamp.has_text())
+        parse_object::<Line>(text).is_some_and(|line| {
+            line.r#type.has_text() && (!could_be_nested || line.timestamp.has_text())
         })
     }
 
@@ -65,29 +70,32 @@ impl LabelFiles for CopilotCli {
         Vec::from_iter(file.root().locate(&[file.names()[0], "workspace.yaml"]))
     }
 
-    /// Only a value on one line is taken. A longer name is the first prompt, which is the title anyway.
     fn parse_labels(&self, text: &str, _: &Location) -> Option<Labels> {
-        let field = |name: &str| {
-            let value = text
-                .lines()
-                .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))?
-                .trim();
-            match value.chars().next()? {
-                '"' => serde_json::from_str(value).ok(),
-                '\'' => Some(value[1..].strip_suffix('\'')?.replace("''", "'")),
-                '|' | '>' => None,
-                _ => Some(value.to_owned()),
-            }
-        };
-        let is_chosen = field("user_named").is_some_and(|named| named == "true");
+        let is_chosen = yaml_value(text, "user_named").is_some_and(|named| named == "true");
         let rank = if is_chosen {
             TitleRank::Chosen
         } else {
             TitleRank::Generated
         };
         Some(Labels {
-            cwd: field("cwd"),
-            title: field("name").map(|name| (rank, name)),
+            cwd: yaml_value(text, "cwd"),
+            title: yaml_value(text, "name").map(|name| (rank, name)),
         })
+    }
+}
+
+/// Returns the value of a top-level key in a YAML file, if the value is on one line.
+///
+/// A name of several lines is the session's first prompt, which becomes the title anyway.
+fn yaml_value(yaml: &str, key: &str) -> Option<String> {
+    let value = yaml
+        .lines()
+        .find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))?
+        .trim();
+    match value.chars().next()? {
+        '"' => serde_json::from_str(value).ok(),
+        '\'' => Some(value[1..].strip_suffix('\'')?.replace("''", "'")),
+        '|' | '>' => None,
+        _ => Some(value.to_owned()),
     }
 }

@@ -1,48 +1,55 @@
-//! The older file, which is one JSON object that is rewritten whole, as the log that replaced it.
+//! Converts the file of an older Gemini CLI to the log of edits that newer versions write.
+//!
+//! The older file is one JSON object, which is rewritten whole at each change. The lines made from
+//! it must only ever grow at their end, so whatever changes later is kept out of the earlier lines.
 
 use serde_json::{Map, Value, json};
 
-/// What a message gains later goes on lines of its own, in the order in which it is gained.
-pub(super) fn lines(text: &str) -> Option<String> {
+/// Returns a header line, the lines of each message, and then the summary if there is one.
+pub(super) fn to_lines(text: &str) -> Option<String> {
     let mut header: Map<String, Value> = serde_json::from_str(text).ok()?;
     let Some(Value::Array(messages)) = header.shift_remove("messages") else {
         return Some(format!("{}\n", Value::from(header)));
     };
     header.shift_remove("lastUpdated");
-    let summary = header
-        .shift_remove("summary")
-        .map(|summary| json!({"$set": {"summary": summary}}));
+    let summary = header.shift_remove("summary");
+
     let mut lines = vec![header.into()];
     for message in messages {
-        let Value::Object(mut message) = message else {
-            lines.push(message);
-            continue;
-        };
-        let (tokens, calls) = (
-            message.shift_remove("tokens"),
-            message.shift_remove("toolCalls"),
-        );
-        let again = |name: &str, value: Value| json!({"id": message.get("id"), "timestamp": message.get("timestamp"), "type": message.get("type"), name: value});
-        let calls = calls.iter().filter_map(Value::as_array).flatten();
-        let mut later: Vec<_> = calls
-            .map(|call| again("toolCalls", json!([call])))
-            .collect();
-        if let Some(tokens) = tokens.filter(|tokens| !tokens.is_null()) {
-            // A message with no text is made by its calls, and is given its tokens after them.
-            let is_silent = message.get("content").is_some_and(|content| content == "");
-            later.insert(
-                if is_silent { later.len() } else { 0 },
-                again("tokens", tokens),
-            );
+        match message {
+            Value::Object(message) => push_message(&mut lines, message),
+            other => lines.push(other),
         }
-        lines.push(message.into());
-        lines.extend(later);
     }
-    Some(
-        lines
-            .iter()
-            .chain(&summary)
-            .map(|line| format!("{line}\n"))
-            .collect(),
-    )
+    if let Some(summary) = summary {
+        lines.push(json!({"$set": {"summary": summary}}));
+    }
+    Some(lines.iter().map(|line| format!("{line}\n")).collect())
+}
+
+/// A message gains its token counts and tool calls after it is first written. Each of those goes on
+/// a line of its own, in the order in which Gemini CLI adds them.
+fn push_message(lines: &mut Vec<Value>, mut message: Map<String, Value>) {
+    let tokens = message.shift_remove("tokens");
+    let calls = message.shift_remove("toolCalls");
+    let update = |name: &str, value: Value| {
+        json!({
+            "id": message.get("id"),
+            "timestamp": message.get("timestamp"),
+            "type": message.get("type"),
+            name: value,
+        })
+    };
+    let calls = calls.iter().filter_map(Value::as_array).flatten();
+    let mut updates: Vec<_> = calls
+        .map(|call| update("toolCalls", json!([call])))
+        .collect();
+    if let Some(tokens) = tokens.filter(|tokens| !tokens.is_null()) {
+        // A message with no text is first written for its calls, and gets its tokens after them.
+        let has_no_text = message.get("content").is_some_and(|content| content == "");
+        let position = if has_no_text { updates.len() } else { 0 };
+        updates.insert(position, update("tokens", tokens));
+    }
+    lines.push(message.into());
+    lines.extend(updates);
 }

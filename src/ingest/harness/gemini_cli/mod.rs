@@ -1,21 +1,31 @@
-//! Gemini CLI: where its files are.
+//! Gemini CLI: where its files are, and which features it has.
+//!
+//! A session is `<project>/chats/session-<time>-<start of id>.jsonl`, and a subagent is
+//! `<project>/chats/<parent's id>/<id>.jsonl`. `records` interprets the fields in `schema`, with
+//! help from `content`. Older versions write a `.json` file, which `document` converts to lines.
 
+mod content;
 mod document;
-mod edits;
+mod records;
+mod schema;
 
 use std::path::PathBuf;
 
-use edits::Line;
+use schema::Line;
 
 use super::{
     Detail, DocumentFormat, FileFormat, Harness, Identity, Labels, Record, Segment,
     configured_folder,
     features::{Features, LabelFiles, OutputFiles, Segments},
-    json::{head, object},
+    json::parse_object,
+    text::first_bytes,
 };
 use crate::ingest::roots::{Layout, Location, SessionId};
 
 const RUNTIME: &str = "gemini-cli";
+/// A session's file name holds this many characters of its id.
+const ID_PREFIX_LEN: usize = 8;
+
 static LAYOUT: Layout = Layout {
     runtime: RUNTIME,
     transcripts: &[
@@ -25,14 +35,15 @@ static LAYOUT: Layout = Layout {
     ],
     side_files: &["*/.project_root", "*/tool-outputs/session-*/*.txt"],
 };
-static PROJECTS: Layout = Layout {
+/// The folder above the root holds `projects.json`, which maps directories to project folders.
+static PROJECTS_LAYOUT: Layout = Layout {
     runtime: RUNTIME,
     transcripts: &[],
     side_files: &["projects.json"],
 };
 
 static DOCUMENT: DocumentFormat = DocumentFormat {
-    to_lines: document::lines,
+    to_lines: document::to_lines,
 };
 
 pub(super) struct GeminiCli;
@@ -56,16 +67,17 @@ impl Harness for GeminiCli {
         first_record: &dyn Fn() -> Option<String>,
     ) -> Option<Identity> {
         let stem = file.name().rsplit_once('.')?.0;
-        if let [_, _, parent, _] = file.names()[..] {
-            return Some(Identity::below(parent.parse().ok()?, stem.parse().ok()?));
+        if let [_project, _chats, parent, _name] = file.names()[..] {
+            return Some(Identity::subagent(parent.parse().ok()?, stem.parse().ok()?));
         }
         let text = first_record()?;
-        let id = object::<Line>(&text).and_then(|header| header.session_id.str().parse().ok());
+        let id = parse_object::<Line>(&text)
+            .and_then(|header| header.session_id.str_or_empty().parse().ok());
         id.or_else(|| stem.parse().ok()).map(Identity::top_level)
     }
 
     fn search_patterns(&self, id: &SessionId) -> Vec<String> {
-        let start = head(id.as_str(), 8);
+        let start = first_bytes(id.as_str(), ID_PREFIX_LEN);
         vec![
             format!("*/chats/session-*-{start}.json*"),
             format!("*/chats/{id}"),
@@ -74,15 +86,15 @@ impl Harness for GeminiCli {
     }
 
     fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
-        object(text).map(|line| edits::read(line, identity, detail))
+        parse_object(text).map(|line| records::interpret(line, identity, detail))
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        object::<Line>(text).is_some_and(|line| {
+        parse_object::<Line>(text).is_some_and(|line| {
             let is_message = line.r#type.has_text() && (!could_be_nested || line.id.has_text());
-            is_message
-                || line.project_hash.has_text()
-                || text.trim_start_matches(['{', ' ']).starts_with("\"$")
+            let is_header = line.project_hash.has_text();
+            let is_edit = text.trim_start_matches(['{', ' ']).starts_with("\"$");
+            is_message || is_header || is_edit
         })
     }
 
@@ -125,28 +137,32 @@ impl OutputFiles for GeminiCli {
     }
 }
 
+/// The records do not give the working directory, and the project folder's name does not either.
 impl LabelFiles for GeminiCli {
-    fn label_files(&self, file: &Location) -> Vec<Location> {
-        let marker = file.root().locate(&[file.names()[0], ".project_root"]);
-        marker
-            .into_iter()
-            .chain(file.root().above(&PROJECTS).locate(&["projects.json"]))
-            .collect()
+    fn label_files(&self, transcript: &Location) -> Vec<Location> {
+        let root = transcript.root();
+        let marker = root.locate(&[transcript.names()[0], ".project_root"]);
+        let projects = root.above(&PROJECTS_LAYOUT).locate(&["projects.json"]);
+        [marker, projects].into_iter().flatten().collect()
     }
 
-    fn parse_labels(&self, text: &str, file: &Location) -> Option<Labels> {
+    fn parse_labels(&self, text: &str, transcript: &Location) -> Option<Labels> {
         let cwd = match serde_json::from_str::<serde_json::Value>(text) {
-            Ok(all) => all["projects"]
-                .as_object()?
-                .iter()
-                .find(|(_, slug)| *slug == file.names()[0])?
-                .0
-                .clone(),
-            Err(_) => text
-                .lines()
-                .next()
-                .filter(|line| !line.is_empty() && !line.starts_with('{'))?
-                .into(),
+            // The text is that of `projects.json`.
+            Ok(json) => {
+                let project = transcript.names()[0];
+                let projects = json["projects"].as_object()?;
+                let (cwd, _) = projects.iter().find(|(_, folder)| *folder == project)?;
+                cwd.clone()
+            }
+            // The text is the path in `.project_root`, unless it is a damaged `projects.json`.
+            Err(_) => {
+                let line = text.lines().next()?;
+                if line.is_empty() || line.starts_with('{') {
+                    return None;
+                }
+                line.into()
+            }
         };
         Some(Labels {
             cwd: Some(cwd),

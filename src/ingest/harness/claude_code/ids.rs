@@ -1,0 +1,13 @@
+//! The name of the Claude Code runtime, and the ids that loggia gives to its subagents.
+
+use crate::ingest::roots::SessionId;
+
+pub(crate) const CLAUDE_CODE: &str = "claude-code";
+
+/// Returns the id of a subagent's transcript, `<top-level session>.<agent>`, if that is a valid id.
+pub(super) fn subagent_id(top: &SessionId, agent: &str) -> Option<SessionId> {
+    if agent.is_empty() {
+        return None;
+    }
+    format!("{top}.{agent}").parse().ok()
+}

@@ -1,0 +1,243 @@
+//! What each of Gemini CLI's records becomes.
+//!
+//! The file is a log of edits: a message is written again under the same id as it grows, and `$set`,
+//! `$patch` and `$rewindTo` change earlier messages. Entries can only be added, so each part of a
+//! message has a key, and becomes an entry the first time that it appears.
+
+use super::{
+    content::{self, SHELL_TOOL, TextAndImages},
+    schema::{Call, Line, Set, Thought, Tokens},
+};
+use crate::{
+    ingest::harness::{
+        Detail, Fact, Identity, Key, Part, Record, Rewind, TitleRank, TurnEvent, json::Shape,
+        tool_call,
+    },
+    model::{EntryType, Kind, ToolKind, Usage},
+};
+
+/// This much silence after a reply ends the turn. Any tool calls are written just after the reply.
+const REPLY_TIMEOUT_MS: u32 = 2000;
+
+pub(super) fn interpret<'a>(mut line: Line<'a>, identity: &Identity, detail: Detail) -> Record<'a> {
+    let mut record = Record::default();
+    let is_header = line.session_id.has_text() && !line.r#type.has_text();
+    if let Shape::Object(set) = std::mem::take(&mut line.set) {
+        add_set(&mut record, &set, identity, detail);
+    } else if let Some(id) = line.rewind_to.non_empty_string() {
+        record.add_entry(Kind::Notice, "Conversation rewound");
+        if let Some(key) = Key::for_part("text", &id) {
+            record.facts.push(Fact::Rewind(Rewind::Part(key)));
+        }
+        record.add_turn_event(TurnEvent::Ended);
+    } else if line.patch.json().is_some() {
+        record.facts.push(Fact::Replay(None));
+    } else if !is_header {
+        // After a compaction's summary, the messages that were kept are written again, with new ids
+        // and the summary's time. A `$patch` follows the last of them.
+        let replay = is_compaction_summary(&line).then(|| Fact::Replay(line.timestamp.time()));
+        add_message(&mut record, line, detail);
+        if let Some(replay) = replay {
+            record.facts.push(replay);
+        }
+    }
+    record
+}
+
+/// A `$set` replaces the session's summary, its list of messages, or both.
+fn add_set<'a>(record: &mut Record<'a>, set: &Set<'a>, identity: &Identity, detail: Detail) {
+    // A subagent's summary is its report, and not a title.
+    if identity.id == identity.top {
+        record.add_title(TitleRank::Generated, set.summary);
+    }
+    let mut messages = set
+        .messages
+        .parse::<Shape<Line>>()
+        .unwrap_or_default()
+        .into_items();
+    // Older versions compact by replacing the list. Only the summary in it is new.
+    if let Some(index) = messages.iter().position(is_compaction_summary) {
+        messages = vec![messages.swap_remove(index)];
+    }
+    for message in messages {
+        add_message(record, message, detail);
+    }
+}
+
+fn is_compaction_summary(line: &Line) -> bool {
+    line.r#type.str_or_empty() == "user"
+        && ["<state_snapshot>", "<scratchpad>"]
+            .iter()
+            .any(|tag| content::starts_with(&line.content, tag))
+}
+
+fn add_message<'a>(record: &mut Record<'a>, mut line: Line<'a>, detail: Detail) {
+    let time = line.timestamp.time();
+    let is_summary = is_compaction_summary(&line);
+    let is_context = content::starts_with(&line.content, "<session_context>");
+    record.time = record.time.max(time);
+
+    // If a prompt mentions `@file`, `content` includes that file. `displayContent` is as typed.
+    let shown = match std::mem::take(&mut line.display_content) {
+        Shape::Other => std::mem::take(&mut line.content),
+        typed => typed,
+    };
+    let parts_before = record.parts.len();
+    let TextAndImages { text, images } = content::extract_results(record, shown, None, detail);
+    let has_results = record.parts.len() > parts_before;
+
+    // The message's own parts are collected apart, so that they can be given keys below.
+    let mut own = Record::default();
+    match &*line.r#type.str_or_empty() {
+        "user" if is_summary => own.add_compaction(text),
+        "user" if is_context => own.add_entry(Kind::Context, text.unwrap_or_default()),
+        // Images that come with a result belong to the tool, and are not a prompt.
+        "user" if text.is_none() && (images.is_empty() || has_results) => {}
+        "user" => own.add_prompt(text.unwrap_or_default(), images),
+        "gemini" => return add_assistant_message(record, line, text, detail),
+        "error" => {
+            let text = text.unwrap_or_default();
+            own.add_api_error(
+                text.trim_start_matches("[API Error: ")
+                    .trim_end_matches(']'),
+            );
+        }
+        "info" | "warning" => match text {
+            Some(text) if text == "Request cancelled." => own.add_interrupt(text),
+            Some(text) if text.starts_with("This request failed") => {
+                own.add_entry(Kind::Error, text)
+            }
+            Some(text) => own.add_entry(Kind::Notice, text),
+            None => {}
+        },
+        other => record.add_unknown_type(other),
+    }
+    // Only a compaction has a second part, which is its summary.
+    let id = line.id.str_or_empty();
+    for (mut part, role) in own.parts.into_iter().zip(["text", "summary"]) {
+        part.time = time;
+        record.parts.push(part.deduplicated(role, &id));
+    }
+    record.facts.extend(own.facts);
+}
+
+fn add_assistant_message<'a>(
+    record: &mut Record<'a>,
+    line: Line<'a>,
+    text: Option<String>,
+    detail: Detail,
+) {
+    let id = line.id.str_or_empty();
+    let parts_before = record.parts.len();
+    for (index, thought) in line.thoughts.into_items().iter().enumerate() {
+        let part = thought_part(thought, detail).deduplicated(&format!("thought {index}"), &id);
+        record.parts.push(part);
+    }
+    if let Some(text) = text {
+        let part = if text.starts_with("[The previous response was interrupted") {
+            Part::of_kind(Kind::Notice, text)
+        } else {
+            record.add_turn_event(TurnEvent::Replied(REPLY_TIMEOUT_MS));
+            Part::new(EntryType::Agent, text)
+        };
+        record.parts.push(part.deduplicated("text", &id));
+    }
+    let calls = line.tool_calls.into_items();
+    for call in &calls {
+        record.parts.push(call_part(call, detail));
+    }
+    let time = line.timestamp.time();
+    for part in &mut record.parts[parts_before..] {
+        part.time = time;
+    }
+    for call in calls {
+        add_call_outcome(record, call, detail);
+    }
+    if let Shape::Object(tokens) = &line.tokens {
+        record.facts.push(Fact::Usage(line.id.key(), usage(tokens)));
+    }
+    record.model = line.model.as_str();
+}
+
+fn thought_part<'a>(thought: &Thought, detail: Detail) -> Part<'a> {
+    let heading = match thought.subject.non_empty_string() {
+        Some(subject) => format!("**{subject}**\n\n"),
+        None => String::new(),
+    };
+    let text = heading + &thought.description.content_for(detail);
+    Part::new(EntryType::Thinking, text)
+}
+
+fn call_part<'a>(call: &Call, detail: Detail) -> Part<'a> {
+    let id = call.id.str_or_empty();
+    let name = call.name.str_or_empty();
+    let input = call.args.json();
+    tool_call::from_json(id.to_string(), &name, tool_kind(&name), input, detail)
+        .deduplicated("call", &id)
+}
+
+/// Adds a call's result if it has finished, the subagent that it started, and its turn event.
+fn add_call_outcome<'a>(record: &mut Record<'a>, mut call: Call<'a>, detail: Detail) {
+    let id = call.id.str_or_empty();
+    let status = call.status.str_or_empty();
+    let result_index = record.parts.len();
+    let output = std::mem::take(&mut call.result);
+    let TextAndImages { text, images } =
+        content::extract_results(record, output, Some(&call), detail);
+
+    // A finished call always gets a result, even if its output has no `functionResponse`.
+    let is_finished = matches!(&*status, "success" | "error" | "cancelled");
+    if is_finished && record.parts.len() == result_index {
+        let part = Part::tool_result(
+            id.to_string(),
+            text.unwrap_or_default(),
+            status != "success",
+        );
+        record.parts.push(part.deduplicated("result", &id));
+    }
+    if let Some(result) = record.parts.get_mut(result_index) {
+        result.images.extend(images);
+        result.time = call.timestamp.time();
+        record.time = record.time.max(result.time);
+    }
+    if let Some(agent) = call.agent_id.non_empty_string() {
+        record.facts.push(Fact::Subagent {
+            call: id.to_string(),
+            id: agent,
+        });
+    }
+    match (&*call.name.str_or_empty(), &*status) {
+        // A subagent calls this tool to finish.
+        ("complete_task", "success") => record.add_turn_event(TurnEvent::Ended),
+        (_, "cancelled") => {}
+        _ => record.add_turn_event(TurnEvent::WentOn),
+    }
+}
+
+/// Gemini's input count includes cached tokens. It counts thinking and tool prompts separately.
+fn usage(tokens: &Tokens) -> Usage {
+    let cache_read = tokens.cached.u64_or_zero();
+    let uncached = tokens.input.u64_or_zero().saturating_sub(cache_read);
+    let reply = tokens.output.u64_or_zero();
+    Usage {
+        input: uncached.saturating_add(tokens.tool.u64_or_zero()),
+        output: reply.saturating_add(tokens.thoughts.u64_or_zero()),
+        cache_read,
+        cache_write: 0,
+    }
+}
+
+fn tool_kind(name: &str) -> ToolKind {
+    match name {
+        "read_file" | "read_many_files" => ToolKind::Read,
+        "replace" | "write_file" => ToolKind::Edit,
+        "glob" | "grep_search" | "search_file_content" | "list_directory" | "google_web_search" => {
+            ToolKind::Search
+        }
+        SHELL_TOOL => ToolKind::Execute,
+        "web_fetch" => ToolKind::Fetch,
+        "invoke_agent" => ToolKind::Agent,
+        "ask_user" | "exit_plan_mode" => ToolKind::Ask,
+        _ => ToolKind::Other,
+    }
+}

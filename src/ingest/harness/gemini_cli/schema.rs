@@ -1,0 +1,28 @@
+//! The fields of Gemini CLI's files that loggia reads.
+
+use crate::ingest::harness::json::{Shape, schema};
+
+/// A message's content, which is either a string or an array of blocks.
+pub(super) type Content<'a> = Shape<'a, Block<'a>>;
+
+schema! { "camelCase";
+    Line {
+        r#type, id, timestamp, model, session_id, project_hash,
+        #[serde(rename = "$patch")] patch,
+        #[serde(rename = "$rewindTo")] rewind_to,
+        #[serde(rename = "$set")] set: Shape<'a, Set<'a>>,
+        content: Content<'a>,
+        display_content: Content<'a>,
+        thoughts: Shape<'a, Thought<'a>>,
+        tool_calls: Shape<'a, Call<'a>>,
+        tokens: Shape<'a, Tokens<'a>>,
+    }
+    Set { summary, messages }
+    Block { text, thought, inline_data: Shape<'a, Binary<'a>>, function_response: Shape<'a, Response<'a>> }
+    Binary { data, mime_type }
+    Response { id, name, parts, response: Shape<'a, Outcome<'a>> }
+    Outcome { output, error }
+    Thought { subject, description }
+    Call { id, name, args, status, timestamp, agent_id, result: Content<'a> }
+    Tokens { input, output, cached, thoughts, tool }
+}

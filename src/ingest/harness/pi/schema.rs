@@ -1,0 +1,19 @@
+//! The fields of pi's files that loggia reads.
+
+use crate::ingest::harness::json::{Shape, schema};
+
+schema! { "camelCase";
+    Line {
+        r#type, id, parent_id, timestamp, cwd, version, model_id, summary, name, display,
+        content: Shape<'a, Block<'a>>,
+        message: Shape<'a, Message<'a>>,
+    }
+    Message {
+        role, model, stop_reason, error_message, tool_call_id, is_error, command, output, exit_code, summary,
+        content: Shape<'a, Block<'a>>,
+        usage: Shape<'a, Tokens<'a>>,
+    }
+    Block { r#type, text, thinking, id, name, arguments, data, mime_type }
+    Tokens { input, output, cache_read, cache_write, cost: Shape<'a, Cost<'a>> }
+    Cost { total }
+}

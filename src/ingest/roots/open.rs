@@ -1,0 +1,160 @@
+//! Opens files and lists folders, checking each time that they are really inside their root.
+#![expect(
+    clippy::disallowed_methods,
+    reason = "this is the one place that opens a harness's files"
+)]
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rustix::{fs::OFlags, io::Errno};
+
+use super::{layout::PathRole, location::Location, stat::FileStat};
+
+#[derive(Debug)]
+pub(crate) struct OpenFile {
+    pub file: File,
+    /// The stat of the file when it was opened.
+    pub stat: FileStat,
+}
+
+#[derive(Debug)]
+pub(crate) enum OpenError {
+    /// The file is absent, outside the root, or not a regular file. Callers cannot tell which, so
+    /// they learn nothing of what lies outside.
+    Missing,
+    /// The file may well exist, so this must never be taken for a deletion.
+    Unreadable(io::Error),
+}
+
+impl Location {
+    /// Opens a regular file for reading. A link is followed only if it stays inside the root and
+    /// leads to a file with the same extension.
+    pub fn open(&self) -> Result<OpenFile, OpenError> {
+        let (root, target) = self.resolve()?;
+        if self.role() == PathRole::Folder
+            || target.extension() != self.path().extension()
+            || !self.may_resolve_to(&target)
+        {
+            return Err(OpenError::Missing);
+        }
+        // Without `NONBLOCK`, opening a FIFO waits for a writer.
+        let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits() as i32;
+        let file = root.open_with(&target, OpenOptions::new().read(true).custom_flags(flags));
+        let file = file.map_err(classify_error)?.into_std();
+        let metadata = file.metadata().map_err(classify_error)?;
+        if !metadata.is_file() {
+            return Err(OpenError::Missing);
+        }
+        Ok(OpenFile {
+            file,
+            stat: FileStat::from_metadata(&metadata),
+        })
+    }
+
+    /// Returns whether the file or folder may exist but cannot be read.
+    pub fn is_unreadable(&self) -> bool {
+        let error = if self.role() == PathRole::Folder {
+            self.children().err()
+        } else {
+            self.open().err()
+        };
+        matches!(error, Some(OpenError::Unreadable(_)))
+    }
+
+    /// Lists the files and folders in this folder that the layout allows, sorted by name.
+    pub fn children(&self) -> Result<Vec<Self>, OpenError> {
+        let (root, target) = self.resolve()?;
+        let names = self.names();
+        let mut children = Vec::new();
+        for entry in root
+            .read_dir(Path::new(".").join(target))
+            .map_err(classify_error)?
+        {
+            if let Ok(name) = entry.map_err(classify_error)?.file_name().into_string()
+                && let Some(child) = self.root().locate(&[&names[..], &[&name]].concat())
+            {
+                children.push(child);
+            }
+        }
+        children.sort_unstable_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
+        Ok(children)
+    }
+
+    /// Checks the target of a link, given relative to the root, where it could be a secret.
+    ///
+    /// A root with no transcripts may hold keys, and a file with no extension or with `.json` may be
+    /// anything. In those cases the layout must allow the target too, and in the same role.
+    fn may_resolve_to(&self, target: &Path) -> bool {
+        let root = self.root();
+        let could_be_secret = root.layout().transcripts.is_empty()
+            || target
+                .extension()
+                .is_none_or(|extension| extension == "json");
+        if !could_be_secret {
+            return true;
+        }
+        root.recognise(&root.path().join(target))
+            .is_some_and(|target| target.role() == self.role())
+    }
+
+    /// Returns the open root, and this location's path relative to it with all links resolved.
+    ///
+    /// Resolving first allows an absolute link that stays inside the root, which `Dir` alone would
+    /// refuse. Opening through the `Dir` then refuses a link that was swapped in meanwhile.
+    fn resolve(&self) -> Result<(Dir, PathBuf), OpenError> {
+        let resolved = self
+            .path()
+            .canonicalize()
+            .map_err(|error| match classify_error(error) {
+                // The reason why a link cannot be followed would reveal what lies outside the root.
+                OpenError::Unreadable(_) if self.passes_through_link() => OpenError::Missing,
+                error => error,
+            })?;
+        let root = self.root().path().canonicalize().map_err(classify_error)?;
+        let target = resolved
+            .strip_prefix(&root)
+            .map_err(|_| OpenError::Missing)?;
+        let root =
+            Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(classify_error)?;
+        Ok((root, target.into()))
+    }
+
+    /// Returns whether any part of the path below the root is a symbolic link.
+    fn passes_through_link(&self) -> bool {
+        self.path()
+            .ancestors()
+            .take_while(|path| *path != self.root().path())
+            .any(Path::is_symlink)
+    }
+}
+
+fn classify_error(error: io::Error) -> OpenError {
+    const MISSING: [Errno; 6] = [
+        Errno::NOENT,
+        Errno::NOTDIR,
+        Errno::LOOP,
+        Errno::NAMETOOLONG,
+        Errno::NXIO,
+        Errno::INVAL,
+    ];
+    match Errno::from_io_error(&error) {
+        Some(errno) if !MISSING.contains(&errno) => OpenError::Unreadable(error),
+        // cap-std gives no errno for a path that escapes the root.
+        _ => OpenError::Missing,
+    }
+}
+
+impl OpenFile {
+    /// Reads up to `limit` bytes as text. It drops a byte order mark and replaces invalid UTF-8.
+    pub fn text(&self, limit: u64) -> io::Result<String> {
+        let mut bytes = Vec::new();
+        (&self.file).take(limit).read_to_end(&mut bytes)?;
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        Ok(String::from_utf8_lossy(text).into_owned())
+    }
+}
