@@ -1,44 +1,45 @@
-//! Counts non-blank lines on every core.
+//! Counts a file's non-blank lines, using every core if the file is large.
 
 use std::{io, num::NonZero, ops::Range, thread};
 
 use super::{Limits, ReadAt, is_blank};
 
-/// A thread is worth starting for this many reads.
-const READS_PER_THREAD: u64 = 16;
+/// A thread is started only if it has at least this many reads to do.
+const MIN_READS_PER_THREAD: u64 = 16;
 
-/// The lines of a run of bytes. Counts of neighbouring runs add up, wherever the seam falls.
+/// The number of non-blank lines in a range of bytes. The counts of adjacent ranges can be
+/// combined, even if the boundary between them falls inside a line.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct LineCount {
     /// Whether there is text before the first newline. `None` if there is no newline.
-    first: Option<bool>,
-    /// Non-blank lines with a newline on both sides.
+    first_has_text: Option<bool>,
+    /// The number of non-blank lines that have a newline on both sides.
     inner: u64,
     /// Whether there is text after the last newline.
-    last: bool,
+    last_has_text: bool,
 }
 
 impl LineCount {
     pub fn of(source: &impl ReadAt, range: Range<u64>, limits: Limits) -> io::Result<Self> {
         let len = range.end - range.start;
-        let worthwhile = len / (limits.buffer as u64 * READS_PER_THREAD);
-        if worthwhile < 2 {
+        let useful_threads = len / (limits.buffer as u64 * MIN_READS_PER_THREAD);
+        if useful_threads < 2 {
             return Self::on_this_thread(source, range, limits);
         }
-        // Threads of its own, so that a count never queues behind indexing.
+        // These threads are not from rayon's pool, so that a count never queues behind indexing.
         let cores = thread::available_parallelism().map_or(1, NonZero::get) as u64;
-        let share = len.div_ceil(worthwhile.min(cores));
+        let bytes_per_thread = len.div_ceil(useful_threads.min(cores));
         thread::scope(|scope| {
-            let shares = range.clone().step_by(share as usize).map(|start| {
-                let part = start..range.end.min(start + share);
-                scope.spawn(move || Self::on_this_thread(source, part, limits))
-            });
-            shares
-                .collect::<Vec<_>>()
-                .into_iter()
-                .try_fold(Self::default(), |sum, share| {
-                    Ok(sum.then(share.join().expect("counting does not panic")?))
-                })
+            let mut threads = Vec::new();
+            for start in range.clone().step_by(bytes_per_thread as usize) {
+                let part = start..range.end.min(start + bytes_per_thread);
+                threads.push(scope.spawn(move || Self::on_this_thread(source, part, limits)));
+            }
+            let mut sum = Self::default();
+            for thread in threads {
+                sum = sum.then(thread.join().expect("counting does not panic")?);
+            }
+            Ok(sum)
         })
     }
 
@@ -57,37 +58,37 @@ impl LineCount {
         let mut count = Self::default();
         let mut start = 0;
         for newline in memchr::memchr_iter(b'\n', bytes) {
-            let text = !is_blank(&bytes[start..newline]);
-            match count.first {
-                None => count.first = Some(text),
-                Some(_) => count.inner += u64::from(text),
+            let has_text = !is_blank(&bytes[start..newline]);
+            match count.first_has_text {
+                None => count.first_has_text = Some(has_text),
+                Some(_) => count.inner += u64::from(has_text),
             }
             start = newline + 1;
         }
-        count.last = !is_blank(&bytes[start..]);
+        count.last_has_text = !is_blank(&bytes[start..]);
         count
     }
 
-    /// The count of these bytes followed by `next`'s.
+    /// Combines this count with that of the bytes which directly follow.
     pub fn then(self, next: Self) -> Self {
-        match (self.first, next.first) {
+        match (self.first_has_text, next.first_has_text) {
             (_, None) => Self {
-                last: self.last || next.last,
+                last_has_text: self.last_has_text || next.last_has_text,
                 ..self
             },
-            (None, Some(text)) => Self {
-                first: Some(self.last || text),
+            (None, Some(has_text)) => Self {
+                first_has_text: Some(self.last_has_text || has_text),
                 ..next
             },
-            (Some(_), Some(text)) => Self {
-                first: self.first,
-                inner: self.inner + u64::from(self.last || text) + next.inner,
-                last: next.last,
+            (Some(_), Some(has_text)) => Self {
+                first_has_text: self.first_has_text,
+                inner: self.inner + u64::from(self.last_has_text || has_text) + next.inner,
+                last_has_text: next.last_has_text,
             },
         }
     }
 
     pub fn total(self) -> u64 {
-        u64::from(self.first == Some(true)) + self.inner + u64::from(self.last)
+        u64::from(self.first_has_text == Some(true)) + self.inner + u64::from(self.last_has_text)
     }
 }

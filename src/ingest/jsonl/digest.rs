@@ -1,4 +1,7 @@
-//! A hash of all of a file's whole blocks, which an append extends at its own cost.
+//! A hash of a whole file that can be extended after an append by reading only the new bytes.
+//!
+//! The digest is the wrapping sum of the hashes of the file's whole blocks, each seeded with its
+//! block number. Digests are stored, so the way they are computed must not change.
 
 use std::{io, ops::Range};
 
@@ -8,61 +11,69 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{ReadAt, edges::EDGE_BYTES};
 
-/// The bytes after the last whole block are within the last edge, which has its own hash.
-const BLOCK: u64 = EDGE_BYTES;
+/// A block is as long as an edge, so an `EdgeHash` covers the bytes after the last whole block.
+const BLOCK_BYTES: u64 = EDGE_BYTES;
 const BLOCKS_PER_READ: u64 = 32;
 
-/// What to add, wrapping, to the digest of a file of `grown.start` bytes for one of `grown.end`.
+/// Returns the amount to add, wrapping, to a file's digest when its length grows from `grown.start`
+/// to `grown.end`.
 pub(crate) fn digest(source: &impl ReadAt, grown: Range<u64>) -> io::Result<u64> {
-    let blocks = grown.start / BLOCK..grown.end / BLOCK;
-    let read = |buffer: &mut Vec<u8>, first: u64| {
-        buffer.resize(
-            ((blocks.end - first).min(BLOCKS_PER_READ) * BLOCK) as usize,
-            0,
-        );
-        source.fill(buffer, first * BLOCK)?;
-        Ok(hash_blocks(buffer, first))
+    let blocks = grown.start / BLOCK_BYTES..grown.end / BLOCK_BYTES;
+    let hash_from = |buffer: &mut Vec<u8>, first_block: u64| {
+        let block_count = (blocks.end - first_block).min(BLOCKS_PER_READ);
+        buffer.resize((block_count * BLOCK_BYTES) as usize, 0);
+        source.fill(buffer, first_block * BLOCK_BYTES)?;
+        Ok(hash_blocks(buffer, first_block))
     };
     if blocks.end - blocks.start <= BLOCKS_PER_READ {
-        return read(&mut Vec::new(), blocks.start);
+        return hash_from(&mut Vec::new(), blocks.start);
     }
-    let firsts: Vec<u64> = blocks.clone().step_by(BLOCKS_PER_READ as usize).collect();
-    firsts
+    let first_blocks: Vec<u64> = blocks.clone().step_by(BLOCKS_PER_READ as usize).collect();
+    first_blocks
         .into_par_iter()
-        .map_init(Vec::new, read)
+        .map_init(Vec::new, hash_from)
         .try_reduce(|| 0, |sum, hash| Ok(sum.wrapping_add(hash)))
 }
 
-fn hash_blocks(bytes: &[u8], first: u64) -> u64 {
+fn hash_blocks(bytes: &[u8], first_block: u64) -> u64 {
     bytes
-        .chunks_exact(BLOCK as usize)
-        .zip(first..)
+        .chunks_exact(BLOCK_BYTES as usize)
+        .zip(first_block..)
         .map(|(block, seed)| xxh3_64_with_seed(block, seed))
         .fold(0, u64::wrapping_add)
 }
 
-/// Takes the digest of a source while it is read forwards for something else.
+/// Wraps a source that is being read forwards, and computes its digest from those same reads.
 pub(crate) struct Digesting<'a, S> {
     source: &'a S,
-    /// How far the digest reaches, and what it is.
-    so_far: Mutex<(u64, u64)>,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    /// The offset up to which the source has been hashed.
+    end: u64,
+    sum: u64,
 }
 
 impl<'a, S: ReadAt> Digesting<'a, S> {
     pub fn new(source: &'a S, start: u64) -> Self {
         Self {
             source,
-            so_far: Mutex::new((start, 0)),
+            progress: Mutex::new(Progress { end: start, sum: 0 }),
         }
     }
 
-    /// The same as `digest(source, start..end)`.
+    /// Returns the same value as `digest(source, start..end)`, reading only what it has to.
     pub fn finish(self, end: u64) -> io::Result<u64> {
-        let (reach, sum) = self.so_far.into_inner();
-        Ok(if reach <= end {
-            sum.wrapping_add(digest(self.source, reach..end)?)
+        let hashed = self.progress.into_inner();
+        Ok(if hashed.end <= end {
+            hashed
+                .sum
+                .wrapping_add(digest(self.source, hashed.end..end)?)
         } else {
-            sum.wrapping_sub(digest(self.source, end..reach)?)
+            hashed
+                .sum
+                .wrapping_sub(digest(self.source, end..hashed.end)?)
         })
     }
 }
@@ -70,14 +81,21 @@ impl<'a, S: ReadAt> Digesting<'a, S> {
 impl<S: ReadAt> ReadAt for Digesting<'_, S> {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.source.fill(buffer, offset)?;
-        let (reach, sum) = &mut *self.so_far.lock();
-        let (aligned, end) = (offset.next_multiple_of(BLOCK), offset + buffer.len() as u64);
-        if (*reach..end).contains(&aligned) {
-            let whole_blocks = hash_blocks(&buffer[(aligned - offset) as usize..], aligned / BLOCK);
-            *sum = sum
-                .wrapping_add(digest(self.source, *reach..aligned)?)
-                .wrapping_add(whole_blocks);
-            *reach = end;
+        let mut hashed = self.progress.lock();
+        let block_start = offset.next_multiple_of(BLOCK_BYTES);
+        let end = offset + buffer.len() as u64;
+        if (hashed.end..end).contains(&block_start) {
+            // A block that was split between two reads has to be read again.
+            let before_buffer = digest(self.source, hashed.end..block_start)?;
+            let in_buffer = hash_blocks(
+                &buffer[(block_start - offset) as usize..],
+                block_start / BLOCK_BYTES,
+            );
+            hashed.sum = hashed
+                .sum
+                .wrapping_add(before_buffer)
+                .wrapping_add(in_buffer);
+            hashed.end = end;
         }
         Ok(())
     }

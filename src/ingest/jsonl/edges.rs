@@ -7,9 +7,11 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::ReadAt;
 
+/// How many bytes are hashed at each end.
 pub(super) const EDGE_BYTES: u64 = 4096;
 
-/// A length, and a hash of the first and the last bytes within it.
+/// A hash of the two ends of a file's first `len` bytes. It is stored, so the way it is computed
+/// must not change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct EdgeHash {
     pub len: u64,
@@ -31,6 +33,7 @@ impl EdgeHash {
         Ok(Self { len, hash })
     }
 
+    /// Returns whether the file still has at least `len` bytes, with the same two ends.
     pub fn matches_file(self, source: &impl ReadAt) -> io::Result<bool> {
         match Self::of(source, self.len) {
             Ok(now) => Ok(now == self),

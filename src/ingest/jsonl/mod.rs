@@ -1,60 +1,31 @@
-//! Bytes to records. Knows nothing of harnesses, and opens nothing.
+//! Reads files that have one JSON record on each line.
+//!
+//! This folder knows nothing of harnesses and opens no files: it reads through [`ReadAt`].
+//! `lines` reads lines forwards, `tail` finds the last ones, and `count` counts them. `salvage`
+//! recovers records from a damaged line, and `strict_json` writes a line out as valid JSON. `edges`
+//! and `digest` hash a file, to tell whether it was rewritten rather than appended to.
 
 mod count;
 mod digest;
 mod edges;
+mod limits;
 mod lines;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod properties;
 mod read_at;
-mod record;
 mod salvage;
+mod strict_json;
 mod tail;
+mod text;
 
 pub(crate) use count::LineCount;
 pub(crate) use digest::{Digesting, digest};
 pub(crate) use edges::EdgeHash;
+pub(crate) use limits::{EXCERPT_BYTES, Limits};
 pub(crate) use lines::{Line, Lines, next_line_start};
 pub(crate) use read_at::ReadAt;
-pub(crate) use record::write_record;
 pub(crate) use salvage::{Piece, salvage};
+pub(crate) use strict_json::write_record;
 pub(crate) use tail::start_of_last;
-
-/// How much of a record past the limit is shown.
-pub(crate) const EXCERPT_BYTES: usize = 4096;
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-
-/// Sizes that tests shrink, so that small files cross every seam.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Limits {
-    /// The size of one read.
-    pub buffer: usize,
-    /// The longest line that is held in memory.
-    pub record: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            buffer: 128 << 10,
-            record: 128 << 20,
-        }
-    }
-}
-
-fn is_blank(bytes: &[u8]) -> bool {
-    bytes.iter().all(u8::is_ascii_whitespace)
-}
-
-/// Where a file's text starts: after its byte order mark, if it has one.
-pub(crate) fn text_start(source: &impl ReadAt, len: u64) -> std::io::Result<u64> {
-    let mut head = [0; BYTE_ORDER_MARK.len()];
-    if len >= head.len() as u64 {
-        source.fill(&mut head, 0)?;
-    }
-    Ok(if head == BYTE_ORDER_MARK {
-        head.len() as u64
-    } else {
-        0
-    })
-}
+use text::is_blank;
+pub(crate) use text::text_start;

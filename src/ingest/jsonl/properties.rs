@@ -1,15 +1,18 @@
-//! What holds for any bytes at all. Tests and the fuzzer share these.
+//! Checks that must pass for any input at all. The property tests and the fuzzer both run them.
 
 use super::{Limits, LineCount, Lines, Piece, is_blank, salvage, start_of_last, write_record};
 
-/// Every way of finding lines agrees with a naive split, and each line becomes strict JSON.
+/// Checks that every way of finding lines agrees with a naive split, and that each line
+/// becomes strict JSON.
 pub(crate) fn line_readers_agree(file: &[u8], limits: Limits) {
-    let (source, all) = (file.to_vec(), 0..file.len() as u64);
+    let source = file.to_vec();
+    let all = 0..file.len() as u64;
     let expected: Vec<_> = file
         .split(|&byte| byte == b'\n')
         .filter(|line| !is_blank(line))
         .collect();
-    let (mut lines, mut starts) = (Lines::new(all.clone(), limits), Vec::new());
+    let mut lines = Lines::new(all.clone(), limits);
+    let mut starts = Vec::new();
     for naive in &expected {
         let line = lines.next(&source).unwrap().expect("no line is lost");
         assert_eq!(line.oversized, naive.len() > limits.record);
@@ -47,7 +50,8 @@ pub(crate) fn salvaged(line: &[u8], is_record: impl Fn(&[u8], bool) -> bool) -> 
     pieces
 }
 
-/// The pieces are in order and leave out only white space, and each record is one object.
+/// Checks that the pieces are in order and omit only white space, and that each record is an
+/// object.
 pub(crate) fn salvage_loses_nothing(line: &[u8]) {
     let mut covered = 0;
     for piece in salvaged(line, |object, could_be_nested| {
@@ -77,7 +81,7 @@ mod tests {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() })]
 
         #[test]
-        fn they_hold_for_scraps_of_json(text in r#"(\{"a":|\{\}|[\[\]}",1 \r\n\x00é]|\\ud83d){0,60}"#, buffer in 1..40_usize, record in 1..80_usize) {
+        fn properties_hold_for_fragments_of_json(text in r#"(\{"a":|\{\}|[\[\]}",1 \r\n\x00é]|\\ud83d){0,60}"#, buffer in 1..40_usize, record in 1..80_usize) {
             line_readers_agree(text.as_bytes(), Limits { buffer, record });
             salvage_loses_nothing(text.replace('\n', "").as_bytes());
         }

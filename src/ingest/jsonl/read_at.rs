@@ -1,9 +1,11 @@
-//! Positioned reads. Never a memory map: a file can shrink under a reader.
+//! Reads bytes at a given offset.
+//!
+//! Files are never memory-mapped, because a mapped file that shrinks would crash the process.
 
 use std::io;
 
 pub(crate) trait ReadAt: Sync {
-    /// Fills `buffer` from `offset`. `UnexpectedEof` means that the file was cut.
+    /// Fills `buffer` from `offset`. `UnexpectedEof` means that the file was truncated.
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
 }
 

@@ -1,71 +1,82 @@
-//! Saves the whole records of a line that a crash damaged.
+//! Recovers the whole records from a line that a crash damaged.
+//!
+//! Such a line may hold runs of NUL, several records, or a partial record followed by a whole one.
 
 use std::ops::Range;
 
 use memchr::memmem;
 use serde::de::IgnoredAny;
 
-/// Failed attempts may read this many times the line's length, which keeps a hostile line linear.
-const EFFORT: usize = 16;
+/// Failed parses may read this many times the line's length in all. Without a limit, a hostile line
+/// would take quadratic time.
+const MAX_REREADS: usize = 16;
 
+/// A range of bytes within the line.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Piece {
     Record(Range<usize>),
     Damage(Range<usize>),
 }
 
-/// Splits a line from left to right, so that records taken from its start before the rest of it was
-/// written are the ones that it gives in the end.
+/// Splits a line into records and damage, and passes each piece to `emit` in order.
 ///
-/// An object in the midst of damage is a record only if `is_record` says so. That is also told
-/// whether the object stands where a nested value could.
+/// It works from left to right. So if the line is still being written, the records found in it now
+/// are found again when it is complete.
+///
+/// An object that follows damage is a record only if `is_record` says so. The second argument to
+/// `is_record` says whether the object stands where a nested value could.
 pub(crate) fn salvage(
     line: &[u8],
     is_record: impl Fn(&[u8], bool) -> bool,
-    mut take: impl FnMut(Piece),
+    mut emit: impl FnMut(Piece),
 ) {
-    let mut budget = EFFORT * line.len();
-    let skip_space = |at: usize| line.len() - line[at..].trim_ascii_start().len();
+    let mut budget = MAX_REREADS * line.len();
     let damage = |range: Range<usize>| {
         Piece::Damage(range.start..range.start + line[range].trim_ascii_end().len())
     };
-    // All before `settled` has been taken, and `at` is where the next object may start.
-    let mut settled = skip_space(0);
-    let mut at = settled;
-    while at < line.len() && budget > 0 {
-        let mut resume = at + 1;
-        match object_at(&line[at..]) {
-            Ok(len) => {
-                resume = at + len;
-                let before = line[settled..at].trim_ascii_end().last();
-                let nested = matches!(line.get(skip_space(resume)), Some(b',' | b']' | b'}'));
-                if at == settled
-                    || (!nested
-                        && is_record(
-                            &line[at..resume],
-                            matches!(before, Some(b':' | b'[' | b',')),
-                        ))
-                {
-                    if at > settled {
-                        take(damage(settled..at));
-                    }
-                    take(Piece::Record(at..resume));
-                    settled = skip_space(resume);
-                    at = settled;
-                    continue;
-                }
+    // Everything before `emitted` has been passed on, and an object may begin at `start`.
+    let mut emitted = skip_space(line, 0);
+    let mut start = emitted;
+    while start < line.len() && budget > 0 {
+        let end = match object_len(&line[start..]) {
+            Ok(len) => start + len,
+            Err(bytes_read) => {
+                budget = budget.saturating_sub(bytes_read);
+                start = next_object_start(line, start + 1);
+                continue;
             }
-            Err(read) => budget = budget.saturating_sub(read),
+        };
+        if start > emitted {
+            let before = line[emitted..start].trim_ascii_end().last();
+            let could_be_nested = matches!(before, Some(b':' | b'[' | b','));
+            let is_nested = matches!(line.get(skip_space(line, end)), Some(b',' | b']' | b'}'));
+            if is_nested || !is_record(&line[start..end], could_be_nested) {
+                start = next_object_start(line, end);
+                continue;
+            }
+            emit(damage(emitted..start));
         }
-        at = memmem::find(&line[resume..], b"{\"").map_or(line.len(), |found| resume + found);
+        emit(Piece::Record(start..end));
+        emitted = skip_space(line, end);
+        start = emitted;
     }
-    if settled < line.len() {
-        take(damage(settled..line.len()));
+    if emitted < line.len() {
+        emit(damage(emitted..line.len()));
     }
 }
 
-/// The length of the object that `bytes` starts with, or how much was read to find that it does not.
-fn object_at(bytes: &[u8]) -> Result<usize, usize> {
+fn skip_space(line: &[u8], from: usize) -> usize {
+    line.len() - line[from..].trim_ascii_start().len()
+}
+
+/// Returns the offset of the next `{"`, or the line's length if there is none.
+fn next_object_start(line: &[u8], from: usize) -> usize {
+    memmem::find(&line[from..], b"{\"").map_or(line.len(), |found| from + found)
+}
+
+/// Returns the length of the JSON object that `bytes` starts with. If it starts with none, the
+/// error is the number of bytes that were read to find that out.
+fn object_len(bytes: &[u8]) -> Result<usize, usize> {
     if !bytes.starts_with(b"{") {
         return Err(0);
     }
@@ -81,7 +92,8 @@ mod tests {
     use super::*;
     use crate::ingest::jsonl::properties::salvaged;
 
-    /// A record has a `type`, and one that could be nested needs an `id` too.
+    /// Salvages a line, and shows damage in angle brackets. Here a record must have a `type`, and
+    /// also an `id` if it could be nested.
     fn pieces(line: &str) -> Vec<String> {
         let has = |object: &[u8], key| {
             serde_json::from_slice::<serde_json::Value>(object)

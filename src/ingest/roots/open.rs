@@ -87,8 +87,8 @@ impl Location {
 
     /// Checks the target of a link, given relative to the root, where it could be a secret.
     ///
-    /// A root with no transcripts may hold keys, and a file with no extension or with `.json` may be
-    /// anything. In those cases the layout must allow the target too, and in the same role.
+    /// A root with no transcripts may hold keys, and a file with no extension or with `.json` may
+    /// be anything. In those cases the layout must allow the target too, and in the same role.
     fn may_resolve_to(&self, target: &Path) -> bool {
         let root = self.root();
         let could_be_secret = root.layout().transcripts.is_empty()

@@ -37,6 +37,8 @@ impl Source for CompressedLog {
     }
 }
 
+/// Writes the decompressed text to `out`.
+///
 /// If the file is damaged, what could be read is followed by a line that gives the cause. That line
 /// is not JSON, so it becomes a `damaged` entry.
 fn decompress(opened: &OpenFile, out: &mut File) -> io::Result<()> {
@@ -45,10 +47,8 @@ fn decompress(opened: &OpenFile, out: &mut File) -> io::Result<()> {
         .len
         .saturating_mul(MAX_EXPANSION)
         .max(ALWAYS_ALLOWED_BYTES);
-    let (mut text, mut buffer) = (
-        zstd::Decoder::new(&opened.file)?.take(limit),
-        vec![0; Limits::default().buffer],
-    );
+    let mut text = zstd::Decoder::new(&opened.file)?.take(limit);
+    let mut buffer = vec![0; Limits::default().buffer];
     loop {
         match text.read(&mut buffer) {
             Ok(0) if text.limit() == 0 => {
@@ -59,6 +59,7 @@ fn decompress(opened: &OpenFile, out: &mut File) -> io::Result<()> {
             }
             Ok(0) => return Ok(()),
             Ok(len) => out.write_all(&buffer[..len])?,
+            // A failed read, or a file that is still being written, may succeed on a later try.
             Err(cause) if cause.raw_os_error().is_some() || opened.stat.may_be_half_written() => {
                 return Err(cause);
             }

@@ -1,6 +1,7 @@
 //! Temporary copies of files that had to be converted to lines before they could be read.
 //!
-//! A copy is an unnamed file in the data folder, so it takes no memory and vanishes with the process.
+//! A copy is an unnamed file in the data folder, so it takes no memory and vanishes with the
+//! process.
 
 use std::{
     fs::File,
@@ -20,7 +21,7 @@ use crate::{
 };
 
 const MAX_COPIES: usize = 16;
-const KEEP_UNUSED_FOR: Duration = Duration::from_secs(60);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct ConvertedFiles {
     folder: PathBuf,
@@ -58,7 +59,7 @@ impl ConvertedFiles {
             slot.try_lock().is_none_or(|conversion| {
                 conversion
                     .as_ref()
-                    .is_some_and(|conversion| conversion.last_used.elapsed() < KEEP_UNUSED_FOR)
+                    .is_some_and(|conversion| conversion.last_used.elapsed() < IDLE_TIMEOUT)
             })
         });
     }
@@ -80,7 +81,15 @@ impl ConvertedFiles {
         let conversion = match slot.take() {
             Some(previous) if previous.is_current(&original.stat) => previous,
             previous => match self.make_copy(&original, now, convert) {
-                Ok(fresh) => fresh,
+                Ok(fresh) => {
+                    tracing::debug!(
+                        path = %file.path().display(),
+                        bytes = fresh.stat.len,
+                        elapsed_ms = Time::now().0 - now.0,
+                        "converted a file to lines"
+                    );
+                    fresh
+                }
                 // While the harness is still writing, the previous version is served.
                 Err(cause) => previous
                     .filter(|_| original.stat.may_be_half_written())

@@ -81,7 +81,8 @@ impl TranscriptFiles {
     }
 }
 
-/// A harness that moved from documents to logs leaves the old document behind, so a log always wins.
+/// A harness that moved from documents to logs leaves the old document behind, so a log always
+/// wins.
 fn replaces(new: &Location, existing: &Location, on_conflict: OnConflict) -> bool {
     let is_document = |file| matches!(segment_of(file).format, FileFormat::Document(_));
     match (is_document(new), is_document(existing)) {

@@ -1,7 +1,8 @@
-//! Presents every way of storing a transcript as the same thing: append-only records, one on each line.
+//! Presents every way of storing a transcript as the same thing: append-only records, one on each
+//! line.
 //!
-//! [`Source`](definition::Source) has an implementation for each kind of file. Code outside this folder
-//! uses [`TranscriptFiles`] and [`Records`], and never learns which kind it is reading.
+//! [`Source`](definition::Source) has an implementation for each kind of file. Code outside this
+//! folder uses [`TranscriptFiles`] and [`Records`], and never learns which kind it is reading.
 
 mod compressed_log;
 mod converted;

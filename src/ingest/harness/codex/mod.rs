@@ -3,8 +3,8 @@
 //! A session is `<year>/<month>/<day>/rollout-<time>-<id>.jsonl`. It may later be compressed or
 //! moved to an archive folder, and a rewind continues it in another file.
 //!
-//! `records` interprets the fields in `schema`. It passes tool calls to `calls`, which uses `script`
-//! to look inside JavaScript, and passes their outputs to `outputs`.
+//! `records` interprets the fields in `schema`. It passes tool calls to `calls`, which uses
+//! `script` to look inside JavaScript, and passes their outputs to `outputs`.
 
 mod calls;
 mod outputs;

@@ -314,7 +314,8 @@ fn add_message_from_agent(record: &mut Record, blocks: &[Block]) {
     }
 }
 
-/// `encrypted_content` may hold plain text. Real ciphertext is a Fernet token, which starts `gAAAA`.
+/// `encrypted_content` may hold plain text. Real ciphertext is a Fernet token, which starts
+/// `gAAAA`.
 fn readable_text(block: &Block) -> String {
     match block.encrypted_content.non_empty_string() {
         Some(content) if content.starts_with("gAAAA") => "[encrypted]".into(),

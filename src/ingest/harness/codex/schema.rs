@@ -6,9 +6,9 @@ use crate::ingest::harness::json::{Shape, schema};
 schema! { "snake_case";
     Line { r#type, timestamp, ordinal, payload: Shape<'a, Box<Payload<'a>>> }
     Payload {
-        r#type, id, session_id, parent_thread_id, forked_from_id, source, subagent_history_start_ordinal,
-        cwd, cli_version, model, role, message, text, phase, images, content, reason, num_turns,
-        name, call_id, arguments, input, output, action, response_id,
+        r#type, id, session_id, parent_thread_id, forked_from_id, source,
+        subagent_history_start_ordinal, cwd, cli_version, model, role, message, text, phase, images,
+        content, reason, num_turns, name, call_id, arguments, input, output, action, response_id,
         git: Shape<'a, Git<'a>>,
         history_base: Shape<'a, HistoryBase<'a>>,
         error: Shape<'a, Failure<'a>>,

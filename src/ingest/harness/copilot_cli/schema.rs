@@ -5,8 +5,9 @@ use crate::ingest::harness::json::{Shape, schema};
 schema! { "camelCase";
     Line { r#type, id, timestamp, agent_id, data: Shape<'a, Data<'a>> }
     Data {
-        content, source, message, model, new_model, copilot_version, title, branch, reasoning_text, output_tokens,
-        tool_call_id, tool_name, arguments, success, is_user_requested, summary_content, model_metrics,
+        content, source, message, model, new_model, copilot_version, title, branch, reasoning_text,
+        output_tokens, tool_call_id, tool_name, arguments, success, is_user_requested,
+        summary_content, model_metrics,
         context: Shape<'a, Context<'a>>,
         tool_requests: Shape<'a, Request<'a>>,
         attachments: Shape<'a, Binary<'a>>,

@@ -1,8 +1,8 @@
 //! What each of Gemini CLI's records becomes.
 //!
-//! The file is a log of edits: a message is written again under the same id as it grows, and `$set`,
-//! `$patch` and `$rewindTo` change earlier messages. Entries can only be added, so each part of a
-//! message has a key, and becomes an entry the first time that it appears.
+//! The file is a log of edits: a message is written again under the same id as it grows, and
+//! `$set`, `$patch` and `$rewindTo` change earlier messages. Entries can only be added, so each
+//! part of a message has a key, and becomes an entry the first time that it appears.
 
 use super::{
     content::{self, SHELL_TOOL, TextAndImages},

@@ -18,7 +18,11 @@ schema! { "camelCase";
         tokens: Shape<'a, Tokens<'a>>,
     }
     Set { summary, messages }
-    Block { text, thought, inline_data: Shape<'a, Binary<'a>>, function_response: Shape<'a, Response<'a>> }
+    Block {
+        text, thought,
+        inline_data: Shape<'a, Binary<'a>>,
+        function_response: Shape<'a, Response<'a>>,
+    }
     Binary { data, mime_type }
     Response { id, name, parts, response: Shape<'a, Outcome<'a>> }
     Outcome { output, error }

@@ -9,7 +9,8 @@ schema! { "camelCase";
         message: Shape<'a, Message<'a>>,
     }
     Message {
-        role, model, stop_reason, error_message, tool_call_id, is_error, command, output, exit_code, summary,
+        role, model, stop_reason, error_message, tool_call_id, is_error, command, output, exit_code,
+        summary,
         content: Shape<'a, Block<'a>>,
         usage: Shape<'a, Tokens<'a>>,
     }

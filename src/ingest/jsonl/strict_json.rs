@@ -14,8 +14,8 @@ use crate::support::json::{MAX_DEPTH, decode_lossy, limit_depth, repair_surrogat
 /// Appends the line if it is one JSON object, and `{"malformed": "<the line>"}` if it is not.
 pub(crate) fn write_record(line: &Line, out: &mut Vec<u8>) {
     let bytes = line.bytes.trim_ascii();
-    let memo = Memo::of(bytes);
-    if !line.oversized && memo.is_known_strict() {
+    let cached = CacheSlot::slot_for(bytes);
+    if !line.oversized && cached.is_known_strict() {
         return out.extend_from_slice(bytes);
     }
     let text = decode_lossy(line.bytes);
@@ -28,25 +28,28 @@ pub(crate) fn write_record(line: &Line, out: &mut Vec<u8>) {
         serde_json::to_writer(&mut *out, &text).expect("a string is written to memory");
         return out.push(b'}');
     }
-    let mended = repair_surrogates(record.into());
-    let strict = limit_depth(&mended, MAX_DEPTH);
+    let repaired = repair_surrogates(record.into());
+    let strict = limit_depth(&repaired, MAX_DEPTH);
     if strict.as_bytes() == bytes {
-        memo.remember();
+        cached.mark_strict();
     }
     out.extend_from_slice(strict.as_bytes());
 }
 
-/// A line's place among the hashes of lines that needed no change. A poller asks for mostly the
-/// same lines each time, and hashing one costs a twentieth of checking it.
-struct Memo {
+/// A line's slot in a process-wide cache of the hashes of lines that were already strict JSON.
+///
+/// A client that polls asks for mostly the same lines each time, and hashing a line costs a
+/// twentieth as much as checking it.
+struct CacheSlot {
     slot: &'static AtomicU64,
     hash: u64,
 }
 
-impl Memo {
-    fn of(line: &[u8]) -> Self {
-        static STRICT: [AtomicU64; 1 << 16] = [const { AtomicU64::new(0) }; 1 << 16];
-        // Random, so that whoever writes a transcript cannot prepare a collision.
+impl CacheSlot {
+    fn slot_for(line: &[u8]) -> Self {
+        const SLOTS: usize = 1 << 16;
+        static STRICT: [AtomicU64; SLOTS] = [const { AtomicU64::new(0) }; SLOTS];
+        // The secret is random, so that whoever writes a transcript cannot prepare a collision.
         static SECRET: LazyLock<[u8; 192]> = LazyLock::new(crate::support::random::bytes);
         let hash = xxh3_64_with_secret(line, &*SECRET);
         Self {
@@ -59,7 +62,7 @@ impl Memo {
         self.slot.load(Ordering::Relaxed) == self.hash
     }
 
-    fn remember(&self) {
+    fn mark_strict(&self) {
         self.slot.store(self.hash, Ordering::Relaxed);
     }
 }
