@@ -22,6 +22,7 @@ mod harnesses;
 mod kept;
 mod lifecycle;
 mod limits;
+mod logging;
 mod mcp;
 mod model;
 mod pages;

@@ -1,11 +1,9 @@
-//! Turns a script into a Claude Code file.
+//! Writes a demo session's script to a file, as the records that Claude Code would write.
 
 #![expect(clippy::disallowed_methods, reason = "these are the demo's own files")]
 
 use std::{
-    fs::{
-        File, {self},
-    },
+    fs::{self, File},
     io::Write,
     path::Path,
 };
@@ -15,9 +13,10 @@ use serde_json::{Value, json};
 
 use crate::{ingest::roots::Root, node::HarnessSession, support::time::Time};
 
-/// Between the records that are there from the start.
-const PAST_STEP_MS: i64 = 2300;
+/// The average time between two of the records that are in the file from the start.
+const PAST_STEP_INTERVAL_MS: i64 = 2300;
 
+/// One session of `sessions.json`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Script {
@@ -26,11 +25,13 @@ pub(super) struct Script {
     cwd: String,
     branch: String,
     pub work_item: String,
-    /// The pull request, of one that is finished.
+    /// The number of the pull request, if the session's work is finished.
     pub merged_as: Option<String>,
+    /// How long ago the past steps ended.
     minutes_ago: i64,
+    /// The steps that are in the file from the start.
     past: Vec<Step>,
-    /// Played live, over and over.
+    /// The steps that are appended while the demo runs, in an endless loop.
     #[serde(default)]
     live: Vec<Step>,
 }
@@ -43,49 +44,51 @@ enum Step {
     Agent(String),
     /// A reply that ends the turn.
     Answer(String),
+    /// A tool's name and its input.
     Call(String, Value),
+    /// The result of the call in the step before.
     Output(String),
+    /// The result of the call in the step before, which failed.
     Failure(String),
 }
 
 pub(super) struct Player {
     pub script: Script,
     file: File,
-    written: usize,
+    steps_written: usize,
 }
 
 impl Player {
-    pub fn begin(script: Script, root: &Root) -> anyhow::Result<Self> {
+    /// Creates the session's file under `root`, and writes its title and its past steps.
+    pub fn new(script: Script, root: &Root) -> anyhow::Result<Self> {
         let location = root.derive(&script.id.parse()?, &script.cwd);
         fs::create_dir_all(location.path().parent().unwrap_or(Path::new("")))?;
         let mut file = File::options()
             .append(true)
             .create(true)
             .open(location.path())?;
-        writeln!(
-            file,
-            "{}",
-            json!({"type": "ai-title", "aiTitle": script.title})
-        )?;
-        let (past, end) = (
-            script.past.clone(),
-            Time::now().0 - script.minutes_ago * 60_000,
-        );
+        let title_record = json!({"type": "ai-title", "aiTitle": script.title});
+        writeln!(file, "{title_record}")?;
         let mut player = Self {
             script,
             file,
-            written: 0,
+            steps_written: 0,
         };
-        for (index, step) in past.iter().enumerate() {
-            player.write(
-                step,
-                Time(
-                    end - (past.len() - index) as i64 * PAST_STEP_MS
-                        + (index * index * 373 % 1900) as i64,
-                ),
-            )?;
-        }
+        player.write_past_steps()?;
         Ok(player)
+    }
+
+    fn write_past_steps(&mut self) -> std::io::Result<()> {
+        let steps = self.script.past.clone();
+        let end_ms = Time::now().0 - self.script.minutes_ago * 60_000;
+        for (index, step) in steps.iter().enumerate() {
+            let steps_left = (steps.len() - index) as i64;
+            // Uneven gaps look natural. The jitter is below the interval, so the order is kept.
+            let jitter_ms = (index * index * 373 % 1900) as i64;
+            let time = Time(end_ms - steps_left * PAST_STEP_INTERVAL_MS + jitter_ms);
+            self.write_step(step, time)?;
+        }
+        Ok(())
     }
 
     pub fn session(&self) -> HarnessSession {
@@ -97,46 +100,72 @@ impl Player {
         }
     }
 
-    pub fn step(&mut self) -> std::io::Result<()> {
+    /// Appends the next live step, if the script has any.
+    pub fn write_next_live_step(&mut self) -> std::io::Result<()> {
         let Script { past, live, .. } = &self.script;
-        let Some(index) = (self.written - past.len()).checked_rem(live.len()) else {
+        if live.is_empty() {
             return Ok(());
-        };
-        self.write(&live[index].clone(), Time::now())
+        }
+        let step = live[(self.steps_written - past.len()) % live.len()].clone();
+        self.write_step(&step, Time::now())
     }
 
-    fn write(&mut self, step: &Step, time: Time) -> std::io::Result<()> {
-        let n = self.written;
-        let reply = |block: Value, stop_reason: &str| {
-            let usage = json!({"input_tokens": 12, "output_tokens": block.to_string().len() / 4, "cache_read_input_tokens": 14_000 + 600 * n.min(200)});
-            (
-                "assistant",
-                json!({"id": format!("msg_{}_{n}", self.script.id), "model": "demo-model", "content": [block], "stop_reason": stop_reason, "usage": usage}),
-            )
+    fn write_step(&mut self, step: &Step, time: Time) -> std::io::Result<()> {
+        let record_type = match step {
+            Step::User(_) | Step::Output(_) | Step::Failure(_) => "user",
+            Step::Thinking(_) | Step::Agent(_) | Step::Answer(_) | Step::Call(..) => "assistant",
         };
-        let result = |text: &str, failed: bool| {
-            let block = json!({"type": "tool_result", "tool_use_id": format!("call_{}", n - 1), "content": text, "is_error": failed});
-            ("user", json!({"content": [block]}))
-        };
-        let (kind, message) = match step {
-            Step::User(text) => ("user", json!({"content": text})),
-            Step::Thinking(text) => {
-                reply(json!({"type": "thinking", "thinking": text}), "tool_use")
-            }
-            Step::Agent(text) => reply(json!({"type": "text", "text": text}), "tool_use"),
-            Step::Answer(text) => reply(json!({"type": "text", "text": text}), "end_turn"),
-            Step::Call(name, input) => reply(
-                json!({"type": "tool_use", "id": format!("call_{n}"), "name": name, "input": input}),
-                "tool_use",
-            ),
-            Step::Output(text) => result(text, false),
-            Step::Failure(text) => result(text, true),
-        };
-        let Script {
-            id, cwd, branch, ..
-        } = &self.script;
-        let record = json!({"type": kind, "sessionId": id, "cwd": cwd, "gitBranch": branch, "timestamp": time, "message": message});
-        self.written += 1;
+        let record = json!({
+            "type": record_type,
+            "sessionId": self.script.id,
+            "cwd": self.script.cwd,
+            "gitBranch": self.script.branch,
+            "timestamp": time,
+            "message": self.message(step),
+        });
+        self.steps_written += 1;
         self.file.write_all(format!("{record}\n").as_bytes())
+    }
+
+    /// Returns the `message` field of the step's record.
+    fn message(&self, step: &Step) -> Value {
+        match step {
+            Step::User(text) => json!({"content": text}),
+            Step::Thinking(text) => {
+                self.reply(json!({"type": "thinking", "thinking": text}), "tool_use")
+            }
+            Step::Agent(text) => self.reply(json!({"type": "text", "text": text}), "tool_use"),
+            Step::Answer(text) => self.reply(json!({"type": "text", "text": text}), "end_turn"),
+            Step::Call(name, input) => {
+                let id = format!("call_{}", self.steps_written);
+                let block = json!({"type": "tool_use", "id": id, "name": name, "input": input});
+                self.reply(block, "tool_use")
+            }
+            Step::Output(text) | Step::Failure(text) => {
+                let block = json!({
+                    "type": "tool_result",
+                    "tool_use_id": format!("call_{}", self.steps_written - 1),
+                    "content": text,
+                    "is_error": matches!(step, Step::Failure(_)),
+                });
+                json!({"content": [block]})
+            }
+        }
+    }
+
+    /// Returns a model's message with one content block, and invented token counts.
+    fn reply(&self, block: Value, stop_reason: &str) -> Value {
+        let usage = json!({
+            "input_tokens": 12,
+            "output_tokens": block.to_string().len() / 4,
+            "cache_read_input_tokens": 14_000 + 600 * self.steps_written.min(200),
+        });
+        json!({
+            "id": format!("msg_{}_{}", self.script.id, self.steps_written),
+            "model": "demo-model",
+            "content": [block],
+            "stop_reason": stop_reason,
+            "usage": usage,
+        })
     }
 }

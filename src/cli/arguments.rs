@@ -1,0 +1,59 @@
+//! The list of commands, as the argument parser sees it. The doc comments are the `--help` text.
+
+use clap::{Parser, Subcommand};
+
+use super::commands::{
+    audit, completions, doctor, export, gateway, hook, ls, man, mcp, open, push, register, search,
+    serve, tail, token, usage, workspace,
+};
+
+/// Serves coding agents' transcripts, live. With no command, it runs `serve`.
+#[derive(Parser)]
+#[command(name = "loggia", version, args_conflicts_with_subcommands = true)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub serve: serve::ServeCommand,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Serve this machine's transcripts
+    Serve(serve::ServeCommand),
+    /// Serve a fleet's workspaces, with no transcripts of its own
+    Gateway(gateway::GatewayCommand),
+    /// Send every transcript to a gateway, wait until it is stored, and exit
+    Push(push::PushCommand),
+    /// List transcripts, the latest activity first
+    Ls(ls::LsCommand),
+    /// Print a transcript's last entries, or follow it
+    Tail(tail::TailCommand),
+    /// Find entries by their words, the newest first
+    Search(search::SearchCommand),
+    /// Print a transcript as Markdown, HTML, JSONL or ATIF
+    Export(export::ExportCommand),
+    /// Add up tokens by day, project and model
+    Usage(usage::UsageCommand),
+    /// Open the dashboard in a browser, signed in
+    Open(open::OpenCommand),
+    /// Report which transcript folders were found and which records are unknown,
+    /// without any transcript text
+    Doctor(doctor::DoctorCommand),
+    /// Add, list, rotate and remove workspaces
+    Workspace(workspace::WorkspaceCommand),
+    /// Create, list and revoke tokens
+    Token(token::TokenCommand),
+    /// Verify the audit log
+    Audit(audit::AuditCommand),
+    /// Link a work item to a session
+    Register(register::RegisterCommand),
+    /// Register the session in a Claude Code SessionStart payload on standard input
+    Hook(hook::HookCommand),
+    /// Speak MCP on standard input and output, as a client of a running service
+    Mcp(mcp::McpCommand),
+    /// Print a shell's completion script
+    Completions(completions::CompletionsCommand),
+    /// Print the manual page
+    Man(man::ManCommand),
+}

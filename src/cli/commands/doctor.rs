@@ -1,0 +1,130 @@
+//! `loggia doctor` reports which roots were found and which records loggia does not understand.
+//! The report has no transcript text, so it can be pasted into a bug report.
+
+use std::{io::Write, path::Path};
+
+use clap::Args;
+
+use crate::{
+    cli::{
+        flags::{ConnectionFlags, JsonFlag, RootFlags},
+        output::{Cell, print_json, print_notice, print_table, sanitized_line},
+    },
+    node::{Diagnosis, Watching},
+    store::data_dir::DataDir,
+};
+
+#[derive(Args)]
+pub(crate) struct DoctorCommand {
+    #[command(flatten)]
+    output: JsonFlag,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+    #[command(flatten)]
+    roots: RootFlags,
+}
+
+impl DoctorCommand {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let mut diagnosis: Diagnosis = if self.connection.has_service() {
+            let client = self.connection.client()?;
+            client.get("/api/v1/diagnosis", &[]).await?
+        } else {
+            print_notice("no service is running, so this is what one would find");
+            diagnose_without_service(self.roots).await?
+        };
+        hide_home_folder(&mut diagnosis);
+        if self.output.json {
+            return diagnosis.roots.iter().try_for_each(print_json);
+        }
+        let version = sanitized_line(&diagnosis.version);
+        writeln!(
+            std::io::stdout(),
+            "loggia {version} on {}\n",
+            std::env::consts::OS
+        )?;
+        print_roots(&diagnosis)?;
+        print_harness_versions(&diagnosis)
+    }
+}
+
+async fn diagnose_without_service(roots: RootFlags) -> anyhow::Result<Diagnosis> {
+    let temporary_dir = tempfile::tempdir()?;
+    let data_dir = DataDir::new(Some(temporary_dir.path().into()))?;
+    let node = roots.start_standalone_node(&data_dir).await?;
+    Ok(node.diagnose().await?)
+}
+
+/// Writes the home folder as `~` in each root's path, because its name reveals the user's.
+fn hide_home_folder(diagnosis: &mut Diagnosis) {
+    let Some(home) = std::env::home_dir() else {
+        return;
+    };
+    for root in &mut diagnosis.roots {
+        if let Ok(relative) = Path::new(&root.path).strip_prefix(&home) {
+            root.path = format!("~/{}", relative.display());
+        }
+    }
+}
+
+fn print_roots(diagnosis: &Diagnosis) -> anyhow::Result<()> {
+    let mut rows = Vec::new();
+    for root in &diagnosis.roots {
+        let status = match root.watching {
+            Watching::Missing => "not found",
+            Watching::Unreadable => "unreadable",
+            Watching::Polled => "polled",
+            Watching::PartlyWatched => "watched in part, else polled",
+            Watching::Watched => "watched",
+        };
+        let mut transcripts = root.transcripts.to_string();
+        if root.unreadable > 0 {
+            transcripts += &format!(" ({} unreadable)", root.unreadable);
+        }
+        rows.push(vec![
+            Cell::plain(&root.runtime),
+            Cell::plain(&root.path),
+            Cell::plain(transcripts),
+            Cell::plain(status),
+        ]);
+    }
+    print_table(&["HARNESS", "ROOT", "TRANSCRIPTS", "STATUS"], rows)
+}
+
+/// Prints a row for each version of each harness that wrote a transcript, if there are any.
+fn print_harness_versions(diagnosis: &Diagnosis) -> anyhow::Result<()> {
+    let mut rows = Vec::new();
+    for root in &diagnosis.roots {
+        for (version, counts) in &root.versions {
+            let unknown: Vec<_> = counts
+                .unknown
+                .iter()
+                .map(|(name, count)| format!("{name} ({count})"))
+                .collect();
+            let unknown = if unknown.is_empty() {
+                "none".into()
+            } else {
+                unknown.join(", ")
+            };
+            rows.push(vec![
+                Cell::plain(&root.runtime),
+                Cell::plain(version),
+                Cell::plain(counts.transcripts),
+                Cell::plain(counts.damaged),
+                Cell::plain(unknown),
+            ]);
+        }
+    }
+    if rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(std::io::stdout())?;
+    let headings = [
+        "HARNESS",
+        "VERSION",
+        "TRANSCRIPTS",
+        "DAMAGED",
+        "UNKNOWN RECORDS",
+    ];
+    print_table(&headings, rows)
+}

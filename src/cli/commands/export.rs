@@ -1,0 +1,44 @@
+//! `loggia export` prints a whole transcript as a document, which the service renders.
+
+use anyhow::Context;
+use clap::Args;
+
+use crate::{
+    cli::flags::{JsonFlag, SourceFlags},
+    ingest::roots::SessionId,
+    model::ExportFormat,
+};
+
+#[derive(Args)]
+pub(crate) struct ExportCommand {
+    /// A transcript's id, or the start of it [default: the latest]
+    id: Option<SessionId>,
+    /// markdown, html, jsonl or atif [default: markdown, or jsonl with --json]
+    #[arg(long, env = "LOGGIA_FORMAT")]
+    format: Option<ExportFormat>,
+    #[command(flatten)]
+    output: JsonFlag,
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+impl ExportCommand {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let client = self.source.connection.client()?;
+        let summary = match &self.id {
+            Some(id) => self.source.find(&client, id).await?,
+            None => {
+                let latest = self.source.latest(&client).await?;
+                latest.context("there are no transcripts yet")?
+            }
+        };
+        let format = match self.format {
+            Some(format) => format,
+            None if self.output.json => ExportFormat::Jsonl,
+            None => ExportFormat::Markdown,
+        };
+        let path = format!("{}/export", summary.href);
+        let query = [("format", format.name().into())];
+        client.download(&path, &query, &mut std::io::stdout()).await
+    }
+}

@@ -1,0 +1,162 @@
+//! `loggia ls` lists transcripts, with what each session is doing.
+
+use std::{num::NonZero, path::Path};
+
+use anstyle::{AnsiColor, Style};
+use clap::Args;
+
+use crate::{
+    cli::{
+        flags::{FilterFlags, JsonFlag, SourceFlags},
+        output::{
+            Cell, print_json, print_notice, print_table, report_unreachable, truncate_to_width,
+        },
+    },
+    ingest::roots::SessionId,
+    model::{State, Summary},
+    support::time::Time,
+};
+
+const MIN_ID_LENGTH: usize = 8;
+const MAX_PROJECT_WIDTH: usize = 28;
+const MAX_TITLE_WIDTH: usize = 36;
+
+#[derive(Args)]
+pub(crate) struct LsCommand {
+    /// Only sessions in this state: working, waiting, stuck, idle or ended
+    #[arg(long, env = "LOGGIA_STATE")]
+    state: Option<State>,
+    #[command(flatten)]
+    filters: FilterFlags,
+    /// List this transcript's subagents
+    #[arg(long, env = "LOGGIA_PARENT", value_name = "ID")]
+    parent: Option<SessionId>,
+    /// How many transcripts to show, the latest activity first
+    #[arg(
+        short = 'n',
+        long,
+        env = "LOGGIA_LIMIT",
+        value_name = "N",
+        default_value = "50"
+    )]
+    limit: NonZero<usize>,
+    #[command(flatten)]
+    output: JsonFlag,
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+impl LsCommand {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let client = self.source.connection.client()?;
+        let mut query = self.filters.to_query()?;
+        if let Some(state) = self.state {
+            query.push(("state", state.to_string()));
+        }
+        if let Some(parent) = &self.parent {
+            query.push(("parent", self.source.find(&client, parent).await?.id));
+        }
+        let listing = self.source.list(&client, &query, self.limit.get()).await?;
+        let summaries = &listing.transcripts;
+        if self.output.json {
+            summaries.iter().try_for_each(print_json)?;
+        } else if summaries.is_empty() {
+            print_notice("no transcripts");
+        } else {
+            let id_length = unique_id_length(summaries);
+            let rows = summaries
+                .iter()
+                .map(|summary| table_row(summary, id_length))
+                .collect();
+            print_table(&["ID", "STATE", "FOR", "PROJECT", "TITLE", "DOING"], rows)?;
+        }
+        report_unreachable(listing.unreachable);
+        if listing.next.is_some() {
+            let count = summaries.len();
+            print_notice(&format!("these are the latest {count}; --limit shows more"));
+        }
+        Ok(())
+    }
+}
+
+/// Returns how many leading characters of an id are needed to tell these transcripts apart.
+fn unique_id_length(summaries: &[Summary]) -> usize {
+    let mut ids: Vec<_> = summaries.iter().map(|summary| &summary.id).collect();
+    // After sorting, the two ids with the longest common prefix are next to each other.
+    ids.sort_unstable();
+    ids.windows(2)
+        .map(|pair| common_prefix_length(pair[0], pair[1]) + 1)
+        .fold(MIN_ID_LENGTH, usize::max)
+}
+
+fn common_prefix_length(first: &str, second: &str) -> usize {
+    let pairs = first.chars().zip(second.chars());
+    pairs.take_while(|(a, b)| a == b).count()
+}
+
+fn table_row(summary: &Summary, id_length: usize) -> Vec<Cell> {
+    // A subagent's id starts with its parent's, so it is shown whole.
+    let id = match summary.parent {
+        Some(_) => summary.id.clone(),
+        None => summary.id.chars().take(id_length).collect(),
+    };
+    let style = state_style(summary.state.known());
+    let state = if summary.file_gone {
+        "kept".into()
+    } else {
+        summary.state.to_string()
+    };
+    let title = summary.title.as_deref().unwrap_or_default();
+    let doing = match &summary.reason {
+        Some(reason) => Cell::styled(style, reason),
+        None => Cell::styled(
+            Style::new().dimmed(),
+            summary.doing.as_deref().unwrap_or_default(),
+        ),
+    };
+    vec![
+        Cell::plain(id),
+        Cell::styled(style, state),
+        Cell::plain(summary.since.map(format_age).unwrap_or_default()),
+        Cell::plain(truncate_to_width(
+            &project_label(summary),
+            MAX_PROJECT_WIDTH,
+        )),
+        Cell::plain(truncate_to_width(title, MAX_TITLE_WIDTH)),
+        doing,
+    ]
+}
+
+fn state_style(state: Option<State>) -> Style {
+    match state {
+        Some(State::Waiting) => AnsiColor::Yellow.on_default().bold(),
+        Some(State::Stuck) => AnsiColor::Red.on_default().bold(),
+        Some(State::Working) => AnsiColor::Green.on_default(),
+        Some(State::Idle) | None => Style::new(),
+        Some(State::Ended) => Style::new().dimmed(),
+    }
+}
+
+/// Returns the last component of the working directory, after the workspace if there is one.
+fn project_label(summary: &Summary) -> String {
+    let cwd = Path::new(summary.cwd.as_deref().unwrap_or_default());
+    let folder = cwd.file_name().unwrap_or_default().to_string_lossy();
+    match &summary.workspace {
+        Some(workspace) => format!("{workspace}:{folder}"),
+        None => folder.into_owned(),
+    }
+}
+
+/// Returns how long ago `time` was, in the largest unit that fits, such as `5m` or `2d`.
+fn format_age(time: Time) -> String {
+    const MINUTE: i64 = 60;
+    const HOUR: i64 = 60 * MINUTE;
+    const DAY: i64 = 24 * HOUR;
+    let seconds = (Time::now().0 - time.0).max(0) / 1000;
+    match seconds {
+        ..MINUTE => format!("{seconds}s"),
+        MINUTE..HOUR => format!("{}m", seconds / MINUTE),
+        HOUR..DAY => format!("{}h", seconds / HOUR),
+        DAY.. => format!("{}d", seconds / DAY),
+    }
+}

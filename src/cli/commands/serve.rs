@@ -1,0 +1,227 @@
+//! `loggia serve` runs a node, which serves this machine's transcripts and may join a gateway.
+
+use std::{io::Write, sync::Arc};
+
+use anyhow::ensure;
+use clap::{Args, builder::FalseyValueParser};
+use tokio::task::JoinHandle;
+
+use crate::{
+    cli::{
+        demo::Demo,
+        flags::{DataDirFlag, JoinFlags, LogFlag, RootFlags, ServiceFlags, open_sqlite},
+        output::{open_in_browser, show_indexing_progress, sign_in_link},
+        service::{BoundService, NodeParts, Stores},
+    },
+    fleet::uplink::{Destination, Pusher, Uplink},
+    ingest::roots::Root,
+    node::{LocalReader, Node},
+    store::{
+        access::{self, Admin, Role, Token},
+        audit::{Actor, Audit},
+        data_dir::DataDir,
+    },
+    support::error::Code,
+};
+
+#[derive(Args)]
+pub(crate) struct ServeCommand {
+    #[command(flatten)]
+    service: ServiceFlags,
+    #[command(flatten)]
+    data_dir: DataDirFlag,
+    #[command(flatten)]
+    roots: RootFlags,
+    #[command(flatten)]
+    log: LogFlag,
+    /// Store entries in the data folder too, and keep serving a transcript after its file is
+    /// deleted
+    #[arg(long, env = "LOGGIA_KEEP", value_parser = FalseyValueParser::new())]
+    keep: bool,
+    /// Open the dashboard in a browser, signed in
+    #[arg(long, env = "LOGGIA_OPEN", value_parser = FalseyValueParser::new())]
+    open: bool,
+    /// Play invented sessions in a temporary folder, and touch nothing of your own
+    #[arg(long, env = "LOGGIA_DEMO", value_parser = FalseyValueParser::new())]
+    demo: bool,
+    #[command(flatten)]
+    join: JoinFlags,
+    /// The URL at which the gateway reaches this node [default: where it listens]
+    #[arg(long, env = "LOGGIA_ADVERTISE", value_name = "URL")]
+    advertise: Option<String>,
+    /// Send entries to the gateway, so that it never needs to connect to this node
+    #[arg(long, env = "LOGGIA_PUSH", value_parser = FalseyValueParser::new())]
+    push: bool,
+}
+
+/// How a node's entries get to the gateway that it joined.
+enum GatewayMode {
+    /// The node sends them.
+    Push,
+    /// The gateway requests them from the node, at this URL.
+    Pull { node_url: String },
+}
+
+impl ServeCommand {
+    pub async fn run(self) -> anyhow::Result<()> {
+        self.log.start_logging();
+        let demo = self.demo.then(Demo::set_up).transpose()?;
+        let mut settings = self.roots.node_settings()?;
+        let data_dir = match &demo {
+            Some(demo) => {
+                settings.roots = vec![demo.root.clone()];
+                demo.data_dir.clone()
+            }
+            None => self.data_dir.resolve()?,
+        };
+        let roots = settings.roots.clone();
+        let _lock = data_dir.lock()?;
+
+        let service = BoundService::bind(self.service)?;
+        settings.search = service.policy.search;
+        settings.stuck_after = service.policy.stuck_after;
+        if !settings.search {
+            data_dir.remove_search_cache();
+        }
+        let uplink = self.join.uplink(service.trust.clone())?;
+        ensure!(uplink.is_some() || !self.push, "--push needs --join URL");
+        let gateway = match uplink {
+            Some(uplink) if self.push => Some((uplink, GatewayMode::Push)),
+            Some(uplink) => {
+                let node_url = advertised_url(self.advertise, &service)?;
+                Some((uplink, GatewayMode::Pull { node_url }))
+            }
+            None => None,
+        };
+
+        let (db, audit_key) = open_sqlite(&data_dir).await?;
+        let stores = service.start_stores(db, audit_key, Audit::MAIN).await?;
+        let owner = ensure_owner_token(&data_dir, &stores).await?;
+        let node = Node::start(
+            stores.db.clone(),
+            stores.audit.clone(),
+            &data_dir,
+            settings,
+            &service.tasks,
+        )
+        .await?;
+        let mut parts = NodeParts {
+            node: Some(node.clone()),
+            is_joined: gateway.is_some(),
+            keeps_transcripts: self.keep,
+            is_demo: self.demo,
+            ..NodeParts::default()
+        };
+        if self.keep {
+            let destination = Destination::Kept(stores.archive.clone());
+            let pusher = spawn_pusher(&service, "keeping", node.read_everything(), destination);
+            parts.pushers.push(pusher);
+        }
+        if let Some((uplink, mode)) = gateway {
+            join_gateway(uplink, mode, &node, &service, &mut parts)?;
+        }
+        let _running_demo = match demo {
+            Some(demo) => Some(demo.play(&node).await?),
+            None => None,
+        };
+
+        let address = service.local_address();
+        let link = sign_in_link(&address.url, &access::make_code(&stores.db, &owner).await?);
+        data_dir.announce(&address)?;
+        service.print_listening_line();
+        // A failed write is ignored, because whoever started the service may not be reading.
+        let _ = writeln!(std::io::stdout(), "dashboard at {link}");
+        if self.open {
+            open_in_browser(&link);
+        }
+        log_roots(&roots);
+        tokio::spawn(show_indexing_progress(node.progress()));
+        service.serve(stores, parts).await;
+        Ok(())
+    }
+}
+
+/// Returns the URL at which a gateway can reach this node: `--advertise`, or else where it listens.
+fn advertised_url(advertise: Option<String>, service: &BoundService) -> anyhow::Result<String> {
+    if let Some(url) = advertise {
+        return Ok(url);
+    }
+    let ip = service.address.ip();
+    ensure!(
+        !ip.is_unspecified(),
+        "a gateway cannot dial {ip}; give --advertise URL"
+    );
+    Ok(service.url())
+}
+
+/// Starts pushing to the gateway or registering with it, and records which in `parts`.
+fn join_gateway(
+    uplink: Uplink,
+    mode: GatewayMode,
+    node: &Arc<Node>,
+    service: &BoundService,
+    parts: &mut NodeParts,
+) -> anyhow::Result<()> {
+    match mode {
+        GatewayMode::Push => {
+            tracing::info!("pushing to {} as {}", uplink.gateway, uplink.workspace);
+            let reader = node.read_selected(uplink.selection());
+            let destination = Destination::Gateway(uplink, None);
+            parts
+                .pushers
+                .push(spawn_pusher(service, "pushing", reader, destination));
+        }
+        GatewayMode::Pull { node_url } => {
+            parts.membership = Some(uplink.register_at(node_url, node, &service.tasks)?);
+        }
+    }
+    Ok(())
+}
+
+/// Starts a task that copies the entries of `reader` to `destination` until the service stops.
+fn spawn_pusher(
+    service: &BoundService,
+    task_name: &'static str,
+    reader: LocalReader,
+    destination: Destination,
+) -> JoinHandle<()> {
+    let stop = service.stop.clone();
+    service.tasks.spawn(task_name, move || {
+        Pusher::keep_up(reader.clone(), destination.clone(), stop.clone())
+    })
+}
+
+fn log_roots(roots: &[Root]) {
+    for root in roots {
+        let note = if root.path().is_dir() {
+            ""
+        } else {
+            " (not there yet)"
+        };
+        tracing::info!(
+            "reading {} transcripts from {}{note}",
+            root.runtime(),
+            root.path().display()
+        );
+    }
+}
+
+/// Returns the admin token that is saved in the data folder for its owner's commands. If that token
+/// is missing or no longer valid, a new one is created and saved.
+async fn ensure_owner_token(data_dir: &DataDir, stores: &Stores) -> anyhow::Result<Token> {
+    if let Some(secret) = data_dir.owner_token() {
+        match stores.access.authenticate(&secret).await {
+            Ok(token) if token.role == Role::Admin => return Ok(Token::clone(&token)),
+            Err(error) if error.code != Code::Unauthorized => return Err(error.into()),
+            _ => tracing::debug!("replacing the owner's token, which is not a valid admin token"),
+        }
+    }
+    let admin = Admin {
+        db: stores.db.clone(),
+        audit: stores.audit.clone(),
+        actor: Actor::named(Actor::COMMAND_LINE),
+    };
+    let secret = admin.create_token(Role::Admin, None, None).await?.token;
+    data_dir.save_owner_token(&secret)?;
+    Ok(Token::clone(&*stores.access.authenticate(&secret).await?))
+}

@@ -1,0 +1,85 @@
+//! Parses the arguments, runs the chosen command, and reports a failure in one line.
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use super::{
+    arguments::{Cli, Command},
+    output::{is_closed_pipe, print_notice},
+};
+
+const STATUS_COMMAND_FAILED: u8 = 1;
+const STATUS_BAD_ARGUMENTS: u8 = 2;
+
+pub(crate) fn run() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // clap reports `--help` and `--version` as errors that go to standard output.
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(error) => return fail(&summarize_argument_error(&error), STATUS_BAD_ARGUMENTS),
+    };
+    let command = cli.command.unwrap_or(Command::Serve(cli.serve));
+    match run_on_new_runtime(command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => fail(&format!("{error:#}"), STATUS_COMMAND_FAILED),
+    }
+}
+
+/// Prints `message`, and returns the status to exit with.
+fn fail(message: &str, status: u8) -> ExitCode {
+    print_notice(message);
+    // `loggia hook` always exits with 0. The harness shows an error for any other status, and
+    // status 2 can block it. The raw argument is read because parsing may be what failed.
+    let first_argument = std::env::args_os().nth(1);
+    if first_argument.is_some_and(|command| command == "hook") {
+        return ExitCode::SUCCESS;
+    }
+    ExitCode::from(status)
+}
+
+/// Returns the first paragraph of clap's message, on one line.
+fn summarize_argument_error(error: &clap::Error) -> String {
+    let message = error.to_string();
+    let mut paragraphs = message.trim_start_matches("error: ").split("\n\n");
+    let first_paragraph = paragraphs.next().unwrap_or_default();
+    let words: Vec<_> = first_paragraph.split_whitespace().collect();
+    format!("{} (see --help)", words.join(" "))
+}
+
+fn run_on_new_runtime(command: Command) -> anyhow::Result<()> {
+    let mut builder = match command {
+        Command::Serve(_) | Command::Gateway(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build()?;
+    let outcome = runtime.block_on(run_command(command));
+    // The process is about to exit. Dropping the runtime would wait for blocking reads, and
+    // shutting it down would make the background threads that use its timers panic.
+    std::mem::forget(runtime);
+    outcome
+}
+
+async fn run_command(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Serve(serve) => serve.run().await,
+        Command::Gateway(gateway) => gateway.run().await,
+        Command::Push(push) => push.run().await,
+        Command::Ls(ls) => ls.run().await,
+        Command::Tail(tail) => tail.run().await,
+        Command::Search(search) => search.run().await,
+        Command::Export(export) => export.run().await,
+        Command::Usage(usage) => usage.run().await,
+        Command::Open(open) => open.run().await,
+        Command::Doctor(doctor) => doctor.run().await,
+        Command::Workspace(workspace) => workspace.run().await,
+        Command::Token(token) => token.run().await,
+        Command::Audit(audit) => audit.run().await,
+        Command::Register(register) => register.run().await,
+        Command::Hook(hook) => hook.run().await,
+        Command::Mcp(mcp) => mcp.run().await,
+        Command::Completions(completions) => completions.run(Cli::command()),
+        Command::Man(man) => man.run(Cli::command()),
+    }
+}

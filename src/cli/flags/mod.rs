@@ -1,0 +1,35 @@
+//! Groups of flags that several commands share, each with the code that acts on it.
+//!
+//! A command includes a group with `#[command(flatten)]`. The doc comments of a group's fields are
+//! its `--help` text.
+//!
+//! - Commands that call a running service use `connection`, `source` and `filters`.
+//! - Commands that open the database themselves use `database` and `admin`.
+//! - Commands that run a service or a node use `service`, `roots`, `join` and `logging`.
+//! - `data_dir`, `json` and `cwd` are used by commands of all three kinds.
+
+mod admin;
+mod connection;
+mod cwd;
+mod data_dir;
+mod database;
+mod filters;
+mod join;
+mod json;
+mod logging;
+mod roots;
+mod service;
+mod source;
+
+pub(super) use admin::AdminFlags;
+pub(super) use connection::{ConnectionFlags, error_code};
+pub(super) use cwd::resolve_cwd;
+pub(super) use data_dir::DataDirFlag;
+pub(super) use database::{DatabaseFlags, open_sqlite};
+pub(super) use filters::FilterFlags;
+pub(super) use join::JoinFlags;
+pub(super) use json::JsonFlag;
+pub(super) use logging::LogFlag;
+pub(super) use roots::RootFlags;
+pub(super) use service::ServiceFlags;
+pub(super) use source::SourceFlags;

@@ -1,0 +1,120 @@
+//! The flags that say where a command reads transcripts from: a service, and optionally one of its
+//! workspaces. This file also lists the transcripts there and finds one by the start of its id.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use clap::Args;
+
+use super::connection::{ConnectionFlags, error_code};
+use crate::{
+    fleet::client::Client,
+    ingest::roots::SessionId,
+    model::{Listing, Summary},
+    store::access::Name,
+    support::error::Code,
+};
+
+/// The largest `limit` that the service accepts for a list.
+const MAX_SUMMARIES_PER_REQUEST: usize = 1000;
+const INDEXING_POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Args)]
+pub(crate) struct SourceFlags {
+    /// Read this workspace
+    #[arg(long, env = "LOGGIA_WORKSPACE", value_name = "ID")]
+    pub workspace: Option<Name>,
+    #[command(flatten)]
+    pub connection: ConnectionFlags,
+}
+
+impl SourceFlags {
+    /// Returns the path that the reading routes start with.
+    pub fn base_path(&self) -> String {
+        match &self.workspace {
+            Some(workspace) => format!("/workspaces/{workspace}"),
+            None => "/api/v1".into(),
+        }
+    }
+
+    /// Lists up to `limit` transcripts, after waiting for the service to finish its first indexing.
+    pub async fn list(
+        &self,
+        client: &Client,
+        filters: &[(&str, String)],
+        limit: usize,
+    ) -> anyhow::Result<Listing> {
+        let path = format!("{}/transcripts", self.base_path());
+        let mut all = Listing::default();
+        loop {
+            let remaining = limit - all.transcripts.len();
+            let mut query = filters.to_vec();
+            query.push((
+                "limit",
+                remaining.min(MAX_SUMMARIES_PER_REQUEST).to_string(),
+            ));
+            if let Some(next) = &all.next {
+                query.push(("after", next.clone()));
+            }
+            let batch: Listing = client.get(&path, &query).await?;
+            // Only a list across a fleet has `unreachable`. Do not wait for such a list, because
+            // some node of a fleet may always be starting.
+            if batch.indexing && batch.unreachable.is_none() {
+                tokio::time::sleep(INDEXING_POLL_INTERVAL).await;
+                continue;
+            }
+            all = Listing {
+                transcripts: [all.transcripts, batch.transcripts].concat(),
+                ..batch
+            };
+            if all.next.is_none() || all.transcripts.len() >= limit {
+                return Ok(all);
+            }
+        }
+    }
+
+    /// Returns the top-level transcript with the latest activity, if there is any.
+    pub async fn latest(&self, client: &Client) -> anyhow::Result<Option<Summary>> {
+        Ok(self.list(client, &[], 1).await?.transcripts.pop())
+    }
+
+    /// Returns the transcript with this id, or else the only one whose id starts with it.
+    pub async fn find(&self, client: &Client, id: &SessionId) -> anyhow::Result<Summary> {
+        let path = format!("{}/transcripts/{id}", self.base_path());
+        match client.get(&path, &[]).await {
+            Err(error) if error_code(&error) == Some(Code::NotFound) => {}
+            outcome => return outcome,
+        }
+        let mut matches = self.find_by_prefix(client, id.as_str()).await?;
+        if let [first, second, ..] = &matches[..] {
+            bail!(
+                "{} transcripts' ids start with {id}, such as {} and {}; give more of it",
+                matches.len(),
+                first.id,
+                second.id
+            );
+        }
+        matches
+            .pop()
+            .with_context(|| format!("no transcript's id starts with {id}; `loggia ls` lists them"))
+    }
+
+    /// A subagent's id has the form `PARENT.AGENT`, and `prefix` may shorten both parts.
+    async fn find_by_prefix(&self, client: &Client, prefix: &str) -> anyhow::Result<Vec<Summary>> {
+        let mut top_level = self.list(client, &[], usize::MAX).await?.transcripts;
+        let Some((parent_prefix, agent_prefix)) = prefix.rsplit_once('.') else {
+            top_level.retain(|summary| summary.id.starts_with(prefix));
+            return Ok(top_level);
+        };
+        top_level.retain(|summary| summary.id.starts_with(parent_prefix));
+        let mut matches = Vec::new();
+        for parent in top_level {
+            let subagent_prefix = format!("{}.{agent_prefix}", parent.id);
+            let filters = [("parent", parent.id)];
+            let mut subagents = self.list(client, &filters, usize::MAX).await?.transcripts;
+            subagents.retain(|subagent| subagent.id.starts_with(&subagent_prefix));
+            matches.append(&mut subagents);
+        }
+        Ok(matches)
+    }
+}
