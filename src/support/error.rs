@@ -1,18 +1,19 @@
 //! The error type that every layer returns.
 //!
 //! A module describes its own failures in an enum and implements [`Failure`] for it. The `?`
-//! operator wraps that value in an [`Error`], which keeps it until the API turns it into a response.
-//! A message that is given in only one place, such as the refusal of a parameter, needs no type of
-//! its own and is made with [`Code::with`].
+//! operator wraps that value in an [`Error`], which keeps it until the API turns it into a
+//! response. A message that is given in only one place, such as the refusal of a parameter, needs
+//! no type of its own and is made with [`Code::with`].
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use strum::{EnumIter, IntoEnumIterator};
 use utoipa::ToSchema;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, EnumIter)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Code {
     BadRequest,
@@ -32,40 +33,34 @@ pub(crate) enum Code {
 }
 
 impl Code {
-    const STATUSES: [(Code, u16); 14] = [
-        (Code::BadRequest, 400),
-        (Code::Unauthorized, 401),
-        (Code::Forbidden, 403),
-        (Code::NotFound, 404),
-        (Code::MethodNotAllowed, 405),
-        (Code::NotAcceptable, 406),
-        (Code::Timeout, 408),
-        (Code::TooLarge, 413),
-        (Code::UnsupportedMediaType, 415),
-        (Code::Internal, 500),
-        (Code::NotImplemented, 501),
-        (Code::BadGateway, 502),
-        (Code::Unavailable, 503),
-        (Code::InsufficientStorage, 507),
-    ];
-
+    /// Returns the HTTP status that goes with this code.
     pub fn status(self) -> u16 {
-        Self::STATUSES
-            .iter()
-            .find(|(code, _)| *code == self)
-            .map_or(500, |(_, status)| *status)
+        match self {
+            Self::BadRequest => 400,
+            Self::Unauthorized => 401,
+            Self::Forbidden => 403,
+            Self::NotFound => 404,
+            Self::MethodNotAllowed => 405,
+            Self::NotAcceptable => 406,
+            Self::Timeout => 408,
+            Self::TooLarge => 413,
+            Self::UnsupportedMediaType => 415,
+            Self::Internal => 500,
+            Self::NotImplemented => 501,
+            Self::BadGateway => 502,
+            Self::Unavailable => 503,
+            Self::InsufficientStorage => 507,
+        }
     }
 
+    /// Returns the code for an HTTP status. A status with no code of its own gets the general code
+    /// for a caller's error or for a server's.
     pub fn from_status(status: u16) -> Self {
-        let general = if status < 500 {
-            Code::BadRequest
-        } else {
-            Code::Internal
-        };
-        Self::STATUSES
-            .iter()
-            .find(|(_, known)| *known == status)
-            .map_or(general, |(code, _)| *code)
+        match Self::iter().find(|code| code.status() == status) {
+            Some(code) => code,
+            None if status < 500 => Self::BadRequest,
+            None => Self::Internal,
+        }
     }
 
     /// Makes an error from a sentence that names the cause and, where there is one, the fix.
@@ -144,15 +139,13 @@ impl From<ErrorBody> for Error {
     }
 }
 
-/// Reads a caller's object, naming the field that does not fit.
+/// Deserializes a JSON object that a caller sent. The error names the field that is wrong.
 pub(crate) fn parse_object<T: DeserializeOwned>(
     object: serde_json::Map<String, serde_json::Value>,
 ) -> Result<T> {
     serde_path_to_error::deserialize(serde_json::Value::Object(object)).map_err(|error| {
-        let problem = Code::BadRequest.with(format!(
-            "{}.",
-            error.inner().to_string().trim_end_matches('.')
-        ));
+        let message = error.inner().to_string();
+        let problem = Code::BadRequest.with(format!("{}.", message.trim_end_matches('.')));
         if error.path().iter().len() == 0 {
             problem
         } else {

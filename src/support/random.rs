@@ -6,7 +6,7 @@ pub(crate) fn bytes<const N: usize>() -> [u8; N] {
     bytes
 }
 
-/// A short name that is unlikely ever to be made again. It is no secret.
+/// Returns a short random id that is unlikely ever to repeat. It is too short to be a secret.
 pub(crate) fn id() -> String {
     hex::encode(bytes::<6>())
 }

@@ -21,8 +21,8 @@ use tracing::{Instrument, Span};
 
 const FIRST_RESTART_DELAY: Duration = Duration::from_millis(100);
 const MAX_RESTART_DELAY: Duration = Duration::from_secs(5);
-/// A restarted task counts as up only once it has run this long, so that a task which fails at every
-/// start is not reported as up between its failures.
+/// A restarted task counts as up only once it has run this long, so that a task which fails at
+/// every start is not reported as up between its failures.
 const RECOVERED_AFTER: Duration = Duration::from_secs(1);
 
 /// The background tasks of one service. Clones share them.
@@ -48,8 +48,8 @@ impl TaskStatus {
 }
 
 impl Tasks {
-    /// Runs the future that `start` makes, and a new one after each failure, until one returns `Ok`.
-    /// Aborting the returned handle ends the task, and dropping the handle does not.
+    /// Runs the future that `start` makes, and a new one after each failure, until one returns
+    /// `Ok`. Aborting the returned handle ends the task, and dropping the handle does not.
     pub fn spawn<F>(
         &self,
         name: &'static str,

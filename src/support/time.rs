@@ -1,4 +1,7 @@
-//! Times: milliseconds in storage, RFC 3339 in UTC on the wire.
+//! Points in time and lengths of time.
+//!
+//! A [`Time`] is held and stored as milliseconds since the Unix epoch, and is sent as RFC 3339
+//! text.
 
 use std::{fmt, str::FromStr};
 
@@ -7,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::support::error::{Code, Error};
 
+/// A point in time, in RFC 3339 format and in UTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, ToSchema)]
 #[schema(value_type = String, format = DateTime)]
 pub(crate) struct Time(pub i64);
@@ -16,6 +20,7 @@ impl Time {
         Self(jiff::Timestamp::now().as_millisecond())
     }
 
+    /// Converts to a `jiff` timestamp. A time outside its range becomes the Unix epoch.
     pub fn timestamp(self) -> jiff::Timestamp {
         jiff::Timestamp::from_millisecond(self.0).unwrap_or_default()
     }
@@ -54,6 +59,7 @@ impl<'de> Deserialize<'de> for Time {
 pub(crate) struct Period(pub i64);
 
 impl Period {
+    /// Returns the time that is this long after the present.
     pub fn after_now(self) -> Time {
         Time(Time::now().0 + self.0)
     }
@@ -61,17 +67,18 @@ impl Period {
 
 impl fmt::Display for Period {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let units = [
+        const UNITS: [(i64, &str); 4] = [
             (86_400_000, "d"),
             (3_600_000, "h"),
             (60_000, "m"),
             (1000, "s"),
         ];
-        let (size, unit) = units
+        // Use the largest unit that divides the period exactly.
+        let (unit_ms, unit) = UNITS
             .into_iter()
-            .find(|(size, _)| self.0 % size == 0)
+            .find(|(unit_ms, _)| self.0 % unit_ms == 0)
             .unwrap_or((1, "ms"));
-        write!(out, "{}{unit}", self.0 / size)
+        write!(out, "{}{unit}", self.0 / unit_ms)
     }
 }
 
@@ -81,14 +88,14 @@ impl FromStr for Period {
     fn from_str(text: &str) -> Result<Self, Error> {
         const CENTURY_MS: f64 = 3.2e12;
         let days = jiff::SpanRelativeTo::days_are_24_hours();
-        let length = text
+        let milliseconds = text
             .parse::<jiff::Span>()
             .and_then(|span| span.total((jiff::Unit::Millisecond, days)));
-        let length = length
-            .ok()
-            .filter(|length| (1.0..CENTURY_MS).contains(length));
-        length
-            .map(|length| Self(length as i64))
-            .ok_or_else(|| Code::BadRequest.with("Give a period such as 90s, 10m, 12h or 30d."))
+        match milliseconds {
+            Ok(milliseconds) if (1.0..CENTURY_MS).contains(&milliseconds) => {
+                Ok(Self(milliseconds as i64))
+            }
+            _ => Err(Code::BadRequest.with("Give a period such as 90s, 10m, 12h or 30d.")),
+        }
     }
 }

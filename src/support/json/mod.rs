@@ -1,4 +1,7 @@
 //! Helpers for JSON text that may be malformed, deeply nested or very large.
+//!
+//! `strict` repairs text so that any client can parse it, `tree` parses it in bounded memory, and
+//! `unknown` keeps the fields and values that a newer version of loggia wrote.
 
 mod strict;
 mod tree;

@@ -5,12 +5,16 @@ use std::{borrow::Cow, ops::Range, sync::LazyLock};
 use memchr::memmem::Finder;
 use serde_json::value::RawValue;
 
-/// Deeper values are given as text, since most parsers refuse a document that nests much further.
+/// Values that are nested deeper than this are sent as strings, because most parsers refuse a
+/// document that nests much further.
 pub(crate) const MAX_DEPTH: usize = 100;
+/// The length of a `\uXXXX` escape.
+const ESCAPE_LEN: usize = 6;
 
-/// Bytes that are not UTF-8 become U+FFFD.
+/// Decodes UTF-8, replacing invalid bytes with U+FFFD.
 pub(crate) fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
-    // The standard library's lossy check alone was a fifth of a tail's time.
+    // Check with SIMD first, because the standard library's check takes a fifth of the time
+    // of a raw tail request.
     simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
@@ -19,22 +23,26 @@ pub(crate) fn repair_surrogates(mut json: Cow<'_, str>) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\\u"));
     let mut from = 0;
     while let Some(found) = ESCAPE.find(&json.as_bytes()[from..]) {
-        let (at, bytes) = (from + found, json.as_bytes());
+        let at = from + found;
+        let bytes = json.as_bytes();
         let is_escape = backslashes_before(bytes, at).is_multiple_of(2);
         from = at + 2;
-        match (
-            code_unit(bytes, at).filter(|_| is_escape),
-            code_unit(bytes, at + 6),
-        ) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => from = at + 12,
-            (Some(0xD800..=0xDFFF), _) => json.to_mut().replace_range(at + 2..at + 6, "FFFD"),
+        if !is_escape {
+            continue;
+        }
+        match (code_unit(bytes, at), code_unit(bytes, at + ESCAPE_LEN)) {
+            // A high surrogate and then a low one are a valid pair.
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => from = at + 2 * ESCAPE_LEN,
+            (Some(0xD800..=0xDFFF), _) => {
+                json.to_mut().replace_range(at + 2..at + ESCAPE_LEN, "FFFD")
+            }
             _ => {}
         }
     }
     json
 }
 
-/// Where the string ends that the quotation mark at `opening` begins.
+/// Returns the offset of the quotation mark that closes the string which starts at `opening`.
 pub(crate) fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
     let quotes = memchr::memchr_iter(bytes[opening], &bytes[opening + 1..]);
     quotes
@@ -42,16 +50,19 @@ pub(crate) fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
         .find(|&at| backslashes_before(bytes, at).is_multiple_of(2))
 }
 
-/// Each byte of JSON with its place. A whole string gives only its opening quotation mark.
+/// Returns each byte that is not inside a string, with its offset. A string is represented by its
+/// opening quotation mark alone.
 pub(super) fn outside_strings(json: &[u8]) -> impl Iterator<Item = (usize, u8)> {
     let mut next = 0;
     std::iter::from_fn(move || {
-        let (at, byte) = (next, *json.get(next)?);
-        next = 1 + if byte == b'"' {
+        let at = next;
+        let byte = *json.get(at)?;
+        let last = if byte == b'"' {
             closing_quote(json, at).unwrap_or(json.len())
         } else {
             at
         };
+        next = last + 1;
         Some((at, byte))
     })
 }
@@ -64,43 +75,50 @@ fn backslashes_before(bytes: &[u8], at: usize) -> usize {
         .count()
 }
 
+/// Returns the UTF-16 code unit of the `\uXXXX` escape at `at`, if there is one.
 fn code_unit(bytes: &[u8], at: usize) -> Option<u32> {
-    let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+    let digits = bytes.get(at..at + ESCAPE_LEN)?.strip_prefix(b"\\u")?;
     digits.iter().try_fold(0, |unit, &digit| {
         Some(unit * 16 + char::from(digit).to_digit(16)?)
     })
 }
 
-/// Turns each array or object below `depth` levels of valid JSON into a string of its text.
+/// Replaces each array or object that is nested more than `depth` levels deep with a string that
+/// holds its text. The JSON must be valid.
 pub(crate) fn limit_depth(json: &str, depth: usize) -> Cow<'_, str> {
+    // Text with no more opening brackets than `depth` cannot be nested too deeply.
     if memchr::memchr2_iter(b'{', b'[', json.as_bytes())
         .nth(depth)
         .is_none()
     {
         return json.into();
     }
-    let (mut flat, mut copied) = (String::new(), 0);
-    for deep in values_below(json.as_bytes(), depth) {
-        flat.push_str(&json[copied..deep.start]);
-        copied = deep.end;
-        flat.push_str(&serde_json::Value::from(&json[deep]).to_string());
+    let mut flattened = String::new();
+    let mut copied_until = 0;
+    for deep in containers_deeper_than(json.as_bytes(), depth) {
+        flattened.push_str(&json[copied_until..deep.start]);
+        copied_until = deep.end;
+        flattened.push_str(&serde_json::Value::from(&json[deep]).to_string());
     }
-    if copied == 0 {
+    if copied_until == 0 {
         json.into()
     } else {
-        (flat + &json[copied..]).into()
+        (flattened + &json[copied_until..]).into()
     }
 }
 
-/// Valid JSON, made fit to go inside an entry. A line break between its tokens would end a line
-/// of a stream or a chunk.
+/// Prepares valid JSON to go inside an entry, by limiting its depth and putting it on one line. A
+/// line break between its tokens would end a line of a stream or of an archive chunk.
 pub(crate) fn to_embeddable(json: &str) -> Option<Box<RawValue>> {
     RawValue::from_string(limit_depth(json, MAX_DEPTH).replace(['\r', '\n'], " ")).ok()
 }
 
-fn values_below(json: &[u8], limit: usize) -> Vec<Range<usize>> {
+/// Returns the byte ranges of the outermost arrays and objects that are more than `limit` levels
+/// deep.
+fn containers_deeper_than(json: &[u8], limit: usize) -> Vec<Range<usize>> {
     let mut found = Vec::new();
-    let (mut depth, mut start) = (0, 0);
+    let mut depth = 0;
+    let mut start = 0;
     for (at, byte) in outside_strings(json) {
         match byte {
             b'{' | b'[' => {
@@ -126,8 +144,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_lone_surrogates_are_mended() {
-        for (json, mended) in [
+    fn only_lone_surrogates_are_repaired() {
+        for (json, repaired) in [
             (r#""\ud83d\ude42""#, r#""\ud83d\ude42""#),
             (r#""\ud83d""#, r#""\uFFFD""#),
             (r#""\uDE42\uD83D""#, r#""\uFFFD\uFFFD""#),
@@ -137,7 +155,7 @@ mod tests {
             (r#""\\ud83d\ude42""#, r#""\\ud83d\uFFFD""#),
             (r#""\u0000é\u"#, r#""\u0000é\u"#),
         ] {
-            assert_eq!(repair_surrogates(json.into()), mended);
+            assert_eq!(repair_surrogates(json.into()), repaired);
         }
     }
 

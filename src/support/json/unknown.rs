@@ -73,7 +73,8 @@ impl<'de, T: DeserializeOwned, U: DeserializeOwned> Deserialize<'de> for MaybeKn
 /// The fields of an object that its struct does not declare, as JSON text.
 pub(crate) type UnknownFields = BTreeMap<String, Box<RawValue>>;
 
-/// Implements `Serialize` and `Deserialize` for structs so that unknown fields survive a round trip.
+/// Implements `Serialize` and `Deserialize` for structs so that unknown fields survive a round
+/// trip.
 ///
 /// Each struct derives both traits with `#[serde(remote = "Self")]`, and has this field:
 /// `#[serde(flatten, skip_deserializing)] unknown_fields: UnknownFields`.
