@@ -1,60 +1,31 @@
-//! What a session is doing, worked out when it is read.
-
-use std::str::FromStr;
+//! Derives a session's state from what is known of its activity.
+//!
+//! The state depends on the current time, so it is worked out whenever it is read and never stored.
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter, IntoEnumIterator};
-use utoipa::ToSchema;
 
-use crate::support::{
-    error::{Code, Error},
-    time::{Period, Time},
-};
+use super::State;
+use crate::support::time::{Period, Time};
 
+/// A session with no known process counts as ended after this much silence.
 const ABANDONED_AFTER_MS: i64 = 12 * 60 * 60 * 1000;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display, EnumIter,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub(crate) enum State {
-    Ended,
-    Waiting,
-    Stuck,
-    Working,
-    Idle,
-}
-
-impl FromStr for State {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        Self::iter()
-            .find(|state| state.to_string() == text)
-            .ok_or_else(|| {
-                let names: Vec<_> = Self::iter().map(|state| state.to_string()).collect();
-                Code::BadRequest.with(format!("Give one of {}.", names.join(", ")))
-            })
-    }
-}
-
-/// Where the records leave the latest turn.
+/// The status of the latest turn, according to the records.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Turn {
     #[default]
     Over,
     Open,
-    /// The model replied, with no open call, and did not say whether it had finished.
-    /// This many milliseconds of silence say that it had.
+    /// The model replied and has no open call, but the records do not say whether it has finished.
+    /// The turn counts as over after this many milliseconds of silence.
     Replied(u32),
 }
 
-/// What the records say is in the agent's way.
+/// Something in the records that keeps the agent from making progress.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Blocker {
     pub kind: BlockerKind,
-    /// One line of the question, the call or the error.
+    /// One line from the question, the failing call or the error.
     pub text: String,
     pub since: Option<Time>,
 }
@@ -66,7 +37,7 @@ pub(crate) enum BlockerKind {
     ApiError,
 }
 
-/// What a harness that is running says of itself.
+/// The status that a running harness reports for itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Process {
     pub status: ProcessStatus,
@@ -77,25 +48,26 @@ pub(crate) struct Process {
 pub(crate) enum ProcessStatus {
     Idle,
     Busy,
-    /// With what for.
+    /// The harness is waiting for a person. The text says what it is waiting for.
     Waiting(String),
     Other,
 }
 
-/// All that a state rests on.
+/// Everything that a session's state is derived from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Activity {
     pub turn: Turn,
     pub turn_began: Option<Time>,
-    /// When its last entry was written.
+    /// When the last entry was written.
     pub written: Time,
-    /// When an entry of its own or a subagent's was last seen to be appended, else that record's time.
+    /// When an entry was last seen being appended to this transcript or a subagent's. If none was
+    /// seen, it is the time in the last record.
     pub silent_from: Time,
-    /// Since the last entry, its process has gone or its registration was closed.
+    /// True if the process has exited, or the registration was closed, since the last entry.
     pub finished: bool,
     pub process: Option<Process>,
     pub blocker: Option<Blocker>,
-    /// The latest call with no result, its own or a subagent's.
+    /// The latest tool call that has no result yet, in this transcript or a subagent's.
     pub open_call: Option<String>,
     pub subagent_working: bool,
 }
@@ -105,116 +77,131 @@ pub(crate) struct DerivedState {
     pub state: State,
     pub reason: Option<String>,
     pub since: Time,
-    /// It rests on silence alone.
+    /// True if the state was concluded only from how long the session has been silent.
     pub inferred: bool,
 }
 
-impl Activity {
-    pub fn derive_state(&self, now: Time, stuck_after: Period) -> DerivedState {
-        let plain = |state| DerivedState {
+impl DerivedState {
+    fn new(state: State, since: Time) -> Self {
+        Self {
             state,
             reason: None,
-            since: self.written,
+            since,
             inferred: false,
-        };
-        let inferred = |derive_state| DerivedState {
-            inferred: true,
-            ..derive_state
-        };
-        let because = |state, reason, since: Option<Time>| DerivedState {
+        }
+    }
+
+    fn with_reason(self, reason: String) -> Self {
+        Self {
             reason: Some(reason),
-            since: since.unwrap_or(self.written),
-            ..plain(state)
+            ..self
+        }
+    }
+
+    fn inferred(self) -> Self {
+        Self {
+            inferred: true,
+            ..self
+        }
+    }
+}
+
+impl Activity {
+    /// Returns the state at `now`. The rules are tried in order, and the first that fits decides.
+    pub fn derive_state(&self, now: Time, stuck_after: Period) -> DerivedState {
+        let silence_ms = now.0.saturating_sub(self.silent_from.0);
+        if self.finished {
+            return DerivedState::new(State::Ended, self.written);
+        }
+        if self.process.is_none() && silence_ms >= ABANDONED_AFTER_MS {
+            return DerivedState::new(State::Ended, self.written).inferred();
+        }
+        self.waiting_state()
+            .or_else(|| self.failing_state())
+            .unwrap_or_else(|| self.state_from_turn(silence_ms, stuck_after))
+    }
+
+    /// Returns the state if the records or the running harness say that a person must answer.
+    fn waiting_state(&self) -> Option<DerivedState> {
+        let waiting = |since: Option<Time>, reason| {
+            DerivedState::new(State::Waiting, since.unwrap_or(self.written)).with_reason(reason)
         };
-        let working = DerivedState {
-            since: self.turn_began.unwrap_or(self.written),
-            ..plain(State::Working)
+        if let Some(blocker) = &self.blocker
+            && blocker.kind == BlockerKind::Question
+        {
+            return Some(waiting(blocker.since, blocker.text.clone()));
+        }
+        let process = self.process.as_ref()?;
+        let ProcessStatus::Waiting(awaited) = &process.status else {
+            return None;
         };
-        let silence = now.0.saturating_sub(self.silent_from.0);
-        match (&self.blocker, &self.process) {
-            _ if self.finished => plain(State::Ended),
-            (_, None) if silence >= ABANDONED_AFTER_MS => inferred(plain(State::Ended)),
-            (
-                Some(Blocker {
-                    kind: BlockerKind::Question,
-                    text,
-                    since,
-                }),
-                _,
-            ) => because(State::Waiting, text.clone(), *since),
-            (
-                _,
-                Some(Process {
-                    status: ProcessStatus::Waiting(what),
-                    since,
-                }),
-            ) => {
-                let call = self.open_call.iter().map(|call| format!(" for {call}"));
-                because(
-                    State::Waiting,
-                    [what.clone()].into_iter().chain(call).collect(),
-                    *since,
-                )
+        let reason = match &self.open_call {
+            Some(call) => format!("{awaited} for {call}"),
+            None => awaited.clone(),
+        };
+        Some(waiting(process.since, reason))
+    }
+
+    /// Returns the state if the records show a failure that the agent is not getting past.
+    fn failing_state(&self) -> Option<DerivedState> {
+        let blocker = self.blocker.as_ref()?;
+        let reason = match blocker.kind {
+            BlockerKind::Question => return None,
+            BlockerKind::RepeatedFailure => format!("Keeps failing: {}", blocker.text),
+            BlockerKind::ApiError => blocker.text.clone(),
+        };
+        let since = blocker.since.unwrap_or(self.written);
+        Some(DerivedState::new(State::Stuck, since).with_reason(reason))
+    }
+
+    /// Returns the state of a session that nothing blocks, from its turn and its silence.
+    fn state_from_turn(&self, silence_ms: i64, stuck_after: Period) -> DerivedState {
+        let working = DerivedState::new(State::Working, self.turn_began.unwrap_or(self.written));
+        let idle = DerivedState::new(State::Idle, self.written);
+        let is_silent_too_long = silence_ms >= stuck_after.0;
+        if self.subagent_working && !is_silent_too_long {
+            return working;
+        }
+        match self.effective_turn() {
+            Turn::Over => idle,
+            Turn::Replied(idle_after_ms) if silence_ms >= idle_after_ms.into() => idle.inferred(),
+            _ if is_silent_too_long => {
+                let reason = match &self.open_call {
+                    Some(call) => format!("Silent for over {stuck_after}, in {call}"),
+                    None => format!("Silent for over {stuck_after}"),
+                };
+                DerivedState::new(State::Stuck, self.written)
+                    .with_reason(reason)
+                    .inferred()
             }
-            (
-                Some(Blocker {
-                    kind: BlockerKind::RepeatedFailure,
-                    text,
-                    since,
-                }),
-                _,
-            ) => because(State::Stuck, format!("Keeps failing: {text}"), *since),
-            (Some(Blocker { text, since, .. }), _) => because(State::Stuck, text.clone(), *since),
-            _ if self.subagent_working && silence < stuck_after.0 => working,
-            _ => match self.believed_turn() {
-                Turn::Over => plain(State::Idle),
-                Turn::Replied(final_after) if silence >= final_after.into() => {
-                    inferred(plain(State::Idle))
-                }
-                _ if silence >= stuck_after.0 => {
-                    let call = self.open_call.as_ref().map(|call| format!(", in {call}"));
-                    let reason =
-                        format!("Silent for over {stuck_after}{}", call.unwrap_or_default());
-                    inferred(because(State::Stuck, reason, None))
-                }
-                _ => working,
-            },
+            _ => working,
         }
     }
 
-    /// The records do not always say whether a turn is over, but a live harness does.
-    fn believed_turn(&self) -> Turn {
-        match (self.turn, &self.process) {
-            (
-                Turn::Replied(_),
-                Some(Process {
-                    status: ProcessStatus::Busy,
-                    ..
-                }),
-            ) => Turn::Open,
-            (
-                _,
-                Some(Process {
-                    status: ProcessStatus::Idle,
-                    since,
-                }),
-            ) if *since > Some(self.written) => Turn::Over,
-            (turn, _) => turn,
+    /// Returns the turn, corrected by the status of the running harness. The records do not always
+    /// say whether a turn is over, but a running harness does.
+    fn effective_turn(&self) -> Turn {
+        let Some(process) = &self.process else {
+            return self.turn;
+        };
+        match process.status {
+            ProcessStatus::Busy if matches!(self.turn, Turn::Replied(_)) => Turn::Open,
+            // An idle status from before the last entry is out of date.
+            ProcessStatus::Idle if process.since > Some(self.written) => Turn::Over,
+            _ => self.turn,
         }
     }
 
-    /// When time alone will next change the verdict.
+    /// Returns when the state will next change if nothing happens but time passing.
     pub fn next_change(&self, now: Time, stuck_after: Period) -> Option<Time> {
         let current = self.derive_state(now, stuck_after);
-        let final_after = if let Turn::Replied(final_after) = self.turn {
-            final_after
-        } else {
-            0
+        let idle_after_ms = match self.turn {
+            Turn::Replied(idle_after_ms) => idle_after_ms.into(),
+            Turn::Over | Turn::Open => 0,
         };
-        let silences = [final_after.into(), stuck_after.0, ABANDONED_AFTER_MS];
-        let moments = silences.map(|silence| Time(self.silent_from.0.saturating_add(silence)));
-        moments
+        [idle_after_ms, stuck_after.0, ABANDONED_AFTER_MS]
             .into_iter()
+            .map(|silence_ms| Time(self.silent_from.0.saturating_add(silence_ms)))
             .filter(|then| *then > now && self.derive_state(*then, stuck_after) != current)
             .min()
     }
@@ -226,7 +213,7 @@ mod tests {
 
     const TEN_MINUTES: Period = Period(600_000);
 
-    fn at(turn: Turn) -> Activity {
+    fn with_turn(turn: Turn) -> Activity {
         Activity {
             turn,
             ..Activity::default()
@@ -235,12 +222,12 @@ mod tests {
 
     #[test]
     fn the_first_rule_that_fits_wins() {
-        let live = |status, turn| Activity {
+        let with_process = |status, turn| Activity {
             process: Some(Process {
                 status,
                 since: Some(Time(1)),
             }),
-            ..at(turn)
+            ..with_turn(turn)
         };
         let blocked = |kind| Activity {
             blocker: Some(Blocker {
@@ -248,16 +235,16 @@ mod tests {
                 text: "x".into(),
                 since: None,
             }),
-            ..at(Turn::Open)
+            ..with_turn(Turn::Open)
         };
         let half_a_day = 12 * 3600;
         for (activity, seconds, state, inferred) in [
-            (at(Turn::Open), 599, Working, false),
-            (at(Turn::Open), 600, Stuck, true),
-            (at(Turn::Over), 600, Idle, false),
-            (at(Turn::Replied(30_000)), 29, Working, false),
-            (at(Turn::Replied(30_000)), 30, Idle, true),
-            (at(Turn::Open), half_a_day, Ended, true),
+            (with_turn(Turn::Open), 599, Working, false),
+            (with_turn(Turn::Open), 600, Stuck, true),
+            (with_turn(Turn::Over), 600, Idle, false),
+            (with_turn(Turn::Replied(30_000)), 29, Working, false),
+            (with_turn(Turn::Replied(30_000)), 30, Idle, true),
+            (with_turn(Turn::Open), half_a_day, Ended, true),
             (
                 Activity {
                     finished: true,
@@ -270,7 +257,7 @@ mod tests {
             (
                 Activity {
                     subagent_working: true,
-                    ..at(Turn::Over)
+                    ..with_turn(Turn::Over)
                 },
                 60,
                 Working,
@@ -281,13 +268,13 @@ mod tests {
             (blocked(BlockerKind::RepeatedFailure), 0, Stuck, false),
             (blocked(BlockerKind::ApiError), 600, Stuck, false),
             (
-                live(ProcessStatus::Waiting("x".into()), Turn::Open),
+                with_process(ProcessStatus::Waiting("x".into()), Turn::Open),
                 half_a_day,
                 Waiting,
                 false,
             ),
             (
-                live(ProcessStatus::Idle, Turn::Open),
+                with_process(ProcessStatus::Idle, Turn::Open),
                 half_a_day,
                 Idle,
                 false,
@@ -295,42 +282,39 @@ mod tests {
             (
                 Activity {
                     written: Time(2),
-                    ..live(ProcessStatus::Idle, Turn::Open)
+                    ..with_process(ProcessStatus::Idle, Turn::Open)
                 },
                 1,
                 Working,
                 false,
             ),
             (
-                live(ProcessStatus::Busy, Turn::Replied(30_000)),
+                with_process(ProcessStatus::Busy, Turn::Replied(30_000)),
                 60,
                 Working,
                 false,
             ),
         ] {
-            let derive_state = activity.derive_state(Time(seconds * 1000), TEN_MINUTES);
+            let derived = activity.derive_state(Time(seconds * 1000), TEN_MINUTES);
             assert_eq!(
-                (derive_state.state, derive_state.inferred),
+                (derived.state, derived.inferred),
                 (state, inferred),
                 "{activity:?} after {seconds} s"
             );
-            assert_eq!(
-                derive_state.reason.is_some(),
-                matches!(state, Waiting | Stuck)
-            );
+            assert_eq!(derived.reason.is_some(), matches!(state, Waiting | Stuck));
         }
     }
 
     #[test]
-    fn only_moments_that_change_the_verdict_are_awaited() {
-        let moments = |turn| -> Vec<_> {
-            let next = |now: &Time| at(turn).next_change(*now, TEN_MINUTES);
+    fn next_change_gives_only_the_times_at_which_the_state_changes() {
+        let change_times = |turn| -> Vec<_> {
+            let next = |now: &Time| with_turn(turn).next_change(*now, TEN_MINUTES);
             std::iter::successors(next(&Time(0)), next)
                 .map(|time| time.0 / 1000)
                 .collect()
         };
-        assert_eq!(moments(Turn::Open), [600, 43_200]);
-        assert_eq!(moments(Turn::Replied(30_000)), [30, 43_200]);
-        assert_eq!(moments(Turn::Over), [43_200]);
+        assert_eq!(change_times(Turn::Open), [600, 43_200]);
+        assert_eq!(change_times(Turn::Replied(30_000)), [30, 43_200]);
+        assert_eq!(change_times(Turn::Over), [43_200]);
     }
 }

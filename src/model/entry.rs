@@ -1,56 +1,60 @@
-//! One step of a conversation.
-
-use std::{fmt, str::FromStr};
+//! An entry, which is one step of a conversation in the form that all harnesses share.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
-use strum::{Display, EnumIter, EnumString, FromRepr, IntoEnumIterator};
+use strum::{Display, EnumIter, EnumString, FromRepr};
 use utoipa::ToSchema;
 
 use super::is_default;
 use crate::support::{
-    error::{Code, Error},
-    json::{MaybeKnown, UnknownFields, keep_unknown_fields},
+    json::{MaybeKnown, UnknownFields, keep_unknown_fields, parse_bounded},
     time::Time,
 };
 
+/// One step of a conversation, such as a prompt, a reply, a tool call or its result.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self")]
 pub(crate) struct Entry {
-    /// Counts from 0 in its transcript.
+    /// The entry's number in its transcript, counted from 0.
+    // loggia always sends `n` and `session`. The defaults are for reading other programs' entries.
     #[serde(default)]
+    #[schema(required = true)]
     pub n: u64,
+    /// The id of the entry's transcript.
     #[serde(default)]
+    #[schema(required = true)]
     pub session: String,
     #[schema(value_type = EntryType)]
     pub r#type: MaybeKnown<EntryType>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Kind>)]
     pub kind: Option<MaybeKnown<Kind>>,
+    /// The entry's text. For a tool call, it is one line with the tool's name and main argument.
     pub content: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<Tool>,
-    /// The tool failed.
+    /// True if the tool failed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: bool,
-    /// How many images it has.
+    /// The number of images that the entry has.
     #[serde(default, skip_serializing_if = "is_default")]
     pub images: u32,
-    /// The transcript that this call started. It may appear after the entry does.
+    /// The id of the subagent's transcript that this call started. The field may be added after the
+    /// entry first appears.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subagent: Option<String>,
-    /// Said by or to a subagent that has no file.
+    /// True if the entry was said by or to a subagent that has no file of its own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sidechain: bool,
-    /// The `n` that this prompt follows, where it abandons later entries.
+    /// If this prompt abandons some earlier entries, the `n` of the entry that it follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rewind: Option<u64>,
-    /// The entry's whole size in bytes, where it was shortened.
+    /// If the entry was shortened, its full size in bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut: Option<u64>,
-    /// What a newer node sent that this version does not know.
+    /// Fields from a newer node that this version does not know, kept so that they are passed on.
     #[serde(flatten, skip_deserializing)]
     #[schema(ignore)]
     pub unknown_fields: UnknownFields,
@@ -58,16 +62,18 @@ pub(crate) struct Entry {
 keep_unknown_fields!(Entry);
 
 impl Entry {
-    /// A type from a newer version is treated as `system`, the type for everything else.
+    /// Returns the type. One from a newer version is treated as `system`, the catch-all type.
     pub fn known_type(&self) -> EntryType {
         self.r#type.known().unwrap_or(EntryType::System)
     }
 
+    /// Returns the kind, unless it is from a newer version.
     pub fn known_kind(&self) -> Option<Kind> {
         self.kind.as_ref()?.known()
     }
 }
 
+/// Who or what produced an entry.
 // The numbers are stored in the archive and the search index, so they must never change.
 #[derive(
     Clone,
@@ -97,6 +103,8 @@ pub(crate) enum EntryType {
     System = 5,
 }
 
+/// A more specific description of a `system` entry. A `user` entry has the kind `command` if it is
+/// a slash or shell command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
@@ -112,7 +120,7 @@ pub(crate) enum Kind {
     Damaged,
 }
 
-/// A result has only the `id` of its call.
+/// The tool that an entry calls. In a result, only `id` is present, and it names the call.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self")]
 pub(crate) struct Tool {
@@ -122,10 +130,11 @@ pub(crate) struct Tool {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<ToolKind>)]
     pub kind: Option<MaybeKnown<ToolKind>>,
+    /// The tool's arguments.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Value>)]
     pub input: Option<Box<RawValue>>,
-    /// What a newer node sent that this version does not know.
+    /// Fields from a newer node that this version does not know, kept so that they are passed on.
     #[serde(flatten, skip_deserializing)]
     #[schema(ignore)]
     pub unknown_fields: UnknownFields,
@@ -133,11 +142,13 @@ pub(crate) struct Tool {
 keep_unknown_fields!(Tool);
 
 impl Tool {
+    /// Parses the input. An input with too many values to parse safely is returned as one string.
     pub fn input_tree(&self) -> Option<Value> {
-        crate::support::json::parse_bounded(self.input.as_ref()?.get())
+        parse_bounded(self.input.as_ref()?.get())
     }
 }
 
+/// What a tool does, in terms that are the same for every harness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ToolKind {
@@ -149,45 +160,4 @@ pub(crate) enum ToolKind {
     Agent,
     Ask,
     Other,
-}
-
-/// A set of entry types, separated by commas.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSchema)]
-#[schema(value_type = String, pattern = "^((user|agent|thinking|tool_call|tool_result|system)(,(user|agent|thinking|tool_call|tool_result|system))*)?$")]
-pub(crate) struct EntryTypes(u8);
-
-impl EntryTypes {
-    pub const ALL: Self = Self(u8::MAX);
-
-    /// The types in the set, in the order of their numbers.
-    pub fn iter(self) -> impl Iterator<Item = EntryType> {
-        EntryType::iter().filter(move |r#type| self.contains(*r#type))
-    }
-
-    pub fn contains(self, r#type: EntryType) -> bool {
-        self.0 & 1 << r#type as u8 != 0
-    }
-}
-
-impl fmt::Display for EntryTypes {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = self.iter().map(|r#type| r#type.to_string()).collect();
-        out.write_str(&names.join(","))
-    }
-}
-
-impl FromStr for EntryTypes {
-    type Err = Error;
-
-    fn from_str(list: &str) -> Result<Self, Error> {
-        let mut set = Self(0);
-        for name in list.split(',') {
-            let r#type: EntryType = name.trim().parse().map_err(|_| {
-                let names = Self::ALL.to_string().replace(',', ", ");
-                Code::BadRequest.with(format!("Give a comma-separated list from {names}."))
-            })?;
-            set.0 |= 1 << r#type as u8;
-        }
-        Ok(set)
-    }
 }

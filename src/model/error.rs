@@ -4,7 +4,8 @@ use crate::support::error::{Code, Failure};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ReadError {
-    /// One message covers both cases, so that a caller cannot learn which transcripts exist.
+    /// A missing transcript and a forbidden one get the same message, so that a caller cannot learn
+    /// which transcripts exist.
     #[error(
         "There is no such transcript, or this caller may not read it; check the id against the list of transcripts."
     )]
@@ -24,5 +25,16 @@ impl Failure for ReadError {
             Self::WaitInterrupted => Code::Unavailable,
             Self::SearchDisabled => Code::NotImplemented,
         }
+    }
+}
+
+/// The `after` parameter of a list or a search is not a cursor that loggia made.
+#[derive(Debug, thiserror::Error)]
+#[error("Give the `next` of an earlier answer.")]
+pub(super) struct InvalidCursor;
+
+impl Failure for InvalidCursor {
+    fn code(&self) -> Code {
+        Code::BadRequest
     }
 }

@@ -1,40 +1,66 @@
-//! What callers are given, the same for every harness and wherever it is read from. No I/O.
+//! The types that callers are given, which are the same for every harness and every kind of reader.
+//! Nothing here opens a file or a connection.
+//!
+//! - `reader` is the trait through which transcripts are read. `waiting` helps to implement it, and
+//!   `error` has the failures that its implementations share.
+//! - `entry` is one step of a conversation. A `page_query` asks for entries, `page_builder` selects
+//!   them, `shorten` cuts those that are too large, and a `page` is the result.
+//! - `summary` describes a whole transcript, and `listing` is a list of summaries. A summary's
+//!   `state` is derived from the session's `activity`.
+//! - `search`, `usage_report`, `change`, `memory` and `body` are the reader's other results.
+//! - `export` turns a transcript into a document.
+//! - `entry_types`, `filters`, `usage` and `text` are small pieces that several of these share.
+//!
+//! The doc comments of types that derive `ToSchema` are published in the OpenAPI description.
 
+mod activity;
+mod body;
+mod change;
 mod entry;
+mod entry_types;
 mod error;
 mod export;
-mod hits;
+mod filters;
+mod listing;
+mod memory;
 mod page;
+mod page_builder;
 mod page_query;
 mod reader;
+mod search;
 mod shorten;
 mod state;
 mod summary;
-mod terms;
 mod text;
 mod usage;
+mod usage_report;
+mod waiting;
 
-pub(crate) use entry::{Entry, EntryType, EntryTypes, Kind, Tool, ToolKind};
+pub(crate) use activity::{
+    Activity, Blocker, BlockerKind, DerivedState, Process, ProcessStatus, Turn,
+};
+pub(crate) use body::{Image, StreamedBody};
+pub(crate) use change::{Change, Gone};
+pub(crate) use entry::{Entry, EntryType, Kind, Tool, ToolKind};
+pub(crate) use entry_types::EntryTypes;
 pub(crate) use error::ReadError;
 pub(crate) use export::{ExportFormat, export};
-pub(crate) use hits::{Hit, HitCursor, Hits, SearchQuery};
-pub(crate) use page::{ENTRY_LIMIT, EncodedEntry, PAGE_LIMIT, Page, PageBuilder};
+pub(crate) use filters::matches_filters;
+pub(crate) use listing::{ListCursor, ListQuery, Listing};
+pub(crate) use memory::{Memories, Memory};
+pub(crate) use page::{ENTRY_LIMIT, EncodedEntry, PAGE_LIMIT, Page};
+pub(crate) use page_builder::PageBuilder;
 pub(crate) use page_query::{Anchor, PageQuery};
-pub(crate) use reader::{
-    Change, Gone, Image, Memories, Memory, Reader, StreamedBody, Target, wait_for_latest,
-    wait_for_updates,
-};
-pub(crate) use shorten::one_line;
-pub(crate) use state::{
-    Activity, Blocker, BlockerKind, DerivedState, Process, ProcessStatus, State, Turn,
-};
-pub(crate) use summary::{
-    ListCursor, ListQuery, Listing, MAX_CWD_BYTES, Summary, Usage, matches_filters,
-};
-pub(crate) use terms::{Phrases, searchable_text, split_terms};
-pub(crate) use text::{sanitized_json, sanitized_lines};
-pub(crate) use usage::{ResponseUsage, UsageAggregator, UsageQuery, UsageReport, UsageRow};
+pub(crate) use reader::{Reader, Target};
+pub(crate) use search::{Hit, HitCursor, Hits, Phrases, SearchQuery, searchable_text, split_terms};
+pub(crate) use state::State;
+pub(crate) use summary::{MAX_CWD_BYTES, Summary};
+pub(crate) use text::{one_line, sanitized_json, sanitized_lines};
+pub(crate) use usage::Usage;
+pub(crate) use usage_report::{ResponseUsage, UsageAggregator, UsageQuery, UsageReport, UsageRow};
+pub(crate) use waiting::{wait_for_latest, wait_for_updates};
 
+/// Tells serde to leave out a field that has its default value.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

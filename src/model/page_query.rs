@@ -1,29 +1,33 @@
-//! Which entries a caller asks for.
+//! A caller's request for a page of entries.
 
 use std::{ops::RangeInclusive, time::Duration};
 
 use super::{EntryTypes, PAGE_LIMIT};
 use crate::support::error::{Code, Result};
 
+/// Where in a transcript or feed a page is taken from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Anchor {
+    /// The page has the newest entries.
     Newest,
+    /// The page has the entries just before this position.
     Before(u64),
+    /// The page has the entries from this position on.
     Since(u64),
-    /// No entries: only where the end is.
+    /// The page has no entries, and only tells the caller the position of the end.
     End,
 }
 
 impl Anchor {
+    /// Returns the anchor for the `since` and `before` parameters, of which at most one is allowed.
     pub fn of(since: Option<u64>, before: Option<u64>) -> Result<Self> {
         match (since, before) {
             (Some(_), Some(_)) => {
                 Err(Code::BadRequest.with("`since` and `before` do not go together; give one."))
             }
-            _ => Ok(since
-                .map(Self::Since)
-                .or(before.map(Self::Before))
-                .unwrap_or(Self::Newest)),
+            (Some(since), None) => Ok(Self::Since(since)),
+            (None, Some(before)) => Ok(Self::Before(before)),
+            (None, None) => Ok(Self::Newest),
         }
     }
 }
@@ -31,23 +35,28 @@ impl Anchor {
 #[derive(Clone, Debug)]
 pub(crate) struct PageQuery {
     pub anchor: Anchor,
+    /// The maximum number of entries.
     pub limit: Option<u64>,
+    /// The maximum size of the page's JSON.
     pub max_bytes: usize,
     pub types: EntryTypes,
     /// The epoch that the caller's position belongs to.
     pub epoch: Option<String>,
-    /// How long a `Since` may wait for an entry.
+    /// How long a query with [`Anchor::Since`] may wait for a new entry.
     pub wait: Duration,
-    /// Set by a follower that is woken by each change, and so need not look at the file first.
+    /// True if the caller is woken by each change, so the file need not be refreshed before
+    /// reading.
     pub following: bool,
-    /// Set by a stream, which needs each line's position.
+    /// True if the page is for a stream, which needs the position of each entry.
     pub streaming: bool,
 }
 
 impl PageQuery {
+    /// The values that a caller may give for `maxBytes`.
     pub const MAX_BYTES: RangeInclusive<u64> = 2000..=u64::MAX;
     pub const MAX_WAIT: Duration = Duration::from_secs(60);
 
+    /// Returns a query for entries of all types at `anchor`, with no limit and no wait.
     pub fn at(anchor: Anchor) -> Self {
         Self {
             anchor,
@@ -61,28 +70,35 @@ impl PageQuery {
         }
     }
 
-    /// The query that asks another service for this window. `End` has no public spelling.
+    /// Returns the query parameters that send this query to another service.
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
-        let anchor = match self.anchor {
-            Anchor::Newest => None,
-            Anchor::Before(before) => Some(("before", before.to_string())),
-            Anchor::Since(since) => Some(("since", since.to_string())),
-            Anchor::End => Some(("end", "true".into())),
-        };
-        let others = [
-            self.limit.map(|limit| ("limit", limit.to_string())),
-            (self.max_bytes < PAGE_LIMIT).then(|| ("maxBytes", self.max_bytes.to_string())),
-            (self.types != EntryTypes::ALL).then(|| ("types", self.types.to_string())),
-            self.epoch.clone().map(|epoch| ("epoch", epoch)),
-            self.waits()
-                .then(|| ("wait", self.wait.as_secs_f64().to_string())),
-        ];
-        anchor
-            .into_iter()
-            .chain(others.into_iter().flatten())
-            .collect()
+        let mut query = Vec::new();
+        match self.anchor {
+            Anchor::Newest => {}
+            Anchor::Before(before) => query.push(("before", before.to_string())),
+            Anchor::Since(since) => query.push(("since", since.to_string())),
+            // The public API has no such parameter. It is used only between services.
+            Anchor::End => query.push(("end", "true".into())),
+        }
+        if let Some(limit) = self.limit {
+            query.push(("limit", limit.to_string()));
+        }
+        if self.max_bytes < PAGE_LIMIT {
+            query.push(("maxBytes", self.max_bytes.to_string()));
+        }
+        if self.types != EntryTypes::ALL {
+            query.push(("types", self.types.to_string()));
+        }
+        if let Some(epoch) = &self.epoch {
+            query.push(("epoch", epoch.clone()));
+        }
+        if self.waits() {
+            query.push(("wait", self.wait.as_secs_f64().to_string()));
+        }
+        query
     }
 
+    /// Returns whether the reader should wait for a new entry if there is none yet.
     pub fn waits(&self) -> bool {
         matches!(self.anchor, Anchor::Since(_)) && !self.wait.is_zero()
     }

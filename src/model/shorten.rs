@@ -1,4 +1,4 @@
-//! Fits an entry into a number of bytes, as valid JSON.
+//! Shortens an entry so that its JSON fits in a number of bytes and is still valid.
 
 use serde_json::{
     Value,
@@ -8,63 +8,86 @@ use serde_json::{
 use super::Entry;
 use crate::support::json::{MaybeKnown, UnknownFields, parse_bounded};
 
-/// A tool's id or name is cut only if it is absurd.
-const LABEL_BYTES: usize = 200;
-/// The same for the name of a type or a kind from a newer version.
-const UNKNOWN_NAME_BYTES: usize = 64;
+/// A tool's id or name is cut at this size, which no real one reaches.
+const MAX_TOOL_LABEL_BYTES: usize = 200;
+/// The name of a type or a kind from a newer version is cut at this size.
+const MAX_UNKNOWN_NAME_BYTES: usize = 64;
+/// Each string in a tool's input is cut to the input's budget divided by one of these numbers. They
+/// are tried in order until the input fits.
+const STRING_BUDGET_DIVISORS: [usize; 3] = [3, 16, 128];
 
 impl Entry {
-    /// The entry as JSON of at most `limit` bytes, which must be 1,500 or more.
+    /// Returns the entry as JSON of at most `limit` bytes. The limit must be 1,500 or more, which
+    /// leaves room for the fields that are never shortened.
     pub fn encode(mut self, limit: usize) -> Box<RawValue> {
-        let size = if self.content.len() > limit {
-            // It is measured and not written, since it may be huge.
+        let full_size = if self.content.len() > limit {
+            // The content may be huge, so it is measured instead of being encoded.
             let content = std::mem::take(&mut self.content);
-            let size = encode(&self).get().len() + fitting(&content, usize::MAX).1;
+            let size = json_size(&self) + escaped_size(&content);
             self.content = content;
             size
         } else {
-            match encode(&self) {
-                whole if whole.get().len() <= limit => return whole,
-                whole => whole.get().len(),
+            let whole = encode(&self);
+            if whole.get().len() <= limit {
+                return whole;
             }
+            whole.get().len()
         };
-        self.cut = self.cut.max(Some(size as u64));
-        let mut content = std::mem::take(&mut self.content);
-        if let Some(tool) = &mut self.tool {
-            clip(&mut tool.id, LABEL_BYTES);
-            tool.name
-                .iter_mut()
-                .for_each(|name| clip(name, LABEL_BYTES));
-            tool.kind.iter_mut().for_each(clip_unknown_name);
-        }
-        clip_unknown_name(&mut self.r#type);
-        self.kind.iter_mut().for_each(clip_unknown_name);
-        let input = self.tool.as_mut().and_then(|tool| tool.input.take());
-        self.drop_unknown_fields_to_fit(limit / 2);
-        let room = limit - encode(&self).get().len() - ",\"input\":".len();
-        let for_input = room - fitting(&content, room / 2).1;
-        if let Some(tool) = &mut self.tool {
-            tool.input = input.and_then(|input| shrink(input, for_input));
-        }
-        clip(&mut content, limit - encode(&self).get().len());
-        self.content = content;
+        self.cut = self.cut.max(Some(full_size as u64));
+        self.shorten(limit);
         encode(&self)
     }
 
-    /// A field of unknown meaning cannot be shortened, so the largest are dropped until the entry fits.
+    fn shorten(&mut self, limit: usize) {
+        // Set the content and the input aside, to see how much room the other fields leave.
+        let mut content = std::mem::take(&mut self.content);
+        let input = self.tool.as_mut().and_then(|tool| tool.input.take());
+        self.truncate_names();
+        self.drop_unknown_fields_to_fit(limit / 2);
+        let room = limit - json_size(self) - ",\"input\":".len();
+
+        // Up to half of the room is reserved for the content, which also gets any that the input
+        // does not use.
+        let input_budget = room - fitting_prefix(&content, room / 2).escaped_size;
+        if let Some(tool) = &mut self.tool {
+            tool.input = input.and_then(|input| shorten_input(input, input_budget));
+        }
+        truncate(&mut content, limit - json_size(self));
+        self.content = content;
+    }
+
+    fn truncate_names(&mut self) {
+        truncate_unknown_name(&mut self.r#type);
+        if let Some(kind) = &mut self.kind {
+            truncate_unknown_name(kind);
+        }
+        let Some(tool) = &mut self.tool else {
+            return;
+        };
+        truncate(&mut tool.id, MAX_TOOL_LABEL_BYTES);
+        if let Some(name) = &mut tool.name {
+            truncate(name, MAX_TOOL_LABEL_BYTES);
+        }
+        if let Some(kind) = &mut tool.kind {
+            truncate_unknown_name(kind);
+        }
+    }
+
+    /// Drops the largest unknown fields until the entry fits. A field whose meaning is unknown
+    /// cannot be shortened.
     fn drop_unknown_fields_to_fit(&mut self, limit: usize) {
-        let mut own = std::mem::take(&mut self.unknown_fields);
-        let mut of_tool = self
+        let mut entry_fields = std::mem::take(&mut self.unknown_fields);
+        let mut tool_fields = self
             .tool
             .as_mut()
             .map(|tool| std::mem::take(&mut tool.unknown_fields))
             .unwrap_or_default();
-        let mut room = limit.saturating_sub(encode(self).get().len());
-        keep_smallest(&mut own, &mut room);
-        keep_smallest(&mut of_tool, &mut room);
-        self.unknown_fields = own;
+        let mut room = limit.saturating_sub(json_size(self));
+        keep_smallest(&mut entry_fields, &mut room);
+        keep_smallest(&mut tool_fields, &mut room);
+        self.unknown_fields = entry_fields;
         if let Some(tool) = &mut self.tool {
-            tool.unknown_fields = of_tool;
+            tool.unknown_fields = tool_fields;
         }
     }
 }
@@ -72,7 +95,7 @@ impl Entry {
 /// Keeps the smallest fields that fit in `room`, and subtracts their size from it.
 fn keep_smallest(fields: &mut UnknownFields, room: &mut usize) {
     let size = |(name, json): &(String, Box<RawValue>)| {
-        fitting(name, usize::MAX).1 + json.get().len() + ",\"\":".len()
+        escaped_size(name) + json.get().len() + ",\"\":".len()
     };
     let mut by_size: Vec<_> = std::mem::take(fields).into_iter().collect();
     by_size.sort_by_cached_key(size);
@@ -81,13 +104,14 @@ fn keep_smallest(fields: &mut UnknownFields, room: &mut usize) {
             return;
         };
         *room = left;
-        fields.extend([field]);
+        let (name, json) = field;
+        fields.insert(name, json);
     }
 }
 
-fn clip_unknown_name<T>(value: &mut MaybeKnown<T>) {
+fn truncate_unknown_name<T>(value: &mut MaybeKnown<T>) {
     if let MaybeKnown::Unknown(name) = value {
-        clip(name, UNKNOWN_NAME_BYTES);
+        truncate(name, MAX_UNKNOWN_NAME_BYTES);
     }
 }
 
@@ -95,62 +119,75 @@ fn encode(value: &impl serde::Serialize) -> Box<RawValue> {
     to_raw_value(value).expect("an entry is written to memory")
 }
 
-/// Keeps the input's shape and cuts its long strings, so that a path beside a file's text survives.
-fn shrink(input: Box<RawValue>, room: usize) -> Option<Box<RawValue>> {
-    if input.get().len() <= room {
+fn json_size(entry: &Entry) -> usize {
+    encode(entry).get().len()
+}
+
+/// Cuts the long strings in a tool's input and keeps its structure, so that a short argument such
+/// as a path survives next to a file's text. Returns `None` if the input still does not fit.
+fn shorten_input(input: Box<RawValue>, budget: usize) -> Option<Box<RawValue>> {
+    if input.get().len() <= budget {
         return Some(input);
     }
     let mut value = parse_bounded(input.get())?;
-    [3, 16, 128].into_iter().find_map(|share| {
-        clip_strings(&mut value, room / share);
-        Some(encode(&value)).filter(|shrunk| shrunk.get().len() <= room)
-    })
+    for divisor in STRING_BUDGET_DIVISORS {
+        truncate_strings(&mut value, budget / divisor);
+        let shortened = encode(&value);
+        if shortened.get().len() <= budget {
+            return Some(shortened);
+        }
+    }
+    None
 }
 
-fn clip_strings(value: &mut Value, bytes: usize) {
+fn truncate_strings(value: &mut Value, max_bytes: usize) {
     match value {
-        Value::String(text) => clip(text, bytes),
-        Value::Array(items) => items.iter_mut().for_each(|item| clip_strings(item, bytes)),
+        Value::String(text) => truncate(text, max_bytes),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| truncate_strings(item, max_bytes)),
         Value::Object(fields) => fields
             .values_mut()
-            .for_each(|field| clip_strings(field, bytes)),
+            .for_each(|field| truncate_strings(field, max_bytes)),
         _ => {}
     }
 }
 
-fn clip(text: &mut String, bytes: usize) {
-    text.truncate(fitting(text, bytes).0);
+/// Cuts the text so that it takes at most `max_bytes` in a JSON string.
+fn truncate(text: &mut String, max_bytes: usize) {
+    text.truncate(fitting_prefix(text, max_bytes).len);
 }
 
-/// The longest start of `text` that takes at most `bytes` once escaped: its length, and that size.
-fn fitting(text: &str, bytes: usize) -> (usize, usize) {
-    let mut size = 0;
-    for (at, character) in text.char_indices() {
-        let escaped = match character {
+/// Returns how many bytes the text takes in a JSON string, without the quotation marks.
+fn escaped_size(text: &str) -> usize {
+    fitting_prefix(text, usize::MAX).escaped_size
+}
+
+struct Prefix {
+    /// The length in bytes of the prefix itself.
+    len: usize,
+    /// The length in bytes of the prefix in a JSON string.
+    escaped_size: usize,
+}
+
+/// Returns the longest prefix of `text` that takes at most `max_bytes` in a JSON string.
+fn fitting_prefix(text: &str, max_bytes: usize) -> Prefix {
+    let mut escaped_size = 0;
+    for (len, character) in text.char_indices() {
+        let character_size = match character {
             '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
-            '\0'..'\u{20}' => 6,
+            '\0'..'\u{20}' => "\\u0000".len(),
             _ => character.len_utf8(),
         };
-        if size + escaped > bytes {
-            return (at, size);
+        if escaped_size + character_size > max_bytes {
+            return Prefix { len, escaped_size };
         }
-        size += escaped;
+        escaped_size += character_size;
     }
-    (text.len(), size)
-}
-
-/// The text on one line, ending in `…` if it is longer than `characters`.
-pub(crate) fn one_line(text: &str, characters: usize) -> String {
-    let lines = text
-        .split(['\n', '\r', '\u{2028}', '\u{2029}'])
-        .map(str::trim)
-        .filter(|line| !line.is_empty());
-    let mut joined = lines
-        .flat_map(|line| " ".chars().chain(line.chars()))
-        .skip(1);
-    let mut line: String = joined.by_ref().take(characters).collect();
-    line.extend(joined.next().map(|_| '…'));
-    line
+    Prefix {
+        len: text.len(),
+        escaped_size,
+    }
 }
 
 #[cfg(test)]
@@ -199,15 +236,6 @@ mod tests {
         assert_eq!(
             (&shown["content"], &shown["tool"]["input"]["file_path"]),
             (&json!("Write: /a.rs"), &json!("/a.rs"))
-        );
-    }
-
-    #[test]
-    fn lines_are_joined_and_cut_between_characters() {
-        assert_eq!(one_line("  cd  a &&\r\n\n   ls\n", 20), "cd  a && ls");
-        assert_eq!(
-            (one_line("語🙂語", 3), one_line("語🙂語", 2)),
-            ("語🙂語".into(), "語🙂…".into())
         );
     }
 }

@@ -1,15 +1,18 @@
-//! The Agent Trajectory Interchange Format, v1.8. A step is one response, with its calls' results.
+//! Writes a transcript in the Agent Trajectory Interchange Format (ATIF), version 1.8.
+//!
+//! ATIF has one step for each prompt or response. A response is several entries in loggia (its
+//! thinking, its text, its calls and their results), so this file groups them again.
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{ExportFormat, Item};
+use super::{ExportFormat, pairing::Item};
 use crate::{
-    model::{Entry, EntryType, Summary, sanitized_json},
+    model::{Entry, EntryType, Summary, Tool, sanitized_json},
     support::time::Time,
 };
 
-const CALLS_IN_A_STEP: usize = 64;
+const MAX_CALLS_PER_STEP: usize = 64;
 
 #[derive(Default, Serialize)]
 struct Step {
@@ -24,14 +27,15 @@ struct Step {
     tool_calls: Vec<Value>,
     #[serde(skip_serializing_if = "Observation::is_empty")]
     observation: Observation,
-    extra: Map<String, Value>,
+    extra: Value,
     #[serde(skip)]
     sidechain: bool,
-    /// The `n` of its first result. A call after that is from another response.
+    /// The `n` of the step's first result. A call that comes after it belongs to a later response.
     #[serde(skip)]
-    answered_at: Option<u64>,
+    first_result_n: Option<u64>,
 }
 
+/// The results of a step's calls.
 #[derive(Default, Serialize)]
 struct Observation {
     results: Vec<Value>,
@@ -43,22 +47,24 @@ impl Observation {
     }
 }
 
+/// Groups items into steps, and writes each step when it is complete.
 #[derive(Default)]
-pub(super) struct Steps {
-    open: Option<Step>,
-    written: u64,
+pub(super) struct StepWriter {
+    /// The step that later items may still belong to.
+    current: Option<Step>,
+    steps_written: u64,
 }
 
-/// An object without the fields that have no value.
-fn filled(mut object: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+/// Returns the object without its null fields.
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
     object
 }
 
-pub(super) fn opening(summary: &Summary) -> String {
+/// Returns the start of the document, up to the first step.
+pub(super) fn header(summary: &Summary) -> String {
     let Summary {
         id,
         runtime,
@@ -70,27 +76,38 @@ pub(super) fn opening(summary: &Summary) -> String {
         parent,
         ..
     } = summary;
-    let head = json!({
-        "schema_version": "ATIF-v1.8", "session_id": id, "trajectory_id": id,
-        "agent": filled(json!({"name": runtime, "version": runtime_version.as_deref().unwrap_or("unknown"), "model_name": model})),
-        "extra": filled(json!({"title": title, "cwd": cwd, "branch": branch, "parent": parent})),
+    let agent = json!({
+        "name": runtime,
+        "version": runtime_version.as_deref().unwrap_or("unknown"),
+        "model_name": model,
     });
-    let mut text = sanitized_json(&head);
+    let extra = json!({"title": title, "cwd": cwd, "branch": branch, "parent": parent});
+    let document = json!({
+        "schema_version": "ATIF-v1.8",
+        "session_id": id,
+        "trajectory_id": id,
+        "agent": without_nulls(agent),
+        "extra": without_nulls(extra),
+    });
+    let mut text = sanitized_json(&document);
+    // Remove the closing brace, so that the steps can be streamed into the same object.
     text.pop();
     text + ",\"steps\":[\n"
 }
 
 impl Step {
-    fn begun_by(entry: &Entry) -> Self {
+    fn starting_with(entry: &Entry) -> Self {
         let source = match entry.known_type() {
             EntryType::User => "user",
             EntryType::System | EntryType::ToolResult => "system",
             _ => "agent",
         };
-        let extra = json!({"n": entry.n, "kind": entry.kind, "rewind": entry.rewind, "sidechain": entry.sidechain.then_some(true)});
-        let Value::Object(extra) = filled(extra) else {
-            unreachable!()
-        };
+        let extra = without_nulls(json!({
+            "n": entry.n,
+            "kind": entry.kind,
+            "rewind": entry.rewind,
+            "sidechain": entry.sidechain.then_some(true),
+        }));
         Self {
             timestamp: entry.time,
             source,
@@ -100,24 +117,28 @@ impl Step {
         }
     }
 
-    fn takes(&self, entry: &Entry) -> bool {
+    /// Returns whether the entry is part of the same response as this step. A response's thinking
+    /// comes first, then its text, and then its calls.
+    fn can_include(&self, entry: &Entry) -> bool {
         let fits = match entry.known_type() {
             EntryType::Agent => self.message.is_empty() && self.tool_calls.is_empty(),
             EntryType::ToolCall => {
-                self.tool_calls.len() < CALLS_IN_A_STEP
-                    && self.answered_at.is_none_or(|n| entry.n < n)
+                self.tool_calls.len() < MAX_CALLS_PER_STEP
+                    && self.first_result_n.is_none_or(|n| entry.n < n)
             }
             _ => false,
         };
         fits && self.source == "agent" && self.sidechain == entry.sidechain
     }
 
-    fn observe(&mut self, call: Option<&Entry>, result: &Entry) {
+    /// Adds a tool's result. `call` is `None` if the result could not be paired with its call.
+    fn add_result(&mut self, call: Option<&Entry>, result: &Entry) {
         let subagent = call.and_then(|call| call.subagent.as_ref()).map(|id| {
-            json!([{"session_id": id, "trajectory_path": format!("{id}.{}", ExportFormat::Atif.extension())}])
+            let path = format!("{id}.{}", ExportFormat::Atif.extension());
+            json!([{"session_id": id, "trajectory_path": path}])
         });
-        self.answered_at = self.answered_at.into_iter().chain([result.n]).min();
-        self.observation.results.push(filled(json!({
+        self.first_result_n = Some(self.first_result_n.map_or(result.n, |n| n.min(result.n)));
+        self.observation.results.push(without_nulls(json!({
             "source_call_id": call.and_then(|call| Some(&call.tool.as_ref()?.id)),
             "content": result.content,
             "subagent_trajectory_ref": subagent,
@@ -126,66 +147,70 @@ impl Step {
     }
 }
 
-impl Steps {
+impl StepWriter {
+    /// Adds the item to the current step, after writing that step out if the item starts a new one.
     pub fn add(&mut self, Item { entry, result }: Item, out: &mut String) {
-        if self.open.as_ref().is_some_and(|step| !step.takes(&entry)) {
-            self.write(out);
+        if let Some(finished) = self.current.take_if(|step| !step.can_include(&entry)) {
+            self.write_step(finished, out);
         }
-        let step = self.open.get_or_insert_with(|| Step::begun_by(&entry));
+        let step = self
+            .current
+            .get_or_insert_with(|| Step::starting_with(&entry));
         match (entry.known_type(), &entry.tool) {
             (EntryType::Thinking, _) => step.reasoning_content = Some(entry.content),
-            (EntryType::ToolResult, _) => step.observe(None, &entry),
+            (EntryType::ToolResult, _) => step.add_result(None, &entry),
             (EntryType::ToolCall, Some(tool)) => {
-                let arguments = tool.input_tree().map_or(json!({}), |input| {
-                    if input.is_object() {
-                        input
-                    } else {
-                        json!({"input": input})
-                    }
-                });
-                let name = tool.name.as_deref().unwrap_or_default();
-                step.tool_calls.push(
-                    json!({"tool_call_id": tool.id, "function_name": name, "arguments": arguments}),
-                );
-                result
-                    .iter()
-                    .for_each(|result| step.observe(Some(&entry), result));
+                step.tool_calls.push(tool_call(tool));
+                if let Some(result) = &result {
+                    step.add_result(Some(&entry), result);
+                }
             }
             _ => step.message = entry.content,
         }
     }
 
-    /// The format wants at least one step, so an empty transcript gets an empty one.
-    fn write(&mut self, out: &mut String) {
-        self.written += 1;
-        let step = self.open.take().unwrap_or(Step {
+    /// Writes the last step and the totals, which ends the document.
+    pub fn finish(&mut self, summary: &Summary, out: &mut String) {
+        // ATIF requires at least one step, so an empty transcript gets an empty one.
+        let last_step = self.current.take().unwrap_or_else(|| Step {
             source: "system",
+            extra: json!({}),
             ..Step::default()
         });
-        out.extend([
-            if self.written > 1 { ",\n" } else { "" },
-            &sanitized_json(&Step {
-                step_id: self.written,
-                ..step
-            }),
-        ]);
-    }
+        self.write_step(last_step, out);
 
-    pub fn close(
-        &mut self,
-        Summary {
-            usage, cost_usd, ..
-        }: &Summary,
-        out: &mut String,
-    ) {
-        self.write(out);
-        let metrics = json!({
-            "total_prompt_tokens": usage.input.saturating_add(usage.cache_read).saturating_add(usage.cache_write),
+        let usage = summary.usage;
+        let prompt_tokens = usage
+            .input
+            .saturating_add(usage.cache_read)
+            .saturating_add(usage.cache_write);
+        let metrics = without_nulls(json!({
+            "total_prompt_tokens": prompt_tokens,
             "total_completion_tokens": usage.output,
             "total_cached_tokens": usage.cache_read,
-            "total_cost_usd": cost_usd,
-            "total_steps": self.written,
-        });
-        *out += &format!("\n],\"final_metrics\":{}}}\n", filled(metrics));
+            "total_cost_usd": summary.cost_usd,
+            "total_steps": self.steps_written,
+        }));
+        *out += &format!("\n],\"final_metrics\":{metrics}}}\n");
     }
+
+    fn write_step(&mut self, mut step: Step, out: &mut String) {
+        if self.steps_written > 0 {
+            *out += ",\n";
+        }
+        self.steps_written += 1;
+        step.step_id = self.steps_written;
+        *out += &sanitized_json(&step);
+    }
+}
+
+fn tool_call(tool: &Tool) -> Value {
+    // ATIF requires the arguments to be an object.
+    let arguments = match tool.input_tree() {
+        Some(input) if input.is_object() => input,
+        Some(input) => json!({"input": input}),
+        None => json!({}),
+    };
+    let name = tool.name.as_deref().unwrap_or_default();
+    json!({"tool_call_id": tool.id, "function_name": name, "arguments": arguments})
 }

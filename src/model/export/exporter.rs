@@ -1,64 +1,38 @@
-//! A transcript as a document, written a page at a time from any reader.
+//! Reads a transcript a page at a time, and streams it as a document.
 
-mod atif;
-mod html;
-mod markdown;
-mod pairing;
-mod showing;
+use std::{io, ops::Range, sync::Arc};
 
-use std::{io, str::FromStr, sync::Arc};
-
+use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use pairing::{Item, Pairing};
 
 use super::{
-    Anchor, Entry, Image, PageQuery, Reader, StreamedBody, Summary, Target, sanitized_json,
+    ExportFormat, atif, html, markdown,
+    pairing::{Item, Pairing},
 };
-use crate::support::error::{Code, Error, Result};
+use crate::{
+    model::{
+        Anchor, EncodedEntry, Entry, Image, PageQuery, Reader, StreamedBody, Summary, Target,
+        sanitized_json,
+    },
+    support::error::{Code, Failure, Result},
+};
 
-/// Of one entry.
-const IMAGES_SHOWN: u32 = 20;
+const MAX_IMAGES_PER_ENTRY: u32 = 20;
+/// A chunk of the document is sent once it has reached this size.
+const CHUNK_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Copy, PartialEq, Eq, utoipa::ToSchema)]
-#[schema(rename_all = "snake_case")]
-pub(crate) enum ExportFormat {
-    Markdown,
-    Html,
-    Jsonl,
-    Atif,
-}
+#[derive(Debug, thiserror::Error)]
+#[error("The transcript changed while it was exported.")]
+struct TranscriptChanged;
 
-impl ExportFormat {
-    const ALL: [Self; 4] = [Self::Markdown, Self::Html, Self::Jsonl, Self::Atif];
-
-    pub fn name(self) -> &'static str {
-        ["markdown", "html", "jsonl", "atif"][self as usize]
-    }
-
-    pub fn extension(self) -> &'static str {
-        ["md", "html", "jsonl", "atif.json"][self as usize]
-    }
-
-    pub fn media_type(self) -> &'static str {
-        [
-            "text/markdown; charset=utf-8",
-            "text/html; charset=utf-8",
-            "application/x-ndjson",
-            "application/json",
-        ][self as usize]
+impl Failure for TranscriptChanged {
+    fn code(&self) -> Code {
+        Code::Unavailable
     }
 }
 
-impl FromStr for ExportFormat {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let known = Self::ALL.into_iter().find(|format| format.name() == text);
-        known.ok_or_else(|| Code::BadRequest.with("Give markdown, html, jsonl or atif."))
-    }
-}
-
-/// It holds the entries that there are now, uncut. It fails if the file is rewritten meanwhile.
+/// Returns a document with the entries that the transcript has now, at their full length. The
+/// stream fails if the file is rewritten before the document is complete.
 pub(crate) async fn export(
     reader: Arc<dyn Reader>,
     id: &str,
@@ -68,126 +42,155 @@ pub(crate) async fn export(
     let end = reader
         .page(&Target::Transcript(id.into()), &PageQuery::at(Anchor::End))
         .await?;
-    let first = match format {
-        ExportFormat::Markdown => markdown::opening(&summary),
-        ExportFormat::Html => html::opening(&summary),
+    tracing::debug!(
+        transcript = id,
+        format = format.name(),
+        entries = end.total,
+        "exporting"
+    );
+    let header = match format {
+        ExportFormat::Markdown => markdown::header(&summary),
+        ExportFormat::Html => html::header(&summary),
         ExportFormat::Jsonl => String::new(),
-        ExportFormat::Atif => atif::opening(&summary),
+        ExportFormat::Atif => atif::header(&summary),
     };
-    let (entries, pairing, steps) = Default::default();
-    let export = Export {
+    let exporter = Exporter {
         reader,
         summary,
         format,
         epoch: end.epoch,
         unread: 0..end.total,
-        entries,
-        pairing,
-        steps,
+        page_entries: Vec::new().into_iter(),
+        pairing: Pairing::default(),
+        atif_steps: atif::StepWriter::default(),
+        is_complete: false,
     };
-    let rest = stream::try_unfold(Some(export), |export| async {
-        let Some(mut export) = export else {
-            return Ok(None);
-        };
-        let mut piece = String::new();
-        while piece.len() < 64 << 10 {
-            if !export
-                .write_next(&mut piece)
-                .await
-                .map_err(io::Error::other)?
-            {
-                return Ok(Some((piece.into(), None)));
-            }
-        }
-        Ok(Some((piece.into(), Some(export))))
+    let chunks = stream::try_unfold(exporter, |mut exporter| async move {
+        let chunk = exporter.next_chunk().await.map_err(io::Error::other)?;
+        io::Result::Ok(chunk.map(|chunk| (chunk, exporter)))
     });
     Ok(StreamedBody {
-        first: first.into(),
-        rest: Some(rest.boxed()),
+        first: header.into(),
+        rest: Some(chunks.boxed()),
     })
 }
 
-struct Export {
+struct Exporter {
     reader: Arc<dyn Reader>,
     summary: Summary,
     format: ExportFormat,
+    /// The transcript's epoch when the export began.
     epoch: String,
-    unread: std::ops::Range<u64>,
-    entries: std::vec::IntoIter<super::EncodedEntry>,
+    /// The positions that have not been requested from the reader yet.
+    unread: Range<u64>,
+    /// The entries that are left of the page that was read last.
+    page_entries: std::vec::IntoIter<EncodedEntry>,
     pairing: Pairing,
-    steps: atif::Steps,
+    atif_steps: atif::StepWriter,
+    is_complete: bool,
 }
 
-impl Export {
-    /// False once the document is complete.
-    async fn write_next(&mut self, out: &mut String) -> Result<bool> {
-        let is_over = self.unread.is_empty() && self.entries.len() == 0;
-        if let Some(item) = self.pairing.take(is_over) {
-            match self.format {
-                ExportFormat::Html => html::item(
-                    &item,
-                    &self
-                        .images(item.result.as_ref().unwrap_or(&item.entry))
-                        .await,
-                    out,
-                ),
-                ExportFormat::Atif => self.steps.add(item, out),
-                _ => markdown::item(&item, out),
-            }
-        } else if is_over {
-            match self.format {
-                ExportFormat::Html => *out += html::CLOSING,
-                ExportFormat::Atif => self.steps.close(&self.summary, out),
-                _ => {}
-            }
-            return Ok(false);
-        } else if let Some(entry) = self.next_entry().await? {
+impl Exporter {
+    /// Returns the next part of the document, or `None` after the last.
+    async fn next_chunk(&mut self) -> Result<Option<Bytes>> {
+        if self.is_complete {
+            return Ok(None);
+        }
+        let mut chunk = String::new();
+        while chunk.len() < CHUNK_BYTES && !self.is_complete {
+            self.advance(&mut chunk).await?;
+        }
+        Ok(Some(chunk.into()))
+    }
+
+    /// Does one piece of work: it writes an item, takes an entry, reads a page, or ends the
+    /// document.
+    async fn advance(&mut self, out: &mut String) -> Result<()> {
+        if let Some(item) = self.pairing.pop_ready() {
+            self.write_item(item, out).await;
+        } else if let Some(encoded) = self.page_entries.next() {
+            let entry = self.full_entry(&encoded).await?;
             match self.format {
                 ExportFormat::Jsonl => out.extend([&sanitized_json(&entry), "\n"]),
                 _ => self.pairing.add(entry),
             }
+        } else if !self.unread.is_empty() {
+            self.read_page().await?;
+        } else if let Some(item) = self.pairing.pop_oldest() {
+            // Every entry has been read, so a call that still has no result will not get one.
+            self.write_item(item, out).await;
+        } else {
+            self.write_footer(out);
+            self.is_complete = true;
         }
-        Ok(true)
+        Ok(())
     }
 
-    async fn next_entry(&mut self) -> Result<Option<Entry>> {
-        let (id, changed) = (&self.summary.id, || {
-            Code::Unavailable.with("The transcript changed while it was exported.")
-        });
-        let Some(line) = self.entries.next() else {
-            let limit = Some(self.unread.end - self.unread.start);
-            let page_query = PageQuery {
-                limit,
-                epoch: Some(self.epoch.clone()),
-                ..PageQuery::at(Anchor::Since(self.unread.start))
-            };
-            let page = self
-                .reader
-                .page(&Target::Transcript(id.clone()), &page_query)
-                .await?;
-            if page.reset || page.cursor <= self.unread.start {
-                return Err(changed());
+    async fn write_item(&mut self, item: Item, out: &mut String) {
+        match self.format {
+            ExportFormat::Markdown => markdown::write_item(&item, out),
+            ExportFormat::Html => {
+                let images = self
+                    .images(item.result.as_ref().unwrap_or(&item.entry))
+                    .await;
+                html::write_item(&item, &images, out);
             }
-            (self.unread.start, self.entries) = (page.cursor, page.lines.into_iter());
-            return Ok(None);
+            ExportFormat::Atif => self.atif_steps.add(item, out),
+            // JSONL entries are written as they are read, and never become items.
+            ExportFormat::Jsonl => {}
+        }
+    }
+
+    fn write_footer(&mut self, out: &mut String) {
+        match self.format {
+            ExportFormat::Html => *out += html::FOOTER,
+            ExportFormat::Atif => self.atif_steps.finish(&self.summary, out),
+            ExportFormat::Markdown | ExportFormat::Jsonl => {}
+        }
+    }
+
+    async fn read_page(&mut self) -> Result<()> {
+        let query = PageQuery {
+            limit: Some(self.unread.end - self.unread.start),
+            epoch: Some(self.epoch.clone()),
+            ..PageQuery::at(Anchor::Since(self.unread.start))
         };
-        let entry: Entry = serde_json::from_str(line.json.get()).map_err(|_| changed())?;
-        // One that is too large to be had whole goes on saying that it was cut.
-        Ok(Some(if entry.cut.is_some() {
-            self.reader.entry(id, entry.n).await.unwrap_or(entry)
-        } else {
-            entry
-        }))
+        let target = Target::Transcript(self.summary.id.clone());
+        let page = self.reader.page(&target, &query).await?;
+        if page.reset || page.cursor <= self.unread.start {
+            return Err(TranscriptChanged.into());
+        }
+        self.unread.start = page.cursor;
+        self.page_entries = page.lines.into_iter();
+        Ok(())
+    }
+
+    /// Decodes an entry of a page, and requests all of it if the page had it shortened.
+    async fn full_entry(&self, encoded: &EncodedEntry) -> Result<Entry> {
+        let entry: Entry =
+            serde_json::from_str(encoded.json.get()).map_err(|_| TranscriptChanged)?;
+        if entry.cut.is_none() {
+            return Ok(entry);
+        }
+        // If the entry is too large to get in full, the shortened one is used, which says so.
+        Ok(self
+            .reader
+            .entry(&self.summary.id, entry.n)
+            .await
+            .unwrap_or(entry))
     }
 
     async fn images(&self, entry: &Entry) -> Vec<Image> {
         let mut images = Vec::new();
-        for index in 0..entry.images.min(IMAGES_SHOWN) {
-            images.extend(
-                self.reader
-                    .image(&self.summary.id, entry.n, index.into())
-                    .await,
-            );
+        for index in 0..entry.images.min(MAX_IMAGES_PER_ENTRY) {
+            // An image that cannot be served is left out. The item's notes still count it.
+            if let Ok(image) = self
+                .reader
+                .image(&self.summary.id, entry.n, index.into())
+                .await
+            {
+                images.push(image);
+            }
         }
         images
     }

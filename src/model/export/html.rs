@@ -1,4 +1,4 @@
-//! One page with no script, which loads nothing.
+//! Writes a transcript as a single HTML page, which has no script and loads nothing.
 
 use std::fmt::Write;
 
@@ -6,20 +6,18 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::{
-    Item,
-    markdown::{DIALECT, is_outward},
-    showing::{Shown, escaped, facts, title},
+    markdown::{MARKDOWN_OPTIONS, is_web_link},
+    pairing::Item,
+    presentation::{Layout, escape_html, facts, title},
 };
 use crate::model::{EntryType, Image, Summary, text::sanitize};
 
-pub(super) const CLOSING: &str = "</main></body></html>\n";
+pub(super) const FOOTER: &str = "</main></body></html>\n";
 
-pub(super) fn opening(summary: &Summary) -> String {
-    let (title, facts, style) = (
-        escaped(&title(summary)),
-        escaped(&facts(summary).join(" · ")),
-        include_str!("page.css"),
-    );
+pub(super) fn header(summary: &Summary) -> String {
+    let title = escape_html(&title(summary));
+    let facts = escape_html(&facts(summary).join(" · "));
+    let style = include_str!("page.css");
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n\
@@ -28,40 +26,46 @@ pub(super) fn opening(summary: &Summary) -> String {
     )
 }
 
-pub(super) fn item(item: &Item, images: &[Image], out: &mut String) {
-    let (text, n) = (sanitize(&item.entry.content), item.entry.n);
-    let _ = match item.shown() {
-        Shown::Prose(speaker) if item.entry.known_type() == EntryType::User => {
+pub(super) fn write_item(item: &Item, images: &[Image], out: &mut String) {
+    let text = sanitize(&item.entry.content);
+    let n = item.entry.n;
+    // Writing to a `String` cannot fail.
+    let _ = match item.layout() {
+        Layout::Prose(speaker) if item.entry.known_type() == EntryType::User => {
             write!(
                 out,
                 "<section id=\"{n}\" class=\"user\"><h2>{speaker}</h2><p>{}</p></section>",
-                escaped(&text)
+                escape_html(&text)
             )
         }
-        Shown::Prose(speaker) => {
+        Layout::Prose(speaker) => {
             write!(
                 out,
                 "<section id=\"{n}\"><h2>{speaker}</h2>{}</section>",
-                rendered(&text)
+                render_markdown(&text)
             )
         }
-        Shown::AuditDetails => write!(out, "<p id=\"{n}\" class=\"note\">{}</p>", escaped(&text)),
-        Shown::Folded(label) => write!(
+        Layout::Note => write!(
+            out,
+            "<p id=\"{n}\" class=\"note\">{}</p>",
+            escape_html(&text)
+        ),
+        Layout::Folded(label) => write!(
             out,
             "<details id=\"{n}\"><summary>{label}</summary><pre>{}</pre></details>",
-            escaped(&text)
+            escape_html(&text)
         ),
-        Shown::Call => {
-            let verdict = if item.failed() { "<b>failed</b> " } else { "" };
+        Layout::Call => {
+            let failure_label = if item.failed() { "<b>failed</b> " } else { "" };
             let blocks: String = item
-                .blocks()
+                .call_blocks()
                 .iter()
-                .map(|(_, text)| format!("<pre>{}</pre>", escaped(text)))
+                .map(|block| format!("<pre>{}</pre>", escape_html(&block.text)))
                 .collect();
             write!(
                 out,
-                "<details id=\"{n}\"><summary>{verdict}<code>{}</code></summary>{blocks}</details>",
-                escaped(&text)
+                "<details id=\"{n}\"><summary>{failure_label}<code>{}</code></summary>{blocks}</details>",
+                escape_html(&text)
             )
         }
     };
@@ -72,16 +76,18 @@ pub(super) fn item(item: &Item, images: &[Image], out: &mut String) {
             BASE64_STANDARD.encode(bytes)
         );
     }
-    for remark in item.remarks() {
-        let _ = write!(out, "<p class=\"note\">{}</p>", escaped(&remark));
+    for note in item.notes() {
+        let _ = write!(out, "<p class=\"note\">{}</p>", escape_html(&note));
     }
     out.push('\n');
 }
 
-/// HTML stays text, an image becomes a link, and a link that is not to the web becomes its words.
-fn rendered(markdown: &str) -> String {
-    let mut kept = Vec::new();
-    let events = Parser::new_ext(markdown, DIALECT).filter_map(|event| match event {
+/// Renders untrusted Markdown. HTML in it is shown as text, an image becomes a link, and a link
+/// that does not go to the web is replaced by its text.
+fn render_markdown(markdown: &str) -> String {
+    // For each link that has started and not ended, this says whether it is kept as a link.
+    let mut open_links = Vec::new();
+    let events = Parser::new_ext(markdown, MARKDOWN_OPTIONS).filter_map(|event| match event {
         Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
         Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
         Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
@@ -99,15 +105,18 @@ fn rendered(markdown: &str) -> String {
                 id,
             },
         ) => {
-            kept.push(is_outward(&dest_url));
-            is_outward(&dest_url).then_some(Event::Start(Tag::Link {
+            let is_kept = is_web_link(&dest_url);
+            open_links.push(is_kept);
+            is_kept.then_some(Event::Start(Tag::Link {
                 link_type,
                 dest_url,
                 title,
                 id,
             }))
         }
-        Event::End(TagEnd::Link | TagEnd::Image) => kept.pop()?.then_some(Event::End(TagEnd::Link)),
+        Event::End(TagEnd::Link | TagEnd::Image) => {
+            open_links.pop()?.then_some(Event::End(TagEnd::Link))
+        }
         Event::SoftBreak => Some(Event::HardBreak),
         other => Some(other),
     });

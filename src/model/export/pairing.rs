@@ -1,11 +1,12 @@
-//! Puts each result with its call, holding back a bounded number of entries to do so.
+//! Puts each tool result with its call, by holding back entries until the result arrives.
 
 use std::collections::VecDeque;
 
 use crate::model::{Entry, EntryType};
 
-const ITEMS_HELD: usize = 1000;
-const BYTES_HELD: usize = 8 << 20;
+/// A call stops waiting for its result once more than this many items or bytes are held back.
+const MAX_QUEUED_ITEMS: usize = 1000;
+const MAX_QUEUED_BYTES: usize = 8 << 20;
 
 /// An entry, or a call with its result. A result that comes too late is an item of its own.
 pub(super) struct Item {
@@ -13,59 +14,66 @@ pub(super) struct Item {
     pub result: Option<Entry>,
 }
 
+impl Item {
+    /// Returns the call's id, if this is a call that has no result yet.
+    fn open_call_id(&self) -> Option<&str> {
+        if self.result.is_some() {
+            return None;
+        }
+        tool_id(&self.entry, EntryType::ToolCall)
+    }
+}
+
+/// A queue that entries go into, and that items come out of in the same order.
 #[derive(Default)]
 pub(super) struct Pairing {
-    held: VecDeque<Item>,
-    bytes: usize,
-}
-
-fn size(entry: &Entry) -> usize {
-    entry.content.len()
-        + entry
-            .tool
-            .as_ref()
-            .and_then(|tool| tool.input.as_ref())
-            .map_or(0, |input| input.get().len())
-}
-
-impl Item {
-    fn awaited(&self) -> Option<&str> {
-        let is_open = self.entry.known_type() == EntryType::ToolCall && self.result.is_none();
-        self.entry
-            .tool
-            .as_ref()
-            .filter(|_| is_open)
-            .map(|tool| tool.id.as_str())
-    }
+    queue: VecDeque<Item>,
+    queued_bytes: usize,
 }
 
 impl Pairing {
     pub fn add(&mut self, entry: Entry) {
-        self.bytes += size(&entry);
-        let id = entry
-            .tool
-            .as_ref()
-            .filter(|_| entry.known_type() == EntryType::ToolResult)
-            .map(|tool| tool.id.as_str());
-        match id.and_then(|id| {
-            self.held
+        self.queued_bytes += size(&entry);
+        let call = tool_id(&entry, EntryType::ToolResult).and_then(|id| {
+            self.queue
                 .iter_mut()
-                .rfind(|item| item.awaited() == Some(id))
-        }) {
+                .rfind(|item| item.open_call_id() == Some(id))
+        });
+        match call {
             Some(call) => call.result = Some(entry),
-            None => self.held.push_back(Item {
+            None => self.queue.push_back(Item {
                 entry,
                 result: None,
             }),
         }
     }
 
-    pub fn take(&mut self, is_over: bool) -> Option<Item> {
-        let is_full = self.held.len() > ITEMS_HELD || self.bytes > BYTES_HELD;
-        let item = self
-            .held
-            .pop_front_if(|item| is_over || is_full || item.awaited().is_none())?;
-        self.bytes -= size(&item.entry) + item.result.as_ref().map_or(0, size);
+    /// Removes the oldest item, unless it is a call that can still wait for its result.
+    pub fn pop_ready(&mut self) -> Option<Item> {
+        let is_full = self.queue.len() > MAX_QUEUED_ITEMS || self.queued_bytes > MAX_QUEUED_BYTES;
+        let is_waiting = self.queue.front()?.open_call_id().is_some();
+        if is_waiting && !is_full {
+            return None;
+        }
+        self.pop_oldest()
+    }
+
+    /// Removes the oldest item, even if it is a call with no result.
+    pub fn pop_oldest(&mut self) -> Option<Item> {
+        let item = self.queue.pop_front()?;
+        self.queued_bytes -= size(&item.entry) + item.result.as_ref().map_or(0, size);
         Some(item)
     }
+}
+
+/// Returns the id of the entry's tool call, if the entry has the given type.
+fn tool_id(entry: &Entry, r#type: EntryType) -> Option<&str> {
+    let tool = entry.tool.as_ref()?;
+    (entry.known_type() == r#type).then_some(tool.id.as_str())
+}
+
+/// Returns the size in bytes of the parts of an entry that can be large.
+fn size(entry: &Entry) -> usize {
+    let input = entry.tool.as_ref().and_then(|tool| tool.input.as_ref());
+    entry.content.len() + input.map_or(0, |input| input.get().len())
 }

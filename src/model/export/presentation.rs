@@ -1,18 +1,26 @@
-//! What the two documents for people, Markdown and HTML, share.
+//! Decides what the Markdown and HTML exports show of a transcript, so that the two agree.
+
+use serde_json::Value;
 
 use super::pairing::Item;
 use crate::model::{EntryType, Kind, Summary, Tool, one_line, text::sanitize};
 
-/// Longer prose is shown as it is, since the tree of its Markdown can be fifty times its size.
-const LONGEST_PROSE: usize = 1 << 20;
+/// Longer prose is shown verbatim, because parsing Markdown can take fifty times the size of the
+/// text in memory.
+const MAX_PROSE_BYTES: usize = 1 << 20;
+/// The title and each fact under it are cut to this length.
+const MAX_HEADER_CHARACTERS: usize = 200;
+/// An argument of this size or more is shown in a block, even if the call's line also has it.
+const LONG_ARGUMENT_BYTES: usize = 100;
 
 pub(super) fn title(summary: &Summary) -> String {
     one_line(
         &sanitize(summary.title.as_ref().unwrap_or(&summary.id)),
-        200,
+        MAX_HEADER_CHARACTERS,
     )
 }
 
+/// Returns the facts that are listed under the title.
 pub(super) fn facts(summary: &Summary) -> Vec<String> {
     let tokens = summary
         .usage
@@ -34,109 +42,122 @@ pub(super) fn facts(summary: &Summary) -> Vec<String> {
     facts
         .into_iter()
         .flatten()
-        .map(|fact| one_line(&sanitize(&fact), 200))
+        .map(|fact| one_line(&sanitize(&fact), MAX_HEADER_CHARACTERS))
         .collect()
 }
 
 /// How an item is shown.
-pub(super) enum Shown {
-    /// By its speaker.
+pub(super) enum Layout {
+    /// Text that a person or an agent wrote, under the name of this speaker.
     Prose(&'static str),
-    AuditDetails,
-    /// Under this label.
+    /// A short message from the harness, with no heading.
+    Note,
+    /// Verbatim text in a collapsed section with this label.
     Folded(&'static str),
+    /// A tool call's line, with its input and output in a collapsed section.
     Call,
 }
 
+/// Text that is shown verbatim under a tool call.
+pub(super) struct CodeBlock {
+    pub language: &'static str,
+    pub text: String,
+}
+
 impl Item {
-    pub(super) fn shown(&self) -> Shown {
-        let is_long = self.entry.content.len() > LONGEST_PROSE;
-        match self.shown_by_type() {
-            Shown::Prose(speaker) if is_long => Shown::Folded(speaker),
-            Shown::AuditDetails if is_long => Shown::Folded("Note"),
-            shown => shown,
+    pub(super) fn layout(&self) -> Layout {
+        let is_long = self.entry.content.len() > MAX_PROSE_BYTES;
+        match self.layout_by_type() {
+            Layout::Prose(speaker) if is_long => Layout::Folded(speaker),
+            Layout::Note if is_long => Layout::Folded("Note"),
+            layout => layout,
         }
     }
 
-    fn shown_by_type(&self) -> Shown {
+    fn layout_by_type(&self) -> Layout {
         match (
             self.entry.known_type(),
             self.entry.known_kind(),
             self.entry.sidechain,
         ) {
-            (EntryType::User, _, false) => Shown::Prose("User"),
-            (EntryType::User, _, true) => Shown::Prose("To a subagent"),
-            (EntryType::Agent, _, false) => Shown::Prose("Agent"),
-            (EntryType::Agent, _, true) => Shown::Prose("Subagent"),
-            (EntryType::ToolCall, ..) => Shown::Call,
-            (EntryType::Thinking, ..) => Shown::Folded("Thinking"),
-            (_, Some(Kind::Context), _) => Shown::Folded("Context"),
-            (_, Some(Kind::Summary), _) => Shown::Folded("Summary"),
-            (_, Some(Kind::Damaged), _) => Shown::Folded("Damaged record"),
-            (_, Some(Kind::Notification), _) => Shown::Folded("Notification"),
+            (EntryType::User, _, false) => Layout::Prose("User"),
+            (EntryType::User, _, true) => Layout::Prose("To a subagent"),
+            (EntryType::Agent, _, false) => Layout::Prose("Agent"),
+            (EntryType::Agent, _, true) => Layout::Prose("Subagent"),
+            (EntryType::ToolCall, ..) => Layout::Call,
+            (EntryType::Thinking, ..) => Layout::Folded("Thinking"),
+            (_, Some(Kind::Context), _) => Layout::Folded("Context"),
+            (_, Some(Kind::Summary), _) => Layout::Folded("Summary"),
+            (_, Some(Kind::Damaged), _) => Layout::Folded("Damaged record"),
+            (_, Some(Kind::Notification), _) => Layout::Folded("Notification"),
             (_, None | Some(Kind::Output), _) if self.entry.error => {
-                Shown::Folded("Output of a failed call")
+                Layout::Folded("Output of a failed call")
             }
-            (_, None | Some(Kind::Output), _) => Shown::Folded("Output"),
-            _ => Shown::AuditDetails,
+            (_, None | Some(Kind::Output), _) => Layout::Folded("Output"),
+            _ => Layout::Note,
         }
     }
 
+    /// Returns whether this is a call whose result is an error.
     pub(super) fn failed(&self) -> bool {
         self.result.as_ref().is_some_and(|result| result.error)
     }
 
-    /// A call's input and output, each with its language. An input that the call's line says in full is left out.
-    pub(super) fn blocks(&self) -> Vec<(&'static str, String)> {
-        let input = self.entry.tool.as_ref().and_then(Tool::input_tree);
-        let is_said = |input: &serde_json::Value| {
-            let values = || {
-                input
-                    .as_object()
-                    .into_iter()
-                    .flat_map(|fields| fields.values())
-            };
-            values().count() == 1
-                && values().all(|value| {
-                    value
-                        .as_str()
-                        .is_some_and(|text| text.len() < 100 && self.entry.content.ends_with(text))
-                })
-        };
-        let input = input
-            .filter(|input| !is_said(input))
-            .map(|input| ("json", sanitize(&format!("{input:#}"))));
-        let output = self
-            .result
-            .iter()
-            .map(|result| ("text", sanitize(&result.content)))
-            .filter(|(_, text)| !text.is_empty());
-        input.into_iter().chain(output).collect()
+    /// Returns a call's input and output. An input that the call's line already shows is left out.
+    pub(super) fn call_blocks(&self) -> Vec<CodeBlock> {
+        let mut blocks = Vec::new();
+        if let Some(input) = self.entry.tool.as_ref().and_then(Tool::input_tree)
+            && !line_shows_input(&self.entry.content, &input)
+        {
+            let text = sanitize(&format!("{input:#}"));
+            blocks.push(CodeBlock {
+                language: "json",
+                text,
+            });
+        }
+        if let Some(result) = &self.result {
+            let text = sanitize(&result.content);
+            if !text.is_empty() {
+                blocks.push(CodeBlock {
+                    language: "text",
+                    text,
+                });
+            }
+        }
+        blocks
     }
 
-    pub(super) fn remarks(&self) -> Vec<String> {
-        let both = || [&self.entry].into_iter().chain(&self.result);
-        let remarks = [
-            self.entry
-                .rewind
-                .map(|n| format!("Rewound: what followed entry {n} was abandoned")),
-            self.entry
-                .subagent
-                .as_ref()
-                .map(|id| format!("Subagent {id}")),
-            both()
-                .find_map(|entry| entry.cut)
-                .map(|bytes| format!("Shortened from {bytes} bytes")),
-            both()
-                .map(|entry| entry.images)
-                .find(|images| *images > 0)
-                .map(|images| format!("Images: {images}")),
-        ];
-        remarks.into_iter().flatten().collect()
+    /// Returns the facts about the item that its text does not show.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let entries = || [&self.entry].into_iter().chain(&self.result);
+        let mut notes = Vec::new();
+        if let Some(n) = self.entry.rewind {
+            notes.push(format!("Rewound: what followed entry {n} was abandoned"));
+        }
+        if let Some(id) = &self.entry.subagent {
+            notes.push(format!("Subagent {id}"));
+        }
+        if let Some(bytes) = entries().find_map(|entry| entry.cut) {
+            notes.push(format!("Shortened from {bytes} bytes"));
+        }
+        if let Some(entry) = entries().find(|entry| entry.images > 0) {
+            notes.push(format!("Images: {}", entry.images));
+        }
+        notes
     }
 }
 
-pub(super) fn escaped(text: &str) -> String {
+/// Returns whether the input is a single short string argument that the call's line ends with.
+fn line_shows_input(line: &str, input: &Value) -> bool {
+    let Some(arguments) = input.as_object() else {
+        return false;
+    };
+    let first = arguments.values().next().and_then(Value::as_str);
+    arguments.len() == 1
+        && first.is_some_and(|text| text.len() < LONG_ARGUMENT_BYTES && line.ends_with(text))
+}
+
+pub(super) fn escape_html(text: &str) -> String {
     let mut html = String::new();
     pulldown_cmark_escape::escape_html(&mut html, text).expect("text is written to memory");
     html

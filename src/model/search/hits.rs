@@ -1,80 +1,42 @@
-//! A search, and what it finds.
-
-use std::{cmp::Reverse, fmt, str::FromStr};
+//! The result of a search.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{EntryType, EntryTypes, Phrases, matches_filters};
-use crate::support::{
-    error::{Code, Error},
-    json::{MaybeKnown, UnknownFields, keep_unknown_fields},
-    time::Time,
+use super::HitCursor;
+use crate::{
+    model::EntryType,
+    support::{
+        json::{MaybeKnown, UnknownFields, keep_unknown_fields},
+        time::Time,
+    },
 };
 
-#[derive(Clone, Debug)]
-pub(crate) struct SearchQuery {
-    pub phrases: Phrases,
-    pub runtime: Option<String>,
-    /// This directory or below.
-    pub cwd: Option<String>,
-    pub session: Option<String>,
-    pub types: EntryTypes,
-    pub limit: usize,
-    pub after: Option<HitCursor>,
-}
-
-impl SearchQuery {
-    pub const DEFAULT_LIMIT: u64 = 20;
-    pub const MAX_LIMIT: u64 = 1000;
-
-    pub fn has_filters(&self) -> bool {
-        self.runtime.is_some() || self.cwd.is_some() || self.session.is_some()
-    }
-
-    pub fn matches(&self, session: &str, runtime: &str, cwd: Option<&str>) -> bool {
-        self.session.as_ref().is_none_or(|only| only == session)
-            && matches_filters(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
-    }
-
-    pub fn to_query(&self) -> Vec<(&'static str, String)> {
-        let given = [
-            ("q", Some(self.phrases.typed.clone())),
-            ("runtime", self.runtime.clone()),
-            ("cwd", self.cwd.clone()),
-            ("session", self.session.clone()),
-            ("types", Some(self.types.to_string())),
-            ("limit", Some(self.limit.to_string())),
-            ("after", self.after.as_ref().map(HitCursor::to_string)),
-        ];
-        given
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .collect()
-    }
-}
-
+/// An entry that matches a search.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self")]
 pub(crate) struct Hit {
+    /// The id of the entry's transcript.
     pub session: String,
+    /// The entry's number in its transcript.
     pub n: u64,
     #[schema(value_type = EntryType)]
     pub r#type: MaybeKnown<EntryType>,
-    /// The entry's, else its transcript's.
+    /// The entry's time, or its transcript's time if the entry has none.
     pub time: Time,
+    /// The transcript's title.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// Plain text, on one line.
+    /// The text around the first match, as plain text on one line.
     pub snippet: String,
     /// Where each match starts and ends in `snippet`, in code points.
     #[schema(value_type = Vec<Vec<u32>>)]
     pub marks: Vec<[u32; 2]>,
-    /// Its transcript's, as in a summary.
+    /// The URL path that the transcript's routes start with.
     pub href: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
-    /// What a newer node sent that this version does not know.
+    /// Fields from a newer node that this version does not know, kept so that they are passed on.
     #[serde(flatten, skip_deserializing)]
     #[schema(ignore)]
     pub unknown_fields: UnknownFields,
@@ -87,80 +49,37 @@ impl Hit {
     }
 }
 
+/// The result of a search.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Hits {
-    /// The newest first.
+    /// The hits, newest first.
     pub hits: Vec<Hit>,
-    /// Pass it as `after` for the rest.
+    /// If there are more results, pass this value as `after` to get them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
-    /// The index has not caught up, so some may be missing.
+    /// True if the search index has not caught up with the files, so some hits may be missing.
     pub indexing: bool,
-    /// Across a gateway, the workspaces that did not answer.
+    /// The workspaces that did not answer. It is present only in a result from across a fleet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreachable: Option<Vec<String>>,
 }
 
 impl Hits {
-    /// Takes in another answer to the same query. Past where either stopped, its hits would be missing.
+    /// Merges in another reader's result for the same query. The merged result ends no later than
+    /// either one's `next`, because that reader's hits after it would be missing.
     pub fn add(&mut self, other: Self, limit: usize) {
         self.hits.extend(other.hits);
         self.indexing |= other.indexing;
         self.hits.sort_by_cached_key(Hit::cursor);
-        let filled = (self.hits.len() > limit).then(|| self.hits[limit - 1].cursor());
-        let stops = [self.next.take(), other.next]
+        let limit_cursor = (self.hits.len() > limit).then(|| self.hits[limit - 1].cursor());
+        // A `next` that is not a valid cursor is treated as absent.
+        let next_cursors = [self.next.take(), other.next]
             .into_iter()
             .flatten()
-            .filter_map(|next| next.parse().ok());
-        let stop = stops.chain(filled).min();
-        self.hits
-            .retain(|hit| stop.as_ref().is_none_or(|stop| hit.cursor() <= *stop));
-        self.next = stop.map(|stop| stop.to_string());
-    }
-}
-
-/// A place among hits, which sorts in their order.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct HitCursor {
-    pub time: Reverse<Time>,
-    pub n: Reverse<u64>,
-    pub session: String,
-    workspace: String,
-}
-
-impl HitCursor {
-    pub fn new(time: Time, n: u64, session: &str, workspace: Option<&str>) -> Self {
-        Self {
-            time: Reverse(time),
-            n: Reverse(n),
-            session: session.into(),
-            workspace: workspace.unwrap_or_default().into(),
+            .filter_map(|next| next.parse::<HitCursor>().ok());
+        if let Some(end) = next_cursors.chain(limit_cursor).min() {
+            self.hits.retain(|hit| hit.cursor() <= end);
+            self.next = Some(end.to_string());
         }
-    }
-}
-
-impl fmt::Display for HitCursor {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            out,
-            "{}~{}~{}~{}",
-            self.time.0.0, self.n.0, self.session, self.workspace
-        )
-    }
-}
-
-impl FromStr for HitCursor {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let cursor = match text.split('~').collect::<Vec<_>>()[..] {
-            [time, n, session, workspace] => time
-                .parse()
-                .ok()
-                .zip(n.parse::<u32>().ok())
-                .map(|(time, n)| Self::new(Time(time), n.into(), session, Some(workspace))),
-            _ => None,
-        };
-        cursor.ok_or_else(|| Code::BadRequest.with("Give the `next` of an earlier answer."))
     }
 }

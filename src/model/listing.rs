@@ -1,0 +1,134 @@
+//! A list of transcripts, the query that asks for one, and the cursor that continues one.
+
+use std::{cmp::Reverse, fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{State, Summary, error::InvalidCursor, filters::present_parameters, matches_filters};
+use crate::support::{error::Error, time::Time};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ListQuery {
+    pub state: Option<State>,
+    pub runtime: Option<String>,
+    /// Matches transcripts that started in this directory or below it.
+    pub cwd: Option<String>,
+    /// If set, that transcript's subagents are listed instead of the top-level transcripts.
+    pub parent: Option<String>,
+    pub limit: usize,
+    pub after: Option<ListCursor>,
+}
+
+impl ListQuery {
+    /// Returns whether the summary passes the filters and comes after the cursor. The reader
+    /// applies `parent` and `limit` itself.
+    pub fn matches(&self, summary: &Summary) -> bool {
+        self.state.is_none_or(|state| summary.state == state)
+            && matches_filters(
+                self.runtime.as_deref(),
+                self.cwd.as_deref(),
+                &summary.runtime,
+                summary.cwd.as_deref(),
+            )
+            && self
+                .after
+                .as_ref()
+                .is_none_or(|after| summary.cursor() > *after)
+    }
+
+    /// Returns the query parameters that send this query to another service.
+    pub fn to_query(&self) -> Vec<(&'static str, String)> {
+        present_parameters([
+            ("state", self.state.map(|state| state.to_string())),
+            ("runtime", self.runtime.clone()),
+            ("cwd", self.cwd.clone()),
+            ("parent", self.parent.clone()),
+            ("limit", Some(self.limit.to_string())),
+            ("after", self.after.as_ref().map(ListCursor::to_string)),
+        ])
+    }
+}
+
+/// A list of transcripts.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Listing {
+    /// The transcripts, with the latest activity first.
+    pub transcripts: Vec<Summary>,
+    /// If there are more results, pass this value as `after` to get them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+    /// True while the files are being indexed for the first time, so some may be missing.
+    pub indexing: bool,
+    /// The workspaces that did not answer. It is present only in a result from across a fleet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreachable: Option<Vec<String>>,
+}
+
+impl Listing {
+    /// Merges in another reader's list for the same query. Call `trim` after the last one.
+    pub fn add(&mut self, other: Self, limit: usize) {
+        self.transcripts.extend(other.transcripts);
+        self.indexing |= other.indexing;
+        self.next = self.next.take().or(other.next);
+        // Trimming now and then bounds the memory without sorting after every list.
+        if self.transcripts.len() > 2 * limit {
+            self.trim(limit);
+        }
+    }
+
+    /// Sorts the transcripts, keeps the first `limit`, and sets `next` if there are more.
+    pub fn trim(&mut self, limit: usize) {
+        let has_more = self.next.is_some() || self.transcripts.len() > limit;
+        self.transcripts.sort_by_cached_key(Summary::cursor);
+        self.transcripts.truncate(limit);
+        self.next = match self.transcripts.last() {
+            Some(last) if has_more => Some(last.cursor().to_string()),
+            _ => None,
+        };
+    }
+}
+
+/// A position in a list. Cursors sort in the list's order, and are written `TIME~ID~WORKSPACE`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ListCursor {
+    pub updated: Reverse<Time>,
+    pub id: String,
+    /// This breaks the tie when two workspaces hold the same transcript.
+    workspace: String,
+}
+
+impl ListCursor {
+    pub fn new(updated: Option<Time>, id: &str, workspace: Option<&str>) -> Self {
+        Self {
+            updated: Reverse(updated.unwrap_or_default()),
+            id: id.into(),
+            workspace: workspace.unwrap_or_default().into(),
+        }
+    }
+}
+
+impl Summary {
+    /// Returns this transcript's position in a list.
+    pub fn cursor(&self) -> ListCursor {
+        ListCursor::new(self.updated, &self.id, self.workspace.as_deref())
+    }
+}
+
+impl fmt::Display for ListCursor {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}~{}~{}", self.updated.0.0, self.id, self.workspace)
+    }
+}
+
+impl FromStr for ListCursor {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let [time, id, workspace] = text.split('~').collect::<Vec<_>>()[..] else {
+            return Err(InvalidCursor.into());
+        };
+        let time = time.parse().map_err(|_| InvalidCursor)?;
+        Ok(Self::new(Some(Time(time)), id, Some(workspace)))
+    }
+}

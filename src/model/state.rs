@@ -1,0 +1,36 @@
+//! The states that a session can be in. `activity.rs` has the rules that choose one.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, IntoEnumIterator};
+use utoipa::ToSchema;
+
+use crate::support::error::{Code, Error};
+
+/// What a session is doing.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display, EnumIter,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum State {
+    Ended,
+    Waiting,
+    Stuck,
+    Working,
+    Idle,
+}
+
+impl FromStr for State {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::iter()
+            .find(|state| state.to_string() == text)
+            .ok_or_else(|| {
+                let names: Vec<_> = Self::iter().map(|state| state.to_string()).collect();
+                Code::BadRequest.with(format!("Give one of {}.", names.join(", ")))
+            })
+    }
+}

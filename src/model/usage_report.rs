@@ -1,0 +1,154 @@
+//! The usage report, which adds up tokens by day, project, harness and model.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::{civil::Date, tz::TimeZone};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Usage, filters::present_parameters, matches_filters};
+use crate::support::{
+    json::{UnknownFields, keep_unknown_fields},
+    time::Time,
+};
+
+/// The tokens that one response of a model used.
+#[derive(Clone, Debug)]
+pub(crate) struct ResponseUsage {
+    /// Identifies the response. It is the same in every transcript that holds a copy of it.
+    pub key: u64,
+    pub time: Time,
+    pub model: Option<String>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct UsageQuery {
+    pub from: Time,
+    /// The end of the period, which is not included.
+    pub to: Time,
+    /// The time zone that decides which day a response belongs to.
+    pub zone: TimeZone,
+    pub runtime: Option<String>,
+    /// Matches transcripts that started in this directory or below it.
+    pub cwd: Option<String>,
+}
+
+impl UsageQuery {
+    pub fn matches(&self, runtime: &str, cwd: Option<&str>) -> bool {
+        matches_filters(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
+    }
+
+    /// Returns the query parameters that send this query to another service.
+    pub fn to_query(&self) -> Vec<(&'static str, String)> {
+        present_parameters([
+            ("from", Some(self.from.to_string())),
+            ("to", Some(self.to.to_string())),
+            ("tz", self.zone.iana_name().map(Into::into)),
+            ("runtime", self.runtime.clone()),
+            ("cwd", self.cwd.clone()),
+        ])
+    }
+}
+
+/// The tokens that one model used in one project on one day.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self")]
+pub(crate) struct UsageRow {
+    #[schema(value_type = String, format = Date)]
+    pub day: Date,
+    /// The project's directory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    pub runtime: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+    pub usage: Usage,
+    /// Fields from a newer node that this version does not know, kept so that they are passed on.
+    #[serde(flatten, skip_deserializing)]
+    #[schema(ignore)]
+    pub unknown_fields: UnknownFields,
+}
+keep_unknown_fields!(UsageRow);
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub(crate) struct UsageReport {
+    /// The rows, with the earliest day first.
+    pub rows: Vec<UsageRow>,
+    /// True while the files are being indexed for the first time, so some may be missing.
+    pub indexing: bool,
+    /// The workspaces that did not answer. It is present only in a result from across a fleet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreachable: Option<Vec<String>>,
+}
+
+/// What the responses in one row have in common. Rows are sorted by these fields, in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct GroupKey {
+    day: Date,
+    cwd: Option<String>,
+    runtime: String,
+    model: Option<String>,
+}
+
+/// Adds responses up into rows. A response that was copied to several transcripts is counted once,
+/// for the transcript that is added first.
+pub(crate) struct UsageAggregator<'a> {
+    query: &'a UsageQuery,
+    /// The tokens that have been counted so far for each response key.
+    counted: HashMap<u64, Usage>,
+    groups: BTreeMap<GroupKey, Usage>,
+}
+
+impl<'a> UsageAggregator<'a> {
+    pub fn new(query: &'a UsageQuery) -> Self {
+        Self {
+            query,
+            counted: HashMap::new(),
+            groups: BTreeMap::new(),
+        }
+    }
+
+    /// Counts a response from a transcript with this `runtime` and `cwd`.
+    pub fn add(&mut self, runtime: &str, cwd: Option<&str>, response: ResponseUsage) {
+        if !(self.query.from..self.query.to).contains(&response.time) {
+            return;
+        }
+        // An earlier copy may have been made before the response was complete, so count whatever
+        // this copy has beyond it.
+        let counted = self.counted.entry(response.key).or_default();
+        let uncounted = response.usage.with(*counted, u64::saturating_sub);
+        *counted = response.usage.with(*counted, u64::max);
+        if uncounted == Usage::default() {
+            return;
+        }
+        let key = GroupKey {
+            day: self
+                .query
+                .zone
+                .to_datetime(response.time.timestamp())
+                .date(),
+            cwd: cwd.map(Into::into),
+            runtime: runtime.into(),
+            model: response.model,
+        };
+        let sum = self.groups.entry(key).or_default();
+        *sum = sum.with(uncounted, u64::saturating_add);
+    }
+
+    /// Returns the report's rows, each labelled with `workspace`.
+    pub fn rows(self, workspace: Option<&str>) -> Vec<UsageRow> {
+        let to_row = |(key, usage): (GroupKey, Usage)| UsageRow {
+            day: key.day,
+            cwd: key.cwd,
+            runtime: key.runtime,
+            model: key.model,
+            workspace: workspace.map(Into::into),
+            usage,
+            unknown_fields: UnknownFields::new(),
+        };
+        self.groups.into_iter().map(to_row).collect()
+    }
+}
