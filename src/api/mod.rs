@@ -1,4 +1,8 @@
-//! The interfaces that callers use: HTTP routes and MCP tools.
+//! The interfaces that callers use.
+//!
+//! `http` holds the server and its routes. `mcp` holds the MCP tools, which `http` mounts at `/mcp`
+//! so that they pass the same checks as any route. Both report their failures to `failure_log`.
 
+mod failure_log;
 pub(crate) mod http;
 pub(crate) mod mcp;

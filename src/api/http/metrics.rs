@@ -1,4 +1,5 @@
-//! Counters for Prometheus. No label holds an id or any text from a request.
+//! The metrics that `/metrics` shows to Prometheus. No label holds an id or any text from a
+//! request.
 
 use std::{sync::atomic::Ordering, time::Duration};
 
@@ -20,7 +21,7 @@ type TaskLabel = [(&'static str, &'static str); 1];
 pub(super) struct Metrics {
     registry: Registry,
     requests: Family<[(&'static str, u16); 1], Counter>,
-    seconds: Histogram,
+    response_seconds: Histogram,
     streams: Gauge,
     task_up: Family<TaskLabel, Gauge>,
     task_failures: Family<TaskLabel, Counter>,
@@ -28,20 +29,21 @@ pub(super) struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        let (requests, seconds) = (
-            Family::default(),
-            Histogram::new(exponential_buckets(0.00025, 4.0, 10)),
-        );
+        let requests = Family::default();
+        // Ten buckets, each four times the last, run from a quarter of a millisecond to a minute.
+        let response_seconds = Histogram::new(exponential_buckets(0.00025, 4.0, 10));
+        let streams = Gauge::default();
+        let task_up = Family::default();
+        let task_failures = Family::default();
+
         let mut registry = Registry::with_prefix("loggia");
         registry.register("requests", "Requests answered, by status", requests.clone());
         registry.register(
             "response_seconds",
             "Time to a response's headers",
-            seconds.clone(),
+            response_seconds.clone(),
         );
-        let streams = Gauge::default();
         registry.register("streams", "Open streams and waits", streams.clone());
-        let (task_up, task_failures) = (Family::default(), Family::default());
         registry.register(
             "task_up",
             "Whether a background task is running",
@@ -55,21 +57,23 @@ impl Metrics {
         Self {
             registry,
             requests,
-            seconds,
+            response_seconds,
             streams,
             task_up,
             task_failures,
         }
     }
 
-    pub fn observe(&self, status: StatusCode, took: Duration) {
+    /// Counts one response, whose headers were ready after `elapsed`.
+    pub fn observe(&self, status: StatusCode, elapsed: Duration) {
         self.requests
             .get_or_create(&[("status", status.as_u16())])
             .inc();
-        self.seconds.observe(took.as_secs_f64());
+        self.response_seconds.observe(elapsed.as_secs_f64());
     }
 
-    pub fn text(&self, streams: usize, tasks: &Tasks) -> String {
+    /// Returns all metrics as text. Streams and tasks are counted elsewhere, and copied in here.
+    pub fn render(&self, open_streams: usize, tasks: &Tasks) -> String {
         for (name, status) in tasks.statuses() {
             let label = [("task", name)];
             self.task_up
@@ -80,7 +84,7 @@ impl Metrics {
                 .inner()
                 .store(status.failures, Ordering::Relaxed);
         }
-        self.streams.set(streams as i64);
+        self.streams.set(open_streams as i64);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)
             .expect("text is written to memory");

@@ -11,17 +11,17 @@ impl FromStr for Origin {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let bare = |url: &Url| {
-            matches!(url.scheme(), "http" | "https")
-                && url.as_str().strip_suffix('/') == Some(&url.origin().ascii_serialization())
-        };
-        let url = Url::parse(text)
-            .ok()
-            .filter(bare)
-            .filter(|_| !text.contains('*'));
-        url.map(|url| Self(url.origin()))
-            .ok_or("give one exact origin, such as https://board.example, with no path and no *")
+        match Url::parse(text) {
+            Ok(url) if is_only_an_origin(&url) && !text.contains('*') => Ok(Self(url.origin())),
+            _ => Err("give one exact origin, such as https://board.example, with no path and no *"),
+        }
     }
+}
+
+/// Whether the URL is HTTP or HTTPS, and has no user info, path, query or fragment.
+fn is_only_an_origin(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+        && url.as_str().strip_suffix('/') == Some(&url.origin().ascii_serialization())
 }
 
 #[cfg(test)]

@@ -7,17 +7,23 @@ use hyper::{body::Incoming, server::conn::http1};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::{TcpListener, TcpSocket},
+    net::{TcpListener, TcpSocket, TcpStream},
+    time::timeout,
 };
+use tokio_rustls::Accept;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
 
 use super::Tls;
 
-const HEADER_PATIENCE: Duration = Duration::from_secs(10);
-/// How long answers in progress may take once the service is told to stop.
-const GRACE: Duration = Duration::from_secs(2);
-/// Room for thousands of followers who reconnect at once.
+/// How long a client may take over the TLS handshake, and over each request's headers.
+/// `axum::serve` has no such limit, which is why this file drives hyper itself.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long responses in progress may take once the service is told to stop.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
+/// The queue of connections not yet accepted has room for thousands of followers, who all
+/// reconnect at once after a restart.
 const BACKLOG: u32 = 8192;
 
 pub(crate) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
@@ -31,6 +37,7 @@ pub(crate) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
+/// Answers requests until `stop` is cancelled, and then briefly waits for those in progress.
 pub(crate) async fn serve(
     listener: TcpListener,
     tls: Option<Tls>,
@@ -39,34 +46,53 @@ pub(crate) async fn serve(
 ) {
     let connections = TaskTracker::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
-        match accepted {
-            Ok((stream, peer)) => {
-                let _ = stream.set_nodelay(true);
-                let (router, stop) = (router.clone(), stop.child_token());
-                let Some(tls) = &tls else {
-                    connections.spawn(converse(stream, peer, router, stop));
-                    continue;
-                };
-                let handshake = tokio::time::timeout(HEADER_PATIENCE, tls.acceptor.accept(stream));
-                connections.spawn(async move {
-                    if let Some(Ok(Ok(stream))) = stop.run_until_cancelled(handshake).await {
-                        converse(stream, peer, router, stop).await;
-                    }
-                });
-            }
+        let (stream, peer) = match accepted {
+            Ok(connection) => connection,
             Err(error) => {
-                // Most likely out of file descriptors, which only time mends.
+                // The likely cause is a lack of file descriptors, so retrying at once would spin.
                 tracing::warn!("cannot accept a connection: {error}");
-                tokio::time::sleep(Duration::from_millis(250)).await;
+                tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
+                continue;
             }
-        }
+        };
+        // If this fails the connection still works, only with more latency.
+        let _ = stream.set_nodelay(true);
+        let router = router.clone();
+        let stop = stop.child_token();
+        match &tls {
+            Some(tls) => {
+                connections.spawn(serve_tls(tls.acceptor.accept(stream), peer, router, stop))
+            }
+            None => connections.spawn(serve_connection(stream, peer, router, stop)),
+        };
     }
     drop(listener);
     connections.close();
-    let _ = tokio::time::timeout(GRACE, connections.wait()).await;
+    if timeout(SHUTDOWN_TIMEOUT, connections.wait()).await.is_err() {
+        tracing::debug!(
+            connections = connections.len(),
+            "stopping with connections still open"
+        );
+    }
 }
 
-async fn converse(
+async fn serve_tls(
+    handshake: Accept<TcpStream>,
+    peer: SocketAddr,
+    router: Router,
+    stop: CancellationToken,
+) {
+    let handshake = timeout(HEADER_TIMEOUT, handshake);
+    match stop.run_until_cancelled(handshake).await {
+        Some(Ok(Ok(stream))) => serve_connection(stream, peer, router, stop).await,
+        Some(Ok(Err(error))) => tracing::debug!(%peer, "the TLS handshake failed: {error}"),
+        Some(Err(_elapsed)) => tracing::debug!(%peer, "the TLS handshake timed out"),
+        None => {}
+    }
+}
+
+/// Answers the requests on one connection. Each gets the peer's address as an extension.
+async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     peer: SocketAddr,
     router: Router,
@@ -78,15 +104,15 @@ async fn converse(
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(HEADER_PATIENCE)
+        .header_read_timeout(HEADER_TIMEOUT)
         .serve_connection(TokioIo::new(stream), service);
     let mut connection = std::pin::pin!(connection);
-    // A connection's error is its client's affair: a hang-up, or a request that is not HTTP.
-    if stop
+    // A connection's errors are ignored. They mean that the client hung up or did not speak HTTP.
+    let was_stopped = stop
         .run_until_cancelled(connection.as_mut())
         .await
-        .is_none()
-    {
+        .is_none();
+    if was_stopped {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;
     }

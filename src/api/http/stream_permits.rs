@@ -1,74 +1,92 @@
-//! The limits on open streams and waits.
+//! Limits how many streams and waits are open at once, in total and for each workspace.
 
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use crate::support::error::{Code, Result};
+use crate::support::error::{Code, Failure, Result};
 
-const FOR_ONE_WORKSPACE: usize = 2000;
+/// This keeps one workspace's followers from using up the permits of all the others.
+const MAX_PER_WORKSPACE: usize = 2000;
 
+#[derive(Debug, thiserror::Error)]
+enum TooManyStreams {
+    #[error("{max} streams and waits are open already; try again, or raise --max-streams.")]
+    InTotal { max: usize },
+    #[error("This workspace has {MAX_PER_WORKSPACE} streams and waits open already; try again.")]
+    InWorkspace,
+}
+
+impl Failure for TooManyStreams {
+    fn code(&self) -> Code {
+        Code::Unavailable
+    }
+}
+
+/// How many permits are in use.
 #[derive(Default)]
-struct Taken {
-    all: usize,
+struct Counts {
+    total: usize,
     by_workspace: HashMap<String, usize>,
 }
 
 pub(super) struct StreamPermits {
-    most: usize,
-    taken: Arc<Mutex<Taken>>,
+    max_total: usize,
+    counts: Arc<Mutex<Counts>>,
 }
 
+/// The right to keep one stream or wait open. Dropping it releases it.
 pub(super) struct StreamPermit {
     workspace: Option<String>,
-    taken: Arc<Mutex<Taken>>,
+    counts: Arc<Mutex<Counts>>,
 }
 
 impl StreamPermits {
-    pub fn new(most: usize) -> Self {
+    pub fn new(max_total: usize) -> Self {
         Self {
-            most,
-            taken: Arc::default(),
+            max_total,
+            counts: Arc::default(),
         }
     }
 
-    pub fn taken(&self) -> usize {
-        self.taken.lock().all
+    pub fn in_use(&self) -> usize {
+        self.counts.lock().total
     }
 
-    pub fn take(&self, workspace: Option<String>) -> Result<StreamPermit> {
-        let mut taken = self.taken.lock();
-        if taken.all >= self.most {
-            return Err(Code::Unavailable.with(format!(
-                "{} streams and waits are open already; try again, or raise --max-streams.",
-                self.most
-            )));
+    /// Takes a permit, or fails at once if a limit has been reached.
+    pub fn acquire(&self, workspace: Option<String>) -> Result<StreamPermit> {
+        let mut counts = self.counts.lock();
+        if counts.total >= self.max_total {
+            return Err(TooManyStreams::InTotal {
+                max: self.max_total,
+            }
+            .into());
         }
         if let Some(workspace) = &workspace {
-            let its_own = taken.by_workspace.entry(workspace.clone()).or_default();
-            if *its_own >= FOR_ONE_WORKSPACE {
-                return Err(Code::Unavailable.with(format!("This workspace has {FOR_ONE_WORKSPACE} streams and waits open already; try again.")));
+            let in_workspace = counts.by_workspace.entry(workspace.clone()).or_default();
+            if *in_workspace >= MAX_PER_WORKSPACE {
+                return Err(TooManyStreams::InWorkspace.into());
             }
-            *its_own += 1;
+            *in_workspace += 1;
         }
-        taken.all += 1;
+        counts.total += 1;
         Ok(StreamPermit {
             workspace,
-            taken: self.taken.clone(),
+            counts: self.counts.clone(),
         })
     }
 }
 
 impl Drop for StreamPermit {
     fn drop(&mut self) {
-        let mut taken = self.taken.lock();
-        taken.all -= 1;
+        let mut counts = self.counts.lock();
+        counts.total -= 1;
         if let Some(workspace) = &self.workspace
-            && let Some(its_own) = taken.by_workspace.get_mut(workspace)
+            && let Some(in_workspace) = counts.by_workspace.get_mut(workspace)
         {
-            *its_own -= 1;
-            if *its_own == 0 {
-                taken.by_workspace.remove(workspace);
+            *in_workspace -= 1;
+            if *in_workspace == 0 {
+                counts.by_workspace.remove(workspace);
             }
         }
     }
@@ -79,14 +97,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_workspace_cannot_take_every_seat() {
-        let stream_permits = StreamPermits::new(FOR_ONE_WORKSPACE + 1);
-        let take = |workspace: &str| stream_permits.take(Some(workspace.into()));
-        let mut held: Vec<_> = std::iter::from_fn(|| take("a").ok()).collect();
-        assert_eq!(held.len(), FOR_ONE_WORKSPACE);
-        held.push(take("b").unwrap());
-        assert!(stream_permits.take(None).is_err());
+    fn one_workspace_cannot_take_every_permit() {
+        let stream_permits = StreamPermits::new(MAX_PER_WORKSPACE + 1);
+        let acquire = |workspace: &str| stream_permits.acquire(Some(workspace.into()));
+        let mut held: Vec<_> = std::iter::from_fn(|| acquire("a").ok()).collect();
+        assert_eq!(held.len(), MAX_PER_WORKSPACE);
+        held.push(acquire("b").unwrap());
+        assert!(stream_permits.acquire(None).is_err());
         held.remove(0);
-        assert!(take("a").is_ok());
+        assert!(acquire("a").is_ok());
     }
 }

@@ -1,4 +1,4 @@
-//! The service's certificate.
+//! Loads the certificate and the private key with which the service speaks HTTPS.
 
 use std::{path::Path, sync::Arc};
 
@@ -15,10 +15,12 @@ use crate::fleet::client::fingerprint;
 #[derive(Clone)]
 pub(crate) struct Tls {
     pub(super) acceptor: TlsAcceptor,
+    /// The command line on this machine recognises the service's certificate by this hash.
     pub fingerprint: String,
 }
 
 impl Tls {
+    /// Reads a certificate chain and its private key from two PEM files.
     pub fn load(certificates: &Path, key: &Path) -> anyhow::Result<Self> {
         let chain: Vec<_> = CertificateDer::pem_file_iter(certificates)
             .and_then(Iterator::collect)

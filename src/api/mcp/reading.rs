@@ -1,102 +1,22 @@
-//! The tools that list, read and search. Each answer fits a budget, and says where to go on from.
+//! The tools that list, read and search transcripts. Each answer fits a size limit, and has a
+//! cursor from which the next call can continue.
 
-use rmcp::schemars::{
-    JsonSchema, {self},
-};
+use rmcp::schemars::{self, JsonSchema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Call, ReadGrant, tools::parsed};
+use super::{
+    arguments::{self, EntryTypeNames},
+    call::{Call, ReadKind},
+};
 use crate::{
     ingest::roots::SessionId,
-    model::{Anchor, EntryTypes, ListQuery, PAGE_LIMIT, PageQuery, SearchQuery, Target},
-    support::error::{Code, Error, Result},
+    model::{Anchor, ListQuery, PageQuery, SearchQuery, Target},
+    support::error::Result,
 };
 
-const DEFAULT_BYTES: u64 = 40_000;
-/// Room for all of an answer but its items.
-const ENVELOPE: usize = 600;
-
-/// Entry types, as a list or separated by commas.
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged)]
-#[schemars(inline)]
-pub(super) enum Names {
-    Joined(String),
-    Each(Vec<String>),
-}
-
-fn types(given: Option<Names>) -> Result<EntryTypes> {
-    let joined = given.map(|names| match names {
-        Names::Joined(joined) => joined,
-        Names::Each(each) => each.join(","),
-    });
-    Ok(parsed("types", joined)?.unwrap_or(EntryTypes::ALL))
-}
-
-pub(super) fn budget(max_bytes: Option<u64>) -> Result<usize> {
-    let bytes = Some(max_bytes.unwrap_or(DEFAULT_BYTES))
-        .filter(|bytes| PageQuery::MAX_BYTES.contains(bytes));
-    bytes
-        .map(|bytes| bytes.min(PAGE_LIMIT as u64) as usize)
-        .ok_or_else(|| {
-            Code::BadRequest
-                .with("Give 2000 or more.")
-                .for_field("maxBytes")
-        })
-}
-
-fn count(limit: Option<u64>) -> Result<usize> {
-    let limit = Some(limit.unwrap_or(SearchQuery::DEFAULT_LIMIT))
-        .filter(|limit| (1..=SearchQuery::MAX_LIMIT).contains(limit));
-    limit.map(|limit| limit as usize).ok_or_else(|| {
-        Code::BadRequest
-            .with("Give a whole number from 1 to 1000.")
-            .for_field("limit")
-    })
-}
-
-/// Keeps the first items that fit, and at least one. Gives the last, if any was left out.
-fn fit<T: Serialize>(items: &mut Vec<T>, bytes: usize) -> Option<&T> {
-    let mut used = ENVELOPE;
-    let over = items.iter().position(|item| {
-        used += json!(item).to_string().len() + 1;
-        used > bytes
-    });
-    items.truncate(over.filter(|_| items.len() > 1)?.max(1));
-    items.last()
-}
-
-impl Call<'_> {
-    /// A pass to one transcript, wherever it is.
-    pub(super) async fn open_transcript(
-        &self,
-        id: &str,
-        workspace: Option<String>,
-        waits: bool,
-    ) -> Result<ReadGrant> {
-        self.note.session(
-            id.parse::<SessionId>()
-                .map_err(|error| error.for_field("id"))?,
-        );
-        let pass = self
-            .authorizer
-            .open(self.request, parsed("workspace", workspace)?, waits)
-            .await?;
-        if !pass.spans_workspaces {
-            return Ok(pass);
-        }
-        let reader = pass.reader;
-        drop(pass.ended);
-        self.authorizer
-            .open(
-                self.request,
-                parsed("workspace", reader.summary(id).await?.workspace)?,
-                waits,
-            )
-            .await
-    }
-}
+/// The bytes that are set aside for the fields of an answer other than its items.
+const ENVELOPE_BYTES: usize = 600;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -116,35 +36,21 @@ pub(super) struct ListTranscripts {
     max_bytes: Option<u64>,
 }
 
-pub(super) async fn list_transcripts(call: Call<'_>, asked: ListTranscripts) -> Result<Value> {
-    let ListTranscripts {
-        state,
-        cwd,
-        runtime,
-        parent,
-        workspace,
-        limit,
-        after,
-        max_bytes,
-    } = asked;
+pub(super) async fn list_transcripts(call: Call<'_>, args: ListTranscripts) -> Result<Value> {
     let query = ListQuery {
-        state: parsed("state", state)?,
-        runtime,
-        cwd,
-        parent,
-        limit: count(limit)?,
-        after: parsed("after", after)?,
+        state: arguments::parse_optional("state", args.state)?,
+        runtime: args.runtime,
+        cwd: args.cwd,
+        parent: args.parent,
+        limit: arguments::item_limit(args.limit)?,
+        after: arguments::parse_optional("after", args.after)?,
     };
-    let (bytes, pass) = (
-        budget(max_bytes)?,
-        call.authorizer
-            .open(call.request, parsed("workspace", workspace)?, false)
-            .await?,
-    );
-    let mut listing = pass.reader.list(&query).await?;
-    listing.next = fit(&mut listing.transcripts, bytes)
-        .map(|last| last.cursor().to_string())
-        .or(listing.next);
+    let max_bytes = arguments::max_bytes(args.max_bytes)?;
+    let grant = call.authorize(args.workspace, ReadKind::Immediate).await?;
+    let mut listing = grant.reader.list(&query).await?;
+    if let Some(last_kept) = truncate_to_fit(&mut listing.transcripts, max_bytes) {
+        listing.next = Some(last_kept.cursor().to_string());
+    }
     Ok(json!(listing))
 }
 
@@ -159,29 +65,27 @@ pub(super) struct ReadTranscript {
     before: Option<u64>,
     limit: Option<std::num::NonZero<u64>>,
     /// From user, agent, thinking, tool_call, tool_result and system.
-    types: Option<Names>,
+    types: Option<EntryTypeNames>,
     /// The `epoch` that `since` is from. If the file was rewritten since, the page says `reset`.
     epoch: Option<String>,
     /// The most that the answer may take: 40000 by default. A longer entry is shortened.
     max_bytes: Option<u64>,
 }
 
-pub(super) async fn read_transcript(call: Call<'_>, asked: ReadTranscript) -> Result<Value> {
+pub(super) async fn read_transcript(call: Call<'_>, args: ReadTranscript) -> Result<Value> {
     let page_query = PageQuery {
-        limit: asked.limit.map(Into::into),
-        max_bytes: budget(asked.max_bytes)?,
-        types: types(asked.types)?,
-        epoch: asked.epoch,
-        ..PageQuery::at(Anchor::of(asked.since, asked.before)?)
+        limit: args.limit.map(Into::into),
+        max_bytes: arguments::max_bytes(args.max_bytes)?,
+        types: arguments::entry_types(args.types)?,
+        epoch: args.epoch,
+        ..PageQuery::at(Anchor::of(args.since, args.before)?)
     };
-    let pass = call
-        .open_transcript(&asked.id, asked.workspace, false)
+    let grant = call
+        .authorize_transcript(&args.id, args.workspace, ReadKind::Immediate)
         .await?;
-    Ok(json!(
-        pass.reader
-            .page(&Target::Session(asked.id), &page_query)
-            .await?
-    ))
+    let target = Target::Session(args.id);
+    let page = grant.reader.page(&target, &page_query).await?;
+    Ok(json!(page))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -195,7 +99,7 @@ pub(super) struct SearchTranscripts {
     session: Option<String>,
     workspace: Option<String>,
     /// From user, agent, thinking, tool_call and tool_result.
-    types: Option<Names>,
+    types: Option<EntryTypeNames>,
     /// 20 by default.
     limit: Option<u64>,
     after: Option<String>,
@@ -203,30 +107,40 @@ pub(super) struct SearchTranscripts {
     max_bytes: Option<u64>,
 }
 
-pub(super) async fn search_transcripts(call: Call<'_>, asked: SearchTranscripts) -> Result<Value> {
-    let session = parsed::<SessionId>("session", asked.session)?
-        .inspect(|session| call.note.session(session));
+pub(super) async fn search_transcripts(call: Call<'_>, args: SearchTranscripts) -> Result<Value> {
+    let session: Option<SessionId> = arguments::parse_optional("session", args.session)?;
+    if let Some(session) = &session {
+        call.audit_details.session(session);
+    }
     let query = SearchQuery {
-        phrases: asked
-            .q
-            .parse()
-            .map_err(|error: Error| error.for_field("q"))?,
-        runtime: asked.runtime,
-        cwd: asked.cwd,
+        phrases: arguments::parse("q", &args.q)?,
+        runtime: args.runtime,
+        cwd: args.cwd,
         session: session.map(|session| session.to_string()),
-        types: types(asked.types)?,
-        limit: count(asked.limit)?,
-        after: parsed("after", asked.after)?,
+        types: arguments::entry_types(args.types)?,
+        limit: arguments::item_limit(args.limit)?,
+        after: arguments::parse_optional("after", args.after)?,
     };
-    let (bytes, pass) = (
-        budget(asked.max_bytes)?,
-        call.authorizer
-            .open(call.request, parsed("workspace", asked.workspace)?, false)
-            .await?,
-    );
-    let mut found = pass.reader.search(&query).await?;
-    found.next = fit(&mut found.hits, bytes)
-        .map(|last| last.cursor().to_string())
-        .or(found.next);
+    let max_bytes = arguments::max_bytes(args.max_bytes)?;
+    let grant = call.authorize(args.workspace, ReadKind::Immediate).await?;
+    let mut found = grant.reader.search(&query).await?;
+    if let Some(last_kept) = truncate_to_fit(&mut found.hits, max_bytes) {
+        found.next = Some(last_kept.cursor().to_string());
+    }
     Ok(json!(found))
+}
+
+/// Keeps the first items that fit in `max_bytes` as JSON, and always at least one. If it removed
+/// any, it returns the last item kept, from which the caller can continue.
+fn truncate_to_fit<T: Serialize>(items: &mut Vec<T>, max_bytes: usize) -> Option<&T> {
+    if items.len() <= 1 {
+        return None;
+    }
+    let mut used_bytes = ENVELOPE_BYTES;
+    let first_over_limit = items.iter().position(|item| {
+        used_bytes += json!(item).to_string().len() + ",".len();
+        used_bytes > max_bytes
+    })?;
+    items.truncate(first_over_limit.max(1));
+    items.last()
 }

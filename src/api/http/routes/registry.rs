@@ -1,4 +1,4 @@
-//! Where a remote workspace's node says how to reach it.
+//! The route at which the node of a remote workspace tells the gateway its URL.
 
 use std::sync::Arc;
 
@@ -7,8 +7,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{App, Routes, extract::Body};
 use crate::{
+    api::http::{
+        app::{App, Routes},
+        extract::JsonBody,
+    },
     store::{
         access::{Caller, Endpoint, Name, Role, Secret, WorkspaceKind},
         audit::{Actor, AuditDetails, Event, Subject},
@@ -16,7 +19,7 @@ use crate::{
     support::error::{Code, Result},
 };
 
-const LONGEST_KEY: usize = 512;
+const MAX_READ_KEY_BYTES: usize = 512;
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(register_node))
@@ -26,13 +29,16 @@ pub(super) fn routes() -> Routes {
 #[serde(rename_all = "camelCase")]
 struct NodeRegistration {
     id: Name,
+    /// The URL at which the gateway can reach the node.
     url: Option<String>,
-    /// Its `url` is taken if there is no other.
+    /// The card's `url` is used if the request has no `url` of its own.
     #[serde(rename = "agent_card")]
     agent_card: Option<AgentCard>,
-    /// What the gateway presents for callers with other tokens. It is never shown.
+    /// The credential that the gateway sends to the node when a caller's token is not the
+    /// workspace's own. It is never shown.
     read_key: Option<String>,
-    /// Sent by loggia's own nodes, which have more routes than `/transcript`.
+    /// The protocol version. Only loggia's own nodes send it, which tells the gateway that they
+    /// have more routes than `/transcript`.
     protocol: Option<i64>,
 }
 
@@ -56,21 +62,22 @@ async fn register_node(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Extension(actor): Extension<Actor>,
-    Extension(note): Extension<AuditDetails>,
-    body: Result<Body<NodeRegistration>>,
+    Extension(audit_details): Extension<AuditDetails>,
+    // A bad body is reported only after the caller's role has been checked.
+    body: Result<JsonBody<NodeRegistration>>,
 ) -> Result<Json<NodeRegistered>> {
     let token = caller.token()?;
     if token.role != Role::Workspace {
         return Err(Code::Forbidden.with("Only a workspace's own token registers its URL."));
     }
-    let Body(NodeRegistration {
+    let JsonBody(NodeRegistration {
         id,
         url,
         agent_card,
         read_key,
         protocol,
     }) = body?;
-    note.workspace(&id);
+    audit_details.workspace(&id);
     let workspace = app.parts.access.workspace(token, &id).await?;
     if workspace.kind != WorkspaceKind::Remote {
         return Err(Code::BadRequest.with(format!(
@@ -78,42 +85,45 @@ async fn register_node(
             workspace.kind.name()
         )));
     }
-    if read_key.as_ref().is_some_and(|key| {
-        !(1..=LONGEST_KEY).contains(&key.len()) || !key.bytes().all(|byte| byte.is_ascii_graphic())
-    }) {
-        return Err(Code::BadRequest
-            .with(format!("Give 1 to {LONGEST_KEY} visible ASCII characters."))
-            .for_field("readKey"));
+    if let Some(key) = &read_key {
+        check_read_key(key)?;
     }
     let url = url
         .or(agent_card.and_then(|card| card.url))
         .unwrap_or_default();
-    let url = app
-        .parts
-        .gateway
-        .upstream_client
+    let upstream_client = &app.parts.gateway.upstream_client;
+    let url = upstream_client
         .admit(&url)
         .await
-        .map_err(|refused| Code::BadRequest.with(refused.to_string()).for_field("url"))?;
+        .map_err(|refusal| Code::BadRequest.with(refusal.to_string()).for_field("url"))?;
     let endpoint = Endpoint {
         url: url.clone(),
         read_key: read_key.as_deref().map(Secret::new),
         protocol,
     };
-    if app
-        .parts
-        .access
-        .set_endpoint(&workspace, token, endpoint)
-        .await?
-    {
+    let access = &app.parts.access;
+    let has_changed = access.set_endpoint(&workspace, token, endpoint).await?;
+    // Nodes repeat their registration on a timer, so only a change gets an event of its own.
+    if has_changed {
         let subject = Subject {
             workspace: Some(id.to_string()),
             ..Subject::default()
         };
-        app.parts
-            .audit
-            .record(Event::new("workspace.registered", actor, subject))
-            .await?;
+        let event = Event::new("workspace.registered", actor, subject);
+        app.parts.audit.record(event).await?;
     }
     Ok(Json(NodeRegistered { id, url }))
+}
+
+/// Checks that the key can be sent in an `Authorization` header.
+fn check_read_key(key: &str) -> Result<()> {
+    let has_valid_length = (1..=MAX_READ_KEY_BYTES).contains(&key.len());
+    if has_valid_length && key.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Ok(());
+    }
+    Err(Code::BadRequest
+        .with(format!(
+            "Give 1 to {MAX_READ_KEY_BYTES} visible ASCII characters."
+        ))
+        .for_field("readKey"))
 }

@@ -1,4 +1,4 @@
-//! Who a caller is, and signing a browser in.
+//! The routes that tell a caller who it is, and that sign a browser in.
 
 use std::sync::Arc;
 
@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{App, Routes, extract::Body};
 use crate::{
+    api::http::{
+        app::{App, Routes},
+        extract::JsonBody,
+    },
     store::{
-        access::{
-            Caller, Issued, Name, Role, WorkspaceKind, {self},
-        },
+        access::{self, Caller, Issued, Name, Role, WorkspaceKind},
         audit::Actor,
     },
     support::error::Result,
@@ -28,19 +29,19 @@ pub(super) fn routes() -> Routes {
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 struct Me {
-    /// `node` or `gateway`.
+    /// The kind of service that answered: `node` or `gateway`.
     service: &'static str,
-    /// Its sessions are invented.
+    /// Whether the service shows invented sessions, as it does with `--demo`.
     demo: bool,
     /// The caller's name in audit events.
     actor: String,
     org: String,
-    /// Absent for a caller with no token.
+    /// The role of the caller's token. It is absent for a caller with no token.
     #[serde(skip_serializing_if = "Option::is_none")]
     role: Option<Role>,
-    /// Whether it may list `/api/v1/transcripts`.
+    /// Whether the caller may list `/api/v1/transcripts`.
     reads_api: bool,
-    /// Those that it may read.
+    /// The workspaces that the caller may read.
     workspaces: Vec<ReadableWorkspace>,
 }
 
@@ -53,32 +54,19 @@ struct ReadableWorkspace {
 }
 
 /// The caller, and what it may read.
-#[utoipa::path(get, path = "/api/v1/me", tag = "service", responses((status = 200, description = "The caller", body = Me)))]
+#[utoipa::path(
+    get, path = "/api/v1/me", tag = "service",
+    responses((status = 200, description = "The caller", body = Me)),
+)]
 async fn me(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Result<Json<Me>> {
-    let (role, workspaces) = match &caller {
-        Caller::Local => (None, Vec::new()),
-        Caller::Token(token, _) => {
-            let all = app.parts.access.workspaces(token).await?.into_iter();
-            (
-                Some(token.role),
-                all.map(|each| ReadableWorkspace {
-                    id: each.id,
-                    kind: each.kind,
-                    cwd: each.cwd,
-                })
-                .collect(),
-            )
-        }
-        Caller::Member(member) => {
-            let joined = ReadableWorkspace {
-                id: member.workspace.clone(),
-                kind: WorkspaceKind::Local,
-                cwd: None,
-            };
-            (Some(Role::Workspace), vec![joined])
-        }
+    let role = match &caller {
+        Caller::Local => None,
+        Caller::Token(token, _) => Some(token.role),
+        Caller::Member(_) => Some(Role::Workspace),
     };
-    let (Actor { name, org, .. }, is_node) = (caller.actor(), app.parts.node.is_some());
+    let workspaces = readable_workspaces(&app, &caller).await?;
+    let Actor { name, org, .. } = caller.actor();
+    let is_node = app.parts.node.is_some();
     Ok(Json(Me {
         service: if is_node { "node" } else { "gateway" },
         demo: app.parts.demo,
@@ -88,6 +76,26 @@ async fn me(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -
         reads_api: !is_node || caller.may_read_node().is_ok(),
         workspaces,
     }))
+}
+
+async fn readable_workspaces(app: &App, caller: &Caller) -> Result<Vec<ReadableWorkspace>> {
+    match caller {
+        Caller::Local => Ok(Vec::new()),
+        Caller::Token(token, _) => {
+            let workspaces = app.parts.access.workspaces(token).await?;
+            let readable = workspaces.into_iter().map(|workspace| ReadableWorkspace {
+                id: workspace.id,
+                kind: workspace.kind,
+                cwd: workspace.cwd,
+            });
+            Ok(readable.collect())
+        }
+        Caller::Member(member) => Ok(vec![ReadableWorkspace {
+            id: member.workspace.clone(),
+            kind: WorkspaceKind::Local,
+            cwd: None,
+        }]),
+    }
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -103,11 +111,11 @@ struct SignInCode {
 async fn make_sign_in_code(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
-    _: Body<serde::de::IgnoredAny>,
+    // The body is unused, but requiring JSON stops a form on another site from posting here.
+    _: JsonBody<serde::de::IgnoredAny>,
 ) -> Result<Json<SignInCode>> {
-    Ok(Json(SignInCode {
-        code: access::make_code(&app.parts.db, caller.token()?).await?,
-    }))
+    let code = access::make_code(&app.parts.db, caller.token()?).await?;
+    Ok(Json(SignInCode { code }))
 }
 
 /// Trades a code for an admin token that lasts 30 days. Open to anyone.
@@ -118,7 +126,7 @@ async fn make_sign_in_code(
 async fn sign_in(
     State(app): State<Arc<App>>,
     Extension(actor): Extension<Actor>,
-    Body(SignInCode { code }): Body<SignInCode>,
+    JsonBody(SignInCode { code }): JsonBody<SignInCode>,
 ) -> Result<Json<Issued>> {
     access::redeem_code(&app.parts.db, &app.parts.audit, &code, actor.address)
         .await

@@ -1,0 +1,60 @@
+//! The state that the middleware and the handlers share.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use utoipa::openapi::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+
+use super::{AccessPolicy, metrics::Metrics, readiness::Readiness, stream_permits::StreamPermits};
+use crate::{
+    fleet::{gateway::Gateway, uplink::Membership},
+    node::Node,
+    store::{access::Access, audit::Audit, db::Db},
+    support::tasks::Tasks,
+};
+
+/// The components and settings that the command line hands to the HTTP service.
+pub(crate) struct Parts {
+    /// This is `None` under `loggia gateway`, which has no transcripts of its own.
+    pub node: Option<Arc<Node>>,
+    /// This is set if the node has joined a gateway.
+    pub membership: Option<Arc<Membership>>,
+    pub gateway: Arc<Gateway>,
+    pub db: Db,
+    pub access: Arc<Access>,
+    pub audit: Audit,
+    pub access_policy: AccessPolicy,
+    /// How many streams and waits may be open at once.
+    pub max_streams: usize,
+    /// Whether the service shows invented sessions, as it does with `--demo`.
+    pub demo: bool,
+    /// This is cancelled when the service is told to stop.
+    pub stop: CancellationToken,
+    pub tasks: Tasks,
+}
+
+/// The router's state. A handler must not read transcripts from it directly, but through one of
+/// the extractors that authorise the caller.
+pub(super) struct App {
+    pub parts: Parts,
+    pub stream_permits: StreamPermits,
+    pub metrics: Metrics,
+    pub readiness: Readiness,
+    pub openapi: OpenApi,
+}
+
+/// A set of routes together with their OpenAPI description.
+pub(super) type Routes = OpenApiRouter<Arc<App>>;
+
+impl App {
+    pub fn new(parts: Parts, openapi: OpenApi) -> Self {
+        Self {
+            stream_permits: StreamPermits::new(parts.max_streams),
+            metrics: Metrics::new(),
+            readiness: Readiness::new(parts.db.clone(), parts.tasks.clone()),
+            openapi,
+            parts,
+        }
+    }
+}

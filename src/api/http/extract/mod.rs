@@ -1,0 +1,13 @@
+//! The extractors through which handlers get their input.
+//!
+//! `authorise` has the extractors that check a caller's rights. The one for reading transcripts
+//! gets its reader from `grant`, which serves MCP tools too. `query` and `body` parse what the
+//! caller sent, and name the parameter or field at fault in their errors.
+
+mod authorise;
+mod body;
+mod grant;
+pub(super) mod query;
+
+pub(super) use authorise::{NodeToRead, NodeToWrite, OrgAdmin, ReadAccess};
+pub(super) use body::{JsonBody, MAX_BODY_BYTES, read_json_bytes};

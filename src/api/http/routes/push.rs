@@ -1,0 +1,52 @@
+//! The route at which a gateway receives the entries that a node pushes.
+
+use std::sync::Arc;
+
+use axum::{
+    Extension, Json, Router,
+    extract::{DefaultBodyLimit, Path, Request, State},
+    routing::post,
+};
+
+use crate::{
+    api::http::{app::App, extract::read_json_bytes},
+    fleet::protocol::{PUSH_LIMIT, PushReceipt},
+    store::{
+        access::{Caller, Name, Role, WorkspaceKind},
+        audit::AuditDetails,
+    },
+    support::error::{Code, Result},
+};
+
+pub(super) fn routes() -> Router<Arc<App>> {
+    Router::new().route(
+        "/internal/v1/push/{workspace}",
+        post(push).layer(DefaultBodyLimit::max(PUSH_LIMIT)),
+    )
+}
+
+async fn push(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    Extension(audit_details): Extension<AuditDetails>,
+    Path(workspace_id): Path<String>,
+    request: Request,
+) -> Result<Json<PushReceipt>> {
+    let token = caller.token()?;
+    let workspace_id = workspace_id.parse::<Name>()?;
+    audit_details.workspace(&workspace_id);
+    let workspace = app.parts.access.workspace(token, &workspace_id).await?;
+    if token.role != Role::Workspace {
+        return Err(Code::Forbidden.with("Only a workspace's own token pushes to it."));
+    }
+    if workspace.kind != WorkspaceKind::Pushed {
+        return Err(Code::BadRequest.with(format!(
+            "This workspace is {}; add one with `loggia workspace add ID --push`.",
+            workspace.kind.name()
+        )));
+    }
+    // The body may be large, so it is read only once the caller is known to be allowed.
+    let body = read_json_bytes(request, PUSH_LIMIT).await?;
+    let receipt = app.parts.gateway.receive_push(&workspace.uid, body).await?;
+    Ok(Json(receipt))
+}

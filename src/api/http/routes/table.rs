@@ -1,0 +1,31 @@
+//! Lists every group of routes.
+
+use std::sync::Arc;
+
+use axum::Router;
+
+use super::{
+    admin, events, identity, internal, push, registrations, registry, service, stored, transcripts,
+    workspaces,
+};
+use crate::api::http::app::{App, Routes};
+
+/// Returns the routes for clients, which are in the OpenAPI description.
+pub(in crate::api::http) fn public_routes() -> Routes {
+    Routes::new()
+        .merge(service::routes())
+        .merge(identity::routes())
+        .merge(registrations::routes())
+        .merge(events::routes())
+        .nest("/api/v1", transcripts::routes())
+        .merge(workspaces::routes())
+        .merge(workspaces::feed_routes())
+        .merge(registry::routes())
+        .merge(stored::routes())
+        .merge(admin::routes())
+}
+
+/// Returns the routes that only nodes and gateways call, which are not in the description.
+pub(in crate::api::http) fn internal_routes() -> Router<Arc<App>> {
+    internal::routes().merge(push::routes())
+}
