@@ -32,6 +32,7 @@ mod push_faults;
 mod push_limits;
 mod pushed;
 mod raw_tail;
+mod readiness;
 mod registrations;
 mod routes;
 mod search;
