@@ -12,7 +12,7 @@ fn with_no_token_only_registered_sessions_exist() {
         machine.transcript(&["hidden"]),
     );
     let mut child = shown.subagent("a", json!({}));
-    child.say(&["a subagent"]);
+    child.write_prompts(&["a subagent"]);
     let service = machine.serve(&[]);
     service.register(&shown.id).ok();
     assert_eq!(each(&service.owner().list(""), "/id").len(), 2);
@@ -44,7 +44,7 @@ fn with_no_token_only_registered_sessions_exist() {
     service
         .register_with("another", json!({"force": true}))
         .ok();
-    shown.say(&["no longer registered"]);
+    shown.write_prompts(&["no longer registered"]);
     stream.expect("gone");
 }
 
@@ -52,27 +52,27 @@ fn with_no_token_only_registered_sessions_exist() {
 fn a_role_that_falls_short_is_forbidden() {
     let machine = Machine::new();
     let tokens = [
-        (machine.shop(), [403, 403, 403, 200]),
+        (machine.add_local_workspace(), [403, 403, 403, 200]),
         (
-            machine.ask("token create --role read --workspace shop"),
+            machine.run_ok("token create --role read --workspace shop"),
             [403, 403, 403, 200],
         ),
         (
-            machine.ask("token create --role read"),
+            machine.run_ok("token create --role read"),
             [200, 403, 200, 200],
         ),
         (
-            machine.ask("token create --role admin"),
+            machine.run_ok("token create --role admin"),
             [200, 200, 200, 200],
         ),
         (
-            machine.ask("token create --role admin --org acme"),
+            machine.run_ok("token create --role admin --org acme"),
             [403, 403, 200, 404],
         ),
     ];
     let service = machine.serve(&["--require-token"]);
     for (token, expected) in &tokens {
-        let caller = service.with(token);
+        let caller = service.with_token(token);
         let replies = [
             caller.get("/api/v1/transcripts"),
             caller.post("/api/v1/sessions/close", json!({"ref": REF})),
@@ -89,7 +89,7 @@ fn a_role_that_falls_short_is_forbidden() {
         assert_eq!(tool["result"]["isError"] == true, expected[0] == 403);
     }
     assert_eq!(
-        service.with(&tokens[2].0).get("/api/v1/events").ok(),
+        service.with_token(&tokens[2].0).get("/api/v1/events").ok(),
         json!([])
     );
 }
@@ -98,30 +98,30 @@ fn a_role_that_falls_short_is_forbidden() {
 fn revoking_expiring_rotating_and_removing_end_open_streams() {
     let machine = Machine::new();
     let (own, viewer) = (
-        machine.shop(),
-        machine.ask("token create --role read --workspace shop"),
+        machine.add_local_workspace(),
+        machine.run_ok("token create --role read --workspace shop"),
     );
     let service = machine.serve(&[]);
     let ends = |token: &str, change: &str| {
         let mut stream = service
-            .with(token)
+            .with_token(token)
             .stream("/workspaces/shop/transcript/stream");
-        let said = machine.ask(change);
+        let said = machine.run_ok(change);
         assert_eq!(stream.event(), None, "{change}");
         service
-            .with(token)
+            .with_token(token)
             .get("/workspaces/shop/transcript")
             .refused(401);
         said
     };
     let made: Value =
-        serde_json::from_str(&machine.ask("token create --role read --json")).unwrap();
+        serde_json::from_str(&machine.run_ok("token create --role read --json")).unwrap();
     ends(
         made["token"].as_str().unwrap(),
         &format!("token revoke {}", made["id"].as_str().unwrap()),
     );
     let listed = ends(
-        &machine.ask("token create --role read --expires 4s"),
+        &machine.run_ok("token create --role read --expires 4s"),
         "token list",
     );
     assert!(
@@ -130,13 +130,13 @@ fn revoking_expiring_rotating_and_removing_end_open_streams() {
     );
     let rotated = ends(&own, "workspace rotate shop");
     service
-        .with(&rotated)
+        .with_token(&rotated)
         .get("/workspaces/shop/transcript")
         .ok();
     ends(&viewer, "workspace remove shop");
-    machine.shop();
+    machine.add_local_workspace();
     service
-        .with(&rotated)
+        .with_token(&rotated)
         .get("/workspaces/shop/transcript")
         .refused(401);
 }
@@ -146,9 +146,9 @@ fn a_wait_on_a_workspace_that_was_just_added_runs_its_time() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
     for id in ["a", "b"] {
-        let token = machine.ask(&format!("workspace add {id} --push"));
+        let token = machine.run_ok(&format!("workspace add {id} --push"));
         service
-            .with(&token)
+            .with_token(&token)
             .get(&format!("/workspaces/{id}/transcript?since=0&wait=1"))
             .ok();
     }
@@ -157,10 +157,10 @@ fn a_wait_on_a_workspace_that_was_just_added_runs_its_time() {
 #[test]
 fn no_token_is_stored_or_audited() {
     let machine = Machine::new();
-    let token = machine.shop();
+    let token = machine.add_local_workspace();
     let service = machine.serve(&[]);
     service
-        .with(&token)
+        .with_token(&token)
         .get(&format!("/workspaces/shop/transcripts/{token}"))
         .refused(404);
     let event = service.owner().get("/api/v1/events?limit=1").ok()[0].take();
@@ -180,7 +180,7 @@ fn no_token_is_stored_or_audited() {
 #[test]
 fn mistakes_in_administration_are_named() {
     let machine = Machine::new();
-    let token = machine.shop();
+    let token = machine.add_local_workspace();
     for (arguments, cause) in [
         ("workspace add shop", "already has"),
         ("workspace add a/b", "letters"),
@@ -198,14 +198,14 @@ fn mistakes_in_administration_are_named() {
     }
     assert_eq!(
         (
-            machine.ask("token list --json").lines().count(),
-            machine.ask("workspace list").lines().count()
+            machine.run_ok("token list --json").lines().count(),
+            machine.run_ok("workspace list").lines().count()
         ),
         (1, 2)
     );
     machine
         .serve(&[])
-        .with(&token)
+        .with_token(&token)
         .get("/workspaces/shop/transcript")
         .ok();
 }
@@ -226,15 +226,14 @@ fn tls_is_trusted_by_the_owner_and_by_those_who_name_its_authority() {
             .contains("--tls-cert")
     );
     let service = machine.serve(&["--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
-    assert!(service.url.starts_with("https://") && machine.ask("tail").ends_with("over TLS"));
+    assert!(service.url.starts_with("https://") && machine.run_ok("tail").ends_with("over TLS"));
     let url = service.url.replace("127.0.0.1", "localhost");
     let tail = |flags: &[&str]| {
         machine
             .command(&["tail", "--url", &url])
             .args(flags)
             .env("LOGGIA_TOKEN", service.owner().token)
-            .output()
-            .unwrap()
+            .checked_output()
     };
     assert!(stdout(tail(&["--ca-cert", "cert.pem"])).contains("over TLS"));
     assert!(

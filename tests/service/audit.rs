@@ -99,5 +99,5 @@ fn nothing_is_served_while_the_log_cannot_be_written() {
     ))
     .refused(503);
     machine.sql("DROP TRIGGER full");
-    assert_eq!(service.said(REF), ["private"]);
+    assert_eq!(service.tail_prompts(REF), ["private"]);
 }

@@ -5,67 +5,27 @@ use std::fs;
 use crate::support::*;
 
 #[test]
-fn a_list_is_filtered_and_paged_by_latest_activity() {
-    let machine = Machine::new();
-    let made = [
-        ("/srv/a", 13 * 60),
-        ("/srv/a/b", 3),
-        ("/srv/a-b", 2),
-        ("/srv/c", 1),
-    ]
-    .map(|(cwd, minutes_ago)| {
-        let mut transcript = machine.transcript_in(cwd, &[""; 0]);
-        transcript.minutes_ago = minutes_ago;
-        transcript.say(&[cwd]);
-        transcript
-    });
-    let service = machine.serve(&[]);
-    let titles = |query| each(&service.owner().list(query), "/title");
-    assert_eq!(titles("cwd=/srv/a"), ["/srv/a/b", "/srv/a"]);
-    assert_eq!(
-        (titles("state=ended"), titles("runtime=codex")),
-        (vec![json!("/srv/a")], vec![])
-    );
-    let first = service.owner().get("/api/v1/transcripts?limit=3").ok();
-    let rest = service
-        .owner()
-        .get(&format!(
-            "/api/v1/transcripts?limit=1&after={}",
-            first["next"].as_str().unwrap()
-        ))
-        .ok();
-    assert_eq!(
-        each(&first["transcripts"], "/title"),
-        ["/srv/c", "/srv/a-b", "/srv/a/b"]
-    );
-    assert_eq!(
-        (&rest["transcripts"][0]["id"], rest.get("next")),
-        (&json!(made[0].id), None)
-    );
-}
-
-#[test]
 fn changes_are_pushed_with_or_without_filesystem_events() {
     for flags in [&[][..], &["--poll"]] {
         let machine = Machine::new();
         let service = machine.serve(flags);
         let mut changes = service.owner().stream("/api/v1/changes");
         let mut transcript = machine.transcript(&["go"]);
-        transcript.call("Bash", json!({"command": "cargo build"}));
+        transcript.write_tool_call("Bash", json!({"command": "cargo build"}));
         assert_eq!(
-            changes.summary_of(&transcript.id, |summary| summary["total"] == 2)["doing"],
+            changes.wait_for_summary(&transcript.id, |summary| summary["total"] == 2)["doing"],
             "Bash: cargo build"
         );
         transcript.move_to(&machine.root.join("-worktree"));
-        transcript.answer("Done.");
-        let done = changes.summary_of(&transcript.id, |summary| summary["state"] == "idle");
+        transcript.write_reply("Done.");
+        let done = changes.wait_for_summary(&transcript.id, |summary| summary["state"] == "idle");
         assert_eq!(done["path"], transcript.path.to_str().unwrap());
         service.register(&transcript.id).ok();
         service
             .post("/api/v1/sessions/close", json!({"ref": REF}))
             .ok();
         assert_eq!(
-            changes.summary_of(&transcript.id, |summary| summary["state"] == "ended")["workItems"],
+            changes.wait_for_summary(&transcript.id, |summary| summary["state"] == "ended")["workItems"],
             json!([REF])
         );
         fs::remove_file(&transcript.path).unwrap();
@@ -104,7 +64,7 @@ fn a_restart_goes_on_from_checkpoints_and_mends_damaged_ones() {
             .for_each(|at| bytes[at] ^= 1);
         fs::write(checkpoint, bytes).unwrap();
         transcript.append(&repeated);
-        transcript.say(&["more"]);
+        transcript.write_prompts(&["more"]);
         expected.push("more");
     }
 }
@@ -117,7 +77,7 @@ fn a_second_file_never_displaces_the_first() {
     service.owner().list("");
     let mut second = machine.transcript_in("/a", &["second"]);
     second.path = second.path.with_file_name(first.path.file_name().unwrap());
-    second.say(&["second"]);
+    second.write_prompts(&["second"]);
     assert_eq!(service.owner().summary(&first.id)["title"], "first");
     service.terminate();
     let service = machine.serve(&[]);

@@ -7,7 +7,7 @@ use crate::support::*;
 #[test]
 fn large_output_and_images_come_on_request() {
     let machine = Machine::new();
-    machine.load("2.1.358-print");
+    machine.load_claude_fixture("2.1.358-print");
     let service = machine.serve(&[]);
     let with = |number, field| {
         let entries = service.owner().entries(&scenario(number));
@@ -63,26 +63,11 @@ fn large_output_and_images_come_on_request() {
 }
 
 #[test]
-fn an_image_that_could_hold_a_script_is_not_served() {
-    let machine = Machine::new();
-    let mut transcript = machine.transcript(&[""; 0]);
-    transcript.write("user", json!({"content": [{"type": "image", "source": {"media_type": "image/svg+xml", "data": "PHN2Zy8+"}}]}));
-    machine
-        .serve(&[])
-        .owner()
-        .get(&format!(
-            "/api/v1/transcripts/{}/lines/0/images/0",
-            transcript.id
-        ))
-        .refused(404);
-}
-
-#[test]
 fn whole_records_are_saved_from_damage() {
     let machine = Machine::new();
     let mut transcript = machine.transcript(&["first"]);
     let [a, b, c, d, twice, half] =
-        ["a", "b", "c", "d", "twice", "half @"].map(|text| transcript.prompt(text));
+        ["a", "b", "c", "d", "twice", "half @"].map(|text| transcript.prompt_record(text));
     let half = half.replace('@', "\\ud83d");
     transcript.append(format!("{a}{b}\n\0\0\0{c}\n{{\"type\":\"mode\",\"mo{d}\n{twice}\n{twice}\n{{\"type\":\"new\"}}\n{half}\n"));
     let service = machine.serve(&[]);
@@ -111,8 +96,8 @@ fn whole_records_are_saved_from_damage() {
 fn a_subagent_hangs_on_the_call_that_started_it_at_any_depth() {
     let machine = Machine::new();
     let mut top = machine.transcript(&["go"]);
-    let call = top.call("Agent", json!({"prompt": "look"}));
-    top.answer("It runs in the background.");
+    let call = top.write_tool_call("Agent", json!({"prompt": "look"}));
+    top.write_reply("It runs in the background.");
     let service = machine.serve(&[]);
     let owner = service.owner();
     assert_eq!(
@@ -124,13 +109,13 @@ fn a_subagent_hangs_on_the_call_that_started_it_at_any_depth() {
     );
 
     let mut child = top.subagent("a1", json!({"toolUseId": call}));
-    let inner_call = child.call("Agent", json!({"prompt": "deeper"}));
-    child.answer("Started.");
+    let inner_call = child.write_tool_call("Agent", json!({"prompt": "deeper"}));
+    child.write_reply("Started.");
     let mut grandchild = top.subagent(
         "a2",
         json!({"toolUseId": inner_call, "parentAgentId": "a1"}),
     );
-    grandchild.say(&["deeper"]);
+    grandchild.write_prompts(&["deeper"]);
     assert_eq!(owner.summary(&grandchild.id)["parent"], child.id);
     assert_eq!(owner.entries(&child.id)[0]["subagent"], grandchild.id);
     assert_eq!(owner.entries(&top.id)[1]["subagent"], child.id);

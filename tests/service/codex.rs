@@ -16,7 +16,7 @@ fn prompt(text: &str) -> String {
 #[test]
 fn a_follower_notices_no_rewind_move_or_packing() {
     let machine = Machine::new();
-    let mut files = machine.load_from("codex", "0.177.3-tui");
+    let mut files = machine.load_fixture("codex", "0.177.3-tui");
     files.retain(|file| file.to_str().unwrap().contains(ID));
     let rewound = fs::read(&files[1]).unwrap();
     fs::remove_file(&files[1]).unwrap();
@@ -28,7 +28,7 @@ fn a_follower_notices_no_rewind_move_or_packing() {
 
     fs::write(&files[1], rewound).unwrap();
     assert_eq!(
-        stream.said(3)[..2],
+        stream.next_contents(3)[..2],
         ["Conversation rewound", "Say hello on the new branch"]
     );
 
@@ -61,7 +61,7 @@ fn a_follower_notices_no_rewind_move_or_packing() {
         .unwrap()
         .write_all(prompt("resumed").as_bytes())
         .unwrap();
-    assert_eq!(stream.said(1), ["resumed"]);
+    assert_eq!(stream.next_contents(1), ["resumed"]);
     service.terminate();
     let after = machine.serve(&[]).owner().page(ID, "");
     assert_eq!(

@@ -8,16 +8,16 @@ use crate::support::*;
 fn a_sign_in_code_works_once_on_any_replica_and_dies_with_its_maker() {
     on_both_databases(|machine| {
         let admin: Value =
-            serde_json::from_str(&machine.ask("token create --role admin --expires 1h --json"))
+            serde_json::from_str(&machine.run_ok("token create --role admin --expires 1h --json"))
                 .unwrap();
         let gateway = machine.gateway(&[]);
-        let maker = gateway.with(admin["token"].as_str().unwrap());
+        let maker = gateway.with_token(admin["token"].as_str().unwrap());
         let codes = [(); 3].map(|()| maker.post("/api/v1/sign-in/codes", json!({})).ok());
         let tokens = || maker.get("/admin/orgs/default/tokens").ok()["tokens"].take();
 
         let issued = gateway.post("/api/v1/sign-in", codes[0].clone()).ok();
         let me = gateway
-            .with(issued["token"].as_str().unwrap())
+            .with_token(issued["token"].as_str().unwrap())
             .get("/api/v1/me")
             .ok();
         assert_eq!(
@@ -33,7 +33,7 @@ fn a_sign_in_code_works_once_on_any_replica_and_dies_with_its_maker() {
         );
 
         gateway.post("/api/v1/sign-in", codes[1].clone()).ok();
-        machine.ask(&format!("token revoke {}", admin["id"].as_str().unwrap()));
+        machine.run_ok(&format!("token revoke {}", admin["id"].as_str().unwrap()));
         gateway
             .post("/api/v1/sign-in", codes[2].clone())
             .refused(401);
@@ -106,7 +106,7 @@ fn in_a_real_browser() {
         .current_dir(web)
         .env("LOGGIA", env!("CARGO_BIN_EXE_loggia"))
         .env("CHROMIUM", chromium);
-    let output = playwright.output().unwrap();
+    let output = playwright.checked_output();
     assert!(
         output.status.success(),
         "{}",

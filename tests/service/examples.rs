@@ -14,7 +14,7 @@ fn program(name: &str) -> Command {
 }
 
 /// Starts each example whose tools are installed.
-fn start_examples(url: &str, token: &str) -> Vec<Running> {
+fn start_examples(url: &str, token: &str) -> Vec<Process> {
     let examples = [
         (
             "bash",
@@ -32,7 +32,7 @@ fn start_examples(url: &str, token: &str) -> Vec<Running> {
             skip(&format!("{path}, since `{check}` fails in {interpreter}"));
             return None;
         }
-        Some(Running::start(
+        Some(Process::start(
             program(interpreter)
                 .args([path, url, "shop"])
                 .env("LOGGIA_TOKEN", token),
@@ -42,7 +42,7 @@ fn start_examples(url: &str, token: &str) -> Vec<Running> {
 }
 
 /// Plays two sessions to the examples, and checks that each prints them and exits.
-fn play_to(mut examples: Vec<Running>, machine: &Machine, node: &Service) {
+fn play_to(mut examples: Vec<Process>, machine: &Machine, node: &Service) {
     let expect = |line| {
         examples
             .iter()
@@ -50,7 +50,7 @@ fn play_to(mut examples: Vec<Running>, machine: &Machine, node: &Service) {
     };
     machine
         .transcript(&["first\u{1b}\nsession"])
-        .answer("Done.");
+        .write_reply("Done.");
     expect(Some("user: first session"));
     expect(Some("agent: Done."));
     let second = machine.transcript(&["second"]);
@@ -77,7 +77,7 @@ fn each_follows_a_workspace_until_it_is_no_longer_live() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
     play_to(
-        start_examples(&service.url, &machine.shop()),
+        start_examples(&service.url, &machine.add_local_workspace()),
         &machine,
         &service,
     );
@@ -91,7 +91,7 @@ fn each_follows_a_workspace_until_it_is_no_longer_live() {
 #[test]
 fn each_works_unchanged_through_a_gateway() {
     let (hub, remote) = (Machine::new(), Machine::new());
-    let (token, gateway) = (hub.ask("workspace add shop"), hub.gateway(&[]));
+    let (token, gateway) = (hub.run_ok("workspace add shop"), hub.gateway(&[]));
     let examples = start_examples(&gateway.url, &token);
     play_to(examples, &remote, &remote.join(&gateway, "shop", &token));
 }

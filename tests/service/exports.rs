@@ -5,11 +5,12 @@ use crate::support::*;
 #[test]
 fn each_format_of_a_recorded_session() {
     let machine = Machine::new();
-    machine.load("2.1.358-print");
+    machine.load_claude_fixture("2.1.358-print");
     let _service = machine.serve(&[]);
     for format in ["markdown", "html", "atif"] {
-        let documents = [3, 6]
-            .map(|number| machine.ask(&format!("export --format {format} {}", scenario(number))));
+        let documents = [3, 6].map(|number| {
+            machine.run_ok(&format!("export --format {format} {}", scenario(number)))
+        });
         let without_style = documents.map(|text| {
             text.split_once("</style>")
                 .map_or(&*text, |(_, body)| body)
@@ -19,7 +20,7 @@ fn each_format_of_a_recorded_session() {
     }
     assert!(
         machine
-            .ask(&format!("export --format html {}", scenario(5)))
+            .run_ok(&format!("export --format html {}", scenario(5)))
             .contains("src=\"data:image/png;base64,iVBOR")
     );
 }
@@ -29,13 +30,13 @@ fn an_export_is_whole_and_its_text_stays_text() {
     let machine = Machine::new();
     let hostile = "<script>x</script></details> ![a](https://elsewhere.example/a.png) [b](javascript:x) \u{1b}[2J\u{9b}\n```";
     let mut transcript = machine.transcript(&[hostile]);
-    transcript.answer(hostile);
-    transcript.run(
+    transcript.write_reply(hostile);
+    transcript.write_command(
         hostile,
         &format!("{}the end", "long ".repeat(100_000)),
         true,
     );
-    transcript.say(&numbered(0..20_000));
+    transcript.write_prompts(&numbered(0..20_000));
     let service = machine.serve(&[]);
     let export = |format| {
         service.owner().get(&format!(

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
-use crate::{search::hits, support::*};
+use crate::support::*;
 
 fn set_mode(path: &Path, mode: u32) {
     fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
@@ -14,10 +14,16 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
         let Some(machine) = Machine::unprivileged() else {
             return;
         };
-        let (mut transcript, token) = (machine.transcript(&["before"]), machine.shop());
+        let (mut transcript, token) = (
+            machine.transcript(&["before"]),
+            machine.add_local_workspace(),
+        );
         let mut service = machine.serve(&["--keep"]);
         let epoch = service.owner().page(&transcript.id, "")["epoch"].take();
-        assert_eq!(contents(&service.with(&token).get(FEED).ok()), ["before"]);
+        assert_eq!(
+            contents(&service.with_token(&token).get(FEED).ok()),
+            ["before"]
+        );
         eventually(|| (machine.count("SELECT count(*) FROM archive_chunks") == 1).then_some(()));
 
         let folder = transcript.path.parent().unwrap().to_owned();
@@ -26,7 +32,7 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
             service.terminate();
             service = machine.serve(&["--keep"]);
         }
-        let (owner, poller) = (service.owner(), service.with(&token));
+        let (owner, poller) = (service.owner(), service.with_token(&token));
         let refusal = poller.get(&format!(
             "/workspaces/shop/transcripts/{}/lines",
             transcript.id
@@ -46,14 +52,14 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
 
         let mut other = machine.transcript_in(&format!("{CWD}/sub"), &["meanwhile"]);
         let mut feed = poller.stream(&format!("{FEED}/stream?since=1"));
-        assert_eq!(feed.said(1), ["meanwhile"]);
+        assert_eq!(feed.next_contents(1), ["meanwhile"]);
         set_mode(&folder, 0o700);
-        transcript.say(&["after"]);
-        assert_eq!(feed.said(1), ["after"]);
-        other.say(&["last"]);
-        assert_eq!(feed.said(1), ["last"]);
+        transcript.write_prompts(&["after"]);
+        assert_eq!(feed.next_contents(1), ["after"]);
+        other.write_prompts(&["last"]);
+        assert_eq!(feed.next_contents(1), ["last"]);
         assert_eq!(owner.page(&transcript.id, "")["epoch"], epoch);
-        eventually(|| (hits(&owner, "/api/v1/search?q=before").len() == 1).then_some(()));
+        eventually(|| (search_hits(&owner, "/api/v1/search?q=before").len() == 1).then_some(()));
     }
 }
 
@@ -69,7 +75,7 @@ fn what_could_not_be_read_becomes_searchable_without_changing() {
 
     set_mode(&transcript.path, 0o000);
     let service = machine.serve(&[]);
-    let found = || hits(&service.owner(), "/api/v1/search?q=finished").len();
+    let found = || search_hits(&service.owner(), "/api/v1/search?q=finished").len();
     assert_eq!(found(), 0);
     set_mode(&transcript.path, 0o644);
     eventually(|| (found() == 1).then_some(()));
@@ -80,7 +86,7 @@ fn a_push_fails_if_a_folder_could_not_be_read() {
     let (hub, Some(job)) = (Machine::new(), Machine::unprivileged()) else {
         return;
     };
-    let (token, gateway) = (hub.ask("workspace add shop --push"), hub.gateway(&[]));
+    let (token, gateway) = (hub.run_ok("workspace add shop --push"), hub.gateway(&[]));
     let (hidden, _) = (
         job.transcript(&["hidden"]),
         job.transcript_in("/other", &["plain"]),
@@ -88,7 +94,10 @@ fn a_push_fails_if_a_folder_could_not_be_read() {
     set_mode(hidden.path.parent().unwrap(), 0o000);
     assert!(one_line_failure(job.push(&gateway.url, &token)).contains("cannot be read"));
     set_mode(hidden.path.parent().unwrap(), 0o700);
-    assert_eq!(contents(&gateway.with(&token).get(FEED).ok()), ["plain"]);
+    assert_eq!(
+        contents(&gateway.with_token(&token).get(FEED).ok()),
+        ["plain"]
+    );
 }
 
 #[test]
@@ -101,13 +110,13 @@ fn with_no_filesystem_events_left_it_polls_and_says_so() {
         let Some(machine) = Machine::with_inotify(kind, most) else {
             return;
         };
-        let (mut first, token) = (machine.transcript(&["old"]), machine.shop());
+        let (mut first, token) = (machine.transcript(&["old"]), machine.add_local_workspace());
         let service = machine.serve(&[]);
-        let mut feed = service.with(&token).stream(&format!("{FEED}/stream"));
-        first.say(&["appended"]);
-        assert_eq!(feed.said(1), ["appended"]);
+        let mut feed = service.with_token(&token).stream(&format!("{FEED}/stream"));
+        first.write_prompts(&["appended"]);
+        assert_eq!(feed.next_contents(1), ["appended"]);
         machine.transcript_in(&format!("{CWD}/new"), &["in a new folder"]);
-        assert_eq!(feed.said(1), ["in a new folder"]);
+        assert_eq!(feed.next_contents(1), ["in a new folder"]);
         assert_eq!(
             service.owner().get("/api/v1/diagnosis").ok()["roots"][0]["watching"],
             watching
@@ -120,18 +129,23 @@ fn a_full_disk_serves_nothing_unaudited_and_recovers_by_itself() {
     let Some(machine) = Machine::with_small_disk(16) else {
         return;
     };
-    let (mut transcript, token) = (machine.transcript(&["before"]), machine.shop());
+    let (mut transcript, token) = (
+        machine.transcript(&["before"]),
+        machine.add_local_workspace(),
+    );
     let service = machine.serve(&["--keep"]);
-    let poller = service.with(&token);
+    let poller = service.with_token(&token);
     poller.get(FEED).ok();
-    machine.with_its_disk_full(|| {
-        transcript.say(&["meanwhile"]);
+    machine.with_full_disk(|| {
+        transcript.write_prompts(&["meanwhile"]);
         eventually(|| Some(poller.get(FEED)).filter(|reply| reply.status != 200)).refused(503);
         service.get("/api/v1/health").ok();
     });
     assert_eq!(contents(&poller.get(FEED).ok()), ["before", "meanwhile"]);
-    eventually(|| (hits(&poller, "/workspaces/shop/search?q=meanwhile").len() == 1).then_some(()));
-    machine.ask("audit verify");
+    eventually(|| {
+        (search_hits(&poller, "/workspaces/shop/search?q=meanwhile").len() == 1).then_some(())
+    });
+    machine.run_ok("audit verify");
 }
 
 #[test]
@@ -152,7 +166,7 @@ fn a_newer_or_corrupt_database_is_refused_untouched() {
     ];
     for (cause, harm) in harms {
         let machine = Machine::new();
-        machine.shop();
+        machine.add_local_workspace();
         let path = machine.data.join("loggia.db");
         let harmed = harm(&machine, fs::read(&path).unwrap());
         fs::write(&path, &harmed).unwrap();
@@ -167,7 +181,7 @@ fn a_newer_or_corrupt_database_is_refused_untouched() {
 #[test]
 fn corruption_in_a_large_database_stops_all_writing_once_it_is_met() {
     let (hub, job) = (Machine::new(), Machine::new());
-    let token = hub.ask("workspace add shop --push");
+    let token = hub.run_ok("workspace add shop --push");
     job.transcript(&["stored"]);
     let gateway = hub.gateway(&["--no-search"]);
     stdout(job.push(&gateway.url, &token));
@@ -181,15 +195,15 @@ fn corruption_in_a_large_database_stops_all_writing_once_it_is_met() {
     fs::write(&path, bytes).unwrap();
 
     let gateway = hub.gateway(&["--no-search"]);
-    gateway.with(&token).get("/api/v1/me").ok();
+    gateway.with_token(&token).get("/api/v1/me").ok();
     let events = hub.count("SELECT count(*) FROM events");
     assert!(
         gateway
-            .with(&token)
+            .with_token(&token)
             .get(FEED)
             .refused(503)
             .contains("corrupt")
     );
-    gateway.with(&token).get("/api/v1/me").refused(503);
+    gateway.with_token(&token).get("/api/v1/me").refused(503);
     assert_eq!(hub.count("SELECT count(*) FROM events"), events);
 }

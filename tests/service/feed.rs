@@ -7,24 +7,26 @@ use crate::support::*;
 #[test]
 fn a_feed_begins_with_the_newest_session_and_others_join_as_they_write() {
     let machine = Machine::new();
-    let token = machine.shop();
-    let mut older = machine.transcript(&[""; 0]);
+    let token = machine.add_local_workspace();
+    let mut older = machine.transcript(NO_PROMPTS);
     older.minutes_ago = 5;
-    older.say(&["older 1"]);
+    older.write_prompts(&["older 1"]);
     let mut newest = machine.transcript(&["newest 1"]);
     let service = machine.serve(&[]);
-    let shop = service.with(&token);
+    let shop = service.with_token(&token);
     let mut stream = shop.stream(&format!("{FEED}/stream?since=0"));
-    assert_eq!(stream.said(1), ["newest 1"]);
+    assert_eq!(stream.next_contents(1), ["newest 1"]);
 
     machine.transcript_in(&format!("{CWD}-2"), &["a neighbour"]);
-    newest.subagent("a", json!({})).say(&["a subagent"]);
+    newest
+        .subagent("a", json!({}))
+        .write_prompts(&["a subagent"]);
     older.append("{\"type\":\"mode\"}\n");
     service.owner().summary(&older.id);
-    newest.say(&["newest 2"]);
-    assert_eq!(stream.said(1), ["newest 2"]);
-    older.say(&["older 2"]);
-    assert_eq!(stream.said(2), ["older 1", "older 2"]);
+    newest.write_prompts(&["newest 2"]);
+    assert_eq!(stream.next_contents(1), ["newest 2"]);
+    older.write_prompts(&["older 2"]);
+    assert_eq!(stream.next_contents(2), ["older 1", "older 2"]);
     let current = shop.get(FEED).ok();
     assert_eq!(
         json!([contents(&current), current["start"], current["more"]]),
@@ -45,7 +47,10 @@ fn a_feed_begins_with_the_newest_session_and_others_join_as_they_write() {
     drop(service);
     newest.replace(&["rewritten"]);
     let service = machine.serve(&[]);
-    let page = service.with(&token).get(&format!("{FEED}?since=0")).ok();
+    let page = service
+        .with_token(&token)
+        .get(&format!("{FEED}?since=0"))
+        .ok();
     assert_eq!(
         json!([contents(&page), page["cursor"], page["gap"], page["epoch"]]),
         json!([
@@ -64,9 +69,11 @@ fn a_workspace_shows_only_its_own() {
         machine.transcript_in(&format!("{CWD}/api"), &["ours"]),
         machine.transcript_in("/home/dev-shop", &["theirs"]),
     );
-    theirs.subagent("a", json!({})).say(&["theirs too"]);
+    theirs
+        .subagent("a", json!({}))
+        .write_prompts(&["theirs too"]);
     let service = machine.serve(&[]);
-    let shop = service.with(&machine.shop());
+    let shop = service.with_token(&machine.add_local_workspace());
     service.owner().list("");
     let list = shop.get("/workspaces/shop/transcripts").ok();
     assert_eq!(
@@ -122,10 +129,10 @@ fn a_workspace_shows_only_its_own() {
 fn statuses_come_in_order() {
     let machine = Machine::new();
     let (token, graph) = (
-        machine.shop(),
-        machine.ask("workspace add graph --cwd /srv --runtime langgraph"),
+        machine.add_local_workspace(),
+        machine.run_ok("workspace add graph --cwd /srv --runtime langgraph"),
     );
-    let remote = machine.ask("workspace add remote");
+    let remote = machine.run_ok("workspace add remote");
     let service = machine.serve(&[]);
     for (token, path, status) in [
         ("unknown", "/workspaces/a%20b/transcript", 400),
@@ -136,10 +143,10 @@ fn statuses_come_in_order() {
         (&remote, "/workspaces/remote/transcript", 503),
         (&token, "/workspaces/shop/memories?scope=TEAM", 400),
     ] {
-        service.with(token).get(path).refused(status);
+        service.with_token(token).get(path).refused(status);
     }
     let brief = |token, path| {
-        let page = service.with(token).get(path).ok();
+        let page = service.with_token(token).get(path).ok();
         json!([
             page["runtime"],
             page["supported"],
@@ -168,7 +175,7 @@ fn a_folders_notes_are_served_only_if_all_its_transcripts_belong() {
     fs::write(machine.home.join("secret.md"), "secret").unwrap();
     std::os::unix::fs::symlink(machine.home.join("secret.md"), notes.join("link.md")).unwrap();
     let service = machine.serve(&[]);
-    let shop = service.with(&machine.shop());
+    let shop = service.with_token(&machine.add_local_workspace());
     let entries = shop.get("/workspaces/shop/memories?scope=LOCAL").ok()["entries"].take();
     assert_eq!(
         json!([each(&entries, "/id"), contents(&entries)]),

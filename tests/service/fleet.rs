@@ -7,13 +7,13 @@ use crate::support::*;
 #[test]
 fn a_node_reads_the_same_through_a_gateway() {
     let (hub, remote) = (Machine::new(), Machine::new());
-    remote.load("2.1.358-print");
+    remote.load_claude_fixture("2.1.358-print");
     fs::create_dir(remote.root.join("-home-dev-shop/memory")).unwrap();
     fs::write(remote.root.join("-home-dev-shop/memory/a.md"), "A note.").unwrap();
     let outside = remote.transcript_in("/srv", &["not in the workspace"]);
     let (token, viewer, gateway) = (
-        hub.ask("workspace add shop"),
-        hub.ask("token create --role read"),
+        hub.run_ok("workspace add shop"),
+        hub.run_ok("token create --role read"),
         hub.gateway(&[]),
     );
     let node = remote.join(&gateway, "shop", &token);
@@ -31,8 +31,8 @@ fn a_node_reads_the_same_through_a_gateway() {
     ];
     for path in routes.map(|route| format!("/workspaces/shop/{route}")) {
         let (direct, proxied) = (
-            node.with(&token).get(&path),
-            gateway.with(&viewer).get(&path),
+            node.with_token(&token).get(&path),
+            gateway.with_token(&viewer).get(&path),
         );
         assert_eq!(
             (proxied.status, proxied.header("content-type")),
@@ -42,11 +42,11 @@ fn a_node_reads_the_same_through_a_gateway() {
         assert!(direct.body == proxied.body, "{path}");
     }
     gateway
-        .with(&viewer)
+        .with_token(&viewer)
         .get(&format!("{FEED}?session={}", outside.id))
         .refused(404);
     gateway
-        .with(&viewer)
+        .with_token(&viewer)
         .get(&format!(
             "/workspaces/shop/transcripts/{}/records",
             outside.id
@@ -55,11 +55,10 @@ fn a_node_reads_the_same_through_a_gateway() {
     let tail = hub
         .command(&["tail", &scenario(6), "--url", &gateway.url])
         .env("LOGGIA_TOKEN", &viewer)
-        .output()
-        .unwrap();
+        .checked_output();
     assert!(stdout(tail).contains("subagent "));
     drop(node);
-    gateway.with(&token).get(FEED).refused(502);
+    gateway.with_token(&token).get(FEED).refused(502);
 }
 
 #[test]
@@ -70,7 +69,7 @@ fn a_node_waits_for_its_gateway_and_drops_a_token_that_is_refused() {
         format!("127.0.0.1:{}", free_port()),
     );
     let (old, file, url) = (
-        hub.ask("workspace add shop"),
+        hub.run_ok("workspace add shop"),
         remote.home.join("token"),
         format!("http://{listen}"),
     );
@@ -87,14 +86,14 @@ fn a_node_waits_for_its_gateway_and_drops_a_token_that_is_refused() {
     assert!(one_line_failure(remote.run(&flags[..4])).contains("--all"));
     fs::write(&file, format!("\u{feff}{old}\r\n")).unwrap();
     let node = remote.serve(&flags);
-    let mut stream = node.with(&old).stream("/transcript/stream");
+    let mut stream = node.with_token(&old).stream("/transcript/stream");
 
-    let new = hub.ask("workspace rotate shop");
+    let new = hub.run_ok("workspace rotate shop");
     let gateway = hub.gateway(&["--listen", &listen]);
     assert_eq!(stream.event(), None);
-    node.with(&old).get("/transcript").refused(401);
+    node.with_token(&old).get("/transcript").refused(401);
     fs::write(&file, &new).unwrap();
-    eventually(|| (gateway.with(&new).get(FEED).status == 200).then_some(()));
+    eventually(|| (gateway.with_token(&new).get(FEED).status == 200).then_some(()));
 }
 
 #[test]
@@ -106,11 +105,11 @@ fn the_fleet_is_one_list_and_one_stream() {
         "token create --role admin",
         "token create --role read --workspace b",
     ]
-    .map(|verb| hub.ask(verb));
+    .map(|verb| hub.run_ok(verb));
     let gateway = hub.gateway(&[]);
-    let (fleet, mut shared) = (gateway.with(&admin), one.transcript(&[""; 0]));
+    let (fleet, mut shared) = (gateway.with_token(&admin), one.transcript(NO_PROMPTS));
     shared.minutes_ago = 1;
-    shared.say(&["in both"]);
+    shared.write_prompts(&["in both"]);
     fs::write(
         two.transcript(&["only in b"])
             .path
@@ -145,14 +144,14 @@ fn the_fleet_is_one_list_and_one_stream() {
     }
     assert_eq!(hrefs, ["b", "a", "b"]);
     assert_eq!(
-        each(&gateway.with(&only_b).list(""), "/workspace"),
+        each(&gateway.with_token(&only_b).list(""), "/workspace"),
         ["b", "b"]
     );
 
-    shared.answer("Done.");
+    shared.write_reply("Done.");
     for viewer in &mut viewers {
         assert_eq!(
-            viewer.summary_of(&shared.id, |summary| summary["total"] == 2)["href"],
+            viewer.wait_for_summary(&shared.id, |summary| summary["total"] == 2)["href"],
             format!("/workspaces/a/transcripts/{}", shared.id)
         );
     }
@@ -179,22 +178,22 @@ fn no_follower_misses_or_repeats_an_entry_whatever_is_killed() {
     let Some(postgres) = Postgres::start() else {
         return;
     };
-    let hub = Machine::on(&postgres);
+    let hub = Machine::with_postgres(&postgres);
     let mut replicas = thread::scope(|scope| {
         [(); 2]
             .map(|()| scope.spawn(|| hub.gateway(&[])))
             .map(|started| started.join().unwrap())
     });
-    let viewer = hub.ask("token create --role read");
+    let viewer = hub.run_ok("token create --role read");
     let mut workspaces = ["a", "b", "c"].map(|id| {
-        let (machine, token) = (Machine::new(), hub.ask(&format!("workspace add {id}")));
+        let (machine, token) = (Machine::new(), hub.run_ok(&format!("workspace add {id}")));
         let (transcript, node) = (
             machine.transcript(&numbered(0..1)),
             machine.join(&replicas[1], id, &token),
         );
         let path = format!("/workspaces/{id}/transcript");
         let stream = replicas[0]
-            .with(&viewer)
+            .with_token(&viewer)
             .stream(&format!("{path}/stream?since=0"));
         (
             id,
@@ -209,7 +208,7 @@ fn no_follower_misses_or_repeats_an_entry_whatever_is_killed() {
     for round in 0..4 {
         let written = 1 + 300 * (round + 1);
         for (.., transcript, _, _) in &mut workspaces {
-            transcript.say(&numbered(written - 300..written - 150));
+            transcript.write_prompts(&numbered(written - 300..written - 150));
         }
         match round {
             0 => replicas[0] = hub.gateway(&[]),
@@ -220,19 +219,21 @@ fn no_follower_misses_or_repeats_an_entry_whatever_is_killed() {
             }
             2 => {
                 postgres.crash();
-                let refused = replicas[1].with(&viewer).get("/workspaces/a/transcript");
+                let refused = replicas[1]
+                    .with_token(&viewer)
+                    .get("/workspaces/a/transcript");
                 assert!(
                     !refused.refused(503).contains("prompt")
                         && refused.header("retry-after").is_some()
                 );
-                postgres.resume();
+                postgres.start_server();
             }
             _ => replicas[1] = hub.gateway(&[]),
         }
         for (id, .., transcript, stream, streamed) in &mut workspaces {
-            transcript.say(&numbered(written - 150..written));
+            transcript.write_prompts(&numbered(written - 150..written));
             let (replica, path) = (
-                replicas[(round + 1) % 2].with(&viewer),
+                replicas[(round + 1) % 2].with_token(&viewer),
                 format!("/workspaces/{id}/transcript"),
             );
             while streamed.len() < written {
@@ -242,12 +243,13 @@ fn no_follower_misses_or_repeats_an_entry_whatever_is_killed() {
                     }
                     Some(other) => panic!("{other:?}"),
                     None => {
-                        *stream = eventually(|| {
-                            Events::try_open(
-                                replica
-                                    .resuming(&format!("{path}/stream?since=0"), &stream.last_id),
-                            )
-                        })
+                        *stream =
+                            eventually(|| {
+                                Events::try_open(replica.resume_request(
+                                    &format!("{path}/stream?since=0"),
+                                    &stream.last_id,
+                                ))
+                            })
                     }
                 }
             }
@@ -257,10 +259,10 @@ fn no_follower_misses_or_repeats_an_entry_whatever_is_killed() {
     assert_eq!(
         contents(
             &replicas[0]
-                .with(&viewer)
-                .drain("/workspaces/a/transcript?", 0)
+                .with_token(&viewer)
+                .read_all_pages("/workspaces/a/transcript?", 0)
         ),
         numbered(0..1201)
     );
-    assert!(hub.ask("audit verify").lines().count() >= 4 && !hub.data.exists());
+    assert!(hub.run_ok("audit verify").lines().count() >= 4 && !hub.data.exists());
 }

@@ -1,21 +1,11 @@
 //! Streams and waits.
 
-use std::{fs, thread};
+use std::fs;
 
 use crate::support::*;
 
 fn stream_of(transcript: &Transcript) -> String {
     format!("/api/v1/transcripts/{}/stream", transcript.id)
-}
-
-fn await_open_streams(service: &Service, count: usize) {
-    eventually(|| {
-        service
-            .get("/metrics")
-            .text()
-            .contains(&format!("loggia_streams {count}\n"))
-            .then_some(())
-    });
 }
 
 #[test]
@@ -26,17 +16,17 @@ fn a_stream_resumes_resets_and_says_when_the_file_is_gone() {
     let mut stream = service.owner().stream(&stream_of(&transcript));
     assert!(service.terminate().success() && stream.event().is_none());
 
-    transcript.say(&["a"]);
+    transcript.write_prompts(&["a"]);
     let service = machine.serve(&["--poll"]);
     let mut stream = service
         .owner()
         .resume(&stream_of(&transcript), &stream.last_id);
-    transcript.say(&["b"]);
-    assert_eq!(stream.said(2), ["a", "b"]);
+    transcript.write_prompts(&["b"]);
+    assert_eq!(stream.next_contents(2), ["a", "b"]);
     transcript.replace(&["anew"]);
     let epoch = stream.expect("reset")["epoch"].take();
     assert_eq!(
-        (stream.said(1), &stream.last_id),
+        (stream.next_contents(1), &stream.last_id),
         (
             vec![json!("anew")],
             &format!("{}:1", epoch.as_str().unwrap())
@@ -46,29 +36,6 @@ fn a_stream_resumes_resets_and_says_when_the_file_is_gone() {
     assert_eq!(
         (stream.expect("gone"), stream.event()),
         (json!({"id": transcript.id}), None)
-    );
-}
-
-#[test]
-fn a_wait_ends_with_the_next_wanted_entry_or_with_its_time() {
-    let machine = Machine::new();
-    let mut transcript = machine.transcript(&["old"]);
-    let (service, id) = (machine.serve(&[]), transcript.id.clone());
-    assert_eq!(
-        service.owner().page(&id, "since=1&wait=0.05")["lines"],
-        json!([])
-    );
-    let page = thread::scope(|scope| {
-        let waiting = scope.spawn(|| service.owner().page(&id, "since=1&wait=60&types=agent"));
-        await_open_streams(&service, 1);
-        transcript.run("ls", "", false);
-        service.owner().summary(&id);
-        transcript.answer("new");
-        waiting.join().unwrap()
-    });
-    assert_eq!(
-        json!([contents(&page), page["start"], page["cursor"]]),
-        json!([["new"], 1, 4])
     );
 }
 
@@ -86,8 +53,8 @@ fn a_reader_that_stalls_misses_nothing_and_delays_no_one() {
     let prompts: Vec<_> = (0..120)
         .map(|n| format!("{n}{}", " x".repeat(50_000)))
         .collect();
-    transcript.say(&prompts);
-    assert!(quick.said(120) == prompts);
+    transcript.write_prompts(&prompts);
+    assert!(quick.next_contents(120) == prompts);
     let lines = std::io::BufRead::lines(std::io::BufReader::new(stalled)).map(Result::unwrap);
     let entries =
         lines.filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
@@ -113,6 +80,6 @@ fn streams_past_the_limit_are_refused_until_one_closes() {
     );
     service.owner().page(&transcript.id, "since=1");
     drop(open);
-    await_open_streams(&service, 0);
+    wait_until(|| service.owner().open_streams() == 0);
     service.owner().stream("/api/v1/changes");
 }

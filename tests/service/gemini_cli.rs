@@ -7,7 +7,7 @@ use crate::support::*;
 #[test]
 fn a_file_that_is_rewritten_whole_is_followed_until_its_log_supersedes_it() {
     let machine = Machine::new();
-    let files = machine.load_from("gemini-cli", "0.30.0-resumed-by-0.72.0");
+    let files = machine.load_fixture("gemini-cli", "0.30.0-resumed-by-0.72.0");
     let document = files
         .iter()
         .find(|file| file.to_str().unwrap().ends_with("c60f7200.json"))
@@ -38,11 +38,11 @@ fn a_file_that_is_rewritten_whole_is_followed_until_its_log_supersedes_it() {
         .stream(&format!("/api/v1/transcripts/{id}/stream"));
 
     rewrite(2, "toolCalls");
-    assert_eq!(stream.said(2)[1], "I will look at the code.");
+    assert_eq!(stream.next_contents(2)[1], "I will look at the code.");
     fs::write(document, "{\"sessionId\": ").unwrap();
     assert_eq!(service.owner().summary(id)["total"], 3);
     rewrite(3, "");
-    let rest = stream.said(9);
+    let rest = stream.next_contents(9);
     assert_eq!(
         (&rest[0], &rest[8]),
         (
@@ -85,7 +85,7 @@ fn readers_at_once_all_get_the_last_whole_version_of_a_half_written_file() {
 #[test]
 fn large_output_and_images_come_on_request() {
     let machine = Machine::new();
-    let files = machine.load_from("gemini-cli", "0.72.0");
+    let files = machine.load_fixture("gemini-cli", "0.72.0");
     let service = machine.serve(&[]);
     let side_file = files
         .iter()

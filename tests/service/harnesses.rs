@@ -50,7 +50,7 @@ fn read_all(owner: &Bearer) -> Vec<(Value, Value)> {
 /// Discovery, and the poll of titles, may be a moment behind.
 #[track_caller]
 fn comes_to_read(service: &Service, expected: &[(Value, Value)], what: &str) {
-    let deadline = std::time::Instant::now() + PATIENCE;
+    let deadline = std::time::Instant::now() + TIMEOUT;
     while read_all(&service.owner()) != expected && std::time::Instant::now() < deadline {
         std::thread::sleep(std::time::Duration::from_millis(100));
     }
@@ -101,7 +101,7 @@ fn recordings_read_as_they_happened_after_a_restart_and_in_random_pieces() {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[6; 32]);
     for (runtime, version) in recordings() {
         let (machine, name) = (Machine::new(), format!("{runtime}-{version}"));
-        let logs = logs(machine.load_from(&runtime, &version));
+        let logs = logs(machine.load_fixture(&runtime, &version));
         let service = machine.serve(&[]);
         let whole = read_all(&service.owner());
         for (summary, _) in &whole {
@@ -167,7 +167,7 @@ fn a_file_as_people_save_it_reads_the_same() {
     ];
     for (runtime, version) in recordings() {
         let machine = Machine::new();
-        let logs = logs(machine.load_from(&runtime, &version));
+        let logs = logs(machine.load_fixture(&runtime, &version));
         let clean = read_all(&machine.serve(&[]).owner());
         for form in forms {
             logs.iter()
@@ -208,7 +208,7 @@ fn a_registration_of_any_harness_has_a_raw_tail_and_admits_a_caller_with_no_toke
         let service = machine.serve(&[]);
         service.register_with(id, json!({"harness": runtime})).ok();
         assert!(service.tail("").refused(404).contains(id));
-        machine.load_from(runtime, version);
+        machine.load_fixture(runtime, version);
         let tail = service.tail("tail=2").ok();
         assert_eq!(
             (&tail["totalLines"], &tail["truncated"]),
@@ -345,7 +345,7 @@ fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
 #[test]
 fn the_doctor_reports_what_is_not_understood_and_no_text() {
     let machine = Machine::new();
-    machine.load_from("pi", "1.10.0");
+    machine.load_fixture("pi", "1.10.0");
     let folder = machine.home.join(".codex/sessions/2026/01/01");
     fs::create_dir_all(&folder).unwrap();
     fs::write(
@@ -353,7 +353,7 @@ fn the_doctor_reports_what_is_not_understood_and_no_text() {
         "{\"type\":\"novel\"}\n{\"type\":\"a secret plan\"}\n{}\nnonsense\n",
     )
     .unwrap();
-    let alone = machine.ask("doctor");
+    let alone = machine.run_ok("doctor");
     let service = machine.serve(&["--poll"]);
     let summary = service.owner().summary("odd");
     assert_eq!(
@@ -363,7 +363,7 @@ fn the_doctor_reports_what_is_not_understood_and_no_text() {
             &json!(1)
         )
     );
-    for (report, status) in [(alone, "watched"), (machine.ask("doctor"), "polled")] {
+    for (report, status) in [(alone, "watched"), (machine.run_ok("doctor"), "polled")] {
         let rows: Vec<_> = report
             .lines()
             .map(|row| row.split_whitespace().collect::<Vec<_>>().join(" "))

@@ -67,19 +67,18 @@ fn completions_and_manual_pages_know_every_command() {
     for shell in ["bash", "zsh", "fish"] {
         assert!(
             machine
-                .ask(&format!("completions {shell}"))
+                .run_ok(&format!("completions {shell}"))
                 .contains("keep-days"),
             "{shell}"
         );
     }
-    assert!(machine.ask("man").contains(".TH loggia 1"));
+    assert!(machine.run_ok("man").contains(".TH loggia 1"));
     let secret = "postgres://user:secret@host/name";
     stdout(
         machine
             .command(&["man", "man1"])
             .env("LOGGIA_DATABASE", secret)
-            .output()
-            .unwrap(),
+            .checked_output(),
     );
     let page = fs::read_to_string(machine.home.join("man1/loggia-workspace-add.1")).unwrap();
     assert!(page.contains("LOGGIA_PUSH") && !page.contains("secret"));
@@ -90,7 +89,7 @@ fn headers_that_never_end_are_hung_up_on() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
     let mut connection = TcpStream::connect(service.address()).unwrap();
-    connection.set_read_timeout(Some(PATIENCE)).unwrap();
+    connection.set_read_timeout(Some(TIMEOUT)).unwrap();
     connection
         .write_all(b"GET /api/v1/health HTTP/1.1\r\nHost: local")
         .unwrap();

@@ -13,7 +13,7 @@ use crate::support::*;
 /// A request whose answer is read no further than its status.
 fn stalled(service: &Service, token: &str, path: &str) -> (u16, TcpStream) {
     let mut connection = TcpStream::connect(service.address()).unwrap();
-    connection.set_read_timeout(Some(PATIENCE)).unwrap();
+    connection.set_read_timeout(Some(TIMEOUT)).unwrap();
     let request =
         format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n\r\n");
     connection.write_all(request.as_bytes()).unwrap();
@@ -38,7 +38,7 @@ fn a_record_that_is_larger_than_memory_is_passed_over() {
         .set_len(600 << 20)
         .unwrap();
     transcript.append("\n");
-    transcript.say(&["after"]);
+    transcript.write_prompts(&["after"]);
     let service = machine.serve(&[]);
     let entries = eventually(|| {
         let listed = service.owner().get("/api/v1/transcripts").ok();
@@ -125,7 +125,7 @@ fn an_endless_request_is_refused_without_being_held() {
     let Some(machine) = Machine::with_memory(200) else {
         return;
     };
-    let token = machine.ask("workspace add shop --push");
+    let token = machine.run_ok("workspace add shop --push");
     let service = machine.serve(&[]);
     let chunk = format!("100000\r\n{}\r\n", " ".repeat(1 << 20));
     let owner = service.owner().token;
@@ -150,7 +150,7 @@ fn an_endless_request_is_refused_without_being_held() {
 
     let bomb = zstd::encode_all(std::io::repeat(b' ').take(1 << 30), 1).unwrap();
     let push = service
-        .with(&token)
+        .with_token(&token)
         .request(Method::POST, "/internal/v1/push/shop");
     Reply::to(push.header("Content-Type", "application/json").body(bomb)).refused(413);
     service
@@ -173,13 +173,15 @@ fn a_workspace_holds_two_thousand_streams_and_no_more() {
         },
     )
     .unwrap();
-    let (transcript, token) = (machine.transcript(&["one"]), machine.shop());
+    let (transcript, token) = (machine.transcript(&["one"]), machine.add_local_workspace());
     let service = machine.serve(&[]);
     let open: Vec<_> = (0..2000)
         .map(|_| stalled(&service, &token, &format!("{FEED}/stream")))
         .collect();
     assert!(open.iter().all(|(status, _)| *status == 200));
-    let refusal = service.with(&token).get(&format!("{FEED}?since=1&wait=5"));
+    let refusal = service
+        .with_token(&token)
+        .get(&format!("{FEED}?since=1&wait=5"));
     assert!(refusal.refused(503).contains("2000") && refusal.header("retry-after").is_some());
     service
         .owner()
@@ -216,7 +218,7 @@ fn millions_of_values_or_marks_in_one_entry_are_handled_as_text() {
         return;
     };
     let mut transcript = machine.transcript(&["go"]);
-    transcript.answer(&("*a* ".repeat(1_200_000) + "<b>the end"));
+    transcript.write_reply(&("*a* ".repeat(1_200_000) + "<b>the end"));
     let call =
         json!({"content": [{"type": "tool_use", "id": "t", "name": "Plot", "input": "MANY"}]});
     let input = format!("{{\"points\":[{}\"needle\"]}}", "0,".repeat(2_500_000));

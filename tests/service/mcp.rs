@@ -90,8 +90,9 @@ fn past_4_mib_the_oldest_records_are_left_out() {
 fn the_command_relays_to_a_service_that_may_start_later() {
     let machine = Machine::new();
     let transcript = machine.transcript(&["hello"]);
-    let mut relay = machine
-        .command(&["mcp"])
+    let mut command = machine.command(&["mcp"]);
+    let _log = Log::capture(&mut command);
+    let mut relay = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

@@ -9,15 +9,15 @@ fn announce(gateway: &Service, token: &str, fields: Value) -> Reply {
     body.as_object_mut()
         .unwrap()
         .extend(fields.as_object().unwrap().clone());
-    gateway.with(token).post("/registry/register", body)
+    gateway.with_token(token).post("/registry/register", body)
 }
 
 #[test]
 fn only_the_workspaces_token_and_known_parameters_go_upstream() {
     let (machine, upstream) = (Machine::new(), Upstream::start());
     let (token, admin) = (
-        machine.ask("workspace add shop"),
-        machine.ask("token create --role admin"),
+        machine.run_ok("workspace add shop"),
+        machine.run_ok("token create --role admin"),
     );
     let gateway = machine.gateway(&[]);
     announce(
@@ -27,13 +27,13 @@ fn only_the_workspaces_token_and_known_parameters_go_upstream() {
     )
     .ok();
     let reply = gateway
-        .with(&token)
+        .with_token(&token)
         .get(&format!("{FEED}?since=0&smuggled=1&types=user"));
     assert_eq!(
         (contents(&reply.ok()), reply.header("content-type")),
         (vec![json!("hi")], Some("application/json"))
     );
-    let asked = upstream.asked.lock().pop().unwrap();
+    let asked = upstream.requests.lock().pop().unwrap();
     assert!(
         asked.starts_with("GET /base/transcript?since=0&types=user ") && asked.contains(&token),
         "{asked}"
@@ -41,7 +41,7 @@ fn only_the_workspaces_token_and_known_parameters_go_upstream() {
 
     assert!(
         gateway
-            .with(&admin)
+            .with_token(&admin)
             .get(FEED)
             .refused(502)
             .contains("readKey")
@@ -54,15 +54,15 @@ fn only_the_workspaces_token_and_known_parameters_go_upstream() {
         "memories",
     ] {
         gateway
-            .with(&token)
+            .with_token(&token)
             .get(&format!("/workspaces/shop/{route}"))
             .refused(501);
     }
     assert_eq!(
-        gateway.with(&admin).get("/api/v1/transcripts").ok()["unreachable"],
+        gateway.with_token(&admin).get("/api/v1/transcripts").ok()["unreachable"],
         json!([])
     );
-    assert!(upstream.asked.lock().is_empty());
+    assert!(upstream.requests.lock().is_empty());
 
     announce(
         &gateway,
@@ -70,27 +70,27 @@ fn only_the_workspaces_token_and_known_parameters_go_upstream() {
         json!({"url": upstream.url, "readKey": "its-key"}),
     )
     .ok();
-    gateway.with(&admin).get(FEED).ok();
-    let asked = upstream.asked.lock().pop().unwrap();
+    gateway.with_token(&admin).get(FEED).ok();
+    let asked = upstream.requests.lock().pop().unwrap();
     assert!(asked.contains("Bearer its-key") && !asked.contains(&admin));
     assert!(
         !gateway
-            .with(&admin)
+            .with_token(&admin)
             .get("/admin/orgs/default/workspaces")
             .text()
             .contains("its-key")
     );
 
     // The old token chose that URL.
-    let rotated = machine.ask("workspace rotate shop");
-    eventually(|| (gateway.with(&token).get(FEED).status == 401).then_some(()));
-    gateway.with(&rotated).get(FEED).refused(503);
+    let rotated = machine.run_ok("workspace rotate shop");
+    eventually(|| (gateway.with_token(&token).get(FEED).status == 401).then_some(()));
+    gateway.with_token(&rotated).get(FEED).refused(503);
 }
 
 #[test]
 fn anything_but_a_page_is_a_502_that_names_no_address() {
     let (machine, upstream, elsewhere) = (Machine::new(), Upstream::start(), Upstream::start());
-    let (token, gateway) = (machine.ask("workspace add shop"), machine.gateway(&[]));
+    let (token, gateway) = (machine.run_ok("workspace add shop"), machine.gateway(&[]));
     announce(&gateway, &token, json!({"url": upstream.url})).ok();
     let (redirect, huge) = (
         format!("302 Found\r\nLocation: {}/transcript", elsewhere.url),
@@ -105,17 +105,17 @@ fn anything_but_a_page_is_a_502_that_names_no_address() {
         ("404 No", ""),
         ("503 No", ""),
     ] {
-        upstream.answer(status, body);
+        upstream.respond_with(status, body);
         assert!(
             !gateway
-                .with(&token)
+                .with_token(&token)
                 .get(FEED)
                 .refused(502)
                 .contains("127.0.0.1"),
             "{status}"
         );
     }
-    assert!(elsewhere.asked.lock().is_empty());
+    assert!(elsewhere.requests.lock().is_empty());
 
     announce(
         &gateway,
@@ -123,7 +123,7 @@ fn anything_but_a_page_is_a_502_that_names_no_address() {
         json!({"url": format!("{}/workspaces/shop", gateway.url)}),
     )
     .ok();
-    gateway.with(&token).get(FEED).refused(502);
+    gateway.with_token(&token).get(FEED).refused(502);
 }
 
 #[test]
@@ -134,9 +134,9 @@ fn a_silent_upstream_is_given_up_on_and_holds_up_no_other() {
         "workspace add other",
         "token create --role admin",
     ]
-    .map(|verb| machine.ask(verb));
+    .map(|verb| machine.run_ok(verb));
     let gateway = machine.gateway(&[]);
-    silent.write("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n{".into());
+    silent.respond_raw("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n{".into());
     announce(
         &gateway,
         &token,
@@ -146,16 +146,16 @@ fn a_silent_upstream_is_given_up_on_and_holds_up_no_other() {
     announce(&gateway, &other, json!({"id": "other", "url": sound.url})).ok();
     thread::scope(|scope| {
         let stalled: Vec<_> = (0..20)
-            .map(|_| scope.spawn(|| gateway.with(&token).get(FEED).refused(502)))
+            .map(|_| scope.spawn(|| gateway.with_token(&token).get(FEED).refused(502)))
             .collect();
-        eventually(|| (silent.asked.lock().len() == 20).then_some(()));
+        eventually(|| (silent.requests.lock().len() == 20).then_some(()));
         gateway
-            .with(&other)
+            .with_token(&other)
             .get("/workspaces/other/transcript")
             .ok();
         assert!(stalled.iter().all(|request| !request.is_finished()));
         assert_eq!(
-            gateway.with(&admin).get("/api/v1/transcripts").ok()["unreachable"],
+            gateway.with_token(&admin).get("/api/v1/transcripts").ok()["unreachable"],
             json!(["shop"])
         );
     });
@@ -164,19 +164,19 @@ fn a_silent_upstream_is_given_up_on_and_holds_up_no_other() {
 #[test]
 fn a_denied_address_is_never_dialled() {
     let (machine, upstream) = (Machine::new(), Upstream::start());
-    let token = machine.ask("workspace add shop");
+    let token = machine.run_ok("workspace add shop");
     for url in [
         upstream.url.clone(),
         upstream.url.replace("127.0.0.1", "localhost"),
     ] {
         announce(&machine.gateway(&[]), &token, json!({"url": url})).ok();
         let gateway = machine.gateway(&["--deny-upstream", "127.0.0.0/8,::1"]);
-        gateway.with(&token).get(FEED).refused(502);
+        gateway.with_token(&token).get(FEED).refused(502);
         assert!(
             announce(&gateway, &token, json!({"url": url}))
                 .refused(400)
                 .contains("--deny-upstream")
         );
     }
-    assert!(upstream.asked.lock().is_empty());
+    assert!(upstream.requests.lock().is_empty());
 }

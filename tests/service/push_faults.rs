@@ -11,46 +11,42 @@ use proptest::{
     test_runner::{RngAlgorithm, TestRng},
 };
 
-use crate::{
-    pushed::{SHOP, lines},
-    search::hits,
-    support::*,
-};
+use crate::support::*;
 
 #[test]
 fn with_every_other_acknowledgement_lost() {
     on_both_databases(|hub| {
         let (job, token, gateway) = (
             Machine::new(),
-            hub.ask("workspace add shop --push"),
+            hub.run_ok("workspace add shop --push"),
             hub.gateway(&[]),
         );
         let long: Vec<_> = (0..700)
             .map(|n| format!("{n} {}", "filler ".repeat(1500)))
             .collect();
-        let (relay, transcript) = (
-            ForgetfulRelay::to(gateway.address(), 2),
-            job.transcript(&long),
+        let (proxy, transcript) = (LossyProxy::to(gateway.address(), 2), job.transcript(&long));
+        stdout(job.push(&proxy.url, &token));
+        assert!(proxy.responses.load(Ordering::Relaxed) > 4);
+        assert!(
+            contents(
+                &gateway
+                    .with_token(&token)
+                    .read_all_pages(&shop_lines(&transcript.id), 0)
+            ) == long
         );
-        stdout(job.push(&relay.url, &token));
-        assert!(relay.answers.load(Ordering::Relaxed) > 4);
-        assert!(contents(&gateway.with(&token).drain(&lines(&transcript.id), 0)) == long);
-        assert_eq!(gateway.with(&token).get(FEED).ok()["total"], 700);
+        assert_eq!(gateway.with_token(&token).get(FEED).ok()["total"], 700);
     });
 }
 
 fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
     let (token, listen) = (
-        hub.ask("workspace add shop --push"),
+        hub.run_ok("workspace add shop --push"),
         format!("127.0.0.1:{}", free_port()),
     );
-    let (relay, jobs) = (
-        ForgetfulRelay::to(&listen, 5),
-        [(); 2].map(|()| Machine::new()),
-    );
+    let (proxy, jobs) = (LossyProxy::to(&listen, 5), [(); 2].map(|()| Machine::new()));
     let start_gateway = || hub.gateway(&["--listen", &listen]);
-    let start_node = |n: usize| jobs[n].pushing(&relay.url, &token);
-    let mut transcripts = jobs.each_ref().map(|job| job.transcript(&[""; 0]));
+    let start_node = |n: usize| jobs[n].serve_and_push(&proxy.url, &token);
+    let mut transcripts = jobs.each_ref().map(|job| job.transcript(NO_PROMPTS));
     let (mut gateway, mut nodes) = (Some(start_gateway()), [0, 1].map(|n| Some(start_node(n))));
     let is_over = AtomicBool::new(false);
     let written = thread::scope(|scope| {
@@ -59,7 +55,7 @@ fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
             while !is_over.load(Ordering::Relaxed) {
                 transcripts
                     .iter_mut()
-                    .for_each(|each| each.say(&numbered(written..written + 2)));
+                    .for_each(|each| each.write_prompts(&numbered(written..written + 2)));
                 written += 2;
                 thread::sleep(Duration::from_millis(20));
             }
@@ -75,7 +71,7 @@ fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
                 }
                 (1, Some(postgres)) => {
                     postgres.crash();
-                    postgres.resume();
+                    postgres.start_server();
                 }
                 _ => {
                     gateway.take();
@@ -87,11 +83,11 @@ fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
         writer.join().unwrap()
     });
     let gateway = gateway.unwrap();
-    let viewer = gateway.with(&token);
+    let viewer = gateway.with_token(&token);
     eventually(|| {
         (viewer.get(&format!("{FEED}?limit=1")).ok()["total"] == written * 2).then_some(())
     });
-    let feed = viewer.drain(&format!("{FEED}?"), 0);
+    let feed = viewer.read_all_pages(&format!("{FEED}?"), 0);
     for transcript in &transcripts {
         let own: Value = feed
             .as_array()
@@ -101,11 +97,11 @@ fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
             .cloned()
             .collect();
         assert_eq!(contents(&own), numbered(0..written));
-        assert_eq!(viewer.drain(&lines(&transcript.id), 0), own);
+        assert_eq!(viewer.read_all_pages(&shop_lines(&transcript.id), 0), own);
     }
     for n in (0..written).step_by(written / 10) {
         assert_eq!(
-            hits(&viewer, &format!("{SHOP}/search?q=prompt+{n}")).len(),
+            search_hits(&viewer, &format!("{SHOP}/search?q=prompt+{n}")).len(),
             2,
             "{n}"
         );
@@ -120,7 +116,7 @@ fn with_nodes_and_a_gateway_on_sqlite_killed() {
 #[test]
 fn with_postgresql_killed_too() {
     if let Some(postgres) = Postgres::start() {
-        kill_at_random(&Machine::on(&postgres), Some(&postgres));
+        kill_at_random(&Machine::with_postgres(&postgres), Some(&postgres));
     }
 }
 
@@ -129,23 +125,26 @@ fn a_follower_on_one_replica_gets_what_is_pushed_to_another() {
     let Some(postgres) = Postgres::start() else {
         return;
     };
-    let (hub, job) = (Machine::on(&postgres), Machine::new());
+    let (hub, job) = (Machine::with_postgres(&postgres), Machine::new());
     let (token, replicas) = (
-        hub.ask("workspace add shop --push"),
+        hub.run_ok("workspace add shop --push"),
         [(); 2].map(|()| hub.gateway(&[])),
     );
     let (mut transcript, _node) = (
         job.transcript(&["before"]),
-        job.pushing(&replicas[0].url, &token),
+        job.serve_and_push(&replicas[0].url, &token),
     );
-    let (viewer, path) = (replicas[1].with(&token), format!("{FEED}/stream?since=0"));
+    let (viewer, path) = (
+        replicas[1].with_token(&token),
+        format!("{FEED}/stream?since=0"),
+    );
     let mut feed = viewer.stream(&path);
-    assert_eq!(feed.said(1), ["before"]);
+    assert_eq!(feed.next_contents(1), ["before"]);
     postgres.crash();
-    transcript.say(&["meanwhile"]);
-    postgres.resume();
-    let mut feed = eventually(|| Events::try_open(viewer.resuming(&path, &feed.last_id)));
-    assert_eq!(feed.said(1), ["meanwhile"]);
-    transcript.say(&["after"]);
-    assert_eq!(feed.said(1), ["after"]);
+    transcript.write_prompts(&["meanwhile"]);
+    postgres.start_server();
+    let mut feed = eventually(|| Events::try_open(viewer.resume_request(&path, &feed.last_id)));
+    assert_eq!(feed.next_contents(1), ["meanwhile"]);
+    transcript.write_prompts(&["after"]);
+    assert_eq!(feed.next_contents(1), ["after"]);
 }

@@ -2,11 +2,7 @@
 
 use reqwest::Method;
 
-use crate::{
-    pushed::{SHOP, lines},
-    search::hits,
-    support::*,
-};
+use crate::support::*;
 
 fn send(caller: &Bearer, body: Vec<u8>) -> Reply {
     Reply::to(
@@ -30,9 +26,9 @@ fn a_push_is_checked_and_bounded() {
         "workspace add other --push",
         "token create --role read",
     ]
-    .map(|verb| hub.ask(verb));
+    .map(|verb| hub.run_ok(verb));
     let (gateway, transcript) = (hub.gateway(&[]), job.transcript(&["real"]));
-    let node = gateway.with(&token);
+    let node = gateway.with_token(&token);
     let asking = |id: &str| {
         packed(json!({"sent": "2026-01-01T00:00:00Z", "asks": [id], "parts": []}).to_string())
     };
@@ -40,8 +36,8 @@ fn a_push_is_checked_and_bounded() {
         send(&node, asking("abc")).ok()["abc"]["editions"],
         json!([])
     );
-    send(&gateway.with(&other), asking("abc")).refused(401);
-    send(&gateway.with(&reader), asking("abc")).refused(403);
+    send(&gateway.with_token(&other), asking("abc")).refused(401);
+    send(&gateway.with_token(&reader), asking("abc")).refused(403);
     assert!(
         send(&node, asking("../abc"))
             .refused(400)
@@ -62,17 +58,20 @@ fn a_push_is_checked_and_bounded() {
     assert!(one_line_failure(job.push(&gateway.url, &other)).contains("token"));
     assert_eq!(node.list(""), json!([]));
     stdout(job.push(&gateway.url, &token));
-    assert_eq!(contents(&node.drain(&lines(&transcript.id), 0)), ["real"]);
+    assert_eq!(
+        contents(&node.read_all_pages(&shop_lines(&transcript.id), 0)),
+        ["real"]
+    );
 }
 
 #[test]
 fn push_fails_if_there_is_nowhere_to_store() {
     let (hub, job) = (Machine::new(), Machine::new());
-    let (token, gateway) = (hub.ask("workspace add shop"), hub.gateway(&[]));
+    let (token, gateway) = (hub.run_ok("workspace add shop"), hub.gateway(&[]));
     job.transcript(&["a"]);
     assert!(one_line_failure(job.push(&gateway.url, &token)).contains("--push"));
     let silent = Upstream::start();
-    silent.write(String::new());
+    silent.respond_raw(String::new());
     let flags = [
         "push",
         "--join",
@@ -86,8 +85,7 @@ fn push_fails_if_there_is_nowhere_to_store() {
     let failure = one_line_failure(
         job.command(&flags)
             .env("LOGGIA_TOKEN", &token)
-            .output()
-            .unwrap(),
+            .checked_output(),
     );
     assert!(
         failure.contains("1 of 1 transcripts are not stored"),
@@ -100,19 +98,22 @@ fn a_full_workspace_drops_nothing_and_a_deletion_makes_room() {
     on_both_databases(|hub| {
         let (job, token, admin) = (
             Machine::new(),
-            hub.ask("workspace add shop --push"),
-            hub.ask("token create --role admin"),
+            hub.run_ok("workspace add shop --push"),
+            hub.run_ok("token create --role admin"),
         );
         let gateway = hub.gateway(&["--quota", "100kB"]);
-        let (viewer, admin) = (gateway.with(&token), gateway.with(&admin));
+        let (viewer, admin) = (gateway.with_token(&token), gateway.with_token(&admin));
         let mut first = job.transcript(&["secret ".repeat(9000)]);
         let mut child = first.subagent("a1", json!({}));
-        child.say(&["secret too"]);
+        child.write_prompts(&["secret too"]);
         stdout(job.push(&gateway.url, &token));
         let second = job.transcript(&["public ".repeat(9000)]);
         assert!(one_line_failure(job.push(&gateway.url, &token)).contains("quota"));
         assert_eq!(each(&viewer.list(""), "/id"), [&*first.id]);
-        assert_eq!(hits(&viewer, &format!("{SHOP}/search?q=secret")).len(), 2);
+        assert_eq!(
+            search_hits(&viewer, &format!("{SHOP}/search?q=secret")).len(),
+            2
+        );
 
         let path = format!("{SHOP}/transcripts/{}", first.id);
         let mut stream = viewer.stream(&format!("{path}/stream"));
@@ -128,10 +129,13 @@ fn a_full_workspace_drops_nothing_and_a_deletion_makes_room() {
         let events = admin.get("/api/v1/events?type=transcript.deleted").ok();
         assert_eq!(each(&events, "/session"), [&*child.id, &*first.id]);
 
-        first.say(&["secret again"]);
+        first.write_prompts(&["secret again"]);
         stdout(job.push(&gateway.url, &token));
         assert_eq!(each(&viewer.list(""), "/id"), [&*second.id]);
-        assert_eq!(hits(&viewer, &format!("{SHOP}/search?q=secret")).len(), 0);
+        assert_eq!(
+            search_hits(&viewer, &format!("{SHOP}/search?q=secret")).len(),
+            0
+        );
         let feed = viewer.get(&format!("{FEED}?since=0")).ok();
         assert_eq!((&feed["gap"], &feed["cursor"]), (&json!(true), &json!(2)));
         assert_eq!(each(&feed["lines"], "/session"), [&*second.id]);
@@ -151,8 +155,8 @@ fn an_old_transcript_expires_and_returns_only_if_it_grows() {
     on_both_databases(|hub| {
         let (job, token, admin) = (
             Machine::new(),
-            hub.ask("workspace add shop --push"),
-            hub.ask("token create --role admin"),
+            hub.run_ok("workspace add shop --push"),
+            hub.run_ok("token create --role admin"),
         );
         let (mut old, gateway) = (job.transcript(&["old"]), hub.gateway(&[]));
         stdout(job.push(&gateway.url, &token));
@@ -162,7 +166,7 @@ fn an_old_transcript_expires_and_returns_only_if_it_grows() {
         drop(gateway);
 
         let gateway = hub.gateway(&["--keep-days", "7"]);
-        let admin = gateway.with(&admin);
+        let admin = gateway.with_token(&admin);
         let expired = || {
             each(
                 &admin.get("/api/v1/events?type=transcript.expired").ok(),
@@ -172,10 +176,10 @@ fn an_old_transcript_expires_and_returns_only_if_it_grows() {
         eventually(|| (expired() == [&*old.id]).then_some(()));
         stdout(job.push(&gateway.url, &token));
         assert_eq!(each(&admin.list(""), "/id"), [&*new.id]);
-        old.say(&["resumed"]);
+        old.write_prompts(&["resumed"]);
         stdout(job.push(&gateway.url, &token));
         assert_eq!(
-            contents(&admin.drain(&lines(&old.id), 0)),
+            contents(&admin.read_all_pages(&shop_lines(&old.id), 0)),
             ["old", "resumed"]
         );
     });

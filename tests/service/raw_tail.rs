@@ -10,7 +10,7 @@ fn the_default_is_200_records_and_0_is_all() {
     let mut transcript = machine.transcript(&numbered(0..9000));
     let service = machine.serve(&[]);
     service.register(&transcript.id).ok();
-    assert_eq!(service.said(REF), numbered(8800..9000));
+    assert_eq!(service.tail_prompts(REF), numbered(8800..9000));
     for (query, count, truncated) in [
         ("tail=0", 9000, false),
         ("tail=9000", 9000, false),
@@ -26,7 +26,7 @@ fn the_default_is_200_records_and_0_is_all() {
             (&json!(9000), &json!(truncated))
         );
     }
-    transcript.say(&["one more"]);
+    transcript.write_prompts(&["one more"]);
     assert_eq!(
         service.tail("tail=1").ok()["entries"][0]["message"]["content"],
         "one more"
@@ -44,7 +44,7 @@ fn the_default_is_200_records_and_0_is_all() {
 #[test]
 fn a_recorded_file_comes_back_byte_for_byte_however_it_was_saved() {
     let machine = Machine::new();
-    machine.load("2.1.358-tui");
+    machine.load_claude_fixture("2.1.358-tui");
     let path = machine
         .root
         .join(format!("-home-dev-shop/{}.jsonl", scenario(21)));
@@ -100,7 +100,7 @@ fn damage_stays_in_place_and_the_answer_parses_strictly() {
 #[test]
 fn a_record_past_the_limit_is_an_excerpt_and_reading_goes_on() {
     let machine = Machine::new();
-    let mut transcript = machine.transcript(&[""; 0]);
+    let mut transcript = machine.transcript(NO_PROMPTS);
     transcript.append("x".repeat(5000));
     fs::File::options()
         .write(true)
@@ -108,7 +108,7 @@ fn a_record_past_the_limit_is_an_excerpt_and_reading_goes_on() {
         .unwrap()
         .write_at(b"\n", (128 << 20) + 1)
         .unwrap();
-    transcript.say(&["after"]);
+    transcript.write_prompts(&["after"]);
     let service = machine.serve(&[]);
     service.register(&transcript.id).ok();
     let entries = service.tail("").ok()["entries"].take();
@@ -155,12 +155,12 @@ fn a_tail_that_was_asked_for_before_shows_an_edit_that_keeps_the_size_and_the_ti
     let at = text.find(&said[100]).unwrap() as u64;
     for letter in ["X", "Y", "Z"] {
         assert_eq!(
-            [service.said(REF), service.said(REF)],
+            [service.tail_prompts(REF), service.tail_prompts(REF)],
             [said.clone(), said.clone()]
         );
         file.write_all_at(letter.as_bytes(), at).unwrap();
         file.set_modified(modified).unwrap();
         said[100].replace_range(..1, letter);
     }
-    assert_eq!(service.said(REF), said);
+    assert_eq!(service.tail_prompts(REF), said);
 }

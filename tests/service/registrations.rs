@@ -66,11 +66,11 @@ fn a_registrations_whole_life_survives_kill_9() {
         each(&one["pullRequests"], "/ref"),
         ["github:octo/shop#41", "github:octo/shop#42"]
     );
-    assert_eq!(service.said(REF), ["work"]);
-    assert_eq!(service.said("github:octo/shop#41"), ["work"]);
-    assert_eq!(service.said("github:octo/shop#42"), ["review"]);
+    assert_eq!(service.tail_prompts(REF), ["work"]);
+    assert_eq!(service.tail_prompts("github:octo/shop#41"), ["work"]);
+    assert_eq!(service.tail_prompts("github:octo/shop#42"), ["review"]);
     service.register(&review.id).ok();
-    assert_eq!(service.said("github:octo/shop#41"), ["review"]);
+    assert_eq!(service.tail_prompts("github:octo/shop#41"), ["review"]);
 }
 
 #[test]
@@ -189,8 +189,7 @@ fn hook(machine: &Machine, work_item: &str, flags: &[&str], payload: impl Into<S
         .args(flags)
         .env("LOGGIA_REF", work_item)
         .stdin(payload)
-        .output()
-        .unwrap();
+        .checked_output();
     let complaint = String::from_utf8(output.stderr.clone()).unwrap();
     assert_eq!(stdout(output), "");
     complaint
@@ -203,7 +202,7 @@ fn payload() -> File {
 #[test]
 fn the_hook_registers_each_start_of_a_session() {
     let machine = Machine::new();
-    machine.load("2.1.358-tui");
+    machine.load_claude_fixture("2.1.358-tui");
     let service = machine.serve(&[]);
     service.register("before-clear").ok();
     assert_eq!(hook(&machine, REF, &[], payload()), "");

@@ -4,77 +4,24 @@ use std::fs;
 
 use crate::support::*;
 
-/// Every hit, a few at a time, once the index has caught up.
-pub fn hits(caller: &Bearer, path: &str) -> Vec<Value> {
-    let (mut all, mut after) = (Vec::new(), String::new());
-    loop {
-        let mut found = eventually(|| {
-            Some(caller.get(&format!("{path}&limit=7&after={after}")).ok())
-                .filter(|found| found["indexing"] == false)
-        });
-        all.append(found["hits"].as_array_mut().unwrap());
-        match found["next"].as_str() {
-            Some(next) => after = next.into(),
-            None => return all,
-        }
-    }
-}
-
 fn snippets(caller: &Bearer, query: &str) -> Vec<Value> {
     each(
-        &hits(caller, &format!("/api/v1/search?q={query}")).into(),
+        &search_hits(caller, &format!("/api/v1/search?q={query}")).into(),
         "/snippet",
     )
 }
 
 #[test]
-fn words_phrases_and_filters() {
+fn the_search_command_prints_each_hit_without_colour_codes() {
     let machine = Machine::new();
-    let mut transcript = machine.transcript(&["Fix the Café total", "修改购物车的总价"]);
-    transcript.call(
-        "Write",
-        json!({"file_path": "src/main.rs", "content": "fn deep_inside() {}"}),
-    );
-    transcript.run("make", "\u{1b}[31mpanicked\u{1b}[0m at total", true);
-    machine.transcript_in("/srv/other", &["another total"]);
+    let mut transcript = machine.transcript(&["go"]);
+    transcript.write_command("make", "\u{1b}[31mcrashed\u{1b}[0m at total", true);
     let service = machine.serve(&[]);
-    for (query, expected) in [
-        ("total+CAFÉ", vec!["Fix the Café total"]),
-        ("%22café+total%22", vec!["Fix the Café total"]),
-        ("%22total+café%22", vec![]),
-        ("购物车", vec!["修改购物车的总价"]),
-        ("购车", vec![]),
-        (
-            "deep_inside+src/main.rs",
-            vec!["Write: src/main.rs fn deep_inside() {}"],
-        ),
-        ("total&types=tool_result", vec!["panicked at total"]),
-        ("total&cwd=/srv", vec!["another total"]),
-        ("total&runtime=pi", vec![]),
-        ("total*+OR+(%22", vec![]),
-        ("***", vec![]),
-    ] {
-        assert_eq!(snippets(&service.owner(), query), expected, "{query}");
-    }
-    let hit = &hits(
-        &service.owner(),
-        &format!("/api/v1/search?q=café&session={}", transcript.id),
-    )[0];
-    assert_eq!(
-        (&hit["marks"], &hit["n"], &hit["title"]),
-        (&json!([[8, 12]]), &json!(0), &json!("Fix the Café total"))
-    );
-    assert!(
-        service
-            .owner()
-            .get(&format!("/api/v1/search?q={}", "x".repeat(1025)))
-            .refused(400)
-            .contains("`q`")
-    );
+    assert_eq!(snippets(&service.owner(), "crashed").len(), 1);
     assert!(
         machine
-            .ask("search panicked")
-            .ends_with("\n  panicked at total")
+            .run_ok("search crashed")
+            .ends_with("\n  crashed at total")
     );
 }
 
@@ -86,7 +33,7 @@ fn hits_come_newest_first_whatever_order_they_were_indexed_in() {
     let ages: Vec<i64> = (0..40).map(|n| n * 37 % 40 * 25).collect();
     for (index, age) in ages.iter().enumerate() {
         transcripts[index % 2].minutes_ago = *age;
-        transcripts[index % 2].say(&[format!("needle {age}")]);
+        transcripts[index % 2].write_prompts(&[format!("needle {age}")]);
     }
     let expected: Vec<_> = (0..40).map(|n| format!("needle {}", n * 25)).collect();
     eventually(|| (snippets(&service.owner(), "needle") == expected).then_some(()));
@@ -114,7 +61,7 @@ fn the_index_follows_the_files_and_is_only_a_cache() {
 
     drop(service);
     fs::remove_file(&deleted.path).unwrap();
-    transcript.say(&["zebra again"]);
+    transcript.write_prompts(&["zebra again"]);
     service = machine.serve(&[]);
     assert_eq!(snippets(&service.owner(), "zebra").len(), 2);
     transcript.replace(&["giraffe", "zebra anew"]);
@@ -145,8 +92,8 @@ fn the_index_follows_the_files_and_is_only_a_cache() {
 fn no_one_finds_more_than_they_may_read() {
     let (hub, machines) = (Machine::new(), [Machine::new(), Machine::new()]);
     let tokens =
-        ["workspace add a", "workspace add b", "workspace add down"].map(|verb| hub.ask(verb));
-    let (gateway, reader) = (hub.gateway(&[]), hub.ask("token create --role read"));
+        ["workspace add a", "workspace add b", "workspace add down"].map(|verb| hub.run_ok(verb));
+    let (gateway, reader) = (hub.gateway(&[]), hub.run_ok("token create --role read"));
     for machine in &machines {
         machine.transcript(&numbered(0..10));
         machine.transcript_in("/srv/private", &["prompt in private"]);
@@ -155,21 +102,27 @@ fn no_one_finds_more_than_they_may_read() {
         machines[0].join(&gateway, "a", &tokens[0]),
         machines[1].join(&gateway, "b", &tokens[1]),
     ];
-    let all = hits(&gateway.with(&reader), "/api/v1/search?q=prompt");
+    let all = search_hits(&gateway.with_token(&reader), "/api/v1/search?q=prompt");
     assert!(all.len() == 20 && all.is_sorted_by(|a, b| a["time"].as_str() >= b["time"].as_str()));
     assert_eq!(
-        gateway.with(&reader).get("/api/v1/search?q=prompt").ok()["unreachable"],
+        gateway
+            .with_token(&reader)
+            .get("/api/v1/search?q=prompt")
+            .ok()["unreachable"],
         json!(["down"])
     );
     assert_eq!(
         each(
-            &hits(&gateway.with(&tokens[0]), "/api/v1/search?q=prompt").into(),
+            &search_hits(&gateway.with_token(&tokens[0]), "/api/v1/search?q=prompt").into(),
             "/workspace"
         ),
         ["a"; 10]
     );
     assert_eq!(
-        hits(&gateway.with(&tokens[1]), "/workspaces/b/search?q=private"),
+        search_hits(
+            &gateway.with_token(&tokens[1]),
+            "/workspaces/b/search?q=private"
+        ),
         [(); 0].map(|()| Value::Null)
     );
     assert_eq!(snippets(&nodes[0].owner(), "private").len(), 1);

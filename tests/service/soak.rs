@@ -13,7 +13,7 @@ use proptest::{
     test_runner::{RngAlgorithm, TestRng},
 };
 
-use crate::{search::hits, support::*};
+use crate::support::*;
 
 const WORKSPACES: [&str; 2] = ["remote", "pushed"];
 const PAUSE: Duration = Duration::from_millis(20);
@@ -101,7 +101,7 @@ impl Client<'_> {
 fn write(transcripts: &mut [Transcript], n: usize) {
     let lines: Vec<_> = transcripts
         .iter_mut()
-        .map(|each| each.prompt(&format!("prompt {n}")) + "\n")
+        .map(|each| each.prompt_record(&format!("prompt {n}")) + "\n")
         .collect();
     for piece in 0..2 {
         for (transcript, line) in transcripts.iter().zip(&lines) {
@@ -123,10 +123,10 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
     let (machines, listen) = ([hub, remote, pushing], format!("127.0.0.1:{}", free_port()));
     let (hub, url) = (&machines[0], format!("http://{listen}"));
     let tokens = [
-        hub.ask("workspace add remote"),
-        hub.ask("workspace add pushed --push"),
+        hub.run_ok("workspace add remote"),
+        hub.run_ok("workspace add pushed --push"),
     ];
-    let admin = hub.ask("token create --role admin");
+    let admin = hub.run_ok("token create --role admin");
     let start = |n: usize| {
         let Some(node) = n.checked_sub(1) else {
             return hub.gateway(&["--listen", &listen]);
@@ -146,7 +146,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
                 .env("LOGGIA_TOKEN", &tokens[node]),
         )
     };
-    let mut transcripts = [1, 1, 2, 2].map(|n| machines[n].transcript(&[""; 0]));
+    let mut transcripts = [1, 1, 2, 2].map(|n| machines[n].transcript(NO_PROMPTS));
     let ids = transcripts
         .each_ref()
         .map(|transcript| transcript.id.clone());
@@ -158,7 +158,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         base: format!("{url}/workspaces/{workspace}"),
         token: &admin,
         total: &total,
-        deadline: began + half * 2 + PATIENCE * 4,
+        deadline: began + half * 2 + TIMEOUT * 4,
     });
     eventually(|| clients[0].get("/transcript"));
     let (is_over, mut samples) = (std::sync::Mutex::new(()), Vec::new());
@@ -191,7 +191,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
             );
             match round / 3 % 3 {
                 0 => drop(services[n].take()),
-                1 => machines[n].with_its_disk_full(|| sleep(pause)),
+                1 => machines[n].with_full_disk(|| sleep(pause)),
                 _ => assert!(services[n].take().unwrap().terminate().success()),
             }
             services[n].get_or_insert_with(|| start(n));
@@ -203,7 +203,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
             samples.push(
                 services
                     .each_ref()
-                    .map(|service| service.as_ref().unwrap().footprint()),
+                    .map(|service| service.as_ref().unwrap().resource_usage()),
             );
         }
         drop(running);
@@ -217,7 +217,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
     });
 
     let (gateway, written) = (
-        services[0].as_ref().unwrap().with(&admin),
+        services[0].as_ref().unwrap().with_token(&admin),
         total.load(SeqCst) / 2,
     );
     for ((polled, followed, browsed), (workspace, ids)) in
@@ -237,7 +237,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         }
         for n in (0..written).step_by(written / 10) {
             let path = format!("/workspaces/{workspace}/search?q=prompt+{n}");
-            eventually(|| (hits(&gateway, &path).len() == 2).then_some(()));
+            eventually(|| (search_hits(&gateway, &path).len() == 2).then_some(()));
         }
         let audited = answered_paths(&gateway, workspace);
         assert!(browsed.len() > 10);
@@ -249,7 +249,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
     }
     machines
         .iter()
-        .for_each(|machine| drop(machine.ask("audit verify")));
+        .for_each(|machine| drop(machine.run_ok("audit verify")));
     println!(
         "{written} entries in each of 4 files; megabytes and open files of the gateway and the nodes: {samples:?}"
     );

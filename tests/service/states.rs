@@ -17,18 +17,18 @@ fn plainly(state: &str) -> (Value, Value) {
 fn a_question_waits_until_it_is_answered() {
     let machine = Machine::new();
     let (service, mut transcript) = (machine.serve(&[]), machine.transcript(&["go"]));
-    let call = transcript.call(
+    let call = transcript.write_tool_call(
         "AskUserQuestion",
         json!({"questions": [{"question": "Drop\nthe table?"}]}),
     );
-    transcript.run("ls", "", false);
+    transcript.write_command("ls", "", false);
     assert_eq!(
         verdict(&service, &transcript),
         (json!("waiting"), json!("Drop the table?"))
     );
     assert!(
         machine
-            .ask("ls")
+            .run_ok("ls")
             .lines()
             .any(|row| row.contains("waiting") && row.ends_with("Drop the table?"))
     );
@@ -56,11 +56,11 @@ fn only_three_of_the_same_failure_in_one_turn_are_a_loop() {
         ("make", true, plainly("working")),
         ("make", true, plainly("working")),
     ] {
-        transcript.run(command, "", failed);
+        transcript.write_command(command, "", failed);
         assert_eq!(verdict(&service, &transcript), expected);
     }
-    transcript.say(&["try again"]);
-    transcript.run("make", "", true);
+    transcript.write_prompts(&["try again"]);
+    transcript.write_command("make", "", true);
     assert_eq!(verdict(&service, &transcript), plainly("working"));
 }
 
@@ -76,7 +76,7 @@ fn an_api_error_is_stuck_only_while_it_is_the_last_entry() {
         verdict(&service, &transcript),
         (json!("stuck"), json!("API Error: 529"))
     );
-    transcript.answer("Done.");
+    transcript.write_reply("Done.");
     assert_eq!(verdict(&service, &transcript), plainly("idle"));
 }
 
@@ -86,8 +86,8 @@ fn silence_alone_is_pushed_as_a_change_and_a_subagent_breaks_it() {
     let service = machine.serve(&["--stuck-after", "2s"]);
     let mut changes = service.owner().stream("/api/v1/changes");
     let mut transcript = machine.transcript(&["go"]);
-    let call = transcript.call("Agent", json!({"description": "look"}));
-    let stuck = changes.summary_of(&transcript.id, |summary| summary["state"] == "stuck");
+    let call = transcript.write_tool_call("Agent", json!({"description": "look"}));
+    let stuck = changes.wait_for_summary(&transcript.id, |summary| summary["state"] == "stuck");
     assert_eq!(
         (&stuck["reason"], &stuck["inferred"]),
         (&json!("Silent for over 2s, in Agent: look"), &json!(true))
@@ -95,8 +95,8 @@ fn silence_alone_is_pushed_as_a_change_and_a_subagent_breaks_it() {
 
     transcript
         .subagent("a", json!({"toolUseId": call}))
-        .call("Bash", json!({"command": "make"}));
-    changes.summary_of(&transcript.id, |summary| {
+        .write_tool_call("Bash", json!({"command": "make"}));
+    changes.wait_for_summary(&transcript.id, |summary| {
         summary["reason"] == "Silent for over 2s, in Bash: make"
     });
 }
@@ -105,7 +105,7 @@ fn silence_alone_is_pushed_as_a_change_and_a_subagent_breaks_it() {
 fn a_status_file_is_believed_while_its_process_lives() {
     let machine = Machine::new();
     let mut transcript = machine.transcript(&["go"]);
-    transcript.call("Bash", json!({"command": "rm -r build"}));
+    transcript.write_tool_call("Bash", json!({"command": "rm -r build"}));
     let mut harness = Command::new("sleep").arg("600").spawn().unwrap();
     let folder = machine.home.join(".claude/sessions");
     fs::create_dir(&folder).unwrap();
@@ -120,7 +120,7 @@ fn a_status_file_is_believed_while_its_process_lives() {
 
     let mut changes = service.owner().stream("/api/v1/changes");
     let mut becomes =
-        |id: &str, state: &str| changes.summary_of(id, |summary| summary["state"] == state);
+        |id: &str, state: &str| changes.wait_for_summary(id, |summary| summary["state"] == state);
     status
         .as_object_mut()
         .unwrap()
@@ -143,6 +143,6 @@ fn a_status_file_is_believed_while_its_process_lives() {
 
     // Something that keeps no status file has resumed it.
     transcript.minutes_ago = -1;
-    transcript.say(&["again"]);
+    transcript.write_prompts(&["again"]);
     becomes(&transcript.id, "working");
 }

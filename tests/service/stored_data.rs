@@ -5,7 +5,7 @@
 
 use std::{fs, path::Path};
 
-use crate::{search::hits, support::*};
+use crate::support::*;
 
 /// These depend on the day, on where the test runs, or on what was asked since.
 const PASSING: [&str; 8] = [
@@ -42,7 +42,7 @@ fn still_holds(then: &Value, now: &Value) -> bool {
 
 fn answer(service: &Service, token: &str, path: &str) -> Value {
     eventually(|| {
-        let reply = service.with(token).get(path);
+        let reply = service.with_token(token).get(path);
         let body: Value = serde_json::from_slice(&reply.body).unwrap();
         (body["indexing"] != true).then(|| {
             if reply.status == 200 {
@@ -66,7 +66,7 @@ fn check(machine: &Machine, verb: &[&str], answers: &Path) {
         assert!(still_holds(&asked["answer"], &now), "{asked}\nis now {now}");
     }
     fs::write(machine.home.join("heads"), saved["heads"].as_str().unwrap()).unwrap();
-    machine.ask("audit verify --heads heads");
+    machine.run_ok("audit verify --heads heads");
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn every_release_opens_whole() {
                 ],
             );
             check(
-                &Machine::on(&postgres),
+                &Machine::with_postgres(&postgres),
                 &["gateway"],
                 &release.join("gateway.json"),
             );
@@ -101,54 +101,54 @@ fn every_release_opens_whole() {
 
 /// Fills the tables that both databases have. Gives an admin's token, and what to ask with which.
 fn fill_a_gateway(hub: &Machine, gateway: &Service) -> (String, Vec<(String, String)>) {
-    let (admin, job) = (hub.ask("token create --role admin"), Machine::new());
-    let pusher = hub.ask("workspace add shop --push");
+    let (admin, job) = (hub.run_ok("token create --role admin"), Machine::new());
+    let pusher = hub.run_ok("workspace add shop --push");
     let (mut rewritten, deleted) = (
         job.transcript(&["first edition"]),
         job.transcript(&["unwanted"]),
     );
     let mut parent = job.transcript(&["Fix the café's total"]);
-    parent.run("cargo test", "1 failed", true);
-    let call = parent.call("Agent", json!({"prompt": "Look"}));
+    parent.write_command("cargo test", "1 failed", true);
+    let call = parent.write_tool_call("Agent", json!({"prompt": "Look"}));
     parent
         .subagent("a1", json!({"toolUseId": call}))
-        .say(&["Look"]);
+        .write_prompts(&["Look"]);
     parent.write("assistant", json!({"id": "m", "model": "mock", "content": [{"type": "text", "text": "Done"}], "usage": {"input_tokens": 3, "output_tokens": 5}}));
     stdout(job.push(&gateway.url, &pusher));
     rewritten.replace(&["second edition"]);
     stdout(job.push(&gateway.url, &pusher));
     gateway
-        .with(&admin)
+        .with_token(&admin)
         .delete(&format!("/workspaces/shop/transcripts/{}", deleted.id))
         .ok();
 
-    let node = hub.ask("workspace add box --org acme");
+    let node = hub.run_ok("workspace add box --org acme");
     gateway
-        .with(&node)
+        .with_token(&node)
         .post(
             "/registry/register",
             json!({"id": "box", "url": "http://127.0.0.1:9", "readKey": "key"}),
         )
         .ok();
     let revoked = gateway
-        .with(&admin)
+        .with_token(&admin)
         .post("/admin/orgs/default/tokens", json!({"role": "read"}))
         .ok();
     gateway
-        .with(&admin)
+        .with_token(&admin)
         .delete(&format!(
             "/admin/orgs/default/tokens/{}",
             revoked["id"].as_str().unwrap()
         ))
         .ok();
 
-    let viewer = hub.ask("token create --role read --workspace shop");
+    let viewer = hub.run_ok("token create --role read --workspace shop");
     let mut asks = vec![
         (revoked["token"].as_str().unwrap().into(), FEED.into()),
         (pusher.clone(), format!("{FEED}?since=0")),
         (pusher, format!("{FEED}?since=0&types=agent,tool_result")),
         (
-            hub.ask("token create --role admin --org acme"),
+            hub.run_ok("token create --role admin --org acme"),
             "/admin/orgs/acme/workspaces".into(),
         ),
         (admin.clone(), "/admin/orgs/default/workspaces".into()),
@@ -188,7 +188,7 @@ fn save_answers(machine: &Machine, service: Service, asks: Vec<(String, String)>
         file,
         format!(
             "{:#}\n",
-            json!({"heads": machine.ask("audit verify"), "answers": answers})
+            json!({"heads": machine.run_ok("audit verify"), "answers": answers})
         ),
     )
     .unwrap();
@@ -202,7 +202,7 @@ fn write_what_this_version_stores() {
     fs::create_dir(&release).expect("a release's fixture is written once");
 
     let machine = Machine::new();
-    let local = machine.ask(&format!("workspace add here --cwd {CWD}"));
+    let local = machine.run_ok(&format!("workspace add here --cwd {CWD}"));
     let (mut stays, goes) = (
         machine.transcript(&["stays"]),
         machine.transcript_in("/other", &["outlives its file"]),
@@ -217,12 +217,12 @@ fn write_what_this_version_stores() {
     node.post("/api/v1/sessions/close", json!({"ref": REF}))
         .ok();
     let mut feed = node
-        .with(&local)
+        .with_token(&local)
         .stream("/workspaces/here/transcript/stream");
     machine.transcript(&["a second session"]);
-    feed.said(1);
-    stays.say(&["goes on"]);
-    feed.said(1);
+    feed.next_contents(1);
+    stays.write_prompts(&["goes on"]);
+    feed.next_contents(1);
     let (admin, mut asks) = fill_a_gateway(&machine, &node);
     eventually(|| {
         (machine.count("SELECT count(*) FROM archive_transcripts WHERE workspace = 'kept'") == 3)
@@ -230,8 +230,8 @@ fn write_what_this_version_stores() {
     });
     fs::remove_file(&goes.path).unwrap();
     eventually(|| {
-        (hits(&node.with(&admin), "/api/v1/search?q=outlives").len() == 1
-            && node.with(&admin).summary(&goes.id)["fileGone"] == true)
+        (search_hits(&node.with_token(&admin), "/api/v1/search?q=outlives").len() == 1
+            && node.with_token(&admin).summary(&goes.id)["fileGone"] == true)
             .then_some(())
     });
     let pages = [&stays, &goes].map(|each| format!("transcripts/{}/lines", each.id));
@@ -249,7 +249,7 @@ fn write_what_this_version_stores() {
     copy(&machine.root, &release.join("projects"));
 
     let postgres = Postgres::start().unwrap();
-    let hub = Machine::on(&postgres);
+    let hub = Machine::with_postgres(&postgres);
     let gateway = start(&hub, &["gateway"]);
     let (_, asks) = fill_a_gateway(&hub, &gateway);
     save_answers(&hub, gateway, asks, &release.join("gateway.json"));

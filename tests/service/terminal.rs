@@ -9,10 +9,10 @@ fn text_is_harmless_and_a_failure_looks_like_one() {
     let machine = Machine::new();
     let mut transcript = machine
         .transcript(&["a\u{1b}]0;title\u{7}b\u{9b}\u{202e}\r\u{7f}\tc\n00:00:00 agent    forged"]);
-    transcript.run("false", "\u{1b}[31mExit code 1\u{1b}[0m", true);
-    transcript.run("seq", &numbered(0..30).join("\n"), false);
+    transcript.write_command("false", "\u{1b}[31mExit code 1\u{1b}[0m", true);
+    transcript.write_command("seq", &numbered(0..30).join("\n"), false);
     let _service = machine.serve(&[]);
-    let shown = machine.ask(&format!("tail {}", &transcript.id[..8]));
+    let shown = machine.run_ok(&format!("tail {}", &transcript.id[..8]));
     let lines: Vec<_> = shown.lines().map(|line| &line[9..]).collect();
     assert_eq!(
         lines[..4],
@@ -23,16 +23,16 @@ fn text_is_harmless_and_a_failure_looks_like_one() {
             "FAILED   Exit code 1"
         ]
     );
-    assert!(shown.contains("22 more lines") && machine.ask("tail --full").contains("prompt 15"));
+    assert!(shown.contains("22 more lines") && machine.run_ok("tail --full").contains("prompt 15"));
     for arguments in ["ls", "ls --json", "tail --json"] {
         assert!(
             !machine
-                .ask(arguments)
+                .run_ok(arguments)
                 .contains(|c: char| c == '\u{202e}' || (c.is_control() && c != '\n')),
             "{arguments}"
         );
     }
-    let last: Value = serde_json::from_str(&machine.ask("tail -n 1 --json")).unwrap();
+    let last: Value = serde_json::from_str(&machine.run_ok("tail -n 1 --json")).unwrap();
     assert_eq!(last["n"], 4);
     let coloured = |no_colour| {
         stdout(
@@ -40,8 +40,7 @@ fn text_is_harmless_and_a_failure_looks_like_one() {
                 .command(&["tail"])
                 .env("CLICOLOR_FORCE", "1")
                 .env("NO_COLOR", no_colour)
-                .output()
-                .unwrap(),
+                .checked_output(),
         )
         .contains('\u{1b}')
     };
@@ -51,16 +50,16 @@ fn text_is_harmless_and_a_failure_looks_like_one() {
 #[test]
 fn ids_are_found_by_their_start() {
     let machine = Machine::new();
-    machine.load("2.1.358-print");
+    machine.load_claude_fixture("2.1.358-print");
     let _service = machine.serve(&[]);
-    let listed = machine.ask(&format!("ls --parent {}", scenario(6)));
+    let listed = machine.run_ok(&format!("ls --parent {}", scenario(6)));
     assert!(
         listed.starts_with("ID ") && listed.contains(&format!("{}.a19cc", scenario(6))),
         "{listed}"
     );
     assert!(
         machine
-            .ask(&format!("tail {}.a19", scenario(6)))
+            .run_ok(&format!("tail {}.a19", scenario(6)))
             .contains("call ")
     );
     assert!(one_line_failure(machine.run(&["tail", "0000"])).contains("give more of it"));
@@ -70,10 +69,10 @@ fn ids_are_found_by_their_start() {
 #[test]
 fn following_waits_for_a_session_and_outlives_the_service() {
     let machine = Machine::new();
-    machine.shop();
+    machine.add_local_workspace();
     let service = machine.serve(&[]);
     let followers = [&[][..], &["--workspace", "shop"]]
-        .map(|flags| Running::start(machine.command(&["tail", "-f"]).args(flags)));
+        .map(|flags| Process::start(machine.command(&["tail", "-f"]).args(flags)));
     let expect = |text| {
         followers
             .iter()
@@ -82,9 +81,9 @@ fn following_waits_for_a_session_and_outlives_the_service() {
     let mut transcript = machine.transcript(&["one"]);
     expect("one");
     drop(service);
-    transcript.say(&["two"]);
+    transcript.write_prompts(&["two"]);
     let _service = machine.serve(&[]);
-    transcript.say(&["three"]);
+    transcript.write_prompts(&["three"]);
     expect("two");
     expect("three");
     fs::remove_file(&transcript.path).unwrap();

@@ -3,40 +3,19 @@
 use crate::support::*;
 
 #[test]
-fn a_response_that_a_fork_copied_counts_once() {
+fn usage_is_hidden_from_a_caller_with_no_token_and_survives_a_restart() {
     let machine = Machine::new();
-    machine.load_from("pi", "1.10.0");
-    let output = |service: &Service, query: &str| -> Vec<Value> {
-        service.owner().list("");
-        let rows = service.owner().get(&format!("/api/v1/usage?{query}")).ok()["rows"].take();
-        rows.as_array()
-            .unwrap()
-            .iter()
-            .map(|row| json!([row["day"], row["cwd"], row["model"], row["usage"]["output"]]))
-            .collect()
+    machine.load_fixture("pi", "1.10.0");
+    let output_tokens = |service: &Service| {
+        let report = service.owner().get_when_indexed("/api/v1/usage");
+        each(&report["rows"], "/usage/output")
     };
     let service = machine.serve(&[]);
-    assert_eq!(each(&service.owner().list(""), "/usage/output"), [350, 300]);
-    assert_eq!(
-        output(&service, ""),
-        [json!(["2026-12-25", CWD, "mock-1", 350])]
-    );
-    assert_eq!(output(&service, "tz=Pacific/Auckland")[0][0], "2026-12-26");
-    assert!(
-        output(&service, "to=2026-12-25T00:00:00Z").is_empty()
-            && output(&service, "cwd=/srv").is_empty()
-    );
+    assert_eq!(output_tokens(&service), [350]);
     assert_eq!(service.get("/api/v1/usage").ok()["rows"], json!([]));
-    assert!(
-        service
-            .owner()
-            .get("/api/v1/usage?tz=Nowhere")
-            .refused(400)
-            .contains("`tz`")
-    );
 
     service.terminate();
-    assert_eq!(output(&machine.serve(&[]), "")[0][3], 350);
+    assert_eq!(output_tokens(&machine.serve(&[])), [350]);
 }
 
 #[test]
@@ -54,7 +33,7 @@ fn the_command_adds_up_what_it_is_asked_to() {
     }
     let _service = machine.serve(&[]);
     let rows: Vec<_> = machine
-        .ask("usage --by model")
+        .run_ok("usage --by model")
         .lines()
         .map(|row| row.split_whitespace().collect::<Vec<_>>().join(" "))
         .collect();

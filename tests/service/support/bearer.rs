@@ -1,8 +1,8 @@
-//! Requests made with a token.
+//! Requests to a service that carry a bearer token.
 
 use reqwest::{Method, blocking::RequestBuilder};
 
-use super::{Events, Reply, Service, Value, eventually};
+use super::{Events, Reply, Service, Value, eventually, json};
 
 pub struct Bearer<'a> {
     pub service: &'a Service,
@@ -27,12 +27,13 @@ impl Bearer<'_> {
         Events::open(self.request(Method::GET, path))
     }
 
+    /// Opens a stream again, just after the event with this id.
     #[track_caller]
     pub fn resume(&self, path: &str, last_id: &str) -> Events {
-        Events::open(self.resuming(path, last_id))
+        Events::open(self.resume_request(path, last_id))
     }
 
-    pub fn resuming(&self, path: &str, last_id: &str) -> RequestBuilder {
+    pub fn resume_request(&self, path: &str, last_id: &str) -> RequestBuilder {
         self.request(Method::GET, path)
             .header("Last-Event-ID", last_id)
     }
@@ -52,14 +53,15 @@ impl Bearer<'_> {
             .ok()
     }
 
+    /// Every entry of one of a node's own transcripts.
     #[track_caller]
     pub fn entries(&self, id: &str) -> Value {
-        self.drain(&format!("/api/v1/transcripts/{id}/lines?"), 0)
+        self.read_all_pages(&format!("/api/v1/transcripts/{id}/lines?"), 0)
     }
 
-    /// Every entry from `since` on, as a poller gets them.
+    /// Every entry from position `since` on. `path` must already have its `?`.
     #[track_caller]
-    pub fn drain(&self, path: &str, mut since: u64) -> Value {
+    pub fn read_all_pages(&self, path: &str, mut since: u64) -> Value {
         let mut entries = Vec::new();
         loop {
             let reply = self.get(&format!("{path}&since={since}"));
@@ -73,9 +75,55 @@ impl Bearer<'_> {
         }
     }
 
-    /// The summaries, once the first pass is over.
+    /// The listed summaries, once the service has finished its first pass over the files.
+    #[track_caller]
     pub fn list(&self, query: &str) -> Value {
         let path = format!("/api/v1/transcripts?limit=1000&{query}");
-        eventually(|| Some(self.get(&path).ok()).filter(|list| list["indexing"] == false))["transcripts"].take()
+        self.get_when_indexed(&path)["transcripts"].take()
+    }
+
+    /// Repeats a request until its answer says that indexing is over.
+    #[track_caller]
+    pub fn get_when_indexed(&self, path: &str) -> Value {
+        eventually(|| {
+            let answer = self.get(path).ok();
+            (answer["indexing"] == false).then_some(answer)
+        })
+    }
+
+    /// How many streams and waiting requests the service has open, by its metrics.
+    pub fn open_streams(&self) -> usize {
+        let metrics = self.get("/metrics");
+        let mut lines = metrics.text().lines();
+        let count = lines.find_map(|line| line.strip_prefix("loggia_streams "));
+        count.unwrap().parse().unwrap()
+    }
+
+    /// Calls an MCP tool that must succeed, and returns its structured content.
+    #[track_caller]
+    pub fn call_tool(&self, name: &str, arguments: Value) -> Value {
+        let params = json!({"name": name, "arguments": arguments});
+        let request = self
+            .service
+            .rpc("tools/call", params)
+            .bearer_auth(&self.token);
+        let mut result = Reply::to(request).ok()["result"].take();
+        assert_ne!(result["isError"], true, "{result}");
+        result["structuredContent"].take()
+    }
+}
+
+/// Every hit of a search, fetched a few at a time once the index has caught up.
+#[track_caller]
+pub fn search_hits(caller: &Bearer, path: &str) -> Vec<Value> {
+    let mut hits = Vec::new();
+    let mut after = String::new();
+    loop {
+        let mut answer = caller.get_when_indexed(&format!("{path}&limit=7&after={after}"));
+        hits.append(answer["hits"].as_array_mut().unwrap());
+        match answer["next"].as_str() {
+            Some(next) => after = next.into(),
+            None => return hits,
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! A home folder and a data folder that inherit nothing from the real ones.
+//! A simulated machine: a scratch home folder and data folder in which loggia runs with an
+//! otherwise empty environment.
 
 use std::{
     fs,
@@ -6,17 +7,22 @@ use std::{
     process::{Command, Output, Stdio},
 };
 
-use super::{CWD, FEED, Postgres, Running, Service, Transcript, eventually};
+use super::{CWD, CheckedOutput, Postgres, Process, Service, Transcript, wait_until};
 
 pub struct Machine {
     pub home: PathBuf,
+    /// The folder of Claude Code's projects.
     pub root: PathBuf,
+    /// loggia's data folder.
     pub data: PathBuf,
+    /// The loggia that this machine runs. It starts as the one that was just built.
+    pub binary: String,
+    /// The URL of its PostgreSQL database, or `None` for SQLite in the data folder.
     pub(super) database: Option<String>,
-    /// What each command is run through.
+    /// The program and arguments that go before each command, such as `prlimit`.
     pub(super) launcher: Vec<String>,
-    /// A process that keeps a mount of its own alive.
-    pub(super) disk: Option<Running>,
+    /// The process whose mount namespace holds the small disk, if there is one.
+    pub(super) disk: Option<Process>,
     pub(super) _scratch: tempfile::TempDir,
 }
 
@@ -28,6 +34,7 @@ impl Machine {
             root: home.join(".claude/projects"),
             data: home.join("data"),
             home,
+            binary: env!("CARGO_BIN_EXE_loggia").into(),
             database: None,
             launcher: Vec::new(),
             disk: None,
@@ -35,21 +42,22 @@ impl Machine {
         }
     }
 
-    pub fn on(postgres: &Postgres) -> Self {
+    /// A machine whose commands use this PostgreSQL server in place of SQLite.
+    pub fn with_postgres(postgres: &Postgres) -> Self {
         Self {
             database: Some(postgres.url.clone()),
             ..Self::new()
         }
     }
 
+    /// Starts a gateway.
     pub fn gateway(&self, flags: &[&str]) -> Service {
         Service::start(self.command(&["gateway"]).args(flags))
     }
 
-    /// Serves `CWD` as a workspace, once the gateway can read it.
+    /// Starts a node that serves `CWD` as a remote workspace, and waits until the gateway can read it.
     pub fn join(&self, gateway: &Service, workspace: &str, token: &str) -> Service {
         let flags = [
-            "serve",
             "--join",
             &gateway.url,
             "--workspace",
@@ -57,40 +65,24 @@ impl Machine {
             "--cwd",
             CWD,
         ];
-        let mut node = Service::start(self.command(&flags).env("LOGGIA_TOKEN", token));
-        node.owner = self.owner_token();
-        eventually(|| {
-            (gateway
-                .with(token)
-                .get(&FEED.replace("shop", workspace))
-                .status
-                == 200)
-                .then_some(())
-        });
+        let node = self.serve_with_token(&flags, token);
+        let feed = format!("/workspaces/{workspace}/transcript");
+        wait_until(|| gateway.with_token(token).get(&feed).status == 200);
         node
     }
 
-    /// Pushes everything to `shop`, as it is written.
-    pub fn pushing(&self, gateway: &str, token: &str) -> Service {
-        let flags = [
-            "serve",
-            "--join",
-            gateway,
-            "--workspace",
-            "shop",
-            "--all",
-            "--push",
-        ];
-        Service::start(self.command(&flags).env("LOGGIA_TOKEN", token))
+    /// Starts a node that pushes every transcript to the workspace `shop` as it is written.
+    pub fn serve_and_push(&self, gateway: &str, token: &str) -> Service {
+        let flags = ["--join", gateway, "--workspace", "shop", "--all", "--push"];
+        self.serve_with_token(&flags, token)
     }
 
-    /// Pushes everything to `shop`, once.
+    /// Runs `loggia push`, which sends every transcript to the workspace `shop` and exits.
     pub fn push(&self, gateway: &str, token: &str) -> Output {
         let flags = ["push", "--join", gateway, "--workspace", "shop", "--all"];
         self.command(&flags)
             .env("LOGGIA_TOKEN", token)
-            .output()
-            .unwrap()
+            .checked_output()
     }
 
     fn owner_token(&self) -> String {
@@ -100,12 +92,14 @@ impl Machine {
             .into()
     }
 
+    /// Builds a loggia command. Run it with `checked_output`, `Service::start` or `Process::start`,
+    /// so that a panic in it fails the test.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut words = self
             .launcher
             .iter()
             .map(String::as_str)
-            .chain([env!("CARGO_BIN_EXE_loggia")]);
+            .chain([self.binary.as_str()]);
         let mut command = Command::new(words.next().unwrap());
         command
             .args(words)
@@ -125,29 +119,44 @@ impl Machine {
         command
     }
 
+    /// Runs a command to its end, whether it succeeds or not.
     pub fn run(&self, arguments: &[&str]) -> Output {
-        self.command(arguments).output().unwrap()
+        self.command(arguments).checked_output()
     }
 
+    /// Starts a node.
     pub fn serve(&self, flags: &[&str]) -> Service {
-        let mut service = Service::start(self.command(&["serve"]).args(flags));
-        service.owner = self.owner_token();
-        service
+        self.start_node(self.command(&["serve"]).args(flags))
     }
 
-    /// What a command that must succeed prints. Its arguments are split at spaces.
+    /// Starts a node that has a workspace's token, for use with `--join`.
+    pub fn serve_with_token(&self, flags: &[&str], token: &str) -> Service {
+        self.start_node(
+            self.command(&["serve"])
+                .args(flags)
+                .env("LOGGIA_TOKEN", token),
+        )
+    }
+
+    fn start_node(&self, command: &mut Command) -> Service {
+        let mut node = Service::start(command);
+        node.owner = self.owner_token();
+        node
+    }
+
+    /// Runs a command that must succeed, and returns what it prints. `arguments` is split at spaces.
     #[track_caller]
-    pub fn ask(&self, arguments: &str) -> String {
-        stdout(self.run(&arguments.split(' ').collect::<Vec<_>>()))
-            .trim_end()
-            .into()
+    pub fn run_ok(&self, arguments: &str) -> String {
+        let arguments: Vec<_> = arguments.split(' ').collect();
+        stdout(self.run(&arguments)).trim_end().into()
     }
 
-    /// Adds the local workspace `shop`, and gives its token.
-    pub fn shop(&self) -> String {
-        self.ask(&format!("workspace add shop --cwd {CWD}"))
+    /// Adds the local workspace `shop` for `CWD`, and returns its token.
+    pub fn add_local_workspace(&self) -> String {
+        self.run_ok(&format!("workspace add shop --cwd {CWD}"))
     }
 
+    /// Writes a new Claude Code transcript that holds these prompts, with `CWD` as its directory.
     pub fn transcript(&self, prompts: &[impl AsRef<str>]) -> Transcript {
         self.transcript_in(CWD, prompts)
     }
@@ -157,17 +166,17 @@ impl Machine {
             .root
             .join(cwd.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
         let mut transcript = Transcript::new(&folder, cwd);
-        transcript.say(prompts);
+        transcript.write_prompts(prompts);
         transcript
     }
 
-    /// Copies in what a version of Claude Code recorded.
-    pub fn load(&self, version: &str) {
-        self.load_from("claude-code", version);
+    /// Copies in the files that a version of Claude Code recorded.
+    pub fn load_claude_fixture(&self, version: &str) {
+        self.load_fixture("claude-code", version);
     }
 
-    /// The same for any harness. Gives the files.
-    pub fn load_from(&self, runtime: &str, version: &str) -> Vec<PathBuf> {
+    /// Copies in the files that a version of any harness recorded, and returns their new paths.
+    pub fn load_fixture(&self, runtime: &str, version: &str) -> Vec<PathBuf> {
         let folder = format!(".{}", runtime.split('-').next().unwrap());
         copy(
             &fixture(&format!("{runtime}/{version}")),
@@ -180,7 +189,7 @@ impl Machine {
         self.sql_in("loggia.db", statements);
     }
 
-    /// The one integer that a query gives.
+    /// Runs a query that gives one integer.
     pub fn count(&self, query: &'static str) -> i64 {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -199,6 +208,7 @@ impl Machine {
         })
     }
 
+    /// The same as `sql`, on another SQLite file in the data folder.
     pub fn sql_in(&self, file: &str, statements: &'static str) {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -224,6 +234,7 @@ pub fn fixture(name: &str) -> PathBuf {
         .join(name)
 }
 
+/// Copies a file or a whole folder, and returns the paths of the new files.
 pub fn copy(from: &Path, to: &Path) -> Vec<PathBuf> {
     if from.is_file() {
         fs::write(to, fs::read(from).unwrap()).unwrap();
@@ -241,6 +252,7 @@ pub fn copy(from: &Path, to: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
+/// Checks that a command succeeded, and returns its standard output.
 #[track_caller]
 pub fn stdout(output: Output) -> String {
     assert!(
@@ -251,6 +263,7 @@ pub fn stdout(output: Output) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// Checks that a command failed with exactly one line on standard error, and returns that line.
 #[track_caller]
 pub fn one_line_failure(output: Output) -> String {
     let line = String::from_utf8(output.stderr).unwrap();

@@ -1,8 +1,8 @@
 //! A running service, and requests to it over loopback.
 
 use std::{
-    io::{BufRead, BufReader},
-    process::{Child, Command, ExitStatus, Stdio},
+    fs,
+    process::{Command, ExitStatus},
 };
 
 use reqwest::{
@@ -12,16 +12,21 @@ use reqwest::{
 };
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Bearer, CWD, PATIENCE, REF, Value, eventually, json};
+use super::{Bearer, CWD, Process, REF, TIMEOUT, Value, json};
 
-/// Dropping it is `kill -9`.
+const LOG_LEVEL: &str = "LOGGIA_LOG_LEVEL";
+
+/// Dropping it kills the process, as `kill -9` does, and fails the test if the process
+/// panicked.
 pub struct Service {
-    process: Child,
+    process: Process,
     pub url: String,
     pub http: Client,
+    /// The owner's token, if this is a node that `Machine` started.
     pub(super) owner: String,
 }
 
+/// An HTTP response, read to its end.
 pub struct Reply {
     pub status: u16,
     pub headers: HeaderMap,
@@ -29,6 +34,7 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// Sends the request.
     pub fn to(request: RequestBuilder) -> Self {
         let response = request.send().unwrap();
         Self {
@@ -42,13 +48,14 @@ impl Reply {
         str::from_utf8(&self.body).unwrap()
     }
 
+    /// Checks that the status is 200, and returns the body as JSON.
     #[track_caller]
     pub fn ok(&self) -> Value {
         assert_eq!(self.status, 200, "{}", self.text());
         serde_json::from_slice(&self.body).unwrap()
     }
 
-    /// Checks the status and the error's form, and gives its detail.
+    /// Checks the status and the shape of the error, and returns its `detail`.
     #[track_caller]
     pub fn refused(&self, status: u16) -> String {
         assert_eq!(self.status, status, "{}", self.text());
@@ -66,74 +73,74 @@ impl Reply {
 }
 
 impl Service {
+    /// Starts the command and waits until it listens. It logs at debug level, unless the command
+    /// sets `LOGGIA_LOG_LEVEL` itself.
     pub fn start(command: &mut Command) -> Self {
-        let mut process = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let mut first = String::new();
-        BufReader::new(process.stdout.take().unwrap())
-            .read_line(&mut first)
-            .unwrap();
-        let url = first
-            .trim_end()
+        if !command.get_envs().any(|(name, _)| name == LOG_LEVEL) {
+            command.env(LOG_LEVEL, "debug");
+        }
+        let process = Process::start(command);
+        let first_line = process
+            .line()
+            .expect("the service exited before it listened");
+        let url = first_line
             .strip_prefix("listening on ")
-            .expect("it says where it listens")
-            .into();
+            .expect("the first line of output gives the address");
         let http = Client::builder()
             .no_proxy()
             .tls_certs_only([])
-            .timeout(PATIENCE)
+            .timeout(TIMEOUT)
             .build()
             .unwrap();
         Self {
             process,
-            url,
+            url: url.into(),
             http,
             owner: String::new(),
         }
     }
 
-    pub fn with(&self, token: &str) -> Bearer<'_> {
+    /// What the service has written to standard error so far.
+    pub fn log(&self) -> String {
+        self.process.log()
+    }
+
+    pub fn with_token(&self, token: &str) -> Bearer<'_> {
         Bearer {
             service: self,
             token: token.into(),
         }
     }
 
+    /// Makes requests with the token of the node's owner.
     pub fn owner(&self) -> Bearer<'_> {
-        self.with(&self.owner)
+        self.with_token(&self.owner)
     }
 
     pub fn address(&self) -> &str {
         self.url.split_once("://").unwrap().1
     }
 
-    /// Its resident megabytes and its open files, on Linux.
-    pub fn footprint(&self) -> (usize, usize) {
-        let own = format!("/proc/{}", self.process.id());
-        let status = std::fs::read_to_string(format!("{own}/status")).unwrap();
-        let resident = status
-            .split_once("VmRSS:")
-            .unwrap()
-            .1
-            .split_whitespace()
-            .next()
-            .unwrap();
-        (
-            resident.parse::<usize>().unwrap() >> 10,
-            std::fs::read_dir(format!("{own}/fd")).unwrap().count(),
-        )
+    /// Its resident memory in megabytes, and its number of open files. This needs Linux.
+    pub fn resource_usage(&self) -> (usize, usize) {
+        let folder = format!("/proc/{}", self.process.id());
+        let status = fs::read_to_string(format!("{folder}/status")).unwrap();
+        let (_, after_label) = status.split_once("VmRSS:").unwrap();
+        let kilobytes = after_label.split_whitespace().next().unwrap();
+        let megabytes = kilobytes.parse::<usize>().unwrap() / 1024;
+        let open_files = fs::read_dir(format!("{folder}/fd")).unwrap().count();
+        (megabytes, open_files)
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.process), signal).unwrap();
+        let pid = Pid::from_raw(self.process.id() as i32).unwrap();
+        kill_process(pid, signal).unwrap();
     }
 
+    /// Sends SIGTERM, and waits for the process to exit.
     pub fn terminate(mut self) -> ExitStatus {
         self.signal(Signal::TERM);
-        eventually(|| self.process.try_wait().unwrap())
+        self.process.status()
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -144,6 +151,7 @@ impl Service {
         Reply::to(self.request(Method::GET, path))
     }
 
+    /// A GET with one extra header.
     pub fn get_with(&self, path: &str, header: &str, value: &str) -> Reply {
         Reply::to(self.request(Method::GET, path).header(header, value))
     }
@@ -152,10 +160,12 @@ impl Service {
         Reply::to(self.request(Method::POST, path).json(&body))
     }
 
+    /// Registers the session to the work item `REF`.
     pub fn register(&self, session: &str) -> Reply {
         self.register_with(session, json!({}))
     }
 
+    /// The same as `register`, with `changes` replacing or adding fields of the body.
     pub fn register_with(&self, session: &str, changes: Value) -> Reply {
         let mut body =
             json!({"ref": REF, "harness": "claude", "harnessSessionId": session, "cwd": CWD});
@@ -165,6 +175,7 @@ impl Service {
         self.post("/api/v1/sessions/register", body)
     }
 
+    /// The raw tail of the session that is registered to `REF`.
     pub fn tail(&self, query: &str) -> Reply {
         self.tail_of(REF, query)
     }
@@ -178,13 +189,14 @@ impl Service {
 
     /// The prompts in a work item's raw tail.
     #[track_caller]
-    pub fn said(&self, work_item: &str) -> Vec<Value> {
+    pub fn tail_prompts(&self, work_item: &str) -> Vec<Value> {
         super::each(
             &self.tail_of(work_item, "").ok()["entries"],
             "/message/content",
         )
     }
 
+    /// Builds a JSON-RPC request to the MCP endpoint.
     pub fn rpc(&self, method: &str, params: Value) -> RequestBuilder {
         let request = self
             .request(Method::POST, "/mcp")
@@ -192,14 +204,9 @@ impl Service {
         request.json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
     }
 
+    /// Calls an MCP tool with no token, and returns its result even if that is an error.
     pub fn tool(&self, name: &str, arguments: Value) -> Value {
-        Reply::to(self.rpc("tools/call", json!({"name": name, "arguments": arguments}))).ok()["result"].take()
-    }
-}
-
-impl Drop for Service {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        let request = self.rpc("tools/call", json!({"name": name, "arguments": arguments}));
+        Reply::to(request).ok()["result"].take()
     }
 }

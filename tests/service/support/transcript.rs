@@ -1,4 +1,4 @@
-//! A Claude Code file, written a record at a time.
+//! Writes a transcript in Claude Code's format, one record at a time.
 
 use std::{
     fs,
@@ -13,12 +13,13 @@ pub struct Transcript {
     pub id: String,
     pub path: PathBuf,
     cwd: String,
+    /// The uuid of the last record, which the next one names as its parent.
     pub parent: Option<String>,
-    /// How old its next records say that they are.
+    /// How far in the past the timestamps of the next records are.
     pub minutes_ago: i64,
 }
 
-fn unique() -> String {
+fn unique_id() -> String {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     format!("{:08x}-test", NEXT.fetch_add(1, Ordering::Relaxed))
 }
@@ -26,7 +27,7 @@ fn unique() -> String {
 impl Transcript {
     pub fn new(folder: &Path, cwd: &str) -> Self {
         fs::create_dir_all(folder).unwrap();
-        let id = unique();
+        let id = unique_id();
         Self {
             path: folder.join(format!("{id}.jsonl")),
             id,
@@ -36,16 +37,24 @@ impl Transcript {
         }
     }
 
+    /// Builds the next record without writing it.
     pub fn record(&mut self, kind: &str, message: Value) -> Value {
-        let uuid = unique();
+        let uuid = unique_id();
+        let parent = self.parent.replace(uuid.clone());
+        let time = jiff::Timestamp::now() - jiff::SignedDuration::from_mins(self.minutes_ago);
         json!({
-            "parentUuid": self.parent.replace(uuid.clone()), "type": kind, "uuid": uuid, "message": message,
-            "timestamp": jiff::Timestamp::now() - jiff::SignedDuration::from_mins(self.minutes_ago), "cwd": self.cwd, "sessionId": self.id,
+            "parentUuid": parent,
+            "type": kind,
+            "uuid": uuid,
+            "message": message,
+            "timestamp": time,
+            "cwd": self.cwd,
+            "sessionId": self.id,
         })
     }
 
-    /// A prompt's record, with no newline.
-    pub fn prompt(&mut self, text: &str) -> String {
+    /// Builds the record of a prompt, with no newline, without writing it.
+    pub fn prompt_record(&mut self, text: &str) -> String {
         self.record("user", json!({"role": "user", "content": text}))
             .to_string()
     }
@@ -59,11 +68,15 @@ impl Transcript {
         file.write_all(bytes.as_ref()).unwrap();
     }
 
-    pub fn say(&mut self, prompts: &[impl AsRef<str>]) {
-        let lines: String = prompts
+    fn prompt_lines(&mut self, prompts: &[impl AsRef<str>]) -> String {
+        prompts
             .iter()
-            .map(|text| self.prompt(text.as_ref()) + "\n")
-            .collect();
+            .map(|text| self.prompt_record(text.as_ref()) + "\n")
+            .collect()
+    }
+
+    pub fn write_prompts(&mut self, prompts: &[impl AsRef<str>]) {
+        let lines = self.prompt_lines(prompts);
         self.append(lines);
     }
 
@@ -72,40 +85,42 @@ impl Transcript {
         self.append(format!("{record}\n"));
     }
 
-    pub fn answer(&mut self, text: &str) {
+    /// Writes a reply from the agent that ends its turn.
+    pub fn write_reply(&mut self, text: &str) {
         self.write(
             "assistant",
             json!({"content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}),
         );
     }
 
-    /// Gives the call's id.
-    pub fn call(&mut self, name: &str, input: Value) -> String {
-        let id = unique();
-        self.write("assistant", json!({"content": [{"type": "tool_use", "id": id, "name": name, "input": input}], "stop_reason": "tool_use"}));
+    /// Writes a tool call that has no result yet, and returns its id.
+    pub fn write_tool_call(&mut self, name: &str, input: Value) -> String {
+        let id = unique_id();
+        let call = json!({"type": "tool_use", "id": id, "name": name, "input": input});
+        self.write(
+            "assistant",
+            json!({"content": [call], "stop_reason": "tool_use"}),
+        );
         id
     }
 
-    pub fn run(&mut self, command: &str, output: &str, failed: bool) {
-        let call = self.call("Bash", json!({"command": command}));
-        self.write("user", json!({"content": [{"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}]}));
+    /// Writes a call of the Bash tool and its result.
+    pub fn write_command(&mut self, command: &str, output: &str, failed: bool) {
+        let call = self.write_tool_call("Bash", json!({"command": command}));
+        let result = json!({
+            "type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed,
+        });
+        self.write("user", json!({"content": [result]}));
     }
 
-    /// Puts a new file in its place, at one stroke.
+    /// Atomically replaces the file with one that holds only these prompts.
     pub fn replace(&mut self, prompts: &[impl AsRef<str>]) {
-        let draft = self.path.with_extension("tmp");
-        fs::write(
-            &draft,
-            prompts
-                .iter()
-                .map(|text| self.prompt(text.as_ref()) + "\n")
-                .collect::<String>(),
-        )
-        .unwrap();
-        fs::rename(draft, &self.path).unwrap();
+        let temporary = self.path.with_extension("tmp");
+        fs::write(&temporary, self.prompt_lines(prompts)).unwrap();
+        fs::rename(temporary, &self.path).unwrap();
     }
 
-    /// A subagent's file, with a side file that holds `meta`.
+    /// A transcript for one of this session's subagents. Its metadata file holds `meta`.
     pub fn subagent(&self, agent: &str, meta: Value) -> Self {
         let folder = self.path.with_extension("").join("subagents");
         let child = Self {

@@ -1,4 +1,5 @@
-//! A workspace's server that is not loggia. It notes what it is asked, and answers as told.
+//! A stand-in for a remote workspace's server. It records each request, and sends whatever response
+//! the test has set.
 
 use std::{
     io::{BufRead, BufReader, Write},
@@ -11,23 +12,24 @@ use parking_lot::Mutex;
 
 pub struct Upstream {
     pub url: String,
-    /// Each request's head.
-    pub asked: Arc<Mutex<Vec<String>>>,
-    answer: Arc<Mutex<String>>,
+    /// The request line and headers of each request so far.
+    pub requests: Arc<Mutex<Vec<String>>>,
+    response: Arc<Mutex<String>>,
 }
 
 impl Upstream {
+    /// The smallest valid page, which is the response until the test sets another.
     pub const PAGE: &str = r#"{"runtime": "other", "supported": true, "lines": [{"type": "user", "content": "hi"}], "cursor": 1, "more": false}"#;
 
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let upstream = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
-            asked: Arc::default(),
-            answer: Arc::default(),
+            requests: Arc::default(),
+            response: Arc::default(),
         };
-        upstream.answer("200 OK", Self::PAGE);
-        let (asked, answer) = (upstream.asked.clone(), upstream.answer.clone());
+        upstream.respond_with("200 OK", Self::PAGE);
+        let (requests, response) = (upstream.requests.clone(), upstream.response.clone());
         thread::spawn(move || {
             let mut left_open = Vec::new();
             for mut connection in listener.incoming().map(Result::unwrap) {
@@ -35,21 +37,27 @@ impl Upstream {
                     .lines()
                     .map_while(Result::ok)
                     .take_while(|line| !line.is_empty());
-                let (head, answer) = (head.collect::<Vec<_>>().join("\n"), answer.lock().clone());
-                asked.lock().push(head);
-                let _ = connection.write_all(answer.as_bytes());
+                let (head, response) =
+                    (head.collect::<Vec<_>>().join("\n"), response.lock().clone());
+                requests.lock().push(head);
+                let _ = connection.write_all(response.as_bytes());
                 left_open.push(connection);
             }
         });
         upstream
     }
 
-    pub fn answer(&self, status: &str, body: &str) {
-        self.write(format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Type: text/html\r\nContent-Length: {}\r\n\r\n{body}", body.len()));
+    /// Sets the response to every later request.
+    pub fn respond_with(&self, status: &str, body: &str) {
+        let headers = format!(
+            "Connection: close\r\nContent-Type: text/html\r\nContent-Length: {}",
+            body.len()
+        );
+        self.respond_raw(format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}"));
     }
 
-    /// Writes just this, and then stays silent.
-    pub fn write(&self, text: String) {
-        *self.answer.lock() = text;
+    /// Sets the exact text to send. The connection then stays open and silent.
+    pub fn respond_raw(&self, text: String) {
+        *self.response.lock() = text;
     }
 }

@@ -10,15 +10,18 @@ const ORG: &str = "/admin/orgs/default";
 fn an_org_is_administered_over_http() {
     on_both_databases(|machine| {
         let (admin, stranger) = (
-            machine.ask("token create --role admin"),
-            machine.ask("token create --role admin --org acme"),
+            machine.run_ok("token create --role admin"),
+            machine.run_ok("token create --role admin --org acme"),
         );
         let gateway = machine.gateway(&[]);
-        let (admin, stranger) = (gateway.with(&admin), gateway.with(&stranger));
+        let (admin, stranger) = (gateway.with_token(&admin), gateway.with_token(&stranger));
         let add = |body| admin.post(&format!("{ORG}/workspaces"), body);
         let shop = add(json!({"id": "shop", "runtime": "cursor"})).ok();
         assert_eq!(
-            gateway.with(shop["token"].as_str().unwrap()).get(FEED).ok()["supported"],
+            gateway
+                .with_token(shop["token"].as_str().unwrap())
+                .get(FEED)
+                .ok()["supported"],
             false
         );
         assert!(add(json!({"id": "shop"})).refused(400).contains("already"));
@@ -47,7 +50,7 @@ fn an_org_is_administered_over_http() {
         let made = create(json!({"role": "read", "workspace": "shop", "expires": "30d"})).ok();
         let (id, viewer) = (
             made["id"].as_str().unwrap(),
-            gateway.with(made["token"].as_str().unwrap()),
+            gateway.with_token(made["token"].as_str().unwrap()),
         );
         (0..3).for_each(|_| drop(viewer.get(FEED).ok()));
         assert!(!admin.get(&format!("{ORG}/tokens")).text().contains("lga_"));
@@ -97,11 +100,11 @@ fn commands_that_start_at_once_migrate_once_and_share_a_chain() {
     on_both_databases(|machine| {
         thread::scope(|scope| {
             (0..6).for_each(|n| {
-                drop(scope.spawn(move || machine.ask(&format!("workspace add w{n}"))))
+                drop(scope.spawn(move || machine.run_ok(&format!("workspace add w{n}"))))
             })
         });
-        assert_eq!(machine.ask("workspace list --json").lines().count(), 6);
-        assert!(machine.ask("audit verify").contains("-main 6 "));
+        assert_eq!(machine.run_ok("workspace list --json").lines().count(), 6);
+        assert!(machine.run_ok("audit verify").contains("-main 6 "));
         machine.sql("INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) SELECT 9999, 'later', success, checksum, 0 FROM _sqlx_migrations WHERE version = 1");
         assert!(one_line_failure(machine.run(&["gateway"])).contains("a newer loggia wrote it"));
     });
@@ -110,25 +113,24 @@ fn commands_that_start_at_once_migrate_once_and_share_a_chain() {
 #[test]
 fn verify_names_the_first_event_that_was_changed_or_removed() {
     on_both_databases(|machine| {
-        (0..5).for_each(|_| drop(machine.ask("token create --role read")));
+        (0..5).for_each(|_| drop(machine.run_ok("token create --role read")));
         fs::write(
             machine.home.join("heads"),
-            format!("\u{feff}{}\r\n\r\n", machine.ask("audit verify")),
+            format!("\u{feff}{}\r\n\r\n", machine.run_ok("audit verify")),
         )
         .unwrap();
         let verify = || one_line_failure(machine.run(&["audit", "verify", "--heads", "heads"]));
-        machine.ask("audit verify --heads heads");
+        machine.run_ok("audit verify --heads heads");
         let other_key = machine
             .command(&["audit", "verify"])
             .env("LOGGIA_AUDIT_KEY", "00".repeat(32))
-            .output()
-            .unwrap();
+            .checked_output();
         assert!(one_line_failure(other_key).contains("not written with this key"));
 
         machine.sql("DELETE FROM events WHERE seq = 5");
-        machine.ask("audit verify");
+        machine.run_ok("audit verify");
         assert!(verify().contains("number 5 to 5 were removed from the end"));
-        machine.ask("token create --role read");
+        machine.run_ok("token create --role read");
         assert!(verify().contains("written over"));
         machine.sql("DELETE FROM events WHERE seq = 3");
         assert!(verify().contains("event number 3 of chain"));
@@ -148,8 +150,7 @@ fn pruning_leaves_the_chain_verifiable_and_never_hides_a_change() {
                 machine
                     .command(arguments)
                     .env("LOGGIA_AUDIT_KEY", "5e".repeat(32))
-                    .output()
-                    .unwrap()
+                    .checked_output()
             };
             stdout(run(&["audit", "verify"]));
             machine.sql(include_str!("../fixtures/old-events.sql"));
@@ -165,7 +166,7 @@ fn pruning_leaves_the_chain_verifiable_and_never_hides_a_change() {
             );
             let old = || {
                 gateway
-                    .with(admin.trim())
+                    .with_token(admin.trim())
                     .get(&format!("{ORG}/audit-logs?to=2021-01-01T00:00:00Z"))
                     .ok()["events"]
                     .as_array()

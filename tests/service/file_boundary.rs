@@ -58,7 +58,7 @@ fn every_refusal_is_the_404_of_a_missing_file() {
     }
     fs::create_dir(folder).unwrap();
     link(&inside.path);
-    assert_eq!(service.said(REF), ["inside"]);
+    assert_eq!(service.tail_prompts(REF), ["inside"]);
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn the_root_may_be_a_link_that_appears_later() {
     service.tail("").refused(404);
     fs::create_dir(&config).unwrap();
     symlink(&volume.root, config.join("projects")).unwrap();
-    assert_eq!(service.said(REF), ["found"]);
+    assert_eq!(service.tail_prompts(REF), ["found"]);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn a_second_file_never_displaces_the_first() {
         &format!("claude-code={}", container.root.display()),
     ]);
     service.register(&first.id).ok();
-    assert_eq!(service.said(REF), ["first"]);
+    assert_eq!(service.tail_prompts(REF), ["first"]);
     first.move_to(&container.root.join("-worktree"));
     assert_eq!(service.tail("").ok()["path"], json!(first.path));
     let second = machine.transcript(&["second"]);
@@ -134,9 +134,9 @@ fn a_second_file_never_displaces_the_first() {
         second.path.with_file_name(first.path.file_name().unwrap()),
     )
     .unwrap();
-    assert_eq!(service.said(REF), ["first"]);
+    assert_eq!(service.tail_prompts(REF), ["first"]);
     fs::remove_file(&first.path).unwrap();
-    assert_eq!(service.said(REF), ["second"]);
+    assert_eq!(service.tail_prompts(REF), ["second"]);
 }
 
 #[test]

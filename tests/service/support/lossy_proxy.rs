@@ -1,4 +1,4 @@
-//! Passes requests on to a service, and loses some of its answers.
+//! A TCP proxy that forwards every request to a service, but drops some of the responses.
 
 use std::{
     io::{self, Read, Write},
@@ -10,20 +10,21 @@ use std::{
     thread,
 };
 
-pub struct ForgetfulRelay {
+pub struct LossyProxy {
     pub url: String,
-    pub answers: Arc<AtomicUsize>,
+    /// How many responses the service has sent, including the dropped ones.
+    pub responses: Arc<AtomicUsize>,
 }
 
-impl ForgetfulRelay {
-    /// In place of every `nth` answer, it hangs up.
+impl LossyProxy {
+    /// Forwards to `address`, and closes the connection in place of every `nth` response.
     pub fn to(address: &str, nth: usize) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let relay = Self {
+        let proxy = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
-            answers: Arc::default(),
+            responses: Arc::default(),
         };
-        let (address, answers) = (address.to_owned(), relay.answers.clone());
+        let (address, responses) = (address.to_owned(), proxy.responses.clone());
         thread::spawn(move || {
             for mut caller in listener.incoming().map(Result::unwrap) {
                 let Ok(mut service) = TcpStream::connect(&address) else {
@@ -35,12 +36,12 @@ impl ForgetfulRelay {
                     let _ = io::copy(&mut from, &mut to);
                     to.shutdown(Shutdown::Both)
                 });
-                let answers = answers.clone();
+                let responses = responses.clone();
                 thread::spawn(move || {
                     let mut buffer = [0; 65536];
                     while let Ok(length @ 1..) = service.read(&mut buffer) {
                         let is_lost = buffer.starts_with(b"HTTP/")
-                            && (answers.fetch_add(1, Ordering::Relaxed) + 1) % nth == 0;
+                            && (responses.fetch_add(1, Ordering::Relaxed) + 1) % nth == 0;
                         if is_lost || caller.write_all(&buffer[..length]).is_err() {
                             break;
                         }
@@ -49,6 +50,6 @@ impl ForgetfulRelay {
                 });
             }
         });
-        relay
+        proxy
     }
 }

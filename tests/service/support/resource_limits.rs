@@ -1,11 +1,13 @@
-//! Machines that lack something. Each limit holds only in the namespaces or the processes that it
-//! starts. Each is `None`, and says so, where Linux's tools for it are missing.
+//! Machines with limited memory, disk space, permissions or filesystem watches. Each limit applies
+//! only to the processes that the test starts. Where the Linux tools for a limit are missing, its
+//! constructor reports that the test is skipped and returns `None`.
 
 use std::{fs, io, path::PathBuf, process::Command};
 
-use super::{Machine, Running, skip};
+use super::{Machine, Process, skip};
 
 impl Machine {
+    /// A machine that runs each command through `launcher`, if that works here.
     fn launched_by(launcher: &[&str]) -> Option<Self> {
         let trial = Command::new(launcher[0])
             .args(&launcher[1..])
@@ -25,7 +27,7 @@ impl Machine {
         })
     }
 
-    /// Files' modes hold for it, even if the tests run as root.
+    /// A machine on which file permissions apply, even if the tests run as root.
     pub fn unprivileged() -> Option<Self> {
         if rustix::process::geteuid().is_root() {
             Self::launched_by(&["unshare", "--user"])
@@ -34,9 +36,9 @@ impl Machine {
         }
     }
 
-    /// `kind` is `watches` or `instances`.
-    pub fn with_inotify(kind: &str, most: u32) -> Option<Self> {
-        let script = format!("echo {most} > /proc/sys/user/max_inotify_{kind} && exec \"$@\"");
+    /// Limits inotify. `kind` is `watches` or `instances`.
+    pub fn with_inotify(kind: &str, limit: u32) -> Option<Self> {
+        let script = format!("echo {limit} > /proc/sys/user/max_inotify_{kind} && exec \"$@\"");
         Self::launched_by(&["unshare", "--map-root-user", "sh", "-c", &script, "sh"])
     }
 
@@ -44,14 +46,14 @@ impl Machine {
         Self::launched_by(&["prlimit", &format!("--data={}", megabytes << 20)])
     }
 
-    /// Its data folder is on a small disk of its own.
+    /// A machine whose data folder is on a small filesystem of its own.
     pub fn with_small_disk(megabytes: u64) -> Option<Self> {
         let machine = Self::launched_by(&["unshare", "--map-root-user", "--mount"])?;
         fs::create_dir(&machine.data).unwrap();
         let script = format!(
             "mount -t tmpfs -o size={megabytes}m,mode=700 none \"$0\" && echo ready && exec sleep 1d"
         );
-        let holder = Running::start(
+        let holder = Process::start(
             Command::new("unshare")
                 .args(&machine.launcher[1..])
                 .args(["sh", "-c", &script])
@@ -69,7 +71,7 @@ impl Machine {
         })
     }
 
-    /// A file in the data folder, as the test itself reaches it.
+    /// The path at which the test can reach a file in the data folder, even on a small disk.
     pub fn in_data(&self, name: &str) -> PathBuf {
         let root = self
             .disk
@@ -78,12 +80,13 @@ impl Machine {
         format!("{}{}/{name}", root.unwrap_or_default(), self.data.display()).into()
     }
 
-    pub fn with_its_disk_full<T>(&self, meanwhile: impl FnOnce() -> T) -> T {
+    /// Fills the small disk, runs `action`, and frees the space again.
+    pub fn with_full_disk<T>(&self, action: impl FnOnce() -> T) -> T {
         assert!(self.disk.is_some());
         let filler = self.in_data("filler");
         let full = io::copy(&mut io::repeat(1), &mut fs::File::create(&filler).unwrap());
         assert_eq!(full.unwrap_err().kind(), io::ErrorKind::StorageFull);
-        let outcome = meanwhile();
+        let outcome = action();
         fs::remove_file(filler).unwrap();
         outcome
     }

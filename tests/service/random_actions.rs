@@ -60,7 +60,7 @@ struct Session {
 
 impl Session {
     fn start(machine: &Machine, owner: &Bearer) -> Self {
-        let transcript = machine.transcript(&[""; 0]);
+        let transcript = machine.transcript(NO_PROMPTS);
         let stream = owner.stream(&format!(
             "/api/v1/transcripts/{}/stream?since=0",
             transcript.id
@@ -83,7 +83,7 @@ impl Session {
         self.made += 1;
         (self
             .transcript
-            .prompt(&format!("{} é{}", self.transcript.id, self.made))
+            .prompt_record(&format!("{} é{}", self.transcript.id, self.made))
             + "\n")
             .into_bytes()
     }
@@ -211,10 +211,10 @@ impl FeedClient {
 
 fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
     let machine = Machine::new();
-    let token = machine.shop();
+    let token = machine.add_local_workspace();
     let mut service = machine.serve(flags);
     let mut feed_stream = service
-        .with(&token)
+        .with_token(&token)
         .stream(&format!("{FEED}/stream?since=0"));
     let (mut feed_polled, mut feed_streamed) = (FeedClient::default(), FeedClient::default());
     let mut sessions = vec![Session::start(&machine, &service.owner())];
@@ -281,12 +281,12 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
                 }
                 while feed_streamed.take_event(&mut feed_stream).is_some() {}
                 feed_stream = service
-                    .with(&token)
+                    .with_token(&token)
                     .resume(&format!("{FEED}/stream?since=0"), &feed_stream.last_id);
             }
             Action::Poll => {
                 session.poll(&service.owner());
-                feed_polled.poll(&service.with(&token), rewritten);
+                feed_polled.poll(&service.with_token(&token), rewritten);
             }
             Action::Settle => {
                 for session in &mut sessions {
@@ -304,13 +304,13 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
                             .expect("the stream is open");
                     }
                 }
-                let deadline = std::time::Instant::now() + PATIENCE;
+                let deadline = std::time::Instant::now() + TIMEOUT;
                 while !sessions
                     .iter()
                     .all(|session| feed_polled.has_all_of(session))
                 {
                     assert!(std::time::Instant::now() < deadline);
-                    feed_polled.poll(&service.with(&token), rewritten);
+                    feed_polled.poll(&service.with_token(&token), rewritten);
                 }
             }
         }

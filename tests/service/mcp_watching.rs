@@ -4,17 +4,6 @@ use std::process::Command;
 
 use crate::support::*;
 
-#[track_caller]
-pub fn call(caller: &Bearer, name: &str, arguments: Value) -> Value {
-    let request = caller
-        .service
-        .rpc("tools/call", json!({"name": name, "arguments": arguments}))
-        .bearer_auth(&caller.token);
-    let mut result = Reply::to(request).ok()["result"].take();
-    assert_ne!(result["isError"], true, "{result}");
-    result["structuredContent"].take()
-}
-
 #[test]
 fn answers_fit_their_budget_and_say_where_to_go_on() {
     let machine = Machine::new();
@@ -26,7 +15,7 @@ fn answers_fit_their_budget_and_say_where_to_go_on() {
         })
         .collect();
     let service = machine.serve(&[]);
-    crate::search::hits(&service.owner(), "/api/v1/search?q=word");
+    search_hits(&service.owner(), "/api/v1/search?q=word");
     for (tool, field, id) in [
         ("list_transcripts", "transcripts", "/id"),
         ("search_transcripts", "hits", "/session"),
@@ -36,7 +25,7 @@ fn answers_fit_their_budget_and_say_where_to_go_on() {
             Vec::new(),
         );
         while !arguments["after"].is_null() {
-            let answer = call(&service.owner(), tool, arguments.clone());
+            let answer = service.owner().call_tool(tool, arguments.clone());
             assert!(answer.to_string().len() <= 3000);
             seen.extend(each(&answer[field], id));
             arguments["after"] = answer["next"].clone();
@@ -44,8 +33,7 @@ fn answers_fit_their_budget_and_say_where_to_go_on() {
         seen.sort_by_key(Value::to_string);
         assert_eq!(seen, ids, "{tool}");
     }
-    let page = call(
-        &service.owner(),
+    let page = service.owner().call_tool(
         "read_transcript",
         json!({"id": ids[0], "maxBytes": 2000, "types": ["user"]}),
     );
@@ -60,13 +48,13 @@ fn answers_fit_their_budget_and_say_where_to_go_on() {
 fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
     let (hub, machine) = (Machine::new(), Machine::new());
     let (token, admin) = (
-        hub.ask("workspace add shop"),
-        hub.ask("token create --role admin"),
+        hub.run_ok("workspace add shop"),
+        hub.run_ok("token create --role admin"),
     );
     let mut transcript = machine.transcript(&["go"]);
-    transcript.answer("It runs in the background.");
+    transcript.write_reply("It runs in the background.");
     let mut subagent = transcript.subagent("a", json!({}));
-    subagent.say(&["look"]);
+    subagent.write_prompts(&["look"]);
     let gateway = hub.gateway(&[]);
     let (_node, id) = (
         machine.join(&gateway, "shop", &token),
@@ -74,7 +62,7 @@ fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
     );
     let wait = |mut arguments: Value| {
         arguments["id"] = json!(id);
-        call(&gateway.with(&admin), "wait_for", arguments)
+        gateway.with_token(&admin).call_tool("wait_for", arguments)
     };
     let early = wait(json!({"state": "idle,waiting", "timeout": 0.2}));
     assert_eq!(
@@ -90,24 +78,24 @@ fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
         .map(|asked| threads.spawn(|| wait(asked)));
         eventually(|| {
             gateway
-                .with(&admin)
+                .with_token(&admin)
                 .get("/metrics")
                 .text()
                 .contains("loggia_streams 2")
                 .then_some(())
         });
-        transcript.answer("Not yet.");
-        transcript.answer("All green.");
+        transcript.write_reply("Not yet.");
+        transcript.write_reply("All green.");
         assert_eq!(text.join().unwrap()["n"], 3);
         assert!(!idle.is_finished());
-        subagent.answer("Seen.");
+        subagent.write_reply("Seen.");
         assert_eq!(
             contents(&idle.join().unwrap()),
             ["It runs in the background.", "Not yet.", "All green."]
         );
     });
     let event = &gateway
-        .with(&admin)
+        .with_token(&admin)
         .get("/admin/orgs/default/audit-logs?limit=1")
         .ok()["events"][0];
     assert_eq!(
@@ -134,10 +122,10 @@ fn the_official_client_drives_every_tool() {
     }
     let (hub, machine) = (Machine::new(), Machine::new());
     let (token, mut transcript) = (
-        hub.ask("workspace add shop"),
+        hub.run_ok("workspace add shop"),
         machine.transcript(&["find the zebra"]),
     );
-    transcript.answer("Found.");
+    transcript.write_reply("Found.");
     let gateway = hub.gateway(&[]);
     let node = machine.join(&gateway, "shop", &token);
     node.owner()
@@ -146,7 +134,7 @@ fn the_official_client_drives_every_tool() {
             json!({"ref": REF, "harness": "claude", "harnessSessionId": transcript.id, "cwd": CWD}),
         )
         .ok();
-    crate::search::hits(&node.owner(), "/api/v1/search?q=zebra");
+    search_hits(&node.owner(), "/api/v1/search?q=zebra");
     for (service, token, registered) in [
         (&node, node.owner().token, "ok"),
         (&gateway, token, "refused"),
@@ -162,8 +150,7 @@ fn the_official_client_drives_every_tool() {
             client
                 .env("LOGGIA_TOKEN", token)
                 .env("HOME", &hub.home)
-                .output()
-                .unwrap(),
+                .checked_output(),
         );
         assert_eq!(
             printed,

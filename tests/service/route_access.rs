@@ -41,7 +41,10 @@ fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static st
 }
 
 fn walk(service: &Service, callers: &[(&str, String)], on_gateway: bool) {
-    let description = service.with(&callers[0].1).get("/api/v1/openapi.json").ok();
+    let description = service
+        .with_token(&callers[0].1)
+        .get("/api/v1/openapi.json")
+        .ok();
     for (route, item) in description["paths"].as_object().unwrap() {
         let values = [
             ("{workspace}", "shop"),
@@ -91,20 +94,22 @@ fn each_route_admits_only_those_it_should() {
         ("stranger", "token create --role admin --org acme"),
         ("revoked", "workspace add gone"),
     ]
-    .map(|(caller, verb)| (caller, machine.ask(verb)))
+    .map(|(caller, verb)| (caller, machine.run_ok(verb)))
     .into();
-    machine.ask("workspace remove gone");
+    machine.run_ok("workspace remove gone");
     callers.push(("none", String::new()));
     walk(&machine.gateway(&[]), &callers, true);
 
-    let token = hub.ask("workspace add joined");
+    let token = hub.run_ok("workspace add joined");
     let gateway = hub.gateway(&[]);
     let node = machine.join(&gateway, "joined", &token);
     callers.push(("member", token));
     walk(&node, &callers, false);
     for (caller, token) in &callers {
         assert_eq!(
-            node.with(token).get("/internal/v1/transcripts").status,
+            node.with_token(token)
+                .get("/internal/v1/transcripts")
+                .status,
             if *caller == "member" { 200 } else { 401 },
             "{caller}"
         );
@@ -114,11 +119,11 @@ fn each_route_admits_only_those_it_should() {
 #[test]
 fn each_post_takes_a_json_object_and_no_other_route_takes_a_post() {
     let machine = Machine::new();
-    let (own, service) = (machine.ask("workspace add shop"), machine.serve(&[]));
+    let (own, service) = (machine.run_ok("workspace add shop"), machine.serve(&[]));
     let description = service.owner().get("/api/v1/openapi.json").ok();
     for (route, methods) in description["paths"].as_object().unwrap() {
         let caller = if route == "/registry/register" {
-            service.with(&own)
+            service.with_token(&own)
         } else {
             service.owner()
         };

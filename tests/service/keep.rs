@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{search::hits, support::*};
+use crate::support::*;
 
 fn await_kept(machine: &Machine, entries: i64) {
     eventually(|| {
@@ -18,12 +18,12 @@ fn it_shows_once_and_says_when_its_file_is_gone() {
         machine.transcript(&["needle one"]),
         machine.serve(&["--keep"]),
     );
-    transcript.say(&["needle two"]);
+    transcript.write_prompts(&["needle two"]);
     await_kept(&machine, 2);
     let shown = |service: &Service| {
         (
             each(&service.owner().list(""), "/fileGone"),
-            hits(&service.owner(), "/api/v1/search?q=needle").len(),
+            search_hits(&service.owner(), "/api/v1/search?q=needle").len(),
         )
     };
     eventually(|| (shown(&service) == (vec![Value::Null], 2)).then_some(()));
@@ -33,7 +33,7 @@ fn it_shows_once_and_says_when_its_file_is_gone() {
     );
     fs::remove_file(&transcript.path).unwrap();
     assert_eq!(
-        changes.summary_of(&transcript.id, |summary| summary["fileGone"] == true)["state"],
+        changes.wait_for_summary(&transcript.id, |summary| summary["fileGone"] == true)["state"],
         "ended"
     );
     drop(service);
@@ -51,10 +51,10 @@ fn it_shows_once_and_says_when_its_file_is_gone() {
             .refused(404)
             .contains("file is gone")
     );
-    assert!(machine.ask("ls").contains("needle one"));
+    assert!(machine.run_ok("ls").contains("needle one"));
 
     fs::write(&transcript.path, bytes).unwrap();
-    transcript.say(&["needle three"]);
+    transcript.write_prompts(&["needle three"]);
     await_kept(&machine, 3);
     eventually(|| (shown(&service) == (vec![Value::Null], 3)).then_some(()));
 }
@@ -66,7 +66,7 @@ fn it_is_shown_to_those_who_could_read_its_file() {
         machine.transcript(&["needle"]),
         machine.transcript_in("/srv", &["needle"]),
     );
-    let (token, service) = (machine.shop(), machine.serve(&["--keep"]));
+    let (token, service) = (machine.add_local_workspace(), machine.serve(&["--keep"]));
     service
         .register_with(&outside.id, json!({"cwd": "/srv"}))
         .ok();
@@ -74,7 +74,7 @@ fn it_is_shown_to_those_who_could_read_its_file() {
     fs::remove_dir_all(&machine.root).unwrap();
     eventually(|| (each(&service.owner().list(""), "/fileGone") == [true, true]).then_some(()));
 
-    let shop = service.with(&token);
+    let shop = service.with_token(&token);
     assert_eq!(
         each(
             &shop.get("/workspaces/shop/transcripts").ok()["transcripts"],
@@ -84,7 +84,7 @@ fn it_is_shown_to_those_who_could_read_its_file() {
     );
     assert_eq!(
         each(
-            &hits(&shop, "/workspaces/shop/search?q=needle").into(),
+            &search_hits(&shop, "/workspaces/shop/search?q=needle").into(),
             "/session"
         ),
         [&*inside.id]

@@ -1,0 +1,98 @@
+//! Searching entries.
+
+use super::{Reader, deployment::Options};
+use crate::support::*;
+
+pub fn search_finds_words_and_phrases_within_filters(reader: Reader) {
+    let machine = Machine::new();
+    let mut transcript = machine.transcript(&["Fix the Café total", "修改购物车的总价"]);
+    let input = json!({"file_path": "src/main.rs", "content": "fn deep_inside() {}"});
+    transcript.write_tool_call("Write", input);
+    transcript.write_command("make", "\u{1b}[31mfailed\u{1b}[0m at total", true);
+    let mut other = machine.transcript_in("/home/dev/other", &["another total"]);
+    for minutes_ago in (1..=10).rev() {
+        other.minutes_ago = minutes_ago;
+        other.write_prompts(&[format!("needle {minutes_ago}")]);
+    }
+    let deployment = reader.start(&machine);
+
+    let in_other = format!("total&session={}", other.id);
+    for (query, snippets) in [
+        ("total+CAFÉ", vec!["Fix the Café total"]),
+        ("%22café+total%22", vec!["Fix the Café total"]),
+        ("%22total+café%22", vec![]),
+        ("购物车", vec!["修改购物车的总价"]),
+        ("购车", vec![]),
+        (
+            "deep_inside+src/main.rs",
+            vec!["Write: src/main.rs fn deep_inside() {}"],
+        ),
+        ("total&types=tool_result", vec!["failed at total"]),
+        ("total&cwd=/home/dev/other", vec!["another total"]),
+        (&in_other, vec!["another total"]),
+        ("total&session=unknown", vec![]),
+        ("total&runtime=pi", vec![]),
+        ("total*+OR+(%22", vec![]),
+        ("***", vec![]),
+        ("%00", vec![]),
+    ] {
+        assert_eq!(
+            each(&deployment.search(query), "/snippet"),
+            snippets,
+            "{query}"
+        );
+    }
+
+    // These take more than one request, and come newest first.
+    let needles: Vec<_> = (1..=10).map(|n| format!("needle {n}")).collect();
+    assert_eq!(each(&deployment.search("needle"), "/snippet"), needles);
+
+    let hit = &deployment.search("café")[0];
+    let expected = json!({
+        "session": transcript.id,
+        "n": 0,
+        "type": "user",
+        "title": "Fix the Café total",
+        "marks": [[8, 12]],
+        "workspace": reader.workspace(),
+    });
+    assert_fields(hit, expected);
+    let href = hit["href"].as_str().unwrap();
+    assert!(
+        href.starts_with(&deployment.expected_href(&transcript.id)),
+        "{href}"
+    );
+}
+
+pub fn search_follows_appends_and_rewrites(reader: Reader) {
+    let machine = Machine::new();
+    let mut transcript = machine.transcript(&["zebra one"]);
+    let deployment = reader.start(&machine);
+    let snippets = || each(&deployment.search("zebra"), "/snippet");
+    assert_eq!(snippets(), ["zebra one"]);
+
+    transcript.write_prompts(&["zebra two"]);
+    deployment.sync(&transcript);
+    wait_until(|| snippets() == ["zebra two", "zebra one"]);
+
+    transcript.replace(&["giraffe", "zebra three"]);
+    deployment.sync(&transcript);
+    wait_until(|| snippets() == ["zebra three"]);
+}
+
+/// An answer that could not be completed is an error, or says what it lacks.
+pub fn search_that_is_turned_off_never_looks_like_no_hits(reader: Reader) {
+    let machine = Machine::new();
+    machine.transcript(&["needle"]);
+    let options = Options {
+        service_flags: &["--no-search"],
+        runtime: None,
+    };
+    let deployment = reader.start_with(&machine, options);
+    let reply = deployment.get("search?q=needle");
+    if reader.is_fleet() && reply.status == 200 {
+        assert_fields(&reply.ok(), json!({"unreachable": ["shop"]}));
+    } else {
+        reply.refused(501);
+    }
+}

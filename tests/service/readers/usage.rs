@@ -1,0 +1,88 @@
+//! Reports of tokens by day, project and model.
+
+use std::fs;
+
+use super::Reader;
+use crate::support::*;
+
+pub fn usage_counts_a_copied_response_once(reader: Reader) {
+    let machine = Machine::new();
+    // These are a session with 300 output tokens, and a fork that copies it and adds 50.
+    machine.load_fixture("pi", "1.10.0");
+    let deployment = reader.start(&machine);
+    assert_eq!(each(&deployment.list(""), "/usage/output"), [350, 300]);
+
+    let expected = json!({
+        "day": "2026-12-25",
+        "cwd": CWD,
+        "runtime": "pi",
+        "model": "mock-1",
+        "workspace": reader.workspace(),
+    });
+    assert_fields(&deployment.usage("")[0], expected);
+    assert_eq!(
+        deployment.usage("tz=Pacific/Auckland")[0]["day"],
+        "2026-12-26"
+    );
+    for (query, output_tokens) in [
+        ("", vec![350]),
+        (
+            "from=2026-12-25T00:00:00Z&to=2026-12-26T00:00:00Z",
+            vec![350],
+        ),
+        ("from=2026-12-26T00:00:00Z", vec![]),
+        ("to=2026-12-25T00:00:00Z", vec![]),
+        ("runtime=pi&cwd=/home/dev", vec![350]),
+        ("runtime=codex", vec![]),
+        ("cwd=/srv", vec![]),
+    ] {
+        assert_eq!(
+            each(&deployment.usage(query), "/usage/output"),
+            output_tokens,
+            "{query}"
+        );
+    }
+}
+
+/// Codex writes a response's tokens in a record of their own, which gives no entry.
+pub fn usage_includes_tokens_recorded_after_the_last_entry(reader: Reader) {
+    let machine = Machine::new();
+    let tokens = json!({"output_tokens": 50});
+    let counts = json!({"total_token_usage": tokens, "last_token_usage": tokens});
+    let records = [
+        ("09:59:00", "session_meta", json!({"id": "s", "cwd": CWD})),
+        (
+            "09:59:00",
+            "event_msg",
+            json!({"type": "user_message", "message": "go"}),
+        ),
+        (
+            "10:01:00",
+            "event_msg",
+            json!({"type": "token_count", "info": counts}),
+        ),
+    ];
+    let lines = records.map(|(time, kind, payload)| {
+        let timestamp = format!("2026-01-01T{time}Z");
+        format!(
+            "{}\n",
+            json!({"timestamp": timestamp, "type": kind, "payload": payload})
+        )
+    });
+    let folder = machine.home.join(".codex/archived_sessions");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(
+        folder.join("rollout-2026-01-01T09-59-00-s.jsonl"),
+        lines.concat(),
+    )
+    .unwrap();
+    let deployment = reader.start(&machine);
+
+    for query in ["", "from=2026-01-01T10:00:00Z"] {
+        assert_eq!(
+            each(&deployment.usage(query), "/usage/output"),
+            [50],
+            "{query}"
+        );
+    }
+}
