@@ -36,6 +36,7 @@ mod raw_tail;
 mod readiness;
 mod readers;
 mod registrations;
+mod released_binary;
 mod request_guards;
 mod route_access;
 mod search;
