@@ -1,16 +1,14 @@
-//! Tokens, roles and TLS.
+//! What each token and role may do, how tokens are revoked, and TLS.
 
 use std::fs;
 
 use crate::support::*;
 
 #[test]
-fn with_no_token_only_registered_sessions_exist() {
+fn a_caller_with_no_token_sees_only_registered_sessions() {
     let machine = Machine::new();
-    let (mut shown, hidden) = (
-        machine.transcript(&["shown"]),
-        machine.transcript(&["hidden"]),
-    );
+    let mut shown = machine.transcript(&["shown"]);
+    let hidden = machine.transcript(&["hidden"]);
     let mut child = shown.subagent("a", json!({}));
     child.write_prompts(&["a subagent"]);
     let service = machine.serve(&[]);
@@ -49,7 +47,7 @@ fn with_no_token_only_registered_sessions_exist() {
 }
 
 #[test]
-fn a_role_that_falls_short_is_forbidden() {
+fn each_role_is_forbidden_what_it_does_not_cover() {
     let machine = Machine::new();
     let tokens = [
         (machine.add_local_workspace(), [403, 403, 403, 200]),
@@ -97,43 +95,40 @@ fn a_role_that_falls_short_is_forbidden() {
 #[test]
 fn revoking_expiring_rotating_and_removing_end_open_streams() {
     let machine = Machine::new();
-    let (own, viewer) = (
-        machine.add_local_workspace(),
-        machine.run_ok("token create --role read --workspace shop"),
-    );
+    let own = machine.add_local_workspace();
+    let viewer = machine.run_ok("token create --role read --workspace shop");
     let service = machine.serve(&[]);
-    let ends = |token: &str, change: &str| {
+    // Checks that a command ends a token's open stream. Returns what the command printed.
+    let assert_ends_stream = |token: &str, change: &str| {
         let mut stream = service
             .with_token(token)
             .stream("/workspaces/shop/transcript/stream");
-        let said = machine.run_ok(change);
+        let printed = machine.run_ok(change);
         assert_eq!(stream.event(), None, "{change}");
         service
             .with_token(token)
             .get("/workspaces/shop/transcript")
             .refused(401);
-        said
+        printed
     };
-    let made: Value =
+    let created: Value =
         serde_json::from_str(&machine.run_ok("token create --role read --json")).unwrap();
-    ends(
-        made["token"].as_str().unwrap(),
-        &format!("token revoke {}", made["id"].as_str().unwrap()),
+    assert_ends_stream(
+        created["token"].as_str().unwrap(),
+        &format!("token revoke {}", created["id"].as_str().unwrap()),
     );
-    let listed = ends(
+    let listed = assert_ends_stream(
         &machine.run_ok("token create --role read --expires 4s"),
         "token list",
     );
-    assert!(
-        listed.contains("revoked") && listed.contains("expire"),
-        "{listed}"
-    );
-    let rotated = ends(&own, "workspace rotate shop");
+    assert!(listed.contains("revoked"), "{listed}");
+    assert!(listed.contains("expire"), "{listed}");
+    let rotated = assert_ends_stream(&own, "workspace rotate shop");
     service
         .with_token(&rotated)
         .get("/workspaces/shop/transcript")
         .ok();
-    ends(&viewer, "workspace remove shop");
+    assert_ends_stream(&viewer, "workspace remove shop");
     machine.add_local_workspace();
     service
         .with_token(&rotated)
@@ -142,7 +137,7 @@ fn revoking_expiring_rotating_and_removing_end_open_streams() {
 }
 
 #[test]
-fn a_wait_on_a_workspace_that_was_just_added_runs_its_time() {
+fn a_wait_on_a_newly_added_workspace_is_not_cut_short() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
     for id in ["a", "b"] {
@@ -165,9 +160,10 @@ fn no_token_is_stored_or_audited() {
         .refused(404);
     let event = service.owner().get("/api/v1/events?limit=1").ok()[0].take();
     assert!(
-        event["actor"].as_str().unwrap().starts_with("tok_") && event["workspace"] == "shop",
+        event["actor"].as_str().unwrap().starts_with("tok_"),
         "{event}"
     );
+    assert_eq!(event["workspace"], "shop", "{event}");
     for file in fs::read_dir(&machine.data)
         .unwrap()
         .map(|file| file.unwrap().path())
@@ -178,7 +174,7 @@ fn no_token_is_stored_or_audited() {
 }
 
 #[test]
-fn mistakes_in_administration_are_named() {
+fn a_failed_admin_command_names_the_cause() {
     let machine = Machine::new();
     let token = machine.add_local_workspace();
     for (arguments, cause) in [
@@ -196,13 +192,8 @@ fn mistakes_in_administration_are_named() {
             "{arguments}"
         );
     }
-    assert_eq!(
-        (
-            machine.run_ok("token list --json").lines().count(),
-            machine.run_ok("workspace list").lines().count()
-        ),
-        (1, 2)
-    );
+    assert_eq!(machine.run_ok("token list --json").lines().count(), 1);
+    assert_eq!(machine.run_ok("workspace list").lines().count(), 2);
     machine
         .serve(&[])
         .with_token(&token)
@@ -226,7 +217,8 @@ fn tls_is_trusted_by_the_owner_and_by_those_who_name_its_authority() {
             .contains("--tls-cert")
     );
     let service = machine.serve(&["--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
-    assert!(service.url.starts_with("https://") && machine.run_ok("tail").ends_with("over TLS"));
+    assert!(service.url.starts_with("https://"));
+    assert!(machine.run_ok("tail").ends_with("over TLS"));
     let url = service.url.replace("127.0.0.1", "localhost");
     let tail = |flags: &[&str]| {
         machine

@@ -1,4 +1,5 @@
-//! One story for both databases: administration, and the audit chain.
+//! Managing workspaces and tokens, and verifying the audit log's hash chain. Each test runs on
+//! SQLite and on PostgreSQL.
 
 use std::{fs, thread};
 
@@ -9,12 +10,11 @@ const ORG: &str = "/admin/orgs/default";
 #[test]
 fn an_org_is_administered_over_http() {
     on_both_databases(|machine| {
-        let (admin, stranger) = (
-            machine.run_ok("token create --role admin"),
-            machine.run_ok("token create --role admin --org acme"),
-        );
+        let admin = machine.run_ok("token create --role admin");
+        let other_org_admin = machine.run_ok("token create --role admin --org acme");
         let gateway = machine.gateway(&[]);
-        let (admin, stranger) = (gateway.with_token(&admin), gateway.with_token(&stranger));
+        let admin = gateway.with_token(&admin);
+        let other_org_admin = gateway.with_token(&other_org_admin);
         let add = |body| admin.post(&format!("{ORG}/workspaces"), body);
         let shop = add(json!({"id": "shop", "runtime": "cursor"})).ok();
         assert_eq!(
@@ -25,12 +25,9 @@ fn an_org_is_administered_over_http() {
             false
         );
         assert!(add(json!({"id": "shop"})).refused(400).contains("already"));
-        assert!(
-            add(json!({"id": "host", "cwd": "/"}))
-                .refused(400)
-                .contains("cwd")
-        );
-        stranger
+        let error = add(json!({"id": "host", "cwd": "/"})).refused(400);
+        assert!(error.contains("cwd"), "{error}");
+        other_org_admin
             .post("/admin/orgs/acme/workspaces", json!({"id": "shop"}))
             .ok();
         assert_eq!(
@@ -42,19 +39,16 @@ fn an_org_is_administered_over_http() {
         );
 
         let create = |body| admin.post(&format!("{ORG}/tokens"), body);
-        assert!(
-            create(json!({"role": "read", "expires": "2001-01-01T00:00:00Z"}))
-                .refused(400)
-                .contains("expires")
-        );
-        let made = create(json!({"role": "read", "workspace": "shop", "expires": "30d"})).ok();
-        let (id, viewer) = (
-            made["id"].as_str().unwrap(),
-            gateway.with_token(made["token"].as_str().unwrap()),
-        );
-        (0..3).for_each(|_| drop(viewer.get(FEED).ok()));
+        let error = create(json!({"role": "read", "expires": "2001-01-01T00:00:00Z"})).refused(400);
+        assert!(error.contains("expires"), "{error}");
+        let created = create(json!({"role": "read", "workspace": "shop", "expires": "30d"})).ok();
+        let id = created["id"].as_str().unwrap();
+        let viewer = gateway.with_token(created["token"].as_str().unwrap());
+        for _ in 0..3 {
+            viewer.get(FEED).ok();
+        }
         assert!(!admin.get(&format!("{ORG}/tokens")).text().contains("lga_"));
-        stranger
+        other_org_admin
             .delete(&format!("/admin/orgs/acme/tokens/{id}"))
             .refused(404);
         admin.delete(&format!("{ORG}/tokens/{id}")).ok();
@@ -66,14 +60,9 @@ fn an_org_is_administered_over_http() {
             "actor={id}&after={}",
             first["next"].as_str().unwrap()
         ));
-        assert_eq!(
-            (
-                each(&first["events"], "/path"),
-                each(&rest["events"], "/path"),
-                rest.get("next")
-            ),
-            (vec![json!(FEED); 2], vec![json!(FEED)], None)
-        );
+        assert_eq!(each(&first["events"], "/path"), vec![json!(FEED); 2]);
+        assert_eq!(each(&rest["events"], "/path"), vec![json!(FEED)]);
+        assert_eq!(rest.get("next"), None);
         assert!(first["events"][0]["id"].as_u64() > first["events"][1]["id"].as_u64());
         for empty in [
             "to=2001-01-01T00:00:00Z",
@@ -84,28 +73,31 @@ fn an_org_is_administered_over_http() {
         }
         assert!(
             !each(
-                &stranger.get("/admin/orgs/acme/audit-logs").ok()["events"],
+                &other_org_admin.get("/admin/orgs/acme/audit-logs").ok()["events"],
                 "/actor"
             )
             .contains(&json!(id))
         );
         admin.delete(&format!("{ORG}/workspaces/shop")).ok();
         admin.get(FEED).refused(404);
-        stranger.get(FEED).refused(503);
+        other_org_admin.get(FEED).refused(503);
     });
 }
 
 #[test]
-fn commands_that_start_at_once_migrate_once_and_share_a_chain() {
+fn concurrent_commands_migrate_once_and_share_one_audit_chain() {
     on_both_databases(|machine| {
         thread::scope(|scope| {
-            (0..6).for_each(|n| {
-                drop(scope.spawn(move || machine.run_ok(&format!("workspace add w{n}"))))
-            })
+            for n in 0..6 {
+                scope.spawn(move || machine.run_ok(&format!("workspace add w{n}")));
+            }
         });
         assert_eq!(machine.run_ok("workspace list --json").lines().count(), 6);
         assert!(machine.run_ok("audit verify").contains("-main 6 "));
-        machine.sql("INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) SELECT 9999, 'later', success, checksum, 0 FROM _sqlx_migrations WHERE version = 1");
+        machine.sql(
+            "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+             SELECT 9999, 'later', success, checksum, 0 FROM _sqlx_migrations WHERE version = 1",
+        );
         assert!(one_line_failure(machine.run(&["gateway"])).contains("a newer loggia wrote it"));
     });
 }
@@ -113,7 +105,9 @@ fn commands_that_start_at_once_migrate_once_and_share_a_chain() {
 #[test]
 fn verify_names_the_first_event_that_was_changed_or_removed() {
     on_both_databases(|machine| {
-        (0..5).for_each(|_| drop(machine.run_ok("token create --role read")));
+        for _ in 0..5 {
+            machine.run_ok("token create --role read");
+        }
         fs::write(
             machine.home.join("heads"),
             format!("\u{feff}{}\r\n\r\n", machine.run_ok("audit verify")),
@@ -136,15 +130,18 @@ fn verify_names_the_first_event_that_was_changed_or_removed() {
         assert!(verify().contains("event number 3 of chain"));
         machine.sql("UPDATE events SET actor = 'another' WHERE seq = 2");
         assert!(verify().contains("event 2 was changed"));
-        machine.sql("INSERT INTO event_anchors SELECT chain, seq, mac, mac FROM events WHERE seq = 4; DELETE FROM events WHERE seq <= 4");
+        machine.sql(
+            "INSERT INTO event_anchors SELECT chain, seq, mac, mac FROM events WHERE seq = 4;
+             DELETE FROM events WHERE seq <= 4",
+        );
         assert!(verify().contains("not by pruning"));
     });
 }
 
-/// The fixture's events are years old. They also hold the chain's format still.
+/// The fixture's events are years old. Verifying them also shows that the chain's format is unchanged.
 #[test]
 fn pruning_leaves_the_chain_verifiable_and_never_hides_a_change() {
-    for (tampered, left) in [(false, 0), (true, 2)] {
+    for (tampered, events_left) in [(false, 0), (true, 2)] {
         on_both_databases(|machine| {
             let run = |arguments: &[&str]| {
                 machine
@@ -164,7 +161,7 @@ fn pruning_leaves_the_chain_verifiable_and_never_hides_a_change() {
                     .command(&["gateway"])
                     .env("LOGGIA_AUDIT_KEY", "5e".repeat(32)),
             );
-            let old = || {
+            let old_events = || {
                 gateway
                     .with_token(admin.trim())
                     .get(&format!("{ORG}/audit-logs?to=2021-01-01T00:00:00Z"))
@@ -173,7 +170,7 @@ fn pruning_leaves_the_chain_verifiable_and_never_hides_a_change() {
                     .unwrap()
                     .len()
             };
-            eventually(|| (old() == left).then_some(()));
+            wait_until(|| old_events() == events_left);
             assert_eq!(run(&["audit", "verify"]).status.success(), !tampered);
         });
     }

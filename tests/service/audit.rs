@@ -1,16 +1,20 @@
-//! Every request is an event, committed before its answer.
+//! The audit log: every request becomes an event, which is committed before the answer is sent.
 
 use crate::support::*;
 
 #[test]
-fn answered_reads_are_on_record_after_kill_9() {
+fn every_answered_request_is_in_the_log_after_kill_9() {
     let machine = Machine::new();
     let transcript = machine.transcript(&["hello"]);
     let service = machine.serve(&[]);
     service.register(&transcript.id).ok();
     std::thread::scope(|scope| {
         for _ in 0..8 {
-            scope.spawn(|| (0..25).for_each(|_| assert_eq!(service.tail("").status, 200)));
+            scope.spawn(|| {
+                for _ in 0..25 {
+                    assert_eq!(service.tail("").status, 200);
+                }
+            });
         }
     });
     service.get("/api/v1/health").ok();
@@ -37,7 +41,7 @@ fn answered_reads_are_on_record_after_kill_9() {
 }
 
 #[test]
-fn events_are_filtered_and_strangers_are_not_shown_to_a_local_caller() {
+fn events_can_be_filtered_and_a_local_caller_does_not_see_other_callers() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
     service.register("s").ok();

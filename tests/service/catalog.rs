@@ -1,11 +1,11 @@
-//! Discovery, summaries and checkpoints.
+//! How a node finds transcripts, reports changes to them, and resumes indexing from checkpoints.
 
 use std::fs;
 
 use crate::support::*;
 
 #[test]
-fn changes_are_pushed_with_or_without_filesystem_events() {
+fn changes_are_streamed_with_or_without_filesystem_events() {
     for flags in [&[][..], &["--poll"]] {
         let machine = Machine::new();
         let service = machine.serve(flags);
@@ -30,10 +30,7 @@ fn changes_are_pushed_with_or_without_filesystem_events() {
         );
         fs::remove_file(&transcript.path).unwrap();
         assert_eq!(
-            std::iter::from_fn(|| changes.event())
-                .find(|(name, _)| name == "gone")
-                .unwrap()
-                .1,
+            changes.wait_for("gone", |_| true),
             json!({"id": transcript.id})
         );
         assert_eq!(service.owner().list(""), json!([]));
@@ -41,11 +38,12 @@ fn changes_are_pushed_with_or_without_filesystem_events() {
 }
 
 #[test]
-fn a_restart_goes_on_from_checkpoints_and_mends_damaged_ones() {
+fn a_restart_resumes_from_checkpoints_and_rebuilds_damaged_ones() {
     let machine = Machine::new();
     let mut transcript = machine.transcript(&["first"]);
     let repeated = fs::read(&transcript.path).unwrap();
     let mut expected = vec!["first"];
+    // `damage` is the offset of a byte to flip in the checkpoint, if any.
     for damage in [None, Some(20), Some(usize::MAX), None] {
         let service = machine.serve(&[]);
         service.owner().list("");
@@ -58,10 +56,10 @@ fn a_restart_goes_on_from_checkpoints_and_mends_damaged_ones() {
             .unwrap()
             .path();
         let mut bytes = fs::read(&checkpoint).unwrap();
-        damage
-            .map(|at| at.min(bytes.len() - 1))
-            .into_iter()
-            .for_each(|at| bytes[at] ^= 1);
+        if let Some(offset) = damage {
+            let offset = offset.min(bytes.len() - 1);
+            bytes[offset] ^= 1;
+        }
         fs::write(checkpoint, bytes).unwrap();
         transcript.append(&repeated);
         transcript.write_prompts(&["more"]);
@@ -70,7 +68,7 @@ fn a_restart_goes_on_from_checkpoints_and_mends_damaged_ones() {
 }
 
 #[test]
-fn a_second_file_never_displaces_the_first() {
+fn a_second_file_with_the_same_id_is_served_only_once_the_first_is_gone() {
     let machine = Machine::new();
     let first = machine.transcript(&["first"]);
     let service = machine.serve(&[]);
@@ -88,11 +86,10 @@ fn a_second_file_never_displaces_the_first() {
 
 #[test]
 fn what_lies_outside_the_root_is_never_found() {
-    let (machine, elsewhere) = (Machine::new(), Machine::new());
-    let (inside, outside) = (
-        machine.transcript(&["inside"]),
-        elsewhere.transcript(&["outside"]),
-    );
+    let machine = Machine::new();
+    let elsewhere = Machine::new();
+    let inside = machine.transcript(&["inside"]);
+    let outside = elsewhere.transcript(&["outside"]);
     std::os::unix::fs::symlink(outside.path.parent().unwrap(), machine.root.join("-linked"))
         .unwrap();
     std::os::unix::fs::symlink(&outside.path, inside.path.with_file_name("link.jsonl")).unwrap();

@@ -1,4 +1,5 @@
-//! Codex CLI's files, which move, are packed, and go on in others.
+//! Codex CLI's format, in which a session's files can be moved, compressed or continued in a new
+//! file.
 
 use std::{fs, io::Write};
 
@@ -6,7 +7,7 @@ use crate::support::*;
 
 const ID: &str = "01a2ae12-7ff6-73b0-9864-dcd4ec5b408d";
 
-fn prompt(text: &str) -> String {
+fn prompt_line(text: &str) -> String {
     format!(
         "{}\n",
         json!({"type": "event_msg", "payload": {"type": "user_message", "message": text}})
@@ -14,7 +15,7 @@ fn prompt(text: &str) -> String {
 }
 
 #[test]
-fn a_follower_notices_no_rewind_move_or_packing() {
+fn a_stream_continues_through_a_rewind_a_move_and_compression() {
     let machine = Machine::new();
     let mut files = machine.load_fixture("codex", "0.177.3-tui");
     files.retain(|file| file.to_str().unwrap().contains(ID));
@@ -36,7 +37,8 @@ fn a_follower_notices_no_rewind_move_or_packing() {
     fs::create_dir(&archive).unwrap();
     for file in &mut files {
         let moved = archive.join(file.file_name().unwrap());
-        fs::rename(std::mem::replace(file, moved.clone()), moved).unwrap();
+        fs::rename(&file, &moved).unwrap();
+        *file = moved;
     }
     let all = service.owner().entries(ID);
     let plain = files
@@ -59,42 +61,38 @@ fn a_follower_notices_no_rewind_move_or_packing() {
         .append(true)
         .open(&files[1])
         .unwrap()
-        .write_all(prompt("resumed").as_bytes())
+        .write_all(prompt_line("resumed").as_bytes())
         .unwrap();
     assert_eq!(stream.next_contents(1), ["resumed"]);
     service.terminate();
     let after = machine.serve(&[]).owner().page(ID, "");
+    assert_eq!(after["epoch"], before["epoch"]);
     assert_eq!(
-        (&after["epoch"], after["total"].as_u64()),
-        (
-            &before["epoch"],
-            before["total"].as_u64().map(|total| total + 4)
-        )
+        after["total"].as_u64(),
+        before["total"].as_u64().map(|total| total + 4)
     );
 }
 
 #[test]
-fn a_torn_archive_gives_what_it_can_and_says_so() {
+fn a_damaged_compressed_file_gives_its_readable_entries_and_a_damaged_one() {
     let machine = Machine::new();
     let path = machine
         .home
         .join(".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl.zst");
     fs::create_dir_all(path.parent().unwrap()).unwrap();
-    let packed = [
-        zstd::encode_all(prompt("kept").as_bytes(), 1).unwrap(),
+    let compressed = [
+        zstd::encode_all(prompt_line("kept").as_bytes(), 1).unwrap(),
         b"nonsense".into(),
     ]
     .concat();
-    fs::write(&path, packed).unwrap();
+    fs::write(&path, compressed).unwrap();
     fs::File::open(&path)
         .unwrap()
         .set_modified(std::time::UNIX_EPOCH)
         .unwrap();
     let entries = machine.serve(&[]).owner().entries("s");
-    assert_eq!(
-        (&entries[0]["content"], &entries[1]["kind"]),
-        (&json!("kept"), &json!("damaged"))
-    );
+    assert_eq!(entries[0]["content"], "kept");
+    assert_eq!(entries[1]["kind"], "damaged");
 }
 
 #[test]
@@ -104,10 +102,26 @@ fn commands_that_a_script_computes_are_shown_as_they_ran() {
         .home
         .join(".codex/archived_sessions/rollout-2026-01-01T00-00-00-s.jsonl");
     fs::create_dir_all(path.parent().unwrap()).unwrap();
-    let script = |id: &str, input: &str| json!({"type": "response_item", "payload": {"type": "custom_tool_call", "name": "exec", "call_id": id, "input": input}});
-    let output = |id: &str, text: &str| json!({"type": "response_item", "payload": {"type": "custom_tool_call_output", "call_id": id, "output": text}});
+    let script = |id: &str, input: &str| {
+        json!({
+            "type": "response_item",
+            "payload": {"type": "custom_tool_call", "name": "exec", "call_id": id, "input": input},
+        })
+    };
+    let output = |id: &str, text: &str| {
+        json!({
+            "type": "response_item",
+            "payload": {"type": "custom_tool_call_output", "call_id": id, "output": text},
+        })
+    };
     let ran = |command: &str, code: i32| {
-        let item = json!({"type": "CommandExecution", "id": command, "command": ["sh", "-c", command], "exit_code": code, "aggregated_output": command});
+        let item = json!({
+            "type": "CommandExecution",
+            "id": command,
+            "command": ["sh", "-c", command],
+            "exit_code": code,
+            "aggregated_output": command,
+        });
         json!({"type": "event_msg", "payload": {"type": "item_completed", "item": item}})
     };
     let records = [
@@ -169,18 +183,18 @@ fn a_change_to_too_many_files_to_list_is_kept_as_text() {
 }
 
 #[test]
-fn a_link_to_what_lies_beside_the_sessions_is_not_followed() {
+fn a_link_to_a_file_outside_the_sessions_folder_is_not_followed() {
     let machine = Machine::new();
     let home = machine.home.join(".codex");
     fs::create_dir_all(home.join("sessions")).unwrap();
     fs::write(
         home.join("history.jsonl"),
-        prompt("private") + "{\"id\": \"t\", \"thread_name\": \"private\"}\n",
+        prompt_line("private") + "{\"id\": \"t\", \"thread_name\": \"private\"}\n",
     )
     .unwrap();
     fs::write(
         home.join("sessions/rollout-2026-01-01T00-00-00-t.jsonl"),
-        prompt("public"),
+        prompt_line("public"),
     )
     .unwrap();
     for link in [

@@ -1,36 +1,33 @@
-//! Signing in, the demo, and the dashboard in a browser.
+//! Signing in, the demo mode, and the dashboard in a real browser.
 
 use std::{path::Path, process::Command};
 
 use crate::support::*;
 
 #[test]
-fn a_sign_in_code_works_once_on_any_replica_and_dies_with_its_maker() {
+fn a_sign_in_code_works_once_and_only_while_its_creators_token_is_valid() {
     on_both_databases(|machine| {
         let admin: Value =
             serde_json::from_str(&machine.run_ok("token create --role admin --expires 1h --json"))
                 .unwrap();
         let gateway = machine.gateway(&[]);
-        let maker = gateway.with_token(admin["token"].as_str().unwrap());
-        let codes = [(); 3].map(|()| maker.post("/api/v1/sign-in/codes", json!({})).ok());
-        let tokens = || maker.get("/admin/orgs/default/tokens").ok()["tokens"].take();
+        let creator = gateway.with_token(admin["token"].as_str().unwrap());
+        let codes = [(); 3].map(|()| creator.post("/api/v1/sign-in/codes", json!({})).ok());
+        let tokens = || creator.get("/admin/orgs/default/tokens").ok()["tokens"].take();
 
         let issued = gateway.post("/api/v1/sign-in", codes[0].clone()).ok();
         let me = gateway
             .with_token(issued["token"].as_str().unwrap())
             .get("/api/v1/me")
             .ok();
-        assert_eq!(
-            (&me["role"], &me["service"], &me["actor"]),
-            (&json!("admin"), &json!("gateway"), &issued["id"])
-        );
+        assert_eq!(me["role"], "admin");
+        assert_eq!(me["service"], "gateway");
+        assert_eq!(me["actor"], issued["id"]);
         assert_eq!(tokens()[0]["expiresAt"], tokens()[1]["expiresAt"]);
-        assert!(
-            gateway
-                .post("/api/v1/sign-in", codes[0].clone())
-                .refused(401)
-                .contains("loggia open")
-        );
+        let error = gateway
+            .post("/api/v1/sign-in", codes[0].clone())
+            .refused(401);
+        assert!(error.contains("loggia open"), "{error}");
 
         gateway.post("/api/v1/sign-in", codes[1].clone()).ok();
         machine.run_ok(&format!("token revoke {}", admin["id"].as_str().unwrap()));
@@ -45,12 +42,11 @@ fn static_files_are_open_to_all_and_not_audited() {
     let machine = Machine::new();
     let service = machine.serve(&["--require-token"]);
     let page = service.get("/");
+    assert!(page.text().contains("/app.js"));
     assert!(
-        page.text().contains("/app.js")
-            && page
-                .header("content-security-policy")
-                .unwrap()
-                .starts_with("default-src 'none'")
+        page.header("content-security-policy")
+            .unwrap()
+            .starts_with("default-src 'none'")
     );
     assert_eq!(service.get("/app.js").status, 200);
     service.get("/api/v1/me").refused(401);
@@ -70,7 +66,8 @@ fn the_demo_shows_each_state_with_no_token_and_leaves_nothing_behind() {
     let scratch = tempfile::tempdir().unwrap();
     let service = Service::start(machine.command(&["--demo"]).env("TMPDIR", scratch.path()));
     let list = eventually(|| {
-        Some(service.get("/api/v1/transcripts").ok()).filter(|list| list["indexing"] == false)
+        let list = service.get("/api/v1/transcripts").ok();
+        (list["indexing"] == false).then_some(list)
     });
     assert_eq!(
         each(&list["transcripts"], "/state"),
@@ -87,11 +84,12 @@ fn the_demo_shows_each_state_with_no_token_and_leaves_nothing_behind() {
         "demo-working"
     );
     assert!(service.terminate().success());
-    assert!(!machine.data.exists() && scratch.path().read_dir().unwrap().next().is_none());
+    assert!(!machine.data.exists());
+    assert!(scratch.path().read_dir().unwrap().next().is_none());
 }
 
 #[test]
-fn in_a_real_browser() {
+fn the_playwright_tests_pass_in_chromium() {
     let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
     let path = std::env::var_os("PATH").unwrap_or_default();
     let chromium = std::env::split_paths(&path)

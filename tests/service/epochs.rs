@@ -1,11 +1,11 @@
-//! Windows, limits and epochs.
+//! A transcript's epoch survives moves and restarts, and changes with any edit to its file.
 
 use std::fs;
 
 use crate::support::*;
 
 #[test]
-fn an_epoch_lasts_as_long_as_the_bytes_that_it_numbered() {
+fn an_epoch_changes_only_when_bytes_already_read_are_changed() {
     let machine = Machine::new();
     let mut transcript = machine.transcript(&numbered(0..200));
     let epoch = |service: &Service, id: &str| service.owner().page(id, "limit=1")["epoch"].take();
@@ -17,7 +17,7 @@ fn an_epoch_lasts_as_long_as_the_bytes_that_it_numbered() {
     let service = machine.serve(&[]);
     assert_eq!(epoch(&service, &transcript.id), first);
 
-    // The same size, the same first bytes and the same last.
+    // This edit keeps the file's size and its first and last bytes, so only a full hash shows it.
     let rewrite = |from, to| {
         fs::write(
             &transcript.path,

@@ -1,4 +1,4 @@
-//! The programs in `examples/`.
+//! Runs the example clients in `examples/` against a node and against a gateway.
 
 use std::process::Command;
 
@@ -41,12 +41,16 @@ fn start_examples(url: &str, token: &str) -> Vec<Process> {
     examples.into_iter().filter_map(start).collect()
 }
 
-/// Plays two sessions to the examples, and checks that each prints them and exits.
-fn play_to(mut examples: Vec<Process>, machine: &Machine, node: &Service) {
+/// Writes two sessions and closes the second. Each example must print both and then exit.
+fn check_examples_follow_two_sessions(
+    mut examples: Vec<Process>,
+    machine: &Machine,
+    node: &Service,
+) {
     let expect = |line| {
-        examples
-            .iter()
-            .for_each(|example| assert_eq!(example.line().as_deref(), line))
+        for example in &examples {
+            assert_eq!(example.line().as_deref(), line);
+        }
     };
     machine
         .transcript(&["first\u{1b}\nsession"])
@@ -73,10 +77,10 @@ fn play_to(mut examples: Vec<Process>, machine: &Machine, node: &Service) {
 }
 
 #[test]
-fn each_follows_a_workspace_until_it_is_no_longer_live() {
+fn each_example_follows_a_workspace_until_it_is_no_longer_live() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
-    play_to(
+    check_examples_follow_two_sessions(
         start_examples(&service.url, &machine.add_local_workspace()),
         &machine,
         &service,
@@ -89,9 +93,11 @@ fn each_follows_a_workspace_until_it_is_no_longer_live() {
 }
 
 #[test]
-fn each_works_unchanged_through_a_gateway() {
-    let (hub, remote) = (Machine::new(), Machine::new());
-    let (token, gateway) = (hub.run_ok("workspace add shop"), hub.gateway(&[]));
+fn each_example_works_unchanged_through_a_gateway() {
+    let gateway_machine = Machine::new();
+    let remote = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop");
+    let gateway = gateway_machine.gateway(&[]);
     let examples = start_examples(&gateway.url, &token);
-    play_to(examples, &remote, &remote.join(&gateway, "shop", &token));
+    check_examples_follow_two_sessions(examples, &remote, &remote.join(&gateway, "shop", &token));
 }

@@ -1,9 +1,9 @@
-//! A transcript as a document.
+//! Exporting a transcript as Markdown, HTML, JSON Lines or ATIF.
 
 use crate::support::*;
 
 #[test]
-fn each_format_of_a_recorded_session() {
+fn each_format_of_a_recorded_session_matches_its_snapshot() {
     let machine = Machine::new();
     machine.load_claude_fixture("2.1.358-print");
     let _service = machine.serve(&[]);
@@ -26,7 +26,7 @@ fn each_format_of_a_recorded_session() {
 }
 
 #[test]
-fn an_export_is_whole_and_its_text_stays_text() {
+fn an_export_is_complete_and_escapes_markup_and_control_characters() {
     let machine = Machine::new();
     let hostile = "<script>x</script></details> ![a](https://elsewhere.example/a.png) [b](javascript:x) \u{1b}[2J\u{9b}\n```";
     let mut transcript = machine.transcript(&[hostile]);
@@ -46,21 +46,20 @@ fn an_export_is_whole_and_its_text_stays_text() {
     };
     for format in ["markdown", "html", "jsonl", "atif"] {
         let reply = export(format);
-        assert!(
-            reply.text().contains("the end")
-                && reply.text().contains("prompt 19999")
-                && !reply.text().contains(['\u{1b}', '\u{9b}']),
-            "{format}"
-        );
+        assert!(reply.text().contains("the end"), "{format}");
+        assert!(reply.text().contains("prompt 19999"), "{format}");
+        assert!(!reply.text().contains(['\u{1b}', '\u{9b}']), "{format}");
         assert!(
             reply
                 .header("content-disposition")
                 .unwrap()
                 .starts_with("attachment")
-                && reply
-                    .header("content-security-policy")
-                    .unwrap()
-                    .starts_with("sandbox")
+        );
+        assert!(
+            reply
+                .header("content-security-policy")
+                .unwrap()
+                .starts_with("sandbox")
         );
     }
     assert!(

@@ -1,4 +1,5 @@
-//! When the machine lets loggia down, it says so, loses nothing, and goes on once it can.
+//! Unreadable folders, full disks, corrupt databases and exhausted filesystem watches. loggia must
+//! report each one, lose nothing, and recover when it can.
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
@@ -14,17 +15,15 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
         let Some(machine) = Machine::unprivileged() else {
             return;
         };
-        let (mut transcript, token) = (
-            machine.transcript(&["before"]),
-            machine.add_local_workspace(),
-        );
+        let mut transcript = machine.transcript(&["before"]);
+        let token = machine.add_local_workspace();
         let mut service = machine.serve(&["--keep"]);
         let epoch = service.owner().page(&transcript.id, "")["epoch"].take();
         assert_eq!(
             contents(&service.with_token(&token).get(FEED).ok()),
             ["before"]
         );
-        eventually(|| (machine.count("SELECT count(*) FROM archive_chunks") == 1).then_some(()));
+        wait_until(|| machine.count("SELECT count(*) FROM archive_chunks") == 1);
 
         let folder = transcript.path.parent().unwrap().to_owned();
         set_mode(&folder, 0o000);
@@ -32,17 +31,16 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
             service.terminate();
             service = machine.serve(&["--keep"]);
         }
-        let (owner, poller) = (service.owner(), service.with_token(&token));
+        let owner = service.owner();
+        let poller = service.with_token(&token);
         let refusal = poller.get(&format!(
             "/workspaces/shop/transcripts/{}/lines",
             transcript.id
         ));
         assert!(refusal.refused(503).contains("Permission denied"));
         let listed = owner.list("");
-        assert_eq!(
-            (each(&listed, "/total"), each(&listed, "/fileGone")),
-            (vec![json!(1)], vec![Value::Null])
-        );
+        assert_eq!(each(&listed, "/total"), [1]);
+        assert_eq!(each(&listed, "/fileGone"), vec![Value::Null]);
         let from_the_start = poller.get(&format!("{FEED}?since=0"));
         assert!(from_the_start.status == 503 || contents(&from_the_start.ok()) == ["before"]);
         assert_ne!(
@@ -59,12 +57,12 @@ fn an_unreadable_folder_is_not_a_deleted_one_even_after_a_restart() {
         other.write_prompts(&["last"]);
         assert_eq!(feed.next_contents(1), ["last"]);
         assert_eq!(owner.page(&transcript.id, "")["epoch"], epoch);
-        eventually(|| (search_hits(&owner, "/api/v1/search?q=before").len() == 1).then_some(()));
+        wait_until(|| search_hits(&owner, "/api/v1/search?q=before").len() == 1);
     }
 }
 
 #[test]
-fn what_could_not_be_read_becomes_searchable_without_changing() {
+fn a_file_becomes_searchable_once_it_can_be_read() {
     let Some(machine) = Machine::unprivileged() else {
         return;
     };
@@ -78,21 +76,21 @@ fn what_could_not_be_read_becomes_searchable_without_changing() {
     let found = || search_hits(&service.owner(), "/api/v1/search?q=finished").len();
     assert_eq!(found(), 0);
     set_mode(&transcript.path, 0o644);
-    eventually(|| (found() == 1).then_some(()));
+    wait_until(|| found() == 1);
 }
 
 #[test]
 fn a_push_fails_if_a_folder_could_not_be_read() {
-    let (hub, Some(job)) = (Machine::new(), Machine::unprivileged()) else {
+    let Some(node_machine) = Machine::unprivileged() else {
         return;
     };
-    let (token, gateway) = (hub.run_ok("workspace add shop --push"), hub.gateway(&[]));
-    let (hidden, _) = (
-        job.transcript(&["hidden"]),
-        job.transcript_in("/other", &["plain"]),
-    );
+    let gateway_machine = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop --push");
+    let gateway = gateway_machine.gateway(&[]);
+    let hidden = node_machine.transcript(&["hidden"]);
+    node_machine.transcript_in("/other", &["plain"]);
     set_mode(hidden.path.parent().unwrap(), 0o000);
-    assert!(one_line_failure(job.push(&gateway.url, &token)).contains("cannot be read"));
+    assert!(one_line_failure(node_machine.push(&gateway.url, &token)).contains("cannot be read"));
     set_mode(hidden.path.parent().unwrap(), 0o700);
     assert_eq!(
         contents(&gateway.with_token(&token).get(FEED).ok()),
@@ -101,16 +99,17 @@ fn a_push_fails_if_a_folder_could_not_be_read() {
 }
 
 #[test]
-fn with_no_filesystem_events_left_it_polls_and_says_so() {
-    for (kind, most, watching) in [
+fn a_node_with_no_filesystem_watches_left_polls_and_reports_it() {
+    for (kind, limit, watching) in [
         ("watches", 0, "polled"),
         ("watches", 1, "partly_watched"),
         ("instances", 0, "polled"),
     ] {
-        let Some(machine) = Machine::with_inotify(kind, most) else {
+        let Some(machine) = Machine::with_inotify(kind, limit) else {
             return;
         };
-        let (mut first, token) = (machine.transcript(&["old"]), machine.add_local_workspace());
+        let mut first = machine.transcript(&["old"]);
+        let token = machine.add_local_workspace();
         let service = machine.serve(&[]);
         let mut feed = service.with_token(&token).stream(&format!("{FEED}/stream"));
         first.write_prompts(&["appended"]);
@@ -129,31 +128,33 @@ fn a_full_disk_serves_nothing_unaudited_and_recovers_by_itself() {
     let Some(machine) = Machine::with_small_disk(16) else {
         return;
     };
-    let (mut transcript, token) = (
-        machine.transcript(&["before"]),
-        machine.add_local_workspace(),
-    );
+    let mut transcript = machine.transcript(&["before"]);
+    let token = machine.add_local_workspace();
     let service = machine.serve(&["--keep"]);
     let poller = service.with_token(&token);
     poller.get(FEED).ok();
     machine.with_full_disk(|| {
         transcript.write_prompts(&["meanwhile"]);
-        eventually(|| Some(poller.get(FEED)).filter(|reply| reply.status != 200)).refused(503);
+        let first_failure = eventually(|| {
+            let reply = poller.get(FEED);
+            (reply.status != 200).then_some(reply)
+        });
+        first_failure.refused(503);
         service.get("/api/v1/health").ok();
     });
     assert_eq!(contents(&poller.get(FEED).ok()), ["before", "meanwhile"]);
-    eventually(|| {
-        (search_hits(&poller, "/workspaces/shop/search?q=meanwhile").len() == 1).then_some(())
-    });
+    wait_until(|| search_hits(&poller, "/workspaces/shop/search?q=meanwhile").len() == 1);
     machine.run_ok("audit verify");
 }
 
 #[test]
 fn a_newer_or_corrupt_database_is_refused_untouched() {
-    type Harm = fn(&Machine, Vec<u8>) -> Vec<u8>;
-    let harms: [(&str, Harm); 4] = [
+    /// Takes the bytes of a healthy database, and returns those to put in its place.
+    type Damage = fn(&Machine, Vec<u8>) -> Vec<u8>;
+    let damages: [(&str, Damage); 4] = [
         ("a newer loggia wrote it", |machine, _| {
-            machine.sql("INSERT INTO _sqlx_migrations VALUES (9999, 'later', CURRENT_TIMESTAMP, TRUE, x'00', 0); PRAGMA journal_mode = DELETE");
+            machine.sql("INSERT INTO _sqlx_migrations VALUES (9999, 'later', CURRENT_TIMESTAMP, TRUE, x'00', 0);
+                 PRAGMA journal_mode = DELETE");
             fs::read(machine.data.join("loggia.db")).unwrap()
         }),
         ("corrupt", |_, _| "not a database\n".repeat(100).into()),
@@ -164,46 +165,45 @@ fn a_newer_or_corrupt_database_is_refused_untouched() {
             bytes
         }),
     ];
-    for (cause, harm) in harms {
+    for (cause, damage) in damages {
         let machine = Machine::new();
         machine.add_local_workspace();
         let path = machine.data.join("loggia.db");
-        let harmed = harm(&machine, fs::read(&path).unwrap());
-        fs::write(&path, &harmed).unwrap();
+        let damaged = damage(&machine, fs::read(&path).unwrap());
+        fs::write(&path, &damaged).unwrap();
         for command in [&["serve"][..], &["gateway"], &["token", "list"]] {
             let line = one_line_failure(machine.run(command));
-            assert!(line.contains(cause) && line.contains("loggia.db"), "{line}");
+            assert!(line.contains(cause), "{line}");
+            assert!(line.contains("loggia.db"), "{line}");
         }
-        assert!(fs::read(&path).unwrap() == harmed);
+        assert!(fs::read(&path).unwrap() == damaged);
     }
 }
 
 #[test]
-fn corruption_in_a_large_database_stops_all_writing_once_it_is_met() {
-    let (hub, job) = (Machine::new(), Machine::new());
-    let token = hub.run_ok("workspace add shop --push");
-    job.transcript(&["stored"]);
-    let gateway = hub.gateway(&["--no-search"]);
-    stdout(job.push(&gateway.url, &token));
+fn corruption_in_a_large_database_stops_all_writing_once_it_is_found() {
+    let gateway_machine = Machine::new();
+    let node_machine = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop --push");
+    node_machine.transcript(&["stored"]);
+    let gateway = gateway_machine.gateway(&["--no-search"]);
+    stdout(node_machine.push(&gateway.url, &token));
     gateway.terminate();
-    let page =
-        hub.count("SELECT rootpage FROM sqlite_schema WHERE name = 'archive_chunks'") as usize;
-    hub.sql("CREATE TABLE ballast AS SELECT zeroblob(40000000); PRAGMA wal_checkpoint(TRUNCATE)");
-    let path = hub.data.join("loggia.db");
+    let page = gateway_machine
+        .count("SELECT rootpage FROM sqlite_schema WHERE name = 'archive_chunks'")
+        as usize;
+    gateway_machine
+        .sql("CREATE TABLE padding AS SELECT zeroblob(40000000); PRAGMA wal_checkpoint(TRUNCATE)");
+    let path = gateway_machine.data.join("loggia.db");
     let mut bytes = fs::read(&path).unwrap();
     bytes[(page - 1) * 4096..page * 4096].fill(0x55);
     fs::write(&path, bytes).unwrap();
 
-    let gateway = hub.gateway(&["--no-search"]);
+    let gateway = gateway_machine.gateway(&["--no-search"]);
     gateway.with_token(&token).get("/api/v1/me").ok();
-    let events = hub.count("SELECT count(*) FROM events");
-    assert!(
-        gateway
-            .with_token(&token)
-            .get(FEED)
-            .refused(503)
-            .contains("corrupt")
-    );
+    let events = gateway_machine.count("SELECT count(*) FROM events");
+    let error = gateway.with_token(&token).get(FEED).refused(503);
+    assert!(error.contains("corrupt"), "{error}");
     gateway.with_token(&token).get("/api/v1/me").refused(503);
-    assert_eq!(hub.count("SELECT count(*) FROM events"), events);
+    assert_eq!(gateway_machine.count("SELECT count(*) FROM events"), events);
 }

@@ -1,4 +1,4 @@
-//! Local workspaces.
+//! Local workspaces: which transcripts they hold, how their feed begins, and their memories.
 
 use std::fs;
 
@@ -63,12 +63,10 @@ fn a_feed_begins_with_the_newest_session_and_others_join_as_they_write() {
 }
 
 #[test]
-fn a_workspace_shows_only_its_own() {
+fn a_workspace_shows_only_its_own_transcripts_and_changes() {
     let machine = Machine::new();
-    let (ours, theirs) = (
-        machine.transcript_in(&format!("{CWD}/api"), &["ours"]),
-        machine.transcript_in("/home/dev-shop", &["theirs"]),
-    );
+    let ours = machine.transcript_in(&format!("{CWD}/api"), &["ours"]);
+    let theirs = machine.transcript_in("/home/dev-shop", &["theirs"]);
     theirs
         .subagent("a", json!({}))
         .write_prompts(&["theirs too"]);
@@ -126,12 +124,10 @@ fn a_workspace_shows_only_its_own() {
 }
 
 #[test]
-fn statuses_come_in_order() {
+fn a_workspaces_errors_are_checked_in_the_documented_order() {
     let machine = Machine::new();
-    let (token, graph) = (
-        machine.add_local_workspace(),
-        machine.run_ok("workspace add graph --cwd /srv --runtime langgraph"),
-    );
+    let token = machine.add_local_workspace();
+    let graph = machine.run_ok("workspace add graph --cwd /srv --runtime langgraph");
     let remote = machine.run_ok("workspace add remote");
     let service = machine.serve(&[]);
     for (token, path, status) in [
@@ -145,7 +141,7 @@ fn statuses_come_in_order() {
     ] {
         service.with_token(token).get(path).refused(status);
     }
-    let brief = |token, path| {
+    let main_fields = |token, path| {
         let page = service.with_token(token).get(path).ok();
         json!([
             page["runtime"],
@@ -156,11 +152,11 @@ fn statuses_come_in_order() {
         ])
     };
     assert_eq!(
-        brief(&token, FEED),
+        main_fields(&token, FEED),
         json!(["claude-code", true, true, [], 0])
     );
     assert_eq!(
-        brief(&graph, "/workspaces/graph/transcript"),
+        main_fields(&graph, "/workspaces/graph/transcript"),
         json!(["langgraph", false, false, [], 0])
     );
 }
@@ -182,19 +178,17 @@ fn a_folders_notes_are_served_only_if_all_its_transcripts_belong() {
         json!([["-home-dev-shop/prices.md"], ["In cents."]])
     );
 
-    (0..9).for_each(|n| fs::write(notes.join(format!("{n}.md")), "x".repeat(300_000)).unwrap());
+    for n in 0..9 {
+        fs::write(notes.join(format!("{n}.md")), "x".repeat(300_000)).unwrap();
+    }
     let large = shop.get("/workspaces/shop/memories");
-    assert!(
-        large.body.len() <= 1_000_000
-            && large.ok()["more"] == true
-            && large.ok()["entries"][0]["cut"] == 300_000
-    );
+    assert!(large.body.len() <= 1_000_000);
+    assert_eq!(large.ok()["more"], true);
+    assert_eq!(large.ok()["entries"][0]["cut"], 300_000);
 
-    service.owner().summary(
-        &machine
-            .transcript_in("/home/dev-shop", &["the same folder"])
-            .id,
-    );
+    // This directory is outside the workspace, but its project folder has the same name.
+    let outsider = machine.transcript_in("/home/dev-shop", &["the same folder"]);
+    service.owner().summary(&outsider.id);
     assert_eq!(
         shop.get("/workspaces/shop/memories").ok(),
         json!({"entries": []})

@@ -1,4 +1,4 @@
-//! It serves transcripts, not the filesystem.
+//! loggia opens only transcripts inside a harness's folder, whatever links or ids it is given.
 
 use std::{
     fs,
@@ -11,13 +11,11 @@ use std::{
 use crate::support::*;
 
 #[test]
-fn every_refusal_is_the_404_of_a_missing_file() {
+fn a_file_that_may_not_be_served_gives_the_same_404_as_a_missing_one() {
     let machine = Machine::new();
     let inside = machine.transcript_in("/other", &["inside"]);
-    let (outside, key) = (
-        machine.home.join("outside.jsonl"),
-        machine.root.join("key.json"),
-    );
+    let outside = machine.home.join("outside.jsonl");
+    let key = machine.root.join("key.json");
     let sibling = machine.home.join(".claude/projects-old/a.jsonl");
     fs::create_dir(sibling.parent().unwrap()).unwrap();
     for private in [&outside, &key, &sibling] {
@@ -31,7 +29,7 @@ fn every_refusal_is_the_404_of_a_missing_file() {
     assert!(missing.contains(path.to_str().unwrap()));
 
     let link = |target: &Path| symlink(target, &path).unwrap();
-    let makers: [&dyn Fn(); 9] = [
+    let unservable_files: [&dyn Fn(); 9] = [
         &|| link(&outside),
         &|| link(Path::new("../../../outside.jsonl")),
         &|| link(&sibling),
@@ -50,9 +48,9 @@ fn every_refusal_is_the_404_of_a_missing_file() {
         },
         &|| drop(UnixListener::bind(&path).unwrap()),
     ];
-    for (case, make) in makers.iter().enumerate() {
+    for (case, create) in unservable_files.iter().enumerate() {
         fs::create_dir(folder).unwrap();
-        make();
+        create();
         assert_eq!(service.tail("").refused(404), missing, "case {case}");
         fs::remove_dir_all(folder).unwrap();
     }
@@ -62,13 +60,14 @@ fn every_refusal_is_the_404_of_a_missing_file() {
 }
 
 #[test]
-fn containment_holds_while_a_link_is_swapped() {
+fn a_link_swapped_in_during_a_request_is_never_followed_outside() {
     let machine = Machine::new();
     let inside = machine.transcript(&["inside"]);
     let outside = machine.home.join("outside.jsonl");
     fs::write(&outside, "{\"private\":true}\n").unwrap();
-    let (kept, staged) = (machine.home.join("kept"), machine.home.join("staged"));
-    fs::hard_link(&inside.path, &kept).unwrap();
+    let original = machine.home.join("kept");
+    let staged = machine.home.join("staged");
+    fs::hard_link(&inside.path, &original).unwrap();
     let service = machine.serve(&[]);
     service.register(&inside.id).ok();
     let done = AtomicBool::new(false);
@@ -77,7 +76,7 @@ fn containment_holds_while_a_link_is_swapped() {
             while !done.load(Ordering::Relaxed) {
                 symlink(&outside, &staged).unwrap();
                 fs::rename(&staged, &inside.path).unwrap();
-                fs::hard_link(&kept, &staged).unwrap();
+                fs::hard_link(&original, &staged).unwrap();
                 fs::rename(&staged, &inside.path).unwrap();
             }
         });
@@ -101,7 +100,8 @@ fn containment_holds_while_a_link_is_swapped() {
 
 #[test]
 fn the_root_may_be_a_link_that_appears_later() {
-    let (machine, volume) = (Machine::new(), Machine::new());
+    let machine = Machine::new();
+    let volume = Machine::new();
     let config = machine.home.join("config");
     let service = Service::start(
         machine
@@ -117,8 +117,9 @@ fn the_root_may_be_a_link_that_appears_later() {
 }
 
 #[test]
-fn a_second_file_never_displaces_the_first() {
-    let (machine, container) = (Machine::new(), Machine::new());
+fn a_second_file_with_the_same_id_is_served_only_once_the_first_is_gone() {
+    let machine = Machine::new();
+    let container = Machine::new();
     let mut first = container.transcript(&["first"]);
     let service = machine.serve(&[
         "--root",
@@ -146,11 +147,6 @@ fn a_stored_id_is_checked_again() {
     fs::copy(&transcript.path, machine.root.join("above.jsonl")).unwrap();
     machine.serve(&[]).register("s").ok();
     machine.sql("UPDATE registrations SET session = '../above'");
-    assert!(
-        machine
-            .serve(&[])
-            .tail("")
-            .refused(400)
-            .contains("session id")
-    );
+    let error = machine.serve(&[]).tail("").refused(400);
+    assert!(error.contains("session id"), "{error}");
 }

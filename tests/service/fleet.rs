@@ -1,4 +1,4 @@
-//! Gateways and joined nodes, as real processes.
+//! Nodes that join a gateway as remote workspaces, and the gateway's view across all of them.
 
 use std::{fs, thread};
 
@@ -6,37 +6,35 @@ use crate::support::*;
 
 #[test]
 fn a_node_reads_the_same_through_a_gateway() {
-    let (hub, remote) = (Machine::new(), Machine::new());
+    let gateway_machine = Machine::new();
+    let remote = Machine::new();
     remote.load_claude_fixture("2.1.358-print");
     fs::create_dir(remote.root.join("-home-dev-shop/memory")).unwrap();
     fs::write(remote.root.join("-home-dev-shop/memory/a.md"), "A note.").unwrap();
     let outside = remote.transcript_in("/srv", &["not in the workspace"]);
-    let (token, viewer, gateway) = (
-        hub.run_ok("workspace add shop"),
-        hub.run_ok("token create --role read"),
-        hub.gateway(&[]),
-    );
+    let token = gateway_machine.run_ok("workspace add shop");
+    let viewer = gateway_machine.run_ok("token create --role read");
+    let gateway = gateway_machine.gateway(&[]);
     let node = remote.join(&gateway, "shop", &token);
-    let of = |number, route| format!("transcripts/{}{route}", scenario(number));
+    let transcript_route = |number, route| format!("transcripts/{}{route}", scenario(number));
     let routes = [
         "transcript?limit=3".into(),
         "transcript?session=latest".into(),
         "transcripts?limit=4".into(),
         "memories".into(),
-        of(6, ""),
-        of(6, "/lines?since=1&types=tool_call"),
-        of(4, "/lines/2"),
-        of(5, "/lines/2/images/0"),
-        of(1, "/records?tail=3"),
+        transcript_route(6, ""),
+        transcript_route(6, "/lines?since=1&types=tool_call"),
+        transcript_route(4, "/lines/2"),
+        transcript_route(5, "/lines/2/images/0"),
+        transcript_route(1, "/records?tail=3"),
     ];
     for path in routes.map(|route| format!("/workspaces/shop/{route}")) {
-        let (direct, proxied) = (
-            node.with_token(&token).get(&path),
-            gateway.with_token(&viewer).get(&path),
-        );
+        let direct = node.with_token(&token).get(&path);
+        let proxied = gateway.with_token(&viewer).get(&path);
+        assert_eq!(proxied.status, 200, "{path}");
         assert_eq!(
-            (proxied.status, proxied.header("content-type")),
-            (200, direct.header("content-type")),
+            proxied.header("content-type"),
+            direct.header("content-type"),
             "{path}"
         );
         assert!(direct.body == proxied.body, "{path}");
@@ -52,7 +50,7 @@ fn a_node_reads_the_same_through_a_gateway() {
             outside.id
         ))
         .refused(404);
-    let tail = hub
+    let tail = gateway_machine
         .command(&["tail", &scenario(6), "--url", &gateway.url])
         .env("LOGGIA_TOKEN", &viewer)
         .checked_output();
@@ -63,16 +61,12 @@ fn a_node_reads_the_same_through_a_gateway() {
 
 #[test]
 fn a_node_waits_for_its_gateway_and_drops_a_token_that_is_refused() {
-    let (hub, remote, listen) = (
-        Machine::new(),
-        Machine::new(),
-        format!("127.0.0.1:{}", free_port()),
-    );
-    let (old, file, url) = (
-        hub.run_ok("workspace add shop"),
-        remote.home.join("token"),
-        format!("http://{listen}"),
-    );
+    let gateway_machine = Machine::new();
+    let remote = Machine::new();
+    let listen = format!("127.0.0.1:{}", free_port());
+    let old = gateway_machine.run_ok("workspace add shop");
+    let file = remote.home.join("token");
+    let url = format!("http://{listen}");
     let flags = [
         "--join",
         &url,
@@ -88,26 +82,29 @@ fn a_node_waits_for_its_gateway_and_drops_a_token_that_is_refused() {
     let node = remote.serve(&flags);
     let mut stream = node.with_token(&old).stream("/transcript/stream");
 
-    let new = hub.run_ok("workspace rotate shop");
-    let gateway = hub.gateway(&["--listen", &listen]);
+    let new = gateway_machine.run_ok("workspace rotate shop");
+    let gateway = gateway_machine.gateway(&["--listen", &listen]);
     assert_eq!(stream.event(), None);
     node.with_token(&old).get("/transcript").refused(401);
     fs::write(&file, &new).unwrap();
-    eventually(|| (gateway.with_token(&new).get(FEED).status == 200).then_some(()));
+    wait_until(|| gateway.with_token(&new).get(FEED).status == 200);
 }
 
 #[test]
-fn the_fleet_is_one_list_and_one_stream() {
-    let (hub, one, two) = (Machine::new(), Machine::new(), Machine::new());
+fn a_gateway_merges_its_workspaces_into_one_list_and_one_stream_of_changes() {
+    let gateway_machine = Machine::new();
+    let one = Machine::new();
+    let two = Machine::new();
     let [a, b, admin, only_b] = [
         "workspace add a",
         "workspace add b",
         "token create --role admin",
         "token create --role read --workspace b",
     ]
-    .map(|verb| hub.run_ok(verb));
-    let gateway = hub.gateway(&[]);
-    let (fleet, mut shared) = (gateway.with_token(&admin), one.transcript(NO_PROMPTS));
+    .map(|command| gateway_machine.run_ok(command));
+    let gateway = gateway_machine.gateway(&[]);
+    let fleet = gateway.with_token(&admin);
+    let mut shared = one.transcript(NO_PROMPTS);
     shared.minutes_ago = 1;
     shared.write_prompts(&["in both"]);
     fs::write(
@@ -134,15 +131,16 @@ fn the_fleet_is_one_list_and_one_stream() {
     let _node_b = two.join(&gateway, "b", &b);
     assert_eq!(viewers[0].expect("refresh"), json!({"workspace": "b"}));
 
-    let (mut hrefs, mut after) = (Vec::new(), Some(String::new()));
+    let mut workspaces_listed = Vec::new();
+    let mut after = Some(String::new());
     while let Some(cursor) = after {
         let list = fleet
             .get(&format!("/api/v1/transcripts?limit=1&after={cursor}"))
             .ok();
-        hrefs.extend(each(&list["transcripts"], "/workspace"));
+        workspaces_listed.extend(each(&list["transcripts"], "/workspace"));
         after = list["next"].as_str().map(Into::into);
     }
-    assert_eq!(hrefs, ["b", "a", "b"]);
+    assert_eq!(workspaces_listed, ["b", "a", "b"]);
     assert_eq!(
         each(&gateway.with_token(&only_b).list(""), "/workspace"),
         ["b", "b"]
@@ -159,17 +157,50 @@ fn the_fleet_is_one_list_and_one_stream() {
     assert_eq!(viewers[0].expect("unreachable"), json!({"workspace": "a"}));
     assert_eq!(each(&fleet.list(""), "/workspace"), ["b", "b"]);
 
-    let (added, three) = (
-        fleet
-            .post("/admin/orgs/default/workspaces", json!({"id": "c"}))
-            .ok(),
-        Machine::new(),
-    );
+    let added = fleet
+        .post("/admin/orgs/default/workspaces", json!({"id": "c"}))
+        .ok();
+    let three = Machine::new();
     let _node_c = three.join(&gateway, "c", added["token"].as_str().unwrap());
     let late = three.transcript(&["late"]);
-    // Its summary comes, unless it was written before the gateway connected.
-    while !matches!(viewers[0].event().unwrap(), (name, data) if data["workspace"] == "c" && (name == "refresh" || data["id"] == late.id))
-    {
+    // If the file was written before the gateway connected, a `refresh` replaces its summary.
+    loop {
+        let (name, data) = viewers[0].event().unwrap();
+        if data["workspace"] == "c" && (name == "refresh" || data["id"] == late.id) {
+            break;
+        }
+    }
+}
+
+/// A remote workspace with one transcript, and a client that streams its feed.
+struct FollowedWorkspace {
+    id: &'static str,
+    token: String,
+    node: Option<Service>,
+    machine: Machine,
+    transcript: Transcript,
+    stream: Events,
+    streamed: Vec<Value>,
+}
+
+impl FollowedWorkspace {
+    fn stream_path(id: &str) -> String {
+        format!("/workspaces/{id}/transcript/stream?since=0")
+    }
+
+    /// Reads until it has `count` entries, and resumes through `replica` whenever the stream closes.
+    fn stream_up_to(&mut self, count: usize, replica: &Bearer) {
+        while self.streamed.len() < count {
+            if let Some((name, entry)) = self.stream.event() {
+                assert_eq!(name, "line", "{entry}");
+                self.streamed.push(entry["content"].clone());
+            } else {
+                let path = Self::stream_path(self.id);
+                let last_id = &self.stream.last_id;
+                self.stream =
+                    eventually(|| Events::try_open(replica.resume_request(&path, last_id)));
+            }
+        }
     }
 }
 
@@ -178,91 +209,69 @@ fn no_follower_misses_or_repeats_an_entry_whatever_is_killed() {
     let Some(postgres) = Postgres::start() else {
         return;
     };
-    let hub = Machine::with_postgres(&postgres);
+    let gateway_machine = Machine::with_postgres(&postgres);
+    // Both start at once, so that both try to migrate the empty database.
     let mut replicas = thread::scope(|scope| {
-        [(); 2]
-            .map(|()| scope.spawn(|| hub.gateway(&[])))
-            .map(|started| started.join().unwrap())
+        let starting = [(); 2].map(|()| scope.spawn(|| gateway_machine.gateway(&[])));
+        starting.map(|thread| thread.join().unwrap())
     });
-    let viewer = hub.run_ok("token create --role read");
+    let viewer = gateway_machine.run_ok("token create --role read");
     let mut workspaces = ["a", "b", "c"].map(|id| {
-        let (machine, token) = (Machine::new(), hub.run_ok(&format!("workspace add {id}")));
-        let (transcript, node) = (
-            machine.transcript(&numbered(0..1)),
-            machine.join(&replicas[1], id, &token),
-        );
-        let path = format!("/workspaces/{id}/transcript");
+        let machine = Machine::new();
+        let token = gateway_machine.run_ok(&format!("workspace add {id}"));
+        let transcript = machine.transcript(&numbered(0..1));
+        let node = Some(machine.join(&replicas[1], id, &token));
         let stream = replicas[0]
             .with_token(&viewer)
-            .stream(&format!("{path}/stream?since=0"));
-        (
+            .stream(&FollowedWorkspace::stream_path(id));
+        FollowedWorkspace {
             id,
-            machine,
             token,
-            Some(node),
+            node,
+            machine,
             transcript,
             stream,
-            Vec::new(),
-        )
+            streamed: Vec::new(),
+        }
     });
+    // Each round writes 150 entries, kills one process, and writes 150 more.
     for round in 0..4 {
         let written = 1 + 300 * (round + 1);
-        for (.., transcript, _, _) in &mut workspaces {
-            transcript.write_prompts(&numbered(written - 300..written - 150));
+        for workspace in &mut workspaces {
+            workspace
+                .transcript
+                .write_prompts(&numbered(written - 300..written - 150));
         }
         match round {
-            0 => replicas[0] = hub.gateway(&[]),
+            0 => replicas[0] = gateway_machine.gateway(&[]),
             1 => {
-                let (id, machine, token, node, ..) = &mut workspaces[0];
-                node.take();
-                *node = Some(machine.join(&replicas[0], id, token));
+                let first = &mut workspaces[0];
+                drop(first.node.take());
+                first.node = Some(first.machine.join(&replicas[0], first.id, &first.token));
             }
             2 => {
                 postgres.crash();
                 let refused = replicas[1]
                     .with_token(&viewer)
                     .get("/workspaces/a/transcript");
-                assert!(
-                    !refused.refused(503).contains("prompt")
-                        && refused.header("retry-after").is_some()
-                );
+                assert!(!refused.refused(503).contains("prompt"));
+                assert!(refused.header("retry-after").is_some());
                 postgres.start_server();
             }
-            _ => replicas[1] = hub.gateway(&[]),
+            _ => replicas[1] = gateway_machine.gateway(&[]),
         }
-        for (id, .., transcript, stream, streamed) in &mut workspaces {
-            transcript.write_prompts(&numbered(written - 150..written));
-            let (replica, path) = (
-                replicas[(round + 1) % 2].with_token(&viewer),
-                format!("/workspaces/{id}/transcript"),
-            );
-            while streamed.len() < written {
-                match stream.event() {
-                    Some((name, entry)) if name == "line" => {
-                        streamed.push(entry["content"].clone())
-                    }
-                    Some(other) => panic!("{other:?}"),
-                    None => {
-                        *stream =
-                            eventually(|| {
-                                Events::try_open(replica.resume_request(
-                                    &format!("{path}/stream?since=0"),
-                                    &stream.last_id,
-                                ))
-                            })
-                    }
-                }
-            }
-            assert_eq!(*streamed, numbered(0..written), "round {round}");
+        for workspace in &mut workspaces {
+            workspace
+                .transcript
+                .write_prompts(&numbered(written - 150..written));
+            workspace.stream_up_to(written, &replicas[(round + 1) % 2].with_token(&viewer));
+            assert_eq!(workspace.streamed, numbered(0..written), "round {round}");
         }
     }
-    assert_eq!(
-        contents(
-            &replicas[0]
-                .with_token(&viewer)
-                .read_all_pages("/workspaces/a/transcript?", 0)
-        ),
-        numbered(0..1201)
-    );
-    assert!(hub.run_ok("audit verify").lines().count() >= 4 && !hub.data.exists());
+    let polled = replicas[0]
+        .with_token(&viewer)
+        .read_all_pages("/workspaces/a/transcript?", 0);
+    assert_eq!(contents(&polled), numbered(0..1201));
+    assert!(gateway_machine.run_ok("audit verify").lines().count() >= 4);
+    assert!(!gateway_machine.data.exists());
 }

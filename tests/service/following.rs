@@ -1,4 +1,4 @@
-//! Streams and waits.
+//! Streams across a restart, slow clients, and the limit on open streams.
 
 use std::fs;
 
@@ -14,7 +14,8 @@ fn a_stream_resumes_resets_and_says_when_the_file_is_gone() {
     let mut transcript = machine.transcript(&["old"]);
     let service = machine.serve(&[]);
     let mut stream = service.owner().stream(&stream_of(&transcript));
-    assert!(service.terminate().success() && stream.event().is_none());
+    assert!(service.terminate().success());
+    assert!(stream.event().is_none());
 
     transcript.write_prompts(&["a"]);
     let service = machine.serve(&["--poll"]);
@@ -25,18 +26,11 @@ fn a_stream_resumes_resets_and_says_when_the_file_is_gone() {
     assert_eq!(stream.next_contents(2), ["a", "b"]);
     transcript.replace(&["anew"]);
     let epoch = stream.expect("reset")["epoch"].take();
-    assert_eq!(
-        (stream.next_contents(1), &stream.last_id),
-        (
-            vec![json!("anew")],
-            &format!("{}:1", epoch.as_str().unwrap())
-        )
-    );
+    assert_eq!(stream.next_contents(1), ["anew"]);
+    assert_eq!(stream.last_id, format!("{}:1", epoch.as_str().unwrap()));
     fs::remove_file(&transcript.path).unwrap();
-    assert_eq!(
-        (stream.expect("gone"), stream.event()),
-        (json!({"id": transcript.id}), None)
-    );
+    assert_eq!(stream.expect("gone"), json!({"id": transcript.id}));
+    assert_eq!(stream.event(), None);
 }
 
 #[test]
@@ -75,9 +69,8 @@ fn streams_past_the_limit_are_refused_until_one_closes() {
         "/api/v1/transcripts/{}/lines?since=1&wait=1",
         transcript.id
     ));
-    assert!(
-        refused.refused(503).contains("--max-streams") && refused.header("retry-after").is_some()
-    );
+    assert!(refused.refused(503).contains("--max-streams"));
+    assert!(refused.header("retry-after").is_some());
     service.owner().page(&transcript.id, "since=1");
     drop(open);
     wait_until(|| service.owner().open_streams() == 0);

@@ -1,26 +1,22 @@
-//! Gemini CLI's older file, and what lies beside its newer one.
+//! Gemini CLI's formats: the older JSON document, the newer log, and side files.
 
 use std::fs;
 
 use crate::support::*;
 
 #[test]
-fn a_file_that_is_rewritten_whole_is_followed_until_its_log_supersedes_it() {
+fn a_rewritten_document_is_followed_until_a_log_replaces_it() {
     let machine = Machine::new();
     let files = machine.load_fixture("gemini-cli", "0.30.0-resumed-by-0.72.0");
     let document = files
         .iter()
         .find(|file| file.to_str().unwrap().ends_with("c60f7200.json"))
         .unwrap();
-    let (log, whole) = (
-        document.with_extension("jsonl"),
-        fs::read(document).unwrap(),
-    );
-    let (logged, whole): (_, Value) = (
-        fs::read(&log).unwrap(),
-        serde_json::from_slice(&whole).unwrap(),
-    );
+    let whole: Value = serde_json::from_slice(&fs::read(document).unwrap()).unwrap();
+    let log = document.with_extension("jsonl");
+    let logged = fs::read(&log).unwrap();
     fs::remove_file(&log).unwrap();
+    // Writes the document as it was with `count` messages, the last still lacking one field.
     let rewrite = |count: usize, without: &str| {
         let mut early = whole.clone();
         early["lastUpdated"] = json!(count);
@@ -32,7 +28,8 @@ fn a_file_that_is_rewritten_whole_is_followed_until_its_log_supersedes_it() {
         fs::write(document, format!("{early:#}")).unwrap();
     };
     rewrite(1, "");
-    let (service, id) = (machine.serve(&[]), whole["sessionId"].as_str().unwrap());
+    let service = machine.serve(&[]);
+    let id = whole["sessionId"].as_str().unwrap();
     let mut stream = service
         .owner()
         .stream(&format!("/api/v1/transcripts/{id}/stream"));
@@ -43,13 +40,8 @@ fn a_file_that_is_rewritten_whole_is_followed_until_its_log_supersedes_it() {
     assert_eq!(service.owner().summary(id)["total"], 3);
     rewrite(3, "");
     let rest = stream.next_contents(9);
-    assert_eq!(
-        (&rest[0], &rest[8]),
-        (
-            &json!("run_shell_command: sleep 1; ls"),
-            &json!("Fixed: totals now multiply by quantity.")
-        )
-    );
+    assert_eq!(rest[0], "run_shell_command: sleep 1; ls");
+    assert_eq!(rest[8], "Fixed: totals now multiply by quantity.");
 
     fs::write(&log, logged).unwrap();
     stream.expect("reset");
@@ -57,7 +49,7 @@ fn a_file_that_is_rewritten_whole_is_followed_until_its_log_supersedes_it() {
 }
 
 #[test]
-fn readers_at_once_all_get_the_last_whole_version_of_a_half_written_file() {
+fn concurrent_requests_get_the_last_complete_version_of_a_half_written_file() {
     let machine = Machine::new();
     let document = machine.home.join(".gemini/tmp/shop/chats/session-s.json");
     fs::create_dir_all(document.parent().unwrap()).unwrap();
@@ -83,7 +75,7 @@ fn readers_at_once_all_get_the_last_whole_version_of_a_half_written_file() {
 }
 
 #[test]
-fn large_output_and_images_come_on_request() {
+fn large_outputs_and_images_are_served_by_their_own_routes() {
     let machine = Machine::new();
     let files = machine.load_fixture("gemini-cli", "0.72.0");
     let service = machine.serve(&[]);

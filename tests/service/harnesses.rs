@@ -1,4 +1,4 @@
-//! What holds for every harness, on what each really wrote.
+//! Checks that apply to every harness, run on the files that each one really wrote.
 
 use std::{fs, io::Write, path::PathBuf};
 
@@ -28,28 +28,29 @@ fn recordings() -> Vec<(String, String)> {
         .collect()
 }
 
-/// Each transcript's summary and entries, subagents included, less what depends on the machine or the day.
+/// Each transcript's summary and entries, subagents included, without the fields that depend on
+/// the machine or the date.
 fn read_all(owner: &Bearer) -> Vec<(Value, Value)> {
     let mut ids = each(&owner.list(""), "/id");
     let mut all = Vec::new();
     while let Some(id) = ids.pop() {
         let mut summary = owner.summary(id.as_str().unwrap());
         ids.extend(each(&summary["subagents"], ""));
-        let passing = [
+        let variable_fields = [
             "path", "href", "bytes", "state", "inferred", "reason", "since",
         ];
         summary
             .as_object_mut()
             .unwrap()
-            .retain(|key, _| !passing.contains(&key.as_str()));
+            .retain(|key, _| !variable_fields.contains(&key.as_str()));
         all.push((summary, owner.entries(id.as_str().unwrap())));
     }
     all
 }
 
-/// Discovery, and the poll of titles, may be a moment behind.
+/// Finding a new file or title can take a moment, so this retries before it compares.
 #[track_caller]
-fn comes_to_read(service: &Service, expected: &[(Value, Value)], what: &str) {
+fn assert_eventually_reads(service: &Service, expected: &[(Value, Value)], what: &str) {
     let deadline = std::time::Instant::now() + TIMEOUT;
     while read_all(&service.owner()) != expected && std::time::Instant::now() < deadline {
         std::thread::sleep(std::time::Duration::from_millis(100));
@@ -57,7 +58,8 @@ fn comes_to_read(service: &Service, expected: &[(Value, Value)], what: &str) {
     assert_eq!(read_all(&service.owner()), expected, "{what}");
 }
 
-fn as_text(all: &[(Value, Value)]) -> String {
+/// A compact form of `read_all`, with one line for each summary and each entry.
+fn snapshot_text(all: &[(Value, Value)]) -> String {
     let mut text = String::new();
     for (summary, entries) in all {
         text += &format!("\n{summary}\n");
@@ -86,35 +88,32 @@ fn as_text(all: &[(Value, Value)]) -> String {
     text
 }
 
-/// The files of lines, with their text.
-fn logs(files: Vec<PathBuf>) -> Vec<(PathBuf, String)> {
-    let logs = files.into_iter().filter(|file| {
+/// The JSON Lines files among these, each with its text.
+fn jsonl_files(files: Vec<PathBuf>) -> Vec<(PathBuf, String)> {
+    let jsonl = files.into_iter().filter(|file| {
         file.extension()
             .is_some_and(|extension| extension == "jsonl")
     });
-    logs.map(|file| (file.clone(), fs::read_to_string(file).unwrap()))
+    jsonl
+        .map(|file| (file.clone(), fs::read_to_string(file).unwrap()))
         .collect()
 }
 
 #[test]
-fn recordings_read_as_they_happened_after_a_restart_and_in_random_pieces() {
+fn recordings_match_their_snapshots_after_a_restart_and_when_written_in_pieces() {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[6; 32]);
     for (runtime, version) in recordings() {
-        let (machine, name) = (Machine::new(), format!("{runtime}-{version}"));
-        let logs = logs(machine.load_fixture(&runtime, &version));
+        let machine = Machine::new();
+        let name = format!("{runtime}-{version}");
+        let jsonl_files = jsonl_files(machine.load_fixture(&runtime, &version));
         let service = machine.serve(&[]);
         let whole = read_all(&service.owner());
         for (summary, _) in &whole {
-            assert_eq!(
-                (
-                    &summary["runtime"],
-                    &summary["unknown"],
-                    &summary["damaged"]
-                ),
-                (&json!(runtime), &json!({}), &json!(0))
-            );
+            assert_eq!(summary["runtime"], json!(runtime));
+            assert_eq!(summary["unknown"], json!({}));
+            assert_eq!(summary["damaged"], 0);
         }
-        insta::assert_snapshot!(name.clone(), as_text(&whole));
+        insta::assert_snapshot!(name.clone(), snapshot_text(&whole));
         service.terminate();
         assert_eq!(
             read_all(&machine.serve(&[]).owner()),
@@ -122,43 +121,44 @@ fn recordings_read_as_they_happened_after_a_restart_and_in_random_pieces() {
             "{name} after a restart"
         );
 
-        logs.iter()
-            .for_each(|(file, _)| fs::remove_file(file).unwrap());
+        // Write the files again in pieces of random size, with reads and restarts in between.
+        for (file, _) in &jsonl_files {
+            fs::remove_file(file).unwrap();
+        }
         let mut service = machine.serve(&[]);
-        for (index, (file, text)) in logs.iter().enumerate() {
-            let (mut rest, mut out) = (text.as_bytes(), fs::File::create(file).unwrap());
-            let its_own = whole
+        for (index, (file, text)) in jsonl_files.iter().enumerate() {
+            let mut rest = text.as_bytes();
+            let mut out = fs::File::create(file).unwrap();
+            let all_ids = whole
                 .iter()
                 .map(|(summary, _)| summary["id"].as_str().unwrap());
-            let ids: Vec<_> = its_own
+            let ids: Vec<_> = all_ids
                 .filter(|id| {
                     file.to_str().unwrap().contains(&id[id.len() - 8..]) || text.contains(id)
                 })
                 .collect();
             while !rest.is_empty() {
-                let piece;
-                (piece, rest) =
-                    rest.split_at(random.random_range(1..=text.len() / 8).min(rest.len()));
+                let length = random.random_range(1..=text.len() / 8).min(rest.len());
+                let (piece, remaining) = rest.split_at(length);
+                rest = remaining;
                 out.write_all(piece).unwrap();
-                ids.iter().for_each(|id| {
-                    drop(
-                        service
-                            .owner()
-                            .get(&format!("/api/v1/transcripts/{id}/lines")),
-                    )
-                });
+                for id in &ids {
+                    service
+                        .owner()
+                        .get(&format!("/api/v1/transcripts/{id}/lines"));
+                }
                 if index == 0 && random.random_ratio(1, 6) {
                     service.terminate();
                     service = machine.serve(&[]);
                 }
             }
         }
-        comes_to_read(&service, &whole, &format!("{name} in pieces"));
+        assert_eventually_reads(&service, &whole, &format!("{name} in pieces"));
     }
 }
 
 #[test]
-fn a_file_as_people_save_it_reads_the_same() {
+fn byte_order_marks_line_endings_and_blank_lines_change_nothing() {
     let forms: [fn(&str) -> String; 4] = [
         |text| format!("\u{feff}{text}"),
         |text| text.replace('\n', "\r\n"),
@@ -167,11 +167,12 @@ fn a_file_as_people_save_it_reads_the_same() {
     ];
     for (runtime, version) in recordings() {
         let machine = Machine::new();
-        let logs = logs(machine.load_fixture(&runtime, &version));
+        let jsonl_files = jsonl_files(machine.load_fixture(&runtime, &version));
         let clean = read_all(&machine.serve(&[]).owner());
         for form in forms {
-            logs.iter()
-                .for_each(|(file, text)| fs::write(file, form(text)).unwrap());
+            for (file, text) in &jsonl_files {
+                fs::write(file, form(text)).unwrap();
+            }
             assert_eq!(
                 read_all(&machine.serve(&[]).owner()),
                 clean,
@@ -210,11 +211,8 @@ fn a_registration_of_any_harness_has_a_raw_tail_and_admits_a_caller_with_no_toke
         assert!(service.tail("").refused(404).contains(id));
         machine.load_fixture(runtime, version);
         let tail = service.tail("tail=2").ok();
-        assert_eq!(
-            (&tail["totalLines"], &tail["truncated"]),
-            (&json!(lines), &json!(true)),
-            "{runtime}"
-        );
+        assert_eq!(tail["totalLines"], json!(lines), "{runtime}");
+        assert_eq!(tail["truncated"], true, "{runtime}");
         assert_eq!(
             service.get(&format!("/api/v1/transcripts/{id}")).ok()["path"],
             tail["path"]
@@ -248,7 +246,12 @@ fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
                 (
                     codex(
                         "response_item",
-                        json!({"type": "function_call", "call_id": "c", "name": "request_user_input", "arguments": question.to_string()}),
+                        json!({
+                            "type": "function_call",
+                            "call_id": "c",
+                            "name": "request_user_input",
+                            "arguments": question.to_string(),
+                        }),
                     ),
                     "waiting",
                 ),
@@ -277,11 +280,19 @@ fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
                     "working",
                 ),
                 (
-                    json!({"id": "2", "type": "gemini", "toolCalls": [{"id": "c", "name": "ask_user", "args": question}]}),
+                    json!({
+                        "id": "2",
+                        "type": "gemini",
+                        "toolCalls": [{"id": "c", "name": "ask_user", "args": question}],
+                    }),
                     "waiting",
                 ),
                 (
-                    json!({"id": "2", "type": "gemini", "toolCalls": [{"id": "c", "name": "ask_user", "status": "success"}]}),
+                    json!({
+                        "id": "2",
+                        "type": "gemini",
+                        "toolCalls": [{"id": "c", "name": "ask_user", "status": "success"}],
+                    }),
                     "working",
                 ),
                 (
@@ -326,13 +337,15 @@ fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
         ),
     ] {
         let machine = Machine::new();
-        let (service, path) = (machine.serve(&[]), machine.home.join(path));
+        let service = machine.serve(&[]);
+        let path = machine.home.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         let mut file = fs::File::create(&path).unwrap();
         for (record, state) in steps {
             file.write_all(format!("{record}\n").as_bytes()).unwrap();
             let summary = eventually(|| {
-                Some(service.owner().summary("s")).filter(|summary| summary["state"] == state)
+                let summary = service.owner().summary("s");
+                (summary["state"] == state).then_some(summary)
             });
             assert!(
                 state != "waiting" || summary["reason"].as_str().unwrap().ends_with("Drop it?"),
@@ -353,17 +366,18 @@ fn the_doctor_reports_what_is_not_understood_and_no_text() {
         "{\"type\":\"novel\"}\n{\"type\":\"a secret plan\"}\n{}\nnonsense\n",
     )
     .unwrap();
-    let alone = machine.run_ok("doctor");
+    let without_a_node = machine.run_ok("doctor");
     let service = machine.serve(&["--poll"]);
     let summary = service.owner().summary("odd");
     assert_eq!(
-        (&summary["unknown"], &summary["damaged"]),
-        (
-            &json!({"a secret plan": 1, "novel": 1, "untyped": 1}),
-            &json!(1)
-        )
+        summary["unknown"],
+        json!({"a secret plan": 1, "novel": 1, "untyped": 1})
     );
-    for (report, status) in [(alone, "watched"), (machine.run_ok("doctor"), "polled")] {
+    assert_eq!(summary["damaged"], 1);
+    for (report, status) in [
+        (without_a_node, "watched"),
+        (machine.run_ok("doctor"), "polled"),
+    ] {
         let rows: Vec<_> = report
             .lines()
             .map(|row| row.split_whitespace().collect::<Vec<_>>().join(" "))
@@ -376,10 +390,8 @@ fn the_doctor_reports_what_is_not_understood_and_no_text() {
         ] {
             assert!(rows.contains(&row), "{row} is not in\n{report}");
         }
-        assert!(
-            !report.contains("secret")
-                && !report.contains("cart")
-                && !report.contains(machine.home.to_str().unwrap())
-        );
+        assert!(!report.contains("secret"));
+        assert!(!report.contains("cart"));
+        assert!(!report.contains(machine.home.to_str().unwrap()));
     }
 }

@@ -1,36 +1,30 @@
-//! `serve --keep`: a transcript outlives its file.
+//! `serve --keep`, which goes on serving a transcript after its file is deleted.
 
 use std::fs;
 
 use crate::support::*;
 
-fn await_kept(machine: &Machine, entries: i64) {
-    eventually(|| {
-        (machine.count("SELECT coalesce(sum(entries), 0) FROM archive_chunks") == entries)
-            .then_some(())
-    });
+/// Waits until the node's database holds this many entries.
+fn wait_until_kept(machine: &Machine, entries: i64) {
+    wait_until(|| machine.count("SELECT coalesce(sum(entries), 0) FROM archive_chunks") == entries);
 }
 
 #[test]
-fn it_shows_once_and_says_when_its_file_is_gone() {
+fn a_kept_transcript_is_listed_once_and_marked_when_its_file_is_gone() {
     let machine = Machine::new();
-    let (mut transcript, service) = (
-        machine.transcript(&["needle one"]),
-        machine.serve(&["--keep"]),
-    );
+    let mut transcript = machine.transcript(&["needle one"]);
+    let service = machine.serve(&["--keep"]);
     transcript.write_prompts(&["needle two"]);
-    await_kept(&machine, 2);
-    let shown = |service: &Service| {
+    wait_until_kept(&machine, 2);
+    let file_gone_flags_and_hit_count = |service: &Service| {
         (
             each(&service.owner().list(""), "/fileGone"),
             search_hits(&service.owner(), "/api/v1/search?q=needle").len(),
         )
     };
-    eventually(|| (shown(&service) == (vec![Value::Null], 2)).then_some(()));
-    let (bytes, mut changes) = (
-        fs::read(&transcript.path).unwrap(),
-        service.owner().stream("/api/v1/changes"),
-    );
+    wait_until(|| file_gone_flags_and_hit_count(&service) == (vec![Value::Null], 2));
+    let bytes = fs::read(&transcript.path).unwrap();
+    let mut changes = service.owner().stream("/api/v1/changes");
     fs::remove_file(&transcript.path).unwrap();
     assert_eq!(
         changes.wait_for_summary(&transcript.id, |summary| summary["fileGone"] == true)["state"],
@@ -40,39 +34,39 @@ fn it_shows_once_and_says_when_its_file_is_gone() {
 
     let service = machine.serve(&["--keep"]);
     let owner = service.owner();
-    assert_eq!(shown(&service), (vec![json!(true)], 2));
+    assert_eq!(
+        file_gone_flags_and_hit_count(&service),
+        (vec![json!(true)], 2)
+    );
     assert_eq!(
         contents(&owner.entries(&transcript.id)),
         ["needle one", "needle two"]
     );
-    assert!(
-        owner
-            .get(&format!("/api/v1/transcripts/{}/records", transcript.id))
-            .refused(404)
-            .contains("file is gone")
-    );
+    let error = owner
+        .get(&format!("/api/v1/transcripts/{}/records", transcript.id))
+        .refused(404);
+    assert!(error.contains("file is gone"), "{error}");
     assert!(machine.run_ok("ls").contains("needle one"));
 
     fs::write(&transcript.path, bytes).unwrap();
     transcript.write_prompts(&["needle three"]);
-    await_kept(&machine, 3);
-    eventually(|| (shown(&service) == (vec![Value::Null], 3)).then_some(()));
+    wait_until_kept(&machine, 3);
+    wait_until(|| file_gone_flags_and_hit_count(&service) == (vec![Value::Null], 3));
 }
 
 #[test]
-fn it_is_shown_to_those_who_could_read_its_file() {
+fn a_kept_transcript_is_shown_only_to_those_who_could_read_its_file() {
     let machine = Machine::new();
-    let (inside, outside) = (
-        machine.transcript(&["needle"]),
-        machine.transcript_in("/srv", &["needle"]),
-    );
-    let (token, service) = (machine.add_local_workspace(), machine.serve(&["--keep"]));
+    let inside = machine.transcript(&["needle"]);
+    let outside = machine.transcript_in("/srv", &["needle"]);
+    let token = machine.add_local_workspace();
+    let service = machine.serve(&["--keep"]);
     service
         .register_with(&outside.id, json!({"cwd": "/srv"}))
         .ok();
-    await_kept(&machine, 2);
+    wait_until_kept(&machine, 2);
     fs::remove_dir_all(&machine.root).unwrap();
-    eventually(|| (each(&service.owner().list(""), "/fileGone") == [true, true]).then_some(()));
+    wait_until(|| each(&service.owner().list(""), "/fileGone") == [true, true]);
 
     let shop = service.with_token(&token);
     assert_eq!(

@@ -1,4 +1,4 @@
-//! Starting, stopping, and what the service says of itself.
+//! Starting and stopping, and the service's health, metrics, manual pages and API description.
 
 use std::{
     fs,
@@ -10,7 +10,7 @@ use std::{
 use crate::support::*;
 
 #[test]
-fn it_starts_with_no_set_up_and_stops_on_sigterm() {
+fn a_node_starts_with_no_set_up_and_stops_on_sigterm() {
     let machine = Machine::new();
     let service = Service::start(machine.command(&[]).env_remove("LOGGIA_DATA_DIR"));
     assert_eq!(
@@ -38,7 +38,8 @@ fn the_data_folder_is_private() {
 
 #[test]
 fn each_failure_to_start_is_one_line() {
-    let (machine, other) = (Machine::new(), Machine::new());
+    let machine = Machine::new();
+    let other = Machine::new();
     let service = machine.serve(&[]);
     fs::write(other.home.join("file"), "").unwrap();
     assert!(one_line_failure(machine.run(&["serve"])).contains("already serving"));
@@ -81,11 +82,12 @@ fn completions_and_manual_pages_know_every_command() {
             .checked_output(),
     );
     let page = fs::read_to_string(machine.home.join("man1/loggia-workspace-add.1")).unwrap();
-    assert!(page.contains("LOGGIA_PUSH") && !page.contains("secret"));
+    assert!(page.contains("LOGGIA_PUSH"));
+    assert!(!page.contains("secret"));
 }
 
 #[test]
-fn headers_that_never_end_are_hung_up_on() {
+fn a_connection_that_never_finishes_its_headers_is_closed() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
     let mut connection = TcpStream::connect(service.address()).unwrap();
@@ -97,7 +99,7 @@ fn headers_that_never_end_are_hung_up_on() {
 }
 
 #[test]
-fn the_api_description_is_a_snapshot() {
+fn the_api_description_matches_its_snapshot() {
     let description = Machine::new().serve(&[]).get("/api/v1/openapi.json").ok();
     insta::assert_snapshot!("openapi", format!("{description:#}"));
 }
@@ -116,5 +118,6 @@ fn metrics_count_requests_and_name_no_session() {
         "{}",
         metrics.text()
     );
-    assert!(!metrics.text().contains("secret-id") && !metrics.text().contains("shop"));
+    assert!(!metrics.text().contains("secret-id"));
+    assert!(!metrics.text().contains("shop"));
 }

@@ -1,4 +1,5 @@
-//! Each stated limit holds in a process whose memory is capped, and the service goes on.
+//! Very large inputs and many clients. Each test caps the service's memory, and checks that it
+//! keeps working.
 
 use std::{
     io::{Read, Write},
@@ -10,8 +11,9 @@ use reqwest::Method;
 
 use crate::support::*;
 
-/// A request whose answer is read no further than its status.
-fn stalled(service: &Service, token: &str, path: &str) -> (u16, TcpStream) {
+/// Sends a request and reads only its status. Returns that, and the connection, which stays
+/// open.
+fn request_without_reading(service: &Service, token: &str, path: &str) -> (u16, TcpStream) {
     let mut connection = TcpStream::connect(service.address()).unwrap();
     connection.set_read_timeout(Some(TIMEOUT)).unwrap();
     let request =
@@ -26,7 +28,7 @@ fn stalled(service: &Service, token: &str, path: &str) -> (u16, TcpStream) {
 }
 
 #[test]
-fn a_record_that_is_larger_than_memory_is_passed_over() {
+fn a_record_that_is_larger_than_memory_is_skipped() {
     let Some(machine) = Machine::with_memory(512) else {
         return;
     };
@@ -44,10 +46,8 @@ fn a_record_that_is_larger_than_memory_is_passed_over() {
         let listed = service.owner().get("/api/v1/transcripts").ok();
         (listed["indexing"] == false).then(|| service.owner().entries(&transcript.id))
     });
-    assert_eq!(
-        (&entries[1]["kind"], &entries[2]["content"]),
-        (&json!("damaged"), &json!("after"))
-    );
+    assert_eq!(entries[1]["kind"], "damaged");
+    assert_eq!(entries[2]["content"], "after");
 }
 
 #[test]
@@ -71,11 +71,12 @@ fn many_callers_can_page_over_a_large_record_at_once() {
 }
 
 #[test]
-fn millions_of_scraps_cost_little_more_than_their_places() {
+fn a_million_tiny_records_fit_in_little_memory() {
     let Some(machine) = Machine::with_memory(200) else {
         return;
     };
-    let (lines, one_line) = (machine.transcript(&["a"]), machine.transcript(&["b"]));
+    let lines = machine.transcript(&["a"]);
+    let one_line = machine.transcript(&["b"]);
     lines.append("1234\n".repeat(1_000_000));
     one_line.append("{}".repeat(600_000) + "\n");
     let service = machine.serve(&["--no-search"]);
@@ -121,7 +122,7 @@ fn nesting_of_any_depth_is_served_as_text() {
 }
 
 #[test]
-fn an_endless_request_is_refused_without_being_held() {
+fn an_endless_request_body_is_refused_without_being_buffered() {
     let Some(machine) = Machine::with_memory(200) else {
         return;
     };
@@ -173,36 +174,36 @@ fn a_workspace_holds_two_thousand_streams_and_no_more() {
         },
     )
     .unwrap();
-    let (transcript, token) = (machine.transcript(&["one"]), machine.add_local_workspace());
+    let transcript = machine.transcript(&["one"]);
+    let token = machine.add_local_workspace();
     let service = machine.serve(&[]);
     let open: Vec<_> = (0..2000)
-        .map(|_| stalled(&service, &token, &format!("{FEED}/stream")))
+        .map(|_| request_without_reading(&service, &token, &format!("{FEED}/stream")))
         .collect();
     assert!(open.iter().all(|(status, _)| *status == 200));
     let refusal = service
         .with_token(&token)
         .get(&format!("{FEED}?since=1&wait=5"));
-    assert!(refusal.refused(503).contains("2000") && refusal.header("retry-after").is_some());
+    assert!(refusal.refused(503).contains("2000"));
+    assert!(refusal.header("retry-after").is_some());
     service
         .owner()
         .stream(&format!("/api/v1/transcripts/{}/stream", transcript.id));
 }
 
 #[test]
-fn clients_that_stop_reading_hold_little_and_do_not_delay_the_exit() {
+fn clients_that_stop_reading_use_little_memory_and_do_not_delay_the_exit() {
     let Some(machine) = Machine::with_memory(256) else {
         return;
     };
     let transcript = machine.transcript(&vec!["x".repeat(50_000); 600]);
     let service = machine.serve(&["--no-search"]);
-    let (owner, base) = (
-        service.owner(),
-        format!("/api/v1/transcripts/{}", transcript.id),
-    );
+    let owner = service.owner();
+    let base = format!("/api/v1/transcripts/{}", transcript.id);
     let routes = ["stream?since=0", "records?tail=0", "export?format=jsonl"].repeat(4);
     let open: Vec<_> = routes
         .iter()
-        .map(|route| stalled(&service, &owner.token, &format!("{base}/{route}")))
+        .map(|route| request_without_reading(&service, &owner.token, &format!("{base}/{route}")))
         .collect();
     assert!(open.iter().all(|(status, _)| *status == 200));
     assert_eq!(
@@ -213,7 +214,7 @@ fn clients_that_stop_reading_hold_little_and_do_not_delay_the_exit() {
 }
 
 #[test]
-fn millions_of_values_or_marks_in_one_entry_are_handled_as_text() {
+fn an_entry_with_millions_of_json_values_or_markdown_spans_is_handled_as_text() {
     let Some(machine) = Machine::with_memory(256) else {
         return;
     };
@@ -247,7 +248,5 @@ fn millions_of_values_or_marks_in_one_entry_are_handled_as_text() {
             .text()
             .contains("&lt;b&gt;the end")
     );
-    eventually(|| {
-        (service.owner().get("/api/v1/search?q=needle").ok()["hits"][0]["n"] == 2).then_some(())
-    });
+    wait_until(|| service.owner().get("/api/v1/search?q=needle").ok()["hits"][0]["n"] == 2);
 }

@@ -1,4 +1,7 @@
-//! Tests through the real binary, each in a scratch home with an empty environment.
+//! Tests that run the real loggia binary, each in a scratch home with an empty environment.
+//!
+//! `support` has the helpers that every test uses, so read it first. `readers` checks the reading
+//! interface against every kind of reader. Each other module covers one feature.
 #![expect(
     clippy::disallowed_methods,
     reason = "tests read the files that they wrote"

@@ -1,4 +1,4 @@
-//! The tools, over HTTP and through `loggia mcp`.
+//! The MCP tools for registered sessions, over HTTP and through `loggia mcp`.
 
 use std::{
     io::{BufRead, BufReader, Write},
@@ -36,7 +36,7 @@ fn tools_are_read_only_and_warn_of_untrusted_text() {
 }
 
 #[test]
-fn tools_give_the_routes_documents_and_are_audited_by_name() {
+fn tools_give_the_same_answers_as_the_routes_and_are_audited_by_name() {
     let machine = Machine::new();
     let transcript = machine.transcript(&numbered(0..5));
     let service = machine.serve(&[]);
@@ -48,10 +48,8 @@ fn tools_give_the_routes_documents_and_are_audited_by_name() {
         service.get("/api/v1/sessions").ok()
     );
     let wrong = service.tool("session_transcript", json!({"ref": REF, "tail": -1}));
-    assert!(
-        wrong["isError"] == true && wrong["content"].to_string().contains("`tail`"),
-        "{wrong}"
-    );
+    assert_eq!(wrong["isError"], true, "{wrong}");
+    assert!(wrong["content"].to_string().contains("`tail`"), "{wrong}");
     assert_eq!(
         service.tool("session_transcript", json!({"ref": "jira:A-1"}))["isError"],
         true
@@ -63,10 +61,8 @@ fn tools_give_the_routes_documents_and_are_audited_by_name() {
         .unwrap()
         .retain(|event| event["tool"] == "session_transcript");
     assert_eq!(each(&calls, "/status"), [200, 400, 404]);
-    assert_eq!(
-        (&calls[0]["workItem"], &calls[0]["session"]),
-        (&json!(REF), &json!(transcript.id))
-    );
+    assert_eq!(calls[0]["workItem"], json!(REF));
+    assert_eq!(calls[0]["session"], json!(transcript.id));
 }
 
 #[test]
@@ -80,10 +76,8 @@ fn past_4_mib_the_oldest_records_are_left_out() {
         service.tool("session_transcript", json!({"ref": REF, "tail": 0}))["structuredContent"]
             .take();
     assert!(each(&tail["entries"], "/message/content") == prompts[2..]);
-    assert_eq!(
-        (&tail["totalLines"], &tail["truncated"]),
-        (&json!(6), &json!(true))
-    );
+    assert_eq!(tail["totalLines"], 6);
+    assert_eq!(tail["truncated"], true);
 }
 
 #[test]
@@ -97,11 +91,9 @@ fn the_command_relays_to_a_service_that_may_start_later() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, mut output) = (
-        relay.stdin.take().unwrap(),
-        BufReader::new(relay.stdout.take().unwrap()).lines(),
-    );
-    let mut ask = move |method: &str, params: Value| {
+    let mut input = relay.stdin.take().unwrap();
+    let mut output = BufReader::new(relay.stdout.take().unwrap()).lines();
+    let mut request = move |method: &str, params: Value| {
         writeln!(
             input,
             "{}",
@@ -110,25 +102,29 @@ fn the_command_relays_to_a_service_that_may_start_later() {
         .unwrap();
         output.next().unwrap().unwrap().parse::<Value>().unwrap()["result"].take()
     };
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
-    assert_eq!(ask("initialize", hello)["serverInfo"]["name"], "loggia");
+    let hello = json!({
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "test", "version": "1"},
+    });
+    assert_eq!(request("initialize", hello)["serverInfo"]["name"], "loggia");
     let call = json!({"name": "session_transcript", "arguments": {"ref": REF}});
     assert!(
-        ask("tools/call", call.clone())["content"]
+        request("tools/call", call.clone())["content"]
             .to_string()
             .contains("no loggia is running")
     );
     let service = machine.serve(&[]);
     assert!(
-        ask("tools/call", call.clone())["content"]
+        request("tools/call", call.clone())["content"]
             .to_string()
             .contains("No session is registered")
     );
     service.register(&transcript.id).ok();
     assert_eq!(
-        ask("tools/call", call)["structuredContent"],
+        request("tools/call", call)["structuredContent"],
         service.tail("").ok()
     );
-    drop(ask);
+    drop(request);
     assert!(relay.wait().unwrap().success());
 }

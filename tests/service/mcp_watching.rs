@@ -1,11 +1,11 @@
-//! The tools with which one agent watches others.
+//! The MCP tools that let one agent watch others: listing, reading, searching and waiting.
 
 use std::process::Command;
 
 use crate::support::*;
 
 #[test]
-fn answers_fit_their_budget_and_say_where_to_go_on() {
+fn answers_fit_in_max_bytes_and_give_a_cursor_for_the_rest() {
     let machine = Machine::new();
     let ids: Vec<_> = (0..12)
         .map(|n| {
@@ -20,10 +20,8 @@ fn answers_fit_their_budget_and_say_where_to_go_on() {
         ("list_transcripts", "transcripts", "/id"),
         ("search_transcripts", "hits", "/session"),
     ] {
-        let (mut arguments, mut seen) = (
-            json!({"q": "word", "maxBytes": 3000, "after": ""}),
-            Vec::new(),
-        );
+        let mut arguments = json!({"q": "word", "maxBytes": 3000, "after": ""});
+        let mut seen = Vec::new();
         while !arguments["after"].is_null() {
             let answer = service.owner().call_tool(tool, arguments.clone());
             assert!(answer.to_string().len() <= 3000);
@@ -37,7 +35,8 @@ fn answers_fit_their_budget_and_say_where_to_go_on() {
         "read_transcript",
         json!({"id": ids[0], "maxBytes": 2000, "types": ["user"]}),
     );
-    assert!(page.to_string().len() <= 2000 && page["lines"][0]["cut"].is_u64());
+    assert!(page.to_string().len() <= 2000);
+    assert!(page["lines"][0]["cut"].is_u64());
     assert_eq!(
         service.tool("read_transcript", json!({"id": ids[0]}))["isError"],
         true
@@ -46,20 +45,17 @@ fn answers_fit_their_budget_and_say_where_to_go_on() {
 
 #[test]
 fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
-    let (hub, machine) = (Machine::new(), Machine::new());
-    let (token, admin) = (
-        hub.run_ok("workspace add shop"),
-        hub.run_ok("token create --role admin"),
-    );
+    let gateway_machine = Machine::new();
+    let machine = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop");
+    let admin = gateway_machine.run_ok("token create --role admin");
     let mut transcript = machine.transcript(&["go"]);
     transcript.write_reply("It runs in the background.");
     let mut subagent = transcript.subagent("a", json!({}));
     subagent.write_prompts(&["look"]);
-    let gateway = hub.gateway(&[]);
-    let (_node, id) = (
-        machine.join(&gateway, "shop", &token),
-        transcript.id.clone(),
-    );
+    let gateway = gateway_machine.gateway(&[]);
+    let _node = machine.join(&gateway, "shop", &token);
+    let id = transcript.id.clone();
     let wait = |mut arguments: Value| {
         arguments["id"] = json!(id);
         gateway.with_token(&admin).call_tool("wait_for", arguments)
@@ -75,15 +71,8 @@ fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
             json!({"state": "idle", "since": 1}),
             json!({"text": "ALL green", "since": 2}),
         ]
-        .map(|asked| threads.spawn(|| wait(asked)));
-        eventually(|| {
-            gateway
-                .with_token(&admin)
-                .get("/metrics")
-                .text()
-                .contains("loggia_streams 2")
-                .then_some(())
-        });
+        .map(|arguments| threads.spawn(|| wait(arguments)));
+        wait_until(|| gateway.with_token(&admin).open_streams() == 2);
         transcript.write_reply("Not yet.");
         transcript.write_reply("All green.");
         assert_eq!(text.join().unwrap()["n"], 3);
@@ -98,10 +87,9 @@ fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
         .with_token(&admin)
         .get("/admin/orgs/default/audit-logs?limit=1")
         .ok()["events"][0];
-    assert_eq!(
-        (&event["tool"], &event["session"], &event["workspace"]),
-        (&json!("wait_for"), &json!(id), &json!("shop"))
-    );
+    assert_eq!(event["tool"], "wait_for");
+    assert_eq!(event["session"], json!(id));
+    assert_eq!(event["workspace"], "shop");
 }
 
 #[test]
@@ -120,13 +108,12 @@ fn the_official_client_drives_every_tool() {
     {
         return skip("the official MCP client, since `import mcp` fails in python3");
     }
-    let (hub, machine) = (Machine::new(), Machine::new());
-    let (token, mut transcript) = (
-        hub.run_ok("workspace add shop"),
-        machine.transcript(&["find the zebra"]),
-    );
+    let gateway_machine = Machine::new();
+    let machine = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop");
+    let mut transcript = machine.transcript(&["find the zebra"]);
     transcript.write_reply("Found.");
-    let gateway = hub.gateway(&[]);
+    let gateway = gateway_machine.gateway(&[]);
     let node = machine.join(&gateway, "shop", &token);
     node.owner()
         .post(
@@ -149,7 +136,7 @@ fn the_official_client_drives_every_tool() {
         let printed = stdout(
             client
                 .env("LOGGIA_TOKEN", token)
-                .env("HOME", &hub.home)
+                .env("HOME", &gateway_machine.home)
                 .checked_output(),
         );
         assert_eq!(

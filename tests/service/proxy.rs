@@ -1,10 +1,11 @@
-//! A gateway in front of servers that are not loggia, or that misbehave.
+//! A gateway whose remote workspaces are servers that are not loggia, or that misbehave.
 
 use std::thread;
 
 use crate::support::*;
 
-fn announce(gateway: &Service, token: &str, fields: Value) -> Reply {
+/// Registers the workspace `shop`, with `fields` added to the body.
+fn register_url(gateway: &Service, token: &str, fields: Value) -> Reply {
     let mut body = json!({"id": "shop"});
     body.as_object_mut()
         .unwrap()
@@ -14,13 +15,12 @@ fn announce(gateway: &Service, token: &str, fields: Value) -> Reply {
 
 #[test]
 fn only_the_workspaces_token_and_known_parameters_go_upstream() {
-    let (machine, upstream) = (Machine::new(), Upstream::start());
-    let (token, admin) = (
-        machine.run_ok("workspace add shop"),
-        machine.run_ok("token create --role admin"),
-    );
+    let machine = Machine::new();
+    let upstream = Upstream::start();
+    let token = machine.run_ok("workspace add shop");
+    let admin = machine.run_ok("token create --role admin");
     let gateway = machine.gateway(&[]);
-    announce(
+    register_url(
         &gateway,
         &token,
         json!({"agent_card": {"url": format!("{}/base/", upstream.url)}}),
@@ -29,23 +29,17 @@ fn only_the_workspaces_token_and_known_parameters_go_upstream() {
     let reply = gateway
         .with_token(&token)
         .get(&format!("{FEED}?since=0&smuggled=1&types=user"));
-    assert_eq!(
-        (contents(&reply.ok()), reply.header("content-type")),
-        (vec![json!("hi")], Some("application/json"))
-    );
-    let asked = upstream.requests.lock().pop().unwrap();
+    assert_eq!(contents(&reply.ok()), ["hi"]);
+    assert_eq!(reply.header("content-type"), Some("application/json"));
+    let request = upstream.requests.lock().pop().unwrap();
     assert!(
-        asked.starts_with("GET /base/transcript?since=0&types=user ") && asked.contains(&token),
-        "{asked}"
+        request.starts_with("GET /base/transcript?since=0&types=user "),
+        "{request}"
     );
+    assert!(request.contains(&token), "{request}");
 
-    assert!(
-        gateway
-            .with_token(&admin)
-            .get(FEED)
-            .refused(502)
-            .contains("readKey")
-    );
+    let error = gateway.with_token(&admin).get(FEED).refused(502);
+    assert!(error.contains("readKey"), "{error}");
     for route in [
         "transcript/stream",
         "transcripts",
@@ -64,15 +58,16 @@ fn only_the_workspaces_token_and_known_parameters_go_upstream() {
     );
     assert!(upstream.requests.lock().is_empty());
 
-    announce(
+    register_url(
         &gateway,
         &token,
         json!({"url": upstream.url, "readKey": "its-key"}),
     )
     .ok();
     gateway.with_token(&admin).get(FEED).ok();
-    let asked = upstream.requests.lock().pop().unwrap();
-    assert!(asked.contains("Bearer its-key") && !asked.contains(&admin));
+    let request = upstream.requests.lock().pop().unwrap();
+    assert!(request.contains("Bearer its-key"));
+    assert!(!request.contains(&admin));
     assert!(
         !gateway
             .with_token(&admin)
@@ -81,21 +76,22 @@ fn only_the_workspaces_token_and_known_parameters_go_upstream() {
             .contains("its-key")
     );
 
-    // The old token chose that URL.
+    // Rotating the token also forgets the URL, which the old token registered.
     let rotated = machine.run_ok("workspace rotate shop");
-    eventually(|| (gateway.with_token(&token).get(FEED).status == 401).then_some(()));
+    wait_until(|| gateway.with_token(&token).get(FEED).status == 401);
     gateway.with_token(&rotated).get(FEED).refused(503);
 }
 
 #[test]
 fn anything_but_a_page_is_a_502_that_names_no_address() {
-    let (machine, upstream, elsewhere) = (Machine::new(), Upstream::start(), Upstream::start());
-    let (token, gateway) = (machine.run_ok("workspace add shop"), machine.gateway(&[]));
-    announce(&gateway, &token, json!({"url": upstream.url})).ok();
-    let (redirect, huge) = (
-        format!("302 Found\r\nLocation: {}/transcript", elsewhere.url),
-        Upstream::PAGE.replace("hi", &"x".repeat(1_000_000)),
-    );
+    let machine = Machine::new();
+    let upstream = Upstream::start();
+    let elsewhere = Upstream::start();
+    let token = machine.run_ok("workspace add shop");
+    let gateway = machine.gateway(&[]);
+    register_url(&gateway, &token, json!({"url": upstream.url})).ok();
+    let redirect = format!("302 Found\r\nLocation: {}/transcript", elsewhere.url);
+    let huge = Upstream::PAGE.replace("hi", &"x".repeat(1_000_000));
     for (status, body) in [
         (&*redirect, ""),
         ("200 OK", "<html>"),
@@ -117,7 +113,7 @@ fn anything_but_a_page_is_a_502_that_names_no_address() {
     }
     assert!(elsewhere.requests.lock().is_empty());
 
-    announce(
+    register_url(
         &gateway,
         &token,
         json!({"url": format!("{}/workspaces/shop", gateway.url)}),
@@ -127,28 +123,30 @@ fn anything_but_a_page_is_a_502_that_names_no_address() {
 }
 
 #[test]
-fn a_silent_upstream_is_given_up_on_and_holds_up_no_other() {
-    let (machine, silent, sound) = (Machine::new(), Upstream::start(), Upstream::start());
+fn a_silent_upstream_times_out_and_delays_no_other_workspace() {
+    let machine = Machine::new();
+    let silent = Upstream::start();
+    let healthy = Upstream::start();
     let [token, other, admin] = [
         "workspace add shop",
         "workspace add other",
         "token create --role admin",
     ]
-    .map(|verb| machine.run_ok(verb));
+    .map(|command| machine.run_ok(command));
     let gateway = machine.gateway(&[]);
     silent.respond_raw("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n{".into());
-    announce(
+    register_url(
         &gateway,
         &token,
         json!({"url": silent.url, "readKey": "k", "protocol": 1}),
     )
     .ok();
-    announce(&gateway, &other, json!({"id": "other", "url": sound.url})).ok();
+    register_url(&gateway, &other, json!({"id": "other", "url": healthy.url})).ok();
     thread::scope(|scope| {
         let stalled: Vec<_> = (0..20)
             .map(|_| scope.spawn(|| gateway.with_token(&token).get(FEED).refused(502)))
             .collect();
-        eventually(|| (silent.requests.lock().len() == 20).then_some(()));
+        wait_until(|| silent.requests.lock().len() == 20);
         gateway
             .with_token(&other)
             .get("/workspaces/other/transcript")
@@ -163,20 +161,18 @@ fn a_silent_upstream_is_given_up_on_and_holds_up_no_other() {
 
 #[test]
 fn a_denied_address_is_never_dialled() {
-    let (machine, upstream) = (Machine::new(), Upstream::start());
+    let machine = Machine::new();
+    let upstream = Upstream::start();
     let token = machine.run_ok("workspace add shop");
     for url in [
         upstream.url.clone(),
         upstream.url.replace("127.0.0.1", "localhost"),
     ] {
-        announce(&machine.gateway(&[]), &token, json!({"url": url})).ok();
+        register_url(&machine.gateway(&[]), &token, json!({"url": url})).ok();
         let gateway = machine.gateway(&["--deny-upstream", "127.0.0.0/8,::1"]);
         gateway.with_token(&token).get(FEED).refused(502);
-        assert!(
-            announce(&gateway, &token, json!({"url": url}))
-                .refused(400)
-                .contains("--deny-upstream")
-        );
+        let error = register_url(&gateway, &token, json!({"url": url})).refused(400);
+        assert!(error.contains("--deny-upstream"), "{error}");
     }
     assert!(upstream.requests.lock().is_empty());
 }

@@ -1,4 +1,5 @@
-//! Whatever is killed or lost on the way, every entry is stored once and in order.
+//! Pushing stores every entry once and in order, even when processes are killed and responses are
+//! lost.
 
 use std::{
     sync::atomic::{AtomicBool, Ordering},
@@ -14,18 +15,17 @@ use proptest::{
 use crate::support::*;
 
 #[test]
-fn with_every_other_acknowledgement_lost() {
-    on_both_databases(|hub| {
-        let (job, token, gateway) = (
-            Machine::new(),
-            hub.run_ok("workspace add shop --push"),
-            hub.gateway(&[]),
-        );
+fn nothing_is_lost_or_repeated_when_every_other_response_is_dropped() {
+    on_both_databases(|gateway_machine| {
+        let node_machine = Machine::new();
+        let token = gateway_machine.run_ok("workspace add shop --push");
+        let gateway = gateway_machine.gateway(&[]);
         let long: Vec<_> = (0..700)
             .map(|n| format!("{n} {}", "filler ".repeat(1500)))
             .collect();
-        let (proxy, transcript) = (LossyProxy::to(gateway.address(), 2), job.transcript(&long));
-        stdout(job.push(&proxy.url, &token));
+        let proxy = LossyProxy::to(gateway.address(), 2);
+        let transcript = node_machine.transcript(&long);
+        stdout(node_machine.push(&proxy.url, &token));
         assert!(proxy.responses.load(Ordering::Relaxed) > 4);
         assert!(
             contents(
@@ -38,24 +38,28 @@ fn with_every_other_acknowledgement_lost() {
     });
 }
 
-fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
-    let (token, listen) = (
-        hub.run_ok("workspace add shop --push"),
-        format!("127.0.0.1:{}", free_port()),
-    );
-    let (proxy, jobs) = (LossyProxy::to(&listen, 5), [(); 2].map(|()| Machine::new()));
-    let start_gateway = || hub.gateway(&["--listen", &listen]);
-    let start_node = |n: usize| jobs[n].serve_and_push(&proxy.url, &token);
-    let mut transcripts = jobs.each_ref().map(|job| job.transcript(NO_PROMPTS));
-    let (mut gateway, mut nodes) = (Some(start_gateway()), [0, 1].map(|n| Some(start_node(n))));
+/// Two nodes push while they are written to. At random times one node, the gateway or the
+/// database is killed and restarted. Every entry must end up stored once, in order.
+fn kill_at_random(gateway_machine: &Machine, postgres: Option<&Postgres>) {
+    let token = gateway_machine.run_ok("workspace add shop --push");
+    let listen = format!("127.0.0.1:{}", free_port());
+    let proxy = LossyProxy::to(&listen, 5);
+    let node_machines = [(); 2].map(|()| Machine::new());
+    let start_gateway = || gateway_machine.gateway(&["--listen", &listen]);
+    let start_node = |n: usize| node_machines[n].serve_and_push(&proxy.url, &token);
+    let mut transcripts = node_machines
+        .each_ref()
+        .map(|node_machine| node_machine.transcript(NO_PROMPTS));
+    let mut gateway = Some(start_gateway());
+    let mut nodes = [0, 1].map(|n| Some(start_node(n)));
     let is_over = AtomicBool::new(false);
     let written = thread::scope(|scope| {
         let writer = scope.spawn(|| {
             let mut written = 0;
             while !is_over.load(Ordering::Relaxed) {
-                transcripts
-                    .iter_mut()
-                    .for_each(|each| each.write_prompts(&numbered(written..written + 2)));
+                for transcript in &mut transcripts {
+                    transcript.write_prompts(&numbered(written..written + 2));
+                }
                 written += 2;
                 thread::sleep(Duration::from_millis(20));
             }
@@ -65,9 +69,10 @@ fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
         for round in 0..12 {
             thread::sleep(Duration::from_millis(random.next_u64() % 600));
             match (round % 4, postgres) {
-                (n @ (0 | 2), _) => {
-                    nodes[n / 2].take();
-                    nodes[n / 2] = Some(start_node(n / 2));
+                (step @ (0 | 2), _) => {
+                    let node = step / 2;
+                    drop(nodes[node].take());
+                    nodes[node] = Some(start_node(node));
                 }
                 (1, Some(postgres)) => {
                     postgres.crash();
@@ -84,9 +89,7 @@ fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
     });
     let gateway = gateway.unwrap();
     let viewer = gateway.with_token(&token);
-    eventually(|| {
-        (viewer.get(&format!("{FEED}?limit=1")).ok()["total"] == written * 2).then_some(())
-    });
+    wait_until(|| viewer.get(&format!("{FEED}?limit=1")).ok()["total"] == written * 2);
     let feed = viewer.read_all_pages(&format!("{FEED}?"), 0);
     for transcript in &transcripts {
         let own: Value = feed
@@ -109,12 +112,12 @@ fn kill_at_random(hub: &Machine, postgres: Option<&Postgres>) {
 }
 
 #[test]
-fn with_nodes_and_a_gateway_on_sqlite_killed() {
+fn nothing_is_lost_or_repeated_when_nodes_and_the_gateway_are_killed() {
     kill_at_random(&Machine::new(), None);
 }
 
 #[test]
-fn with_postgresql_killed_too() {
+fn nothing_is_lost_or_repeated_when_postgresql_is_killed_too() {
     if let Some(postgres) = Postgres::start() {
         kill_at_random(&Machine::with_postgres(&postgres), Some(&postgres));
     }
@@ -125,19 +128,14 @@ fn a_follower_on_one_replica_gets_what_is_pushed_to_another() {
     let Some(postgres) = Postgres::start() else {
         return;
     };
-    let (hub, job) = (Machine::with_postgres(&postgres), Machine::new());
-    let (token, replicas) = (
-        hub.run_ok("workspace add shop --push"),
-        [(); 2].map(|()| hub.gateway(&[])),
-    );
-    let (mut transcript, _node) = (
-        job.transcript(&["before"]),
-        job.serve_and_push(&replicas[0].url, &token),
-    );
-    let (viewer, path) = (
-        replicas[1].with_token(&token),
-        format!("{FEED}/stream?since=0"),
-    );
+    let gateway_machine = Machine::with_postgres(&postgres);
+    let node_machine = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop --push");
+    let replicas = [(); 2].map(|()| gateway_machine.gateway(&[]));
+    let mut transcript = node_machine.transcript(&["before"]);
+    let _node = node_machine.serve_and_push(&replicas[0].url, &token);
+    let viewer = replicas[1].with_token(&token);
+    let path = format!("{FEED}/stream?since=0");
     let mut feed = viewer.stream(&path);
     assert_eq!(feed.next_contents(1), ["before"]);
     postgres.crash();

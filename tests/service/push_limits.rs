@@ -1,10 +1,10 @@
-//! What a gateway refuses to store, and what it removes.
+//! Pushes that a gateway refuses, its quota, and the deletion and expiry of pushed transcripts.
 
 use reqwest::Method;
 
 use crate::support::*;
 
-fn send(caller: &Bearer, body: Vec<u8>) -> Reply {
+fn send_push(caller: &Bearer, body: Vec<u8>) -> Reply {
     Reply::to(
         caller
             .request(Method::POST, "/internal/v1/push/shop")
@@ -14,50 +14,43 @@ fn send(caller: &Bearer, body: Vec<u8>) -> Reply {
     )
 }
 
-fn packed(text: impl AsRef<[u8]>) -> Vec<u8> {
+fn compressed(text: impl AsRef<[u8]>) -> Vec<u8> {
     zstd::bulk::compress(text.as_ref(), 1).unwrap()
 }
 
 #[test]
 fn a_push_is_checked_and_bounded() {
-    let (hub, job) = (Machine::new(), Machine::new());
+    let gateway_machine = Machine::new();
+    let node_machine = Machine::new();
     let [token, other, reader] = [
         "workspace add shop --push",
         "workspace add other --push",
         "token create --role read",
     ]
-    .map(|verb| hub.run_ok(verb));
-    let (gateway, transcript) = (hub.gateway(&[]), job.transcript(&["real"]));
+    .map(|command| gateway_machine.run_ok(command));
+    let gateway = gateway_machine.gateway(&[]);
+    let transcript = node_machine.transcript(&["real"]);
     let node = gateway.with_token(&token);
-    let asking = |id: &str| {
-        packed(json!({"sent": "2026-01-01T00:00:00Z", "asks": [id], "parts": []}).to_string())
+    let query_about = |id: &str| {
+        compressed(json!({"sent": "2026-01-01T00:00:00Z", "asks": [id], "parts": []}).to_string())
     };
     assert_eq!(
-        send(&node, asking("abc")).ok()["abc"]["editions"],
+        send_push(&node, query_about("abc")).ok()["abc"]["editions"],
         json!([])
     );
-    send(&gateway.with_token(&other), asking("abc")).refused(401);
-    send(&gateway.with_token(&reader), asking("abc")).refused(403);
-    assert!(
-        send(&node, asking("../abc"))
-            .refused(400)
-            .contains("ill-formed")
-    );
-    assert!(
-        send(&node, b"{}".to_vec())
-            .refused(400)
-            .contains("Zstandard")
-    );
-    send(&node, packed("[".repeat(100_000))).refused(400);
-    assert!(
-        send(&node, packed(vec![b' '; 200 << 20]))
-            .refused(413)
-            .contains("unpacked")
-    );
+    send_push(&gateway.with_token(&other), query_about("abc")).refused(401);
+    send_push(&gateway.with_token(&reader), query_about("abc")).refused(403);
+    let error = send_push(&node, query_about("../abc")).refused(400);
+    assert!(error.contains("ill-formed"), "{error}");
+    let error = send_push(&node, b"{}".to_vec()).refused(400);
+    assert!(error.contains("Zstandard"), "{error}");
+    send_push(&node, compressed("[".repeat(100_000))).refused(400);
+    let error = send_push(&node, compressed(vec![b' '; 200 << 20])).refused(413);
+    assert!(error.contains("unpacked"), "{error}");
 
-    assert!(one_line_failure(job.push(&gateway.url, &other)).contains("token"));
+    assert!(one_line_failure(node_machine.push(&gateway.url, &other)).contains("token"));
     assert_eq!(node.list(""), json!([]));
-    stdout(job.push(&gateway.url, &token));
+    stdout(node_machine.push(&gateway.url, &token));
     assert_eq!(
         contents(&node.read_all_pages(&shop_lines(&transcript.id), 0)),
         ["real"]
@@ -65,11 +58,13 @@ fn a_push_is_checked_and_bounded() {
 }
 
 #[test]
-fn push_fails_if_there_is_nowhere_to_store() {
-    let (hub, job) = (Machine::new(), Machine::new());
-    let (token, gateway) = (hub.run_ok("workspace add shop"), hub.gateway(&[]));
-    job.transcript(&["a"]);
-    assert!(one_line_failure(job.push(&gateway.url, &token)).contains("--push"));
+fn a_push_fails_if_the_workspace_is_not_pushed_or_the_gateway_is_silent() {
+    let gateway_machine = Machine::new();
+    let node_machine = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop");
+    let gateway = gateway_machine.gateway(&[]);
+    node_machine.transcript(&["a"]);
+    assert!(one_line_failure(node_machine.push(&gateway.url, &token)).contains("--push"));
     let silent = Upstream::start();
     silent.respond_raw(String::new());
     let flags = [
@@ -83,7 +78,8 @@ fn push_fails_if_there_is_nowhere_to_store() {
         "1s",
     ];
     let failure = one_line_failure(
-        job.command(&flags)
+        node_machine
+            .command(&flags)
             .env("LOGGIA_TOKEN", &token)
             .checked_output(),
     );
@@ -95,20 +91,19 @@ fn push_fails_if_there_is_nowhere_to_store() {
 
 #[test]
 fn a_full_workspace_drops_nothing_and_a_deletion_makes_room() {
-    on_both_databases(|hub| {
-        let (job, token, admin) = (
-            Machine::new(),
-            hub.run_ok("workspace add shop --push"),
-            hub.run_ok("token create --role admin"),
-        );
-        let gateway = hub.gateway(&["--quota", "100kB"]);
-        let (viewer, admin) = (gateway.with_token(&token), gateway.with_token(&admin));
-        let mut first = job.transcript(&["secret ".repeat(9000)]);
+    on_both_databases(|gateway_machine| {
+        let node_machine = Machine::new();
+        let token = gateway_machine.run_ok("workspace add shop --push");
+        let admin = gateway_machine.run_ok("token create --role admin");
+        let gateway = gateway_machine.gateway(&["--quota", "100kB"]);
+        let viewer = gateway.with_token(&token);
+        let admin = gateway.with_token(&admin);
+        let mut first = node_machine.transcript(&["secret ".repeat(9000)]);
         let mut child = first.subagent("a1", json!({}));
         child.write_prompts(&["secret too"]);
-        stdout(job.push(&gateway.url, &token));
-        let second = job.transcript(&["public ".repeat(9000)]);
-        assert!(one_line_failure(job.push(&gateway.url, &token)).contains("quota"));
+        stdout(node_machine.push(&gateway.url, &token));
+        let second = node_machine.transcript(&["public ".repeat(9000)]);
+        assert!(one_line_failure(node_machine.push(&gateway.url, &token)).contains("quota"));
         assert_eq!(each(&viewer.list(""), "/id"), [&*first.id]);
         assert_eq!(
             search_hits(&viewer, &format!("{SHOP}/search?q=secret")).len(),
@@ -122,29 +117,30 @@ fn a_full_workspace_drops_nothing_and_a_deletion_makes_room() {
         admin.delete(&path).refused(404);
         stream.expect("gone");
         assert_eq!(
-            hub.count("SELECT count(*) FROM archive_chunks")
-                + hub.count("SELECT count(*) FROM search_sources"),
+            gateway_machine.count("SELECT count(*) FROM archive_chunks")
+                + gateway_machine.count("SELECT count(*) FROM search_sources"),
             0
         );
         let events = admin.get("/api/v1/events?type=transcript.deleted").ok();
         assert_eq!(each(&events, "/session"), [&*child.id, &*first.id]);
 
         first.write_prompts(&["secret again"]);
-        stdout(job.push(&gateway.url, &token));
+        stdout(node_machine.push(&gateway.url, &token));
         assert_eq!(each(&viewer.list(""), "/id"), [&*second.id]);
         assert_eq!(
             search_hits(&viewer, &format!("{SHOP}/search?q=secret")).len(),
             0
         );
         let feed = viewer.get(&format!("{FEED}?since=0")).ok();
-        assert_eq!((&feed["gap"], &feed["cursor"]), (&json!(true), &json!(2)));
+        assert_eq!(feed["gap"], true);
+        assert_eq!(feed["cursor"], 2);
         assert_eq!(each(&feed["lines"], "/session"), [&*second.id]);
 
         admin.delete("/admin/orgs/default/workspaces/shop").ok();
-        eventually(|| (hub.count("SELECT count(*) FROM archive_transcripts") == 0).then_some(()));
+        wait_until(|| gateway_machine.count("SELECT count(*) FROM archive_transcripts") == 0);
         assert_eq!(
-            hub.count("SELECT count(*) FROM archive_chunks")
-                + hub.count("SELECT count(*) FROM search_sources"),
+            gateway_machine.count("SELECT count(*) FROM archive_chunks")
+                + gateway_machine.count("SELECT count(*) FROM search_sources"),
             0
         );
     });
@@ -152,20 +148,19 @@ fn a_full_workspace_drops_nothing_and_a_deletion_makes_room() {
 
 #[test]
 fn an_old_transcript_expires_and_returns_only_if_it_grows() {
-    on_both_databases(|hub| {
-        let (job, token, admin) = (
-            Machine::new(),
-            hub.run_ok("workspace add shop --push"),
-            hub.run_ok("token create --role admin"),
-        );
-        let (mut old, gateway) = (job.transcript(&["old"]), hub.gateway(&[]));
-        stdout(job.push(&gateway.url, &token));
-        hub.sql("UPDATE archive_transcripts SET grown = grown - 8 * 86400000");
-        let new = job.transcript(&["new"]);
-        stdout(job.push(&gateway.url, &token));
+    on_both_databases(|gateway_machine| {
+        let node_machine = Machine::new();
+        let token = gateway_machine.run_ok("workspace add shop --push");
+        let admin = gateway_machine.run_ok("token create --role admin");
+        let mut old = node_machine.transcript(&["old"]);
+        let gateway = gateway_machine.gateway(&[]);
+        stdout(node_machine.push(&gateway.url, &token));
+        gateway_machine.sql("UPDATE archive_transcripts SET grown = grown - 8 * 86400000");
+        let new = node_machine.transcript(&["new"]);
+        stdout(node_machine.push(&gateway.url, &token));
         drop(gateway);
 
-        let gateway = hub.gateway(&["--keep-days", "7"]);
+        let gateway = gateway_machine.gateway(&["--keep-days", "7"]);
         let admin = gateway.with_token(&admin);
         let expired = || {
             each(
@@ -173,11 +168,11 @@ fn an_old_transcript_expires_and_returns_only_if_it_grows() {
                 "/session",
             )
         };
-        eventually(|| (expired() == [&*old.id]).then_some(()));
-        stdout(job.push(&gateway.url, &token));
+        wait_until(|| expired() == [&*old.id]);
+        stdout(node_machine.push(&gateway.url, &token));
         assert_eq!(each(&admin.list(""), "/id"), [&*new.id]);
         old.write_prompts(&["resumed"]);
-        stdout(job.push(&gateway.url, &token));
+        stdout(node_machine.push(&gateway.url, &token));
         assert_eq!(
             contents(&admin.read_all_pages(&shop_lines(&old.id), 0)),
             ["old", "resumed"]

@@ -1,4 +1,4 @@
-//! A pushed workspace reads as its node did, on both databases, after the node is gone.
+//! Pushed workspaces with several nodes, copied files, and nodes that stop.
 
 use std::fs;
 
@@ -6,22 +6,24 @@ use crate::support::*;
 
 #[test]
 fn parallel_jobs_share_a_feed_and_a_rewrite_destroys_nothing() {
-    on_both_databases(|hub| {
-        let (token, gateway) = (hub.run_ok("workspace add shop --push"), hub.gateway(&[]));
-        let (viewer, jobs) = (gateway.with_token(&token), [(); 3].map(|()| Machine::new()));
+    on_both_databases(|gateway_machine| {
+        let token = gateway_machine.run_ok("workspace add shop --push");
+        let gateway = gateway_machine.gateway(&[]);
+        let viewer = gateway.with_token(&token);
+        let node_machines = [(); 3].map(|()| Machine::new());
         assert_eq!(viewer.get(FEED).ok()["lines"], json!([]));
-        let (mut feed, mut changes) = (
-            viewer.stream(&format!("{FEED}/stream")),
-            viewer.stream("/api/v1/changes"),
-        );
-        let mut transcripts = jobs.each_ref().map(|job| job.transcript(&numbered(0..1)));
-        let _nodes = jobs
+        let mut feed = viewer.stream(&format!("{FEED}/stream"));
+        let mut changes = viewer.stream("/api/v1/changes");
+        let mut transcripts = node_machines
             .each_ref()
-            .map(|job| job.serve_and_push(&gateway.url, &token));
+            .map(|node_machine| node_machine.transcript(&numbered(0..1)));
+        let _nodes = node_machines
+            .each_ref()
+            .map(|node_machine| node_machine.serve_and_push(&gateway.url, &token));
         for n in 1..40 {
-            transcripts
-                .iter_mut()
-                .for_each(|transcript| transcript.write_prompts(&numbered(n..n + 1)));
+            for transcript in &mut transcripts {
+                transcript.write_prompts(&numbered(n..n + 1));
+            }
         }
         let streamed: Vec<_> = (0..120).map(|_| feed.expect("line")).collect();
         for transcript in &transcripts {
@@ -35,16 +37,12 @@ fn parallel_jobs_share_a_feed_and_a_rewrite_destroys_nothing() {
         let first = &mut transcripts[0];
         changes.wait_for_summary(&first.id, |summary| summary["total"] == 40);
 
-        let (before, mut own) = (
-            viewer.get(&shop_lines(&first.id)).ok(),
-            viewer.stream(&format!("{SHOP}/transcripts/{}/stream", first.id)),
-        );
+        let before = viewer.get(&shop_lines(&first.id)).ok();
+        let mut own = viewer.stream(&format!("{SHOP}/transcripts/{}/stream", first.id));
         first.replace(&["rewritten"]);
         own.expect("reset");
-        assert_eq!(
-            (own.next_contents(1), feed.next_contents(1)),
-            (vec![json!("rewritten")], vec![json!("rewritten")])
-        );
+        assert_eq!(own.next_contents(1), ["rewritten"]);
+        assert_eq!(feed.next_contents(1), ["rewritten"]);
         assert_ne!(
             viewer.get(&shop_lines(&first.id)).ok()["epoch"],
             before["epoch"]
@@ -61,9 +59,12 @@ fn parallel_jobs_share_a_feed_and_a_rewrite_destroys_nothing() {
 }
 
 #[test]
-fn a_copy_of_a_file_is_stored_once_and_goes_on_from_another_machine() {
-    let (hub, one, two) = (Machine::new(), Machine::new(), Machine::new());
-    let (token, gateway) = (hub.run_ok("workspace add shop --push"), hub.gateway(&[]));
+fn a_file_copied_to_another_machine_is_resumed_without_being_stored_twice() {
+    let gateway_machine = Machine::new();
+    let one = Machine::new();
+    let two = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop --push");
+    let gateway = gateway_machine.gateway(&[]);
     let mut transcript = one.transcript(&numbered(0..2));
     stdout(one.push(&gateway.url, &token));
     let stale = fs::read(&transcript.path).unwrap();
@@ -72,9 +73,10 @@ fn a_copy_of_a_file_is_stored_once_and_goes_on_from_another_machine() {
     fs::write(first_path, stale).unwrap();
     transcript.write_prompts(&numbered(2..4));
     let viewer = gateway.with_token(&token);
-    // The shorter copy reads as a cut. The longer is then current again, with no entry sent twice.
-    for (job, own, in_feed) in [(&two, 4, 4), (&two, 4, 4), (&one, 2, 6), (&two, 4, 6)] {
-        stdout(job.push(&gateway.url, &token));
+    // Pushing the shorter copy looks like a truncated file, so it joins the feed again. Pushing the
+    // longer one makes that current once more, with no entry sent twice.
+    for (node_machine, own, in_feed) in [(&two, 4, 4), (&two, 4, 4), (&one, 2, 6), (&two, 4, 6)] {
+        stdout(node_machine.push(&gateway.url, &token));
         assert_eq!(
             contents(&viewer.read_all_pages(&shop_lines(&transcript.id), 0)),
             numbered(0..own)
@@ -85,14 +87,13 @@ fn a_copy_of_a_file_is_stored_once_and_goes_on_from_another_machine() {
 
 #[test]
 fn a_node_that_goes_quiet_does_not_stay_working() {
-    let (hub, job) = (Machine::new(), Machine::new());
-    let (token, gateway) = (
-        hub.run_ok("workspace add shop --push"),
-        hub.gateway(&["--stuck-after", "3s"]),
-    );
+    let gateway_machine = Machine::new();
+    let node_machine = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop --push");
+    let gateway = gateway_machine.gateway(&["--stuck-after", "3s"]);
     let mut changes = gateway.with_token(&token).stream("/api/v1/changes");
-    let transcript = job.transcript(&["begin"]);
-    stdout(job.push(&gateway.url, &token));
+    let transcript = node_machine.transcript(&["begin"]);
+    stdout(node_machine.push(&gateway.url, &token));
     assert_eq!(
         changes.wait_for_summary(&transcript.id, |summary| summary["state"] == "stuck")["inferred"],
         true
@@ -101,13 +102,13 @@ fn a_node_that_goes_quiet_does_not_stay_working() {
 
 #[test]
 fn a_node_sends_what_is_left_when_it_is_told_to_stop() {
-    let (hub, job) = (Machine::new(), Machine::new());
-    let (token, gateway) = (hub.run_ok("workspace add shop --push"), hub.gateway(&[]));
-    let (mut feed, mut transcript) = (
-        gateway.with_token(&token).stream(&format!("{FEED}/stream")),
-        job.transcript(&["first"]),
-    );
-    let node = job.serve_and_push(&gateway.url, &token);
+    let gateway_machine = Machine::new();
+    let node_machine = Machine::new();
+    let token = gateway_machine.run_ok("workspace add shop --push");
+    let gateway = gateway_machine.gateway(&[]);
+    let mut feed = gateway.with_token(&token).stream(&format!("{FEED}/stream"));
+    let mut transcript = node_machine.transcript(&["first"]);
+    let node = node_machine.serve_and_push(&gateway.url, &token);
     feed.next_contents(1);
     transcript.write_prompts(&["last"]);
     assert!(node.terminate().success());

@@ -1,5 +1,5 @@
-//! Random things happen to files and to the service, while pollers and streams follow. Each client
-//! must get every entry once and in order, or be told of a reset or a gap.
+//! A property test. It applies random actions to files and to the service while clients poll and
+//! stream. Each client must get every entry once and in order, or be told of a reset or a gap.
 
 use std::{collections::HashSet, fs};
 
@@ -13,10 +13,10 @@ use crate::support::*;
 
 #[derive(Clone, Debug)]
 enum Action {
-    /// Writes up to this many bytes of the records that are due.
+    /// Appends this many bytes of new records, so the last may be half written.
     Write(usize),
     Move,
-    Cut(Index),
+    Truncate(Index),
     Replace {
         in_place: bool,
         records: usize,
@@ -27,20 +27,20 @@ enum Action {
         forget_indexes: bool,
     },
     Poll,
-    /// Every client catches up, and is held against the files.
-    Settle,
+    /// Every client catches up, and what it has received is compared with the files.
+    CatchUp,
 }
 
 fn action() -> impl Strategy<Value = Action> {
     prop_oneof![
         10 => (1..700_usize).prop_map(Action::Write),
         2 => Just(Action::Move),
-        1 => any::<Index>().prop_map(Action::Cut),
+        1 => any::<Index>().prop_map(Action::Truncate),
         1 => (any::<bool>(), 0..6_usize).prop_map(|(in_place, records)| Action::Replace { in_place, records }),
         1 => Just(Action::NewSession),
         1 => any::<(bool, bool)>().prop_map(|(cleanly, forget_indexes)| Action::Restart { cleanly, forget_indexes }),
         4 => Just(Action::Poll),
-        1 => Just(Action::Settle),
+        1 => Just(Action::CatchUp),
     ]
 }
 
@@ -49,8 +49,8 @@ struct Session {
     transcript: Transcript,
     written: Vec<u8>,
     /// The rest of a record that is half written.
-    due: Vec<u8>,
-    made: usize,
+    unwritten: Vec<u8>,
+    records_made: usize,
     ever_rewritten: bool,
     polled: Vec<Value>,
     epoch: String,
@@ -65,41 +65,38 @@ impl Session {
             "/api/v1/transcripts/{}/stream?since=0",
             transcript.id
         ));
-        let (written, due, made, ever_rewritten, polled, epoch, streamed) = Default::default();
         Self {
             transcript,
-            written,
-            due,
-            made,
-            ever_rewritten,
-            polled,
-            epoch,
+            written: Vec::new(),
+            unwritten: Vec::new(),
+            records_made: 0,
+            ever_rewritten: false,
+            polled: Vec::new(),
+            epoch: String::new(),
             stream,
-            streamed,
+            streamed: Vec::new(),
         }
     }
 
     fn record(&mut self) -> Vec<u8> {
-        self.made += 1;
-        (self
-            .transcript
-            .prompt_record(&format!("{} é{}", self.transcript.id, self.made))
-            + "\n")
-            .into_bytes()
+        self.records_made += 1;
+        let text = format!("{} é{}", self.transcript.id, self.records_made);
+        let line = self.transcript.prompt_record(&text) + "\n";
+        line.into_bytes()
     }
 
     fn write(&mut self, bytes: usize) {
-        while self.due.len() < bytes {
+        while self.unwritten.len() < bytes {
             let record = self.record();
-            self.due.extend(record);
+            self.unwritten.extend(record);
         }
-        let piece: Vec<u8> = self.due.drain(..bytes).collect();
+        let piece: Vec<u8> = self.unwritten.drain(..bytes).collect();
         self.transcript.append(&piece);
         self.written.extend(piece);
     }
 
     /// The prompts of the whole records in the file, read naively.
-    fn model(&self) -> Vec<Value> {
+    fn expected_prompts(&self) -> Vec<Value> {
         let records = self
             .written
             .split(|&byte| byte == b'\n')
@@ -109,7 +106,7 @@ impl Session {
             .collect()
     }
 
-    /// A page holds all that was written before it was asked for, so this needs no patience.
+    /// A page holds all that was written before it was requested, so this never has to wait.
     fn poll(&mut self, owner: &Bearer) {
         loop {
             let page = owner.page(
@@ -123,7 +120,7 @@ impl Session {
             self.polled.extend(contents(&page));
             self.epoch = page["epoch"].as_str().unwrap().into();
             if page["more"] == false {
-                return assert_eq!(self.polled, self.model());
+                return assert_eq!(self.polled, self.expected_prompts());
             }
         }
     }
@@ -132,10 +129,8 @@ impl Session {
         match self.stream.event()? {
             (name, _) if name == "reset" && self.ever_rewritten => self.streamed.clear(),
             (name, entry) => {
-                assert_eq!(
-                    (name.as_str(), &entry["n"]),
-                    ("line", &json!(self.streamed.len()))
-                );
+                assert_eq!(name.as_str(), "line");
+                assert_eq!(entry["n"], json!(self.streamed.len()));
                 self.streamed.push(entry["content"].clone());
             }
         }
@@ -143,7 +138,7 @@ impl Session {
     }
 }
 
-/// What a client of the feed has, having kept only the integer.
+/// A client of the feed that remembers its cursor but not the epoch.
 #[derive(Default)]
 struct FeedClient {
     cursor: u64,
@@ -155,10 +150,8 @@ impl FeedClient {
         let page = shop
             .get(&format!("{FEED}?since={}&limit=1&wait=0.01", self.cursor))
             .ok();
-        assert!(
-            page["reset"] == false && (gaps_allowed || page.get("gap").is_none()),
-            "{page}"
-        );
+        assert_eq!(page["reset"], false, "{page}");
+        assert!(gaps_allowed || page.get("gap").is_none(), "{page}");
         let start = std::mem::replace(&mut self.cursor, page["cursor"].as_u64().unwrap());
         // With a gap, the page does not say which of its positions the entry has.
         let position = if page.get("gap").is_some() {
@@ -179,7 +172,8 @@ impl FeedClient {
         let (name, entry) = stream.event()?;
         if name != "gap" {
             let cursor = stream.last_id.rsplit_once(':').unwrap().1.parse().unwrap();
-            assert!(name == "line" && cursor > self.cursor);
+            assert_eq!(name, "line");
+            assert!(cursor > self.cursor);
             self.cursor = cursor;
             self.entries.push((cursor - 1, entry));
         }
@@ -188,37 +182,37 @@ impl FeedClient {
 
     /// Whether it has the session's newest entry. If so, all before it must have come in order.
     fn has_all_of(&self, session: &Session) -> bool {
-        let (model, own) = (
-            session.model(),
-            self.entries
-                .iter()
-                .filter(|(_, entry)| entry["session"] == session.transcript.id),
-        );
+        let expected_prompts = session.expected_prompts();
+        let own = self
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry["session"] == session.transcript.id);
         let got: Vec<_> = own.map(|(_, entry)| entry["content"].clone()).collect();
-        let caught_up = got.last() == model.last();
-        assert!(
-            !caught_up
-                || if session.ever_rewritten {
-                    got.ends_with(&model)
-                } else {
-                    got == model
-                },
-            "{got:?} for {model:?}"
-        );
+        let caught_up = got.last() == expected_prompts.last();
+        if caught_up && session.ever_rewritten {
+            assert!(
+                got.ends_with(&expected_prompts),
+                "{got:?} for {expected_prompts:?}"
+            );
+        } else if caught_up {
+            assert_eq!(got, expected_prompts);
+        }
         caught_up
     }
 }
 
-fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
+/// Applies each action to the session that its index picks, and ends with `CatchUp`.
+fn run_actions(actions: Vec<(Index, Action)>, flags: &[&str]) {
     let machine = Machine::new();
     let token = machine.add_local_workspace();
     let mut service = machine.serve(flags);
     let mut feed_stream = service
         .with_token(&token)
         .stream(&format!("{FEED}/stream?since=0"));
-    let (mut feed_polled, mut feed_streamed) = (FeedClient::default(), FeedClient::default());
+    let mut feed_polled = FeedClient::default();
+    let mut feed_streamed = FeedClient::default();
     let mut sessions = vec![Session::start(&machine, &service.owner())];
-    let last = actions.last().map(|(which, _)| (*which, Action::Settle));
+    let last = actions.last().map(|(which, _)| (*which, Action::CatchUp));
     for (step, (which, action)) in actions.into_iter().chain(last).enumerate() {
         let rewritten = sessions.iter().any(|session| session.ever_rewritten);
         let session = which.get_mut(&mut sessions);
@@ -227,7 +221,7 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
             Action::Move => session
                 .transcript
                 .move_to(&machine.root.join(format!("-moved-{}", step % 3))),
-            Action::Cut(keep) => {
+            Action::Truncate(keep) => {
                 let ends: Vec<_> = [0]
                     .into_iter()
                     .chain(memchr::memchr_iter(b'\n', &session.written).map(|at| at + 1))
@@ -239,21 +233,22 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
                     .unwrap()
                     .set_len(session.written.len() as u64)
                     .unwrap();
-                (session.due, session.ever_rewritten) = (Vec::new(), true);
+                session.unwritten.clear();
+                session.ever_rewritten = true;
             }
             Action::Replace { in_place, records } => {
                 session.written = (0..records).flat_map(|_| session.record()).collect();
-                let (path, draft) = (
-                    &session.transcript.path,
+                let path = &session.transcript.path;
+                let target =
                     session
                         .transcript
                         .path
-                        .with_extension(if in_place { "jsonl" } else { "tmp" }),
-                );
-                fs::write(&draft, &session.written)
-                    .and_then(|()| fs::rename(draft, path))
+                        .with_extension(if in_place { "jsonl" } else { "tmp" });
+                fs::write(&target, &session.written)
+                    .and_then(|()| fs::rename(target, path))
                     .unwrap();
-                (session.due, session.ever_rewritten) = (Vec::new(), true);
+                session.unwritten.clear();
+                session.ever_rewritten = true;
             }
             Action::NewSession => sessions.push(Session::start(&machine, &service.owner())),
             Action::Restart {
@@ -288,10 +283,10 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
                 session.poll(&service.owner());
                 feed_polled.poll(&service.with_token(&token), rewritten);
             }
-            Action::Settle => {
+            Action::CatchUp => {
                 for session in &mut sessions {
-                    // An entry that no client has seen yet shows when each has caught up.
-                    let bytes = session.due.len() + 400;
+                    // Write at least one new entry. A client that has it has caught up.
+                    let bytes = session.unwritten.len() + 400;
                     session.write(bytes);
                     session.poll(&service.owner());
                     while session.streamed.last() != session.polled.last() {
@@ -326,11 +321,25 @@ fn play(actions: Vec<(Index, Action)>, flags: &[&str]) {
     assert_eq!(positions.len(), pairs.len(), "a position was used twice");
 }
 
+/// A fixed seed makes every run the same. Shrinking is off because each case starts services.
+fn config() -> Config {
+    Config {
+        cases: std::env::var("PROPTEST_CASES").map_or(16, |cases| cases.parse().unwrap()),
+        rng_seed: RngSeed::Fixed(7),
+        max_shrink_iters: 0,
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: std::env::var("PROPTEST_CASES").map_or(16, |cases| cases.parse().unwrap()), rng_seed: RngSeed::Fixed(7), max_shrink_iters: 0, failure_persistence: None, ..Config::default() })]
+    #![proptest_config(config())]
 
     #[test]
-    fn every_client_gets_every_entry_once(actions in prop::collection::vec((any::<Index>(), action()), 20..70), poll in prop::bool::weighted(0.2)) {
-        play(actions, if poll { &["--poll"] } else { &[] });
+    fn every_client_gets_every_entry_once(
+        actions in prop::collection::vec((any::<Index>(), action()), 20..70),
+        poll in prop::bool::weighted(0.2),
+    ) {
+        run_actions(actions, if poll { &["--poll"] } else { &[] });
     }
 }

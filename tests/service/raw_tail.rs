@@ -1,4 +1,4 @@
-//! The raw tail, through HTTP.
+//! The raw tail: the last records of a registered session, exactly as the harness wrote them.
 
 use std::{fs, os::unix::fs::FileExt};
 
@@ -21,10 +21,8 @@ fn the_default_is_200_records_and_0_is_all() {
             each(&tail["entries"], "/message/content"),
             numbered(9000 - count..9000)
         );
-        assert_eq!(
-            (&tail["totalLines"], &tail["truncated"]),
-            (&json!(9000), &json!(truncated))
-        );
+        assert_eq!(tail["totalLines"], 9000);
+        assert_eq!(tail["truncated"], json!(truncated));
     }
     transcript.write_prompts(&["one more"]);
     assert_eq!(
@@ -32,12 +30,8 @@ fn the_default_is_200_records_and_0_is_all() {
         "one more"
     );
     for bad in ["-1", "1.5", "many", "99999999999999999999"] {
-        assert!(
-            service
-                .tail(&format!("tail={bad}"))
-                .refused(400)
-                .contains("`tail`")
-        );
+        let error = service.tail(&format!("tail={bad}")).refused(400);
+        assert!(error.contains("`tail`"), "{error}");
     }
 }
 
@@ -112,14 +106,12 @@ fn a_record_past_the_limit_is_an_excerpt_and_reading_goes_on() {
     let service = machine.serve(&[]);
     service.register(&transcript.id).ok();
     let entries = service.tail("").ok()["entries"].take();
-    assert_eq!(
-        (&entries[0]["malformed"], &entries[1]["message"]["content"]),
-        (&json!("x".repeat(4096)), &json!("after"))
-    );
+    assert_eq!(entries[0]["malformed"], json!("x".repeat(4096)));
+    assert_eq!(entries[1]["message"]["content"], "after");
 }
 
 #[test]
-fn cursor_is_refused_by_name() {
+fn a_cursor_session_gives_a_404_that_explains_why() {
     let machine = Machine::new();
     let transcript = machine.transcript(&["not Cursor's"]);
     let service = machine.serve(&[]);
@@ -129,16 +121,15 @@ fn cursor_is_refused_by_name() {
             .ok()["harness"],
         "cursor"
     );
+    let error = service.tail("").refused(404);
     assert!(
-        service
-            .tail("")
-            .refused(404)
-            .contains("Cursor keeps its chats in an undocumented store")
+        error.contains("Cursor keeps its chats in an undocumented store"),
+        "{error}"
     );
 }
 
 #[test]
-fn a_tail_that_was_asked_for_before_shows_an_edit_that_keeps_the_size_and_the_time() {
+fn a_cached_tail_shows_an_edit_that_keeps_the_files_size_and_time() {
     let machine = Machine::new();
     let transcript = machine.transcript(&numbered(0..200));
     let service = machine.serve(&[]);
@@ -148,19 +139,17 @@ fn a_tail_that_was_asked_for_before_shows_an_edit_that_keeps_the_size_and_the_ti
         .open(&transcript.path)
         .unwrap();
     let modified = file.metadata().unwrap().modified().unwrap();
-    let (mut said, text) = (
-        numbered(0..200),
-        fs::read_to_string(&transcript.path).unwrap(),
-    );
-    let at = text.find(&said[100]).unwrap() as u64;
+    let mut prompts = numbered(0..200);
+    let text = fs::read_to_string(&transcript.path).unwrap();
+    let at = text.find(&prompts[100]).unwrap() as u64;
     for letter in ["X", "Y", "Z"] {
         assert_eq!(
             [service.tail_prompts(REF), service.tail_prompts(REF)],
-            [said.clone(), said.clone()]
+            [prompts.clone(), prompts.clone()]
         );
         file.write_all_at(letter.as_bytes(), at).unwrap();
         file.set_modified(modified).unwrap();
-        said[100].replace_range(..1, letter);
+        prompts[100].replace_range(..1, letter);
     }
-    assert_eq!(service.tail_prompts(REF), said);
+    assert_eq!(service.tail_prompts(REF), prompts);
 }

@@ -10,12 +10,10 @@ const LINK: &str = "/api/v1/sessions/link-pr";
 const CLOSE: &str = "/api/v1/sessions/close";
 
 #[test]
-fn a_registrations_whole_life_survives_kill_9() {
+fn registrations_links_and_closures_survive_kill_9() {
     let machine = Machine::new();
-    let (work, review) = (
-        machine.transcript(&["work"]),
-        machine.transcript(&["review"]),
-    );
+    let work = machine.transcript(&["work"]);
+    let review = machine.transcript(&["review"]);
     let service = machine.serve(&[]);
     assert_eq!(
         service.register("early").ok(),
@@ -58,10 +56,8 @@ fn a_registrations_whole_life_survives_kill_9() {
     let one = service
         .get("/api/v1/sessions/one?ref=github:octo/shop%2335")
         .ok();
-    assert_eq!(
-        (&one["status"], &one["transcriptPath"]),
-        (&json!("closed"), &json!(work.path))
-    );
+    assert_eq!(one["status"], "closed");
+    assert_eq!(one["transcriptPath"], json!(work.path));
     assert_eq!(
         each(&one["pullRequests"], "/ref"),
         ["github:octo/shop#41", "github:octo/shop#42"]
@@ -74,16 +70,16 @@ fn a_registrations_whole_life_survives_kill_9() {
 }
 
 #[test]
-fn of_racing_registrations_one_wins() {
+fn exactly_one_of_several_concurrent_registrations_succeeds() {
     let machine = Machine::new();
     let service = &machine.serve(&[]);
     let statuses: Vec<u16> = std::thread::scope(|scope| {
-        let racers: Vec<_> = (0..8)
+        let threads: Vec<_> = (0..8)
             .map(|n| scope.spawn(move || service.register(&format!("s{n}")).status))
             .collect();
-        racers
+        threads
             .into_iter()
-            .map(|racer| racer.join().unwrap())
+            .map(|thread| thread.join().unwrap())
             .collect()
     });
     let winners: Vec<_> = (0..8)
@@ -97,7 +93,7 @@ fn of_racing_registrations_one_wins() {
 }
 
 #[test]
-fn a_mistake_names_its_field() {
+fn an_invalid_request_names_the_field_at_fault() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
     for (field, value) in [
@@ -117,39 +113,21 @@ fn a_mistake_names_its_field() {
             "{field}"
         );
     }
-    assert!(
-        service
-            .post(CLOSE, json!({}))
-            .refused(400)
-            .contains("`ref`")
-    );
-    assert!(
-        service
-            .post(CLOSE, json!([REF]))
-            .refused(400)
-            .contains("object")
-    );
+    let error = service.post(CLOSE, json!({})).refused(400);
+    assert!(error.contains("`ref`"), "{error}");
+    let error = service.post(CLOSE, json!([REF])).refused(400);
+    assert!(error.contains("object"), "{error}");
     service
         .post(LINK, json!({"ref": REF, "pullRequest": "41"}))
         .refused(404);
-    assert!(
-        service
-            .post(LINK, json!({"ref": REF, "pullRequest": "x"}))
-            .refused(400)
-            .contains("`pullRequest`")
-    );
-    assert!(
-        service
-            .get("/api/v1/sessions?status=open")
-            .refused(400)
-            .contains("`status`")
-    );
-    assert!(
-        service
-            .get("/api/v1/sessions/one")
-            .refused(400)
-            .contains("`ref`")
-    );
+    let error = service
+        .post(LINK, json!({"ref": REF, "pullRequest": "x"}))
+        .refused(400);
+    assert!(error.contains("`pullRequest`"), "{error}");
+    let error = service.get("/api/v1/sessions?status=open").refused(400);
+    assert!(error.contains("`status`"), "{error}");
+    let error = service.get("/api/v1/sessions/one").refused(400);
+    assert!(error.contains("`ref`"), "{error}");
     assert_eq!(service.get("/api/v1/sessions?unknown=1").ok(), json!([]));
 }
 
@@ -183,6 +161,8 @@ fn the_command_registers_the_real_directory() {
     assert_eq!(answer.parse::<Value>().unwrap()["harnessSessionId"], "t");
 }
 
+/// Runs `loggia hook`, checks that it succeeds and prints nothing, and returns its standard
+/// error.
 fn hook(machine: &Machine, work_item: &str, flags: &[&str], payload: impl Into<Stdio>) -> String {
     let output = machine
         .command(&["hook"])
@@ -190,9 +170,9 @@ fn hook(machine: &Machine, work_item: &str, flags: &[&str], payload: impl Into<S
         .env("LOGGIA_REF", work_item)
         .stdin(payload)
         .checked_output();
-    let complaint = String::from_utf8(output.stderr.clone()).unwrap();
+    let stderr = String::from_utf8(output.stderr.clone()).unwrap();
     assert_eq!(stdout(output), "");
-    complaint
+    stderr
 }
 
 fn payload() -> File {

@@ -1,4 +1,5 @@
-//! Who gets in with no token, and the form of every refusal.
+//! The checks on every request: who needs no token, which origins are allowed, and the shape of
+//! errors.
 
 use reqwest::Method;
 
@@ -67,13 +68,8 @@ fn only_a_listed_origin_gets_cors() {
         )
     };
     let allowed = preflight(BOARD);
-    assert_eq!(
-        (
-            allowed.status,
-            allowed.header("access-control-allow-origin")
-        ),
-        (204, Some(BOARD))
-    );
+    assert_eq!(allowed.status, 204);
+    assert_eq!(allowed.header("access-control-allow-origin"), Some(BOARD));
     assert_eq!(
         allowed.header("access-control-allow-headers"),
         Some("content-type")
@@ -85,10 +81,8 @@ fn only_a_listed_origin_gets_cors() {
         Some(BOARD)
     );
     let own = service.get_with("/api/v1/sessions", "Origin", &service.url);
-    assert_eq!(
-        (own.status, own.header("access-control-allow-origin")),
-        (200, None)
-    );
+    assert_eq!(own.status, 200);
+    assert_eq!(own.header("access-control-allow-origin"), None);
     for origin in [
         "null",
         "http://board.example",

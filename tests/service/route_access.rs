@@ -1,32 +1,48 @@
-//! Every described route, with every kind of caller, so that a new one cannot be left open.
+//! Calls every route in the OpenAPI description with every kind of token, so that a new route
+//! cannot be left open by mistake.
 
 use reqwest::Method;
 
 use crate::support::*;
 
-/// Who gets past authorisation. A route that is not named here fails the test.
-fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static str] {
+/// The callers that may use a route. A route that is not named here fails the test.
+/// `each_route_admits_only_those_it_should` shows which token each name stands for.
+fn allowed_callers(method: &str, path: &str, on_gateway: bool) -> &'static [&'static str] {
     const VALID: &[&str] = &[
-        "own", "viewer", "sibling", "read", "admin", "stranger", "member",
+        "shop token",
+        "shop reader",
+        "other workspace",
+        "read",
+        "admin",
+        "other org",
+        "joined",
     ];
-    let reads = ["transcripts", "changes", "search", "usage"]
+    let is_reading_route = ["transcripts", "changes", "search", "usage"]
         .iter()
         .any(|name| path.starts_with(&format!("/api/v1/{name}")));
     match (method, path) {
         ("get", "/api/v1/health") | ("post", "/api/v1/sign-in") => &[
-            "none", "revoked", "own", "viewer", "sibling", "read", "admin", "stranger", "member",
+            "none",
+            "revoked",
+            "shop token",
+            "shop reader",
+            "other workspace",
+            "read",
+            "admin",
+            "other org",
+            "joined",
         ],
         ("get", "/api/v1/openapi.json" | "/metrics" | "/api/v1/me") => VALID,
-        ("post", "/api/v1/sign-in/codes") => &["admin", "stranger"],
+        ("post", "/api/v1/sign-in/codes") => &["admin", "other org"],
         // Another org's admin sees only its own.
-        ("get", "/api/v1/events") => &["read", "admin", "stranger"],
-        ("get", "/transcript" | "/transcript/stream") => &["member"],
-        ("post", "/registry/register") => &["own"],
+        ("get", "/api/v1/events") => &["read", "admin", "other org"],
+        ("get", "/transcript" | "/transcript/stream") => &["joined"],
+        ("post", "/registry/register") => &["shop token"],
         ("delete", "/workspaces/{workspace}/transcripts/{id}" | "/api/v1/transcripts/{id}") => {
             &["admin"]
         }
         ("get", _) if path.starts_with("/workspaces/{workspace}/") => {
-            &["own", "viewer", "read", "admin"]
+            &["shop token", "shop reader", "read", "admin"]
         }
         (_, _) if path.starts_with("/admin/orgs/{org}/") => &["admin"],
         ("post", _) if path.starts_with("/api/v1/sessions/") => &["admin"],
@@ -34,13 +50,13 @@ fn admitted(method: &str, path: &str, on_gateway: bool) -> &'static [&'static st
             &["read", "admin"]
         }
         // Each is shown only the workspaces that it may read.
-        ("get", _) if on_gateway && reads => VALID,
-        ("get", _) if reads => &["read", "admin"],
+        ("get", _) if on_gateway && is_reading_route => VALID,
+        ("get", _) if is_reading_route => &["read", "admin"],
         _ => panic!("say who may {method} {path}"),
     }
 }
 
-fn walk(service: &Service, callers: &[(&str, String)], on_gateway: bool) {
+fn check_every_route(service: &Service, callers: &[(&str, String)], on_gateway: bool) {
     let description = service
         .with_token(&callers[0].1)
         .get("/api/v1/openapi.json")
@@ -61,20 +77,19 @@ fn walk(service: &Service, callers: &[(&str, String)], on_gateway: bool) {
                 let request = service
                     .request(method.to_uppercase().parse::<Method>().unwrap(), &path)
                     .json(&json!({"id": "shop"}));
-                let response = if token.is_empty() {
+                let request = if token.is_empty() {
                     request
                 } else {
                     request.bearer_auth(token)
-                }
-                .send()
-                .unwrap();
+                };
+                let response = request.send().unwrap();
                 let status = response.status().as_u16();
                 let hidden =
                     status == 404 && response.text().unwrap().contains("has no workspace shop");
                 let refused = hidden || status == 401 || status == 403;
                 assert_eq!(
                     !refused,
-                    admitted(method, route, on_gateway).contains(caller),
+                    allowed_callers(method, route, on_gateway).contains(caller),
                     "{caller}: {method} {route} gave {status}"
                 );
             }
@@ -84,33 +99,34 @@ fn walk(service: &Service, callers: &[(&str, String)], on_gateway: bool) {
 
 #[test]
 fn each_route_admits_only_those_it_should() {
-    let (machine, hub) = (Machine::new(), Machine::new());
+    let machine = Machine::new();
+    let gateway_machine = Machine::new();
     let mut callers: Vec<_> = [
         ("admin", "token create --role admin"),
         ("read", "token create --role read"),
-        ("own", "workspace add shop"),
-        ("viewer", "token create --role read --workspace shop"),
-        ("sibling", "workspace add other"),
-        ("stranger", "token create --role admin --org acme"),
+        ("shop token", "workspace add shop"),
+        ("shop reader", "token create --role read --workspace shop"),
+        ("other workspace", "workspace add other"),
+        ("other org", "token create --role admin --org acme"),
         ("revoked", "workspace add gone"),
     ]
-    .map(|(caller, verb)| (caller, machine.run_ok(verb)))
+    .map(|(caller, command)| (caller, machine.run_ok(command)))
     .into();
     machine.run_ok("workspace remove gone");
     callers.push(("none", String::new()));
-    walk(&machine.gateway(&[]), &callers, true);
+    check_every_route(&machine.gateway(&[]), &callers, true);
 
-    let token = hub.run_ok("workspace add joined");
-    let gateway = hub.gateway(&[]);
+    let token = gateway_machine.run_ok("workspace add joined");
+    let gateway = gateway_machine.gateway(&[]);
     let node = machine.join(&gateway, "joined", &token);
-    callers.push(("member", token));
-    walk(&node, &callers, false);
+    callers.push(("joined", token));
+    check_every_route(&node, &callers, false);
     for (caller, token) in &callers {
         assert_eq!(
             node.with_token(token)
                 .get("/internal/v1/transcripts")
                 .status,
-            if *caller == "member" { 200 } else { 401 },
+            if *caller == "joined" { 200 } else { 401 },
             "{caller}"
         );
     }
@@ -119,7 +135,8 @@ fn each_route_admits_only_those_it_should() {
 #[test]
 fn each_post_takes_a_json_object_and_no_other_route_takes_a_post() {
     let machine = Machine::new();
-    let (own, service) = (machine.run_ok("workspace add shop"), machine.serve(&[]));
+    let own = machine.run_ok("workspace add shop");
+    let service = machine.serve(&[]);
     let description = service.owner().get("/api/v1/openapi.json").ok();
     for (route, methods) in description["paths"].as_object().unwrap() {
         let caller = if route == "/registry/register" {
@@ -133,12 +150,8 @@ fn each_post_takes_a_json_object_and_no_other_route_takes_a_post() {
             as_text.refused(405);
         } else {
             as_text.refused(415);
-            assert!(
-                caller
-                    .post(&path, json!([null]))
-                    .refused(400)
-                    .contains("not a JSON object")
-            );
+            let error = caller.post(&path, json!([null])).refused(400);
+            assert!(error.contains("not a JSON object"), "{error}");
         }
     }
 }

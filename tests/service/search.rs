@@ -1,4 +1,4 @@
-//! Search, on a node, in a workspace and across a gateway.
+//! The search index, the `search` command, and who may find what.
 
 use std::fs;
 
@@ -30,34 +30,34 @@ fn hits_come_newest_first_whatever_order_they_were_indexed_in() {
     let machine = Machine::new();
     let service = machine.serve(&[]);
     let mut transcripts = [machine.transcript(&["a"]), machine.transcript(&["b"])];
+    // These are the multiples of 25 below 1,000, in a shuffled order.
     let ages: Vec<i64> = (0..40).map(|n| n * 37 % 40 * 25).collect();
     for (index, age) in ages.iter().enumerate() {
         transcripts[index % 2].minutes_ago = *age;
         transcripts[index % 2].write_prompts(&[format!("needle {age}")]);
     }
     let expected: Vec<_> = (0..40).map(|n| format!("needle {}", n * 25)).collect();
-    eventually(|| (snippets(&service.owner(), "needle") == expected).then_some(()));
+    wait_until(|| snippets(&service.owner(), "needle") == expected);
 }
 
 #[test]
-fn the_index_follows_the_files_and_is_only_a_cache() {
+fn the_index_follows_the_files_and_is_rebuilt_when_damaged() {
     let machine = Machine::new();
     let blob = "iVBORw0KGgoAAAANSUhEUgAAAAgAAAAICAIAAABLbSncAAAAEUlEQVR4nGM4oKCA";
     let mut transcript = machine.transcript(&[format!("zebra in a plain sentence {blob}")]);
-    let (deleted, mut service) = (machine.transcript(&["zebra too"]), machine.serve(&[]));
+    let deleted = machine.transcript(&["zebra too"]);
+    let mut service = machine.serve(&[]);
     assert_eq!(snippets(&service.owner(), "zebra").len(), 2);
-    let stored = || {
+    let index_bytes = || {
         ["search.db", "search.db-wal"]
             .iter()
             .flat_map(|name| fs::read(machine.data.join(name)).unwrap_or_default())
             .collect::<Vec<_>>()
     };
-    let held = String::from_utf8_lossy(&stored()).to_lowercase();
-    assert!(
-        held.contains("zebra")
-            && !held.contains("plain sentence")
-            && !held.contains(&blob[..20].to_lowercase())
-    );
+    let index_text = String::from_utf8_lossy(&index_bytes()).to_lowercase();
+    assert!(index_text.contains("zebra"));
+    assert!(!index_text.contains("plain sentence"));
+    assert!(!index_text.contains(&blob[..20].to_lowercase()));
 
     drop(service);
     fs::remove_file(&deleted.path).unwrap();
@@ -65,7 +65,7 @@ fn the_index_follows_the_files_and_is_only_a_cache() {
     service = machine.serve(&[]);
     assert_eq!(snippets(&service.owner(), "zebra").len(), 2);
     transcript.replace(&["giraffe", "zebra anew"]);
-    eventually(|| (snippets(&service.owner(), "zebra") == ["zebra anew"]).then_some(()));
+    wait_until(|| snippets(&service.owner(), "zebra") == ["zebra anew"]);
 
     for damaged_from in [0, 8192] {
         service.terminate();
@@ -77,23 +77,23 @@ fn the_index_follows_the_files_and_is_only_a_cache() {
         assert_eq!(snippets(&service.owner(), "giraffe"), ["giraffe"]);
     }
     service.terminate();
-    assert!(
-        machine
-            .serve(&["--no-search"])
-            .owner()
-            .get("/api/v1/search?q=a")
-            .refused(501)
-            .contains("--no-search")
-    );
-    assert!(stored().is_empty());
+    let error = machine
+        .serve(&["--no-search"])
+        .owner()
+        .get("/api/v1/search?q=a")
+        .refused(501);
+    assert!(error.contains("--no-search"), "{error}");
+    assert!(index_bytes().is_empty());
 }
 
 #[test]
 fn no_one_finds_more_than_they_may_read() {
-    let (hub, machines) = (Machine::new(), [Machine::new(), Machine::new()]);
-    let tokens =
-        ["workspace add a", "workspace add b", "workspace add down"].map(|verb| hub.run_ok(verb));
-    let (gateway, reader) = (hub.gateway(&[]), hub.run_ok("token create --role read"));
+    let gateway_machine = Machine::new();
+    let machines = [Machine::new(), Machine::new()];
+    let tokens = ["workspace add a", "workspace add b", "workspace add down"]
+        .map(|command| gateway_machine.run_ok(command));
+    let gateway = gateway_machine.gateway(&[]);
+    let reader = gateway_machine.run_ok("token create --role read");
     for machine in &machines {
         machine.transcript(&numbered(0..10));
         machine.transcript_in("/srv/private", &["prompt in private"]);
@@ -103,7 +103,8 @@ fn no_one_finds_more_than_they_may_read() {
         machines[1].join(&gateway, "b", &tokens[1]),
     ];
     let all = search_hits(&gateway.with_token(&reader), "/api/v1/search?q=prompt");
-    assert!(all.len() == 20 && all.is_sorted_by(|a, b| a["time"].as_str() >= b["time"].as_str()));
+    assert_eq!(all.len(), 20);
+    assert!(all.is_sorted_by(|a, b| a["time"].as_str() >= b["time"].as_str()));
     assert_eq!(
         gateway
             .with_token(&reader)
@@ -123,15 +124,13 @@ fn no_one_finds_more_than_they_may_read() {
             &gateway.with_token(&tokens[1]),
             "/workspaces/b/search?q=private"
         ),
-        [(); 0].map(|()| Value::Null)
+        Vec::<Value>::new()
     );
     assert_eq!(snippets(&nodes[0].owner(), "private").len(), 1);
 
     drop(nodes);
-    let (registered, node) = (
-        machines[0].transcript(&["prompt for all"]),
-        machines[0].serve(&[]),
-    );
+    let registered = machines[0].transcript(&["prompt for all"]);
+    let node = machines[0].serve(&[]);
     node.register(&registered.id).ok();
     assert_eq!(snippets(&node.owner(), "prompt").len(), 12);
     assert_eq!(

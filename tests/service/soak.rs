@@ -1,5 +1,5 @@
-//! Writers, followers, searches, two nodes and a gateway, while processes are killed and disks fill.
-//! `LOGGIA_SOAK_SECONDS` makes it longer.
+//! A long run of writers, clients, two nodes and a gateway, while processes are killed and disks
+//! fill up. Set `LOGGIA_SOAK_SECONDS` to make it longer.
 
 use std::{
     collections::HashSet,
@@ -18,7 +18,7 @@ use crate::support::*;
 const WORKSPACES: [&str; 2] = ["remote", "pushed"];
 const PAUSE: Duration = Duration::from_millis(20);
 
-/// A client of one workspace, which takes any failure as a reason to ask again.
+/// A client of one workspace, which retries after any failure.
 struct Client<'a> {
     http: reqwest::blocking::Client,
     base: String,
@@ -56,16 +56,18 @@ impl Client<'_> {
         while entries.len() < self.total.load(SeqCst) {
             if let Some(mut page) = self.get(&format!("/transcript?since={}&wait=1", entries.len()))
             {
-                assert_eq!((&page["reset"], page.get("gap")), (&json!(false), None));
+                assert_eq!(page["reset"], false);
+                assert_eq!(page.get("gap"), None);
                 entries.append(page["lines"].as_array_mut().unwrap());
             }
         }
         entries
     }
 
-    /// It also hangs up by itself, so that a leak for each stream would show.
+    /// Streams the feed, and reconnects every 40 entries so that a leak for each stream would show.
     fn follow(&self) -> Vec<Value> {
-        let (mut entries, mut last_id) = (Vec::new(), String::new());
+        let mut entries = Vec::new();
+        let mut last_id = String::new();
         while entries.len() < self.total.load(SeqCst) {
             let request = self
                 .request("/transcript/stream?since=0")
@@ -90,22 +92,25 @@ impl Client<'_> {
         let mut answered = Vec::new();
         while self.total.load(SeqCst) == usize::MAX {
             let path = format!("/transcripts/{session}/lines/{}", answered.len());
-            answered.extend(self.get(&path).map(|_| path));
+            if self.get(&path).is_some() {
+                answered.push(path);
+            }
             self.get(&format!("/search?q=prompt+{}", answered.len()));
         }
         answered
     }
 }
 
-/// Each record is written in two pieces.
+/// Appends prompt number `n` to each transcript, in two pieces.
 fn write(transcripts: &mut [Transcript], n: usize) {
     let lines: Vec<_> = transcripts
         .iter_mut()
         .map(|each| each.prompt_record(&format!("prompt {n}")) + "\n")
         .collect();
-    for piece in 0..2 {
+    for is_first_piece in [true, false] {
         for (transcript, line) in transcripts.iter().zip(&lines) {
-            transcript.append(<[_; 2]>::from(line.split_at(n % line.len()))[piece]);
+            let (start, end) = line.split_at(n % line.len());
+            transcript.append(if is_first_piece { start } else { end });
         }
         sleep(PAUSE);
     }
@@ -115,21 +120,24 @@ fn write(transcripts: &mut [Transcript], n: usize) {
 fn nothing_is_lost_repeated_unaudited_or_leaked() {
     let seconds = std::env::var("LOGGIA_SOAK_SECONDS").map_or(24, |given| given.parse().unwrap());
     let half = Duration::from_secs(seconds) / 2;
-    let [Some(hub), Some(remote), Some(pushing)] =
+    let [Some(gateway_machine), Some(remote), Some(pushing)] =
         [(); 3].map(|()| Machine::with_small_disk(64 + seconds / 2))
     else {
         return;
     };
-    let (machines, listen) = ([hub, remote, pushing], format!("127.0.0.1:{}", free_port()));
-    let (hub, url) = (&machines[0], format!("http://{listen}"));
+    let machines = [gateway_machine, remote, pushing];
+    let listen = format!("127.0.0.1:{}", free_port());
+    let gateway_machine = &machines[0];
+    let url = format!("http://{listen}");
     let tokens = [
-        hub.run_ok("workspace add remote"),
-        hub.run_ok("workspace add pushed --push"),
+        gateway_machine.run_ok("workspace add remote"),
+        gateway_machine.run_ok("workspace add pushed --push"),
     ];
-    let admin = hub.run_ok("token create --role admin");
+    let admin = gateway_machine.run_ok("token create --role admin");
+    // Service 0 is the gateway, 1 is the remote node, and 2 is the pushing node.
     let start = |n: usize| {
         let Some(node) = n.checked_sub(1) else {
-            return hub.gateway(&["--listen", &listen]);
+            return gateway_machine.gateway(&["--listen", &listen]);
         };
         let flags = [
             "serve",
@@ -152,7 +160,8 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         .map(|transcript| transcript.id.clone());
     let mut services = [0, 1, 2].map(|n| Some(start(n)));
 
-    let (total, began) = (AtomicUsize::new(usize::MAX), Instant::now());
+    let total = AtomicUsize::new(usize::MAX);
+    let began = Instant::now();
     let clients = WORKSPACES.map(|workspace| Client {
         http: services[0].as_ref().unwrap().http.clone(),
         base: format!("{url}/workspaces/{workspace}"),
@@ -161,9 +170,10 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         deadline: began + half * 2 + TIMEOUT * 4,
     });
     eventually(|| clients[0].get("/transcript"));
-    let (is_over, mut samples) = (std::sync::Mutex::new(()), Vec::new());
+    let is_over = std::sync::Mutex::new(());
+    let mut samples = Vec::new();
     let outcomes = thread::scope(|scope| {
-        // It is released by a panic too, which stops every other thread.
+        // The writer stops when this lock is released, which a panic here also does.
         let running = is_over.lock();
         scope.spawn(|| {
             let mut written = 0;
@@ -175,7 +185,8 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
             write(&mut transcripts, written);
         });
         let readers = [0, 1].map(|n| {
-            let (client, session) = (&clients[n], &ids[n * 2]);
+            let client = &clients[n];
+            let session = &ids[n * 2];
             (
                 scope.spawn(|| client.poll()),
                 scope.spawn(|| client.follow()),
@@ -183,12 +194,11 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
             )
         });
 
-        let (mut random, mut round) = (TestRng::deterministic_rng(RngAlgorithm::ChaCha), 0);
+        let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+        let mut round = 0;
         while round < 9 || began.elapsed() < half {
-            let (n, pause) = (
-                round % 3,
-                Duration::from_millis(300 + random.next_u64() % 900),
-            );
+            let n = round % 3;
+            let pause = Duration::from_millis(300 + random.next_u64() % 900);
             match round / 3 % 3 {
                 0 => drop(services[n].take()),
                 1 => machines[n].with_full_disk(|| sleep(pause)),
@@ -216,10 +226,8 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         })
     });
 
-    let (gateway, written) = (
-        services[0].as_ref().unwrap().with_token(&admin),
-        total.load(SeqCst) / 2,
-    );
+    let gateway = services[0].as_ref().unwrap().with_token(&admin);
+    let written = total.load(SeqCst) / 2;
     for ((polled, followed, browsed), (workspace, ids)) in
         outcomes.iter().zip(WORKSPACES.iter().zip(ids.chunks(2)))
     {
@@ -237,7 +245,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         }
         for n in (0..written).step_by(written / 10) {
             let path = format!("/workspaces/{workspace}/search?q=prompt+{n}");
-            eventually(|| (search_hits(&gateway, &path).len() == 2).then_some(()));
+            wait_until(|| search_hits(&gateway, &path).len() == 2);
         }
         let audited = answered_paths(&gateway, workspace);
         assert!(browsed.len() > 10);
@@ -247,22 +255,23 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
                 .all(|path| audited.contains(&format!("/workspaces/{workspace}{path}")))
         );
     }
-    machines
-        .iter()
-        .for_each(|machine| drop(machine.run_ok("audit verify")));
+    for machine in &machines {
+        machine.run_ok("audit verify");
+    }
     println!(
         "{written} entries in each of 4 files; megabytes and open files of the gateway and the nodes: {samples:?}"
     );
-    for (midway, last) in samples[2].iter().zip(samples[5]) {
-        assert!(
-            last.0 <= midway.0 + 24 && last.1 <= midway.1 + 20,
-            "{samples:?}"
-        );
+    for (&(midway_megabytes, midway_files), (megabytes, files)) in samples[2].iter().zip(samples[5])
+    {
+        assert!(megabytes <= midway_megabytes + 24, "{samples:?}");
+        assert!(files <= midway_files + 20, "{samples:?}");
     }
 }
 
+/// The paths of the workspace's requests that the audit log shows as answered with 200.
 fn answered_paths(admin: &Bearer, workspace: &str) -> HashSet<String> {
-    let (mut paths, mut after) = (HashSet::new(), Some(String::new()));
+    let mut paths = HashSet::new();
+    let mut after = Some(String::new());
     while let Some(cursor) = after {
         let log = admin
             .get(&format!(

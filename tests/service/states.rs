@@ -1,29 +1,30 @@
-//! Which agent needs a person, and why.
+//! How a transcript comes to be `working`, `waiting`, `stuck`, `idle` or `ended`.
 
 use std::{fs, process::Command};
 
 use crate::support::*;
 
-fn verdict(service: &Service, transcript: &Transcript) -> (Value, Value) {
+fn state_and_reason(service: &Service, transcript: &Transcript) -> (Value, Value) {
     let mut summary = service.owner().summary(&transcript.id);
     (summary["state"].take(), summary["reason"].take())
 }
 
-fn plainly(state: &str) -> (Value, Value) {
+fn with_no_reason(state: &str) -> (Value, Value) {
     (json!(state), Value::Null)
 }
 
 #[test]
 fn a_question_waits_until_it_is_answered() {
     let machine = Machine::new();
-    let (service, mut transcript) = (machine.serve(&[]), machine.transcript(&["go"]));
+    let service = machine.serve(&[]);
+    let mut transcript = machine.transcript(&["go"]);
     let call = transcript.write_tool_call(
         "AskUserQuestion",
         json!({"questions": [{"question": "Drop\nthe table?"}]}),
     );
     transcript.write_command("ls", "", false);
     assert_eq!(
-        verdict(&service, &transcript),
+        state_and_reason(&service, &transcript),
         (json!("waiting"), json!("Drop the table?"))
     );
     assert!(
@@ -36,62 +37,71 @@ fn a_question_waits_until_it_is_answered() {
         "user",
         json!({"content": [{"type": "tool_result", "tool_use_id": call, "content": "No"}]}),
     );
-    assert_eq!(verdict(&service, &transcript), plainly("working"));
+    assert_eq!(
+        state_and_reason(&service, &transcript),
+        with_no_reason("working")
+    );
 }
 
 #[test]
 fn only_three_of_the_same_failure_in_one_turn_are_a_loop() {
     let machine = Machine::new();
-    let (service, mut transcript) = (machine.serve(&[]), machine.transcript(&["go"]));
+    let service = machine.serve(&[]);
+    let mut transcript = machine.transcript(&["go"]);
     let stuck = (json!("stuck"), json!("Keeps failing: Bash: make"));
     for (command, failed, expected) in [
-        ("make", true, plainly("working")),
-        ("make", true, plainly("working")),
-        ("ls", true, plainly("working")),
-        ("make", true, plainly("working")),
-        ("make", true, plainly("working")),
+        ("make", true, with_no_reason("working")),
+        ("make", true, with_no_reason("working")),
+        ("ls", true, with_no_reason("working")),
+        ("make", true, with_no_reason("working")),
+        ("make", true, with_no_reason("working")),
         ("make", true, stuck.clone()),
         ("make", true, stuck),
-        ("make", false, plainly("working")),
-        ("make", true, plainly("working")),
-        ("make", true, plainly("working")),
+        ("make", false, with_no_reason("working")),
+        ("make", true, with_no_reason("working")),
+        ("make", true, with_no_reason("working")),
     ] {
         transcript.write_command(command, "", failed);
-        assert_eq!(verdict(&service, &transcript), expected);
+        assert_eq!(state_and_reason(&service, &transcript), expected);
     }
     transcript.write_prompts(&["try again"]);
     transcript.write_command("make", "", true);
-    assert_eq!(verdict(&service, &transcript), plainly("working"));
+    assert_eq!(
+        state_and_reason(&service, &transcript),
+        with_no_reason("working")
+    );
 }
 
 #[test]
 fn an_api_error_is_stuck_only_while_it_is_the_last_entry() {
     let machine = Machine::new();
-    let (service, mut transcript) = (machine.serve(&[]), machine.transcript(&["go"]));
+    let service = machine.serve(&[]);
+    let mut transcript = machine.transcript(&["go"]);
     transcript.append(format!(
         "{}\n",
         json!({"type": "system", "subtype": "api_error", "error": {"status": 529}})
     ));
     assert_eq!(
-        verdict(&service, &transcript),
+        state_and_reason(&service, &transcript),
         (json!("stuck"), json!("API Error: 529"))
     );
     transcript.write_reply("Done.");
-    assert_eq!(verdict(&service, &transcript), plainly("idle"));
+    assert_eq!(
+        state_and_reason(&service, &transcript),
+        with_no_reason("idle")
+    );
 }
 
 #[test]
-fn silence_alone_is_pushed_as_a_change_and_a_subagent_breaks_it() {
+fn silence_is_streamed_as_a_change_and_a_subagents_entry_ends_it() {
     let machine = Machine::new();
     let service = machine.serve(&["--stuck-after", "2s"]);
     let mut changes = service.owner().stream("/api/v1/changes");
     let mut transcript = machine.transcript(&["go"]);
     let call = transcript.write_tool_call("Agent", json!({"description": "look"}));
     let stuck = changes.wait_for_summary(&transcript.id, |summary| summary["state"] == "stuck");
-    assert_eq!(
-        (&stuck["reason"], &stuck["inferred"]),
-        (&json!("Silent for over 2s, in Agent: look"), &json!(true))
-    );
+    assert_eq!(stuck["reason"], "Silent for over 2s, in Agent: look");
+    assert_eq!(stuck["inferred"], true);
 
     transcript
         .subagent("a", json!({"toolUseId": call}))
@@ -102,7 +112,7 @@ fn silence_alone_is_pushed_as_a_change_and_a_subagent_breaks_it() {
 }
 
 #[test]
-fn a_status_file_is_believed_while_its_process_lives() {
+fn a_status_file_is_trusted_only_while_its_process_runs() {
     let machine = Machine::new();
     let mut transcript = machine.transcript(&["go"]);
     transcript.write_tool_call("Bash", json!({"command": "rm -r build"}));
@@ -113,13 +123,16 @@ fn a_status_file_is_believed_while_its_process_lives() {
         serde_json::from_slice(&fs::read(fixture("claude-code/status/permission.json")).unwrap())
             .unwrap();
     status["sessionId"] = json!(transcript.id);
-    // As recorded, it is from another pid namespace, and so says nothing.
+    // The recorded file names another pid namespace, so loggia must ignore it.
     fs::write(folder.join("46.json"), status.to_string()).unwrap();
     let service = machine.serve(&[]);
-    assert_eq!(verdict(&service, &transcript), plainly("working"));
+    assert_eq!(
+        state_and_reason(&service, &transcript),
+        with_no_reason("working")
+    );
 
     let mut changes = service.owner().stream("/api/v1/changes");
-    let mut becomes =
+    let mut wait_for_state =
         |id: &str, state: &str| changes.wait_for_summary(id, |summary| summary["state"] == state);
     status
         .as_object_mut()
@@ -129,20 +142,20 @@ fn a_status_file_is_believed_while_its_process_lives() {
     let file = folder.join("live.json");
     fs::write(&file, format!("\u{feff}{status}\r\n")).unwrap();
     assert_eq!(
-        becomes(&transcript.id, "waiting")["reason"],
+        wait_for_state(&transcript.id, "waiting")["reason"],
         "permission prompt for Bash: rm -r build"
     );
 
     fs::remove_file(&file).unwrap();
-    becomes(&transcript.id, "ended");
+    wait_for_state(&transcript.id, "ended");
     fs::write(&file, status.to_string()).unwrap();
-    becomes(&transcript.id, "waiting");
+    wait_for_state(&transcript.id, "waiting");
     harness.kill().unwrap();
-    becomes(&transcript.id, "ended");
+    wait_for_state(&transcript.id, "ended");
     harness.wait().unwrap();
 
-    // Something that keeps no status file has resumed it.
+    // A program that keeps no status file resumes the session.
     transcript.minutes_ago = -1;
     transcript.write_prompts(&["again"]);
-    becomes(&transcript.id, "working");
+    wait_for_state(&transcript.id, "working");
 }

@@ -1,4 +1,4 @@
-//! What each release stored opens whole, and still gives the answers that it gave.
+//! The data that each release stored still opens, and gives the same answers as it did then.
 //!
 //! `tests/fixtures/stored/<version>` is never changed once it is released. To add this version's:
 //! `cargo test -- --ignored write_what_this_version_stores`.
@@ -7,8 +7,9 @@ use std::{fs, path::Path};
 
 use crate::support::*;
 
-/// These depend on the day, on where the test runs, or on what was asked since.
-const PASSING: [&str; 8] = [
+/// These depend on the date, on where the test runs, or on earlier requests, so they are not
+/// compared.
+const VARIABLE_FIELDS: [&str; 8] = [
     "state",
     "reason",
     "since",
@@ -19,27 +20,29 @@ const PASSING: [&str; 8] = [
     "indexing",
 ];
 
-fn start(machine: &Machine, verb: &[&str]) -> Service {
-    Service::start(machine.command(verb).args(["--audit-days", "99999"]))
+/// Starts a service that does not prune the old audit events in the fixtures.
+fn start(machine: &Machine, arguments: &[&str]) -> Service {
+    Service::start(machine.command(arguments).args(["--audit-days", "99999"]))
 }
 
-/// Objects may have gained fields.
-fn still_holds(then: &Value, now: &Value) -> bool {
-    match (then, now) {
-        (Value::Object(then), _) => then
-            .iter()
-            .all(|(name, value)| PASSING.contains(&&**name) || still_holds(value, &now[name])),
-        (Value::Array(then), Value::Array(now)) => {
-            then.len() == now.len()
-                && then
+/// Whether an answer still has all that the saved one had. Objects may have gained fields.
+fn still_matches(saved: &Value, now: &Value) -> bool {
+    match (saved, now) {
+        (Value::Object(saved), _) => saved.iter().all(|(name, value)| {
+            VARIABLE_FIELDS.contains(&name.as_str()) || still_matches(value, &now[name])
+        }),
+        (Value::Array(saved), Value::Array(now)) => {
+            saved.len() == now.len()
+                && saved
                     .iter()
                     .zip(now)
-                    .all(|(then, now)| still_holds(then, now))
+                    .all(|(saved, now)| still_matches(saved, now))
         }
-        _ => then == now,
+        _ => saved == now,
     }
 }
 
+/// The body of an answer once indexing is over, or only its status if that is an error.
 fn answer(service: &Service, token: &str, path: &str) -> Value {
     eventually(|| {
         let reply = service.with_token(token).get(path);
@@ -54,23 +57,26 @@ fn answer(service: &Service, token: &str, path: &str) -> Value {
     })
 }
 
-fn check(machine: &Machine, verb: &[&str], answers: &Path) {
+fn check_saved_answers(machine: &Machine, arguments: &[&str], answers: &Path) {
     let saved: Value = serde_json::from_slice(&fs::read(answers).unwrap()).unwrap();
-    let service = start(machine, verb);
-    for asked in saved["answers"].as_array().unwrap() {
+    let service = start(machine, arguments);
+    for request in saved["answers"].as_array().unwrap() {
         let now = answer(
             &service,
-            asked["token"].as_str().unwrap(),
-            asked["path"].as_str().unwrap(),
+            request["token"].as_str().unwrap(),
+            request["path"].as_str().unwrap(),
         );
-        assert!(still_holds(&asked["answer"], &now), "{asked}\nis now {now}");
+        assert!(
+            still_matches(&request["answer"], &now),
+            "{request}\nis now {now}"
+        );
     }
     fs::write(machine.home.join("heads"), saved["heads"].as_str().unwrap()).unwrap();
     machine.run_ok("audit verify --heads heads");
 }
 
 #[test]
-fn every_release_opens_whole() {
+fn the_data_of_every_release_gives_the_same_answers() {
     for release in fs::read_dir(fixture("stored"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
@@ -78,7 +84,7 @@ fn every_release_opens_whole() {
         let machine = Machine::new();
         copy(&release.join("data"), &machine.data);
         copy(&release.join("projects"), &machine.root);
-        check(&machine, &["serve", "--keep"], &release.join("node.json"));
+        check_saved_answers(&machine, &["serve", "--keep"], &release.join("node.json"));
         if let Some(postgres) = Postgres::start() {
             let dump = release.join("postgres.sql");
             postgres.client(
@@ -90,7 +96,7 @@ fn every_release_opens_whole() {
                     dump.to_str().unwrap(),
                 ],
             );
-            check(
+            check_saved_answers(
                 &Machine::with_postgres(&postgres),
                 &["gateway"],
                 &release.join("gateway.json"),
@@ -99,30 +105,38 @@ fn every_release_opens_whole() {
     }
 }
 
-/// Fills the tables that both databases have. Gives an admin's token, and what to ask with which.
-fn fill_a_gateway(hub: &Machine, gateway: &Service) -> (String, Vec<(String, String)>) {
-    let (admin, job) = (hub.run_ok("token create --role admin"), Machine::new());
-    let pusher = hub.run_ok("workspace add shop --push");
-    let (mut rewritten, deleted) = (
-        job.transcript(&["first edition"]),
-        job.transcript(&["unwanted"]),
-    );
-    let mut parent = job.transcript(&["Fix the café's total"]);
+/// Fills the tables that both databases have. Returns an admin's token, and the token and path
+/// of each request whose answer is to be saved.
+fn fill_gateway(gateway_machine: &Machine, gateway: &Service) -> (String, Vec<(String, String)>) {
+    let admin = gateway_machine.run_ok("token create --role admin");
+    let node_machine = Machine::new();
+    let pusher = gateway_machine.run_ok("workspace add shop --push");
+    let mut rewritten = node_machine.transcript(&["first edition"]);
+    let deleted = node_machine.transcript(&["unwanted"]);
+    let mut parent = node_machine.transcript(&["Fix the café's total"]);
     parent.write_command("cargo test", "1 failed", true);
     let call = parent.write_tool_call("Agent", json!({"prompt": "Look"}));
     parent
         .subagent("a1", json!({"toolUseId": call}))
         .write_prompts(&["Look"]);
-    parent.write("assistant", json!({"id": "m", "model": "mock", "content": [{"type": "text", "text": "Done"}], "usage": {"input_tokens": 3, "output_tokens": 5}}));
-    stdout(job.push(&gateway.url, &pusher));
+    parent.write(
+        "assistant",
+        json!({
+            "id": "m",
+            "model": "mock",
+            "content": [{"type": "text", "text": "Done"}],
+            "usage": {"input_tokens": 3, "output_tokens": 5},
+        }),
+    );
+    stdout(node_machine.push(&gateway.url, &pusher));
     rewritten.replace(&["second edition"]);
-    stdout(job.push(&gateway.url, &pusher));
+    stdout(node_machine.push(&gateway.url, &pusher));
     gateway
         .with_token(&admin)
         .delete(&format!("/workspaces/shop/transcripts/{}", deleted.id))
         .ok();
 
-    let node = hub.run_ok("workspace add box --org acme");
+    let node = gateway_machine.run_ok("workspace add box --org acme");
     gateway
         .with_token(&node)
         .post(
@@ -142,13 +156,13 @@ fn fill_a_gateway(hub: &Machine, gateway: &Service) -> (String, Vec<(String, Str
         ))
         .ok();
 
-    let viewer = hub.run_ok("token create --role read --workspace shop");
-    let mut asks = vec![
+    let viewer = gateway_machine.run_ok("token create --role read --workspace shop");
+    let mut requests = vec![
         (revoked["token"].as_str().unwrap().into(), FEED.into()),
         (pusher.clone(), format!("{FEED}?since=0")),
         (pusher, format!("{FEED}?since=0&types=agent,tool_result")),
         (
-            hub.run_ok("token create --role admin --org acme"),
+            gateway_machine.run_ok("token create --role admin --org acme"),
             "/admin/orgs/acme/workspaces".into(),
         ),
         (admin.clone(), "/admin/orgs/default/workspaces".into()),
@@ -171,18 +185,18 @@ fn fill_a_gateway(hub: &Machine, gateway: &Service) -> (String, Vec<(String, Str
         "usage",
     ]
     .map(String::from);
-    asks.extend(
+    requests.extend(
         pages
             .iter()
             .chain(&others)
             .map(|route| (viewer.clone(), format!("/workspaces/shop/{route}"))),
     );
-    (admin, asks)
+    (admin, requests)
 }
 
-fn save_answers(machine: &Machine, service: Service, asks: Vec<(String, String)>, file: &Path) {
+fn save_answers(machine: &Machine, service: Service, requests: Vec<(String, String)>, file: &Path) {
     let each = |(token, path): (String, String)| json!({"answer": answer(&service, &token, &path), "token": token, "path": path});
-    let answers: Vec<_> = asks.into_iter().map(each).collect();
+    let answers: Vec<_> = requests.into_iter().map(each).collect();
     service.terminate();
     fs::write(
         file,
@@ -203,10 +217,8 @@ fn write_what_this_version_stores() {
 
     let machine = Machine::new();
     let local = machine.run_ok(&format!("workspace add here --cwd {CWD}"));
-    let (mut stays, goes) = (
-        machine.transcript(&["stays"]),
-        machine.transcript_in("/other", &["outlives its file"]),
-    );
+    let mut stays = machine.transcript(&["stays"]);
+    let goes = machine.transcript_in("/other", &["outlives its file"]);
     let node = start(&machine, &["serve", "--keep"]);
     node.register(&stays.id).ok();
     node.post(
@@ -223,36 +235,39 @@ fn write_what_this_version_stores() {
     feed.next_contents(1);
     stays.write_prompts(&["goes on"]);
     feed.next_contents(1);
-    let (admin, mut asks) = fill_a_gateway(&machine, &node);
-    eventually(|| {
-        (machine.count("SELECT count(*) FROM archive_transcripts WHERE workspace = 'kept'") == 3)
-            .then_some(())
+    let (admin, mut requests) = fill_gateway(&machine, &node);
+    wait_until(|| {
+        machine.count("SELECT count(*) FROM archive_transcripts WHERE workspace = 'kept'") == 3
     });
     fs::remove_file(&goes.path).unwrap();
-    eventually(|| {
-        (search_hits(&node.with_token(&admin), "/api/v1/search?q=outlives").len() == 1
-            && node.with_token(&admin).summary(&goes.id)["fileGone"] == true)
-            .then_some(())
+    wait_until(|| {
+        search_hits(&node.with_token(&admin), "/api/v1/search?q=outlives").len() == 1
+            && node.with_token(&admin).summary(&goes.id)["fileGone"] == true
     });
     let pages = [&stays, &goes].map(|each| format!("transcripts/{}/lines", each.id));
     let others = ["sessions", "transcripts", "search?q=outlives"].map(String::from);
-    asks.extend(
+    requests.extend(
         pages
             .iter()
             .chain(&others)
             .map(|route| (admin.clone(), format!("/api/v1/{route}"))),
     );
-    asks.push((local, "/workspaces/here/transcript?since=0".into()));
-    asks.push((admin, "/admin/orgs/default/tokens".into()));
-    save_answers(&machine, node, asks, &release.join("node.json"));
+    requests.push((local, "/workspaces/here/transcript?since=0".into()));
+    requests.push((admin, "/admin/orgs/default/tokens".into()));
+    save_answers(&machine, node, requests, &release.join("node.json"));
     copy(&machine.data, &release.join("data"));
     copy(&machine.root, &release.join("projects"));
 
     let postgres = Postgres::start().unwrap();
-    let hub = Machine::with_postgres(&postgres);
-    let gateway = start(&hub, &["gateway"]);
-    let (_, asks) = fill_a_gateway(&hub, &gateway);
-    save_answers(&hub, gateway, asks, &release.join("gateway.json"));
+    let gateway_machine = Machine::with_postgres(&postgres);
+    let gateway = start(&gateway_machine, &["gateway"]);
+    let (_, requests) = fill_gateway(&gateway_machine, &gateway);
+    save_answers(
+        &gateway_machine,
+        gateway,
+        requests,
+        &release.join("gateway.json"),
+    );
     let dump = postgres.client("pg_dump", &["--no-owner", "--no-comments"]);
     let statements = dump
         .lines()

@@ -1,11 +1,11 @@
-//! `loggia ls` and `loggia tail`.
+//! The output of `loggia ls` and `loggia tail`.
 
 use std::{fs, io::Read, process::Stdio};
 
 use crate::support::*;
 
 #[test]
-fn text_is_harmless_and_a_failure_looks_like_one() {
+fn output_has_no_control_characters_and_marks_failed_calls() {
     let machine = Machine::new();
     let mut transcript = machine
         .transcript(&["a\u{1b}]0;title\u{7}b\u{9b}\u{202e}\r\u{7f}\tc\n00:00:00 agent    forged"]);
@@ -23,7 +23,8 @@ fn text_is_harmless_and_a_failure_looks_like_one() {
             "FAILED   Exit code 1"
         ]
     );
-    assert!(shown.contains("22 more lines") && machine.run_ok("tail --full").contains("prompt 15"));
+    assert!(shown.contains("22 more lines"));
+    assert!(machine.run_ok("tail --full").contains("prompt 15"));
     for arguments in ["ls", "ls --json", "tail --json"] {
         assert!(
             !machine
@@ -44,17 +45,19 @@ fn text_is_harmless_and_a_failure_looks_like_one() {
         )
         .contains('\u{1b}')
     };
-    assert_eq!((coloured(""), coloured("1")), (true, false));
+    assert_eq!(coloured(""), true);
+    assert_eq!(coloured("1"), false);
 }
 
 #[test]
-fn ids_are_found_by_their_start() {
+fn a_unique_prefix_of_an_id_is_enough() {
     let machine = Machine::new();
     machine.load_claude_fixture("2.1.358-print");
     let _service = machine.serve(&[]);
     let listed = machine.run_ok(&format!("ls --parent {}", scenario(6)));
+    assert!(listed.starts_with("ID "), "{listed}");
     assert!(
-        listed.starts_with("ID ") && listed.contains(&format!("{}.a19cc", scenario(6))),
+        listed.contains(&format!("{}.a19cc", scenario(6))),
         "{listed}"
     );
     assert!(
@@ -74,9 +77,9 @@ fn following_waits_for_a_session_and_outlives_the_service() {
     let followers = [&[][..], &["--workspace", "shop"]]
         .map(|flags| Process::start(machine.command(&["tail", "-f"]).args(flags)));
     let expect = |text| {
-        followers
-            .iter()
-            .for_each(|follower| assert!(follower.line().unwrap().ends_with(text)))
+        for follower in &followers {
+            assert!(follower.line().unwrap().ends_with(text));
+        }
     };
     let mut transcript = machine.transcript(&["one"]);
     expect("one");
@@ -104,5 +107,6 @@ fn a_closed_pipe_ends_a_follow_quietly() {
     tail.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
     eventually(|| tail.try_wait().unwrap());
     let output = tail.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty());
+    assert!(output.status.success());
+    assert!(output.stderr.is_empty());
 }

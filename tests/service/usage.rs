@@ -1,4 +1,4 @@
-//! Tokens by day, project and model.
+//! Who may see token usage, and the `usage` command.
 
 use crate::support::*;
 
@@ -19,7 +19,7 @@ fn usage_is_hidden_from_a_caller_with_no_token_and_survives_a_restart() {
 }
 
 #[test]
-fn the_command_adds_up_what_it_is_asked_to() {
+fn the_usage_command_groups_and_totals_its_rows() {
     let machine = Machine::new();
     for (cwd, model, tokens) in [
         (CWD, "small", 1000),

@@ -24,14 +24,15 @@ impl LossyProxy {
             url: format!("http://{}", listener.local_addr().unwrap()),
             responses: Arc::default(),
         };
-        let (address, responses) = (address.to_owned(), proxy.responses.clone());
+        let address = address.to_owned();
+        let responses = proxy.responses.clone();
         thread::spawn(move || {
             for mut caller in listener.incoming().map(Result::unwrap) {
                 let Ok(mut service) = TcpStream::connect(&address) else {
                     continue;
                 };
-                let (mut from, mut to) =
-                    (caller.try_clone().unwrap(), service.try_clone().unwrap());
+                let mut from = caller.try_clone().unwrap();
+                let mut to = service.try_clone().unwrap();
                 thread::spawn(move || {
                     let _ = io::copy(&mut from, &mut to);
                     to.shutdown(Shutdown::Both)

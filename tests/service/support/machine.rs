@@ -267,9 +267,8 @@ pub fn stdout(output: Output) -> String {
 #[track_caller]
 pub fn one_line_failure(output: Output) -> String {
     let line = String::from_utf8(output.stderr).unwrap();
-    assert!(
-        !output.status.success() && output.stdout.is_empty() && line.lines().count() == 1,
-        "{line}"
-    );
+    assert!(!output.status.success(), "{line}");
+    assert!(output.stdout.is_empty(), "{line}");
+    assert!(line.lines().count() == 1, "{line}");
     line
 }

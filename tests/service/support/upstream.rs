@@ -29,7 +29,8 @@ impl Upstream {
             response: Arc::default(),
         };
         upstream.respond_with("200 OK", Self::PAGE);
-        let (requests, response) = (upstream.requests.clone(), upstream.response.clone());
+        let requests = upstream.requests.clone();
+        let response = upstream.response.clone();
         thread::spawn(move || {
             let mut left_open = Vec::new();
             for mut connection in listener.incoming().map(Result::unwrap) {
@@ -37,8 +38,8 @@ impl Upstream {
                     .lines()
                     .map_while(Result::ok)
                     .take_while(|line| !line.is_empty());
-                let (head, response) =
-                    (head.collect::<Vec<_>>().join("\n"), response.lock().clone());
+                let head = head.collect::<Vec<_>>().join("\n");
+                let response = response.lock().clone();
                 requests.lock().push(head);
                 let _ = connection.write_all(response.as_bytes());
                 left_open.push(connection);
