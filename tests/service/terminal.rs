@@ -45,8 +45,8 @@ fn output_has_no_control_characters_and_marks_failed_calls() {
         )
         .contains('\u{1b}')
     };
-    assert_eq!(coloured(""), true);
-    assert_eq!(coloured("1"), false);
+    assert!(coloured(""));
+    assert!(!coloured("1"));
 }
 
 #[test]

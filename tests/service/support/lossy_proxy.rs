@@ -42,7 +42,7 @@ impl LossyProxy {
                     let mut buffer = [0; 65536];
                     while let Ok(length @ 1..) = service.read(&mut buffer) {
                         let is_lost = buffer.starts_with(b"HTTP/")
-                            && (responses.fetch_add(1, Ordering::Relaxed) + 1) % nth == 0;
+                            && (responses.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(nth);
                         if is_lost || caller.write_all(&buffer[..length]).is_err() {
                             break;
                         }
