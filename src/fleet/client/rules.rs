@@ -1,4 +1,7 @@
-//! Which upstreams may be dialled. Pure: it opens no connection, and is given its resolver.
+//! Decides which addresses a gateway may connect to.
+//!
+//! A node registers its own URL, so without these rules it could point the gateway at a cloud
+//! metadata service or at the gateway's own machine. This file does no I/O.
 
 use std::{
     io,
@@ -9,10 +12,10 @@ use std::{
 use ipnet::IpNet;
 use url::{Host, Url};
 
-const LONGEST_URL: usize = 2048;
+const MAX_URL_BYTES: usize = 2048;
 
-/// No flag admits these.
-static NEVER: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
+/// The address ranges that no flag can allow.
+static FORBIDDEN_RANGES: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
     let unroutable = [
         "0.0.0.0/8",
         "::/128",
@@ -22,7 +25,8 @@ static NEVER: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
         "ff00::/8",
         "255.255.255.255/32",
     ];
-    // The metadata services that are not link-local: Alibaba, Azure, Oracle, AWS, Google, Linode, Scaleway.
+    // These are the metadata services that are not link-local: those of Alibaba, Azure, Oracle,
+    // AWS, Google, Linode and Scaleway.
     let metadata = [
         "100.100.100.200/32",
         "168.63.129.16/32",
@@ -49,15 +53,15 @@ const METADATA_NAMES: [&str; 6] = [
     "instance-data",
 ];
 
-/// It never names the address, which may be told to a caller.
+/// Why a URL may not be used. A caller may see the message, so it never names the address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Refused {
+pub(crate) enum UrlRefusal {
     #[error("Give an http or https URL with no user, password, query or fragment.")]
-    Form,
+    Malformed,
     #[error(
         "It leads to a link-local, multicast, unspecified or cloud metadata address, which is never dialled."
     )]
-    Never,
+    Forbidden,
     #[error("It leads to a loopback address, which this gateway dials only with --allow-upstream.")]
     Loopback,
     #[error("It leads to an address that --deny-upstream refuses.")]
@@ -66,70 +70,74 @@ pub(crate) enum Refused {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct UpstreamRules {
+    /// A gateway that itself listens on loopback may connect to any loopback address.
     pub listens_on_loopback: bool,
-    /// The loopback addresses that are admitted anyway.
+    /// The loopback ranges that `--allow-upstream` allows.
     pub allow: Vec<IpNet>,
+    /// The ranges that `--deny-upstream` refuses, even if `allow` has them too.
     pub deny: Vec<IpNet>,
 }
 
 impl UpstreamRules {
-    /// All that can be told without a look-up. The parser has turned each spelling of an address into one.
-    pub fn check_url(&self, text: &str) -> Result<Url, Refused> {
-        let plain = |url: &Url| {
-            matches!(url.scheme(), "http" | "https")
-                && url.username().is_empty()
-                && [url.password(), url.query(), url.fragment()] == [None; 3]
-        };
-        let url = Url::parse(text)
-            .ok()
-            .filter(plain)
-            .filter(|_| text.len() <= LONGEST_URL)
-            .ok_or(Refused::Form)?;
-        match url.host().ok_or(Refused::Form)? {
+    /// Parses a URL, and makes every check that needs no DNS lookup.
+    pub fn check_url(&self, text: &str) -> Result<Url, UrlRefusal> {
+        let url = Url::parse(text).map_err(|_| UrlRefusal::Malformed)?;
+        let is_plain = matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().is_none()
+            && url.query().is_none()
+            && url.fragment().is_none();
+        if !is_plain || text.len() > MAX_URL_BYTES {
+            return Err(UrlRefusal::Malformed);
+        }
+        // The parser has already normalised other spellings of an address, such as `0x7f.1`.
+        match url.host().ok_or(UrlRefusal::Malformed)? {
             Host::Ipv4(address) => self.check_address(address.into())?,
             Host::Ipv6(address) => self.check_address(address.into())?,
             Host::Domain(name) if is_metadata_name(name.trim_end_matches('.')) => {
-                return Err(Refused::Never);
+                return Err(UrlRefusal::Forbidden);
             }
             Host::Domain(_) => {}
         }
         Ok(url)
     }
 
-    /// The addresses to dial for a name. One bad address refuses them all.
+    /// Awaits a DNS lookup and checks its addresses. If any one is refused, the whole name is.
+    ///
+    /// The outer error means that the lookup itself failed.
     pub async fn resolve(
         &self,
         lookup: impl Future<Output = io::Result<Vec<IpAddr>>>,
-    ) -> io::Result<Result<Vec<IpAddr>, Refused>> {
+    ) -> io::Result<Result<Vec<IpAddr>, UrlRefusal>> {
         let addresses = lookup.await?;
-        Ok(addresses
+        let checked = addresses
             .iter()
-            .try_for_each(|address| self.check_address(*address))
-            .map(|()| addresses))
+            .try_for_each(|address| self.check_address(*address));
+        Ok(checked.map(|()| addresses))
     }
 
-    fn check_address(&self, address: IpAddr) -> Result<(), Refused> {
-        let meanings: Vec<IpAddr> = [address]
-            .into_iter()
-            .chain(embedded(address).map(IpAddr::V4))
-            .collect();
-        let within = |ranges: &[IpNet]| {
-            meanings
-                .iter()
-                .any(|meaning| ranges.iter().any(|range| range.contains(meaning)))
-        };
-        if within(&NEVER) {
-            Err(Refused::Never)
-        } else if within(&self.deny) {
-            Err(Refused::Denied)
-        } else if meanings.iter().any(IpAddr::is_loopback)
-            && !self.listens_on_loopback
-            && !within(&self.allow)
-        {
-            Err(Refused::Loopback)
-        } else {
-            Ok(())
+    fn check_address(&self, address: IpAddr) -> Result<(), UrlRefusal> {
+        // An IPv6 address can stand for an IPv4 one, and then the rules apply to both.
+        let mut equivalents = vec![address];
+        if let Some(ipv4) = embedded_ipv4(address) {
+            equivalents.push(ipv4.into());
         }
+        let is_within = |ranges: &[IpNet]| {
+            equivalents
+                .iter()
+                .any(|address| ranges.iter().any(|range| range.contains(address)))
+        };
+        if is_within(&FORBIDDEN_RANGES) {
+            return Err(UrlRefusal::Forbidden);
+        }
+        if is_within(&self.deny) {
+            return Err(UrlRefusal::Denied);
+        }
+        let is_loopback = equivalents.iter().any(IpAddr::is_loopback);
+        if is_loopback && !self.listens_on_loopback && !is_within(&self.allow) {
+            return Err(UrlRefusal::Loopback);
+        }
+        Ok(())
     }
 }
 
@@ -138,19 +146,21 @@ fn is_metadata_name(name: &str) -> bool {
         || (name.starts_with("instance-data.") && name.ends_with(".internal"))
 }
 
-/// The IPv4 address that an IPv6 one stands for.
-fn embedded(address: IpAddr) -> Option<Ipv4Addr> {
+/// Returns the IPv4 address that an IPv6 address stands for, if there is one.
+fn embedded_ipv4(address: IpAddr) -> Option<Ipv4Addr> {
     let IpAddr::V6(address) = address else {
         return None;
     };
     let (high, low) = match address.segments() {
+        // `::` and `::1` look IPv4-compatible, but are addresses of their own.
         [0, 0, 0, 0, 0, 0, 0, 0 | 1] => return None,
-        // Compatible, mapped, translated, and NAT64.
+        // IPv4-compatible, IPv4-mapped, IPv4-translated and NAT64 addresses end with it.
         [0, 0, 0, 0, 0, 0 | 0xffff, high, low]
         | [0, 0, 0, 0, 0xffff, 0, high, low]
         | [0x64, 0xff9b, _, _, _, _, high, low] => (high, low),
-        // 6to4, and Teredo.
+        // A 6to4 address has it after the prefix.
         [0x2002, high, low, ..] => (high, low),
+        // A Teredo address ends with it, with every bit inverted.
         [0x2001, 0, _, _, _, _, high, low] => (!high, !low),
         _ => return None,
     };
@@ -161,18 +171,18 @@ fn embedded(address: IpAddr) -> Option<Ipv4Addr> {
 mod tests {
     use futures_util::FutureExt;
 
-    use super::{Refused::*, *};
+    use super::{UrlRefusal::*, *};
 
     fn ranges(list: &[&str]) -> Vec<IpNet> {
         list.iter().map(|range| range.parse().unwrap()).collect()
     }
 
-    fn verdict(rules: &UpstreamRules, host: &str) -> Option<Refused> {
+    fn refusal(rules: &UpstreamRules, host: &str) -> Option<UrlRefusal> {
         rules.check_url(&format!("http://{host}:8080/node")).err()
     }
 
     #[test]
-    fn only_plain_web_urls_are_taken() {
+    fn only_plain_web_urls_are_accepted() {
         for url in [
             "",
             "node.example",
@@ -187,7 +197,7 @@ mod tests {
         ] {
             assert_eq!(
                 UpstreamRules::default().check_url(url).err(),
-                Some(Form),
+                Some(Malformed),
                 "{url}"
             );
         }
@@ -201,13 +211,13 @@ mod tests {
             "[2001:db8::1]",
             "[::ffff:10.0.0.7]",
         ] {
-            assert_eq!(verdict(&UpstreamRules::default(), host), None, "{host}");
+            assert_eq!(refusal(&UpstreamRules::default(), host), None, "{host}");
         }
     }
 
     #[test]
     fn no_flag_admits_metadata_or_unroutable_addresses_in_any_spelling() {
-        let lax = UpstreamRules {
+        let permissive = UpstreamRules {
             listens_on_loopback: true,
             allow: ranges(&["0.0.0.0/0", "::/0"]),
             deny: Vec::new(),
@@ -219,7 +229,7 @@ mod tests {
             192.0.0.192 [fd00:ec2::254] [fd20:ce::254] metadata METADATA.google.internal. metadata.goog instance-data \
             instance-data.eu-west-1.compute.internal";
         for host in hosts.split_whitespace() {
-            assert_eq!(verdict(&lax, host), Some(Never), "{host}");
+            assert_eq!(refusal(&permissive, host), Some(Forbidden), "{host}");
         }
     }
 
@@ -247,10 +257,10 @@ mod tests {
             "[::1]",
             "[::ffff:127.0.0.1]",
         ] {
-            let verdicts = [&UpstreamRules::default(), &listening, &allowing, &denying]
-                .map(|rules| verdict(rules, host));
+            let refusals = [&UpstreamRules::default(), &listening, &allowing, &denying]
+                .map(|rules| refusal(rules, host));
             assert_eq!(
-                verdicts,
+                refusals,
                 [Some(Loopback), None, None, Some(Denied)],
                 "{host}"
             );
@@ -258,7 +268,7 @@ mod tests {
     }
 
     #[test]
-    fn each_answer_to_a_look_up_is_checked_and_is_what_is_dialled() {
+    fn every_resolved_address_is_checked_and_returned() {
         let answer = |addresses: &[&str]| {
             let addresses = addresses
                 .iter()
@@ -271,7 +281,7 @@ mod tests {
                 .unwrap()
         };
         assert_eq!(answer(&["203.0.113.5"]), Ok(vec![[203, 0, 113, 5].into()]));
-        assert_eq!(answer(&["169.254.169.254"]), Err(Never));
+        assert_eq!(answer(&["169.254.169.254"]), Err(Forbidden));
         assert_eq!(answer(&["203.0.113.5", "::ffff:127.0.0.1"]), Err(Loopback));
     }
 }

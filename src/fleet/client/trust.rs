@@ -1,6 +1,9 @@
-//! Which certificates a client accepts.
+//! Decides which TLS certificates a client accepts.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, ensure};
 use reqwest::{Certificate, ClientBuilder};
@@ -16,62 +19,69 @@ use sha2::{Digest, Sha256};
 
 #[derive(Clone, Default)]
 pub(crate) enum Trust {
+    /// Accepts certificates from the system's authorities.
     #[default]
     System,
-    /// The system's authorities, and those in this PEM file.
+    /// Accepts certificates from the system's authorities and from those in this PEM file.
     Authority(PathBuf),
-    /// Only the certificate with this fingerprint, whatever names it holds.
+    /// Accepts only the certificate with this fingerprint, whatever names it holds.
     Pinned(String),
 }
 
+/// Returns the certificate's SHA-256 hash, in hex.
 pub(crate) fn fingerprint(certificate: &CertificateDer) -> String {
     hex::encode(Sha256::digest(certificate))
 }
 
 impl Trust {
     pub(super) fn apply(&self, builder: ClientBuilder) -> anyhow::Result<ClientBuilder> {
-        match self {
-            Self::System => Ok(builder),
-            Self::Authority(path) => {
-                let found: Vec<_> = CertificateDer::pem_file_iter(path)
-                    .and_then(Iterator::collect)
-                    .with_context(|| format!("cannot read --ca-cert {}", path.display()))?;
-                ensure!(
-                    !found.is_empty(),
-                    "--ca-cert {} holds no PEM certificate",
-                    path.display()
-                );
-                Ok(builder.tls_certs_merge(
-                    found
-                        .iter()
-                        .map(|der| Certificate::from_der(der))
-                        .collect::<Result<Vec<_>, _>>()?,
-                ))
-            }
+        Ok(match self {
+            Self::System => builder,
+            Self::Authority(path) => builder.tls_certs_merge(read_authorities(path)?),
             Self::Pinned(fingerprint) => {
-                let provider = Arc::new(aws_lc_rs::default_provider());
-                let pin = Pin {
-                    fingerprint: fingerprint.clone(),
-                    algorithms: provider.signature_verification_algorithms,
-                };
-                let config = ClientConfig::builder_with_provider(provider)
-                    .with_safe_default_protocol_versions()?
-                    .dangerous()
-                    .with_custom_certificate_verifier(Arc::new(pin))
-                    .with_no_client_auth();
-                Ok(builder.tls_backend_preconfigured(config))
+                builder.tls_backend_preconfigured(pinned_config(fingerprint)?)
             }
-        }
+        })
     }
 }
 
+fn read_authorities(path: &Path) -> anyhow::Result<Vec<Certificate>> {
+    let found: Vec<_> = CertificateDer::pem_file_iter(path)
+        .and_then(Iterator::collect)
+        .with_context(|| format!("cannot read --ca-cert {}", path.display()))?;
+    ensure!(
+        !found.is_empty(),
+        "--ca-cert {} holds no PEM certificate",
+        path.display()
+    );
+    found
+        .iter()
+        .map(|der| Ok(Certificate::from_der(der)?))
+        .collect()
+}
+
+fn pinned_config(fingerprint: &str) -> anyhow::Result<ClientConfig> {
+    let provider = Arc::new(aws_lc_rs::default_provider());
+    let verifier = PinnedVerifier {
+        fingerprint: fingerprint.into(),
+        algorithms: provider.signature_verification_algorithms,
+    };
+    Ok(ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth())
+}
+
+/// Accepts one certificate. It still checks the handshake's signature, which proves that the server
+/// has the certificate's key.
 #[derive(Debug)]
-struct Pin {
+struct PinnedVerifier {
     fingerprint: String,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Pin {
+impl ServerCertVerifier for PinnedVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer,
@@ -80,10 +90,11 @@ impl ServerCertVerifier for Pin {
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let is_pinned = fingerprint(certificate) == self.fingerprint;
-        is_pinned
-            .then(ServerCertVerified::assertion)
-            .ok_or(CertificateError::UnknownIssuer.into())
+        if fingerprint(certificate) == self.fingerprint {
+            Ok(ServerCertVerified::assertion())
+        } else {
+            Err(CertificateError::UnknownIssuer.into())
+        }
     }
 
     fn verify_tls12_signature(

@@ -1,8 +1,8 @@
 //! The request and the answer of `POST /internal/v1/push/{workspace}`.
 //!
 //! The request's body is JSON compressed with Zstandard. `store::archive::UpdateBatch` and
-//! `StoredState` document what the fields mean. Metadata, responses and entries travel in the form in
-//! which they are stored, which `store::archive::format` defines.
+//! `StoredState` document what the fields mean. Metadata, responses and entries travel in the form
+//! in which they are stored, which `store::archive::format` defines.
 
 use std::{
     collections::BTreeMap,
@@ -34,7 +34,8 @@ const COMPRESSION_LEVEL: i32 = 3;
 struct PushRequest {
     sent: Time,
     asks: Vec<String>,
-    parts: Vec<PushedUpdate>,
+    #[serde(rename = "parts")]
+    updates: Vec<PushedUpdate>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +53,7 @@ struct PushedUpdate {
 
 /// Makes the body of a push.
 pub(crate) fn encode_push(batch: UpdateBatch) -> io::Result<Vec<u8>> {
-    let to_sent = |update: TranscriptUpdate| PushedUpdate {
+    let to_wire = |update: TranscriptUpdate| PushedUpdate {
         metadata: update.metadata,
         generation: update.generation,
         after: update.after,
@@ -63,7 +64,7 @@ pub(crate) fn encode_push(batch: UpdateBatch) -> io::Result<Vec<u8>> {
     let request = PushRequest {
         sent: batch.sent,
         asks: batch.asks,
-        parts: batch.updates.into_iter().map(to_sent).collect(),
+        updates: batch.updates.into_iter().map(to_wire).collect(),
     };
     zstd::bulk::compress(&serde_json::to_vec(&request)?, COMPRESSION_LEVEL)
 }
@@ -90,11 +91,11 @@ pub(crate) fn decode_push(body: &[u8]) -> Result<UpdateBatch> {
     Ok(UpdateBatch {
         sent: request.sent,
         asks: request.asks,
-        updates: request.parts.into_iter().map(to_update).collect(),
+        updates: request.updates.into_iter().map(to_update).collect(),
     })
 }
 
-/// Stops one byte past the limit, so that a small body cannot expand to fill the memory.
+/// Decompresses at most one byte past the limit, so a small body cannot expand to fill memory.
 fn decompress(body: &[u8]) -> io::Result<Vec<u8>> {
     let mut decoder = zstd::Decoder::with_buffer(body)?;
     decoder.window_log_max(PUSH_LIMIT.ilog2())?;
@@ -111,7 +112,7 @@ pub(crate) struct PushReceipt(BTreeMap<String, Committed>);
 struct Committed {
     #[serde(rename = "editions")]
     generations: Vec<CommittedGeneration>,
-    /// `deleted` or `expired`, if its entries were removed.
+    /// It is `deleted` or `expired` if the transcript's entries were removed.
     removed: Option<String>,
 }
 
@@ -148,7 +149,7 @@ impl From<PushReceipt> for Receipt {
 
 impl From<StoredState> for Committed {
     fn from(state: StoredState) -> Self {
-        let to_sent = |stored: Generation| CommittedGeneration {
+        let to_wire = |stored: Generation| CommittedGeneration {
             number: stored.number,
             epoch: stored.epoch,
             total: stored.total,
@@ -160,7 +161,7 @@ impl From<StoredState> for Committed {
             Removal::Expired => "expired".into(),
         });
         Self {
-            generations: state.generations.into_iter().map(to_sent).collect(),
+            generations: state.generations.into_iter().map(to_wire).collect(),
             removed,
         }
     }
@@ -175,7 +176,7 @@ impl From<Committed> for StoredState {
             fingerprint: sent.fingerprint,
             joined: sent.joined,
         };
-        // If a newer gateway removed it for an unknown reason, it is safest not to send it again.
+        // If a newer gateway gives an unknown reason, it is safest not to send the entries again.
         let removed = committed.removed.map(|reason| match reason.as_str() {
             "expired" => Removal::Expired,
             _ => Removal::Deleted,

@@ -1,0 +1,158 @@
+//! Merges the lists, searches and usage of all the workspaces that a caller may read.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::{
+    StreamExt,
+    stream::{BoxStream, FuturesUnordered},
+};
+use tokio::time::timeout;
+
+use super::{
+    fleet_changes,
+    workspace_readers::{WORKSPACE_TIMEOUT, WorkspaceReaders},
+};
+use crate::{
+    model::{
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
+        SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
+    },
+    store::access::{Caller, Workspace},
+    support::error::{Code, Failure, Result},
+};
+
+/// A transcript's contents were requested without naming its workspace.
+#[derive(Debug, thiserror::Error)]
+#[error("On a gateway, a transcript is read under its workspace; use the `href` in its summary.")]
+struct WorkspaceRequired;
+
+impl Failure for WorkspaceRequired {
+    fn code(&self) -> Code {
+        Code::NotFound
+    }
+}
+
+pub(super) struct FleetReader {
+    pub readers: Arc<WorkspaceReaders>,
+    pub caller: Caller,
+}
+
+impl FleetReader {
+    /// Runs `read` on every workspace at once, and passes each answer to `merge` as it arrives.
+    ///
+    /// Returns the sorted ids of the workspaces that failed or took too long.
+    async fn read_all<T, F: Future<Output = Result<T>>>(
+        &self,
+        read: impl Fn(Arc<dyn Reader>) -> F,
+        mut merge: impl FnMut(T),
+    ) -> Result<Vec<String>> {
+        let read_one = |workspace: Workspace| {
+            let reading = self.readers.reader(&workspace, &self.caller).map(&read);
+            async move {
+                let outcome = timeout(WORKSPACE_TIMEOUT, async { reading?.await }).await;
+                (workspace.id, outcome)
+            }
+        };
+        let workspaces = self.readers.visible_workspaces(&self.caller).await?;
+        let mut pending: FuturesUnordered<_> = workspaces.into_iter().map(read_one).collect();
+        let mut unreachable = Vec::new();
+        while let Some((workspace, outcome)) = pending.next().await {
+            match outcome {
+                Ok(Ok(answer)) => merge(answer),
+                // The workspace is reachable, but lacks the feature or the transcript.
+                Ok(Err(error)) if matches!(error.code, Code::NotImplemented | Code::NotFound) => {}
+                Ok(Err(error)) => {
+                    tracing::debug!(%workspace, %error, "left out a workspace that failed");
+                    unreachable.push(workspace.to_string());
+                }
+                Err(_) => {
+                    tracing::debug!(%workspace, "left out a workspace that took too long");
+                    unreachable.push(workspace.to_string());
+                }
+            }
+        }
+        unreachable.sort_unstable();
+        Ok(unreachable)
+    }
+}
+
+#[async_trait]
+impl Reader for FleetReader {
+    async fn list(&self, query: &ListQuery) -> Result<Listing> {
+        let mut merged = Listing::default();
+        let read = |reader: Arc<dyn Reader>| async move { reader.list(query).await };
+        let merge = |listing| merged.add(listing, query.limit);
+        let unreachable = self.read_all(read, merge).await?;
+        merged.trim(query.limit);
+        merged.unreachable = Some(unreachable);
+        Ok(merged)
+    }
+
+    async fn search(&self, query: &SearchQuery) -> Result<Hits> {
+        let mut merged = Hits::default();
+        let read = |reader: Arc<dyn Reader>| async move { reader.search(query).await };
+        let merge = |hits| merged.add(hits, query.limit);
+        let unreachable = self.read_all(read, merge).await?;
+        merged.unreachable = Some(unreachable);
+        Ok(merged)
+    }
+
+    async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
+        let mut merged = UsageReport::default();
+        let read = |reader: Arc<dyn Reader>| async move { reader.usage(query).await };
+        let merge = |report: UsageReport| {
+            merged.rows.extend(report.rows);
+            merged.indexing |= report.indexing;
+        };
+        let unreachable = self.read_all(read, merge).await?;
+        merged
+            .rows
+            .sort_by(|a, b| (a.day, &a.workspace).cmp(&(b.day, &b.workspace)));
+        merged.unreachable = Some(unreachable);
+        Ok(merged)
+    }
+
+    async fn changes(&self) -> Result<BoxStream<'static, Change>> {
+        fleet_changes::follow(self.readers.clone(), self.caller.clone()).await
+    }
+
+    /// Finds a transcript in any workspace, so that the caller can go on by the summary's `href`.
+    /// If several workspaces hold it, the one with the latest entry is chosen.
+    async fn summary(&self, id: &str) -> Result<Summary> {
+        let mut found = Vec::new();
+        let read = |reader: Arc<dyn Reader>| async move { reader.summary(id).await };
+        let unreachable = self.read_all(read, |summary| found.push(summary)).await?;
+        if let Some(latest) = found.into_iter().min_by_key(Summary::cursor) {
+            return Ok(latest);
+        }
+        let caveat = if unreachable.is_empty() {
+            String::new()
+        } else {
+            format!(", but {} did not answer", unreachable.join(", "))
+        };
+        Err(Code::NotFound.with(format!(
+            "No workspace has such a transcript{caveat}; check the id against the list."
+        )))
+    }
+
+    async fn page(&self, _: &Target, _: &PageQuery) -> Result<Page> {
+        Err(WorkspaceRequired.into())
+    }
+
+    async fn entry(&self, _: &str, _: u64) -> Result<Entry> {
+        Err(WorkspaceRequired.into())
+    }
+
+    async fn image(&self, _: &str, _: u64, _: u64) -> Result<Image> {
+        Err(WorkspaceRequired.into())
+    }
+
+    async fn records(&self, _: &str, _: u64) -> Result<StreamedBody> {
+        Err(WorkspaceRequired.into())
+    }
+
+    async fn memories(&self) -> Result<Memories> {
+        Err(WorkspaceRequired.into())
+    }
+}

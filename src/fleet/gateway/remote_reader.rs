@@ -1,0 +1,183 @@
+//! Reads a remote workspace by sending requests to its node and validating the answers.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures_util::stream::BoxStream;
+use tokio::time::Instant;
+
+use super::{
+    error::UpstreamError,
+    subscription::Subscriptions,
+    upstream::{NodeRequest, REQUEST_TIMEOUT, Upstream},
+    validate,
+};
+use crate::{
+    fleet::protocol::routes::{NodeRoute, target_parameter},
+    ingest::harness,
+    model::{
+        Change, Entry, Hits, Image, ListQuery, Listing, Memories, PAGE_LIMIT, Page, PageQuery,
+        Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
+    },
+    store::access::Name,
+    support::error::Result,
+};
+
+const MAX_ENTRY_OR_IMAGE_BYTES: usize = 32 << 20;
+/// The internal route adds each line's position to a page that may already be full.
+const MAX_INTERNAL_PAGE_BYTES: usize = PAGE_LIMIT * 3 / 2;
+const MAX_USAGE_REPORT_BYTES: usize = PAGE_LIMIT * 4;
+/// A list or a search may take this much more for each item that was asked for.
+const BYTES_PER_LIST_ITEM: usize = 8 << 10;
+/// A wait lasts at least this long even if the node answers at once, so that callers do not spin.
+const MIN_WAIT: Duration = Duration::from_secs(1);
+
+pub(super) struct RemoteReader {
+    pub upstream: Upstream,
+    pub subscriptions: Arc<Subscriptions>,
+}
+
+impl RemoteReader {
+    fn workspace_id(&self) -> &Name {
+        &self.upstream.workspace.id
+    }
+
+    /// Returns the workspace's runtime if loggia cannot read it and no server has registered to.
+    async fn unsupported_runtime(&self) -> Result<Option<&str>> {
+        let Upstream {
+            access, workspace, ..
+        } = &self.upstream;
+        let Some(runtime) = workspace.runtime.as_deref() else {
+            return Ok(None);
+        };
+        let is_supported =
+            harness::for_runtime(runtime).is_some() || access.endpoint(workspace).await?.is_some();
+        Ok((!is_supported).then_some(runtime))
+    }
+
+    async fn fetch_page(&self, target: &Target, query: &PageQuery, wait: Duration) -> Result<Page> {
+        // Use the feed's route where it is enough, since a server that is not loggia has no other.
+        let needs_internal_route = query.streaming || matches!(target, Target::Transcript(_));
+        let (route, max_bytes) = if needs_internal_route {
+            (NodeRoute::Page, MAX_INTERNAL_PAGE_BYTES)
+        } else {
+            (NodeRoute::Feed, PAGE_LIMIT)
+        };
+        let mut request = NodeRequest::new(route).allow_wait(wait);
+        let mut parameters = query.to_query();
+        if let Some(parameter) = target_parameter(target) {
+            parameters.push(parameter);
+            request = request.if_not_found(UpstreamError::NoSuchTranscript);
+        }
+        let request = request.query(parameters);
+        let answer = self.upstream.fetch(request, max_bytes).await?;
+        validate::page(&answer.body, query)
+    }
+}
+
+fn max_list_bytes(items: usize) -> usize {
+    PAGE_LIMIT + items * BYTES_PER_LIST_ITEM
+}
+
+#[async_trait]
+impl Reader for RemoteReader {
+    async fn list(&self, query: &ListQuery) -> Result<Listing> {
+        let request = NodeRequest::new(NodeRoute::List).query(query.to_query());
+        let max_bytes = max_list_bytes(query.limit);
+        let answer = self.upstream.fetch(request, max_bytes).await?;
+        let listing = validate::parse(&answer.body, "a list")?;
+        validate::listing(listing, query, self.workspace_id())
+    }
+
+    async fn summary(&self, id: &str) -> Result<Summary> {
+        let request = NodeRequest::new(NodeRoute::Summary { id })
+            .if_not_found(UpstreamError::NoSuchTranscript);
+        let answer = self.upstream.fetch(request, PAGE_LIMIT).await?;
+        let mut summary: Summary = validate::parse(&answer.body, "a summary")?;
+        summary.id = id.into();
+        validate::summary(summary, self.workspace_id())
+    }
+
+    async fn page(&self, target: &Target, query: &PageQuery) -> Result<Page> {
+        if let Some(runtime) = self.unsupported_runtime().await? {
+            return Ok(Page::empty(runtime, false));
+        }
+        let started = Instant::now();
+        let wait = if query.waits() {
+            query.wait
+        } else {
+            Duration::ZERO
+        };
+        let page = self.fetch_page(target, query, wait).await?;
+        if !page.has_updates() {
+            tokio::time::sleep_until(started + wait.min(MIN_WAIT)).await;
+        }
+        Ok(page)
+    }
+
+    async fn entry(&self, id: &str, n: u64) -> Result<Entry> {
+        let request =
+            NodeRequest::new(NodeRoute::Entry { id, n }).if_not_found(UpstreamError::NoSuchEntry);
+        let answer = self
+            .upstream
+            .fetch(request, MAX_ENTRY_OR_IMAGE_BYTES)
+            .await?;
+        validate::entry(&answer.body, id, n)
+    }
+
+    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image> {
+        let request = NodeRequest::new(NodeRoute::Image { id, n, index })
+            .if_not_found(UpstreamError::NoSuchImage);
+        let answer = self
+            .upstream
+            .fetch(request, MAX_ENTRY_OR_IMAGE_BYTES)
+            .await?;
+        let media_type = answer
+            .content_type
+            .and_then(|declared| Image::served_type(declared.to_str().ok()?))
+            .ok_or(UpstreamError::Malformed {
+                expected: "an image",
+            })?;
+        Ok(Image {
+            media_type,
+            bytes: answer.body.into(),
+        })
+    }
+
+    async fn records(&self, id: &str, tail: u64) -> Result<StreamedBody> {
+        let request = NodeRequest::new(NodeRoute::Records { id })
+            .query(vec![("tail", tail.to_string())])
+            .if_not_found(UpstreamError::NoSuchTranscript);
+        Ok(StreamedBody {
+            first: Default::default(),
+            rest: Some(self.upstream.stream(request, REQUEST_TIMEOUT).await?),
+        })
+    }
+
+    async fn changes(&self) -> Result<BoxStream<'static, Change>> {
+        let subscription = self.subscriptions.get_or_start(&self.upstream);
+        subscription.wait_for_first_attempt().await?;
+        Ok(subscription.follow())
+    }
+
+    async fn search(&self, query: &SearchQuery) -> Result<Hits> {
+        let request = NodeRequest::new(NodeRoute::Search).query(query.to_query());
+        let max_bytes = max_list_bytes(query.limit);
+        let answer = self.upstream.fetch(request, max_bytes).await?;
+        let hits = validate::parse(&answer.body, "a list of hits")?;
+        validate::hits(hits, query, self.workspace_id())
+    }
+
+    async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
+        let request = NodeRequest::new(NodeRoute::Usage).query(query.to_query());
+        let answer = self.upstream.fetch(request, MAX_USAGE_REPORT_BYTES).await?;
+        let report = validate::parse(&answer.body, "a report")?;
+        Ok(validate::usage(report, self.workspace_id()))
+    }
+
+    async fn memories(&self) -> Result<Memories> {
+        let request = NodeRequest::new(NodeRoute::Memories);
+        let answer = self.upstream.fetch(request, PAGE_LIMIT).await?;
+        validate::parse(&answer.body, "a list of memories")
+    }
+}

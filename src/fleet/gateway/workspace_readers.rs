@@ -1,0 +1,95 @@
+//! Makes the right reader for each kind of workspace.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    kept_reader::KeptReader, remote_reader::RemoteReader, subscription::Subscriptions,
+    upstream::Upstream,
+};
+use crate::{
+    fleet::client::UpstreamClient,
+    model::Reader,
+    node::{LocalReader, Node, Selection},
+    store::{
+        access::{Access, Caller, Workspace, WorkspaceKind},
+        archive::{Archive, ArchiveReader},
+    },
+    support::error::{Code, Result},
+};
+
+/// This is how long a read of the whole fleet waits for any one workspace before going on.
+pub(super) const WORKSPACE_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub(super) struct WorkspaceReaders {
+    pub access: Arc<Access>,
+    /// This is `None` if the gateway runs alone.
+    pub node: Option<Arc<Node>>,
+    pub archive: Arc<Archive>,
+    /// Whether the node also stores its own entries in the archive.
+    pub keeps_entries: bool,
+    pub upstream_client: Arc<UpstreamClient>,
+    pub subscriptions: Arc<Subscriptions>,
+}
+
+impl WorkspaceReaders {
+    /// Returns the workspaces that `caller` may read.
+    pub async fn visible_workspaces(&self, caller: &Caller) -> Result<Vec<Workspace>> {
+        self.access.workspaces(caller.token()?).await
+    }
+
+    /// Returns a reader of one workspace. It does not check that `caller` may read that workspace.
+    pub fn reader(&self, workspace: &Workspace, caller: &Caller) -> Result<Arc<dyn Reader>> {
+        match workspace.kind {
+            WorkspaceKind::Local => self.local_reader(workspace),
+            WorkspaceKind::Pushed => Ok(Arc::new(ArchiveReader {
+                archive: self.archive.clone(),
+                uid: workspace.uid.clone(),
+                workspace: Some(workspace.id.to_string()),
+                runtime: workspace.runtime.clone(),
+                kept_filter: None,
+            })),
+            WorkspaceKind::Remote => Ok(Arc::new(RemoteReader {
+                upstream: self.upstream(workspace, caller),
+                subscriptions: self.subscriptions.clone(),
+            })),
+        }
+    }
+
+    fn local_reader(&self, workspace: &Workspace) -> Result<Arc<dyn Reader>> {
+        let Some(node) = &self.node else {
+            return Err(Code::Unavailable.with(
+                "This workspace is local, so only `loggia serve` on its data folder can read it.",
+            ));
+        };
+        Ok(self.with_kept_entries(node.read_workspace(selection(workspace))))
+    }
+
+    /// Adds what the node has kept from files that are gone, if it keeps entries.
+    pub fn with_kept_entries(&self, files: LocalReader) -> Arc<dyn Reader> {
+        if self.keeps_entries {
+            Arc::new(KeptReader::new(files, self.archive.clone()))
+        } else {
+            Arc::new(files)
+        }
+    }
+
+    /// Returns the means to send requests to a remote workspace's node on behalf of `caller`.
+    pub fn upstream(&self, workspace: &Workspace, caller: &Caller) -> Upstream {
+        Upstream {
+            access: self.access.clone(),
+            client: self.upstream_client.clone(),
+            workspace: workspace.clone().into(),
+            caller_token: caller.forwarded_token(),
+        }
+    }
+}
+
+/// Returns which of the node's transcripts belong to a local workspace.
+pub(super) fn selection(workspace: &Workspace) -> Selection {
+    Selection {
+        uid: workspace.uid.clone(),
+        workspace: workspace.id.to_string(),
+        cwd: workspace.cwd.clone(),
+        runtime: workspace.runtime.clone(),
+    }
+}

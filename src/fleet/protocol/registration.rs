@@ -1,0 +1,34 @@
+//! The body of `POST /registry/register`, as loggia's own nodes send it.
+//!
+//! The route is public and also accepts other forms, so the API has a wider type for reading it.
+
+use serde::Serialize;
+
+use crate::store::access::{Name, Secret};
+
+/// The version of the internal routes that this node serves.
+const PROTOCOL_VERSION: i64 = 1;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Registration<'a> {
+    /// The workspace's id.
+    id: &'a str,
+    /// The URL at which the gateway can reach the node.
+    url: &'a str,
+    /// The credential that the gateway presents when its caller lacks the workspace's own token.
+    read_key: &'a str,
+    /// A gateway requests the internal routes only from a server that has sent this field.
+    protocol: i64,
+}
+
+impl<'a> Registration<'a> {
+    pub fn new(workspace: &'a Name, url: &'a str, read_key: &'a Secret) -> Self {
+        Self {
+            id: workspace.as_str(),
+            url,
+            read_key: read_key.reveal(),
+            protocol: PROTOCOL_VERSION,
+        }
+    }
+}
