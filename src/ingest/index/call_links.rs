@@ -1,4 +1,8 @@
-//! Pairs the records of one call that a harness wrote under several ids.
+//! Pairs up the records of a tool call that a harness wrote under several ids.
+//!
+//! Such a harness first *announces* a call. It may later *report* the same call under another id,
+//! the alias, with its result. It may also write a result for a whole group of calls. Each call
+//! must appear once, with one result, so recent announcements are kept here to match against.
 
 use std::collections::VecDeque;
 
@@ -6,37 +10,39 @@ use serde::{Deserialize, Serialize};
 
 use crate::ingest::harness::Key;
 
-/// A report that comes later than this many calls is shown as a call of its own.
-const KEPT: usize = 64;
+/// A report that comes more than this many calls after its announcement is shown as a new call.
+const MAX_ANNOUNCED_CALLS: usize = 64;
 
+/// The most recently announced calls, oldest first.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Announced(VecDeque<Call>);
+pub(super) struct AnnouncedCalls(VecDeque<AnnouncedCall>);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Call {
+pub(super) struct AnnouncedCall {
     pub n: u64,
     pub id: Key,
-    /// `None` once no report is expected.
+    /// The id under which the call may be reported. It is `None` once no report is expected.
     alias: Option<Key>,
     group: Key,
     answered: bool,
 }
 
-/// What becomes of a result.
-pub(super) enum Match {
-    /// It stands as it is.
-    Unknown,
-    Answers(Call),
-    /// Its call has one already.
-    Repeats,
+/// How a part relates to the announced calls.
+pub(super) enum CallMatch {
+    /// The part belongs to no announced call, and is kept as it is.
+    Unmatched,
+    /// The part is the first result of this call.
+    Answers(AnnouncedCall),
+    /// The part repeats a call or a result that is already an entry, and is dropped.
+    Duplicate,
 }
 
-impl Announced {
+impl AnnouncedCalls {
     pub fn add(&mut self, n: u64, id: Key, alias: Key, group: Key) {
-        if self.0.len() == KEPT {
+        if self.0.len() == MAX_ANNOUNCED_CALLS {
             self.0.pop_front();
         }
-        self.0.push_back(Call {
+        self.0.push_back(AnnouncedCall {
             n,
             id,
             alias: Some(alias),
@@ -45,37 +51,42 @@ impl Announced {
         });
     }
 
-    pub fn report(&mut self, alias: Key) -> Match {
-        let mut call = self
-            .0
-            .iter_mut()
-            .filter(|call| call.alias == Some(alias))
-            .min_by_key(|call| call.answered);
-        call.iter_mut().for_each(|call| call.alias = None);
-        answer(call)
+    /// Matches a report to the call that has this alias. Each call is reported at most once.
+    pub fn match_alias(&mut self, alias: Key) -> CallMatch {
+        let Some(call) = self.find(|call| call.alias == Some(alias)) else {
+            return CallMatch::Unmatched;
+        };
+        call.alias = None;
+        call.answer()
     }
 
-    pub fn answer(&mut self, group: Key, last: bool) -> Match {
-        let mut members: Vec<_> = self
-            .0
+    /// Matches a result to the first call in the group that has no result yet.
+    pub fn match_group(&mut self, group: Key) -> CallMatch {
+        self.find(|call| call.group == group)
+            .map_or(CallMatch::Unmatched, AnnouncedCall::answer)
+    }
+
+    pub fn expect_no_more_reports(&mut self, group: Key) {
+        for call in self.0.iter_mut().filter(|call| call.group == group) {
+            call.alias = None;
+        }
+    }
+
+    /// Returns the oldest matching call that has no result, or else the oldest matching call.
+    fn find(&mut self, matches: impl Fn(&AnnouncedCall) -> bool) -> Option<&mut AnnouncedCall> {
+        self.0
             .iter_mut()
-            .filter(|call| call.group == group)
-            .collect();
-        members
-            .iter_mut()
-            .filter(|_| last)
-            .for_each(|call| call.alias = None);
-        answer(members.into_iter().min_by_key(|call| call.answered))
+            .filter(|call| matches(call))
+            .min_by_key(|call| call.answered)
     }
 }
 
-fn answer(call: Option<&mut Call>) -> Match {
-    match call {
-        None => Match::Unknown,
-        Some(call) if call.answered => Match::Repeats,
-        Some(call) => {
-            call.answered = true;
-            Match::Answers(*call)
+impl AnnouncedCall {
+    fn answer(&mut self) -> CallMatch {
+        if self.answered {
+            return CallMatch::Duplicate;
         }
+        self.answered = true;
+        CallMatch::Answers(*self)
     }
 }

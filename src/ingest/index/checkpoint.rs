@@ -1,17 +1,23 @@
-//! Indexes on disk, a file for each transcript. They are a cache: one that is missing, damaged or
-//! from another version is made again.
+//! Saves indexes to disk, one file for each transcript, so that a restart need not read it all.
+//!
+//! Checkpoints are a cache. If one is missing, damaged or from another version of loggia, loading
+//! it gives `None` and the index is rebuilt. That is why read errors are ignored here.
+//!
+//! A file has three sections, so that a reader can stop when it has what it needs:
+//!
+//! 1. The [`LastLocation`] and the [`IndexHeader`].
+//! 2. The header's [`Fingerprint`] and the [`UsageLedger`].
+//! 3. The rest of the [`IndexTables`].
+//!
+//! Each section is its length, its checksum, and then its value encoded with postcard.
 #![expect(clippy::disallowed_methods, reason = "these are loggia's own files")]
 
 use std::{
     collections::HashSet,
-    fs::{
-        DirBuilder, File, {self},
-    },
-    io::{
-        Read, Seek, Write, {self},
-    },
+    fs::{self, DirBuilder, File},
+    io::{self, Read, Seek, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -20,10 +26,10 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 use super::{Fingerprint, IndexHeader, IndexTables, UsageLedger};
 use crate::ingest::{harness, harness::Identity, roots::SessionId};
 
-/// Raise it when `IndexHeader` or `IndexTables` changes.
+/// Raise this when any type in a checkpoint changes. Postcard goes by the order of fields.
 const FORMAT: u32 = 6;
 
-/// Which transcript a checkpoint is of, and where its files were.
+/// Says which transcript a checkpoint belongs to, and where its files were.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct LastLocation {
     pub runtime: String,
@@ -33,132 +39,155 @@ pub(crate) struct LastLocation {
     pub files: Vec<PathBuf>,
 }
 
-/// A file is a head, a ledger and tables, so that each reader takes only what it needs.
+/// The folder of checkpoint files.
 pub(crate) struct Checkpoints {
     folder: PathBuf,
-    /// Seeds each section's checksum, so that another version's does not match.
-    version: u64,
+    /// Depends on loggia's version and on `FORMAT`, so another version's checksums never match.
+    checksum_seed: u64,
 }
 
 impl Checkpoints {
     pub fn new(folder: PathBuf) -> Self {
         Self {
             folder,
-            version: xxh3_64(format!("{} {FORMAT}", env!("CARGO_PKG_VERSION")).as_bytes()),
+            checksum_seed: xxh3_64(format!("{} {FORMAT}", env!("CARGO_PKG_VERSION")).as_bytes()),
         }
     }
 
-    /// Hashed, since ids that differ only in case are one name on some filesystems.
+    /// The name is a hash, because some filesystems confuse ids that differ only in case.
     fn path(&self, id: &SessionId) -> PathBuf {
         self.folder
             .join(format!("{:032x}", xxh3_128(id.as_str().as_bytes())))
     }
 
-    pub fn header(&self, id: &SessionId) -> Option<(LastLocation, IndexHeader)> {
-        let (location, header): (LastLocation, _) =
-            self.read_section(&mut File::open(self.path(id)).ok()?)?;
+    /// Loads the header, unless the harness has since changed how it numbers entries.
+    pub fn load_header(&self, id: &SessionId) -> Option<(LastLocation, IndexHeader)> {
+        let (location, header) = self.read_first_section(&self.path(id))?;
         let is_current = harness::for_runtime(&location.runtime)?.numbering() == location.numbering;
         is_current.then_some((location, header))
     }
 
-    pub fn ledger(&self, id: &SessionId, fingerprint: &Fingerprint) -> Option<UsageLedger> {
-        self.open_at_tables(id, fingerprint)
-            .map(|(_, ledger)| ledger)
+    /// Loads only the ledger, if the checkpoint covers exactly the bytes of `fingerprint`.
+    pub fn load_ledger(&self, id: &SessionId, fingerprint: &Fingerprint) -> Option<UsageLedger> {
+        let mut file = File::open(self.path(id)).ok()?;
+        self.read_ledger(&mut file, fingerprint)
     }
 
-    pub fn tables(&self, id: &SessionId, fingerprint: &Fingerprint) -> Option<IndexTables> {
-        let (mut file, ledger) = self.open_at_tables(id, fingerprint)?;
+    /// Loads the tables, if the checkpoint covers exactly the bytes of `fingerprint`.
+    pub fn load_tables(&self, id: &SessionId, fingerprint: &Fingerprint) -> Option<IndexTables> {
+        let mut file = File::open(self.path(id)).ok()?;
+        let ledger = self.read_ledger(&mut file, fingerprint)?;
         let mut tables: IndexTables = self.read_section(&mut file)?;
         tables.ledger = ledger;
         Some(tables)
     }
 
-    fn open_at_tables(
-        &self,
-        id: &SessionId,
-        fingerprint: &Fingerprint,
-    ) -> Option<(File, UsageLedger)> {
-        let mut file = File::open(self.path(id)).ok()?;
-        let (len, _) = read_frame(&mut file)?;
-        file.seek_relative(len.try_into().ok()?).ok()?;
-        let (saved, ledger): (Fingerprint, _) = self.read_section(&mut file)?;
-        (saved == *fingerprint).then_some((file, ledger))
-    }
-
+    /// Writes a temporary file and renames it, so that no reader sees half a checkpoint.
     pub fn save(
         &self,
-        transcript: &LastLocation,
+        location: &LastLocation,
         header: &IndexHeader,
         tables: &IndexTables,
     ) -> io::Result<()> {
-        let (path, mut options) = (self.path(&transcript.identity.id), File::options());
-        let draft = path.with_extension("new");
+        let path = self.path(&location.identity.id);
+        let temporary = path.with_extension("new");
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
             .create(&self.folder)?;
-        let mut file = options
+        let mut file = File::options()
             .write(true)
             .create(true)
             .truncate(true)
             .mode(0o600)
-            .open(&draft)?;
-        self.write_section(&mut file, &(transcript, header))?;
+            .open(&temporary)?;
+        self.write_section(&mut file, &(location, header))?;
         self.write_section(&mut file, &(header.fingerprint, &tables.ledger))?;
         self.write_section(&mut file, tables)?;
-        fs::rename(draft, path)
+        fs::rename(temporary, path)
     }
 
     pub fn remove(&self, id: &SessionId) {
+        // There may be no checkpoint, and `remove_orphans` tries again after the next start.
         let _ = fs::remove_file(self.path(id));
     }
 
-    /// Removes those of transcripts that went while the service was not running: any that is not
-    /// among `found`, unless `may_be_there`.
-    pub fn remove_strays<'a>(
+    /// Removes the checkpoints of transcripts that were deleted while loggia was not running.
+    /// A checkpoint is kept if its transcript is in `found`, or if `may_still_exist` says so.
+    pub fn remove_orphans<'a>(
         &self,
         found: impl Iterator<Item = &'a SessionId>,
-        may_be_there: impl Fn(LastLocation) -> bool,
+        may_still_exist: impl Fn(LastLocation) -> bool,
     ) {
-        let kept: HashSet<PathBuf> = found.map(|id| self.path(id)).collect();
-        for path in fs::read_dir(&self.folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-        {
-            let last_location =
-                || self.read_section::<(_, IndexHeader)>(&mut File::open(&path).ok()?);
-            if !kept.contains(&path.with_extension(""))
-                && !last_location().is_some_and(|(it, _)| may_be_there(it))
-            {
-                let _ = fs::remove_file(path);
+        let in_use: HashSet<PathBuf> = found.map(|id| self.path(id)).collect();
+        // The folder does not exist until the first checkpoint is saved.
+        let Ok(files) = fs::read_dir(&self.folder) else {
+            return;
+        };
+        for path in files.flatten().map(|file| file.path()) {
+            // Ignoring the extension protects the temporary file of a save that is under way.
+            let is_kept = in_use.contains(&path.with_extension(""))
+                || self
+                    .read_first_section(&path)
+                    .is_some_and(|(location, _)| may_still_exist(location));
+            if !is_kept && let Err(error) = fs::remove_file(&path) {
+                tracing::debug!(path = %path.display(), %error, "cannot remove a checkpoint");
             }
         }
     }
 
+    fn read_first_section(&self, path: &Path) -> Option<(LastLocation, IndexHeader)> {
+        self.read_section(&mut File::open(path).ok()?)
+    }
+
+    /// Skips the first section and reads the second, which leaves `file` at the tables.
+    fn read_ledger(&self, file: &mut File, fingerprint: &Fingerprint) -> Option<UsageLedger> {
+        let first_section = SectionPrefix::read(file)?;
+        file.seek_relative(first_section.len.try_into().ok()?)
+            .ok()?;
+        let (saved, ledger): (Fingerprint, UsageLedger) = self.read_section(file)?;
+        (saved == *fingerprint).then_some(ledger)
+    }
+
     fn write_section(&self, file: &mut File, value: &impl Serialize) -> io::Result<()> {
         let bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
-        file.write_all(
-            [bytes.len() as u64, xxh3_64_with_seed(&bytes, self.version)]
-                .map(u64::to_le_bytes)
-                .as_flattened(),
-        )?;
+        let prefix = SectionPrefix {
+            len: bytes.len() as u64,
+            checksum: xxh3_64_with_seed(&bytes, self.checksum_seed),
+        };
+        prefix.write(file)?;
         file.write_all(&bytes)
     }
 
     fn read_section<T: DeserializeOwned>(&self, file: &mut File) -> Option<T> {
-        let (len, checksum) = read_frame(file)?;
-        let mut bytes = vec![0; len.min(file.metadata().ok()?.len()) as usize];
+        let prefix = SectionPrefix::read(file)?;
+        // A damaged length must not cause a huge allocation.
+        let len = prefix.len.min(file.metadata().ok()?.len());
+        let mut bytes = vec![0; len as usize];
         file.read_exact(&mut bytes).ok()?;
-        (xxh3_64_with_seed(&bytes, self.version) == checksum)
-            .then(|| postcard::from_bytes(&bytes).ok())?
+        if xxh3_64_with_seed(&bytes, self.checksum_seed) != prefix.checksum {
+            return None;
+        }
+        postcard::from_bytes(&bytes).ok()
     }
 }
 
-/// A section's length and checksum.
-fn read_frame(file: &mut File) -> Option<(u64, u64)> {
-    let mut frame = [[0; 8]; 2];
-    file.read_exact(frame.as_flattened_mut()).ok()?;
-    Some(frame.map(u64::from_le_bytes).into())
+/// The two little-endian numbers that come before a section's bytes.
+struct SectionPrefix {
+    len: u64,
+    checksum: u64,
+}
+
+impl SectionPrefix {
+    fn read(file: &mut File) -> Option<Self> {
+        let mut numbers = [[0; 8]; 2];
+        file.read_exact(numbers.as_flattened_mut()).ok()?;
+        let [len, checksum] = numbers.map(u64::from_le_bytes);
+        Some(Self { len, checksum })
+    }
+
+    fn write(&self, file: &mut File) -> io::Result<()> {
+        let numbers = [self.len, self.checksum].map(u64::to_le_bytes);
+        file.write_all(numbers.as_flattened())
+    }
 }

@@ -1,114 +1,135 @@
-//! Each response's tokens, counted once however often it is written.
+//! Counts the tokens of each model response once, however often the harness writes the response.
+
+use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::LINE_CHARACTERS;
 use crate::{
     ingest::harness::Key,
     model::{ResponseUsage, Usage, one_line},
     support::time::Time,
 };
 
-const MODELS: usize = 255;
+/// A response names its model in one byte. Any further models are recorded as unknown.
+const MAX_MODELS: usize = 255;
+const UNKNOWN_MODEL: u8 = 0;
 
+/// The token counts of every response in one transcript.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct UsageLedger {
-    lines: HashMap<Key, Line>,
+    responses: HashMap<Key, Response>,
     models: Vec<String>,
     has_exact_usage: bool,
 }
 
+/// One response. The fields are narrow because a transcript can have very many responses.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Line {
+struct Response {
+    /// The input, output, cache read and cache write tokens, in that order.
     tokens: [u32; 4],
-    /// In seconds, which is enough to tell its day.
+    /// Seconds since 1970, which is precise enough to tell the response's day.
     time: u32,
-    /// How many entries there were when it last grew.
+    /// How many entries the transcript had when the response was last written.
     position: u32,
-    /// Counts from 1, and 0 is none.
+    /// One more than an index into `UsageLedger::models`, or `UNKNOWN_MODEL`.
     model: u8,
-    /// Its key means nothing outside this transcript.
-    is_local: bool,
+    /// Whether the response's key is unique only within this transcript.
+    has_local_key: bool,
 }
 
-/// Where and when a response was recorded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Accuracy {
+    Exact,
+    /// The count is ignored once the transcript has given an exact count for any response.
+    Rough,
+}
+
+/// When and where in the transcript a response was recorded, and which model gave it.
 #[derive(Clone, Copy)]
-pub(super) struct Occasion<'a> {
+pub(super) struct ResponseContext<'a> {
     pub time: Option<Time>,
     pub position: u64,
     pub model: Option<&'a str>,
 }
 
 impl UsageLedger {
-    /// Gives the tokens that were not counted before. Rough counts are ignored once there are exact ones.
+    /// Records a response's tokens so far, and returns those that were not counted before.
+    /// Usage without a key counts as a response of its own.
     pub(super) fn add(
         &mut self,
         key: Option<Key>,
         usage: Usage,
-        is_rough: bool,
-        occasion: Occasion,
+        accuracy: Accuracy,
+        context: ResponseContext,
     ) -> Usage {
+        let is_rough = accuracy == Accuracy::Rough;
         if is_rough && self.has_exact_usage {
             return Usage::default();
         }
         self.has_exact_usage |= !is_rough && key.is_some();
-        let model = occasion.model.and_then(|name| {
-            let known = self.models.iter().position(|known| known == name);
-            known.or_else(|| {
-                (self.models.len() < MODELS).then(|| {
-                    self.models.push(name.into());
-                    self.models.len() - 1
-                })
-            })
-        });
-        let fresh = Line {
+        let empty = Response {
             tokens: [0; 4],
-            time: occasion
+            time: context
                 .time
                 .map_or(0, |time| (time.0 / 1000).clamp(0, u32::MAX.into()) as u32),
             position: 0,
-            model: model.map_or(0, |index| index as u8 + 1),
-            is_local: is_rough || key.is_none(),
+            model: context
+                .model
+                .map_or(UNKNOWN_MODEL, |name| self.intern_model(name)),
+            has_local_key: is_rough || key.is_none(),
         };
-        let line = self
-            .lines
-            .entry(key.unwrap_or(Key(self.lines.len() as u64)))
-            .or_insert(fresh);
-        let before = line.usage();
-        let most = before.with(usage, u64::max);
-        line.tokens = [most.input, most.output, most.cache_read, most.cache_write]
+        let key = key.unwrap_or(Key(self.responses.len() as u64));
+        let response = self.responses.entry(key).or_insert(empty);
+        let before = response.usage();
+        let max = before.with(usage, u64::max);
+        response.tokens = [max.input, max.output, max.cache_read, max.cache_write]
             .map(|count| count.try_into().unwrap_or(u32::MAX));
-        line.position = occasion.position as u32;
-        line.usage().with(before, u64::saturating_sub)
+        response.position = context.position as u32;
+        response.usage().with(before, u64::saturating_sub)
     }
 
-    /// Those that last grew while there were this many entries.
+    /// Returns the number that stands for a model, and adds the model if it is new.
+    fn intern_model(&mut self, name: &str) -> u8 {
+        if let Some(index) = self.models.iter().position(|known| known == name) {
+            return index as u8 + 1;
+        }
+        if self.models.len() >= MAX_MODELS {
+            return UNKNOWN_MODEL;
+        }
+        self.models.push(name.into());
+        self.models.len() as u8
+    }
+
+    /// Returns the responses that were last written while the number of entries was in
+    /// `positions`. Local keys are hashed with `session`, to make them unique across transcripts.
     pub fn responses(
         &self,
         session: &str,
-        positions: std::ops::RangeInclusive<u64>,
+        positions: RangeInclusive<u64>,
     ) -> impl Iterator<Item = ResponseUsage> {
-        self.lines
+        self.responses
             .iter()
-            .filter(move |(_, line)| positions.contains(&line.position.into()))
-            .map(move |(key, line)| ResponseUsage {
-                key: if line.is_local {
+            .filter(move |(_, response)| positions.contains(&response.position.into()))
+            .map(move |(key, response)| ResponseUsage {
+                key: if response.has_local_key {
                     xxh3_64_with_seed(session.as_bytes(), key.0)
                 } else {
                     key.0
                 },
-                time: Time(i64::from(line.time) * 1000),
-                model: line
+                time: Time(i64::from(response.time) * 1000),
+                model: response
                     .model
                     .checked_sub(1)
-                    .map(|index| one_line(&self.models[usize::from(index)], 200)),
-                usage: line.usage(),
+                    .map(|index| one_line(&self.models[usize::from(index)], LINE_CHARACTERS)),
+                usage: response.usage(),
             })
     }
 }
 
-impl Line {
+impl Response {
     fn usage(&self) -> Usage {
         let [input, output, cache_read, cache_write] = self.tokens.map(u64::from);
         Usage {

@@ -1,4 +1,4 @@
-//! Makes an entry by reading its record again.
+//! Builds a whole entry by reading its record from the file again, since an index keeps no text.
 
 use std::io;
 
@@ -14,130 +14,126 @@ use crate::{
     support::json::decode_lossy,
 };
 
-/// A record takes several times its size while it is read, so those this large are read one at a time.
-const LARGE: u32 = 8 << 20;
-static LARGE_READS: ReentrantMutex<()> = ReentrantMutex::new(());
+/// A record takes several times its size in memory while it is parsed. So the whole process reads
+/// only one record of this size or more at a time.
+const LARGE_RECORD_BYTES: u32 = 8 << 20;
+/// The lock is reentrant because a renderer takes it for its next record before it releases it for
+/// the previous one.
+static LARGE_RECORD_LOCK: ReentrantMutex<()> = ReentrantMutex::new(());
 
+/// Reads entries from one file. `UnexpectedEof` from any method means that the file was rewritten.
 pub(crate) struct Renderer<'a, S> {
     file: &'a S,
-    format: RecordParser<'a>,
+    parser: RecordParser<'a>,
     tables: &'a IndexTables,
-    /// The last record read, by its offset.
-    held: Option<(u64, Vec<Rendered>)>,
-    /// Set while that is a large one.
-    turn: Option<ReentrantMutexGuard<'static, ()>>,
+    /// Consecutive entries often come from one record, which is then parsed only once.
+    last_record: Option<ParsedRecord>,
+    /// Held for as long as the last record that was read is a large one.
+    large_record_guard: Option<ReentrantMutexGuard<'static, ()>>,
 }
 
-/// An entry, and the name of the side file that holds all its output.
-type Rendered = (Entry, Option<String>);
+struct ParsedRecord {
+    offset: u64,
+    parts: Vec<RenderedEntry>,
+}
+
+#[derive(Clone)]
+pub(crate) struct RenderedEntry {
+    pub entry: Entry,
+    /// The name of the side file that holds the tool's whole output, if the record has only part.
+    pub output_file: Option<String>,
+}
 
 impl<'a, S: ReadAt> Renderer<'a, S> {
-    pub fn new(file: &'a S, format: RecordParser<'a>, tables: &'a IndexTables) -> Self {
+    pub fn new(file: &'a S, parser: RecordParser<'a>, tables: &'a IndexTables) -> Self {
         Self {
             file,
-            format,
+            parser,
             tables,
-            held: None,
-            turn: None,
+            last_record: None,
+            large_record_guard: None,
         }
     }
 
     pub fn entry(&mut self, n: u64) -> io::Result<Entry> {
-        Ok(self.entry_and_output_file(n)?.0)
+        Ok(self.entry_and_output_file(n)?.entry)
     }
 
-    pub fn entry_and_output_file(&mut self, n: u64) -> io::Result<Rendered> {
+    pub fn entry_and_output_file(&mut self, n: u64) -> io::Result<RenderedEntry> {
         let slot = self.tables.slots[n as usize];
-        let (mut entry, output_file) = match slot.part() {
-            Some(part) => self
-                .parts(slot)?
-                .get(part)
-                .cloned()
-                .ok_or(io::ErrorKind::UnexpectedEof)?,
-            None => (self.damage(slot)?, None),
+        let mut rendered = match slot.part_index() {
+            Some(index) => {
+                let part = self.parts(slot)?.get(index);
+                part.cloned().ok_or(io::ErrorKind::UnexpectedEof)?
+            }
+            None => RenderedEntry {
+                entry: self.damaged_entry(slot)?,
+                output_file: None,
+            },
         };
+        let entry = &mut rendered.entry;
         entry.n = n;
-        entry.session = self.format.identity.id.to_string();
+        entry.session = self.parser.identity.id.to_string();
         entry.rewind = self.tables.rewinds.get(&n).copied();
         if let (EntryType::ToolCall, Some(tool)) = (entry.known_type(), &entry.tool) {
             entry.subagent = self.tables.subagents.get(&Key::of(&tool.id)).cloned();
         }
-        if let Some(&call) = self.tables.answers.get(&n) {
+        // A result that was written under another id is shown with the id of its call.
+        if let Some(&call) = self.tables.call_by_result.get(&n) {
             entry.tool = self.entry(call)?.tool.map(|call| Tool {
                 id: call.id,
                 ..Tool::default()
             });
         }
-        Ok((entry, output_file))
+        Ok(rendered)
     }
 
-    /// Its media type, and its base64.
+    /// Returns the media type and the base64 data of one of an entry's images.
     pub fn image(&mut self, n: u64, index: u64) -> io::Result<Option<(String, String)>> {
         let slot = self.tables.slots[n as usize];
-        let Some(part) = slot.part() else {
+        let Some(part) = slot.part_index() else {
             return Ok(None);
         };
-        self.read(slot, |record| {
+        self.read_record(slot, |record| {
             record.parts.get(part)?.images.get(index as usize)?.text()
         })
     }
 
-    fn parts(&mut self, slot: Slot) -> io::Result<&[Rendered]> {
-        let held = match self
-            .held
+    /// Returns all the parts of the slot's record.
+    fn parts(&mut self, slot: Slot) -> io::Result<&[RenderedEntry]> {
+        // A different record is freed here, before the next one is read.
+        let cached = self
+            .last_record
             .take()
-            .filter(|(offset, _)| *offset == slot.offset)
-        {
-            Some(held) => held,
-            None => self.read(
-                slot,
-                |Record {
-                     parts,
-                     time,
-                     sidechain,
-                     ..
-                 }| {
-                    let parts = parts.into_iter().map(|part| {
-                        (
-                            Entry {
-                                r#type: part.r#type.into(),
-                                kind: part.kind.map(Into::into),
-                                content: part.content,
-                                time: part.time.or(time),
-                                tool: part.tool,
-                                error: part.error,
-                                images: part.images.len() as u32,
-                                sidechain,
-                                cut: part.cut,
-                                ..Entry::default()
-                            },
-                            part.output_file,
-                        )
-                    });
-                    (slot.offset, parts.collect())
-                },
-            )?,
+            .filter(|record| record.offset == slot.offset);
+        let record = match cached {
+            Some(record) => record,
+            None => ParsedRecord {
+                offset: slot.offset,
+                parts: self.read_record(slot, render_parts)?,
+            },
         };
-        Ok(&self.held.insert(held).1)
+        Ok(&self.last_record.insert(record).parts)
     }
 
-    /// A record that no longer parses is a sign that the file was rewritten.
-    fn read<T>(&mut self, slot: Slot, take: impl FnOnce(Record) -> T) -> io::Result<T> {
-        self.turn = (slot.len >= LARGE).then(|| LARGE_READS.lock());
+    fn read_record<T>(&mut self, slot: Slot, convert: impl FnOnce(Record) -> T) -> io::Result<T> {
+        self.large_record_guard =
+            (slot.len >= LARGE_RECORD_BYTES).then(|| LARGE_RECORD_LOCK.lock());
         let mut bytes = vec![0; slot.len as usize];
         self.file.fill(&mut bytes, slot.offset)?;
-        Ok(self
-            .format
-            .read(&bytes, Detail::Full, take)
-            .ok_or(io::ErrorKind::UnexpectedEof)?)
+        // These bytes parsed when they were indexed, so a failure means that the file has changed.
+        let converted = self.parser.parse(&bytes, Detail::Full, convert);
+        Ok(converted.ok_or(io::ErrorKind::UnexpectedEof)?)
     }
 
-    fn damage(&self, slot: Slot) -> io::Result<Entry> {
+    /// Makes an entry that shows the start of bytes which are not a record.
+    fn damaged_entry(&self, slot: Slot) -> io::Result<Entry> {
         let mut bytes = vec![0; (slot.len as usize).min(EXCERPT_BYTES)];
         self.file.fill(&mut bytes, slot.offset)?;
-        let content = match bytes.iter().all(|&byte| byte == 0) {
-            true => format!("{} unreadable bytes, starting with zeros", slot.len),
-            false => decode_lossy(&bytes).into_owned(),
+        let content = if bytes.iter().all(|&byte| byte == 0) {
+            format!("{} unreadable bytes, starting with zeros", slot.len)
+        } else {
+            decode_lossy(&bytes).into_owned()
         };
         Ok(Entry {
             kind: Some(Kind::Damaged.into()),
@@ -145,4 +141,24 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
             ..Entry::default()
         })
     }
+}
+
+/// Makes an entry of each part. The fields that depend on other records are left empty.
+fn render_parts(record: Record) -> Vec<RenderedEntry> {
+    let parts = record.parts.into_iter().map(|part| RenderedEntry {
+        entry: Entry {
+            r#type: part.r#type.into(),
+            kind: part.kind.map(Into::into),
+            content: part.content,
+            time: part.time.or(record.time),
+            tool: part.tool,
+            error: part.error,
+            images: part.images.len() as u32,
+            sidechain: record.sidechain,
+            cut: part.cut,
+            ..Entry::default()
+        },
+        output_file: part.output_file,
+    });
+    parts.collect()
 }

@@ -1,177 +1,185 @@
-//! Parses a run of a file into outlines of its records, on every core if it is long.
+//! Parses a range of a file into record outlines, using every core if the range is long.
 
-use std::{io, ops::Range, sync::Arc};
+use std::{io, ops::Range};
 
 use rayon::prelude::*;
-use smallvec::SmallVec;
 
-use super::RecordParser;
-use crate::{
-    ingest::{
-        harness::{CallLink, Detail, Facts, Key},
-        jsonl::{Digesting, Limits, Line, Lines, Piece, ReadAt, next_line_start, salvage},
-    },
-    model::{EntryType, Kind, ToolKind},
-    support::{
-        json::{decode_lossy, repair_surrogates},
-        time::Time,
-    },
+use super::{
+    RecordParser,
+    outline::{Outline, RecordContext},
+};
+use crate::ingest::jsonl::{
+    Digesting, Limits, Line, Lines, Piece, ReadAt, next_line_start, salvage,
 };
 
+/// A chunk, which one thread parses, is about this many read buffers long.
 const READS_PER_CHUNK: u64 = 8;
-/// A shorter run is parsed on the caller's thread, where it cannot queue behind a long one.
-const CHUNKS_WORTH_SHARING: u64 = 4;
+/// A range of up to this many chunks is parsed on the caller's thread, so that a small append
+/// never queues in the thread pool behind a large file.
+const MAX_SERIAL_CHUNKS: u64 = 4;
+/// A batch, which is parsed in parallel, has this many chunks for each thread in the pool.
+const BATCH_CHUNKS_PER_THREAD: usize = 16;
 
-/// An outline is larger than a short line. So a chunk with more items than its bytes warrant is not
-/// held, but parsed again as it is folded.
-const BYTES_PER_ITEM_HELD: u64 = 128;
+/// A chunk may buffer one item for this many of its bytes. An outline is larger than a short line,
+/// so a file of tiny lines would otherwise take many times its size in memory.
+const BYTES_PER_BUFFERED_ITEM: u64 = 128;
+/// The lowest limit on a chunk's buffered items, for when the read buffer is very small.
+const MIN_ITEM_LIMIT: u64 = 4;
+/// The capacity of a chunk's buffer in the first batch. Later batches go by the batch before.
+const INITIAL_ITEM_CAPACITY: usize = 512;
 
+/// Something that a scan found, with its byte range in the file.
 #[expect(clippy::large_enum_variant, reason = "nearly every item is a record")]
 pub(super) enum Item {
     Record(Range<u64>, Outline),
+    /// Bytes that are not a record.
     Damage {
         extent: Range<u64>,
+        /// A line can hold several damaged pieces, but counts as one damaged line.
         first_in_line: bool,
     },
 }
 
-/// A record, less its text. Few own any memory, since to free it on the folding thread
-/// would take the allocator's lock from a parsing one.
-pub(super) struct Outline {
-    pub key: Option<Key>,
-    pub parent: Option<Key>,
-    pub ordinal: Option<u64>,
-    pub time: Option<Time>,
-    pub sidechain: bool,
-    pub setting: Setting,
-    pub parts: SmallVec<[PartOutline; 2]>,
-    pub facts: Facts,
-}
-
-/// The directory, the branch and the model. Nearly every record repeats them, so they are shared.
-pub(super) type Setting = [Option<Arc<str>>; 3];
-
 pub(super) struct Scanned {
-    /// Where the next scan starts.
+    /// Where the next scan starts. It is before the range's end if the last line is unfinished.
     pub end: u64,
+    /// The digest of the bytes from the start of the range to `end`.
     pub digest: u64,
 }
 
-pub(super) struct PartOutline {
-    pub key: Option<Key>,
-    pub r#type: EntryType,
-    pub kind: Option<Kind>,
-    /// The call that this is, or answers.
-    pub call: Option<Key>,
-    pub asks: bool,
-    pub failed: bool,
-    pub link: Option<CallLink>,
+struct ParsedChunk {
+    range: Range<u64>,
+    /// If this reached the item limit it may be incomplete, and the chunk is parsed again.
+    items: Vec<Item>,
+    scanned: Scanned,
 }
 
-/// Hands over the items in file order.
+/// Passes each item in `range` to `emit`, in file order.
 pub(super) fn scan(
     file: &impl ReadAt,
     range: Range<u64>,
-    format: RecordParser,
+    parser: RecordParser,
     limits: Limits,
-    mut take: impl FnMut(Item) + Send,
+    emit: impl FnMut(Item) + Send,
 ) -> io::Result<Scanned> {
-    let chunk = limits.buffer as u64 * READS_PER_CHUNK;
-    if range.end - range.start <= chunk * CHUNKS_WORTH_SHARING {
-        return scan_lines(file, range, format, limits, take);
+    let chunk_bytes = limits.buffer as u64 * READS_PER_CHUNK;
+    if range.end - range.start <= chunk_bytes * MAX_SERIAL_CHUNKS {
+        scan_serially(file, range, parser, limits, emit)
+    } else {
+        scan_in_parallel(file, range, chunk_bytes, parser, limits, emit)
     }
-    let (mut at, mut all) = (
-        range.start,
-        Scanned {
-            end: range.start,
-            digest: 0,
-        },
-    );
-    let most_held = (chunk / BYTES_PER_ITEM_HELD).max(4) as usize;
-    let mut parsed: Vec<(Range<u64>, Vec<Item>, Scanned)> = Vec::new();
-    while at < range.end || !parsed.is_empty() {
-        let mut chunks = Vec::new();
-        while at < range.end && chunks.len() < rayon::current_num_threads() * 16 {
-            let start = at;
-            at = next_line_start(file, (start + chunk).min(range.end)..range.end)?;
-            chunks.push(start..at);
+}
+
+/// Works in batches. While one thread emits a batch's items in order, the others parse the next.
+fn scan_in_parallel(
+    file: &impl ReadAt,
+    range: Range<u64>,
+    chunk_bytes: u64,
+    parser: RecordParser,
+    limits: Limits,
+    mut emit: impl FnMut(Item) + Send,
+) -> io::Result<Scanned> {
+    let item_limit = (chunk_bytes / BYTES_PER_BUFFERED_ITEM).max(MIN_ITEM_LIMIT) as usize;
+    let mut total = Scanned {
+        end: range.start,
+        digest: 0,
+    };
+    let mut remaining = range;
+    let mut parsed_batch: Vec<ParsedChunk> = Vec::new();
+    while !remaining.is_empty() || !parsed_batch.is_empty() {
+        let next_batch = split_off_batch(file, &mut remaining, chunk_bytes)?;
+        for chunk in &parsed_batch {
+            total.end = chunk.scanned.end;
+            total.digest = total.digest.wrapping_add(chunk.scanned.digest);
         }
-        for (.., chunk) in &parsed {
-            all = Scanned {
-                end: chunk.end,
-                digest: all.digest.wrapping_add(chunk.digest),
-            };
-        }
-        let expected = parsed
+        let item_capacity = parsed_batch
             .iter()
-            .map(|(_, items, _)| items.len())
+            .map(|chunk| chunk.items.len())
             .max()
-            .unwrap_or(512);
-        let parse = |chunk: Range<u64>| {
-            let mut items = Vec::with_capacity(expected);
-            let hold = |item| {
-                if items.len() < most_held {
+            .unwrap_or(INITIAL_ITEM_CAPACITY);
+        let parse_chunk = |range: Range<u64>| {
+            let mut items = Vec::with_capacity(item_capacity);
+            let scanned = scan_serially(file, range.clone(), parser, limits, |item| {
+                if items.len() < item_limit {
                     items.push(item)
                 }
-            };
-            scan_lines(file, chunk.clone(), format, limits, hold)
-                .map(|scanned| (chunk, items, scanned))
+            })?;
+            Ok(ParsedChunk {
+                range,
+                items,
+                scanned,
+            })
         };
-        let fold_the_last_batch = || {
-            for (chunk, items, _) in parsed {
-                if items.len() < most_held {
-                    items.into_iter().for_each(&mut take);
+        let parse_next_batch = || {
+            next_batch
+                .into_par_iter()
+                .with_max_len(1)
+                .map(parse_chunk)
+                .collect::<io::Result<_>>()
+        };
+        let emit_parsed_batch = || {
+            for chunk in parsed_batch {
+                if chunk.items.len() < item_limit {
+                    chunk.items.into_iter().for_each(&mut emit);
                 } else {
-                    scan_lines(file, chunk, format, limits, &mut take)?;
+                    scan_serially(file, chunk.range, parser, limits, &mut emit)?;
                 }
             }
             io::Result::Ok(())
         };
-        let (folded, next) = rayon::join(fold_the_last_batch, || {
-            chunks
-                .into_par_iter()
-                .with_max_len(1)
-                .map(parse)
-                .collect::<io::Result<_>>()
-        });
-        parsed = folded.and(next)?;
+        let (emitted, parsed) = rayon::join(emit_parsed_batch, parse_next_batch);
+        emitted?;
+        parsed_batch = parsed?;
     }
-    Ok(all)
+    Ok(total)
 }
 
-fn scan_lines(
+/// Takes one batch of chunks from the start of `remaining`. No line is split between chunks.
+fn split_off_batch(
+    file: &impl ReadAt,
+    remaining: &mut Range<u64>,
+    chunk_bytes: u64,
+) -> io::Result<Vec<Range<u64>>> {
+    let mut chunks = Vec::new();
+    while !remaining.is_empty()
+        && chunks.len() < rayon::current_num_threads() * BATCH_CHUNKS_PER_THREAD
+    {
+        let earliest_end = (remaining.start + chunk_bytes).min(remaining.end);
+        let end = next_line_start(file, earliest_end..remaining.end)?;
+        chunks.push(remaining.start..end);
+        remaining.start = end;
+    }
+    Ok(chunks)
+}
+
+fn scan_serially(
     file: &impl ReadAt,
     range: Range<u64>,
-    format: RecordParser,
+    parser: RecordParser,
     limits: Limits,
-    mut take: impl FnMut(Item),
+    mut emit: impl FnMut(Item),
 ) -> io::Result<Scanned> {
-    let (mut lines, file) = (
-        Lines::new(range.clone(), limits),
-        Digesting::new(file, range.start),
-    );
-    let (mut end, mut latest) = (range.end, Setting::default());
+    let mut lines = Lines::new(range.clone(), limits);
+    let file = Digesting::new(file, range.start);
+    let mut end = range.end;
+    let mut latest_context = RecordContext::default();
     while let Some(line) = lines.next(&file)? {
         if !line.oversized
-            && let Some(outline) = outline(line.bytes, format, &mut latest)
+            && let Some(outline) = Outline::parse(line.bytes, parser, &mut latest_context)
         {
-            take(Item::Record(
-                line.extent.start..line.extent.start + line.bytes.len() as u64,
+            let start = line.extent.start;
+            emit(Item::Record(
+                start..start + line.bytes.len() as u64,
                 outline,
             ));
             continue;
         }
-        let mut is_unfinished = false;
-        if !line.terminated {
-            salvage_items(&line, format, |item| {
-                is_unfinished |= matches!(item, Item::Damage { .. })
-            });
-        }
-        if is_unfinished {
+        // The harness may still be writing this line, so it is left for the next scan.
+        if !line.terminated && has_damage(&line, parser) {
             end = line.extent.start;
             break;
         }
-        salvage_items(&line, format, &mut take);
+        salvage_line(&line, parser, &mut emit);
     }
     Ok(Scanned {
         end,
@@ -179,70 +187,47 @@ fn scan_lines(
     })
 }
 
-fn salvage_items(line: &Line, format: RecordParser, mut take: impl FnMut(Item)) {
+fn has_damage(line: &Line, parser: RecordParser) -> bool {
+    let mut found = false;
+    salvage_line(line, parser, |item| {
+        found |= matches!(item, Item::Damage { .. })
+    });
+    found
+}
+
+/// Splits a line that is not exactly one record into whole records and damaged pieces.
+fn salvage_line(line: &Line, parser: RecordParser, mut emit: impl FnMut(Item)) {
     let start = line.extent.start;
     if line.oversized {
-        return take(Item::Damage {
+        emit(Item::Damage {
             extent: start..start + line.bytes.len() as u64,
             first_in_line: true,
         });
+        return;
     }
-    let is_record = |bytes: &[u8], could_be_nested| {
-        format
-            .harness
-            .is_record(&repair_surrogates(decode_lossy(bytes)), could_be_nested)
-    };
-    let mut clean = true;
-    let mut item = |piece| {
-        let (outline, within) = match piece {
-            Piece::Record(within) => (
-                outline(&line.bytes[within.clone()], format, &mut Setting::default()),
-                within,
-            ),
-            Piece::Damage(within) => (None, within),
+    let is_record = |bytes: &[u8], could_be_nested| parser.is_record(bytes, could_be_nested);
+    let mut first_in_line = true;
+    salvage(line.bytes, is_record, |piece| {
+        let (outline, in_line) = match piece {
+            Piece::Record(in_line) => {
+                let bytes = &line.bytes[in_line.clone()];
+                (
+                    Outline::parse(bytes, parser, &mut RecordContext::default()),
+                    in_line,
+                )
+            }
+            Piece::Damage(in_line) => (None, in_line),
         };
-        let extent = start + within.start as u64..start + within.end as u64;
+        let extent = start + in_line.start as u64..start + in_line.end as u64;
         match outline {
-            Some(outline) => Item::Record(extent, outline),
-            None => Item::Damage {
-                extent,
-                first_in_line: std::mem::take(&mut clean),
-            },
+            Some(outline) => emit(Item::Record(extent, outline)),
+            None => {
+                emit(Item::Damage {
+                    extent,
+                    first_in_line,
+                });
+                first_in_line = false;
+            }
         }
-    };
-    salvage(line.bytes, is_record, |piece| take(item(piece)));
-}
-
-fn outline(bytes: &[u8], format: RecordParser, latest: &mut Setting) -> Option<Outline> {
-    format.read(bytes, Detail::Outline, |record| {
-        let given = [&record.cwd, &record.branch, &record.model];
-        let setting = std::array::from_fn(|index| {
-            let text = given[index].as_deref().filter(|text| !text.is_empty())?;
-            latest[index].take_if(|known| **known != *text);
-            Some(latest[index].get_or_insert_with(|| text.into()).clone())
-        });
-        let parts = record.parts.iter().map(|part| PartOutline {
-            key: part.key,
-            r#type: part.r#type,
-            kind: part.kind,
-            call: part.tool.as_ref().map(|tool| Key::of(&tool.id)),
-            link: part.link,
-            asks: part.asks
-                || part
-                    .tool
-                    .as_ref()
-                    .is_some_and(|tool| tool.kind == Some(ToolKind::Ask.into())),
-            failed: part.error,
-        });
-        Outline {
-            key: record.key,
-            parent: record.parent,
-            ordinal: record.ordinal,
-            time: record.time,
-            sidechain: record.sidechain,
-            setting,
-            parts: parts.collect(),
-            facts: record.facts,
-        }
-    })
+    });
 }

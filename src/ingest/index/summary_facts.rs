@@ -1,100 +1,115 @@
-//! All that a summary takes from the records.
+//! Everything that a transcript's summary takes from its records.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LINE_CHARACTERS, blocker::BlockerCandidates};
+use super::{LINE_CHARACTERS, quote::Quote, tables::BlockerCandidates};
 use crate::{
     ingest::harness::{Labels, TitleRank},
     model::{Blocker, MAX_CWD_BYTES, Turn, Usage, one_line},
     support::time::Time,
 };
 
-/// Past this many types that are not understood, the rest are counted together.
-const UNKNOWN_TYPES: usize = 100;
+/// This many unknown record types are counted by name. The rest share `OTHER_UNKNOWN_TYPES`.
+const MAX_UNKNOWN_TYPES: usize = 100;
+const OTHER_UNKNOWN_TYPES: &str = "…";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SummaryFacts {
+    /// The number of entries.
     pub total: u64,
+    /// The directory in which the session started.
     pub cwd: Option<String>,
     pub branch: Option<String>,
     pub model: Option<String>,
-    /// The harness's, as last recorded.
+    /// The version of the harness, as last recorded.
     pub version: Option<String>,
-    named: Option<(TitleRank, String)>,
-    /// The first prompt, else the first command, with its `n`.
-    pub(super) opening: Option<(u64, String)>,
-    pub(super) doing: Option<(u64, String)>,
+    /// The title that the harness or the user gave the session.
+    explicit_title: Option<(TitleRank, String)>,
+    /// The first prompt, or the first command if there is no prompt.
+    pub(super) opening: Option<Quote>,
+    /// The latest call that has no result, or the last entry if there is no such call.
+    pub(super) doing: Option<Quote>,
+    /// The earliest time of any record that gave an entry.
     pub started: Option<Time>,
+    /// The latest time of any record that gave an entry.
     pub updated: Option<Time>,
+    /// The number of lines that could not be parsed in full.
     pub damaged: u64,
+    /// Counts, by name, the types that this version of loggia does not understand.
     pub unknown: BTreeMap<String, u64>,
     pub usage: Usage,
     pub cost_usd: Option<f64>,
     pub turn: Turn,
     pub turn_began: Option<Time>,
-    /// The records say that the harness has ended.
+    /// Whether the records say that the harness's process has ended.
     pub exited: bool,
     pub(super) has_open_call: bool,
-    /// What `blocker` was read from.
+    /// The entries that `blocker` was found from. It is found again only when these change.
     pub(super) blocker_candidates: BlockerCandidates,
     pub blocker: Option<Blocker>,
 }
 
 impl SummaryFacts {
+    /// Returns the title that the session was given, or else the start of its opening entry.
     pub fn title(&self) -> Option<String> {
-        self.named
-            .as_ref()
-            .map(|(_, title)| title.clone())
-            .or_else(|| text_of(&self.opening))
+        match &self.explicit_title {
+            Some((_, title)) => Some(title.clone()),
+            None => self.opening.as_ref()?.text(),
+        }
     }
 
+    /// Returns one line that shows what the agent is doing, or did last.
     pub fn doing(&self) -> Option<String> {
-        text_of(&self.doing)
+        self.doing.as_ref()?.text()
     }
 
+    /// Returns one line that shows the latest tool call without a result.
     pub fn open_call(&self) -> Option<String> {
-        self.has_open_call.then(|| self.doing())?
+        if self.has_open_call {
+            self.doing()
+        } else {
+            None
+        }
     }
 
-    pub fn label(&mut self, Labels { cwd, title }: Labels) {
-        self.start_in(cwd.as_deref());
-        title
-            .into_iter()
-            .for_each(|(rank, title)| self.name(rank, &title));
+    /// Adds the directory and title that some harnesses keep in a side file.
+    pub fn apply_labels(&mut self, labels: Labels) {
+        self.set_cwd_once(labels.cwd.as_deref());
+        if let Some((rank, title)) = labels.title {
+            self.offer_title(rank, &title);
+        }
     }
 
-    /// Cutting a directory could move it into a workspace, so an absurd one is passed over.
-    pub(super) fn start_in(&mut self, cwd: Option<&str>) {
+    /// Keeps the first directory that is given. One that is too long is ignored, because a
+    /// shortened path could place the session in a workspace where it does not belong.
+    pub(super) fn set_cwd_once(&mut self, cwd: Option<&str>) {
         if self.cwd.is_none() {
             self.cwd = cwd.filter(|cwd| cwd.len() <= MAX_CWD_BYTES).map(Into::into);
         }
     }
 
-    pub(super) fn name(&mut self, rank: TitleRank, title: &str) {
-        if self.named.as_ref().is_none_or(|(known, _)| rank >= *known) {
-            self.named = Some((rank, one_line(title, LINE_CHARACTERS)));
+    /// Sets the title, unless the current one has a higher rank.
+    pub(super) fn offer_title(&mut self, rank: TitleRank, title: &str) {
+        if self
+            .explicit_title
+            .as_ref()
+            .is_none_or(|(current, _)| rank >= *current)
+        {
+            self.explicit_title = Some((rank, one_line(title, LINE_CHARACTERS)));
         }
     }
 
     pub(super) fn count_unknown(&mut self, name: &str) {
-        let name = if name.is_empty() {
+        let mut name = if name.is_empty() {
             "untyped".into()
         } else {
             one_line(name, LINE_CHARACTERS)
         };
-        let has_room = self.unknown.len() < UNKNOWN_TYPES || self.unknown.contains_key(&name);
-        *self
-            .unknown
-            .entry(if has_room { name } else { "…".into() })
-            .or_default() += 1;
+        if self.unknown.len() >= MAX_UNKNOWN_TYPES && !self.unknown.contains_key(&name) {
+            name = OTHER_UNKNOWN_TYPES.into();
+        }
+        *self.unknown.entry(name).or_default() += 1;
     }
-}
-
-fn text_of(quote: &Option<(u64, String)>) -> Option<String> {
-    quote
-        .as_ref()
-        .map(|(_, text)| text.clone())
-        .filter(|text| !text.is_empty())
 }

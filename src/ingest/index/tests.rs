@@ -1,4 +1,4 @@
-//! However a file's bytes arrive, and however it is split for parsing, it reads the same.
+//! Tests that a file gives the same entries however its bytes arrive or are split for parsing.
 
 use proptest::{
     prelude::*,
@@ -7,48 +7,83 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
-use super::*;
-use crate::ingest::harness;
+use super::{SummaryFacts, properties};
+use crate::ingest::{harness, jsonl::Limits};
 
+/// Makes a prompt record. From 30 upwards it is padded, so that some records are long.
 fn prompt(n: u8) -> String {
-    json!({"type": "user", "uuid": n.to_string(), "sessionId": "s", "message": {"content": format!("é語 {n}")}, "padding": " ".repeat(usize::from(n / 30) * 3000)}).to_string()
+    let record = json!({
+        "type": "user",
+        "uuid": n.to_string(),
+        "sessionId": "s",
+        "message": {"content": format!("é語 {n}")},
+        "padding": " ".repeat(usize::from(n / 30) * 3000),
+    });
+    record.to_string()
 }
 
+/// Generates a piece of a file: a record, a truncated record, a line break or junk.
 fn fragment() -> impl Strategy<Value = Vec<u8>> {
     let reply = |n: u8| {
-        let blocks = json!([{"type": "text", "text": "a"}, {"type": "tool_use", "id": n.to_string(), "name": "Bash", "input": {"command": "}"}}]);
-        json!({"type": "assistant", "sessionId": "s", "message": {"id": n.to_string(), "content": blocks, "usage": {"output_tokens": n}}}).to_string()
+        let blocks = json!([
+            {"type": "text", "text": "a"},
+            {"type": "tool_use", "id": n.to_string(), "name": "Bash", "input": {"command": "}"}},
+        ]);
+        let message =
+            json!({"id": n.to_string(), "content": blocks, "usage": {"output_tokens": n}});
+        json!({"type": "assistant", "sessionId": "s", "message": message}).to_string()
     };
+    let truncated_reply =
+        move |(n, cut): (u8, Index)| reply(n).as_bytes()[..cut.index(reply(n).len())].to_vec();
+    let junk = vec![
+        &b"\r\n"[..],
+        b" ",
+        b"\0\0\0",
+        b"\xff",
+        b"[1]",
+        b"{\"type\":\"new\"}",
+    ];
     prop_oneof![
         4 => (0..40_u8).prop_map(|n| prompt(n).into_bytes()),
         2 => (0..4_u8).prop_map(move |n| reply(n).into_bytes()),
-        1 => (0..4_u8, any::<Index>()).prop_map(move |(n, cut)| reply(n).as_bytes()[..cut.index(reply(n).len())].to_vec()),
+        1 => (0..4_u8, any::<Index>()).prop_map(truncated_reply),
         6 => Just(b"\n".to_vec()),
-        2 => prop::sample::select(vec![&b"\r\n"[..], b" ", b"\0\0\0", b"\xff", b"[1]", b"{\"type\":\"new\"}"]).prop_map(Vec::from),
+        2 => prop::sample::select(junk).prop_map(Vec::from),
     ]
 }
 
 fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (SummaryFacts, Vec<Value>) {
-    properties::read(harness::ALL[0], file, lengths, limits)
+    properties::index_in_steps(harness::ALL[0], file, lengths, limits)
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
-    fn pieces_and_buffers_change_nothing(fragments in prop::collection::vec(fragment(), 0..40), cuts in prop::collection::vec(any::<Index>(), 0..30), marked: bool, buffer in prop_oneof![8..64_usize, 4000..9000_usize]) {
+    fn write_sizes_and_buffer_sizes_do_not_change_entries(
+        fragments in prop::collection::vec(fragment(), 0..40),
+        cuts in prop::collection::vec(any::<Index>(), 0..30),
+        has_bom: bool,
+        buffer in prop_oneof![8..64_usize, 4000..9000_usize]
+    ) {
         let plain = [fragments.concat(), b"\n".to_vec()].concat();
-        let file = [if marked { "\u{feff}".as_bytes() } else { b"" }, &plain].concat();
-        let mut lengths: Vec<_> = cuts.iter().map(|cut| cut.index(file.len())).chain([file.len()]).collect();
+        let file = [if has_bom { "\u{feff}".as_bytes() } else { b"" }, &plain].concat();
+        let mut lengths: Vec<_> = cuts.iter().map(|cut| cut.index(file.len())).collect();
+        lengths.push(file.len());
         lengths.sort_unstable();
-        let (small, whole) = (Limits { buffer, ..Limits::default() }, read(&plain, &[plain.len()], Limits::default()));
-        prop_assert_eq!(&read(&file, &lengths, small), &whole);
-        prop_assert_eq!(&read(&file, &[file.len()], small), &whole);
+        let small = Limits { buffer, ..Limits::default() };
+        let expected = read(&plain, &[plain.len()], Limits::default());
+        prop_assert_eq!(&read(&file, &lengths, small), &expected);
+        prop_assert_eq!(&read(&file, &[file.len()], small), &expected);
     }
 }
 
 #[test]
-fn reading_goes_on_after_a_record_past_the_limit() {
+fn reading_continues_after_an_oversized_record() {
     let file = format!(
         "{}\n{}\n{}",
         prompt(1),
@@ -70,13 +105,14 @@ fn reading_goes_on_after_a_record_past_the_limit() {
     );
 }
 
+/// Returns the text of every file at or below `path`.
 #[expect(clippy::disallowed_methods, reason = "these are fixtures")]
-fn recordings(place: &std::path::Path) -> Vec<String> {
-    match std::fs::read_dir(place) {
+fn read_fixtures(path: &std::path::Path) -> Vec<String> {
+    match std::fs::read_dir(path) {
         Ok(entries) => entries
-            .flat_map(|entry| recordings(&entry.unwrap().path()))
+            .flat_map(|entry| read_fixtures(&entry.unwrap().path()))
             .collect(),
-        Err(_) => Vec::from_iter(std::fs::read_to_string(place)),
+        Err(_) => Vec::from_iter(std::fs::read_to_string(path)),
     }
 }
 
@@ -88,8 +124,9 @@ fn no_number_is_too_large_for_any_harness() {
             env!("CARGO_MANIFEST_DIR"),
             harness.layout().runtime
         );
-        for text in recordings(folder.as_ref()) {
-            let largest = |after_a_key: &str| match after_a_key
+        for text in read_fixtures(folder.as_ref()) {
+            // Every number that follows a key is replaced by the largest `u64`.
+            let maximize_number = |after_a_key: &str| match after_a_key
                 .trim_start_matches(|digit: char| digit.is_ascii_digit())
             {
                 rest if rest.len() < after_a_key.len() => format!("{}{rest}", u64::MAX),
@@ -97,7 +134,7 @@ fn no_number_is_too_large_for_any_harness() {
             };
             let text = text
                 .split("\":")
-                .map(largest)
+                .map(maximize_number)
                 .collect::<Vec<_>>()
                 .join("\":");
             properties::chunking_does_not_change_entries(harness, text.as_bytes());

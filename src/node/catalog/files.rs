@@ -1,13 +1,13 @@
-//! Which files hold which transcript, as they appear, move and are packed.
+//! Tracks which files hold which transcript, as files appear, move or are compressed.
+//!
+//! Everything here blocks on the disk, and nothing here reads entries.
 
 use std::sync::Arc;
 
-use super::{Catalog, Known, Transcript};
+use super::{Catalog, Transcript};
 use crate::{
     ingest::{
-        harness::{
-            Harness, Identity, {self},
-        },
+        harness::{self, Harness, Identity},
         roots::{Location, OpenError, PathRole, SessionId},
         source::{FileError, OnConflict, Records, TranscriptFiles, transcripts_in},
     },
@@ -15,60 +15,69 @@ use crate::{
 };
 
 impl Catalog {
-    /// A transcript, whether or not it has been discovered. Reads no entries.
-    pub(super) fn probe(&self, id: &SessionId) -> Option<Arc<Transcript>> {
-        self.places_for(id).for_each(|file| drop(self.adopt(file)));
-        self.get(id.as_str())
-            .or_else(|| self.recall(self.checkpoints.header(id)?.0))
+    /// Searches the roots for a transcript without waiting for discovery, and adds what it finds.
+    pub(super) fn search_disk(&self, id: &SessionId) -> Option<Arc<Transcript>> {
+        for file in self.candidate_files(id) {
+            self.add_file(file);
+        }
+        if let Some(transcript) = self.get(id.as_str()) {
+            return Some(transcript);
+        }
+        let (last_location, _) = self.checkpoints.load_header(id)?;
+        self.restore_unreadable(last_location)
     }
 
-    /// A transcript's text, with no wait for its index.
+    /// Opens a transcript's records without waiting for its index. Returns `None` if this harness
+    /// has no transcript with the id.
     pub fn open_by_id(
         &self,
         id: &SessionId,
         harness: &dyn Harness,
     ) -> Result<Option<(Location, Records)>> {
-        let known = self
-            .get(id.as_str())
-            .filter(|_| !self.is_indexing())
-            .or_else(|| self.probe(id));
-        let Some(transcript) = known.filter(|known| known.is_of(harness)) else {
+        // During the first pass, discovery may have seen only some of a transcript's files.
+        let found = match self.get(id.as_str()) {
+            Some(known) if !self.is_indexing() => Some(known),
+            _ => self.search_disk(id),
+        };
+        let Some(transcript) = found.filter(|found| found.is_of(harness)) else {
             return Ok(None);
         };
-        Ok(self
-            .open(&transcript)?
-            .map(|content| (transcript.location(), content)))
+        let records = self.open(&transcript)?;
+        Ok(records.map(|records| (transcript.location(), records)))
     }
 
-    /// `None` if its files are gone. Those that have moved are found again.
+    /// Opens a transcript, and finds its files again if they have moved. Returns `None` if they
+    /// are gone.
     pub(super) fn open(&self, transcript: &Arc<Transcript>) -> Result<Option<Records>> {
-        for is_retry in [false, true] {
-            match transcript.open(&self.converted) {
-                Ok(content) => return Ok(Some(content)),
-                Err(OpenError::Unreadable(cause)) => {
-                    return Err(FileError::unreadable(&transcript.location(), cause).into());
-                }
-                Err(OpenError::Missing) if is_retry => {}
-                Err(OpenError::Missing) => self.find_again(transcript),
+        let mut opened = transcript.open(&self.converted);
+        if matches!(opened, Err(OpenError::Missing)) {
+            self.relocate(transcript);
+            opened = transcript.open(&self.converted);
+        }
+        match opened {
+            Ok(records) => Ok(Some(records)),
+            Err(OpenError::Missing) => Ok(None),
+            Err(OpenError::Unreadable(cause)) => {
+                Err(FileError::unreadable(&transcript.location(), cause).into())
             }
         }
-        Ok(None)
     }
 
-    fn find_again(&self, transcript: &Arc<Transcript>) {
-        let is_there = |file: &Location| !matches!(file.open(), Err(OpenError::Missing));
+    /// Drops the transcript's missing files, and adds any others that hold it now. If that would
+    /// leave no file at all, the transcript keeps its old list.
+    fn relocate(&self, transcript: &Arc<Transcript>) {
         let mut files: TranscriptFiles = transcript
             .files()
             .iter()
-            .filter(|file| is_there(file))
+            .filter(|file| exists(file))
             .cloned()
             .collect();
-        for file in self.places_for(transcript.id()).filter(is_there) {
-            if transcript.is_of(harness::for_root(file.root()))
+        for file in self.candidate_files(transcript.id()).filter(exists) {
+            let holds_transcript = transcript.is_of(harness::for_root(file.root()))
                 && transcripts_in(&file)
                     .iter()
-                    .any(|found| found.id == *transcript.id())
-            {
+                    .any(|found| found.id == *transcript.id());
+            if holds_transcript {
                 files.add(file, OnConflict::KeepExisting);
             }
         }
@@ -78,8 +87,9 @@ impl Catalog {
         }
     }
 
-    /// The file that had this id before a restart keeps it.
-    pub(super) fn prefer(&self, transcript: &Arc<Transcript>, file: Location) {
+    /// Makes the transcript use `file`, in place of any of its files that conflicts with it.
+    pub(super) fn switch_to_file(&self, transcript: &Arc<Transcript>, file: Location) {
+        // The lock is taken before the list is read, so that no concurrent change is lost.
         let mut known = self.known.write();
         let mut files = transcript.files();
         if transcript.is_of(harness::for_root(file.root())) && files.add(file, OnConflict::Replace)
@@ -88,44 +98,44 @@ impl Catalog {
         }
     }
 
-    /// The files that may hold a transcript or its subagents.
-    fn places_for(&self, id: &SessionId) -> impl Iterator<Item = Location> {
-        let mut pending = Vec::new();
+    /// Returns the files that may hold a transcript or its subagents.
+    fn candidate_files(&self, id: &SessionId) -> impl Iterator<Item = Location> {
+        let mut stack = Vec::new();
         for root in &self.roots {
-            let places = harness::for_root(root)
+            let matches = harness::for_root(root)
                 .search_patterns(id)
                 .into_iter()
                 .flat_map(|pattern| root.matching(&pattern));
-            pending.extend(places.filter(|place| place.stat().is_some()));
+            stack.extend(matches.filter(|location| location.stat().is_some()));
         }
-        pending.reverse();
+        // The first root's matches must be popped first.
+        stack.reverse();
         std::iter::from_fn(move || {
-            loop {
-                match pending.pop()? {
-                    file if file.role() == PathRole::Transcript => return Some(file),
-                    folder if folder.leads_to_transcripts() => {
-                        pending.extend(folder.children().unwrap_or_default())
-                    }
-                    _ => {}
+            while let Some(location) = stack.pop() {
+                if location.role() == PathRole::Transcript {
+                    return Some(location);
+                }
+                if location.leads_to_transcripts() {
+                    // An unreadable folder is skipped here, and reported by discovery.
+                    stack.extend(location.children().unwrap_or_default());
                 }
             }
+            None
         })
     }
 
     /// Adds the transcripts that a file holds to the catalog, if they are new, and returns them.
-    /// It reads no entries. A transcript that was already known may go on using another file.
-    pub(super) fn adopt(&self, file: Location) -> Vec<Arc<Transcript>> {
-        let mut transcripts = self.at(file.path());
-        if transcripts.is_empty() && !matches!(file.open(), Err(OpenError::Missing)) {
+    /// A transcript that was already known may go on using another file.
+    pub(super) fn add_file(&self, file: Location) -> Vec<Arc<Transcript>> {
+        let mut transcripts = self.transcripts_at(file.path());
+        if transcripts.is_empty() && exists(&file) {
             let identities = transcripts_in(&file);
             if identities.is_empty() {
-                self.note_if_unreadable(&file);
+                self.record_if_unreadable(&file);
             }
-            transcripts.extend(
-                identities
-                    .into_iter()
-                    .map(|identity| self.insert(identity, &file)),
-            );
+            for identity in identities {
+                transcripts.push(self.add_transcript(identity, &file));
+            }
         }
         for transcript in &transcripts {
             self.link_to_parent(transcript);
@@ -133,14 +143,14 @@ impl Catalog {
         transcripts
     }
 
-    fn insert(&self, identity: Identity, file: &Location) -> Arc<Transcript> {
+    /// Adds `file` to the transcript with this identity, and creates the transcript if it is new.
+    /// If another harness already has a transcript with the id, that one is returned unchanged.
+    fn add_transcript(&self, identity: Identity, file: &Location) -> Arc<Transcript> {
         let harness = harness::for_root(file.root());
         let mut known = self.known.write();
-        let transcript = known
-            .by_id
-            .entry(identity.id.clone())
-            .or_insert_with(|| Arc::new(Transcript::new(identity, harness, file.clone())))
-            .clone();
+        let transcript = known.get_or_insert_with(identity.id.clone(), || {
+            Transcript::new(identity, harness, file.clone())
+        });
         if transcript.is_of(harness) {
             let mut files = transcript.files();
             files.add(file.clone(), OnConflict::KeepExisting);
@@ -150,28 +160,7 @@ impl Catalog {
     }
 }
 
-impl Known {
-    pub(super) fn set_files(&mut self, transcript: &Arc<Transcript>, files: TranscriptFiles) {
-        self.remove_paths(transcript);
-        for file in files.iter() {
-            self.by_path
-                .entry(file.path().into())
-                .or_default()
-                .push(transcript.clone());
-        }
-        transcript.seen.lock().files = files;
-    }
-
-    pub(super) fn remove_paths(&mut self, transcript: &Transcript) {
-        for file in transcript.files().iter() {
-            let path = file.path().as_os_str();
-            let Some(held) = self.by_path.get_mut(path) else {
-                continue;
-            };
-            held.retain(|other| other.id() != transcript.id());
-            if held.is_empty() {
-                self.by_path.remove(path);
-            }
-        }
-    }
+/// A file that cannot be read still counts as existing.
+fn exists(file: &Location) -> bool {
+    !matches!(file.open(), Err(OpenError::Missing))
 }

@@ -1,167 +1,154 @@
-//! The first pass, and the saving and unloading of indexes.
+//! Periodically saves changed indexes as checkpoints, and unloads the tables of unused ones.
 
 use std::{
-    cmp::Reverse,
+    io,
     sync::{Arc, Once, atomic::Ordering},
     time::Duration,
 };
 
-use futures_util::{StreamExt, stream};
+use super::{Catalog, Transcript, transcript::IndexState};
+use crate::ingest::{
+    index::{Fingerprint, IndexHeader, LastLocation},
+    roots::FileStat,
+};
 
-use super::{Catalog, Transcript, cores};
-use crate::{ingest::index::LastLocation, support::time::Time};
+const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
 
-const TIDY_EVERY: Duration = Duration::from_secs(2);
+/// A checkpoint is always written whole. So an index that is in use is saved only once one byte
+/// in this many is missing from its checkpoint.
+const UNSAVED_RATIO: u64 = 8;
 
-/// A checkpoint is written whole, so it waits until this share of the file is new.
-const SHARE_UNSAVED: u64 = 8;
+/// The parts of a header that show whether a refresh has changed the index.
+#[derive(PartialEq)]
+struct IndexVersion {
+    fingerprint: Fingerprint,
+    stat: FileStat,
+    settled: bool,
+}
+
+impl From<&IndexHeader> for IndexVersion {
+    fn from(header: &IndexHeader) -> Self {
+        Self {
+            fingerprint: header.fingerprint,
+            stat: header.stat,
+            settled: header.settled,
+        }
+    }
+}
 
 impl Catalog {
-    /// Indexes what discovery has found, the newest files first.
-    pub(super) async fn first_pass(
-        self: Arc<Self>,
-        mut found: Vec<(Arc<Transcript>, Time, u64)>,
-    ) -> anyhow::Result<()> {
-        found.sort_by_key(|(_, modified, _)| Reverse(*modified));
-        self.progress.send_modify(|progress| {
-            (progress.files, progress.bytes) =
-                (found.len(), found.iter().map(|(.., len)| len).sum())
-        });
-        let index = |(transcript, _, len): (Arc<Transcript>, Time, u64)| {
-            let catalog = self.clone();
-            async move {
-                // A request for it will meet the same error, and report it.
-                let _ = catalog.refresh(&transcript).await;
-                catalog
-                    .progress
-                    .send_modify(|progress| progress.bytes_read += len);
-            }
-        };
-        stream::iter(found)
-            .map(index)
-            .buffer_unordered(cores() * 2)
-            .collect::<()>()
-            .await;
-        let catalog = self.clone();
-        let sort_out_the_rest = move || {
-            let recall = |last_location| catalog.recall(last_location).is_some();
-            catalog
-                .checkpoints
-                .remove_strays(catalog.all().iter().map(|found| found.id()), recall)
-        };
-        let _ = tokio::task::spawn_blocking(sort_out_the_rest).await;
-        for recalled in self
-            .all()
-            .iter()
-            .filter(|transcript| transcript.snapshot().is_none())
-        {
-            let _ = self.refresh(recalled).await;
-        }
-        self.progress
-            .send_modify(|progress| progress.finished = true);
-        Ok(())
-    }
-
     pub(super) async fn run_maintenance(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
-            tokio::time::sleep(TIDY_EVERY).await;
+            tokio::time::sleep(MAINTENANCE_INTERVAL).await;
             self.maintain_all(false).await;
             self.converted.drop_unused();
         }
     }
 
-    /// With `stopping`, every index that has changed is saved.
+    /// Runs one round of maintenance. With `stopping`, every index that has changed is saved.
     pub async fn maintain_all(self: &Arc<Self>, stopping: bool) {
-        let loaded = |transcript: &Arc<Transcript>| {
-            transcript
-                .index_state
-                .try_read()
-                .is_ok_and(|index_state| index_state.tables.is_some())
-        };
+        // The list is copied so that its lock is not held across an await.
         let warm = self.warm.lock().clone();
-        for transcript in warm.into_iter().filter(loaded) {
-            self.save_or_unload(transcript, stopping).await;
-        }
-        self.warm.lock().retain(|transcript| {
-            // Cleared first, so that whoever uses it from here on puts it back.
-            transcript.warm.store(false, Ordering::SeqCst);
-            let unloaded = transcript
+        for transcript in warm {
+            // An index that is being updated is skipped until the next round.
+            let is_loaded = transcript
                 .index_state
                 .try_read()
-                .is_ok_and(|index_state| index_state.tables.is_none());
-            !(unloaded && transcript.is_cold() || transcript.warm.swap(true, Ordering::SeqCst))
-        });
+                .is_ok_and(|state| state.tables.is_some());
+            if is_loaded {
+                self.save_or_unload(transcript, stopping).await;
+            }
+        }
+        self.prune_warm_list();
     }
 
+    /// Adds the transcript to the `warm` list. Only the caller that sets the flag adds it, so the
+    /// list never holds a transcript twice.
     pub(super) fn keep_warm(&self, transcript: &Arc<Transcript>) {
-        if !transcript.warm.swap(true, Ordering::SeqCst) {
+        if !transcript.in_warm_list.swap(true, Ordering::SeqCst) {
             self.warm.lock().push(transcript.clone());
         }
     }
 
+    /// Removes the transcripts that are cold and have no tables in memory.
+    fn prune_warm_list(&self) {
+        self.warm.lock().retain(|transcript| {
+            // Clear the flag before the checks, so any use from here on adds the transcript back.
+            transcript.in_warm_list.store(false, Ordering::SeqCst);
+            let is_unloaded = transcript
+                .index_state
+                .try_read()
+                .is_ok_and(|state| state.tables.is_none());
+            if is_unloaded && transcript.is_cold() {
+                return false;
+            }
+            // If `keep_warm` set the flag meanwhile, it is about to add the transcript itself.
+            let is_being_added = transcript.in_warm_list.swap(true, Ordering::SeqCst);
+            !is_being_added
+        });
+    }
+
+    /// Saves the index if that is due, and unloads its tables if the transcript is cold.
+    ///
+    /// Saving holds only the read lock, so requests go on meanwhile. The write lock is taken
+    /// afterwards, and the result is recorded only if no refresh came between the two locks.
     async fn save_or_unload(self: &Arc<Self>, transcript: Arc<Transcript>, stopping: bool) {
-        let cold = transcript.is_cold();
-        let index_state = transcript.index_state.clone().read_owned().await;
-        let Some(header) = index_state
-            .header
-            .as_ref()
-            .filter(|_| index_state.tables.is_some())
-        else {
+        let is_cold = transcript.is_cold();
+        let state = transcript.index_state.clone().read_owned().await;
+        let Some((header, _)) = state.loaded() else {
             return;
         };
-        let (version, len) = (
-            (header.fingerprint, header.stat, header.settled),
-            header.fingerprint.len(),
-        );
-        if index_state.unsaved
-            && (stopping || cold || len.saturating_sub(index_state.saved) * SHARE_UNSAVED >= len)
-        {
-            let (catalog, subject) = (self.clone(), transcript.clone());
-            let save = move || {
-                let (header, tables) = index_state
-                    .header
-                    .as_ref()
-                    .zip(index_state.tables.as_ref())?;
-                let files = subject
-                    .files()
-                    .iter()
-                    .map(|file| file.path().into())
-                    .collect();
-                catalog
-                    .checkpoints
-                    .save(
-                        &LastLocation {
-                            runtime: subject.runtime().into(),
-                            numbering: subject.harness.numbering(),
-                            identity: subject.identity.clone(),
-                            files,
-                        },
-                        header,
-                        tables,
-                    )
-                    .err()
-            };
-            if let Ok(Some(cause)) = tokio::task::spawn_blocking(save).await {
-                static SAID: Once = Once::new();
-                return SAID.call_once(|| {
-                    tracing::warn!(
-                        "cannot save an index, so the next start will be slower: {cause}"
-                    )
-                });
+        let version = IndexVersion::from(header);
+        let indexed_bytes = header.fingerprint.len();
+        if state.has_unsaved_changes {
+            let unsaved_bytes = indexed_bytes.saturating_sub(state.saved_bytes);
+            let is_due = stopping || is_cold || unsaved_bytes * UNSAVED_RATIO >= indexed_bytes;
+            if !is_due {
+                return;
             }
-        } else if index_state.unsaved || !cold {
-            return;
+            let catalog = self.clone();
+            let transcript = transcript.clone();
+            // The closure takes the read guard, and releases it when the save ends.
+            let save = move || catalog.save_checkpoint(&transcript, &state);
+            if let Ok(Err(cause)) = tokio::task::spawn_blocking(save).await {
+                warn_once_of_failed_save(&cause);
+                return;
+            }
+        } else if is_cold {
+            drop(state);
         } else {
-            drop(index_state);
+            return;
         }
-        let mut index_state = transcript.index_state.write().await;
-        if index_state
-            .header
-            .as_ref()
-            .is_some_and(|header| (header.fingerprint, header.stat, header.settled) == version)
-        {
-            (index_state.saved, index_state.unsaved) = (len, false);
-            index_state.tables.take_if(|_| cold);
+        let mut state = transcript.index_state.write().await;
+        if state.header.as_ref().map(IndexVersion::from) == Some(version) {
+            state.saved_bytes = indexed_bytes;
+            state.has_unsaved_changes = false;
+            if is_cold {
+                state.tables = None;
+            }
         }
     }
+
+    fn save_checkpoint(&self, transcript: &Transcript, state: &IndexState) -> io::Result<()> {
+        let (header, tables) = state.expect_loaded();
+        let location = LastLocation {
+            runtime: transcript.runtime().into(),
+            numbering: transcript.harness.numbering(),
+            identity: transcript.identity.clone(),
+            files: transcript
+                .files()
+                .iter()
+                .map(|file| file.path().into())
+                .collect(),
+        };
+        self.checkpoints.save(&location, header, tables)
+    }
+}
+
+/// A failed save is tried again in every round, so only the first failure is logged.
+fn warn_once_of_failed_save(cause: &io::Error) {
+    static WARNED: Once = Once::new();
+    WARNED.call_once(|| {
+        tracing::warn!("cannot save an index, so the next start will be slower: {cause}")
+    });
 }

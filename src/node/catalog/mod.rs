@@ -1,67 +1,95 @@
-//! Every transcript under the roots, by id.
+//! The catalog: every transcript under the roots, each with an index that follows its files.
+//!
+//! - **State.** `transcript` holds one transcript, `epoch` its epoch, and `known` the maps of all
+//!   transcripts. `start` creates the [`Catalog`] and its background tasks.
+//! - **Finding transcripts.** `discovery` notices new and changed files. `files` maps files to
+//!   transcripts, `subagents` links transcripts to their parents, and `unreadable` tracks what
+//!   exists but cannot be read.
+//! - **Indexing.** `refresh` decides when an index is updated and takes the locks, and `indexing`
+//!   does the blocking work. `first_pass` indexes everything at startup, and `maintenance` saves
+//!   and unloads indexes.
+//! - **Reading.** `pages` fills pages, `full_entry` reads one uncut entry or image, and
+//!   `new_entries` reads what an archive lacks. All of them go through `read`. `encoded_entries`
+//!   caches the JSON of entries for pages.
+//!
+//! # Locks
+//!
+//! Code that holds several locks takes them in this order:
+//!
+//! 1. `Transcript::index_state`, the only lock that is held across an `await`.
+//! 2. `Catalog::known`.
+//! 3. `Transcript::metadata`.
+//!
+//! While `Catalog::warm` is locked, `index_state` is only ever tried, and never waited for.
 
 mod discovery;
 mod encoded_entries;
-mod entries;
 mod epoch;
 mod files;
-
+mod first_pass;
+mod full_entry;
+mod indexing;
+mod known;
 mod maintenance;
 mod new_entries;
+mod pages;
+mod read;
 mod refresh;
+mod start;
+mod subagents;
 mod transcript;
 mod unreadable;
-mod watcher;
-mod whole;
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    ffi::OsString,
+    collections::HashSet,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use encoded_entries::EncodedEntries;
-pub(super) use entries::Span;
+use known::KnownTranscripts;
+pub(super) use pages::Span;
 use parking_lot::{Mutex, RwLock};
-use smallvec::SmallVec;
 use tokio::sync::{Semaphore, watch};
 pub(super) use transcript::{IndexSnapshot, Transcript};
 
 use super::journal::Journal;
 use crate::{
     ingest::{
-        harness::Origin,
         index::Checkpoints,
-        roots::{Location, Root, SessionId},
+        roots::{Location, Root},
         source::ConvertedFiles,
     },
     model::ReadError,
     store::db::Db,
-    support::{error::Result, tasks::Tasks},
+    support::error::Result,
 };
 
-const SIDE_FILE_LIMIT: u64 = 1 << 20;
+/// The most that is read from a side file that holds a title or names a subagent's parent.
+const MAX_SIDE_FILE_BYTES: u64 = 1 << 20;
 
 pub(super) struct Catalog {
     pub roots: Vec<Root>,
+    /// Records which transcripts have changed, for the other parts of the node.
     pub journal: Arc<Journal>,
     pub progress: watch::Sender<Progress>,
     pub converted: ConvertedFiles,
-    /// The folders that send filesystem events.
+    /// The folders that are watched for filesystem events.
     pub watched: Arc<Mutex<HashSet<PathBuf>>>,
     db: Db,
     checkpoints: Checkpoints,
     encoded_entries: EncodedEntries,
-    known: RwLock<Known>,
+    known: RwLock<KnownTranscripts>,
+    /// The files and folders that exist but could not be read.
     unreadable: Mutex<HashSet<Location>>,
-    /// Those that are in use or have tables loaded, so that an idle service need not visit them all.
+    /// The transcripts that are in use or have their tables loaded. Periodic work visits only
+    /// these, so an idle service does not go through every transcript.
     warm: Mutex<Vec<Arc<Transcript>>>,
-    /// Bounds the indexing that no one is waiting for.
-    background: Semaphore,
+    /// Limits how many refreshes run at once when no request or follower is waiting for them.
+    background_permits: Semaphore,
 }
 
-/// How far the first pass over the files has got.
+/// How far the first pass, which indexes every file at startup, has got.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Progress {
     pub files: usize,
@@ -70,55 +98,18 @@ pub(crate) struct Progress {
     pub finished: bool,
 }
 
-#[derive(Default)]
-struct Known {
-    by_id: HashMap<SessionId, Arc<Transcript>>,
-    by_path: HashMap<OsString, SmallVec<[Arc<Transcript>; 1]>>,
-    /// Each transcript's subagents, with the calls that started them.
-    children: HashMap<SessionId, BTreeMap<SessionId, Option<String>>>,
-}
-
-fn cores() -> usize {
+fn core_count() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 impl Catalog {
-    /// With `poll`, no filesystem events are used.
-    pub fn start(
-        db: Db,
-        roots: Vec<Root>,
-        checkpoints: Checkpoints,
-        converted: ConvertedFiles,
-        poll: bool,
-        tasks: &Tasks,
-    ) -> Arc<Self> {
-        let catalog = Arc::new(Self {
-            roots,
-            journal: Arc::default(),
-            progress: watch::Sender::default(),
-            converted,
-            watched: Arc::default(),
-            db,
-            checkpoints,
-            encoded_entries: EncodedEntries::default(),
-            known: RwLock::default(),
-            unreadable: Mutex::default(),
-            warm: Mutex::default(),
-            background: Semaphore::new(cores() + 2),
-        });
-        discovery::start(catalog.clone(), poll, tasks);
-        let maintained = catalog.clone();
-        tasks.spawn("index-maintenance", move || {
-            maintained.clone().run_maintenance()
-        });
-        catalog
-    }
-
+    /// Returns whether the first pass is still running.
     pub fn is_indexing(&self) -> bool {
         !self.progress.borrow().finished
     }
 
     pub async fn wait_for_first_pass(&self) {
+        // Waiting fails only if the sender is dropped, and `self` owns the sender.
         let _ = self
             .progress
             .subscribe()
@@ -126,69 +117,28 @@ impl Catalog {
             .await;
     }
 
+    /// Returns a transcript that is already known, without touching the disk.
     pub fn get(&self, id: &str) -> Option<Arc<Transcript>> {
-        self.known.read().by_id.get(id).cloned()
-    }
-
-    fn at(&self, path: &Path) -> Vec<Arc<Transcript>> {
-        self.known
-            .read()
-            .by_path
-            .get(path.as_os_str())
-            .map(|held| held.to_vec())
-            .unwrap_or_default()
-    }
-
-    fn recognise(&self, path: &Path) -> Option<Location> {
-        self.roots.iter().find_map(|root| root.recognise(path))
-    }
-
-    /// The directory in which a transcript's top-level session started.
-    pub fn top_cwd(&self, transcript: &Transcript) -> Option<String> {
-        let snapshot = self
-            .get(transcript.identity.top.as_str())
-            .map_or_else(|| transcript.snapshot(), |top| top.snapshot());
-        snapshot?.header.facts.cwd.clone()
+        self.known.read().get(id).cloned()
     }
 
     pub fn all(&self) -> Vec<Arc<Transcript>> {
-        self.known.read().by_id.values().cloned().collect()
+        self.known.read().all()
     }
 
-    pub fn children(&self, id: &str) -> Vec<Arc<Transcript>> {
-        let known = self.known.read();
-        known
-            .children
-            .get(id)
-            .into_iter()
-            .flat_map(BTreeMap::keys)
-            .filter_map(|child| known.by_id.get(child).cloned())
-            .collect()
-    }
-
-    fn started_by(&self, parent: &SessionId, call: &str) -> Option<String> {
-        let known = self.known.read();
-        known
-            .children
-            .get(parent)?
-            .iter()
-            .find(|(_, by)| by.as_deref() == Some(call))
-            .map(|(child, _)| child.to_string())
-    }
-
-    /// A transcript with all that its file holds now, whether or not it has been discovered.
+    /// Returns a transcript with an up-to-date index. It searches the disk for a transcript that
+    /// discovery has not reached yet.
     pub async fn find(self: &Arc<Self>, id: &str) -> Result<Arc<Transcript>> {
-        let transcript = match self
+        // During the first pass, discovery may have seen only some of a transcript's files.
+        let known = self
             .get(id)
-            .filter(|known| !self.is_indexing() || known.snapshot().is_some())
-        {
+            .filter(|known| !self.is_indexing() || known.snapshot().is_some());
+        let transcript = match known {
             Some(known) => known,
             None => {
-                let (catalog, id): (_, SessionId) = (
-                    self.clone(),
-                    id.parse().map_err(|_| ReadError::NoSuchTranscript)?,
-                );
-                tokio::task::spawn_blocking(move || catalog.probe(&id))
+                let catalog = self.clone();
+                let id = id.parse().map_err(|_| ReadError::NoSuchTranscript)?;
+                tokio::task::spawn_blocking(move || catalog.search_disk(&id))
                     .await?
                     .ok_or(ReadError::NoSuchTranscript)?
             }
@@ -197,52 +147,8 @@ impl Catalog {
         Ok(transcript)
     }
 
-    /// A subagent's side file may be written after its transcript, so this is tried until it is found.
-    fn link_to_parent(&self, child: &Transcript) {
-        let Some(before) = child
-            .parent()
-            .filter(|_| child.seen.lock().origin.is_none())
-        else {
-            return;
-        };
-        let origin = read_origin(child);
-        let mut known = self.known.write();
-        let is_linked = known
-            .children
-            .get(&before)
-            .is_some_and(|children| children.contains_key(child.id()));
-        if child.seen.lock().origin.is_some() || (origin.is_none() && is_linked) {
-            return;
-        }
-        known.unlink_child(&before, child.id());
-        child.seen.lock().origin.clone_from(&origin);
-        let parent = child.parent().unwrap_or(before);
-        known
-            .children
-            .entry(parent.clone())
-            .or_default()
-            .insert(child.id().clone(), origin.and_then(|origin| origin.call));
-        known
-            .by_id
-            .get(&parent)
-            .inspect(|parent| parent.cache_version.renew());
-        drop(known);
-        self.record_change(child);
-    }
-
-    fn forget(&self, transcript: &Transcript) {
-        self.checkpoints.remove(transcript.id());
-        let mut known = self.known.write();
-        known.by_id.remove(transcript.id());
-        known.remove_paths(transcript);
-        transcript
-            .parent()
-            .inspect(|parent| known.unlink_child(parent, transcript.id()));
-        drop(known);
-        self.record_change(transcript);
-    }
-
-    /// A subagent's doings show in the summaries above it.
+    /// Records in the journal that a transcript has changed. A subagent's activity shows in the
+    /// summaries of its parent and its top-level session, so those are recorded too.
     pub fn record_change(&self, transcript: &Transcript) {
         self.journal.touch(transcript.id());
         if let Some(parent) = transcript.parent() {
@@ -250,22 +156,21 @@ impl Catalog {
             self.journal.touch(&transcript.identity.top);
         }
     }
-}
 
-impl Known {
-    fn unlink_child(&mut self, parent: &SessionId, child: &SessionId) {
-        if let Some(children) = self.children.get_mut(parent)
-            && children.remove(child).is_some()
-            && children.is_empty()
-        {
-            self.children.remove(parent);
-        }
+    /// Returns the known transcripts that are read from this file.
+    fn transcripts_at(&self, path: &Path) -> Vec<Arc<Transcript>> {
+        self.known.read().at_path(path)
     }
-}
 
-fn read_origin(subagent: &Transcript) -> Option<Origin> {
-    let origin_files = subagent.harness.features().origin_files?;
-    let file = origin_files.origin_file(&subagent.location())?;
-    let text = file.open().ok()?.text(SIDE_FILE_LIMIT).ok()?;
-    origin_files.parse_origin(&text, &subagent.identity)
+    /// Returns the path as a location, if it belongs to the layout of any root.
+    fn locate(&self, path: &Path) -> Option<Location> {
+        self.roots.iter().find_map(|root| root.recognise(path))
+    }
+
+    /// Removes a transcript whose files are gone, along with its checkpoint.
+    fn remove(&self, transcript: &Transcript) {
+        self.checkpoints.remove(transcript.id());
+        self.known.write().remove(transcript);
+        self.record_change(transcript);
+    }
 }

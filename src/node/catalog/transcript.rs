@@ -1,4 +1,4 @@
-//! One transcript in the catalog.
+//! One transcript in the catalog: its files, its index, and the locks that guard them.
 
 use std::sync::{
     Arc,
@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use parking_lot::Mutex;
-use tokio::sync::{RwLock, watch};
+use tokio::sync::{OwnedRwLockReadGuard, RwLock, watch};
 
 use super::{encoded_entries::CacheVersion, epoch::Epoch};
 use crate::{
@@ -19,35 +19,37 @@ use crate::{
     support::time::Time,
 };
 
+/// A transcript without followers is cold, and may be unloaded, once it is unused for this long.
 const COLD_AFTER_MS: i64 = 60_000;
 
 pub(in crate::node) struct Transcript {
     pub identity: Identity,
     pub harness: &'static dyn Harness,
-    /// Never locked for long, so a list does not wait for indexing.
-    pub(super) seen: Mutex<Seen>,
-    /// Written to while the file is indexed, and read while entries are.
+    /// This lock is only ever held briefly, so listing transcripts never waits for indexing.
+    pub(super) metadata: Mutex<Metadata>,
+    /// Indexing holds the write lock, and reading entries holds the read lock.
     pub(super) index_state: Arc<RwLock<IndexState>>,
-    /// Followers subscribe. It is sent to when the entries change, or the file goes.
+    /// Followers subscribe to this. It fires when the file changes or is deleted.
     pub wake: watch::Sender<()>,
     pub(super) cache_version: CacheVersion,
-    /// Whether a look is already on its way.
-    pub(super) queued: AtomicBool,
-    /// Whether it is in the catalog's `warm` list.
-    pub(super) warm: AtomicBool,
-    last_used: AtomicI64,
+    /// Whether a background refresh is scheduled and has not started yet.
+    pub(super) refresh_scheduled: AtomicBool,
+    /// Whether the transcript is in the catalog's `warm` list.
+    pub(super) in_warm_list: AtomicBool,
+    last_used_ms: AtomicI64,
 }
 
-pub(super) struct Seen {
-    /// Its segments in order. There is always one.
+/// What can be read about a transcript while it is being indexed.
+pub(super) struct Metadata {
+    /// The transcript's files in order. There is always at least one.
     pub files: TranscriptFiles,
-    /// `None` until it has been indexed.
+    /// This is `None` until the transcript is first indexed, and after it is deleted.
     pub snapshot: Option<Arc<IndexSnapshot>>,
-    /// `None` for a top-level transcript, and until a subagent's side file is found.
+    /// This is `None` for a top-level transcript, and until a subagent's side file is found.
     pub origin: Option<Origin>,
 }
 
-/// The index's head at the last look.
+/// A copy of the index header as of the last refresh.
 pub(in crate::node) struct IndexSnapshot {
     pub header: IndexHeader,
     /// When this process last saw an entry appended.
@@ -56,16 +58,62 @@ pub(in crate::node) struct IndexSnapshot {
 
 #[derive(Default)]
 pub(super) struct IndexState {
-    /// `None` until it is indexed, and after a failure to.
+    /// This is `None` until the transcript is indexed, and after indexing has failed.
     pub header: Option<IndexHeader>,
-    /// `None` while they are only in the checkpoint.
+    /// This is also `None` while the tables are only in the checkpoint.
     pub tables: Option<IndexTables>,
     /// How many of the file's bytes the checkpoint covers.
-    pub saved: u64,
-    pub unsaved: bool,
+    pub saved_bytes: u64,
+    pub has_unsaved_changes: bool,
     pub epoch: Epoch,
-    /// The file is gone. If it comes back, that is another `Transcript`.
-    pub gone: bool,
+    /// Whether the files are gone. If they come back, they get a new `Transcript`.
+    pub deleted: bool,
+}
+
+/// A read lock on an index, which keeps it from changing.
+pub(super) type IndexGuard = OwnedRwLockReadGuard<IndexState>;
+
+/// What a caller needs from an index. Every level includes the header.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    Summary,
+    /// The tables must be in memory.
+    Tables,
+    /// The epoch must be committed, so that positions may be handed out.
+    Positions,
+    /// Both the tables and a committed epoch are needed.
+    Entries,
+}
+
+impl Need {
+    pub fn includes_tables(self) -> bool {
+        matches!(self, Self::Tables | Self::Entries)
+    }
+
+    pub fn includes_positions(self) -> bool {
+        matches!(self, Self::Positions | Self::Entries)
+    }
+}
+
+impl IndexState {
+    /// Returns whether everything in `need` is ready. The index may still be behind its file.
+    pub fn satisfies(&self, need: Need) -> bool {
+        let Some(header) = &self.header else {
+            return false;
+        };
+        (!need.includes_positions() || self.epoch.committed_name(header.facts.total).is_some())
+            && (!need.includes_tables() || self.tables.is_some())
+    }
+
+    /// Returns the header and the tables, if both are in memory.
+    pub fn loaded(&self) -> Option<(&IndexHeader, &IndexTables)> {
+        self.header.as_ref().zip(self.tables.as_ref())
+    }
+
+    /// Panics unless the index was locked with a [`Need`] that includes the tables.
+    pub fn expect_loaded(&self) -> (&IndexHeader, &IndexTables) {
+        self.loaded().expect("the index was locked with its tables")
+    }
 }
 
 impl Transcript {
@@ -77,7 +125,7 @@ impl Transcript {
         Self {
             identity,
             harness,
-            seen: Mutex::new(Seen {
+            metadata: Mutex::new(Metadata {
                 files: location.into(),
                 snapshot: None,
                 origin: None,
@@ -85,9 +133,9 @@ impl Transcript {
             index_state: Arc::default(),
             wake: watch::Sender::default(),
             cache_version: CacheVersion::new(),
-            queued: AtomicBool::default(),
-            warm: AtomicBool::default(),
-            last_used: AtomicI64::default(),
+            refresh_scheduled: AtomicBool::default(),
+            in_warm_list: AtomicBool::default(),
+            last_used_ms: AtomicI64::default(),
         }
     }
 
@@ -99,6 +147,7 @@ impl Transcript {
         self.harness.layout().runtime
     }
 
+    /// Returns whether this harness wrote the transcript.
     pub fn is_of(&self, harness: &dyn Harness) -> bool {
         self.runtime() == harness.layout().runtime
     }
@@ -107,30 +156,35 @@ impl Transcript {
         self.identity.id == self.identity.top
     }
 
+    /// Returns a subagent's parent: the one that its side file names, or else the one that its
+    /// transcript names, or else its top-level session.
     pub fn parent(&self) -> Option<SessionId> {
-        let other = || {
-            self.seen
-                .lock()
-                .origin
-                .as_ref()?
-                .parent
-                .clone()
-                .filter(|parent| parent != self.id())
-        };
-        (!self.is_top_level()).then(|| {
-            other()
-                .or(self.identity.parent.clone())
-                .unwrap_or_else(|| self.identity.top.clone())
-        })
+        if self.is_top_level() {
+            return None;
+        }
+        let parent = self
+            .parent_from_origin()
+            .or_else(|| self.identity.parent.clone())
+            .unwrap_or_else(|| self.identity.top.clone());
+        Some(parent)
+    }
+
+    fn parent_from_origin(&self) -> Option<SessionId> {
+        let parent = self.metadata.lock().origin.as_ref()?.parent.clone();
+        parent.filter(|parent| parent != self.id())
+    }
+
+    pub(super) fn has_origin(&self) -> bool {
+        self.metadata.lock().origin.is_some()
     }
 
     pub fn files(&self) -> TranscriptFiles {
-        self.seen.lock().files.clone()
+        self.metadata.lock().files.clone()
     }
 
-    /// The file that is written to.
+    /// Returns the last of the transcript's files, which is the one that the harness writes to.
     pub fn location(&self) -> Location {
-        let files = &self.seen.lock().files;
+        let files = &self.metadata.lock().files;
         files[files.len() - 1].clone()
     }
 
@@ -143,9 +197,10 @@ impl Transcript {
     }
 
     pub fn snapshot(&self) -> Option<Arc<IndexSnapshot>> {
-        self.seen.lock().snapshot.clone()
+        self.metadata.lock().snapshot.clone()
     }
 
+    /// Returns the parser for this transcript's records.
     pub fn format(&self) -> RecordParser<'_> {
         RecordParser {
             harness: self.harness,
@@ -153,32 +208,38 @@ impl Transcript {
         }
     }
 
-    /// Whether the file may differ from the view. It costs one `stat`.
+    /// Returns whether the files may have changed since the snapshot. It costs a `stat` of each.
     pub(super) fn is_stale(&self) -> bool {
-        self.snapshot().is_none_or(|snapshot| {
-            let known = snapshot.header.stat;
-            !snapshot.header.settled
-                || self
-                    .stat()
-                    .is_none_or(|now| now.with_len(known.len) != known)
-        })
+        let Some(snapshot) = self.snapshot() else {
+            return true;
+        };
+        if !snapshot.header.settled {
+            return true;
+        }
+        // Lengths are not compared, because a converted file is indexed at its converted length.
+        let indexed = snapshot.header.stat;
+        self.stat()
+            .is_none_or(|current| current.with_len(indexed.len) != indexed)
     }
 
     pub(super) fn is_followed(&self) -> bool {
         self.wake.receiver_count() > 0
     }
 
-    pub(super) fn note_use(&self) {
-        self.last_used.store(Time::now().0, Ordering::SeqCst);
+    /// Keeps the transcript from going cold for another `COLD_AFTER_MS`.
+    pub(super) fn mark_used(&self) {
+        self.last_used_ms.store(Time::now().0, Ordering::SeqCst);
     }
 
     pub(super) fn is_cold(&self) -> bool {
-        !self.is_followed() && self.last_used.load(Ordering::SeqCst) < Time::now().0 - COLD_AFTER_MS
+        !self.is_followed()
+            && self.last_used_ms.load(Ordering::SeqCst) < Time::now().0 - COLD_AFTER_MS
     }
 }
 
 impl IndexSnapshot {
-    /// When the last entry was seen to be appended, else its record's time.
+    /// Returns when the last entry arrived: when this process saw it appended, or else the time
+    /// in its record, or else the file's modification time.
     pub fn last_entry(&self) -> Time {
         self.appended
             .or(self.header.facts.updated)

@@ -1,4 +1,4 @@
-//! Files and folders that are there but cannot be read. They are never taken for deleted ones.
+//! Tracks files and folders that exist but cannot be read, so they are never treated as deleted.
 
 use std::sync::Arc;
 
@@ -6,48 +6,45 @@ use super::{Catalog, Transcript};
 use crate::ingest::{harness, index::LastLocation, roots::Location, source::TranscriptFiles};
 
 impl Catalog {
-    /// Notes a place that may hold transcripts which are not known.
-    pub(super) fn note_if_unreadable(&self, place: &Location) {
-        if place.is_unreadable() && self.unreadable.lock().insert(place.clone()) {
+    /// Remembers a location if it is unreadable, since it may hold transcripts that are not known.
+    /// It warns only when the location is not remembered already.
+    pub(super) fn record_if_unreadable(&self, location: &Location) {
+        if location.is_unreadable() && self.unreadable.lock().insert(location.clone()) {
             tracing::warn!(
                 "cannot read {}, and will keep trying",
-                place.path().display()
+                location.path().display()
             );
         }
     }
 
-    /// Those of the noted places that still cannot be read.
+    /// Returns the remembered locations that are still unreadable, and forgets the others.
     pub fn unreadable_places(&self) -> Vec<Location> {
-        let mut places = self.unreadable.lock();
-        places.retain(Location::is_unreadable);
-        places.iter().cloned().collect()
+        let mut locations = self.unreadable.lock();
+        locations.retain(Location::is_unreadable);
+        locations.iter().cloned().collect()
     }
 
-    /// A transcript from before a restart, if it was last seen where nothing can be read now.
-    pub(super) fn recall(
+    /// Adds a transcript from before a restart to the catalog, if one of the files that its
+    /// checkpoint names is unreadable now. Discovery cannot find such a transcript.
+    pub(super) fn restore_unreadable(
         &self,
-        LastLocation {
-            identity, files, ..
-        }: LastLocation,
+        last_location: LastLocation,
     ) -> Option<Arc<Transcript>> {
-        let files: TranscriptFiles = files
-            .iter()
-            .filter_map(|path| self.recognise(path))
-            .collect();
+        let LastLocation {
+            identity, files, ..
+        } = last_location;
+        let files: TranscriptFiles = files.iter().filter_map(|path| self.locate(path)).collect();
         let unreadable = files.iter().find(|file| file.is_unreadable())?.clone();
         let mut known = self.known.write();
-        if let Some(found_meanwhile) = known.by_id.get(&identity.id) {
+        if let Some(found_meanwhile) = known.get(identity.id.as_str()) {
             return Some(found_meanwhile.clone());
         }
-        let transcript = Arc::new(Transcript::new(
-            identity,
-            harness::for_root(unreadable.root()),
-            unreadable,
-        ));
-        known
-            .by_id
-            .insert(transcript.id().clone(), transcript.clone());
+        let harness = harness::for_root(unreadable.root());
+        let transcript = known.get_or_insert_with(identity.id.clone(), || {
+            Transcript::new(identity, harness, unreadable)
+        });
         known.set_files(&transcript, files);
+        // Linking takes the same lock.
         drop(known);
         self.link_to_parent(&transcript);
         Some(transcript)

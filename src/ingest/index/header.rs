@@ -1,0 +1,139 @@
+//! The small part of an index, and the steps that add a file's new bytes to an index.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Fingerprint, IndexTables, RecordParser, Renderer, SummaryFacts, blocker::find_blocker, fold,
+    quote::Quote, scan::scan,
+};
+use crate::ingest::{
+    jsonl::{EdgeHash, Limits, ReadAt, next_line_start, text_start},
+    roots::FileStat,
+};
+
+/// Up to this many indexed bytes are hashed again when a file's stat cannot rule out a rewrite.
+const MAX_REHASH_BYTES: u64 = 256 << 10;
+
+/// The small part of an index, which always stays in memory.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct IndexHeader {
+    /// The file's stat when it was last indexed.
+    pub stat: FileStat,
+    /// Whether any later change to the file is sure to alter `stat`. This is false just after a
+    /// write, because a second write within the same clock tick gets the same timestamp.
+    pub settled: bool,
+    /// Identifies the bytes that are indexed. They do not include an unfinished last line.
+    pub fingerprint: Fingerprint,
+    pub facts: SummaryFacts,
+}
+
+impl IndexHeader {
+    /// Returns whether the file still begins with the bytes that were indexed.
+    ///
+    /// The first and last of those bytes are always compared. All of them are hashed only if
+    /// `stat` suggests a change other than an append.
+    pub fn matches_file(&self, file: &impl ReadAt, stat: &FileStat) -> io::Result<bool> {
+        if !self.fingerprint.edges.matches_file(file)? {
+            return Ok(false);
+        }
+        let stat_may_hide_rewrite = !self.settled && *stat == self.stat;
+        let is_cheap_to_hash = self.fingerprint.len() <= MAX_REHASH_BYTES;
+        if !stat.follows(&self.stat) || (stat_may_hide_rewrite && is_cheap_to_hash) {
+            return self.fingerprint.digest_matches(file);
+        }
+        Ok(true)
+    }
+
+    /// Indexes the bytes that were appended to the file since the last call.
+    ///
+    /// After an error, both the header and the tables must be discarded. `UnexpectedEof` means
+    /// that the file was truncated or rewritten while it was being read.
+    pub fn extend(
+        &mut self,
+        tables: &mut IndexTables,
+        file: &impl ReadAt,
+        stat: FileStat,
+        parser: RecordParser,
+        limits: Limits,
+    ) -> io::Result<()> {
+        if !self.may_have_new_records(file, &stat)? {
+            self.stat = stat;
+            return Ok(());
+        }
+        let previous = self.fingerprint;
+        let file_edges = EdgeHash::of(file, stat.len)?;
+        let start = if previous.len() == 0 {
+            text_start(file, stat.len)?
+        } else {
+            previous.len()
+        };
+        let facts = &mut self.facts;
+        let scanned = scan(file, start..stat.len, parser, limits, |item| {
+            fold::add(facts, tables, item)
+        })?;
+        self.fingerprint = previous.extended(file, scanned.end, scanned.digest)?;
+        self.update_quoted_text(tables, file, parser)?;
+        // If the file was rewritten during the scan, the index now mixes two versions of it.
+        if !(previous.edges.matches_file(file)? && file_edges.matches_file(file)?) {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        self.stat = stat;
+        Ok(())
+    }
+
+    /// Returns whether a scan could find a new record. A long record arrives in many writes, and
+    /// this check avoids parsing it again after each of them.
+    fn may_have_new_records(&self, file: &impl ReadAt, stat: &FileStat) -> io::Result<bool> {
+        let grew = stat.len > self.stat.len && stat.follows(&self.stat);
+        let had_unfinished_line = self.fingerprint.len() != self.stat.len;
+        let continues_unfinished_line = grew
+            && had_unfinished_line
+            && next_line_start(file, self.stat.len..stat.len)? >= stat.len;
+        if !continues_unfinished_line {
+            return Ok(stat.len > self.fingerprint.len());
+        }
+        // The line can be a whole record only if it ends as a JSON object does.
+        let mut last_byte = [0];
+        file.fill(&mut last_byte, stat.len - 1)?;
+        Ok(last_byte[0] == b'}' || last_byte[0].is_ascii_whitespace())
+    }
+
+    /// Reads the few entries whose text a summary shows, since the scan keeps no text.
+    fn update_quoted_text(
+        &mut self,
+        tables: &IndexTables,
+        file: &impl ReadAt,
+        parser: RecordParser,
+    ) -> io::Result<()> {
+        let facts = &mut self.facts;
+        let mut renderer = Renderer::new(file, parser, tables);
+        let candidates = tables.blocker_candidates();
+        if facts.blocker_candidates != candidates {
+            facts.blocker = find_blocker(&candidates, &mut renderer)?;
+            facts.blocker_candidates = candidates;
+        }
+        let open_call = tables.last_open_call();
+        facts.has_open_call = open_call.is_some();
+        if let Some(n) = tables.opening_entry() {
+            update_quote(&mut facts.opening, n, &mut renderer)?;
+        }
+        if let Some(n) = open_call.or(facts.total.checked_sub(1)) {
+            update_quote(&mut facts.doing, n, &mut renderer)?;
+        }
+        Ok(())
+    }
+}
+
+/// Makes `quote` a quote of entry `n`, unless it is one already.
+fn update_quote(
+    quote: &mut Option<Quote>,
+    n: u64,
+    renderer: &mut Renderer<impl ReadAt>,
+) -> io::Result<()> {
+    if quote.as_ref().is_none_or(|quote| quote.n != n) {
+        *quote = Some(Quote::new(n, &renderer.entry(n)?.content));
+    }
+    Ok(())
+}

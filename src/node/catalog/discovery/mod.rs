@@ -1,0 +1,302 @@
+//! Finds new files and notices changed ones, on a thread of its own.
+//!
+//! After a first walk of all the roots, three mechanisms back each other up:
+//!
+//! - Filesystem events, from `watcher`, are immediate but can be lost or unavailable.
+//! - A poll, every second, checks followed transcripts and what `recent` selects.
+//! - A full scan, every 30 seconds, lists every folder and checks every transcript.
+//!
+//! Discovery only adds transcripts to the catalog and schedules refreshes. It does no indexing.
+
+mod recent;
+mod watcher;
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+    sync::{Arc, mpsc},
+    time::{Duration, Instant},
+};
+
+use recent::Recent;
+use watcher::{MAX_WATCHES, Watcher};
+
+use super::{Catalog, Transcript, first_pass::PendingTranscript};
+use crate::{
+    ingest::roots::{FileStat, Location, OpenError, PathRole},
+    support::{tasks::Tasks, time::Time},
+};
+
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const FULL_SCAN_INTERVAL: Duration = Duration::from_secs(30);
+/// Events beyond this many are dropped, and a poll or a full scan finds their changes instead.
+const MAX_QUEUED_EVENTS: usize = 4096;
+
+#[derive(Clone, Copy)]
+pub(super) enum ChangeDetection {
+    EventsAndPolling,
+    PollingOnly,
+}
+
+/// Which subfolders a walk goes into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Descend {
+    AllFolders,
+    NewFolders,
+}
+
+struct Discovery {
+    catalog: Arc<Catalog>,
+    watcher: Watcher,
+    /// Every folder that has been listed and is not known to be gone.
+    folders: HashMap<PathBuf, Folder>,
+    recent: Recent,
+    /// The journal's position when `recent` was selected. `None` forces a new selection.
+    recent_selected_at: Option<u64>,
+}
+
+struct Folder {
+    location: Location,
+    /// The folder's stat just before it was last listed.
+    stat: FileStat,
+    /// Whether the listing succeeded, and any change since then is sure to have altered `stat`.
+    settled: bool,
+}
+
+/// Starts the discovery thread, which in turn starts the first pass.
+pub(super) fn start(catalog: Arc<Catalog>, detection: ChangeDetection, tasks: &Tasks) {
+    let supervisor = tasks.clone();
+    tasks.spawn_thread("discovery", move || {
+        // `sender` lives as long as the thread. Without it, waiting for events would fail at once
+        // when there is no watcher, and the loop would spin.
+        let (sender, events) = mpsc::sync_channel(MAX_QUEUED_EVENTS);
+        let watcher = match detection {
+            ChangeDetection::EventsAndPolling => Watcher::new(catalog.clone(), sender.clone()),
+            ChangeDetection::PollingOnly => Watcher::disabled(),
+        };
+        let mut discovery = Discovery {
+            catalog: catalog.clone(),
+            watcher,
+            folders: HashMap::new(),
+            recent: Recent::default(),
+            recent_selected_at: None,
+        };
+        discovery.start_first_pass(&supervisor);
+        discovery.run(&events)
+    });
+}
+
+impl Discovery {
+    fn start_first_pass(&mut self, tasks: &Tasks) {
+        let mut found = self.walk(self.root_folders(), Descend::AllFolders);
+        // A transcript with several files is found once for each.
+        found.sort_unstable_by(|a, b| a.id().cmp(b.id()));
+        found.dedup_by(|a, b| a.id() == b.id());
+        let pending: Vec<_> = found.into_iter().map(PendingTranscript::new).collect();
+        let catalog = self.catalog.clone();
+        tasks.spawn("first-pass", move || {
+            catalog.clone().run_first_pass(pending.clone())
+        });
+    }
+
+    fn run(mut self, events: &mpsc::Receiver<PathBuf>) -> ! {
+        let mut last_poll = Instant::now();
+        let mut last_full_scan = Instant::now();
+        loop {
+            // Wait for an event or the next poll, and then take the queued events as one batch.
+            let first = events.recv_timeout(POLL_INTERVAL.saturating_sub(last_poll.elapsed()));
+            let queued = events.try_iter().take(MAX_QUEUED_EVENTS);
+            let paths: HashSet<PathBuf> = first.into_iter().chain(queued).collect();
+            for path in &paths {
+                self.handle_event(path);
+            }
+            if last_full_scan.elapsed() >= FULL_SCAN_INTERVAL && !self.catalog.is_indexing() {
+                self.full_scan();
+                last_full_scan = Instant::now();
+            }
+            if last_poll.elapsed() >= POLL_INTERVAL {
+                last_poll = Instant::now();
+                self.poll();
+            }
+        }
+    }
+
+    fn root_folders(&self) -> Vec<Location> {
+        self.catalog.roots.iter().map(|root| root.top()).collect()
+    }
+
+    /// Lists the folders in `level` and their subfolders, breadth first. It adds the transcripts
+    /// that it finds to the catalog, and returns them whether or not they are new.
+    fn walk(&mut self, mut level: Vec<Location>, descend: Descend) -> Vec<Arc<Transcript>> {
+        let mut found = Vec::new();
+        while !level.is_empty() {
+            let children: Vec<Location> = level
+                .drain(..)
+                .flat_map(|folder| self.list_folder(folder))
+                .collect();
+            for child in children {
+                if child.role() == PathRole::Transcript {
+                    found.extend(self.catalog.add_file(child));
+                } else if child.leads_to_transcripts()
+                    && (descend == Descend::AllFolders || !self.folders.contains_key(child.path()))
+                {
+                    level.push(child);
+                }
+            }
+        }
+        found
+    }
+
+    /// Returns a folder's children, and remembers and watches the folder. A folder that is gone
+    /// is forgotten.
+    fn list_folder(&mut self, location: Location) -> Vec<Location> {
+        // The time and the stat come first, so a change during the listing is noticed later.
+        let now = Time::now();
+        let stat = location.stat();
+        let path = location.path().to_owned();
+        let children = location.children();
+        if children.is_err() {
+            self.catalog.record_if_unreadable(&location);
+        }
+        let is_missing = matches!(children, Err(OpenError::Missing));
+        let Some(stat) = stat.filter(|_| !is_missing) else {
+            self.watcher.unwatch(&path);
+            self.folders.remove(&path);
+            return Vec::new();
+        };
+        // If another folder has taken this path, the watch is still on the old one.
+        if let Some(known) = self.folders.get(&path)
+            && !known.stat.is_same_file(&stat)
+        {
+            self.watcher.unwatch(&path);
+        }
+        self.watcher.watch(&path);
+        let folder = Folder {
+            location,
+            stat,
+            settled: stat.is_settled(now) && children.is_ok(),
+        };
+        let is_new = self.folders.insert(path, folder).is_none();
+        if is_new {
+            self.recent_selected_at = None;
+        }
+        children.unwrap_or_default()
+    }
+
+    /// Handles a filesystem event for a path that is not the file of a known transcript.
+    fn handle_event(&mut self, path: &Path) {
+        let Some(location) = self.catalog.locate(path) else {
+            return;
+        };
+        let found = match location.role() {
+            PathRole::Transcript => self.catalog.add_file(location),
+            PathRole::Folder if location.leads_to_transcripts() => {
+                // A folder that was removed and made again has lost its watch.
+                self.watcher.unwatch(path);
+                self.walk(vec![location], Descend::NewFolders)
+            }
+            // This may be a side file, so the transcripts beside it are checked.
+            _ => match path.parent().and_then(|parent| self.folders.get(parent)) {
+                Some(parent) => self.walk(vec![parent.location.clone()], Descend::NewFolders),
+                None => return,
+            },
+        };
+        self.refresh_stale(found);
+    }
+
+    /// Checks the files and folders that are most likely to have changed.
+    fn poll(&mut self) {
+        let journal_position = self.catalog.journal.latest();
+        if self.recent_selected_at != Some(journal_position) {
+            self.recent_selected_at = Some(journal_position);
+            let folders = self
+                .folders
+                .values()
+                .map(|folder| (folder.stat.modified(), &folder.location));
+            self.recent = Recent::select(self.catalog.all(), folders);
+        }
+        let changed_folders: Vec<Location> = self
+            .root_folders()
+            .iter()
+            .chain(&self.recent.folders)
+            .filter(|folder| self.may_have_changed(folder))
+            .cloned()
+            .collect();
+        let mut to_check = self.walk(changed_folders.clone(), Descend::NewFolders);
+        // A file that was moved or deleted is in no listing, so the walk did not return it.
+        to_check.extend(self.known_transcripts_below(&changed_folders));
+        to_check.extend(self.followed_transcripts());
+        to_check.extend(self.recent.transcripts.iter().cloned());
+        self.refresh_stale(to_check);
+    }
+
+    fn may_have_changed(&self, folder: &Location) -> bool {
+        match self.folders.get(folder.path()) {
+            Some(known) => !known.settled || folder.stat() != Some(known.stat),
+            None => folder.stat().is_some(),
+        }
+    }
+
+    fn known_transcripts_below(&self, folders: &[Location]) -> Vec<Arc<Transcript>> {
+        if folders.is_empty() {
+            return Vec::new();
+        }
+        let folders: HashSet<&Path> = folders.iter().map(Location::path).collect();
+        let mut transcripts = self.catalog.all();
+        transcripts.retain(|transcript| {
+            let file = transcript.location();
+            file.path()
+                .ancestors()
+                .any(|ancestor| folders.contains(ancestor))
+        });
+        transcripts
+    }
+
+    fn followed_transcripts(&self) -> Vec<Arc<Transcript>> {
+        let warm = self.catalog.warm.lock();
+        warm.iter()
+            .filter(|transcript| transcript.is_followed())
+            .cloned()
+            .collect()
+    }
+
+    /// Lists every folder whatever its stat says, because some mounts never update a folder's stat.
+    fn full_scan(&mut self) {
+        // No walk from a root reaches a deleted folder, and listing it is what forgets it.
+        let deleted: Vec<Location> = self
+            .folders
+            .values()
+            .map(|folder| &folder.location)
+            .filter(|folder| folder.stat().is_none())
+            .cloned()
+            .collect();
+        self.walk([self.root_folders(), deleted].concat(), Descend::AllFolders);
+        if self.folders.len() > MAX_WATCHES {
+            self.watch_only_recent_folders();
+        }
+        self.refresh_stale(self.catalog.all());
+    }
+
+    /// Moves the limited number of watches to the roots and the recently active folders.
+    fn watch_only_recent_folders(&mut self) {
+        let roots = self.catalog.roots.iter().map(|root| root.path());
+        let recent = self.recent.folders.iter().map(Location::path);
+        let wanted: HashSet<&Path> = roots.chain(recent).collect();
+        for path in self.folders.keys() {
+            if !wanted.contains(path.as_path()) {
+                self.watcher.unwatch(path);
+            }
+        }
+        for path in wanted {
+            self.watcher.watch(path);
+        }
+    }
+
+    fn refresh_stale(&self, transcripts: Vec<Arc<Transcript>>) {
+        for transcript in transcripts {
+            if transcript.is_stale() {
+                self.catalog.schedule_refresh(transcript);
+            }
+        }
+    }
+}

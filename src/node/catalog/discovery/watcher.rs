@@ -1,0 +1,109 @@
+//! Watches folders for filesystem events.
+//!
+//! An event only reports sooner what polling would find anyway. So a lost event or a failed watch
+//! costs time, but never a change.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::{Arc, mpsc},
+};
+
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+
+use crate::node::catalog::Catalog;
+
+/// Some systems allow only 8,192 watches, which the user's other programs need too.
+pub(super) const MAX_WATCHES: usize = 4096;
+
+pub(super) struct Watcher {
+    /// This is `None` if events are turned off or unavailable.
+    backend: Option<RecommendedWatcher>,
+    watched: Arc<Mutex<HashSet<PathBuf>>>,
+    has_warned_of_limit: bool,
+}
+
+impl Watcher {
+    /// Makes a watcher that watches nothing.
+    pub fn disabled() -> Self {
+        Self {
+            backend: None,
+            watched: Arc::default(),
+            has_warned_of_limit: false,
+        }
+    }
+
+    /// An event for a known transcript's file schedules a refresh directly, so it never waits for
+    /// the discovery thread. Any other path is sent to `unknown_paths`.
+    pub fn new(catalog: Arc<Catalog>, unknown_paths: mpsc::SyncSender<PathBuf>) -> Self {
+        let runtime = Handle::current();
+        let watched = catalog.watched.clone();
+        // A restarted discovery task makes a new watcher, which has none of the old watches.
+        watched.lock().clear();
+        let handle_event = move |event: notify::Result<Event>| {
+            // This runs on notify's own thread, and scheduling a refresh needs the Tokio runtime.
+            let _runtime_guard = runtime.enter();
+            // Polling makes up for an event that is an error, or that finds the queue full.
+            let Ok(event) = event else {
+                return;
+            };
+            for path in event.paths {
+                let transcripts = catalog.transcripts_at(&path);
+                if transcripts.is_empty() {
+                    let _ = unknown_paths.try_send(path);
+                }
+                for transcript in transcripts {
+                    catalog.schedule_refresh(transcript);
+                }
+            }
+        };
+        let config = Config::default()
+            .with_follow_symlinks(false)
+            .with_event_kinds(EventKindMask::CORE);
+        let backend = RecommendedWatcher::new(handle_event, config);
+        Self {
+            backend: backend.inspect_err(warn_events_unavailable).ok(),
+            watched,
+            has_warned_of_limit: false,
+        }
+    }
+
+    /// Watches a folder, but not its subfolders. It does nothing once `MAX_WATCHES` are in use.
+    pub fn watch(&mut self, folder: &Path) {
+        let Some(backend) = &mut self.backend else {
+            return;
+        };
+        let mut watched = self.watched.lock();
+        if watched.len() >= MAX_WATCHES || watched.contains(folder) {
+            return;
+        }
+        match backend.watch(folder, RecursiveMode::NonRecursive) {
+            Ok(()) => {
+                watched.insert(folder.into());
+            }
+            Err(error) => {
+                // Other errors, such as a folder that has just been deleted, are left to polling.
+                let reached_system_limit = matches!(error.kind, notify::ErrorKind::MaxFilesWatch);
+                if reached_system_limit && !self.has_warned_of_limit {
+                    self.has_warned_of_limit = true;
+                    warn_events_unavailable(&error);
+                }
+            }
+        }
+    }
+
+    pub fn unwatch(&mut self, folder: &Path) {
+        if let Some(backend) = &mut self.backend
+            && self.watched.lock().remove(folder)
+        {
+            // This fails if the folder was deleted, which has already removed the watch.
+            let _ = backend.unwatch(folder);
+        }
+    }
+}
+
+fn warn_events_unavailable(error: &notify::Error) {
+    tracing::warn!("cannot get filesystem events, so changes show up to a second late: {error}");
+}

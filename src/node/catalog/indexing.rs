@@ -1,0 +1,279 @@
+//! The blocking part of a refresh: it reads a transcript's new bytes into its index, publishes a
+//! snapshot and wakes followers. Everything here runs under the index's write lock.
+
+use std::{io, sync::Arc, time::Instant};
+
+use super::{
+    Catalog, IndexSnapshot, MAX_SIDE_FILE_BYTES, Transcript,
+    transcript::{IndexState, Need},
+};
+use crate::{
+    ingest::{
+        harness::Labels,
+        index::{IndexHeader, IndexTables},
+        jsonl::Limits,
+        source::{FileError, MAX_READ_ATTEMPTS, Records, was_rewritten},
+    },
+    model::ReadError,
+    support::{error::Result, time::Time},
+};
+
+/// How an index relates to the one that the transcript had before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IndexHistory {
+    /// The earlier entries are unchanged, and there may be new ones after them.
+    Continued,
+    /// The file was indexed from its start.
+    Rebuilt,
+}
+
+impl Catalog {
+    /// Brings the index up to date. It starts again if the file is rewritten while it is read.
+    pub(super) fn update_index(
+        &self,
+        transcript: &Arc<Transcript>,
+        state: &mut IndexState,
+        need: Need,
+    ) -> Result<()> {
+        if state.deleted {
+            return Err(ReadError::NoSuchTranscript.into());
+        }
+        self.keep_warm(transcript);
+        if state.header.is_none() {
+            self.restore_header(transcript, state);
+        }
+        for _ in 0..MAX_READ_ATTEMPTS {
+            let before_open = Time::now();
+            let file = match self.open(transcript) {
+                Ok(Some(file)) => file,
+                Ok(None) => {
+                    self.mark_deleted(transcript, state);
+                    return Err(ReadError::NoSuchTranscript.into());
+                }
+                Err(error) => {
+                    self.publish_restored_header(transcript, state);
+                    return Err(error);
+                }
+            };
+            let Err(cause) = self.index_file(transcript, state, &file, need, before_open) else {
+                return Ok(());
+            };
+            // A failure can leave the index half updated.
+            state.header = None;
+            state.tables = None;
+            if !was_rewritten(&cause) {
+                return Err(FileError::unreadable(&transcript.location(), cause).into());
+            }
+        }
+        Err(FileError::BeingRewritten.into())
+    }
+
+    /// Loads the header from the transcript's checkpoint, if there is one.
+    fn restore_header(&self, transcript: &Arc<Transcript>, state: &mut IndexState) {
+        state.epoch.mark_unchecked();
+        transcript.cache_version.invalidate();
+        let Some((last_location, header)) = self.checkpoints.load_header(transcript.id()) else {
+            return;
+        };
+        // If two files have the same id, the one that was in use before the restart keeps it.
+        if transcript.snapshot().is_none()
+            && let Some(path) = last_location.files.last()
+            && path != transcript.location().path()
+            && let Some(previous_file) = self.locate(path)
+            && previous_file.open().is_ok()
+        {
+            self.switch_to_file(transcript, previous_file);
+        }
+        state.saved_bytes = header.fingerprint.len();
+        state.header = Some(header);
+    }
+
+    /// Keeps a transcript listed, as its checkpoint has it, when its file cannot be read after a
+    /// restart. The snapshot is marked as unsettled, so that every refresh tries the file again.
+    fn publish_restored_header(&self, transcript: &Transcript, state: &IndexState) {
+        if let Some(header) = &state.header
+            && transcript.snapshot().is_none()
+        {
+            let header = IndexHeader {
+                settled: false,
+                ..header.clone()
+            };
+            self.publish(transcript, &header, IndexHistory::Continued);
+        }
+    }
+
+    /// Removes the transcript first, and then wakes its followers so that they find it gone.
+    fn mark_deleted(&self, transcript: &Transcript, state: &mut IndexState) {
+        *state = IndexState {
+            deleted: true,
+            ..IndexState::default()
+        };
+        transcript.metadata.lock().snapshot = None;
+        self.remove(transcript);
+        transcript.wake.send_replace(());
+    }
+
+    /// Makes one attempt to index an open file, and publishes the result.
+    fn index_file(
+        &self,
+        transcript: &Transcript,
+        state: &mut IndexState,
+        file: &Records,
+        need: Need,
+        before_open: Time,
+    ) -> io::Result<()> {
+        let must_load_tables = need.includes_tables() && state.tables.is_none();
+        let history = if !is_unchanged(state, file) || must_load_tables {
+            self.extend_or_rebuild(transcript, state, file, before_open)?
+        } else {
+            IndexHistory::Continued
+        };
+        if let Some(header) = &state.header {
+            state.epoch.check(header, file)?;
+            self.publish(transcript, header, history);
+        }
+        Ok(())
+    }
+
+    /// Adds the file's new bytes to the existing index, or to an empty one if that is unusable.
+    ///
+    /// `before_open` must be from before the file's stat was taken. A later time could mark the
+    /// header as settled although a write with the same timestamp had been missed.
+    fn extend_or_rebuild(
+        &self,
+        transcript: &Transcript,
+        state: &mut IndexState,
+        file: &Records,
+        before_open: Time,
+    ) -> io::Result<IndexHistory> {
+        let started = Instant::now();
+        let file_changed = !is_unchanged(state, file);
+        let had_index = state.header.is_some();
+        let reusable = self.take_reusable_index(transcript, state, file)?;
+        let rebuilt = reusable.is_none();
+        if rebuilt {
+            state.tables = None;
+            state.saved_bytes = 0;
+            state.epoch.mark_unchecked();
+        }
+        let (mut header, mut tables) = reusable.unwrap_or_default();
+        let previous_bytes = header.fingerprint.len();
+        let previous_total = header.facts.total;
+        let previous_links = tables.subagent_link_count();
+
+        header.extend(
+            &mut tables,
+            file,
+            file.stat,
+            transcript.format(),
+            Limits::default(),
+        )?;
+        header.settled = file.stat.is_settled(before_open);
+        header
+            .facts
+            .apply_labels(read_labels(transcript).unwrap_or_default());
+
+        // A new subagent link changes the encoding of the earlier call that started the subagent.
+        if rebuilt || tables.subagent_link_count() != previous_links {
+            transcript.cache_version.invalidate();
+        }
+        if transcript.is_followed() {
+            self.encode_ahead(transcript, &header, &tables, file, previous_total)?;
+        }
+
+        let bytes = header.fingerprint.len().saturating_sub(previous_bytes);
+        let entries = header.facts.total - previous_total;
+        let id = transcript.id();
+        if rebuilt && had_index {
+            let duration = started.elapsed();
+            tracing::debug!(transcript = %id, bytes, entries, ?duration, "rebuilt an index");
+        } else if bytes > 0 {
+            let duration = started.elapsed();
+            tracing::debug!(transcript = %id, bytes, entries, ?duration, "indexed new bytes");
+        }
+
+        state.has_unsaved_changes |= rebuilt || file_changed;
+        state.header = Some(header);
+        state.tables = Some(tables);
+        Ok(if rebuilt {
+            IndexHistory::Rebuilt
+        } else {
+            IndexHistory::Continued
+        })
+    }
+
+    /// Takes the index out of `state`, with the tables from the checkpoint if they are unloaded.
+    /// Returns `None` if there is no index, the file was rewritten, or the tables are lost.
+    fn take_reusable_index(
+        &self,
+        transcript: &Transcript,
+        state: &mut IndexState,
+        file: &Records,
+    ) -> io::Result<Option<(IndexHeader, IndexTables)>> {
+        let unchanged = is_unchanged(state, file);
+        let Some(header) = state.header.take() else {
+            return Ok(None);
+        };
+        if !unchanged && !header.matches_file(file, &file.stat)? {
+            return Ok(None);
+        }
+        let tables = state.tables.take().or_else(|| {
+            self.checkpoints
+                .load_tables(transcript.id(), &header.fingerprint)
+        });
+        Ok(tables.map(|tables| (header, tables)))
+    }
+
+    /// Replaces the transcript's snapshot, and then announces any change. In that order, whoever
+    /// is woken sees the new snapshot.
+    fn publish(&self, transcript: &Transcript, header: &IndexHeader, history: IndexHistory) {
+        let previous = transcript.snapshot();
+        let appended = match &previous {
+            Some(previous) if history == IndexHistory::Continued => {
+                if header.facts.total > previous.header.facts.total {
+                    Some(Time::now())
+                } else {
+                    previous.appended
+                }
+            }
+            _ => None,
+        };
+        transcript.metadata.lock().snapshot = Some(Arc::new(IndexSnapshot {
+            header: header.clone(),
+            appended,
+        }));
+        // A file that has just changed will probably change again, so its tables stay loaded.
+        if let Some(previous) = &previous
+            && previous.header.stat != header.stat
+        {
+            transcript.mark_used();
+        }
+        let content_changed = previous.is_none_or(|previous| {
+            previous.header.fingerprint != header.fingerprint
+                || previous.header.stat.len != header.stat.len
+        });
+        if content_changed {
+            self.record_change(transcript);
+            transcript.wake.send_replace(());
+        }
+    }
+}
+
+/// Returns whether the file's stat proves that it has not changed since it was indexed.
+fn is_unchanged(state: &IndexState, file: &Records) -> bool {
+    state
+        .header
+        .as_ref()
+        .is_some_and(|header| header.settled && header.stat == file.stat)
+}
+
+/// Reads the title and directory from the first usable side file. These files are optional, so
+/// one that cannot be read is skipped.
+fn read_labels(transcript: &Transcript) -> Option<Labels> {
+    let labels = transcript.harness.features().label_files?;
+    let location = transcript.location();
+    labels.label_files(&location).into_iter().find_map(|file| {
+        let text = file.open().ok()?.text(MAX_SIDE_FILE_BYTES).ok()?;
+        labels.parse_labels(&text, &location)
+    })
+}

@@ -1,0 +1,110 @@
+//! The maps of known transcripts: by id, by file and by parent. One lock guards all three.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ffi::OsString,
+    path::Path,
+    sync::Arc,
+};
+
+use smallvec::SmallVec;
+
+use super::Transcript;
+use crate::ingest::{roots::SessionId, source::TranscriptFiles};
+
+#[derive(Default)]
+pub(super) struct KnownTranscripts {
+    by_id: HashMap<SessionId, Arc<Transcript>>,
+    /// A file usually holds one transcript, but a database can hold many.
+    by_path: HashMap<OsString, SmallVec<[Arc<Transcript>; 1]>>,
+    /// Maps a parent to its subagents, each with the id of the call that started it, if known.
+    children: HashMap<SessionId, BTreeMap<SessionId, Option<String>>>,
+}
+
+impl KnownTranscripts {
+    pub fn get(&self, id: &str) -> Option<&Arc<Transcript>> {
+        self.by_id.get(id)
+    }
+
+    pub fn all(&self) -> Vec<Arc<Transcript>> {
+        self.by_id.values().cloned().collect()
+    }
+
+    pub fn at_path(&self, path: &Path) -> Vec<Arc<Transcript>> {
+        self.by_path
+            .get(path.as_os_str())
+            .map(|transcripts| transcripts.to_vec())
+            .unwrap_or_default()
+    }
+
+    /// Returns the transcript with this id, and creates it if there is none. A new transcript
+    /// cannot be found by path until [`set_files`](Self::set_files) is called.
+    pub fn get_or_insert_with(
+        &mut self,
+        id: SessionId,
+        create: impl FnOnce() -> Transcript,
+    ) -> Arc<Transcript> {
+        self.by_id
+            .entry(id)
+            .or_insert_with(|| Arc::new(create()))
+            .clone()
+    }
+
+    pub fn remove(&mut self, transcript: &Transcript) {
+        self.by_id.remove(transcript.id());
+        self.remove_paths(transcript);
+        if let Some(parent) = transcript.parent() {
+            self.unlink_child(&parent, transcript.id());
+        }
+    }
+
+    /// Changes a transcript's files, both in the transcript and in the map by path.
+    pub fn set_files(&mut self, transcript: &Arc<Transcript>, files: TranscriptFiles) {
+        self.remove_paths(transcript);
+        for file in files.iter() {
+            self.by_path
+                .entry(file.path().into())
+                .or_default()
+                .push(transcript.clone());
+        }
+        transcript.metadata.lock().files = files;
+    }
+
+    fn remove_paths(&mut self, transcript: &Transcript) {
+        for file in transcript.files().iter() {
+            let path = file.path().as_os_str();
+            let Some(transcripts) = self.by_path.get_mut(path) else {
+                continue;
+            };
+            transcripts.retain(|other| other.id() != transcript.id());
+            if transcripts.is_empty() {
+                self.by_path.remove(path);
+            }
+        }
+    }
+
+    /// Returns the ids of a transcript's subagents in order, each with the call that started it.
+    pub fn children(&self, parent: &str) -> impl Iterator<Item = (&SessionId, Option<&str>)> {
+        let children = self.children.get(parent).into_iter().flatten();
+        children.map(|(child, call)| (child, call.as_deref()))
+    }
+
+    pub fn has_child(&self, parent: &SessionId, child: &SessionId) -> bool {
+        self.children
+            .get(parent)
+            .is_some_and(|children| children.contains_key(child))
+    }
+
+    pub fn link_child(&mut self, parent: SessionId, child: SessionId, call: Option<String>) {
+        self.children.entry(parent).or_default().insert(child, call);
+    }
+
+    pub fn unlink_child(&mut self, parent: &SessionId, child: &SessionId) {
+        if let Some(children) = self.children.get_mut(parent)
+            && children.remove(child).is_some()
+            && children.is_empty()
+        {
+            self.children.remove(parent);
+        }
+    }
+}

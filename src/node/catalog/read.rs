@@ -1,0 +1,121 @@
+//! Reads from a transcript's index and files, and detects a file that changed under the reader.
+
+use std::{io, ops::Range, sync::Arc};
+
+use super::{
+    Catalog, Transcript,
+    transcript::{IndexGuard, Need},
+};
+use crate::{
+    ingest::{
+        index::{IndexHeader, IndexTables, Renderer, UsageLedger},
+        roots::{OpenError, OpenFile},
+        source::{FileError, Records, was_rewritten},
+    },
+    model::ResponseUsage,
+    support::error::Result,
+};
+
+impl Catalog {
+    /// Copies part of the index, so that a reader of many entries does not block refreshes.
+    pub async fn excerpt(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        entries: Range<u64>,
+    ) -> Result<(IndexHeader, IndexTables)> {
+        let state = self.lock_index(transcript, Need::Tables).await?;
+        let (header, tables) = state.expect_loaded();
+        Ok((header.clone(), tables.excerpt(entries)))
+    }
+
+    /// Returns the token usage of every model response in the transcript.
+    pub async fn responses(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+    ) -> Result<Vec<ResponseUsage>> {
+        let id = transcript.id().as_str();
+        let all_responses = |ledger: &UsageLedger| ledger.responses(id, 0..=u64::MAX).collect();
+        // If the tables are not in memory, it is cheaper to load the checkpoint's ledger alone.
+        let is_loaded = transcript.index_state.read().await.tables.is_some();
+        let load_ledger = {
+            let catalog = self.clone();
+            let transcript = transcript.clone();
+            move || {
+                if is_loaded {
+                    return None;
+                }
+                let fingerprint = transcript.snapshot()?.header.fingerprint;
+                catalog
+                    .checkpoints
+                    .load_ledger(transcript.id(), &fingerprint)
+            }
+        };
+        if let Some(ledger) = tokio::task::spawn_blocking(load_ledger).await? {
+            return Ok(all_responses(&ledger));
+        }
+        let state = self.lock_index(transcript, Need::Tables).await?;
+        let (_, tables) = state.expect_loaded();
+        Ok(all_responses(&tables.ledger))
+    }
+
+    /// Works like [`read_file`](Self::read_file), but gives `read` a renderer for entries.
+    pub(super) async fn read_entries<T: Send + 'static>(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        state: IndexGuard,
+        read: impl FnOnce(&mut Renderer<Records>, &IndexTables) -> io::Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let owned_transcript = transcript.clone();
+        self.read_file(transcript, state, move |file, _, tables| {
+            let mut renderer = Renderer::new(file, owned_transcript.format(), tables);
+            read(&mut renderer, tables)
+        })
+        .await
+    }
+
+    /// Opens the transcript and runs `read` on a blocking thread. `state` must have its tables.
+    ///
+    /// Returns `None` if the file was moved or rewritten. The transcript has then been refreshed,
+    /// and the caller should lock the index again and retry.
+    pub(super) async fn read_file<T: Send + 'static>(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        state: IndexGuard,
+        read: impl FnOnce(&Records, &IndexHeader, &IndexTables) -> io::Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        // The closure takes the read guard, so it is released before the refresh below.
+        let attempt = {
+            let catalog = self.clone();
+            let transcript = transcript.clone();
+            move || {
+                let file = match transcript.open(&catalog.converted) {
+                    Ok(file) => file,
+                    Err(OpenError::Missing) => return Ok(None),
+                    Err(OpenError::Unreadable(cause)) => return Err(cause),
+                };
+                let (header, tables) = state.expect_loaded();
+                let value = read(&file, header, tables)?;
+                // The check comes last, so that it also catches a rewrite during the read.
+                Ok(header.matches_file(&file, &file.stat)?.then_some(value))
+            }
+        };
+        match tokio::task::spawn_blocking(attempt).await? {
+            Ok(Some(value)) => Ok(Some(value)),
+            Err(cause) if !was_rewritten(&cause) => {
+                Err(FileError::unreadable(&transcript.location(), cause).into())
+            }
+            Ok(None) | Err(_) => {
+                self.refresh(transcript).await?;
+                Ok(None)
+            }
+        }
+    }
+}
+
+/// Opens the side file that holds a tool's whole output. Returns `None` if that fails, and the
+/// entry then shows only what its record holds.
+pub(super) fn open_output_file(transcript: &Transcript, name: &str) -> Option<OpenFile> {
+    let output_files = transcript.harness.features().output_files?;
+    let file = output_files.output_file(&transcript.location(), &transcript.identity, name)?;
+    file.open().ok()
+}

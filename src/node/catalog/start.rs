@@ -1,0 +1,59 @@
+//! Creates the catalog and starts its background tasks.
+
+use std::sync::Arc;
+
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::{Semaphore, watch};
+
+use super::{
+    Catalog, core_count,
+    discovery::{self, ChangeDetection},
+    encoded_entries::EncodedEntries,
+};
+use crate::{
+    ingest::{index::Checkpoints, roots::Root, source::ConvertedFiles},
+    store::db::Db,
+    support::tasks::Tasks,
+};
+
+/// How many more background refreshes than cores may run, since some are waiting for the disk.
+const EXTRA_BACKGROUND_PERMITS: usize = 2;
+
+impl Catalog {
+    /// Returns at once, while discovery and indexing go on in the background.
+    /// With `poll`, changes are found by polling alone, without filesystem events.
+    pub fn start(
+        db: Db,
+        roots: Vec<Root>,
+        checkpoints: Checkpoints,
+        converted: ConvertedFiles,
+        poll: bool,
+        tasks: &Tasks,
+    ) -> Arc<Self> {
+        let catalog = Arc::new(Self {
+            roots,
+            journal: Arc::default(),
+            progress: watch::Sender::default(),
+            converted,
+            watched: Arc::default(),
+            db,
+            checkpoints,
+            encoded_entries: EncodedEntries::new(),
+            known: RwLock::default(),
+            unreadable: Mutex::default(),
+            warm: Mutex::default(),
+            background_permits: Semaphore::new(core_count() + EXTRA_BACKGROUND_PERMITS),
+        });
+        let detection = if poll {
+            ChangeDetection::PollingOnly
+        } else {
+            ChangeDetection::EventsAndPolling
+        };
+        discovery::start(catalog.clone(), detection, tasks);
+        let maintained = catalog.clone();
+        tasks.spawn("index-maintenance", move || {
+            maintained.clone().run_maintenance()
+        });
+        catalog
+    }
+}

@@ -1,0 +1,83 @@
+//! Links each subagent's transcript to its parent, and to the tool call that started it.
+
+use std::sync::Arc;
+
+use super::{Catalog, MAX_SIDE_FILE_BYTES, Transcript};
+use crate::{
+    ingest::harness::Origin,
+    model::{Entry, EntryType},
+};
+
+impl Catalog {
+    /// Returns the subagents that a transcript started directly.
+    pub fn children(&self, id: &str) -> Vec<Arc<Transcript>> {
+        let known = self.known.read();
+        known
+            .children(id)
+            .filter_map(|(child, _)| known.get(child.as_str()).cloned())
+            .collect()
+    }
+
+    /// Returns the directory in which a transcript's top-level session started. If that session
+    /// is not known, it returns the transcript's own directory.
+    pub fn top_cwd(&self, transcript: &Transcript) -> Option<String> {
+        let snapshot = match self.get(transcript.identity.top.as_str()) {
+            Some(top) => top.snapshot(),
+            None => transcript.snapshot(),
+        };
+        snapshot?.header.facts.cwd.clone()
+    }
+
+    /// Names the subagent that a tool call started, where only the subagent's side file says so.
+    pub(super) fn fill_in_subagent(&self, transcript: &Transcript, entry: &mut Entry) {
+        if let (EntryType::ToolCall, Some(tool), None) =
+            (entry.known_type(), &entry.tool, &entry.subagent)
+        {
+            let known = self.known.read();
+            entry.subagent = known
+                .children(transcript.id().as_str())
+                .find(|(_, call)| *call == Some(tool.id.as_str()))
+                .map(|(child, _)| child.to_string());
+        }
+    }
+
+    /// Lists a subagent among its parent's children. It does nothing for a top-level transcript.
+    ///
+    /// The side file that gives a subagent's origin may be written after its transcript. So each
+    /// call looks for that file until it is found, and then moves the child if its parent differs.
+    pub(super) fn link_to_parent(&self, child: &Transcript) {
+        let Some(assumed_parent) = child.parent() else {
+            return;
+        };
+        if child.has_origin() {
+            return;
+        }
+        // The file is read before the lock is taken, so that lookups never wait for the disk.
+        let origin = read_origin(child);
+        let mut known = self.known.write();
+        let is_linked = known.has_child(&assumed_parent, child.id());
+        // Another thread may have found the origin while this one was reading.
+        if child.has_origin() || (origin.is_none() && is_linked) {
+            return;
+        }
+        known.unlink_child(&assumed_parent, child.id());
+        child.metadata.lock().origin.clone_from(&origin);
+        let parent_id = child.parent().unwrap_or(assumed_parent);
+        let call = origin.and_then(|origin| origin.call);
+        known.link_child(parent_id.clone(), child.id().clone(), call);
+        // The parent's cached entry for the call does not name this subagent yet.
+        if let Some(parent) = known.get(parent_id.as_str()) {
+            parent.cache_version.invalidate();
+        }
+        drop(known);
+        self.record_change(child);
+    }
+}
+
+/// Returns `None` if the side file is missing or unreadable, since it will be tried again.
+fn read_origin(subagent: &Transcript) -> Option<Origin> {
+    let origin_files = subagent.harness.features().origin_files?;
+    let file = origin_files.origin_file(&subagent.location())?;
+    let text = file.open().ok()?.text(MAX_SIDE_FILE_BYTES).ok()?;
+    origin_files.parse_origin(&text, &subagent.identity)
+}
