@@ -1,11 +1,11 @@
-//! What was found under each root, in a form that holds no transcript text.
+//! Reports what was found under each root, without including any transcript text.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, IndexSnapshot};
 use crate::{
     ingest::roots::{OpenError, Root},
     support::error::Result,
@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub(crate) struct Diagnosis {
-    /// loggia's.
+    /// The version of loggia.
     pub version: String,
     pub roots: Vec<RootReport>,
 }
@@ -24,9 +24,10 @@ pub(crate) struct RootReport {
     pub path: String,
     pub watching: Watching,
     pub transcripts: u64,
-    /// Files and folders that cannot be read.
+    /// The number of files and folders that cannot be read.
     pub unreadable: u64,
-    /// By the harness's version, as each transcript last recorded it.
+    /// Totals for each version of the harness. A transcript counts under the last version that it
+    /// recorded.
     pub versions: BTreeMap<String, VersionReport>,
 }
 
@@ -36,7 +37,7 @@ pub(crate) enum Watching {
     Missing,
     Unreadable,
     Polled,
-    /// Some of its folders are polled.
+    /// Some of the root's folders send filesystem events, and the others are polled.
     PartlyWatched,
     Watched,
 }
@@ -44,7 +45,7 @@ pub(crate) enum Watching {
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 pub(crate) struct VersionReport {
     pub transcripts: u64,
-    /// Lines.
+    /// The number of damaged lines.
     pub damaged: u64,
     /// A count for each type of record that was not understood.
     pub unknown: BTreeMap<String, u64>,
@@ -56,7 +57,7 @@ pub(super) async fn diagnose(catalog: Arc<Catalog>) -> Result<Diagnosis> {
         catalog
             .roots
             .iter()
-            .map(|root| report(&catalog, root))
+            .map(|root| report_root(&catalog, root))
             .collect()
     };
     Ok(Diagnosis {
@@ -65,25 +66,25 @@ pub(super) async fn diagnose(catalog: Arc<Catalog>) -> Result<Diagnosis> {
     })
 }
 
-fn report(catalog: &Catalog, root: &Root) -> RootReport {
-    let is_watched = |folder| catalog.watched.lock().contains::<std::path::Path>(folder);
+fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
+    let is_watched = |folder: &Path| catalog.watched.lock().contains(folder);
     let watching = match root.top().children() {
         Err(OpenError::Missing) => Watching::Missing,
         Err(OpenError::Unreadable(_)) => Watching::Unreadable,
         Ok(_) if is_watched(root.path()) => Watching::Watched,
         Ok(_) => Watching::Polled,
     };
-    let path = root.path().display().to_string();
+    let unreadable = catalog
+        .unreadable_places()
+        .iter()
+        .filter(|location| location.root() == root)
+        .count();
     let mut report = RootReport {
         runtime: root.runtime().into(),
-        path,
+        path: root.path().display().to_string(),
         watching,
         transcripts: 0,
-        unreadable: catalog
-            .unreadable_places()
-            .iter()
-            .filter(|place| place.root() == root)
-            .count() as u64,
+        unreadable: unreadable as u64,
         versions: BTreeMap::new(),
     };
     for transcript in catalog.all() {
@@ -93,31 +94,37 @@ fn report(catalog: &Catalog, root: &Root) -> RootReport {
         }
         report.transcripts += 1;
         let folder = location.path().parent().unwrap_or(root.path());
-        if watching == Watching::Watched && !catalog.watched.lock().contains(folder) {
+        if watching == Watching::Watched && !is_watched(folder) {
             report.watching = Watching::PartlyWatched;
         }
-        let Some(snapshot) = transcript.snapshot().filter(|_| !location.is_unreadable()) else {
-            report.unreadable += 1;
-            continue;
-        };
-        let facts = &snapshot.header.facts;
-        let version = report
-            .versions
-            .entry(as_name(facts.version.as_deref().unwrap_or("unrecorded")))
-            .or_default();
-        version.transcripts += 1;
-        version.damaged += facts.damaged;
-        facts
-            .unknown
-            .iter()
-            .for_each(|(name, count)| *version.unknown.entry(as_name(name)).or_default() += count);
+        match transcript.snapshot() {
+            Some(snapshot) if !location.is_unreadable() => count_by_version(&mut report, &snapshot),
+            _ => report.unreadable += 1,
+        }
     }
     report
 }
 
-/// A type or a version comes from a record, so one that could be prose is not repeated.
-fn as_name(text: &str) -> String {
-    let is_name = text.len() <= 64
+/// Adds a transcript to the totals of the harness version that wrote it.
+fn count_by_version(report: &mut RootReport, snapshot: &IndexSnapshot) {
+    let facts = &snapshot.header.facts;
+    let version = sanitize_name(facts.version.as_deref().unwrap_or("unrecorded"));
+    let totals = report.versions.entry(version).or_default();
+    totals.transcripts += 1;
+    totals.damaged += facts.damaged;
+    for (record_type, count) in &facts.unknown {
+        *totals
+            .unknown
+            .entry(sanitize_name(record_type))
+            .or_default() += count;
+    }
+}
+
+/// Returns `text` if it looks like an identifier, and a placeholder otherwise. Versions and record
+/// types are read from transcripts, so one that looks like prose could be private text.
+fn sanitize_name(text: &str) -> String {
+    const MAX_NAME_BYTES: usize = 64;
+    let is_name = text.len() <= MAX_NAME_BYTES
         && text
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"._-/+".contains(&byte));

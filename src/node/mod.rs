@@ -1,9 +1,10 @@
 //! A node: the service that reads the transcripts on this machine.
 //!
-//! `catalog` knows every transcript and keeps its index current, and records each change in the
-//! `journal`. `activity`, `feed` and `search` follow the journal. `registrations` ties work items to
-//! sessions, and `raw_tail` serves records as they were written. `reader` combines all of these to
-//! answer requests. This file only starts the parts and connects them.
+//! `catalog` knows every transcript, keeps its index current, and records each change in the
+//! `journal`. `activity`, `feed` and `search` follow the journal. `registrations` links work items
+//! to sessions, `selection` says which transcripts belong to a workspace, and `raw_tail` serves
+//! records as they were written. `reader` combines all of these to answer requests, and `diagnosis`
+//! reports on the roots. This file only starts the parts and connects them.
 
 mod activity;
 mod catalog;
@@ -23,6 +24,7 @@ use catalog::Catalog;
 pub(crate) use catalog::Progress;
 pub(crate) use diagnosis::{Diagnosis, Watching};
 use feed::Feeds;
+use raw_tail::TailSource;
 pub(crate) use raw_tail::{TailHead, TailLimits};
 pub(crate) use reader::LocalReader;
 use reader::{NodeParts, Scope};
@@ -50,18 +52,21 @@ pub(crate) struct Node {
     pub registrations: Arc<Registrations>,
     parts: Arc<NodeParts>,
     feeds: Feeds,
-    files: RegisteredFiles,
+    registered_files: RegisteredFiles,
 }
 
 pub(crate) struct Settings {
     pub roots: Vec<Root>,
-    /// Use no filesystem events.
+    /// Whether to poll for changes instead of using filesystem events.
     pub poll: bool,
+    /// How long an open turn may be silent before it counts as stuck.
     pub stuck_after: Period,
+    /// Whether to keep a search index.
     pub search: bool,
 }
 
 impl Node {
+    /// Starts the node's background tasks. It returns without waiting for the files to be indexed.
     pub async fn start(
         db: Db,
         audit: Audit,
@@ -91,7 +96,7 @@ impl Node {
         Ok(Arc::new(Self {
             registrations: registrations.clone(),
             feeds: Feeds::new(db, catalog.clone(), tasks.clone()),
-            files: RegisteredFiles::new(catalog.clone()),
+            registered_files: RegisteredFiles::new(catalog.clone()),
             parts: Arc::new(NodeParts {
                 catalog,
                 registrations,
@@ -102,15 +107,16 @@ impl Node {
         }))
     }
 
-    /// The node of a service that may be a gateway alone.
-    pub fn of(service: &Option<Arc<Self>>) -> Result<Arc<Self>> {
-        service.clone().ok_or_else(|| {
+    /// Returns the service's node, or an error for the caller if the service is only a gateway.
+    pub fn of(node: &Option<Arc<Self>>) -> Result<Arc<Self>> {
+        node.clone().ok_or_else(|| {
             Code::NotFound.with(
                 "This service is a gateway, which has no registrations; ask the session's node.",
             )
         })
     }
 
+    /// Subscribes to the progress of the first pass over the files.
     pub fn progress(&self) -> watch::Receiver<Progress> {
         self.parts.catalog.progress.subscribe()
     }
@@ -119,44 +125,38 @@ impl Node {
         diagnosis::diagnose(self.parts.catalog.clone()).await
     }
 
+    /// Saves every index that has changed, so that the next start can resume from it.
     pub async fn save_indexes(&self) {
         self.parts.catalog.maintain_all(true).await;
     }
 
     pub fn read_everything(&self) -> LocalReader {
-        LocalReader {
-            node: self.parts.clone(),
-            scope: Scope::Everything,
-        }
+        LocalReader::new(self.parts.clone(), Scope::Everything)
     }
 
+    /// Returns a reader of the registered sessions and their subagents.
     pub fn read_registered(&self) -> LocalReader {
-        LocalReader {
-            node: self.parts.clone(),
-            scope: Scope::Registered,
-        }
+        LocalReader::new(self.parts.clone(), Scope::Registered)
     }
 
+    /// Returns a reader of a workspace's transcripts, without starting a feed.
     pub fn read_selected(&self, selection: Selection) -> LocalReader {
-        LocalReader {
-            node: self.parts.clone(),
-            scope: Scope::Selected(selection.into()),
-        }
+        LocalReader::new(self.parts.clone(), Scope::Selected(selection.into()))
     }
 
-    /// The first call starts the workspace's feed.
+    /// Returns a reader of a workspace's transcripts and feed. The first call starts the feed.
     pub fn read_workspace(&self, selection: Selection) -> LocalReader {
-        LocalReader {
-            node: self.parts.clone(),
-            scope: Scope::Workspace(self.feeds.get_or_start(selection)),
-        }
+        let feed = self.feeds.get_or_start(selection);
+        LocalReader::new(self.parts.clone(), Scope::Workspace(feed))
     }
 
+    /// Stops a workspace's feed and deletes its stored positions.
     pub async fn remove_feed(&self, uid: &str) -> Result<()> {
         self.feeds.remove(uid).await
     }
 
-    /// The registrations, each with the file found for it or else the path derived.
+    /// Fills in each registration's `transcript_path` with the file that was found for it, or else
+    /// the path where that file is expected.
     pub async fn registered(
         self: &Arc<Self>,
         mut registrations: Vec<Registration>,
@@ -164,36 +164,37 @@ impl Node {
         let node = self.clone();
         Ok(tokio::task::spawn_blocking(move || {
             for registration in &mut registrations {
-                registration.transcript_path = node.files.path(&registration.session);
+                registration.transcript_path = node.registered_files.path(&registration.session);
             }
             registrations
         })
         .await?)
     }
 
-    /// The last records of the session that `work_item` stands for.
+    /// Returns the last records of the session that is registered for `work_item`.
     pub async fn raw_tail(
         self: &Arc<Self>,
         work_item: WorkRef,
-        extent: TailLimits,
-        note: &AuditDetails,
+        limits: TailLimits,
+        audit: &AuditDetails,
     ) -> Result<StreamedBody> {
         let (_, session) = self.registrations.resolve(&work_item)?;
-        note.session(&session.harness_session_id);
+        audit.session(&session.harness_session_id);
         let node = self.clone();
         let open = move || {
-            let (location, opened) = node.files.open(&session)?;
-            Ok((
-                TailHead::new(
-                    Some(work_item.clone()),
-                    &session.harness,
-                    &session.harness_session_id,
-                    &location,
-                ),
+            let (location, records) = node.registered_files.open(&session)?;
+            let head = TailHead::new(
+                Some(work_item.clone()),
+                &session.harness,
+                &session.harness_session_id,
+                &location,
+            );
+            Ok(TailSource {
+                head,
                 location,
-                opened,
-            ))
+                records,
+            })
         };
-        self.parts.raw_tails.read(open, extent).await
+        self.parts.raw_tails.read(open, limits).await
     }
 }

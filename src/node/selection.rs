@@ -1,26 +1,23 @@
 //! The rule that says which of a node's transcripts belong to a workspace.
 
-use super::catalog::IndexSnapshot;
 use crate::model::matches_filters;
 
-/// The transcripts that make a workspace.
+/// A workspace, and the filters that choose its transcripts.
 #[derive(Clone, Debug)]
 pub(crate) struct Selection {
-    /// What its feed is stored under.
+    /// The key under which the workspace's feed is stored.
     pub uid: String,
+    /// The workspace's name.
     pub workspace: String,
-    /// This directory or below. `None` is everywhere.
+    /// If set, only sessions that started in this directory or below it are selected.
     pub cwd: Option<String>,
+    /// If set, only this runtime's sessions are selected.
     pub runtime: Option<String>,
 }
 
 impl Selection {
-    pub(super) fn holds(&self, runtime: &str, snapshot: &IndexSnapshot) -> bool {
-        matches_filters(
-            self.runtime.as_deref(),
-            self.cwd.as_deref(),
-            runtime,
-            snapshot.header.facts.cwd.as_deref(),
-        )
+    /// Returns whether a session of `runtime` that started in `cwd` belongs to the workspace.
+    pub(super) fn matches(&self, runtime: &str, cwd: Option<&str>) -> bool {
+        matches_filters(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
     }
 }

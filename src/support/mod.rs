@@ -2,6 +2,7 @@
 
 pub(crate) mod error;
 pub(crate) mod json;
+pub(crate) mod platform;
 pub(crate) mod random;
 pub(crate) mod tasks;
 pub(crate) mod time;

@@ -1,69 +1,125 @@
-//! Notes the changes that no append causes: a process's, a title's, and those of time passing.
+//! Watches for the changes to a summary that come without a write to its transcript.
+//!
+//! There are three causes: a title is changed, a process starts, ends or changes its status, or
+//! enough time passes to change a state. Each such change is recorded in the journal.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use super::{processes::ProcessWatcher, summaries::Summaries, titles::TitleFiles};
+use parking_lot::Mutex;
+
+use super::{processes::ProcessWatcher, summaries::Summaries, titles::TitleWatcher};
 use crate::{
     ingest::roots::SessionId,
+    node::catalog::Catalog,
     support::{tasks::Tasks, time::Time},
 };
 
-const TICK: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
+/// Reads the processes and titles once before it returns, and then polls them on a new thread.
 pub(in crate::node) fn start_monitor(summaries: Arc<Summaries>, tasks: &Tasks) {
-    let (mut process_watcher, mut titles) = (
-        ProcessWatcher::new(&summaries.catalog.roots),
-        TitleFiles::new(&summaries.catalog.roots),
-    );
-    process_watcher.refresh(&summaries.processes);
-    titles.refresh(&summaries.titles);
-    let watchers = parking_lot::Mutex::new((process_watcher, titles));
+    let mut watchers = Watchers {
+        processes: ProcessWatcher::new(&summaries.catalog.roots),
+        titles: TitleWatcher::new(&summaries.catalog.roots),
+    };
+    watchers.processes.refresh(&summaries.processes);
+    watchers.titles.refresh(&summaries.titles);
+
+    // The mutex lets a restarted thread take over the same watchers.
+    let watchers = Mutex::new(watchers);
     tasks.spawn_thread("activity", move || {
-        let (process_watcher, titles) = &mut *watchers.lock();
-        let (catalog, mut seen) = (&summaries.catalog, 0);
-        let mut alarms: HashMap<SessionId, Time> = HashMap::new();
-        let mut earliest = None;
+        let mut watchers = watchers.lock();
+        let mut timers = StateTimers::default();
         loop {
-            std::thread::sleep(TICK);
+            std::thread::sleep(POLL_INTERVAL);
             let now = Time::now();
-            titles
-                .refresh(&summaries.titles)
-                .iter()
-                .for_each(|session| catalog.journal.touch(session));
-            for session in process_watcher.refresh(&summaries.processes) {
-                let top = catalog
-                    .get(session.as_str())
-                    .filter(|top| top.is_top_level());
-                let mut family = Vec::from_iter(top);
-                while let Some(member) = family.pop() {
-                    catalog.journal.touch(member.id());
-                    family.extend(catalog.children(member.id().as_str()));
-                }
-            }
-            if earliest.is_some_and(|earliest| earliest <= now) {
-                let due = alarms
-                    .extract_if(|_, at| *at <= now)
-                    .filter_map(|(id, _)| catalog.get(id.as_str()));
-                due.for_each(|transcript| catalog.record_change(&transcript));
-                earliest = alarms.values().copied().min();
-            }
-            let changed;
-            (changed, seen) = catalog.journal.since(seen);
-            for id in changed {
-                let next = catalog.get(id.as_str()).and_then(|transcript| {
-                    let snapshot = transcript.snapshot()?;
-                    // From a tick ago, since the change may have been told before that moment passed.
-                    let told = Time(now.0 - 2 * TICK.as_millis() as i64).max(snapshot.last_entry());
-                    summaries
-                        .activity(&transcript, &snapshot, now)
-                        .next_change(told, summaries.stuck_after)
-                });
-                earliest = earliest.into_iter().chain(next).min();
-                match next {
-                    Some(next) => alarms.insert(id, next),
-                    None => alarms.remove(&id),
-                };
-            }
+            watchers.record_changes(&summaries);
+            timers.fire_expired(&summaries.catalog, now);
+            timers.reschedule_changed(&summaries, now);
         }
     });
+}
+
+struct Watchers {
+    processes: ProcessWatcher,
+    titles: TitleWatcher,
+}
+
+impl Watchers {
+    fn record_changes(&mut self, summaries: &Summaries) {
+        for session in self.titles.refresh(&summaries.titles) {
+            summaries.catalog.journal.touch(&session);
+        }
+        for session in self.processes.refresh(&summaries.processes) {
+            tracing::debug!(%session, "a session's process changed");
+            record_process_change(&summaries.catalog, &session);
+        }
+    }
+}
+
+/// Records a change to a top-level session and to all its subagents, which share its process.
+fn record_process_change(catalog: &Catalog, session: &SessionId) {
+    let top = catalog.get(session.as_str());
+    let Some(top) = top.filter(|top| top.is_top_level()) else {
+        return;
+    };
+    let mut pending = vec![top];
+    while let Some(transcript) = pending.pop() {
+        catalog.journal.touch(transcript.id());
+        pending.extend(catalog.children(transcript.id().as_str()));
+    }
+}
+
+/// The times at which transcripts will change state if nothing more is written to them.
+#[derive(Default)]
+struct StateTimers {
+    deadlines: HashMap<SessionId, Time>,
+    /// No deadline is earlier than this, so most polls need not go through `deadlines`.
+    earliest: Option<Time>,
+    /// The last journal sequence number that `deadlines` takes into account.
+    seen: u64,
+}
+
+impl StateTimers {
+    /// Records a change to each transcript whose deadline has passed.
+    fn fire_expired(&mut self, catalog: &Catalog, now: Time) {
+        if self.earliest.is_none_or(|earliest| earliest > now) {
+            return;
+        }
+        for (id, _) in self.deadlines.extract_if(|_, deadline| *deadline <= now) {
+            if let Some(transcript) = catalog.get(id.as_str()) {
+                catalog.record_change(&transcript);
+            }
+        }
+        self.earliest = self.deadlines.values().copied().min();
+    }
+
+    /// Sets a new deadline for each transcript that changed since the last call.
+    fn reschedule_changed(&mut self, summaries: &Summaries, now: Time) {
+        let (changed, latest) = summaries.catalog.journal.changes_since(self.seen);
+        self.seen = latest;
+        for id in changed {
+            let Some(deadline) = next_state_change(summaries, &id, now) else {
+                self.deadlines.remove(&id);
+                continue;
+            };
+            if self.earliest.is_none_or(|earliest| deadline < earliest) {
+                self.earliest = Some(deadline);
+            }
+            self.deadlines.insert(id, deadline);
+        }
+    }
+}
+
+/// Returns when the passing of time will next change a transcript's state.
+fn next_state_change(summaries: &Summaries, id: &SessionId, now: Time) -> Option<Time> {
+    let transcript = summaries.catalog.get(id.as_str())?;
+    let snapshot = transcript.snapshot()?;
+    // Followers may have been sent the summary as early as the previous poll. Start from before
+    // that poll, so that a deadline which has passed since then still fires.
+    let before_previous_poll = Time(now.0 - 2 * POLL_INTERVAL.as_millis() as i64);
+    let from = before_previous_poll.max(snapshot.last_entry());
+    summaries
+        .activity(&transcript, &snapshot, now)
+        .next_change(from, summaries.stuck_after)
 }

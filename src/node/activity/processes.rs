@@ -1,95 +1,41 @@
-//! Which sessions have a running harness, by the status files that it keeps.
+//! Finds out which sessions have a running process, from the status files that a harness writes.
 
 use std::collections::HashMap;
 
 use parking_lot::RwLock;
-use rustix::{
-    io::Errno,
-    process::{Pid, test_kill_process},
-};
 
 use crate::{
     ingest::{
-        harness::{
-            LiveStatus, {self},
-        },
+        harness::{self, LiveStatus},
         roots::{FileStat, Location, OpenError, Root, SessionId},
     },
     model::Process,
-    support::time::Time,
+    support::{platform, time::Time},
 };
 
-const STATUS_FILE_LIMIT: u64 = 1 << 20;
+const MAX_STATUS_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum ProcessObservation {
     Running(Process),
-    /// When that was noticed.
+    /// The process has ended. The time is when loggia noticed that.
     Gone(Time),
 }
 
+/// What was last observed of each session's process.
 #[derive(Default)]
 pub(super) struct Processes(RwLock<HashMap<SessionId, ProcessObservation>>);
 
 impl Processes {
-    pub fn of(&self, session: &SessionId) -> Option<ProcessObservation> {
+    pub fn get(&self, session: &SessionId) -> Option<ProcessObservation> {
         self.0.read().get(session).cloned()
     }
-}
 
-/// Reads the status files, and remembers them between looks.
-pub(super) struct ProcessWatcher {
-    folders: Vec<Root>,
-    files: HashMap<Location, StatusFile>,
-    /// Those that a file spoke for at the last look.
-    named: Vec<SessionId>,
-}
-
-struct StatusFile {
-    /// `None` if it must be read again whatever its stamp.
-    stat: Option<FileStat>,
-    status: LiveStatus,
-    /// `None` where this machine cannot tell.
-    alive: Option<bool>,
-}
-
-impl ProcessWatcher {
-    pub fn new(roots: &[Root]) -> Self {
-        let folders = roots
-            .iter()
-            .filter_map(|root| {
-                Some(
-                    harness::for_root(root)
-                        .features()
-                        .status_files?
-                        .status_root(root),
-                )
-            })
-            .collect();
-        Self {
-            folders,
-            files: HashMap::new(),
-            named: Vec::new(),
-        }
-    }
-
-    /// Gives the sessions whose sightings changed.
-    pub fn refresh(&mut self, processes: &Processes) -> Vec<SessionId> {
-        self.read_files();
-        let before = std::mem::take(&mut self.named);
-        let mut running: HashMap<&SessionId, Option<&Process>> =
-            before.iter().map(|id| (id, None)).collect();
-        for StatusFile { status, alive, .. } in
-            self.files.values().filter(|file| file.alive.is_some())
-        {
-            let latest = running.entry(&status.session).or_default();
-            if *alive == Some(true) && latest.is_none_or(|other| other.since < status.process.since)
-            {
-                *latest = Some(&status.process);
-            }
-            self.named.push(status.session.clone());
-        }
-        let (mut known, mut changed) = (processes.0.write(), Vec::new());
+    /// Stores each session's running process, or the fact that it has none. Returns the sessions
+    /// whose observation changed.
+    fn update(&self, running: HashMap<&SessionId, Option<&Process>>) -> Vec<SessionId> {
+        let mut known = self.0.write();
+        let mut changed = Vec::new();
         for (session, process) in running {
             let observation = match (process, known.get(session)) {
                 (Some(process), _) => ProcessObservation::Running(process.clone()),
@@ -102,105 +48,120 @@ impl ProcessWatcher {
         }
         changed
     }
+}
 
-    fn read_files(&mut self) {
-        let mut before = std::mem::take(&mut self.files);
+/// Keeps [`Processes`] up to date with the status files.
+pub(super) struct ProcessWatcher {
+    folders: Vec<Root>,
+    files: HashMap<Location, StatusFile>,
+    /// The sessions that had a usable status file at the last refresh. When such a file
+    /// disappears, its process counts as gone.
+    sessions_with_file: Vec<SessionId>,
+}
+
+struct StatusFile {
+    /// The file's stat when it was read, or `None` if it must be read again in any case.
+    stat: Option<FileStat>,
+    status: LiveStatus,
+    /// Whether the process is running, or `None` if this machine cannot tell.
+    alive: Option<bool>,
+}
+
+impl ProcessWatcher {
+    pub fn new(roots: &[Root]) -> Self {
+        Self {
+            folders: roots.iter().filter_map(status_folder).collect(),
+            files: HashMap::new(),
+            sessions_with_file: Vec::new(),
+        }
+    }
+
+    /// Updates `processes`, and returns the sessions whose observation changed.
+    pub fn refresh(&mut self, processes: &Processes) -> Vec<SessionId> {
+        self.refresh_files();
+        let previous_sessions = std::mem::take(&mut self.sessions_with_file);
+        let mut running: HashMap<&SessionId, Option<&Process>> =
+            previous_sessions.iter().map(|id| (id, None)).collect();
+        for file in self.files.values() {
+            let Some(is_alive) = file.alive else {
+                continue;
+            };
+            let status = &file.status;
+            // If a session has several running processes, the one with the newest status is used.
+            let newest = running.entry(&status.session).or_default();
+            if is_alive && newest.is_none_or(|other| other.since < status.process.since) {
+                *newest = Some(&status.process);
+            }
+            self.sessions_with_file.push(status.session.clone());
+        }
+        processes.update(running)
+    }
+
+    fn refresh_files(&mut self) {
+        let mut previous_files = std::mem::take(&mut self.files);
         for folder in &self.folders {
-            let places = match folder.top().children() {
-                Ok(places) => places,
+            let locations = match folder.top().children() {
+                Ok(locations) => locations,
                 Err(OpenError::Missing) => continue,
-                Err(OpenError::Unreadable(_)) => before
+                // A failure to list the folder does not show that its processes have ended.
+                Err(OpenError::Unreadable(_)) => previous_files
                     .keys()
-                    .filter(|place| place.root() == folder)
+                    .filter(|location| location.root() == folder)
                     .cloned()
                     .collect(),
             };
-            for place in places {
-                let known = before.remove(&place);
-                self.files
-                    .extend(read(&place, known).map(|file| (place, file)));
+            for location in locations {
+                let previous = previous_files.remove(&location);
+                if let Some(file) = refresh_file(&location, previous) {
+                    self.files.insert(location, file);
+                }
             }
         }
     }
 }
 
-fn read(place: &Location, known: Option<StatusFile>) -> Option<StatusFile> {
-    let stat = place.stat().filter(|stat| stat.is_settled(Time::now()));
-    let mut file = match known {
-        Some(known) if stat.is_some() && known.stat == stat => known,
-        known => {
-            let text = place
-                .open()
-                .ok()
-                .and_then(|opened| opened.text(STATUS_FILE_LIMIT).ok());
-            let status = text.and_then(|text| {
-                harness::for_root(place.root())
-                    .features()
-                    .status_files?
-                    .parse_status(&text)
-            });
-            // One that is half written still says what it said.
-            let fresh = status.map(|status| StatusFile {
+fn status_folder(root: &Root) -> Option<Root> {
+    let status_files = harness::for_root(root).features().status_files?;
+    Some(status_files.status_root(root))
+}
+
+/// Reads a status file again if it may have changed, and checks whether its process is running.
+fn refresh_file(location: &Location, previous: Option<StatusFile>) -> Option<StatusFile> {
+    let stat = location.stat().filter(|stat| stat.is_settled(Time::now()));
+    let mut file = match previous {
+        Some(previous) if stat.is_some() && previous.stat == stat => previous,
+        previous => match read_status(location) {
+            Some(status) => StatusFile {
                 stat,
                 status,
                 alive: None,
-            });
-            fresh.or(known)?
-        }
+            },
+            // The file may be only half written, so its previous status still stands.
+            None => previous?,
+        },
     };
     if file.alive != Some(false) {
-        file.alive = is_alive(&file.status, place.root());
+        file.alive = is_alive(&file.status, location.root());
     }
     Some(file)
 }
 
-/// A root that was added may be a container's or another machine's, unless the file says otherwise.
+/// Returns `None` if the file cannot be read or parsed.
+fn read_status(location: &Location) -> Option<LiveStatus> {
+    let text = location.open().ok()?.text(MAX_STATUS_FILE_BYTES).ok()?;
+    let status_files = harness::for_root(location.root()).features().status_files?;
+    status_files.parse_status(&text)
+}
+
+/// Returns whether the process is running, or `None` if its pid may not be one of this machine's.
 fn is_alive(status: &LiveStatus, root: &Root) -> Option<bool> {
-    match &status.pid_namespace {
-        Some(theirs) if pid_namespace().as_ref() != Some(theirs) => return None,
-        None if root.is_added() => return None,
-        _ => {}
+    let is_local_pid = match &status.pid_namespace {
+        Some(namespace) => platform::pid_namespace().as_ref() == Some(namespace),
+        // A root that the user added may belong to a container or to another machine.
+        None => !root.is_added(),
+    };
+    if !is_local_pid {
+        return None;
     }
-    let exists = test_kill_process(Pid::from_raw(status.pid)?) != Err(Errno::SRCH);
-    Some(exists && is_same_process(status).unwrap_or(true))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn pid_namespace() -> Option<String> {
-    None
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_same_process(_: &LiveStatus) -> Option<bool> {
-    None
-}
-
-#[cfg(target_os = "linux")]
-fn pid_namespace() -> Option<String> {
-    std::fs::read_link("/proc/self/ns/pid")
-        .ok()?
-        .into_os_string()
-        .into_string()
-        .ok()
-}
-
-/// A pid is used again, but not with the same start time. `None` where that cannot be told.
-#[cfg(target_os = "linux")]
-#[expect(
-    clippy::disallowed_methods,
-    reason = "it is the kernel's file, named by a number"
-)]
-fn is_same_process(status: &LiveStatus) -> Option<bool> {
-    let stat = std::fs::read(format!("/proc/{}/stat", status.pid)).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    // The fields from the third on follow the program's name, which may hold anything.
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    let (state, start) = (fields.next()?, fields.nth(18)?);
-    Some(
-        state != "Z"
-            && status
-                .start
-                .as_ref()
-                .is_none_or(|recorded| recorded == start),
-    )
+    platform::is_process_running(status.pid, status.start.as_deref())
 }

@@ -1,4 +1,4 @@
-//! A transcript's summary and state, from its index, its subagents, its process and its registrations.
+//! Builds a transcript's summary and state from its index, subagents, process and registrations.
 
 use std::sync::Arc;
 
@@ -45,7 +45,8 @@ impl Summaries {
         snapshot: &IndexSnapshot,
         workspace: Option<&str>,
     ) -> Summary {
-        let (id, facts) = (transcript.id().as_str(), &snapshot.header.facts);
+        let id = transcript.id().as_str();
+        let facts = &snapshot.header.facts;
         let DerivedState {
             state,
             reason,
@@ -92,9 +93,10 @@ impl Summaries {
         }
     }
 
+    /// Returns the title from the harness's title file, or else the one from the transcript.
     pub fn title(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> Option<String> {
         self.titles
-            .of(transcript.id())
+            .get(transcript.id())
             .or_else(|| snapshot.header.facts.title())
     }
 
@@ -104,6 +106,7 @@ impl Summaries {
             .derive_state(now, self.stuck_after)
     }
 
+    /// Gathers the facts that decide a transcript's state, including those of its subagents.
     pub fn activity(
         &self,
         transcript: &Transcript,
@@ -111,39 +114,37 @@ impl Summaries {
         now: Time,
     ) -> Activity {
         let mut activity = self.own_activity(transcript, snapshot);
-        let (mut below, mut called) = (
-            self.catalog.children(transcript.id().as_str()),
-            activity.written,
-        );
-        // Each has one parent, so the only possible cycle leads back here.
-        while let Some(child) = below.pop() {
+        let mut descendants = self.catalog.children(transcript.id().as_str());
+        // The open call that is reported is that of the transcript that was written last.
+        let mut open_call_written = activity.written;
+        while let Some(child) = descendants.pop() {
+            // Each transcript has one parent, so any cycle must lead back to the starting one.
             if child.id() == transcript.id() {
                 continue;
             }
-            below.extend(self.catalog.children(child.id().as_str()));
-            let Some(its_own) = child
-                .snapshot()
-                .map(|snapshot| self.own_activity(&child, &snapshot))
-            else {
+            descendants.extend(self.catalog.children(child.id().as_str()));
+            let Some(child_snapshot) = child.snapshot() else {
                 continue;
             };
+            let subagent = self.own_activity(&child, &child_snapshot);
             activity.subagent_working |=
-                its_own.derive_state(now, self.stuck_after).state == State::Working;
-            activity.silent_from = activity.silent_from.max(its_own.silent_from);
-            if its_own.open_call.is_some() && its_own.written >= called {
-                (activity.open_call, called) = (its_own.open_call, its_own.written);
+                subagent.derive_state(now, self.stuck_after).state == State::Working;
+            activity.silent_from = activity.silent_from.max(subagent.silent_from);
+            if subagent.open_call.is_some() && subagent.written >= open_call_written {
+                activity.open_call = subagent.open_call;
+                open_call_written = subagent.written;
             }
         }
         activity
     }
 
+    /// Gathers the facts that decide a transcript's state, leaving out its subagents.
     fn own_activity(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> Activity {
-        let (facts, top, silent_from) = (
-            &snapshot.header.facts,
-            &transcript.identity.top,
-            snapshot.last_entry(),
-        );
-        // An entry may be seen a moment after the close, or the exit, that followed it.
+        let facts = &snapshot.header.facts;
+        let top = &transcript.identity.top;
+        let silent_from = snapshot.last_entry();
+        // Use the record's own time if it is earlier. loggia may see an entry only after its
+        // registration was closed or its process exited, and that must not look like new work.
         let written = facts
             .updated
             .map_or(silent_from, |recorded| recorded.min(silent_from));
@@ -151,7 +152,7 @@ impl Summaries {
             .registrations
             .for_session(transcript.runtime(), top.as_str())
             .closed_at;
-        let (process, gone_at) = match self.processes.of(top) {
+        let (process, gone_at) = match self.processes.get(top) {
             Some(ProcessObservation::Running(process)) => (Some(process), None),
             Some(ProcessObservation::Gone(at)) => (None, Some(at)),
             None => (None, None),

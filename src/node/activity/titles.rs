@@ -1,4 +1,4 @@
-//! The titles that a harness keeps in one file, apart from its transcripts.
+//! Reads session titles for the harnesses that keep them in one file, apart from the transcripts.
 
 use std::collections::HashMap;
 
@@ -14,63 +14,72 @@ use crate::{
     support::time::Time,
 };
 
-const FILE_LIMIT: u64 = 64 << 20;
+const MAX_TITLE_FILE_BYTES: u64 = 64 << 20;
 
+/// The titles that have been read so far.
 #[derive(Default)]
 pub(super) struct Titles(RwLock<HashMap<SessionId, String>>);
 
-/// Each file, and its stamp when it was last read.
-pub(super) struct TitleFiles(HashMap<Location, Option<FileStat>>);
-
 impl Titles {
-    pub fn of(&self, session: &SessionId) -> Option<String> {
+    pub fn get(&self, session: &SessionId) -> Option<String> {
         self.0.read().get(session).cloned()
     }
 }
 
-impl TitleFiles {
+/// Keeps [`Titles`] up to date with the title files.
+pub(super) struct TitleWatcher {
+    /// Each title file, with its stat when it was last read. The stat is `None` if the file has not
+    /// been read, or was so new that it could change again and keep the same stat.
+    files: HashMap<Location, Option<FileStat>>,
+}
+
+impl TitleWatcher {
     pub fn new(roots: &[Root]) -> Self {
-        Self(
-            roots
-                .iter()
-                .filter_map(|root| {
-                    Some((
-                        harness::for_root(root)
-                            .features()
-                            .title_index?
-                            .titles_file(root)?,
-                        None,
-                    ))
-                })
-                .collect(),
-        )
+        let files = roots
+            .iter()
+            .filter_map(title_file)
+            .map(|file| (file, None))
+            .collect();
+        Self { files }
     }
 
-    /// Gives the sessions whose titles changed.
+    /// Updates `titles`, and returns the sessions whose titles changed.
     pub fn refresh(&mut self, titles: &Titles) -> Vec<SessionId> {
-        let mut latest = HashMap::new();
-        for (file, read_at) in self
-            .0
-            .iter_mut()
-            .filter(|(file, read_at)| file.stat() != **read_at)
-        {
-            let (now, Ok(opened)) = (Time::now(), file.open()) else {
+        let latest = self.read_changed_files();
+        let mut known = titles.0.write();
+        let mut changed = Vec::new();
+        for (session, title) in latest {
+            let title = one_line(&title, LINE_CHARACTERS);
+            if known.insert(session.clone(), title.clone()) != Some(title) {
+                changed.push(session);
+            }
+        }
+        changed
+    }
+
+    /// Returns the last title of each session in the files that changed since they were last read.
+    fn read_changed_files(&mut self) -> HashMap<SessionId, String> {
+        let mut titles = HashMap::new();
+        for (file, last_stat) in &mut self.files {
+            if file.stat() == *last_stat {
+                continue;
+            }
+            let now = Time::now();
+            // If the file cannot be opened or read, the titles that are already known stay.
+            let Ok(opened) = file.open() else {
                 continue;
             };
-            let text = opened.text(FILE_LIMIT).unwrap_or_default();
-            latest.extend(text.lines().filter_map(|line| {
-                harness::for_root(file.root())
-                    .features()
-                    .title_index?
-                    .parse_title(line)
-            }));
-            *read_at = opened.stat.is_settled(now).then_some(opened.stat);
+            let text = opened.text(MAX_TITLE_FILE_BYTES).unwrap_or_default();
+            if let Some(index) = harness::for_root(file.root()).features().title_index {
+                titles.extend(text.lines().filter_map(|line| index.parse_title(line)));
+            }
+            *last_stat = opened.stat.is_settled(now).then_some(opened.stat);
         }
-        let mut known = titles.0.write();
-        let change = |(session, title): (SessionId, String)| {
-            let title = one_line(&title, LINE_CHARACTERS);
-            (known.insert(session.clone(), title.clone()) != Some(title)).then_some(session)
-        };
-        latest.into_iter().filter_map(change).collect()
+        titles
     }
+}
+
+fn title_file(root: &Root) -> Option<Location> {
+    let index = harness::for_root(root).features().title_index?;
+    index.titles_file(root)
 }

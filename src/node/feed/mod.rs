@@ -1,4 +1,8 @@
-//! A workspace's feed: the entries of its top-level transcripts, at positions that are never reused.
+//! A workspace's feed: its top-level transcripts' entries, at positions that are never reused.
+//!
+//! A feed copies no entries. `spans` maps its positions to the entries of transcripts, `store`
+//! keeps that map in the database, and `registry` holds the running feeds. This file extends a feed
+//! as its transcripts grow, and reads pages from it.
 
 mod registry;
 mod spans;
@@ -16,7 +20,7 @@ use super::selection::Selection;
 use crate::{
     ingest::roots::SessionId,
     model::{PageBuilder, PageQuery},
-    node::catalog::{Catalog, IndexSnapshot, Transcript},
+    node::catalog::{Catalog, IndexSnapshot, Span, Transcript},
     store::db::Db,
     support::{
         error::{Code, Result},
@@ -25,83 +29,94 @@ use crate::{
     },
 };
 
-/// A feed that no one follows is committed this often at most.
-const UNHURRIED: Duration = Duration::from_secs(1);
+/// The shortest time between two background commits of a feed that has no followers.
+const IDLE_COMMIT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// How long to wait after a failure to extend the feed.
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 pub(super) struct Feed {
     pub selection: Selection,
     db: Db,
     catalog: Arc<Catalog>,
-    /// Holds only what is committed.
+    /// The spans that have been committed to the database.
     spans: RwLock<Spans>,
-    /// How far the journal has been taken in, or `None` until the feed is loaded. Held while it grows.
+    /// The last journal sequence number that the feed includes, or `None` if the feed must be
+    /// loaded. The lock is held while the feed is extended.
     seen: Arc<Mutex<Option<u64>>>,
+    /// Wakes the followers when the feed grows.
     wake: watch::Sender<()>,
-    follower_came: Notify,
+    /// Ends the pause between commits when a follower subscribes.
+    follower_arrived: Notify,
     removed: CancellationToken,
 }
 
 impl Feed {
-    /// It grows whether or not anyone asks, so that its order is the order in which things happened.
+    /// Starts a task that extends the feed even when nobody reads it, so that the order of
+    /// positions is the order in which entries were written.
     pub fn start(selection: Selection, db: Db, catalog: Arc<Catalog>, tasks: &Tasks) -> Arc<Self> {
-        let (spans, seen, wake, follower_came, removed) = Default::default();
         let feed = Arc::new(Self {
             selection,
             db,
             catalog,
-            spans,
-            seen,
-            wake,
-            follower_came,
-            removed,
+            spans: RwLock::default(),
+            seen: Arc::default(),
+            wake: watch::Sender::default(),
+            follower_arrived: Notify::new(),
+            removed: CancellationToken::new(),
         });
-        let growing = feed.clone();
+        let task_feed = feed.clone();
         tasks.spawn("feed", move || {
-            let feed = growing.clone();
+            let feed = task_feed.clone();
             async move {
-                feed.removed.run_until_cancelled(feed.keep_growing()).await;
+                feed.removed.run_until_cancelled(feed.run()).await;
                 Ok(())
             }
         });
         feed
     }
 
-    async fn keep_growing(self: &Arc<Self>) {
+    async fn run(self: &Arc<Self>) {
         loop {
             let latest = self.catalog.journal.latest();
-            // One unreadable file can cause this, so it does not count as a failure of the task.
-            if let Err(error) = self.grow().await {
+            // One unreadable file can make this fail, so an error does not fail the whole task.
+            if let Err(error) = self.extend().await {
                 tracing::debug!(
                     workspace = self.selection.workspace,
                     "cannot extend the feed: {error}"
                 );
-                tokio::time::sleep(UNHURRIED).await;
+                tokio::time::sleep(RETRY_DELAY).await;
                 continue;
             }
-            self.catalog.journal.passes(latest).await;
+            self.catalog.journal.wait_for_change(latest).await;
             if self.wake.receiver_count() == 0 {
-                let _ = tokio::time::timeout(UNHURRIED, self.follower_came.notified()).await;
+                // Either outcome ends the pause, so the timeout is not an error.
+                let follower = self.follower_arrived.notified();
+                let _ = tokio::time::timeout(IDLE_COMMIT_INTERVAL, follower).await;
             }
         }
     }
 
+    /// Stops the feed and deletes its stored positions.
     pub async fn remove(&self) -> Result<()> {
         self.removed.cancel();
-        let _still = self.seen.lock().await;
+        // Wait for a running extension first, so that it cannot store spans after the removal.
+        let _guard = self.seen.lock().await;
         store::remove(&self.db, &self.selection.uid).await
     }
 
+    /// Subscribes to the feed's growth. While there is a subscriber, commits are not delayed.
     pub fn follow(&self) -> watch::Receiver<()> {
         let wake = self.wake.subscribe();
-        self.follower_came.notify_one();
+        self.follower_arrived.notify_one();
         wake
     }
 
-    /// The transcripts that added entries last, the latest first.
-    pub fn recent(&self) -> Vec<Arc<Transcript>> {
+    /// Returns the transcripts that added entries most recently, the latest first.
+    pub fn recent_transcripts(&self) -> Vec<Arc<Transcript>> {
         self.spans
             .read()
-            .recent()
+            .recent_sessions()
             .iter()
             .filter_map(|session| self.catalog.get(session.as_str()))
             .collect()
@@ -111,151 +126,204 @@ impl Feed {
         self.spans.read().total() == 0
     }
 
-    /// Takes in all that the recent sessions have written by now.
+    /// Extends the feed with everything that the recently active sessions have written by now.
     pub async fn refresh(self: &Arc<Self>) -> Result<()> {
-        for transcript in self.recent() {
-            // One that has gone, or cannot be read, matters only to a page that reaches it.
+        for transcript in self.recent_transcripts() {
+            // A deleted or unreadable transcript matters only to a page that includes its entries.
             let _ = self.catalog.refresh(&transcript).await;
         }
-        self.grow().await
+        self.extend().await
     }
 
     pub async fn page(&self, page_query: &PageQuery) -> Result<PageBuilder> {
         let mut page = {
             let spans = self.spans.read();
-            PageBuilder::new(page_query, &spans.epoch, spans.total(), spans.floor())
+            PageBuilder::new(
+                page_query,
+                &spans.epoch,
+                spans.total(),
+                spans.current_session_start(),
+            )
         };
         while let Some(position) = page.next_position() {
-            let (session, span) = self.spans.read().at(position);
-            let fill = async {
-                let transcript = match self.catalog.get(session.as_str()) {
-                    Some(known) => known,
-                    None => self.catalog.find(session.as_str()).await?,
-                };
-                // A joined node may have been restarted with another directory.
-                if transcript
-                    .snapshot()
-                    .is_some_and(|snapshot| !self.selection.holds(transcript.runtime(), &snapshot))
-                {
-                    return Ok(false);
-                }
-                self.catalog.fill(&transcript, &span, &mut page).await
-            };
-            match fill.await {
+            let (session, span) = self.spans.read().span_at(position);
+            match self.fill_page(&session, &span, &mut page).await {
                 Ok(true) => {}
                 Err(error) if error.code != Code::NotFound => return Err(error),
-                _ => page.skip_missing(span.positions),
+                Ok(false) | Err(_) => page.skip_missing(span.positions),
             }
         }
         Ok(page)
     }
 
-    async fn grow(self: &Arc<Self>) -> Result<()> {
+    /// Adds a span's entries to the page. Returns false if they are no longer available.
+    async fn fill_page(
+        &self,
+        session: &SessionId,
+        span: &Span,
+        page: &mut PageBuilder,
+    ) -> Result<bool> {
+        let transcript = match self.catalog.get(session.as_str()) {
+            Some(known) => known,
+            None => self.catalog.find(session.as_str()).await?,
+        };
+        // A joined node may have been restarted with another directory since the span was stored.
+        let has_left_workspace = transcript
+            .snapshot()
+            .is_some_and(|snapshot| !self.is_in_workspace(&transcript, &snapshot));
+        if has_left_workspace {
+            return Ok(false);
+        }
+        self.catalog.fill(&transcript, span, page).await
+    }
+
+    fn is_in_workspace(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> bool {
+        let cwd = snapshot.header.facts.cwd.as_deref();
+        self.selection.matches(transcript.runtime(), cwd)
+    }
+
+    /// Brings the feed up to date with the journal, after loading the feed if that is needed.
+    async fn extend(self: &Arc<Self>) -> Result<()> {
         self.catalog.wait_for_first_pass().await;
         let mut seen = self.seen.clone().lock_owned().await;
         if *seen == Some(self.catalog.journal.latest()) || self.removed.is_cancelled() {
             return Ok(());
         }
-        // In a task of its own, so that a caller who hangs up cannot leave memory behind the database.
+        // Run in a separate task, so that a caller who disconnects cannot cancel the work after the
+        // database has changed but before memory has.
         let feed = self.clone();
-        let grow = async move {
+        tokio::spawn(async move {
             if seen.is_none() {
-                *feed.spans.write() = feed.load().await?;
+                *feed.spans.write() = feed.load_or_create().await?;
             }
-            // A commit that fails may yet have been stored, so the feed is then loaded again.
-            let (changed, latest) = feed.catalog.journal.since(seen.take().unwrap_or(0));
-            feed.place(changed).await?;
+            // A commit that reports a failure may still have been stored. `seen` is `None` until
+            // the commit succeeds, so that the feed is loaded again after a failure.
+            let previously_seen = seen.take().unwrap_or(0);
+            let (changed, latest) = feed.catalog.journal.changes_since(previously_seen);
+            let new_spans = feed.find_new_spans(changed).await?;
+            feed.commit(new_spans).await?;
             *seen = Some(latest);
             Ok(())
-        };
-        tokio::spawn(grow).await?
+        })
+        .await?
     }
 
-    async fn load(&self) -> Result<Spans> {
+    async fn load_or_create(&self) -> Result<Spans> {
         if let Some(stored) = store::load(&self.db, &self.selection.uid).await? {
             return Ok(stored);
         }
-        let mut members = self.members(self.catalog.all());
-        members.pop();
+        // A new feed begins with the newest transcript. Each of the others gets a baseline, which
+        // keeps it out of the feed until it changes.
+        let mut older = self.eligible(self.catalog.all());
+        older.pop();
         let mut spans = Spans::new(random::id());
         spans.baselines.extend(
-            members
+            older
                 .iter()
                 .map(|(transcript, snapshot)| (transcript.id().clone(), baseline(snapshot))),
         );
         store::create(&self.db, &self.selection.uid, &spans).await?;
+        tracing::debug!(workspace = self.selection.workspace, "created a feed");
         Ok(spans)
     }
 
-    /// Those that belong in the feed and have entries, the latest activity last.
-    fn members(
+    /// Keeps the workspace's top-level transcripts that have entries, least recently updated first.
+    fn eligible(
         &self,
         transcripts: Vec<Arc<Transcript>>,
     ) -> Vec<(Arc<Transcript>, Arc<IndexSnapshot>)> {
-        let member = |transcript: Arc<Transcript>| {
-            let snapshot = transcript
-                .snapshot()
-                .filter(|snapshot| transcript.is_top_level() && snapshot.header.facts.total > 0)?;
-            self.selection
-                .holds(transcript.runtime(), &snapshot)
-                .then_some((transcript, snapshot))
-        };
-        let mut members: Vec<_> = transcripts.into_iter().filter_map(member).collect();
-        members.sort_by_cached_key(|(transcript, snapshot)| {
+        let mut eligible = Vec::new();
+        for transcript in transcripts {
+            if let Some(snapshot) = transcript.snapshot()
+                && transcript.is_top_level()
+                && snapshot.header.facts.total > 0
+                && self.is_in_workspace(&transcript, &snapshot)
+            {
+                eligible.push((transcript, snapshot));
+            }
+        }
+        eligible.sort_by_cached_key(|(transcript, snapshot)| {
             (
                 snapshot.header.facts.updated,
                 snapshot.header.stat.modified(),
                 transcript.id().clone(),
             )
         });
-        members
+        eligible
     }
 
-    async fn place(&self, changed: Vec<SessionId>) -> Result<()> {
+    /// Returns the spans that give positions to the new entries of the `changed` transcripts.
+    async fn find_new_spans(&self, changed: Vec<SessionId>) -> Result<Vec<(SessionId, Span)>> {
         let changed = changed
             .iter()
             .filter_map(|id| self.catalog.get(id.as_str()))
             .collect();
-        let (mut gained, mut position) = (Vec::new(), self.spans.read().total());
-        for (transcript, snapshot) in self.members(changed) {
-            if !self
-                .spans
-                .read()
-                .may_gain(transcript.id(), &baseline(&snapshot))
-            {
+        let mut new_spans = Vec::new();
+        let mut position = self.spans.read().total();
+        for (transcript, snapshot) in self.eligible(changed) {
+            let Some(whole) = self.whole_span_to_place(&transcript, &snapshot).await? else {
                 continue;
-            }
-            let whole = match self.catalog.whole_span(&transcript).await {
-                Err(error) if error.code == Code::NotFound => continue,
-                // One that cannot be read holds up the rest only if it is known to have more.
-                Err(_)
-                    if self.spans.read().placed(transcript.id()) >= snapshot.header.facts.total =>
-                {
-                    continue;
-                }
-                whole => whole?,
             };
-            // It may just have been rewritten as another workspace's.
-            let still_belongs = transcript
-                .snapshot()
-                .is_some_and(|snapshot| self.selection.holds(transcript.runtime(), &snapshot));
+            let id = transcript.id();
             let spans = self.spans.read();
-            if let Some(span) = spans
-                .gain(transcript.id(), &whole, position)
-                .filter(|_| still_belongs)
-            {
+            if let Some(span) = spans.unplaced_span(id, &whole, position) {
                 position = span.positions.end;
-                gained.push((transcript.id().clone(), spans.merged(transcript.id(), span)));
+                new_spans.push((id.clone(), spans.merge_with_last(id, span)));
             }
         }
-        if !gained.is_empty() {
-            store::save(&self.db, &self.selection.uid, &gained).await?;
-            let mut spans = self.spans.write();
-            gained
-                .into_iter()
-                .for_each(|(session, span)| spans.push(session, span));
-            self.wake.send_replace(());
+        Ok(new_spans)
+    }
+
+    /// Returns the span of all a transcript's entries, or `None` if it has nothing for the feed.
+    async fn whole_span_to_place(
+        &self,
+        transcript: &Arc<Transcript>,
+        snapshot: &IndexSnapshot,
+    ) -> Result<Option<Span>> {
+        let id = transcript.id();
+        if !self
+            .spans
+            .read()
+            .may_have_new_entries(id, &baseline(snapshot))
+        {
+            return Ok(None);
         }
+        let whole = match self.catalog.whole_span(transcript).await {
+            Ok(whole) => whole,
+            Err(error) if error.code == Code::NotFound => return Ok(None),
+            Err(error) => {
+                // An unreadable transcript holds up the feed only if it is known to have entries
+                // that have no position yet.
+                let placed = self.spans.read().placed_entries(id);
+                if placed < snapshot.header.facts.total {
+                    return Err(error);
+                }
+                return Ok(None);
+            }
+        };
+        // Check again, because a rewrite may just have moved the file to another workspace.
+        let still_belongs = transcript
+            .snapshot()
+            .is_some_and(|snapshot| self.is_in_workspace(transcript, &snapshot));
+        Ok(still_belongs.then_some(whole))
+    }
+
+    /// Stores new spans, and only then shows them to readers and wakes the followers.
+    async fn commit(&self, new_spans: Vec<(SessionId, Span)>) -> Result<()> {
+        if new_spans.is_empty() {
+            return Ok(());
+        }
+        store::save(&self.db, &self.selection.uid, &new_spans).await?;
+        tracing::debug!(
+            workspace = self.selection.workspace,
+            spans = new_spans.len(),
+            "extended a feed"
+        );
+        let mut spans = self.spans.write();
+        for (session, span) in new_spans {
+            spans.push(session, span);
+        }
+        self.wake.send_replace(());
         Ok(())
     }
 }

@@ -1,10 +1,17 @@
-//! A feed's list of spans, and the rules by which it grows. No I/O.
+//! A feed's list of spans, and the rules by which the list grows. This file does no I/O.
+//!
+//! A span maps a run of feed positions to a run of one transcript's entries. An entry is "placed"
+//! once it has a position.
 
 use std::{collections::HashMap, sync::Arc};
 
 use crate::{ingest::roots::SessionId, node::catalog::Span, support::time::Time};
 
-/// A transcript as it was when the feed began.
+/// How many of the newest spans are examined to find the recently active sessions.
+const RECENT_SPANS: usize = 16;
+
+/// A transcript as it was when the feed began. The transcript stays out of the feed until it
+/// changes from this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Baseline {
     pub entries: u64,
@@ -13,24 +20,27 @@ pub(super) struct Baseline {
 }
 
 impl Baseline {
-    /// Bookkeeping adds bytes but no entries, and a new release may find more entries in the same bytes.
-    fn differs(&self, now: &Self) -> bool {
+    /// Returns whether the session has been active since the baseline. Neither count shows that
+    /// alone: a harness's bookkeeping adds bytes but no entries, and a new release of loggia may
+    /// find more entries in the same bytes.
+    fn has_changed(&self, now: &Self) -> bool {
         self.updated != now.updated || (self.entries != now.entries && self.bytes != now.bytes)
     }
 }
 
+/// A transcript that has entries in the feed.
 struct Member {
     epoch: Arc<str>,
-    /// How many of its entries have positions.
-    placed: u64,
-    /// The position of its first entry.
-    joined: u64,
+    /// How many of the transcript's entries have positions.
+    placed_entries: u64,
+    /// The position of the transcript's first entry.
+    joined_at: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Spans {
     pub epoch: String,
-    /// Their positions run on from 0 with no break.
+    /// The spans in order. Their positions start at 0 and have no gaps.
     spans: Vec<(SessionId, Span)>,
     members: HashMap<SessionId, Member>,
     pub baselines: HashMap<SessionId, Baseline>,
@@ -44,28 +54,30 @@ impl Spans {
         }
     }
 
+    /// Returns the number of positions that have been given out.
     pub fn total(&self) -> u64 {
         self.spans.last().map_or(0, |(_, span)| span.positions.end)
     }
 
-    /// Where the session with the newest entry joined.
-    pub fn floor(&self) -> u64 {
+    /// Returns the position at which the session with the newest entry joined the feed.
+    pub fn current_session_start(&self) -> u64 {
         self.spans
             .last()
-            .map_or(0, |(session, _)| self.members[session].joined)
+            .map_or(0, |(session, _)| self.members[session].joined_at)
     }
 
-    pub fn at(&self, position: u64) -> (SessionId, Span) {
-        self.spans[self
+    /// Returns the span that holds `position`, which must be less than the total.
+    pub fn span_at(&self, position: u64) -> (SessionId, Span) {
+        let index = self
             .spans
-            .partition_point(|(_, span)| span.positions.end <= position)]
-        .clone()
+            .partition_point(|(_, span)| span.positions.end <= position);
+        self.spans[index].clone()
     }
 
-    /// The sessions that added entries last, the latest first.
-    pub fn recent(&self) -> Vec<SessionId> {
+    /// Returns the sessions that added entries most recently, the latest first.
+    pub fn recent_sessions(&self) -> Vec<SessionId> {
         let mut recent = Vec::new();
-        for (session, _) in self.spans.iter().rev().take(16) {
+        for (session, _) in self.spans.iter().rev().take(RECENT_SPANS) {
             if !recent.contains(session) {
                 recent.push(session.clone());
             }
@@ -73,26 +85,34 @@ impl Spans {
         recent
     }
 
-    pub fn placed(&self, session: &SessionId) -> u64 {
-        self.members.get(session).map_or(0, |member| member.placed)
+    pub fn placed_entries(&self, session: &SessionId) -> u64 {
+        self.members
+            .get(session)
+            .map_or(0, |member| member.placed_entries)
     }
 
-    pub fn may_gain(&self, session: &SessionId, now: &Baseline) -> bool {
-        now.entries > 0
-            && (self.members.contains_key(session)
-                || self
-                    .baselines
-                    .get(session)
-                    .is_none_or(|then| then.differs(now)))
+    /// Returns false if the transcript is empty, or has been idle since before the feed began.
+    pub fn may_have_new_entries(&self, session: &SessionId, now: &Baseline) -> bool {
+        if now.entries == 0 {
+            return false;
+        }
+        if self.members.contains_key(session) {
+            return true;
+        }
+        self.baselines
+            .get(session)
+            .is_none_or(|baseline| baseline.has_changed(now))
     }
 
-    /// The entries of `whole` that have no position yet, placed from `position` on.
-    pub fn gain(&self, session: &SessionId, whole: &Span, position: u64) -> Option<Span> {
+    /// Returns a span, starting at `position`, for the entries that have no position yet. `whole`
+    /// covers all of the transcript's entries.
+    pub fn unplaced_span(&self, session: &SessionId, whole: &Span, position: u64) -> Option<Span> {
+        // A rewritten transcript has a new epoch, and joins again from its first entry.
         let first = self
             .members
             .get(session)
             .filter(|member| member.epoch == whole.epoch)
-            .map_or(0, |member| member.placed);
+            .map_or(0, |member| member.placed_entries);
         let entries = whole
             .entries()
             .end
@@ -105,8 +125,9 @@ impl Spans {
         })
     }
 
-    /// The span to store for `next`: the last one made longer, if `next` goes on from it.
-    pub fn merged(&self, session: &SessionId, next: Span) -> Span {
+    /// Returns the span to store for `next`. That is the last span made longer if `next` continues
+    /// it, and otherwise `next` itself.
+    pub fn merge_with_last(&self, session: &SessionId, next: Span) -> Span {
         match self.spans.last() {
             Some((last_session, last))
                 if last_session == session
@@ -122,20 +143,21 @@ impl Spans {
         }
     }
 
+    /// Appends a span. If it starts where the last span does, it replaces that span.
     pub fn push(&mut self, session: SessionId, span: Span) {
         self.spans
             .pop_if(|(_, last)| last.positions.start == span.positions.start);
-        let joined = self
+        let joined_at = self
             .members
             .get(&session)
             .filter(|_| span.first > 0)
-            .map_or(span.positions.start, |member| member.joined);
+            .map_or(span.positions.start, |member| member.joined_at);
         self.members.insert(
             session.clone(),
             Member {
                 epoch: span.epoch.clone(),
-                placed: span.entries().end,
-                joined,
+                placed_entries: span.entries().end,
+                joined_at,
             },
         );
         self.spans.push((session, span));

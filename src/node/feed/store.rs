@@ -1,4 +1,4 @@
-//! Feeds in the database.
+//! Loads feeds from the database, and saves changes to them. A feed's key is its workspace's uid.
 
 use super::spans::{Baseline, Spans};
 use crate::{
@@ -8,6 +8,10 @@ use crate::{
     support::error::Result,
 };
 
+/// Limits the size of one `INSERT`, because a statement can only have so many parameters.
+const BASELINES_PER_INSERT: usize = 1000;
+
+/// Returns `None` if the feed has not been created.
 pub(super) async fn load(db: &Db, feed: &str) -> Result<Option<Spans>> {
     let Some(row) = db
         .rows(sql!("SELECT epoch FROM feeds WHERE feed = $1", feed))
@@ -48,32 +52,31 @@ pub(super) async fn load(db: &Db, feed: &str) -> Result<Option<Spans>> {
     Ok(Some(spans))
 }
 
+/// Stores the epoch and the baselines of a new feed.
 pub(super) async fn create(db: &Db, feed: &str, spans: &Spans) -> Result<()> {
     let mut statements = vec![sql!(
         "INSERT INTO feeds (feed, epoch) VALUES ($1, $2)",
         feed,
         &spans.epoch
     )];
-    for baselines in spans.baselines.iter().collect::<Vec<_>>().chunks(1000) {
-        let insert =
+    let baselines: Vec<_> = spans.baselines.iter().collect();
+    for chunk in baselines.chunks(BASELINES_PER_INSERT) {
+        let mut insert =
             Statement::insert_rows("feed_baselines", "feed, session, entries, bytes, updated");
-        statements.push(
-            baselines
-                .iter()
-                .fold(insert, |insert, (session, baseline)| {
-                    insert
-                        .bind(feed)
-                        .bind(session.as_str())
-                        .bind(baseline.entries)
-                        .bind(baseline.bytes)
-                        .bind(baseline.updated)
-                }),
-        );
+        for (session, baseline) in chunk {
+            insert = insert
+                .bind(feed)
+                .bind(session.as_str())
+                .bind(baseline.entries)
+                .bind(baseline.bytes)
+                .bind(baseline.updated);
+        }
+        statements.push(insert);
     }
     db.commit(Durability::PowerLoss, statements).await.map(drop)
 }
 
-/// Stores spans in place of any from the first one's position on.
+/// Stores spans, replacing any stored spans that start at or after the first of them.
 pub(super) async fn save(db: &Db, feed: &str, spans: &[(SessionId, Span)]) -> Result<()> {
     let Some((_, first)) = spans.first() else {
         return Ok(());
@@ -83,12 +86,18 @@ pub(super) async fn save(db: &Db, feed: &str, spans: &[(SessionId, Span)]) -> Re
         feed,
         first.positions.start
     )];
-    statements.extend(spans.iter().map(|(session, Span { epoch, positions, first })| {
-        sql!(
-            "INSERT INTO feed_spans (feed, position, session, epoch, first, entries) VALUES ($1, $2, $3, $4, $5, $6)",
-            feed, positions.start, session.as_str(), &**epoch, *first, positions.end - positions.start,
-        )
-    }));
+    for (session, span) in spans {
+        statements.push(sql!(
+            "INSERT INTO feed_spans (feed, position, session, epoch, first, entries)
+             VALUES ($1, $2, $3, $4, $5, $6)",
+            feed,
+            span.positions.start,
+            session.as_str(),
+            &*span.epoch,
+            span.first,
+            span.positions.end - span.positions.start,
+        ));
+    }
     db.commit(Durability::PowerLoss, statements).await.map(drop)
 }
 

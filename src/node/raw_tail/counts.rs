@@ -1,4 +1,4 @@
-//! Remembers how far each file's lines were counted, so that an append costs its own size.
+//! Remembers each file's line count, so that only appended bytes have to be counted.
 
 use std::{collections::HashMap, io, sync::Arc};
 
@@ -11,50 +11,54 @@ use crate::ingest::{
 };
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Counted {
+pub(super) struct CountedLines {
     stat: FileStat,
+    /// A hash of the bytes that were counted, which shows whether they were rewritten since.
     pub edges: EdgeHash,
-    /// The lines are those from here to `edges.len`.
+    /// The offset of the first line. The count covers the bytes from here to `edges.len`.
     pub start: u64,
     pub lines: LineCount,
 }
 
 #[derive(Default)]
-pub(super) struct LineCounts(Mutex<HashMap<Location, Arc<Mutex<Counted>>>>);
+pub(super) struct LineCounts(Mutex<HashMap<Location, Arc<Mutex<CountedLines>>>>);
 
 impl LineCounts {
+    /// Counts the file's lines. It fails with `UnexpectedEof` if the file is rewritten meanwhile.
     pub fn count(
         &self,
         location: &Location,
         file: &Records,
         limits: Limits,
-    ) -> io::Result<Counted> {
+    ) -> io::Result<CountedLines> {
         let stat = &file.stat;
         let slot = self.0.lock().entry(location.clone()).or_default().clone();
-        // Held while counting: requests that arrive meanwhile use the result.
-        let mut known = slot.lock();
-        // A request that opened the file later may already have counted further.
-        let related = stat.follows(&known.stat) || known.stat.follows(stat);
-        let holds = related && known.edges.matches_file(file)?;
-        if holds && known.edges.len >= stat.len {
-            return Ok(*known);
+        // Hold the lock while counting, so that concurrent requests reuse the result.
+        let mut previous = slot.lock();
+        // Compare the stats both ways, because a request that opened the file later may already
+        // have counted further.
+        let only_appended = stat.follows(&previous.stat) || previous.stat.follows(stat);
+        let can_resume = only_appended && previous.edges.matches_file(file)?;
+        if can_resume && previous.edges.len >= stat.len {
+            return Ok(*previous);
         }
         let start = text_start(file, stat.len)?;
-        let (from, before) = match holds && start == known.start {
-            true => (known.edges.len, known.lines),
-            false => (start, LineCount::default()),
+        let (count_from, earlier_lines) = if can_resume && start == previous.start {
+            (previous.edges.len, previous.lines)
+        } else {
+            (start, LineCount::default())
         };
         let edges = EdgeHash::of(file, stat.len)?;
-        let lines = before.then(LineCount::of(file, from..stat.len, limits)?);
-        if !edges.matches_file(file)? || (holds && !known.edges.matches_file(file)?) {
+        let lines = earlier_lines.then(LineCount::of(file, count_from..stat.len, limits)?);
+        if !edges.matches_file(file)? || (can_resume && !previous.edges.matches_file(file)?) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        *known = Counted {
+        *previous = CountedLines {
             stat: *stat,
             edges,
             start,
             lines,
         };
-        Ok(*known)
+        Ok(*previous)
     }
 }

@@ -1,38 +1,41 @@
-//! Buffers for the document's pieces. They are used again, since fresh pages cost a fifth of a tail's time.
+//! A pool of buffers for the pieces of a document.
+//!
+//! The buffers are reused because touching newly allocated memory took a fifth of a tail's time.
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-const MOST_KEPT: usize = 16;
-const LARGEST_KEPT: usize = 2 << 20;
+const MAX_POOLED_BUFFERS: usize = 16;
+const MAX_POOLED_BUFFER_BYTES: usize = 2 << 20;
 
-static SPARE: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+static POOL: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
-pub(super) fn empty(capacity: usize) -> Vec<u8> {
-    let mut buffer = SPARE.lock().pop().unwrap_or_default();
+/// Returns an empty buffer that can hold at least `capacity` bytes.
+pub(super) fn take_buffer(capacity: usize) -> Vec<u8> {
+    let mut buffer = POOL.lock().pop().unwrap_or_default();
     buffer.clear();
     buffer.reserve_exact(capacity);
     buffer
 }
 
-/// The buffer comes back once its bytes have been sent.
-pub(super) fn lend(buffer: Vec<u8>) -> Bytes {
-    Bytes::from_owner(Lent(buffer))
+/// Wraps a buffer so that it returns to the pool when the last copy of the `Bytes` is dropped.
+pub(super) fn into_bytes(buffer: Vec<u8>) -> Bytes {
+    Bytes::from_owner(PooledBuffer(buffer))
 }
 
-struct Lent(Vec<u8>);
+struct PooledBuffer(Vec<u8>);
 
-impl AsRef<[u8]> for Lent {
+impl AsRef<[u8]> for PooledBuffer {
     fn as_ref(&self) -> &[u8] {
         &self.0
     }
 }
 
-impl Drop for Lent {
+impl Drop for PooledBuffer {
     fn drop(&mut self) {
-        let mut spare = SPARE.lock();
-        if spare.len() < MOST_KEPT && self.0.capacity() <= LARGEST_KEPT {
-            spare.push(std::mem::take(&mut self.0));
+        let mut pool = POOL.lock();
+        if pool.len() < MAX_POOLED_BUFFERS && self.0.capacity() <= MAX_POOLED_BUFFER_BYTES {
+            pool.push(std::mem::take(&mut self.0));
         }
     }
 }

@@ -1,39 +1,46 @@
-//! The last few documents, since pollers mostly ask again of a file that has not changed.
-
-use std::collections::VecDeque;
+//! Caches a few finished documents, because most polls ask about a file that has not changed.
 
 use bytes::Bytes;
-use parking_lot::Mutex;
+use quick_cache::sync::Cache;
 
-use super::TailLimits;
+use super::limits::TailLimits;
 use crate::ingest::roots::FileStat;
 
-const MOST_KEPT: usize = 16;
+const MAX_DOCUMENTS: usize = 16;
 
-/// Everything that decides a document.
-#[derive(PartialEq)]
-pub(super) struct Asked {
-    pub stat: FileStat,
-    pub extent: TailLimits,
+/// Everything that determines a document, apart from the file's content.
+///
+/// The file's stat is stored in the value instead, so that the document for a changed file replaces
+/// the outdated one.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct DocumentKey {
+    pub limits: TailLimits,
+    /// The serialized `TailHead`, which names the file and the session.
     pub opening: Vec<u8>,
 }
 
-#[derive(Default)]
-pub(super) struct Recent(Mutex<VecDeque<(Asked, Bytes)>>);
+#[derive(Clone)]
+struct CachedDocument {
+    stat: FileStat,
+    json: Bytes,
+}
 
-impl Recent {
-    pub fn get(&self, asked: &Asked) -> Option<Bytes> {
-        self.0
-            .lock()
-            .iter()
-            .find(|(kept, _)| kept == asked)
-            .map(|(_, document)| document.clone())
+pub(super) struct RecentDocuments(Cache<DocumentKey, CachedDocument>);
+
+impl Default for RecentDocuments {
+    fn default() -> Self {
+        Self(Cache::new(MAX_DOCUMENTS))
+    }
+}
+
+impl RecentDocuments {
+    /// Returns the cached document, if it was made when the file had this same stat.
+    pub fn get(&self, key: &DocumentKey, stat: FileStat) -> Option<Bytes> {
+        let cached = self.0.get(key)?;
+        (cached.stat == stat).then_some(cached.json)
     }
 
-    pub fn keep(&self, asked: Asked, document: Bytes) {
-        let mut kept = self.0.lock();
-        kept.retain(|(older, _)| (older.extent, &older.opening) != (asked.extent, &asked.opening));
-        kept.truncate(MOST_KEPT - 1);
-        kept.push_front((asked, document));
+    pub fn insert(&self, key: DocumentKey, stat: FileStat, json: Bytes) {
+        self.0.insert(key, CachedDocument { stat, json });
     }
 }

@@ -1,6 +1,10 @@
-//! Random writes to a real file, with every tail held against a naive reader.
+//! Makes random writes to a real file, and compares every tail with what a naive reader returns.
 
-use std::{fs, fs::File, io::Write};
+use std::{
+    fs,
+    fs::File,
+    io::{self, Write},
+};
 
 use proptest::{
     prelude::*,
@@ -14,14 +18,14 @@ use crate::ingest::{
     source::{ConvertedFiles, TranscriptFiles},
 };
 
-const RECORD_LIMIT: usize = 300;
+const MAX_RECORD_BYTES: usize = 300;
 
 #[derive(Clone, Debug)]
 enum Action {
     Append(Vec<u8>),
-    /// Appends the first part, and the rest at the next action.
+    /// Appends the bytes before the index now, and the others with the next action.
     AppendPartly(Vec<u8>, prop::sample::Index),
-    CutAndAppend(prop::sample::Index, Vec<u8>),
+    TruncateAndAppend(prop::sample::Index, Vec<u8>),
     Rewrite(Vec<u8>),
     Replace(Vec<u8>),
 }
@@ -44,14 +48,14 @@ fn text() -> impl Strategy<Value = Vec<u8>> {
 
 fn action() -> impl Strategy<Value = Action> {
     let file = || {
-        (any::<bool>(), text()).prop_map(|(mark, text)| {
-            [if mark { "\u{feff}".as_bytes() } else { b"" }, &text].concat()
+        (any::<bool>(), text()).prop_map(|(has_bom, text)| {
+            [if has_bom { "\u{feff}".as_bytes() } else { b"" }, &text].concat()
         })
     };
     prop_oneof![
         3 => text().prop_map(Action::Append),
         3 => (text(), any::<prop::sample::Index>()).prop_map(|(text, at)| Action::AppendPartly(text, at)),
-        1 => (any::<prop::sample::Index>(), text()).prop_map(|(at, text)| Action::CutAndAppend(at, text)),
+        1 => (any::<prop::sample::Index>(), text()).prop_map(|(at, text)| Action::TruncateAndAppend(at, text)),
         1 => file().prop_map(Action::Rewrite),
         1 => file().prop_map(Action::Replace),
     ]
@@ -64,8 +68,8 @@ fn naive_records(file: &[u8]) -> Vec<Value> {
         .filter(|line| !line.trim_ascii().is_empty());
     lines
         .map(|line| {
-            if line.len() > RECORD_LIMIT {
-                return json!({"malformed": String::from_utf8_lossy(&line[..RECORD_LIMIT])});
+            if line.len() > MAX_RECORD_BYTES {
+                return json!({"malformed": String::from_utf8_lossy(&line[..MAX_RECORD_BYTES])});
             }
             let line = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line));
             serde_json::from_str(&line)
@@ -79,18 +83,19 @@ fn naive_records(file: &[u8]) -> Vec<Value> {
 fn document(
     location: &Location,
     counts: &LineCounts,
-    extent: TailLimits,
+    limits: TailLimits,
     buffer: usize,
 ) -> Vec<u8> {
     let head = TailHead::new(None, "claude", "s", location);
-    let limits = Limits {
+    let read_limits = Limits {
         buffer,
-        record: RECORD_LIMIT,
+        record: MAX_RECORD_BYTES,
     };
-    let mut tail = RawTail::read(head, location, open(location), counts, extent, limits).unwrap();
+    let mut tail =
+        RawTail::read(head, location, open(location), counts, limits, read_limits).unwrap();
     let mut document = tail.first.to_vec();
     while let Some(rest) = tail.rest {
-        tail = rest.next(Vec::new()).unwrap();
+        tail = rest.write_piece(Vec::new()).unwrap();
         document.extend_from_slice(&tail.first);
     }
     document
@@ -103,7 +108,7 @@ fn open(location: &Location) -> Records {
         .unwrap()
 }
 
-fn scratch() -> (tempfile::TempDir, Location) {
+fn temp_location() -> (tempfile::TempDir, Location) {
     let folder = tempfile::tempdir().unwrap();
     let location = Root::new(
         folder.path().into(),
@@ -119,13 +124,14 @@ proptest! {
 
     #[test]
     fn every_tail_is_what_a_naive_reader_sees(steps in prop::collection::vec((action(), 0..20_u64, 200..1500_usize), 1..12)) {
-        let (_folder, location) = scratch();
+        let (_folder, location) = temp_location();
         let path = location.path();
         let readers = [1, 7, 64, 4096].map(|buffer| (buffer, LineCounts::default()));
         let mut file = File::create(path).unwrap();
-        let (mut model, mut withheld) = (Vec::new(), Vec::new());
+        let mut model = Vec::new();
+        let mut withheld = Vec::new();
         for (action, records, bytes) in steps {
-            let mut kept = model.len();
+            let mut unchanged = model.len();
             model.append(&mut withheld);
             match action {
                 Action::Append(text) => model.extend(text),
@@ -133,20 +139,20 @@ proptest! {
                     withheld = text.split_off(at.index(text.len() + 1));
                     model.extend(text);
                 }
-                Action::CutAndAppend(at, text) => {
-                    kept = at.index(kept + 1);
-                    model.splice(kept.., text);
+                Action::TruncateAndAppend(at, text) => {
+                    unchanged = at.index(unchanged + 1);
+                    model.splice(unchanged.., text);
                 }
-                Action::Rewrite(text) => (kept, model) = (0, text),
+                Action::Rewrite(text) => (unchanged, model) = (0, text),
                 Action::Replace(text) => {
-                    (kept, model) = (0, text);
+                    (unchanged, model) = (0, text);
                     file = File::create(path.with_extension("new")).unwrap();
                     fs::rename(path.with_extension("new"), path).unwrap();
                 }
             }
-            file.set_len(kept as u64).unwrap();
+            file.set_len(unchanged as u64).unwrap();
             io::Seek::seek(&mut file, io::SeekFrom::End(0)).unwrap();
-            file.write_all(&model[kept..]).unwrap();
+            file.write_all(&model[unchanged..]).unwrap();
 
             let all = naive_records(&model);
             let wanted = if records == 0 { all.len() } else { all.len().min(records as usize) };
@@ -170,27 +176,25 @@ proptest! {
 
 #[test]
 fn a_file_that_is_rewritten_midway_is_never_spliced() {
-    let (_folder, location) = scratch();
+    let (_folder, location) = temp_location();
     fs::write(location.path(), "{\"old\":1}\n".repeat(100)).unwrap();
     let head = TailHead::new(None, "claude", "s", &location);
-    let (extent, limits) = (
-        TailLimits {
-            records: 0,
-            bytes: None,
-        },
-        Limits {
-            buffer: 8,
-            record: RECORD_LIMIT,
-        },
-    );
+    let limits = TailLimits {
+        records: 0,
+        bytes: None,
+    };
+    let read_limits = Limits {
+        buffer: 8,
+        record: MAX_RECORD_BYTES,
+    };
     let tail = RawTail::read(
         head,
         &location,
         open(&location),
         &LineCounts::default(),
-        extent,
         limits,
+        read_limits,
     );
     fs::write(location.path(), "{\"new\":1}\n".repeat(200)).unwrap();
-    assert!(tail.unwrap().rest.unwrap().next(Vec::new()).is_err());
+    assert!(tail.unwrap().rest.unwrap().write_piece(Vec::new()).is_err());
 }

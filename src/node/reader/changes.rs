@@ -1,37 +1,41 @@
-//! The journal as one caller sees it.
+//! Turns the journal into a stream of changes to the transcripts that a reader may see.
 
 use std::collections::HashSet;
 
 use futures_util::{Stream, StreamExt, stream};
 use tokio::time::{Instant, sleep_until};
 
-use super::LocalReader;
+use super::local::LocalReader;
 use crate::{
     ingest::roots::SessionId,
     model::{Change, Gone},
 };
 
+/// One stream's position. It reads the journal in rounds with a pause between them, so that a busy
+/// transcript gives one change for each round.
 struct Follower {
     reader: LocalReader,
+    /// The last journal sequence number that has been read.
     seen: u64,
-    /// The caller is told that a transcript has gone only if it could see it.
+    /// The transcripts that the caller can see. It is told of a removal only for one of these.
     visible: HashSet<SessionId>,
-    /// What is left of the current round, last first.
-    due: Vec<SessionId>,
+    /// The rest of the current round, reversed so that `pop` gives the oldest change.
+    pending: Vec<SessionId>,
     next_round: Instant,
 }
 
+/// Returns an endless stream of the changes that happen from now on.
 pub(super) fn follow(reader: LocalReader) -> impl Stream<Item = Change> {
-    let seen = reader.node.catalog.journal.latest();
+    let seen = reader.parts.catalog.journal.latest();
     let visible = reader
-        .visible(reader.node.catalog.all())
+        .visible(reader.parts.catalog.all())
         .map(|(transcript, _)| transcript.id().clone())
         .collect();
     let follower = Follower {
         reader,
         seen,
         visible,
-        due: Vec::new(),
+        pending: Vec::new(),
         next_round: Instant::now(),
     };
     stream::unfold(follower, |mut follower| async {
@@ -41,31 +45,30 @@ pub(super) fn follow(reader: LocalReader) -> impl Stream<Item = Change> {
 }
 
 impl Follower {
+    /// Waits for the next change. Returns `None` if it is one that the caller may not see.
     async fn next(&mut self) -> Option<Change> {
-        let LocalReader { node, scope } = &self.reader;
-        if self.due.is_empty() {
-            node.catalog.journal.passes(self.seen).await;
+        let catalog = &self.reader.parts.catalog;
+        if self.pending.is_empty() {
+            catalog.journal.wait_for_change(self.seen).await;
             sleep_until(self.next_round).await;
-            (self.due, self.seen) = node.catalog.journal.since(self.seen);
-            self.due.reverse();
+            (self.pending, self.seen) = catalog.journal.changes_since(self.seen);
+            self.pending.reverse();
         }
-        let id = self.due.pop()?;
+        let id = self.pending.pop()?;
         self.next_round = Instant::now() + Change::PAUSE;
-        match self.reader.visible(node.catalog.get(id.as_str())).next() {
-            Some((transcript, snapshot)) => {
-                self.visible.insert(id);
-                Some(Change::Summary(
-                    node.summaries
-                        .summary(&transcript, &snapshot, scope.workspace())
-                        .into(),
-                ))
-            }
-            None => self.visible.remove(&id).then(|| {
-                Change::Gone(Gone {
-                    id: id.to_string(),
-                    workspace: scope.workspace().map(Into::into),
-                })
-            }),
+
+        let current = self.reader.visible(catalog.get(id.as_str())).next();
+        if let Some((transcript, snapshot)) = current {
+            self.visible.insert(id);
+            let summary = self.reader.summarize(&transcript, &snapshot);
+            return Some(Change::Summary(summary.into()));
         }
+        if !self.visible.remove(&id) {
+            return None;
+        }
+        Some(Change::Gone(Gone {
+            id: id.to_string(),
+            workspace: self.reader.workspace().map(Into::into),
+        }))
     }
 }

@@ -1,17 +1,22 @@
 //! The `Reader` over this machine's files.
 //!
-//! `local` defines the reader and finds the transcripts that its `scope` allows. `interface`
-//! implements the trait, with one file for each of the larger operations. `outgoing` prepares the
-//! updates that are pushed to an archive.
+//! `local` defines the reader, which holds the node's `parts` and finds the transcripts that its
+//! `scope` allows. `interface` implements the trait, and hands each larger operation to a file of
+//! its own: `list`, `pages`, `records`, `changes`, `search`, `usage` and `memories`. `outgoing`
+//! prepares the updates that are pushed to an archive.
 
 mod changes;
 mod interface;
+mod list;
 mod local;
 mod memories;
 mod outgoing;
+mod pages;
 mod parts;
+mod records;
 mod scope;
 mod search;
+mod usage;
 
 pub(crate) use local::LocalReader;
 pub(super) use parts::NodeParts;

@@ -1,84 +1,93 @@
-//! What a node has that an archive lacks. It is read from the files each time, so they are the queue.
+//! Prepares the updates that bring an archive up to date with this node's transcripts.
+//!
+//! There is no queue of unsent entries. Each update is read from the files when it is needed.
 
 use std::sync::Arc;
 
-use super::LocalReader;
+use super::local::LocalReader;
 use crate::{
     ingest::index::Fingerprint,
     model::ReadError,
-    node::catalog::Transcript,
+    node::catalog::{IndexSnapshot, Transcript},
     store::archive::{KeptFilter, Removal, StoredState, TranscriptMetadata, TranscriptUpdate},
     support::{error::Result, time::Time},
 };
 
 impl LocalReader {
-    /// Once the first pass is over: the ids in scope, the latest activity last, and where to follow changes from.
+    /// Waits for the first pass, and returns the ids in scope, least recently updated first. It
+    /// also returns the journal sequence number from which to follow changes.
     pub async fn everything(&self) -> (Vec<String>, u64) {
-        self.node.catalog.wait_for_first_pass().await;
-        let seen = self.node.catalog.journal.latest();
-        (self.in_order(self.node.catalog.all()), seen)
+        self.parts.catalog.wait_for_first_pass().await;
+        let seen = self.parts.catalog.journal.latest();
+        (self.ids_by_update_time(self.parts.catalog.all()), seen)
     }
 
-    /// The same, for those that changed after `seen`.
+    /// Returns the ids in scope that changed after the journal sequence number `seen`, least
+    /// recently updated first, and the number to pass next time.
     pub fn changed(&self, seen: u64) -> (Vec<String>, u64) {
-        let (changed, seen) = self.node.catalog.journal.since(seen);
-        (
-            self.in_order(
-                changed
-                    .iter()
-                    .filter_map(|id| self.node.catalog.get(id.as_str()))
-                    .collect(),
-            ),
-            seen,
-        )
+        let catalog = &self.parts.catalog;
+        let (changed, latest) = catalog.journal.changes_since(seen);
+        let transcripts = changed
+            .iter()
+            .filter_map(|id| catalog.get(id.as_str()))
+            .collect();
+        (self.ids_by_update_time(transcripts), latest)
     }
 
+    /// Waits until any transcript changes after the journal sequence number `seen`.
     pub async fn await_change(&self, seen: u64) {
-        self.node.catalog.journal.passes(seen).await;
+        self.parts.catalog.journal.wait_for_change(seen).await;
     }
 
-    fn in_order(&self, transcripts: Vec<Arc<Transcript>>) -> Vec<String> {
-        let dated = self.visible(transcripts).map(|(transcript, snapshot)| {
-            (snapshot.header.facts.updated, transcript.id().to_string())
-        });
-        let mut dated: Vec<_> = dated.collect();
+    fn ids_by_update_time(&self, transcripts: Vec<Arc<Transcript>>) -> Vec<String> {
+        let mut dated: Vec<_> = self
+            .visible(transcripts)
+            .map(|(transcript, snapshot)| {
+                (snapshot.header.facts.updated, transcript.id().to_string())
+            })
+            .collect();
         dated.sort_unstable();
         dated.into_iter().map(|(_, id)| id).collect()
     }
 
-    /// What goes on from `stored`, with about `room` bytes of entries at most, and the size of those.
-    /// `None` if it was removed and is not wanted again.
+    /// Returns the update that continues from what the archive has `stored`, and the size of its
+    /// entries, which is limited to about `max_bytes`. Returns `None` if the archive has removed
+    /// the transcript and does not want it again.
     pub async fn update(
         &self,
         id: &str,
         stored: &StoredState,
-        room: usize,
+        max_bytes: usize,
     ) -> Result<Option<(TranscriptUpdate, usize)>> {
-        let (node, transcript) = (&self.node, self.find(id).await?);
+        let catalog = &self.parts.catalog;
+        let transcript = self.find(id).await?;
         if stored.removed == Some(Removal::Deleted) {
             return Ok(None);
         }
-        let known = stored
+        let numbering = transcript.harness.numbering();
+        let stored_generations = stored
             .generations
             .iter()
             .map(|generation| {
-                (
-                    generation.total,
-                    Fingerprint::from_text(&generation.fingerprint, transcript.harness.numbering()),
-                )
+                let fingerprint = Fingerprint::from_text(&generation.fingerprint, numbering);
+                (generation.total, fingerprint)
             })
             .collect();
-        let mut new_entries = node.catalog.new_entries(&transcript, known, room).await?;
+        let mut new_entries = catalog
+            .new_entries(&transcript, stored_generations, max_bytes)
+            .await?;
         if stored.removed.is_some() {
-            if new_entries.generation.is_some() && new_entries.entries.is_empty() {
+            // The archive dropped this transcript's entries. Send it again only if it has changed,
+            // and then from its first entry.
+            let is_unchanged = new_entries.generation.is_some() && new_entries.entries.is_empty();
+            if is_unchanged {
                 return Ok(None);
             }
-            new_entries = node
-                .catalog
-                .new_entries(&transcript, Vec::new(), room)
+            new_entries = catalog
+                .new_entries(&transcript, Vec::new(), max_bytes)
                 .await?;
         }
-        // It may just have been rewritten as another workspace's.
+        // Check the scope again, because a rewrite may have moved the file to another workspace.
         let (transcript, snapshot) = self
             .visible([transcript])
             .next()
@@ -86,37 +95,41 @@ impl LocalReader {
         let generation = new_entries
             .generation
             .map(|index| &stored.generations[index]);
-        let metadata = TranscriptMetadata {
-            summary: node.summaries.summary(&transcript, &snapshot, None).into(),
-            activity: node
-                .summaries
-                .activity(&transcript, &snapshot, Time::now())
-                .into(),
-            top: transcript.identity.top.to_string(),
-            top_cwd: node.catalog.top_cwd(&transcript),
-            links: new_entries.links,
-            unknown_fields: Default::default(),
-        };
         let update = TranscriptUpdate {
-            metadata,
+            metadata: self.metadata(&transcript, &snapshot, new_entries.links),
             generation: generation.map_or(stored.next_generation(), |generation| generation.number),
             after: generation.map(|generation| (generation.total, generation.fingerprint.clone())),
-            fingerprint: new_entries
-                .fingerprint
-                .to_text(transcript.harness.numbering()),
+            fingerprint: new_entries.fingerprint.to_text(numbering),
             entries: new_entries.entries,
             responses: new_entries.responses.into_iter().map(Into::into).collect(),
         };
         Ok(Some((update, new_entries.bytes)))
     }
+
+    fn metadata(
+        &self,
+        transcript: &Transcript,
+        snapshot: &IndexSnapshot,
+        links: Vec<(u64, String)>,
+    ) -> TranscriptMetadata {
+        let summaries = &self.parts.summaries;
+        TranscriptMetadata {
+            summary: summaries.summary(transcript, snapshot, None).into(),
+            activity: summaries.activity(transcript, snapshot, Time::now()).into(),
+            top: transcript.identity.top.to_string(),
+            top_cwd: self.parts.catalog.top_cwd(transcript),
+            links,
+            unknown_fields: Default::default(),
+        }
+    }
 }
 
 impl KeptFilter for LocalReader {
     fn has_file(&self, id: &str) -> bool {
-        self.node.catalog.get(id).is_some()
+        self.parts.catalog.get(id).is_some()
     }
 
     fn admits(&self, metadata: &TranscriptMetadata) -> bool {
-        self.scope.admits_kept(&self.node, metadata)
+        self.scope.includes_archived(&self.parts, metadata)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::node::{
     activity::Summaries, catalog::Catalog, raw_tail::RawTails, registrations::Registrations,
-    search::Search,
+    search::SearchState,
 };
 
 pub(in crate::node) struct NodeParts {
@@ -12,6 +12,6 @@ pub(in crate::node) struct NodeParts {
     pub registrations: Arc<Registrations>,
     pub summaries: Arc<Summaries>,
     pub raw_tails: Arc<RawTails>,
-    /// `None` if search is turned off.
-    pub search: Option<Arc<Search>>,
+    /// This is `None` if search is turned off.
+    pub search: Option<Arc<SearchState>>,
 }

@@ -1,10 +1,9 @@
-//! Which of a node's transcripts a caller may see.
+//! Decides which of a node's transcripts a caller may see.
 
 use std::sync::Arc;
 
-use super::NodeParts;
+use super::parts::NodeParts;
 use crate::{
-    model::matches_filters,
     node::{catalog::Transcript, feed::Feed, selection::Selection},
     store::archive::TranscriptMetadata,
 };
@@ -14,60 +13,47 @@ pub(in crate::node) enum Scope {
     Everything,
     /// Registered sessions and their subagents.
     Registered,
+    /// A workspace's transcripts, together with its feed.
     Workspace(Arc<Feed>),
-    /// The same, with no feed.
+    /// A workspace's transcripts, for a caller that does not need a feed.
     Selected(Arc<Selection>),
 }
 
 impl Scope {
-    /// A subagent goes with its top-level session, wherever it ran.
-    pub fn admits(&self, node: &NodeParts, transcript: &Transcript) -> bool {
-        let cwd = || node.catalog.top_cwd(transcript);
-        self.holds(
-            node,
-            transcript.runtime(),
-            [transcript.id().as_str(), transcript.identity.top.as_str()],
-            cwd,
-        )
+    /// Returns whether a transcript is in scope. A subagent belongs to the workspace of its
+    /// top-level session, whichever directory it ran in.
+    pub fn includes(&self, parts: &NodeParts, transcript: &Transcript) -> bool {
+        let id = transcript.id().as_str();
+        let top_id = transcript.identity.top.as_str();
+        let top_cwd = || parts.catalog.top_cwd(transcript);
+        self.includes_session(parts, transcript.runtime(), id, top_id, top_cwd)
     }
 
-    pub fn admits_kept(
-        &self,
-        node: &NodeParts,
-        TranscriptMetadata {
-            summary,
-            top,
-            top_cwd,
-            ..
-        }: &TranscriptMetadata,
-    ) -> bool {
-        self.holds(node, &summary.runtime, [&summary.id, top], || {
-            top_cwd.clone()
-        })
+    /// Returns whether a transcript that is stored in the node's archive is in scope.
+    pub fn includes_archived(&self, parts: &NodeParts, metadata: &TranscriptMetadata) -> bool {
+        let summary = &metadata.summary;
+        let top_cwd = || metadata.top_cwd.clone();
+        self.includes_session(parts, &summary.runtime, &summary.id, &metadata.top, top_cwd)
     }
 
-    fn holds(
+    /// `top_cwd` is a function because it is costly, and only a workspace needs it.
+    fn includes_session(
         &self,
-        node: &NodeParts,
+        parts: &NodeParts,
         runtime: &str,
-        ids: [&str; 2],
-        cwd: impl Fn() -> Option<String>,
+        id: &str,
+        top_id: &str,
+        top_cwd: impl Fn() -> Option<String>,
     ) -> bool {
-        match (self, self.selection()) {
-            (_, Some(only)) => matches_filters(
-                only.runtime.as_deref(),
-                only.cwd.as_deref(),
-                runtime,
-                cwd().as_deref(),
-            ),
-            (Self::Registered, _) => ids.iter().any(|id| {
-                !node
-                    .registrations
-                    .for_session(runtime, id)
-                    .work_items
-                    .is_empty()
-            }),
-            _ => true,
+        let is_registered = |id| {
+            let registrations = parts.registrations.for_session(runtime, id);
+            !registrations.work_items.is_empty()
+        };
+        match self {
+            Self::Everything => true,
+            Self::Registered => is_registered(id) || is_registered(top_id),
+            Self::Workspace(feed) => feed.selection.matches(runtime, top_cwd().as_deref()),
+            Self::Selected(selection) => selection.matches(runtime, top_cwd().as_deref()),
         }
     }
 
@@ -75,7 +61,7 @@ impl Scope {
         match self {
             Self::Workspace(feed) => Some(&feed.selection),
             Self::Selected(selection) => Some(selection),
-            _ => None,
+            Self::Everything | Self::Registered => None,
         }
     }
 

@@ -8,8 +8,8 @@ use crate::{
 };
 
 pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
-    let node = &reader.node;
-    let search = node.search.as_ref().ok_or(ReadError::SearchDisabled)?;
+    let parts = &reader.parts;
+    let search = parts.search.as_ref().ok_or(ReadError::SearchDisabled)?;
     let indexing = !search.is_caught_up();
     let not_indexed_yet = Hits {
         indexing: true,
@@ -24,11 +24,12 @@ pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hi
         sessions: sessions_to_search(reader, query),
         workspace: reader.scope.workspace(),
     };
+    // A hit is dropped if its entry can no longer be read, or has left the scope.
     let read_entry = |session: String, n| async move {
         let transcript = reader.find(&session).await.ok()?;
-        let entry = node.catalog.entry(&transcript, n).await.ok()?;
+        let entry = parts.catalog.entry(&transcript, n).await.ok()?;
         let (transcript, snapshot) = reader.visible([transcript]).next()?;
-        Some((entry, node.summaries.title(&transcript, &snapshot)))
+        Some((entry, parts.summaries.title(&transcript, &snapshot)))
     };
     match index.search(query, within, read_entry).await {
         Err(error) if search.rebuild_if_corrupt(&error) => Ok(not_indexed_yet),
@@ -36,13 +37,13 @@ pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hi
     }
 }
 
-/// Returns `None` if every transcript is to be searched.
+/// Returns the ids of the transcripts to search, or `None` to search all of them.
 fn sessions_to_search(reader: &LocalReader, query: &SearchQuery) -> Option<Vec<String>> {
     if !query.has_filters() && matches!(reader.scope, Scope::Everything) {
         return None;
     }
     let matching = reader
-        .visible(reader.node.catalog.all())
+        .visible(reader.parts.catalog.all())
         .filter(|(transcript, snapshot)| {
             query.matches(
                 transcript.id().as_str(),

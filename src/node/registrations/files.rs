@@ -1,25 +1,24 @@
-//! Which file a registered session has.
+//! Finds the transcript file of a registered session.
 
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::HarnessSession;
+use super::{error::RegistrationError, record::HarnessSession};
 use crate::{
     ingest::{
-        harness::{
-            Harness, {self},
-        },
+        harness::{self, Harness},
         roots::{Location, OpenError, Root, SessionId},
         source::{FileError, Records, TranscriptFiles},
     },
     node::catalog::Catalog,
-    support::error::{Code, Result},
+    support::error::Result,
 };
 
 pub(in crate::node) struct RegisteredFiles {
     catalog: Arc<Catalog>,
-    /// A second file with a known id never displaces the first while that exists.
+    /// The file that was last opened for each session. It is tried first, so that a second file
+    /// with the same id never displaces it while it exists.
     found: Mutex<HashMap<SessionId, Location>>,
 }
 
@@ -32,54 +31,83 @@ impl RegisteredFiles {
     }
 
     pub fn open(&self, session: &HarnessSession) -> Result<(Location, Records)> {
-        let (harness, id) = readable(session)?;
-        let derived = self.derived(harness, &id, &session.cwd);
-        let Some(first) = derived.first().cloned() else {
-            let roots: Vec<_> = self
-                .roots(harness)
-                .map(|root| root.path().display().to_string())
-                .collect();
-            let missing = || not_there(&format!("of session {id} under {}", roots.join(" or ")));
-            return self.catalog.open_by_id(&id, harness)?.ok_or_else(missing);
-        };
-        let known = self.found.lock().get(&id).cloned();
-        let scanned = self
-            .roots(harness)
-            .flat_map(|root| root.matching(&format!("*/{}", first.name())));
-        let expected = known
-            .into_iter()
-            .chain(derived)
-            .map(|location| (location, true));
-        let mut unreadable = None;
-        for (location, is_expected) in expected.chain(scanned.map(|location| (location, false))) {
-            match TranscriptFiles::from(location.clone()).open(&id, &self.catalog.converted) {
-                Ok(opened) => {
-                    self.found.lock().insert(id.clone(), location.clone());
-                    return Ok((location, opened));
-                }
-                // Some other project's unreadable folder says nothing about this session.
-                Err(OpenError::Unreadable(cause)) if is_expected => {
-                    unreadable.get_or_insert(FileError::unreadable(&location, cause).into());
-                }
-                Err(_) => {}
-            }
+        let (harness, id) = parse_session(session)?;
+        let expected = self.expected_locations(harness, &id, &session.cwd);
+        if expected.is_empty() {
+            self.open_from_catalog(harness, id)
+        } else {
+            self.open_expected(harness, id, expected)
         }
-        let place = format!(
-            "at {}, or under that name in another project folder",
-            first.path().display()
-        );
-        Err(unreadable.unwrap_or_else(|| not_there(&place)))
     }
 
-    /// The file found, else the path derived.
+    /// Opens the transcript of a harness whose paths cannot be predicted.
+    fn open_from_catalog(
+        &self,
+        harness: &dyn Harness,
+        id: SessionId,
+    ) -> Result<(Location, Records)> {
+        if let Some(opened) = self.catalog.open_by_id(&id, harness)? {
+            return Ok(opened);
+        }
+        let roots = self
+            .roots(harness)
+            .map(|root| root.path().display().to_string())
+            .collect();
+        Err(RegistrationError::NotUnderRoots { id, roots }.into())
+    }
+
+    /// Tries the file that was found last time, then the `expected` locations, and then the same
+    /// file name in every other project folder. `expected` must not be empty.
+    fn open_expected(
+        &self,
+        harness: &dyn Harness,
+        id: SessionId,
+        expected: Vec<Location>,
+    ) -> Result<(Location, Records)> {
+        let first_expected = expected[0].clone();
+        let last_found = self.found.lock().get(&id).cloned();
+        let mut first_error = None;
+        for location in last_found.into_iter().chain(expected) {
+            match self.open_and_remember(&id, &location) {
+                Ok(records) => return Ok((location, records)),
+                Err(OpenError::Unreadable(cause)) => {
+                    first_error.get_or_insert(FileError::unreadable(&location, cause));
+                }
+                Err(OpenError::Missing) => {}
+            }
+        }
+
+        let pattern = format!("*/{}", first_expected.name());
+        for location in self.roots(harness).flat_map(|root| root.matching(&pattern)) {
+            // Ignore errors, as another project's unreadable folder says nothing of this session.
+            if let Ok(records) = self.open_and_remember(&id, &location) {
+                return Ok((location, records));
+            }
+        }
+
+        if let Some(error) = first_error {
+            return Err(error.into());
+        }
+        let path = first_expected.path().display().to_string();
+        Err(RegistrationError::NotAtExpectedPath { path }.into())
+    }
+
+    fn open_and_remember(&self, id: &SessionId, location: &Location) -> Result<Records, OpenError> {
+        let records = TranscriptFiles::from(location.clone()).open(id, &self.catalog.converted)?;
+        self.found.lock().insert(id.clone(), location.clone());
+        Ok(records)
+    }
+
+    /// Returns the path of the session's file, or else the path where that file is expected.
     pub fn path(&self, session: &HarnessSession) -> Option<String> {
-        let (harness, id) = readable(session).ok()?;
-        let location = match self.derived(harness, &id, &session.cwd).into_iter().next() {
-            Some(derived) => self.open(session).map_or(derived, |(found, _)| found),
+        let (harness, id) = parse_session(session).ok()?;
+        let expected = self.expected_locations(harness, &id, &session.cwd);
+        let location = match expected.into_iter().next() {
+            Some(expected) => self.open(session).map_or(expected, |(found, _)| found),
             None => self
                 .catalog
                 .get(id.as_str())
-                .filter(|known| known.is_of(harness))?
+                .filter(|transcript| transcript.is_of(harness))?
                 .location(),
         };
         Some(location.path().display().to_string())
@@ -93,33 +121,28 @@ impl RegisteredFiles {
             .filter(move |root| root.runtime() == runtime)
     }
 
-    fn derived(&self, harness: &dyn Harness, id: &SessionId, cwd: &str) -> Vec<Location> {
+    /// Returns where the harness would write the session under each of its roots. The list is empty
+    /// if the harness's paths cannot be predicted.
+    fn expected_locations(
+        &self,
+        harness: &dyn Harness,
+        id: &SessionId,
+        cwd: &str,
+    ) -> Vec<Location> {
+        let Some(paths) = harness.features().predictable_paths else {
+            return Vec::new();
+        };
         self.roots(harness)
-            .filter_map(|root| {
-                Some(
-                    harness
-                        .features()
-                        .predictable_paths?
-                        .expected_path(root, id, cwd),
-                )
-            })
+            .map(|root| paths.expected_path(root, id, cwd))
             .collect()
     }
 }
 
-fn not_there(place: &str) -> crate::support::error::Error {
-    Code::NotFound.with(format!("There is no transcript {place}; check the session's id, or wait for the harness to write it."))
-}
-
-/// The stored id is checked again here, before the disk is touched.
-fn readable(session: &HarnessSession) -> Result<(&'static dyn Harness, SessionId)> {
-    let harness = harness::canonical_runtime(&session.harness).and_then(harness::for_runtime);
-    let refusal = || {
-        Code::NotFound
-            .with("Cursor keeps its chats in an undocumented store, which loggia does not read.")
-    };
-    Ok((
-        harness.ok_or_else(refusal)?,
-        session.harness_session_id.parse()?,
-    ))
+/// Returns the session's harness and id. The stored id is validated again here, because it is about
+/// to become part of a path.
+fn parse_session(session: &HarnessSession) -> Result<(&'static dyn Harness, SessionId)> {
+    let harness = harness::canonical_runtime(&session.harness)
+        .and_then(harness::for_runtime)
+        .ok_or(RegistrationError::UnsupportedHarness)?;
+    Ok((harness, session.harness_session_id.parse()?))
 }

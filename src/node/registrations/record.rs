@@ -1,14 +1,12 @@
-//! What a registration holds.
-
-use std::str::FromStr;
+//! The types that make up a registration, as the API returns them.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::work_ref::WorkRef;
 use crate::{
     ingest::{harness, roots::SessionId},
     model::MAX_CWD_BYTES,
-    node::registrations::WorkRef,
     support::{
         error::{Code, Error, Result},
         time::Time,
@@ -18,7 +16,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct HarnessSession {
-    /// `claude`, a runtime's name, or `cursor`.
+    /// The harness that runs the session: `claude`, a runtime's name, or `cursor`.
     pub harness: String,
     pub harness_session_id: String,
     /// The absolute directory that the session started in. It need not exist.
@@ -26,47 +24,43 @@ pub(crate) struct HarnessSession {
 }
 
 impl HarnessSession {
-    pub(super) fn check(&self) -> Result<()> {
-        let wrong =
-            |field: &str, why: &str| Err(Code::BadRequest.with(format!("`{field}`: {why}")));
+    pub(super) fn validate(&self) -> Result<()> {
         if harness::canonical_runtime(&self.harness).is_none() {
-            return wrong(
-                "harness",
-                &format!("Give claude, {} or cursor.", harness::runtimes().join(", ")),
-            );
+            let advice = format!("Give claude, {} or cursor.", harness::runtimes().join(", "));
+            return Err(Code::BadRequest.with(advice).for_field("harness"));
         }
         if let Err(error) = self.harness_session_id.parse::<SessionId>() {
-            return wrong("harnessSessionId", &error.to_string());
+            return Err(Code::BadRequest
+                .with(error.to_string())
+                .for_field("harnessSessionId"));
         }
-        // A session in a mounted root may have started on Windows.
-        let absolute = matches!(self.cwd.as_bytes(), [b'/', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\' | b'/', ..]);
-        if !absolute || self.cwd.len() > MAX_CWD_BYTES || self.cwd.contains('\0') {
-            return wrong(
-                "cwd",
-                &format!("Give an absolute path of at most {MAX_CWD_BYTES} bytes."),
-            );
+        if !is_absolute(&self.cwd) || self.cwd.len() > MAX_CWD_BYTES || self.cwd.contains('\0') {
+            let advice = format!("Give an absolute path of at most {MAX_CWD_BYTES} bytes.");
+            return Err(Code::BadRequest.with(advice).for_field("cwd"));
         }
         Ok(())
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+/// Accepts a drive letter on every system, as a session in a mounted root may come from Windows.
+fn is_absolute(path: &str) -> bool {
+    match path.as_bytes() {
+        [b'/', ..] => true,
+        [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic(),
+        _ => false,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = unknown_status)]
 pub(crate) enum Status {
     Active,
     Closed,
 }
 
-impl FromStr for Status {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "active" => Ok(Self::Active),
-            "closed" => Ok(Self::Closed),
-            _ => Err(Code::BadRequest.with("Give active or closed.")),
-        }
-    }
+fn unknown_status(_text: &str) -> Error {
+    Code::BadRequest.with("Give active or closed.")
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -80,20 +74,20 @@ pub(crate) struct Registration {
     pub created_at: Time,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closed_at: Option<Time>,
-    /// The file found, else the path derived.
+    /// The path of the session's transcript, or the path where it is expected if it was not found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transcript_path: Option<String>,
     pub pull_requests: Vec<PullRequest>,
 }
 
 impl Registration {
-    /// Its own session, and its pull requests'.
+    /// Returns the work item's own session, followed by those of its pull requests.
     pub(super) fn sessions(&self) -> impl Iterator<Item = &HarnessSession> {
-        let own = self
+        let linked = self
             .pull_requests
             .iter()
             .filter_map(|link| link.session.as_ref());
-        [&self.session].into_iter().chain(own)
+        [&self.session].into_iter().chain(linked)
     }
 }
 
@@ -102,7 +96,7 @@ impl Registration {
 pub(crate) struct PullRequest {
     #[serde(rename = "ref")]
     pub name: WorkRef,
-    /// Present where the pull request has a session of its own.
+    /// The pull request's own session, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<HarnessSession>,
     pub linked_at: Time,

@@ -1,21 +1,23 @@
-//! Registrations in the database.
+//! Loads registrations from the database, and saves changes to them.
 
 use std::collections::HashMap;
 
-use super::{HarnessSession, PullRequest, Registration, Status};
+use super::{
+    record::{HarnessSession, PullRequest, Registration, Status},
+    work_ref::WorkRef,
+};
 use crate::{
-    node::registrations::WorkRef,
     store::db::{Db, Durability, Row, sql},
     support::error::Result,
 };
 
 pub(super) async fn load(db: &Db) -> Result<HashMap<WorkRef, Registration>> {
-    let mut all = HashMap::new();
+    let mut registrations = HashMap::new();
     for row in db.rows(sql!("SELECT * FROM registrations")).await? {
         let closed_at = row.time("closed_at")?;
         let registration = Registration {
             work_item: row.get::<String>("ref")?.parse()?,
-            session: session(&row)?,
+            session: session_from_row(&row)?,
             status: if closed_at.is_some() {
                 Status::Closed
             } else {
@@ -26,7 +28,7 @@ pub(super) async fn load(db: &Db) -> Result<HashMap<WorkRef, Registration>> {
             transcript_path: None,
             pull_requests: Vec::new(),
         };
-        all.insert(registration.work_item.clone(), registration);
+        registrations.insert(registration.work_item.clone(), registration);
     }
     for row in db
         .rows(sql!("SELECT * FROM pull_requests ORDER BY linked_at, ref"))
@@ -36,18 +38,19 @@ pub(super) async fn load(db: &Db) -> Result<HashMap<WorkRef, Registration>> {
             name: row.get::<String>("ref")?.parse()?,
             session: row
                 .get::<Option<String>>("session")?
-                .map(|_| session(&row))
+                .map(|_| session_from_row(&row))
                 .transpose()?,
             linked_at: row.time("linked_at")?.unwrap_or_default(),
         };
-        if let Some(registration) = all.get_mut(&row.get::<String>("work_item")?.parse()?) {
+        let work_item: WorkRef = row.get::<String>("work_item")?.parse()?;
+        if let Some(registration) = registrations.get_mut(&work_item) {
             registration.pull_requests.push(pull_request);
         }
     }
-    Ok(all)
+    Ok(registrations)
 }
 
-fn session(row: &Row) -> Result<HarnessSession> {
+fn session_from_row(row: &Row) -> Result<HarnessSession> {
     Ok(HarnessSession {
         harness: row.get("harness")?,
         harness_session_id: row.get("session")?,
@@ -55,11 +58,11 @@ fn session(row: &Row) -> Result<HarnessSession> {
     })
 }
 
-/// Stores the registration, and the pull request of it that changed.
+/// Stores a registration, and the one of its pull requests that changed, in one transaction.
 pub(super) async fn save(
     db: &Db,
     registration: &Registration,
-    changed: Option<&PullRequest>,
+    changed_pull_request: Option<&PullRequest>,
 ) -> Result<()> {
     let Registration {
         work_item, session, ..
@@ -75,19 +78,19 @@ pub(super) async fn save(
         registration.created_at,
         registration.closed_at,
     )];
-    statements.extend(changed.map(|pull_request| {
-        let own = pull_request.session.as_ref();
-        sql!(
+    if let Some(pull_request) = changed_pull_request {
+        let session = pull_request.session.as_ref();
+        statements.push(sql!(
             "INSERT INTO pull_requests (work_item, ref, harness, session, cwd, linked_at)
              VALUES ($1, $2, $3, $4, $5, $6)
              ON CONFLICT (work_item, ref) DO UPDATE SET harness = $3, session = $4, cwd = $5",
             work_item.as_str(),
             pull_request.name.as_str(),
-            own.map(|own| &own.harness),
-            own.map(|own| &own.harness_session_id),
-            own.map(|own| &own.cwd),
+            session.map(|session| &session.harness),
+            session.map(|session| &session.harness_session_id),
+            session.map(|session| &session.cwd),
             pull_request.linked_at,
-        )
-    }));
+        ));
+    }
     db.commit(Durability::PowerLoss, statements).await.map(drop)
 }

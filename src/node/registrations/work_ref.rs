@@ -7,7 +7,12 @@ use utoipa::ToSchema;
 
 use crate::support::error::{Code, Error, Result};
 
-/// `github:[host/]owner/repo#N`, or `<provider>:<text>`.
+const MAX_NUMBER_DIGITS: usize = 18;
+
+/// The most characters in a provider, host, owner, repository or item name.
+const MAX_NAME_CHARACTERS: usize = 200;
+
+/// Names an issue or a pull request, as `github:[host/]owner/repo#N` or `<provider>:<text>`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 #[schema(
@@ -17,18 +22,22 @@ use crate::support::error::{Code, Error, Result};
 pub(crate) struct WorkRef(String);
 
 impl WorkRef {
-    /// A pull request of this work item, given as a ref, `41` or `#41`.
+    /// Parses the name of a pull request. `text` is either a whole ref, or a number such as `41` or
+    /// `#41` in this work item's repository.
     pub fn pull_request(&self, text: &str) -> Result<Self> {
         let number = text.strip_prefix('#').unwrap_or(text);
         if !is_number(number) {
             return text.parse();
         }
-        match self.0.rsplit_once('#').filter(|_| self.0.starts_with("github:")) {
-            Some((repository, _)) => format!("{repository}#{number}").parse(),
-            None => Err(Code::BadRequest.with(format!(
-                "A bare number needs a github: work item to name the repository, which {self} is not; give a whole ref."
-            ))),
+        if self.0.starts_with("github:")
+            && let Some((repository, _)) = self.0.rsplit_once('#')
+        {
+            return format!("{repository}#{number}").parse();
         }
+        Err(Code::BadRequest.with(format!(
+            "A bare number needs a github: work item to name the repository, which {self} is not; \
+             give a whole ref."
+        )))
     }
 
     pub fn as_str(&self) -> &str {
@@ -37,16 +46,17 @@ impl WorkRef {
 }
 
 fn is_number(text: &str) -> bool {
-    (1..=18).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
+    (1..=MAX_NUMBER_DIGITS).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn is_name(text: &str, punctuation: &[u8]) -> bool {
-    (1..=200).contains(&text.len())
+    (1..=MAX_NAME_CHARACTERS).contains(&text.len())
         && text
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
 }
 
+/// Returns whether `text` has the form `[host/]owner/repo#N`.
 fn is_github_item(text: &str) -> bool {
     let Some((path, number)) = text.split_once('#') else {
         return false;
@@ -62,22 +72,25 @@ fn is_github_item(text: &str) -> bool {
         && is_number(number)
 }
 
+fn is_valid_ref(text: &str) -> bool {
+    let Some((provider, item)) = text.split_once(':') else {
+        return false;
+    };
+    if provider == "github" {
+        return is_github_item(item);
+    }
+    // Another spelling of `github` is refused, or it would escape the stricter rules above.
+    is_name(provider, b"._-")
+        && !provider.eq_ignore_ascii_case("github")
+        && (1..=MAX_NAME_CHARACTERS).contains(&item.chars().count())
+        && !item.chars().any(char::is_control)
+}
+
 impl FromStr for WorkRef {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let valid = text
-            .split_once(':')
-            .is_some_and(|(provider, item)| match provider {
-                "github" => is_github_item(item),
-                _ => {
-                    is_name(provider, b"._-")
-                        && !provider.eq_ignore_ascii_case("github")
-                        && (1..=200).contains(&item.chars().count())
-                        && !item.chars().any(char::is_control)
-                }
-            });
-        if !valid {
+        if !is_valid_ref(text) {
             return Err(Code::BadRequest.with(
                 "A ref is github:[host/]owner/repo#N, or another provider's name, ':' and 1 to 200 \
                  printable characters, such as jira:SHOP-12.",
@@ -106,7 +119,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn refs() {
+    fn only_well_formed_refs_parse() {
         for good in [
             "github:octo/shop#35",
             "github:git.example:8443/o/r.js#1",

@@ -1,10 +1,13 @@
 //! The search index of this machine's transcripts.
 //!
-//! `indexer` keeps the index up to date on a thread of its own, and `shared` is what that thread
-//! shares with the requests that search.
+//! `indexer` keeps the index up to date on a thread of its own. It takes transcripts from the
+//! `queue`, has the `batcher` read their new entries, and commits each batch. `state` is what that
+//! thread shares with the requests that search.
 
+mod batcher;
 mod indexer;
-mod shared;
+mod queue;
+mod state;
 
 pub(super) use indexer::start_indexing;
-pub(super) use shared::Search;
+pub(super) use state::SearchState;

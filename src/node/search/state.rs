@@ -10,15 +10,18 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(in crate::node) struct Search {
-    /// `None` until it is opened, and while it is made again.
+pub(in crate::node) struct SearchState {
+    /// This is `None` until the index is opened, and after a corrupt index is closed.
     pub(super) index: RwLock<Option<Index>>,
+    /// Whether the indexer has worked through the backlog that it started with.
     pub(super) caught_up: AtomicBool,
+    /// Whether the indexer must delete the index and build it again.
     pub(super) is_corrupt: AtomicBool,
-    pub(super) wake: tokio::sync::Notify,
+    /// Wakes an idle indexer when `is_corrupt` is set.
+    pub(super) corruption_found: tokio::sync::Notify,
 }
 
-impl Search {
+impl SearchState {
     pub fn index(&self) -> Option<Index> {
         self.index.read().clone()
     }
@@ -27,12 +30,12 @@ impl Search {
         self.caught_up.load(Ordering::SeqCst)
     }
 
-    /// If the error shows that the index is corrupt, asks the indexer to rebuild it and returns true.
+    /// Returns whether the error shows that the index is corrupt, and if so asks for a rebuild.
     pub fn rebuild_if_corrupt(&self, error: &Error) -> bool {
         let is_corrupt = matches!(error.downcast_ref(), Some(DbError::Corrupt));
         if is_corrupt {
             self.is_corrupt.store(true, Ordering::SeqCst);
-            self.wake.notify_one();
+            self.corruption_found.notify_one();
         }
         is_corrupt
     }
