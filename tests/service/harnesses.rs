@@ -24,8 +24,10 @@ fn recordings() -> Vec<(String, String)> {
             .map(move |version| (runtime.clone(), version))
             .collect::<Vec<_>>()
     });
-    all.filter(|(runtime, version)| runtime != "stored" && version != "status")
-        .collect()
+    all.filter(|(runtime, version)| {
+        runtime != "stored" && runtime != "protocol" && version != "status"
+    })
+    .collect()
 }
 
 /// Each transcript's summary and entries, subagents included, without the fields that depend on

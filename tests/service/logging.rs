@@ -57,15 +57,15 @@ fn has_level(log: &str, level: &str) -> bool {
 fn log_of_one_read(arguments: &[&str], level_variable: Option<&str>) -> String {
     let machine = Machine::new();
     let transcript = machine.transcript(&["hello"]);
-    let token = machine.ask("token create --role admin");
+    let token = machine.run_ok("token create --role admin");
     let mut command = machine.command(arguments);
     if let Some(level) = level_variable {
         command.env("LOGGIA_LOG_LEVEL", level);
     }
     let log = Log::new(&machine);
     let service = log.start(&command);
-    service.with(&token).list("");
-    service.with(&token).page(&transcript.id, "");
+    service.with_token(&token).list("");
+    service.with_token(&token).page(&transcript.id, "");
     log.finish(service)
 }
 
@@ -80,7 +80,7 @@ fn push_command(machine: &Machine, gateway: &Service, token: &str) -> Command {
 /// Returns what a command that must succeed writes to standard error.
 #[track_caller]
 fn stderr_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
+    let output = command.checked_output();
     let text = String::from_utf8(output.stderr).unwrap();
     assert!(output.status.success(), "{text}");
     text
@@ -115,10 +115,10 @@ fn the_error_level_hides_info_lines() {
 fn the_debug_level_logs_each_request_with_its_method_route_and_status() {
     let machine = Machine::new();
     let transcript = machine.transcript(&["hello"]);
-    let token = machine.ask("token create --role admin");
+    let token = machine.run_ok("token create --role admin");
     let log = Log::new(&machine);
     let service = log.start(&machine.command(&["serve", "--log-level", "debug"]));
-    let admin = service.with(&token);
+    let admin = service.with_token(&token);
     admin.list("");
     admin.page(&transcript.id, "");
     admin.page(&transcript.id, "limit=1");
@@ -157,7 +157,7 @@ fn a_bad_level_is_refused_in_one_line() {
 #[test]
 fn push_logs_only_when_it_is_given_a_level() {
     let hub = Machine::new();
-    let token = hub.ask("workspace add shop --push");
+    let token = hub.run_ok("workspace add shop --push");
     let gateway = hub.gateway(&[]);
     let job = Machine::new();
     job.transcript(&["hello"]);
@@ -177,26 +177,26 @@ fn the_trace_level_shows_no_token_query_string_or_transcript_text() {
     const QUERY_VALUE: &str = "dormouse";
 
     let hub = Machine::new();
-    let workspace_token = hub.ask("workspace add shop --push");
+    let workspace_token = hub.run_ok("workspace add shop --push");
     let gateway_log = Log::new(&hub);
     let gateway = gateway_log.start(&hub.command(&["gateway", "--log-level", "trace"]));
 
     let job = Machine::new();
     let mut transcript = job.transcript(&[PROMPT]);
-    transcript.run(COMMAND, OUTPUT, false);
-    let admin_token = job.ask("token create --role admin");
+    transcript.write_command(COMMAND, OUTPUT, false);
+    let admin_token = job.run_ok("token create --role admin");
     let push_log =
         stderr_of(push_command(&job, &gateway, &workspace_token).args(["--log-level", "trace"]));
     let node_log = Log::new(&job);
     let node = node_log.start(&job.command(&["serve", "--log-level", "trace"]));
-    node.with(&admin_token).list("");
+    node.with_token(&admin_token).list("");
 
     let wrong_token = format!("{}wrong", &admin_token[..admin_token.len() - 5]);
     for (service, token, base) in [
         (&node, &admin_token, "/api/v1"),
         (&gateway, &workspace_token, "/workspaces/shop"),
     ] {
-        let caller = service.with(token);
+        let caller = service.with_token(token);
         let lines = format!("{base}/transcripts/{}/lines", transcript.id);
         let page = caller.get(&format!("{lines}?since=0&epoch={QUERY_VALUE}"));
         assert_eq!(contents(&page.ok())[0], PROMPT);
@@ -212,7 +212,7 @@ fn the_trace_level_shows_no_token_query_string_or_transcript_text() {
             let found = caller.get(&format!("{base}/search?q={OUTPUT}")).ok();
             found["hits"].get(0).cloned()
         });
-        service.with(&wrong_token).get(&lines).refused(401);
+        service.with_token(&wrong_token).get(&lines).refused(401);
     }
 
     let owner_token = fs::read_to_string(job.data.join("owner.token")).unwrap();

@@ -84,14 +84,14 @@ fn newer_push() -> Value {
 #[test]
 fn a_newer_nodes_push_is_stored_and_served() {
     on_both_databases(|hub| {
-        let token = hub.ask("workspace add shop --push");
-        let viewer_token = hub.ask("token create --role read");
+        let token = hub.run_ok("workspace add shop --push");
+        let viewer_token = hub.run_ok("token create --role read");
         let gateway = hub.gateway(&[]);
-        let viewer = gateway.with(&viewer_token);
+        let viewer = gateway.with_token(&viewer_token);
         let changes = open_changes(&viewer);
 
         let request = gateway
-            .with(&token)
+            .with_token(&token)
             .request(Method::POST, "/internal/v1/push/shop")
             .header("Content-Type", "application/json")
             .header("Content-Encoding", "zstd")
@@ -116,16 +116,16 @@ fn a_newer_nodes_push_is_stored_and_served() {
 #[test]
 fn a_newer_nodes_answers_are_passed_on() {
     let hub = Machine::new();
-    let token = hub.ask("workspace add shop");
-    let viewer_token = hub.ask("token create --role read");
+    let token = hub.run_ok("workspace add shop");
+    let viewer_token = hub.run_ok("token create --role read");
     let gateway = hub.gateway(&[]);
     let registration = json!({
         "id": "shop", "url": start_newer_node(), "readKey": "key", "protocol": 1, "region": "moon",
     });
-    let node = gateway.with(&token);
+    let node = gateway.with_token(&token);
     node.post("/registry/register", registration).ok();
 
-    let viewer = gateway.with(&viewer_token);
+    let viewer = gateway.with_token(&viewer_token);
     check_every_reader(&hub, &viewer, open_changes(&viewer), "dreaming");
     let read = |route: &str| viewer.get(&format!("{WORKSPACE}/{route}")).ok();
     let hit = read("search?q=attic")["hits"][0].take();
@@ -150,7 +150,7 @@ fn check_every_reader(hub: &Machine, viewer: &Bearer, changes: [Events; 2], stat
 }
 
 fn check_summaries(viewer: &Bearer, changes: [Events; 2], state: &str) {
-    let mut shown = Vec::from(changes.map(|mut events| events.summary_of(ID, |_| true)));
+    let mut shown = Vec::from(changes.map(|mut events| events.wait_for_summary(ID, |_| true)));
     for base in [WORKSPACE, "/api/v1"] {
         shown.push(viewer.get(&format!("{base}/transcripts/{ID}")).ok());
         shown.push(viewer.get(&format!("{base}/transcripts")).ok()["transcripts"][0].take());
@@ -218,7 +218,7 @@ fn check_command_line(hub: &Machine, viewer: &Bearer, state: &str) {
     let run = |arguments: &[&str]| {
         let mut command = hub.command(arguments);
         command.args(["--url", &viewer.service.url]);
-        stdout(command.env("LOGGIA_TOKEN", &viewer.token).output().unwrap())
+        stdout(command.env("LOGGIA_TOKEN", &viewer.token).checked_output())
     };
     let table = run(&["ls"]);
     assert!(table.contains("From the future"), "{table}");

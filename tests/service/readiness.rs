@@ -39,7 +39,7 @@ fn readiness_needs_no_token_and_is_not_audited() {
     let service = machine.serve(&["--require-token"]);
     let events_before = machine.count("SELECT count(*) FROM events");
     wait_until_ready(&service);
-    service.with("not-a-token").get(READY).ok();
+    service.with_token("not-a-token").get(READY).ok();
     assert_eq!(machine.count("SELECT count(*) FROM events"), events_before);
     service.get("/api/v1/sessions").refused(401);
 }
@@ -48,7 +48,7 @@ fn readiness_needs_no_token_and_is_not_audited() {
 fn a_failing_task_is_named_until_it_recovers() {
     let machine = Machine::new();
     // Any command that writes to the database creates the data folder.
-    machine.shop();
+    machine.add_local_workspace();
     let search_index = machine.data.join("search.db");
     fs::create_dir(&search_index).unwrap();
     let service = machine.serve(&[]);
@@ -71,7 +71,7 @@ fn a_full_disk_is_not_ready_until_there_is_space() {
     };
     let service = machine.serve(&[]);
     wait_until_ready(&service);
-    machine.with_its_disk_full(|| wait_until_not_ready(&service, DATABASE_PROBLEM));
+    machine.with_full_disk(|| wait_until_not_ready(&service, DATABASE_PROBLEM));
     wait_until_ready(&service);
 }
 
@@ -80,12 +80,12 @@ fn a_stopped_postgres_is_not_ready_until_it_is_back() {
     let Some(postgres) = Postgres::start() else {
         return;
     };
-    let machine = Machine::on(&postgres);
+    let machine = Machine::with_postgres(&postgres);
     let gateway = machine.gateway(&[]);
     wait_until_ready(&gateway);
     postgres.crash();
     wait_until_not_ready(&gateway, DATABASE_PROBLEM);
-    postgres.resume();
+    postgres.start_server();
     wait_until_ready(&gateway);
 }
 
@@ -98,7 +98,7 @@ fn a_read_only_postgres_is_not_ready_until_it_takes_writes() {
         let setting = format!("ALTER SYSTEM SET default_transaction_read_only = {value}");
         postgres.client("psql", &["-c", &setting, "-c", "SELECT pg_reload_conf()"]);
     };
-    let machine = Machine::on(&postgres);
+    let machine = Machine::with_postgres(&postgres);
     let gateway = machine.gateway(&[]);
     wait_until_ready(&gateway);
     set_read_only("on");

@@ -21,7 +21,7 @@ fn allowed_callers(method: &str, path: &str, on_gateway: bool) -> &'static [&'st
         .iter()
         .any(|name| path.starts_with(&format!("/api/v1/{name}")));
     match (method, path) {
-        ("get", "/api/v1/health") | ("post", "/api/v1/sign-in") => &[
+        ("get", "/api/v1/health" | "/api/v1/ready") | ("post", "/api/v1/sign-in") => &[
             "none",
             "revoked",
             "shop token",
