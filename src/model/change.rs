@@ -21,7 +21,7 @@ pub(crate) enum Change {
 
 impl Change {
     /// The minimum time between two events about the same transcript.
-    pub const PAUSE: Duration = Duration::from_millis(100);
+    pub const MIN_INTERVAL: Duration = Duration::from_millis(100);
 }
 
 /// Identifies a transcript that is no longer listed.

@@ -143,7 +143,7 @@ keep_unknown_fields!(Tool);
 
 impl Tool {
     /// Parses the input. An input with too many values to parse safely is returned as one string.
-    pub fn input_tree(&self) -> Option<Value> {
+    pub fn parse_input(&self) -> Option<Value> {
         parse_bounded(self.input.as_ref()?.get())
     }
 }

@@ -67,7 +67,7 @@ pub(crate) struct Listing {
 
 impl Listing {
     /// Merges in another reader's list for the same query. Call `trim` after the last one.
-    pub fn add(&mut self, other: Self, limit: usize) {
+    pub fn merge(&mut self, other: Self, limit: usize) {
         self.transcripts.extend(other.transcripts);
         self.indexing |= other.indexing;
         self.next = self.next.take().or(other.next);

@@ -48,7 +48,7 @@ pub(crate) use export::{ExportFormat, export};
 pub(crate) use filters::matches_filters;
 pub(crate) use listing::{ListCursor, ListQuery, Listing};
 pub(crate) use memory::{Memories, Memory};
-pub(crate) use page::{ENTRY_LIMIT, EncodedEntry, PAGE_LIMIT, Page};
+pub(crate) use page::{EncodedEntry, MAX_ENTRY_BYTES, MAX_PAGE_BYTES, Page};
 pub(crate) use page_builder::PageBuilder;
 pub(crate) use page_query::{Anchor, PageQuery};
 pub(crate) use reader::{Reader, Target};
@@ -58,7 +58,7 @@ pub(crate) use summary::{MAX_CWD_BYTES, Summary};
 pub(crate) use text::{one_line, sanitized_json, sanitized_lines};
 pub(crate) use usage::Usage;
 pub(crate) use usage_report::{ResponseUsage, UsageAggregator, UsageQuery, UsageReport, UsageRow};
-pub(crate) use waiting::{wait_for_latest, wait_for_updates};
+pub(crate) use waiting::wait_for_updates;
 
 /// Tells serde to leave out a field that has its default value.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -9,11 +9,13 @@ use utoipa::ToSchema;
 use super::{Entry, is_default};
 
 /// The maximum size of a page's JSON, in bytes.
-pub(crate) const PAGE_LIMIT: usize = 1_000_000;
+pub(crate) const MAX_PAGE_BYTES: usize = 1_000_000;
 /// The maximum size of one entry in a page, in bytes. A larger entry is shortened.
-pub(crate) const ENTRY_LIMIT: usize = 256 << 10;
+pub(crate) const MAX_ENTRY_BYTES: usize = 256 << 10;
 /// The bytes that are reserved for all fields of a page other than `lines`.
 pub(super) const ENVELOPE_BYTES: usize = 320;
+/// The epoch of the page that is served while there is no transcript to read.
+const EMPTY_EPOCH: &str = "0";
 
 /// An entry's JSON, which all readers of the entry share, and its position in the transcript or
 /// feed.
@@ -72,10 +74,15 @@ impl Page {
         Self {
             runtime: runtime.into(),
             supported,
-            epoch: "0".into(),
+            epoch: EMPTY_EPOCH.into(),
             live: supported,
             ..Self::default()
         }
+    }
+
+    /// Returns whether this is the page that is served while there is no transcript to read.
+    pub(super) fn is_of_no_transcript(&self) -> bool {
+        self.epoch == EMPTY_EPOCH
     }
 
     /// Returns whether a caller who is waiting should be given this page now.

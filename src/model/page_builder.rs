@@ -5,8 +5,8 @@ use std::{ops::Range, sync::Arc};
 use serde_json::value::RawValue;
 
 use super::{
-    Anchor, ENTRY_LIMIT, EncodedEntry, Entry, EntryType, EntryTypes, PAGE_LIMIT, Page, PageQuery,
-    page::ENVELOPE_BYTES,
+    Anchor, EncodedEntry, Entry, EntryType, EntryTypes, MAX_ENTRY_BYTES, MAX_PAGE_BYTES, Page,
+    PageQuery, page::ENVELOPE_BYTES,
 };
 
 /// Fills a page one entry at a time, moving away from the query's anchor.
@@ -49,7 +49,7 @@ impl PageBuilder {
             Anchor::Newest if query.limit.is_none() => (default_start..total, Direction::Backward),
             Anchor::Newest => (0..total, Direction::Backward),
         };
-        let bytes_left = query.max_bytes.min(PAGE_LIMIT) - ENVELOPE_BYTES;
+        let bytes_left = query.max_bytes.min(MAX_PAGE_BYTES) - ENVELOPE_BYTES;
         let page = Page {
             supported: true,
             start: remaining.start,
@@ -67,7 +67,7 @@ impl PageBuilder {
             types: query.types,
             max_entries: query.limit.unwrap_or(u64::MAX),
             // Any one entry, with its comma, must fit in an empty page.
-            max_entry_bytes: ENTRY_LIMIT.min(bytes_left - 1),
+            max_entry_bytes: MAX_ENTRY_BYTES.min(bytes_left - 1),
             bytes_left,
         }
     }

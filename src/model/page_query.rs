@@ -2,7 +2,7 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use super::{EntryTypes, PAGE_LIMIT};
+use super::{EntryTypes, MAX_PAGE_BYTES};
 use crate::support::error::{Code, Result};
 
 /// Where in a transcript or feed a page is taken from.
@@ -20,7 +20,7 @@ pub(crate) enum Anchor {
 
 impl Anchor {
     /// Returns the anchor for the `since` and `before` parameters, of which at most one is allowed.
-    pub fn of(since: Option<u64>, before: Option<u64>) -> Result<Self> {
+    pub fn from_parameters(since: Option<u64>, before: Option<u64>) -> Result<Self> {
         match (since, before) {
             (Some(_), Some(_)) => {
                 Err(Code::BadRequest.with("`since` and `before` do not go together; give one."))
@@ -53,7 +53,7 @@ pub(crate) struct PageQuery {
 
 impl PageQuery {
     /// The values that a caller may give for `maxBytes`.
-    pub const MAX_BYTES: RangeInclusive<u64> = 2000..=u64::MAX;
+    pub const MAX_BYTES_RANGE: RangeInclusive<u64> = 2000..=u64::MAX;
     pub const MAX_WAIT: Duration = Duration::from_secs(60);
 
     /// Returns a query for entries of all types at `anchor`, with no limit and no wait.
@@ -61,7 +61,7 @@ impl PageQuery {
         Self {
             anchor,
             limit: None,
-            max_bytes: PAGE_LIMIT,
+            max_bytes: MAX_PAGE_BYTES,
             types: EntryTypes::ALL,
             epoch: None,
             wait: Duration::ZERO,
@@ -83,7 +83,7 @@ impl PageQuery {
         if let Some(limit) = self.limit {
             query.push(("limit", limit.to_string()));
         }
-        if self.max_bytes < PAGE_LIMIT {
+        if self.max_bytes < MAX_PAGE_BYTES {
             query.push(("maxBytes", self.max_bytes.to_string()));
         }
         if self.types != EntryTypes::ALL {

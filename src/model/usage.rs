@@ -19,7 +19,7 @@ pub(crate) struct Usage {
 
 impl Usage {
     /// Applies `combine` to each field of `self` and the same field of `other`.
-    pub fn with(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+    pub fn combine(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
         Self {
             input: combine(self.input, other.input),
             output: combine(self.output, other.output),
@@ -32,7 +32,7 @@ impl Usage {
 impl std::iter::Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
         usages.fold(Self::default(), |sum, next| {
-            sum.with(next, u64::saturating_add)
+            sum.combine(next, u64::saturating_add)
         })
     }
 }

@@ -119,8 +119,8 @@ impl<'a> UsageAggregator<'a> {
         // An earlier copy may have been made before the response was complete, so count whatever
         // this copy has beyond it.
         let counted = self.counted.entry(response.key).or_default();
-        let uncounted = response.usage.with(*counted, u64::saturating_sub);
-        *counted = response.usage.with(*counted, u64::max);
+        let uncounted = response.usage.combine(*counted, u64::saturating_sub);
+        *counted = response.usage.combine(*counted, u64::max);
         if uncounted == Usage::default() {
             return;
         }
@@ -135,11 +135,11 @@ impl<'a> UsageAggregator<'a> {
             model: response.model,
         };
         let sum = self.groups.entry(key).or_default();
-        *sum = sum.with(uncounted, u64::saturating_add);
+        *sum = sum.combine(uncounted, u64::saturating_add);
     }
 
     /// Returns the report's rows, each labelled with `workspace`.
-    pub fn rows(self, workspace: Option<&str>) -> Vec<UsageRow> {
+    pub fn into_rows(self, workspace: Option<&str>) -> Vec<UsageRow> {
         let to_row = |(key, usage): (GroupKey, Usage)| UsageRow {
             day: key.day,
             cwd: key.cwd,

@@ -10,9 +10,9 @@ use crate::support::error::Result;
 
 /// Reads a page, and reads again each time that `wake` fires, until the page has updates or the
 /// query's wait is over. Without a `wake`, it reads only once.
-pub(crate) async fn wait_for_updates<F: Future<Output = Result<Page>>>(
+pub(crate) async fn wait_for_updates<T, F: Future<Output = Result<Page>>>(
     query: &PageQuery,
-    wake: Option<watch::Receiver<()>>,
+    wake: Option<watch::Receiver<T>>,
     read: impl Fn(PageQuery) -> F,
 ) -> Result<Page> {
     let mut page = read(query.clone()).await?;
@@ -24,40 +24,18 @@ pub(crate) async fn wait_for_updates<F: Future<Output = Result<Page>>>(
     while !page.has_updates() && Instant::now() < deadline {
         // The result does not matter, because the page is read again even after a timeout.
         let _ = timeout_at(deadline, wake.changed()).await;
-        // Continue from the cursor, so that entries which were filtered out are not read again.
-        let next_query = PageQuery {
-            anchor: Anchor::Since(page.cursor),
-            epoch: Some(page.epoch),
-            ..query.clone()
+        let next_query = if page.is_of_no_transcript() {
+            query.clone()
+        } else {
+            // Continue from the cursor, so that entries which were filtered out are not read again.
+            PageQuery {
+                anchor: Anchor::Since(page.cursor),
+                epoch: Some(page.epoch),
+                ..query.clone()
+            }
         };
         page = read(next_query).await?;
         page.start = page.start.min(first_start);
     }
     Ok(page)
-}
-
-/// Finds the transcript that `session=latest` stands for. If there is none yet and the query waits,
-/// it waits for the first.
-///
-/// Returns the transcript's id, and the query with whatever is left of its wait.
-pub(crate) async fn wait_for_latest<T, F: Future<Output = Result<Option<String>>>>(
-    query: &PageQuery,
-    mut wake: watch::Receiver<T>,
-    find_latest: impl Fn() -> F,
-) -> Result<Option<(String, PageQuery)>> {
-    let deadline = Instant::now() + query.wait;
-    loop {
-        if let Some(id) = find_latest().await? {
-            let remaining_query = PageQuery {
-                wait: deadline.saturating_duration_since(Instant::now()),
-                ..query.clone()
-            };
-            return Ok(Some((id, remaining_query)));
-        }
-        let woken =
-            query.waits() && matches!(timeout_at(deadline, wake.changed()).await, Ok(Ok(())));
-        if !woken {
-            return Ok(None);
-        }
-    }
 }

@@ -68,14 +68,14 @@ pub(super) async fn diagnose(catalog: Arc<Catalog>) -> Result<Diagnosis> {
 
 fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
     let is_watched = |folder: &Path| catalog.watched.lock().contains(folder);
-    let watching = match root.top().children() {
+    let watching = match root.root_location().children() {
         Err(OpenError::Missing) => Watching::Missing,
         Err(OpenError::Unreadable(_)) => Watching::Unreadable,
         Ok(_) if is_watched(root.path()) => Watching::Watched,
         Ok(_) => Watching::Polled,
     };
     let unreadable = catalog
-        .unreadable_places()
+        .unreadable_locations()
         .iter()
         .filter(|location| location.root() == root)
         .count();

@@ -27,7 +27,7 @@ struct Changes {
 
 impl Journal {
     /// Records that a transcript changed, and wakes the consumers.
-    pub fn touch(&self, id: &SessionId) {
+    pub fn record_change(&self, id: &SessionId) {
         let mut changes = self.changes.lock();
         let sequence = self.latest() + 1;
         if let Some(previous) = changes.by_id.insert(id.clone(), sequence) {

@@ -55,7 +55,7 @@ pub(crate) struct Node {
     registered_files: RegisteredFiles,
 }
 
-pub(crate) struct Settings {
+pub(crate) struct NodeSettings {
     pub roots: Vec<Root>,
     /// Whether to poll for changes instead of using filesystem events.
     pub poll: bool,
@@ -71,13 +71,13 @@ impl Node {
         db: Db,
         audit: Audit,
         data_dir: &DataDir,
-        settings: Settings,
+        settings: NodeSettings,
         tasks: &Tasks,
     ) -> Result<Arc<Self>> {
         let catalog = Catalog::start(
             db.clone(),
             settings.roots,
-            Checkpoints::new(data_dir.indexes()),
+            Checkpoints::new(data_dir.checkpoints_dir()),
             ConvertedFiles::new(data_dir.path()),
             settings.poll,
             tasks,
@@ -108,7 +108,7 @@ impl Node {
     }
 
     /// Returns the service's node, or an error for the caller if the service is only a gateway.
-    pub fn of(node: &Option<Arc<Self>>) -> Result<Arc<Self>> {
+    pub fn require(node: &Option<Arc<Self>>) -> Result<Arc<Self>> {
         node.clone().ok_or_else(|| {
             Code::NotFound.with(
                 "This service is a gateway, which has no registrations; ask the session's node.",
@@ -157,7 +157,7 @@ impl Node {
 
     /// Fills in each registration's `transcript_path` with the file that was found for it, or else
     /// the path where that file is expected.
-    pub async fn registered(
+    pub async fn with_transcript_paths(
         self: &Arc<Self>,
         mut registrations: Vec<Registration>,
     ) -> Result<Vec<Registration>> {
@@ -179,7 +179,7 @@ impl Node {
         audit: &AuditDetails,
     ) -> Result<StreamedBody> {
         let (_, session) = self.registrations.resolve(&work_item)?;
-        audit.session(&session.harness_session_id);
+        audit.set_session(&session.harness_session_id);
         let node = self.clone();
         let open = move || {
             let (location, records) = node.registered_files.open(&session)?;

@@ -56,11 +56,8 @@ impl DataDir {
         self.create_database_file(DATABASE)
     }
 
-    /// Returns the path of a node's search index. If `afresh` is true, the old index is deleted.
-    pub fn search_cache(&self, afresh: bool) -> anyhow::Result<PathBuf> {
-        if afresh {
-            self.remove_search_cache();
-        }
+    /// Returns the path of a node's search index. The file is created if necessary.
+    pub fn search_cache(&self) -> anyhow::Result<PathBuf> {
         self.create_database_file(SEARCH_CACHE)
     }
 
@@ -90,7 +87,7 @@ impl DataDir {
     }
 
     /// Returns the folder for the checkpoints of transcripts' indexes.
-    pub fn indexes(&self) -> PathBuf {
+    pub fn checkpoints_dir(&self) -> PathBuf {
         self.0.join("index")
     }
 
@@ -174,7 +171,7 @@ impl DataDir {
     }
 
     /// Saves the service's address, so that the command line can find it.
-    pub fn announce(&self, address: &Address) -> anyhow::Result<()> {
+    pub fn save_address(&self, address: &Address) -> anyhow::Result<()> {
         self.write(ADDRESS, &serde_json::to_vec(address)?)
     }
 

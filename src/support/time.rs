@@ -10,6 +10,9 @@ use utoipa::ToSchema;
 
 use crate::support::error::{Code, Error};
 
+/// The length of a day, in milliseconds.
+pub(crate) const DAY_MS: i64 = 86_400_000;
+
 /// A point in time, in RFC 3339 format and in UTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, ToSchema)]
 #[schema(value_type = String, format = DateTime)]

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The components and settings that the command line hands to the HTTP service.
-pub(crate) struct Parts {
+pub(crate) struct ServiceParts {
     /// This is `None` under `loggia gateway`, which has no transcripts of its own.
     pub node: Option<Arc<Node>>,
     /// This is set if the node has joined a gateway.
@@ -37,7 +37,7 @@ pub(crate) struct Parts {
 /// The router's state. A handler must not read transcripts from it directly, but through one of
 /// the extractors that authorise the caller.
 pub(super) struct App {
-    pub parts: Parts,
+    pub parts: ServiceParts,
     pub stream_permits: StreamPermits,
     pub metrics: Metrics,
     pub readiness: Readiness,
@@ -48,7 +48,7 @@ pub(super) struct App {
 pub(super) type Routes = OpenApiRouter<Arc<App>>;
 
 impl App {
-    pub fn new(parts: Parts, openapi: OpenApi) -> Self {
+    pub fn new(parts: ServiceParts, openapi: OpenApi) -> Self {
         Self {
             stream_permits: StreamPermits::new(parts.max_streams),
             metrics: Metrics::new(),

@@ -28,7 +28,7 @@ mod stream_permits;
 mod tls;
 
 pub(crate) use access_policy::AccessPolicy;
-pub(crate) use app::Parts;
+pub(crate) use app::ServiceParts;
 pub(crate) use origin::Origin;
 pub(crate) use router::router;
 pub(crate) use server::{bind, serve};

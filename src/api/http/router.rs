@@ -5,14 +5,14 @@ use std::sync::Arc;
 use axum::Router;
 
 use super::{
-    app::{App, Parts},
+    app::{App, ServiceParts},
     dashboard, error_response,
     extract::MAX_BODY_BYTES,
     middleware, openapi, routes,
 };
 use crate::api::mcp;
 
-pub(crate) fn router(parts: Parts) -> Router {
+pub(crate) fn router(parts: ServiceParts) -> Router {
     let (public_routes, mut description) = routes::public_routes().split_for_parts();
     openapi::complete(&mut description);
     let app = Arc::new(App::new(parts, description));

@@ -6,7 +6,7 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 
 use crate::{
-    model::{EntryTypes, PAGE_LIMIT, PageQuery, SearchQuery},
+    model::{EntryTypes, MAX_PAGE_BYTES, PageQuery, SearchQuery},
     support::error::{Code, Error, Result},
 };
 
@@ -49,12 +49,12 @@ pub(super) fn entry_types(names: Option<EntryTypeNames>) -> Result<EntryTypes> {
 /// Checks the `maxBytes` argument, and returns the size limit for the answer.
 pub(super) fn max_bytes(requested: Option<u64>) -> Result<usize> {
     let bytes = requested.unwrap_or(DEFAULT_MAX_BYTES);
-    if !PageQuery::MAX_BYTES.contains(&bytes) {
+    if !PageQuery::MAX_BYTES_RANGE.contains(&bytes) {
         return Err(Code::BadRequest
             .with("Give 2000 or more.")
             .for_field("maxBytes"));
     }
-    Ok(bytes.min(PAGE_LIMIT as u64) as usize)
+    Ok(bytes.min(MAX_PAGE_BYTES as u64) as usize)
 }
 
 /// Checks the `limit` argument of a list or a search, and returns the most items to give.

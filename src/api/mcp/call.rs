@@ -71,12 +71,12 @@ impl<'a> Call<'a> {
 
     /// Checks that the caller may read the node's registrations.
     pub fn check_may_read_node(&self) -> Result<()> {
-        self.caller.may_read_node()
+        self.caller.require_node_read()
     }
 
     /// Returns the node, or fails on a gateway. Call `check_may_read_node` first.
     pub fn node(&self) -> Result<Arc<Node>> {
-        Node::of(self.authorizer.node())
+        Node::require(self.authorizer.node())
     }
 
     /// Grants a reader of `workspace`, or else of all that the caller may see.
@@ -98,7 +98,7 @@ impl<'a> Call<'a> {
         let session = id
             .parse::<SessionId>()
             .map_err(|error| error.for_field("id"))?;
-        self.audit_details.session(session);
+        self.audit_details.set_session(session);
         let grant = self.authorize(workspace, kind).await?;
         if !grant.spans_workspaces {
             return Ok(grant);

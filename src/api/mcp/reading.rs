@@ -78,7 +78,7 @@ pub(super) async fn read_transcript(call: Call<'_>, args: ReadTranscript) -> Res
         max_bytes: arguments::max_bytes(args.max_bytes)?,
         types: arguments::entry_types(args.types)?,
         epoch: args.epoch,
-        ..PageQuery::at(Anchor::of(args.since, args.before)?)
+        ..PageQuery::at(Anchor::from_parameters(args.since, args.before)?)
     };
     let grant = call
         .authorize_transcript(&args.id, args.workspace, ReadKind::Immediate)
@@ -110,7 +110,7 @@ pub(super) struct SearchTranscripts {
 pub(super) async fn search_transcripts(call: Call<'_>, args: SearchTranscripts) -> Result<Value> {
     let session: Option<SessionId> = arguments::parse_optional("session", args.session)?;
     if let Some(session) = &session {
-        call.audit_details.session(session);
+        call.audit_details.set_session(session);
     }
     let query = SearchQuery {
         phrases: arguments::parse("q", &args.q)?,

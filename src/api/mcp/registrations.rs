@@ -25,7 +25,7 @@ pub(super) struct SessionTranscript {
 pub(super) async fn session_transcript(call: Call<'_>, args: SessionTranscript) -> Result<Value> {
     call.check_may_read_node()?;
     let work_item: WorkRef = arguments::parse("ref", &args.work_item)?;
-    call.audit_details.work_item(&work_item);
+    call.audit_details.set_work_item(&work_item);
     let limits = TailLimits {
         records: args.tail.unwrap_or(TailLimits::DEFAULT_RECORDS),
         bytes: Some(MAX_DOCUMENT_BYTES),
@@ -54,7 +54,9 @@ pub(super) async fn list_sessions(call: Call<'_>, args: ListSessions) -> Result<
     call.check_may_read_node()?;
     let node = call.node()?;
     let status = arguments::parse_optional("status", args.status)?;
-    let sessions = node.registered(node.registrations.list(status)).await?;
+    let sessions = node
+        .with_transcript_paths(node.registrations.list(status))
+        .await?;
     // Older revisions of the protocol require structured content to be an object.
     Ok(json!({"sessions": sessions}))
 }

@@ -97,7 +97,7 @@ impl ServerHandler for Server {
 async fn run_tool(tool: &Tool, call: Call<'_>, arguments: JsonObject) -> Result<Value, String> {
     let started = Instant::now();
     let audit_details = call.audit_details;
-    audit_details.tool(tool.name);
+    audit_details.set_tool(tool.name);
     let outcome = (tool.run)(call, arguments).await;
     let elapsed = started.elapsed();
     tracing::debug!(
@@ -109,7 +109,7 @@ async fn run_tool(tool: &Tool, call: Call<'_>, arguments: JsonObject) -> Result<
     outcome.map_err(|error| {
         log_server_error(&error);
         // The HTTP status is 200 even when a tool fails, so the event is given the tool's own.
-        audit_details.failed(error.code.status());
+        audit_details.set_failure_status(error.code.status());
         error.to_string()
     })
 }

@@ -176,7 +176,7 @@ impl Wait<'_> {
         let max_bytes = self
             .max_bytes
             .saturating_sub(json!(reason).to_string().len())
-            .max(*PageQuery::MAX_BYTES.start() as usize);
+            .max(*PageQuery::MAX_BYTES_RANGE.start() as usize);
         let page_query = PageQuery {
             max_bytes,
             ..new_entries

@@ -37,13 +37,13 @@ impl GatewayCommand {
             .transpose()?;
         // Each replica appends to an audit chain of its own, so that none waits for another.
         let audit_chain = match data_dir {
-            Some(_) => Audit::MAIN.into(),
+            Some(_) => Audit::MAIN_WRITER.into(),
             None => random::id(),
         };
         let (db, audit_key) = self.database.open().await?;
         let stores = service.start_stores(db, audit_key, &audit_chain).await?;
         if let Some(data_dir) = &data_dir {
-            data_dir.announce(&service.local_address())?;
+            data_dir.save_address(&service.local_address())?;
         }
         service.print_listening_line();
         service.serve(stores, NodeParts::default()).await;

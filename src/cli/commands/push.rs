@@ -72,7 +72,7 @@ impl PushCommand {
         let node = self.roots.start_standalone_node(&data_dir).await?;
         let reader = node.read_selected(uplink.selection());
         let (mut pusher, _) =
-            Pusher::of_everything(reader, Destination::Gateway(uplink, None)).await;
+            Pusher::with_all_queued(reader, Destination::Gateway(uplink, None)).await;
         send_with_progress_bar(&mut pusher, Duration::from_millis(self.timeout.0 as u64)).await?;
         ensure_everything_was_read(&pusher, node.clone()).await?;
         print_notice(&success_message(&pusher));
@@ -98,7 +98,7 @@ async fn send_with_progress_bar(
     outcome.with_context(|| {
         format!(
             "{} of {} transcripts are not stored in full",
-            pusher.due(),
+            pusher.queued(),
             pusher.progress.transcripts
         )
     })
@@ -113,11 +113,11 @@ async fn send_all(
 ) -> anyhow::Result<()> {
     let mut last_stored = Instant::now();
     loop {
-        let outcome = timeout(stall_timeout, pusher.send_some())
+        let outcome = timeout(stall_timeout, pusher.send_batch())
             .await
             .unwrap_or_else(|_| Err(anyhow!("the gateway does not answer")));
         match outcome {
-            Ok(()) if pusher.due() == 0 => return Ok(()),
+            Ok(()) if pusher.queued() == 0 => return Ok(()),
             Ok(()) => last_stored = Instant::now(),
             Err(error) if is_refusal(&error) || last_stored.elapsed() >= stall_timeout => {
                 return Err(error);
@@ -127,7 +127,7 @@ async fn send_all(
                 sleep(RETRY_INTERVAL).await;
             }
         }
-        bar.set_position((pusher.progress.transcripts - pusher.due()) as u64);
+        bar.set_position((pusher.progress.transcripts - pusher.queued()) as u64);
         bar.set_message(pusher.progress.entries_sent.to_string());
     }
 }

@@ -95,7 +95,9 @@ impl ServeCommand {
         };
 
         let (db, audit_key) = open_sqlite(&data_dir).await?;
-        let stores = service.start_stores(db, audit_key, Audit::MAIN).await?;
+        let stores = service
+            .start_stores(db, audit_key, Audit::MAIN_WRITER)
+            .await?;
         let owner = ensure_owner_token(&data_dir, &stores).await?;
         let node = Node::start(
             stores.db.clone(),
@@ -126,8 +128,11 @@ impl ServeCommand {
         };
 
         let address = service.local_address();
-        let link = sign_in_link(&address.url, &access::make_code(&stores.db, &owner).await?);
-        data_dir.announce(&address)?;
+        let link = sign_in_link(
+            &address.url,
+            &access::create_sign_in_code(&stores.db, &owner).await?,
+        );
+        data_dir.save_address(&address)?;
         service.print_listening_line();
         // A failed write is ignored, because whoever started the service may not be reading.
         let _ = writeln!(std::io::stdout(), "dashboard at {link}");
@@ -172,7 +177,7 @@ fn join_gateway(
                 .push(spawn_pusher(service, "pushing", reader, destination));
         }
         GatewayMode::Pull { node_url } => {
-            parts.membership = Some(uplink.register_at(node_url, node, &service.tasks)?);
+            parts.membership = Some(uplink.start_registration(node_url, node, &service.tasks)?);
         }
     }
     Ok(())
@@ -187,7 +192,7 @@ fn spawn_pusher(
 ) -> JoinHandle<()> {
     let stop = service.stop.clone();
     service.tasks.spawn(task_name, move || {
-        Pusher::keep_up(reader.clone(), destination.clone(), stop.clone())
+        Pusher::run(reader.clone(), destination.clone(), stop.clone())
     })
 }
 

@@ -129,7 +129,7 @@ impl UsageCommand {
         for row in rows {
             let key = self.by.iter().map(|column| column.value_in(row)).collect();
             let sum = groups.entry(key).or_default();
-            *sum = sum.with(row.usage, u64::saturating_add);
+            *sum = sum.combine(row.usage, u64::saturating_add);
         }
         groups
     }

@@ -11,7 +11,11 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{ingest::roots::Root, node::HarnessSession, support::time::Time};
+use crate::{
+    ingest::{harness::claude_code_session_path, roots::Root},
+    node::HarnessSession,
+    support::time::Time,
+};
 
 /// The average time between two of the records that are in the file from the start.
 const PAST_STEP_INTERVAL_MS: i64 = 2300;
@@ -61,7 +65,7 @@ pub(super) struct Player {
 impl Player {
     /// Creates the session's file under `root`, and writes its title and its past steps.
     pub fn new(script: Script, root: &Root) -> anyhow::Result<Self> {
-        let location = root.derive(&script.id.parse()?, &script.cwd);
+        let location = claude_code_session_path(root, &script.id.parse()?, &script.cwd);
         fs::create_dir_all(location.path().parent().unwrap_or(Path::new("")))?;
         let mut file = File::options()
             .append(true)

@@ -38,7 +38,7 @@ impl AdminFlags {
         };
         let outcome = action(&Admin {
             db: db.clone(),
-            audit: Audit::start(db.clone(), key, Audit::MAIN, &Tasks::default()),
+            audit: Audit::start(db.clone(), key, Audit::MAIN_WRITER, &Tasks::default()),
             actor,
         })
         .await;

@@ -8,7 +8,7 @@ use clap::{Args, builder::FalseyValueParser};
 use super::{database::open_sqlite, service::DEFAULT_STUCK_AFTER};
 use crate::{
     ingest::{harness, roots::Root},
-    node::{Node, Settings},
+    node::{Node, NodeSettings},
     store::{audit::Audit, data_dir::DataDir},
     support::tasks::Tasks,
 };
@@ -28,18 +28,18 @@ impl RootFlags {
     pub async fn start_standalone_node(self, data_dir: &DataDir) -> anyhow::Result<Arc<Node>> {
         let (db, key) = open_sqlite(data_dir).await?;
         let tasks = Tasks::default();
-        let audit = Audit::start(db.clone(), key, Audit::MAIN, &tasks);
+        let audit = Audit::start(db.clone(), key, Audit::MAIN_WRITER, &tasks);
         Ok(Node::start(db, audit, data_dir, self.node_settings()?, &tasks).await?)
     }
 
     /// Returns settings with search off and the default `--stuck-after`, which `serve` overrides.
-    pub fn node_settings(self) -> anyhow::Result<Settings> {
+    pub fn node_settings(self) -> anyhow::Result<NodeSettings> {
         let roots = harness::roots(self.root);
         ensure!(
             !roots.is_empty(),
             "cannot find a home folder; set HOME, or give --root"
         );
-        Ok(Settings {
+        Ok(NodeSettings {
             roots,
             poll: self.poll,
             stuck_after: DEFAULT_STUCK_AFTER.parse()?,

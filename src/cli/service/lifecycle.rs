@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::process::{raise_open_file_limit, stop_on_signal};
 use crate::{
-    api::http::{self, AccessPolicy, Parts, Tls},
+    api::http::{self, AccessPolicy, ServiceParts, Tls},
     cli::flags::ServiceFlags,
     fleet::{
         client::{Trust, UpstreamClient, UpstreamRules},
@@ -151,7 +151,7 @@ impl BoundService {
     fn start_audit_pruning(&self, db: Db, key: AuditKey) {
         let days = self.flags.audit_days;
         self.tasks.spawn("audit-pruning", move || {
-            audit::keep_pruned(db.clone(), key.clone(), days)
+            audit::run_pruning(db.clone(), key.clone(), days)
         });
     }
 
@@ -191,7 +191,7 @@ impl BoundService {
             parts.keeps_transcripts,
             &self.tasks,
         );
-        let router = http::router(Parts {
+        let router = http::router(ServiceParts {
             gateway,
             node: parts.node.clone(),
             membership: parts.membership,
@@ -231,7 +231,7 @@ async fn wait_for_final_pushes(stop: &CancellationToken, pushers: Vec<JoinHandle
 
 async fn save_and_close(audit: &Audit, db: &Db, node: Option<&Arc<Node>>, tasks: &Tasks) {
     // The audit log is written by a background task, so it is flushed before the tasks stop.
-    audit.flush().await;
+    audit.flush_refusal_counts().await;
     tasks.stop();
     let save_indexes = async {
         if let Some(node) = node {

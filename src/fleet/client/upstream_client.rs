@@ -47,7 +47,7 @@ impl UpstreamClient {
     /// Checks a URL that a node registers, and returns it in the form in which it is stored.
     ///
     /// A name that does not resolve yet is accepted, since each connection checks it again.
-    pub async fn admit(&self, url: &str) -> Result<String, UrlRefusal> {
+    pub async fn check_registered_url(&self, url: &str) -> Result<String, UrlRefusal> {
         let url = self.rules.check_url(url)?;
         if let Some(name) = url.domain()
             && let Ok(Err(refusal)) = self.rules.resolve(look_up(name)).await

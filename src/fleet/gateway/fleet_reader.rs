@@ -82,7 +82,7 @@ impl Reader for FleetReader {
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
         let mut merged = Listing::default();
         let read = |reader: Arc<dyn Reader>| async move { reader.list(query).await };
-        let merge = |listing| merged.add(listing, query.limit);
+        let merge = |listing| merged.merge(listing, query.limit);
         let unreachable = self.read_all(read, merge).await?;
         merged.trim(query.limit);
         merged.unreachable = Some(unreachable);
@@ -91,8 +91,18 @@ impl Reader for FleetReader {
 
     async fn search(&self, query: &SearchQuery) -> Result<Hits> {
         let mut merged = Hits::default();
-        let read = |reader: Arc<dyn Reader>| async move { reader.search(query).await };
-        let merge = |hits| merged.add(hits, query.limit);
+        let read = |reader: Arc<dyn Reader>| async move {
+            reader
+                .search(query)
+                .await
+                .map_err(|error| match error.code {
+                    // A workspace that cannot be searched is named, so that it does not seem to have
+                    // no hits.
+                    Code::NotImplemented => Code::Unavailable.with(error.to_string()),
+                    _ => error,
+                })
+        };
+        let merge = |hits| merged.merge(hits, query.limit);
         let unreachable = self.read_all(read, merge).await?;
         merged.unreachable = Some(unreachable);
         Ok(merged)

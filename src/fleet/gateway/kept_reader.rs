@@ -74,7 +74,7 @@ impl Reader for KeptReader {
         // A file that was deleted between the two reads is in both lists.
         let is_listed = |id: &str| listing.transcripts.iter().any(|listed| listed.id == id);
         kept.transcripts.retain(|summary| !is_listed(&summary.id));
-        listing.add(kept, query.limit);
+        listing.merge(kept, query.limit);
         listing.trim(query.limit);
         Ok(listing)
     }
@@ -127,7 +127,7 @@ impl Reader for KeptReader {
     async fn search(&self, query: &SearchQuery) -> Result<Hits> {
         let mut found = self.files.search(query).await?;
         if !self.files.is_indexing() {
-            found.add(self.kept.search(query).await?, query.limit);
+            found.merge(self.kept.search(query).await?, query.limit);
             // A file that was deleted between the two searches is found by both.
             found.hits.dedup_by_key(|hit| hit.cursor());
         }

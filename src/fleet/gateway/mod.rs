@@ -25,5 +25,3 @@ mod validate;
 mod workspace_readers;
 
 pub(crate) use service::Gateway;
-
-pub(crate) use crate::fleet::protocol::VIA;

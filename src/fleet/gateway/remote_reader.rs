@@ -16,7 +16,7 @@ use crate::{
     fleet::protocol::routes::{NodeRoute, target_parameter},
     ingest::harness,
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, PAGE_LIMIT, Page, PageQuery,
+        Change, Entry, Hits, Image, ListQuery, Listing, MAX_PAGE_BYTES, Memories, Page, PageQuery,
         Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
     },
     store::access::Name,
@@ -25,8 +25,8 @@ use crate::{
 
 const MAX_ENTRY_OR_IMAGE_BYTES: usize = 32 << 20;
 /// The internal route adds each line's position to a page that may already be full.
-const MAX_INTERNAL_PAGE_BYTES: usize = PAGE_LIMIT * 3 / 2;
-const MAX_USAGE_REPORT_BYTES: usize = PAGE_LIMIT * 4;
+const MAX_INTERNAL_PAGE_BYTES: usize = MAX_PAGE_BYTES * 3 / 2;
+const MAX_USAGE_REPORT_BYTES: usize = MAX_PAGE_BYTES * 4;
 /// A list or a search may take this much more for each item that was asked for.
 const BYTES_PER_LIST_ITEM: usize = 8 << 10;
 /// A wait lasts at least this long even if the node answers at once, so that callers do not spin.
@@ -61,7 +61,7 @@ impl RemoteReader {
         let (route, max_bytes) = if needs_internal_route {
             (NodeRoute::Page, MAX_INTERNAL_PAGE_BYTES)
         } else {
-            (NodeRoute::Feed, PAGE_LIMIT)
+            (NodeRoute::Feed, MAX_PAGE_BYTES)
         };
         let mut request = NodeRequest::new(route).allow_wait(wait);
         let mut parameters = query.to_query();
@@ -76,7 +76,7 @@ impl RemoteReader {
 }
 
 fn max_list_bytes(items: usize) -> usize {
-    PAGE_LIMIT + items * BYTES_PER_LIST_ITEM
+    MAX_PAGE_BYTES + items * BYTES_PER_LIST_ITEM
 }
 
 #[async_trait]
@@ -92,7 +92,7 @@ impl Reader for RemoteReader {
     async fn summary(&self, id: &str) -> Result<Summary> {
         let request = NodeRequest::new(NodeRoute::Summary { id })
             .if_not_found(UpstreamError::NoSuchTranscript);
-        let answer = self.upstream.fetch(request, PAGE_LIMIT).await?;
+        let answer = self.upstream.fetch(request, MAX_PAGE_BYTES).await?;
         let mut summary: Summary = validate::parse(&answer.body, "a summary")?;
         summary.id = id.into();
         validate::summary(summary, self.workspace_id())
@@ -177,7 +177,7 @@ impl Reader for RemoteReader {
 
     async fn memories(&self) -> Result<Memories> {
         let request = NodeRequest::new(NodeRoute::Memories);
-        let answer = self.upstream.fetch(request, PAGE_LIMIT).await?;
+        let answer = self.upstream.fetch(request, MAX_PAGE_BYTES).await?;
         validate::parse(&answer.body, "a list of memories")
     }
 }

@@ -84,17 +84,21 @@ impl Gateway {
     }
 
     /// Returns a reader of the node's files, and of what it has kept from files that are gone.
-    pub fn local(&self, files: LocalReader) -> Arc<dyn Reader> {
+    pub fn local_reader(&self, files: LocalReader) -> Arc<dyn Reader> {
         self.readers.with_kept_entries(files)
     }
 
     /// Returns a reader of one workspace. Check first that `caller` may read that workspace.
-    pub fn reader(&self, workspace: &Workspace, caller: &Caller) -> Result<Arc<dyn Reader>> {
+    pub fn workspace_reader(
+        &self,
+        workspace: &Workspace,
+        caller: &Caller,
+    ) -> Result<Arc<dyn Reader>> {
         self.readers.reader(workspace, caller)
     }
 
     /// Returns a reader of all the workspaces that `caller` may read.
-    pub fn fleet(&self, caller: Caller) -> Arc<dyn Reader> {
+    pub fn fleet_reader(&self, caller: Caller) -> Arc<dyn Reader> {
         Arc::new(FleetReader {
             readers: self.readers.clone(),
             caller,

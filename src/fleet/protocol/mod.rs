@@ -18,6 +18,6 @@ mod tests;
 
 pub(crate) use changes::{ChangeEvent, EVENT_SEPARATOR};
 pub(crate) use page::NodePage;
-pub(crate) use push::{PUSH_LIMIT, PushReceipt, decode_push, encode_push};
+pub(crate) use push::{MAX_PUSH_BYTES, PushReceipt, decode_push, encode_push};
 pub(crate) use registration::Registration;
 pub(crate) use routes::VIA;

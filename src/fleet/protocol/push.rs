@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// The most bytes that a push may have, both compressed and decompressed.
-pub(crate) const PUSH_LIMIT: usize = 16 << 20;
+pub(crate) const MAX_PUSH_BYTES: usize = 16 << 20;
 const COMPRESSION_LEVEL: i32 = 3;
 
 #[derive(Serialize, Deserialize)]
@@ -73,9 +73,9 @@ pub(crate) fn encode_push(batch: UpdateBatch) -> io::Result<Vec<u8>> {
 pub(crate) fn decode_push(body: &[u8]) -> Result<UpdateBatch> {
     let json = decompress(body)
         .map_err(|cause| InvalidUpdate::new(&format!("its body is not Zstandard ({cause})")))?;
-    if json.len() > PUSH_LIMIT {
+    if json.len() > MAX_PUSH_BYTES {
         return Err(Code::TooLarge.with(format!(
-            "A push is at most {PUSH_LIMIT} bytes once it is unpacked."
+            "A push is at most {MAX_PUSH_BYTES} bytes once it is unpacked."
         )));
     }
     let request: PushRequest = serde_json::from_str(&repair_surrogates(decode_lossy(&json)))
@@ -98,9 +98,11 @@ pub(crate) fn decode_push(body: &[u8]) -> Result<UpdateBatch> {
 /// Decompresses at most one byte past the limit, so a small body cannot expand to fill memory.
 fn decompress(body: &[u8]) -> io::Result<Vec<u8>> {
     let mut decoder = zstd::Decoder::with_buffer(body)?;
-    decoder.window_log_max(PUSH_LIMIT.ilog2())?;
+    decoder.window_log_max(MAX_PUSH_BYTES.ilog2())?;
     let mut json = Vec::new();
-    decoder.take(PUSH_LIMIT as u64 + 1).read_to_end(&mut json)?;
+    decoder
+        .take(MAX_PUSH_BYTES as u64 + 1)
+        .read_to_end(&mut json)?;
     Ok(json)
 }
 

@@ -23,13 +23,13 @@ const COALESCE_DELAY: Duration = Duration::from_millis(250);
 
 impl Pusher {
     /// Pushes every transcript and then each change. After `stop`, it sends what is left and ends.
-    pub async fn keep_up(
+    pub async fn run(
         reader: LocalReader,
         destination: Destination,
         stop: CancellationToken,
     ) -> anyhow::Result<()> {
         let is_local_archive = matches!(destination, Destination::Kept(_));
-        let (pusher, journal_position) = Self::of_everything(reader.clone(), destination).await;
+        let (pusher, journal_position) = Self::with_all_queued(reader.clone(), destination).await;
         let push_loop = PushLoop {
             pusher,
             reader,
@@ -63,14 +63,14 @@ impl PushLoop {
             // Check for the stop before reading the journal, so no earlier change is left behind.
             let is_stopping = self.stop.is_cancelled();
             self.queue_changes();
-            if self.pusher.due() == 0 {
+            if self.pusher.queued() == 0 {
                 if is_stopping {
                     return;
                 }
                 self.wait_for_changes().await;
                 continue;
             }
-            let outcome = self.pusher.send_some().await;
+            let outcome = self.pusher.send_batch().await;
             self.log_if_changed(&outcome);
             match outcome {
                 Ok(()) => retry.reset(),
@@ -88,7 +88,7 @@ impl PushLoop {
 
     /// Queues the transcripts that have changed, and those that are due to be revisited.
     fn queue_changes(&mut self) {
-        let (mut ids, journal_position) = self.reader.changed(self.journal_position);
+        let (mut ids, journal_position) = self.reader.changed_ids(self.journal_position);
         self.journal_position = journal_position;
         if Instant::now() >= self.next_revisit {
             self.next_revisit = Instant::now() + REVISIT_INTERVAL;
@@ -99,7 +99,7 @@ impl PushLoop {
 
     /// Waits for a change, the next revisit or the stop, whichever comes first.
     async fn wait_for_changes(&self) {
-        let change = self.reader.await_change(self.journal_position);
+        let change = self.reader.wait_for_change(self.journal_position);
         let change_or_revisit = timeout_at(self.next_revisit, change);
         self.stop.run_until_cancelled(change_or_revisit).await;
         // Each batch for the local archive is synced to disk, so nearby appends should share one.

@@ -96,8 +96,8 @@ impl Pusher {
     /// Waits for the node's first pass over its files, and queues every transcript.
     ///
     /// Also returns the position in the node's journal from which to follow later changes.
-    pub async fn of_everything(reader: LocalReader, destination: Destination) -> (Self, u64) {
-        let (ids, journal_position) = reader.everything().await;
+    pub async fn with_all_queued(reader: LocalReader, destination: Destination) -> (Self, u64) {
+        let (ids, journal_position) = reader.all_ids().await;
         let progress = Progress {
             transcripts: ids.len(),
             ..Progress::default()
@@ -114,7 +114,7 @@ impl Pusher {
     }
 
     /// Returns how many transcripts are still queued.
-    pub fn due(&self) -> usize {
+    pub fn queued(&self) -> usize {
         self.queue.len()
     }
 
@@ -142,7 +142,7 @@ impl Pusher {
     /// Sends one batch from the front of the queue.
     ///
     /// After a failure its transcripts stay queued, and the next receipt says what was stored.
-    pub async fn send_some(&mut self) -> anyhow::Result<()> {
+    pub async fn send_batch(&mut self) -> anyhow::Result<()> {
         let front = self.queue.iter().take(MAX_TRANSCRIPTS_IN_A_BATCH);
         let ids: Vec<String> = front.cloned().collect();
         let mut batch = self.build_batch(&ids).await;
@@ -200,7 +200,8 @@ impl Pusher {
         if committed.state.removed == Some(Removal::Deleted) {
             self.progress.deleted.insert(id.into());
         }
-        let (update, entry_bytes) = match self.reader.update(id, &committed.state, room).await {
+        let (update, entry_bytes) = match self.reader.next_update(id, &committed.state, room).await
+        {
             Ok(update) => update?,
             Err(error) => {
                 tracing::debug!(transcript = id, %error, "cannot read a transcript to push");

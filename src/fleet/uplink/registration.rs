@@ -17,7 +17,7 @@ use crate::{
         protocol::{Registration, routes},
     },
     node::{LocalReader, Node},
-    store::access::{Joined, Secret},
+    store::access::{JoinedCredentials, Secret},
     support::{error::Code, tasks::Tasks},
 };
 
@@ -28,13 +28,13 @@ const MAX_RETRY_DELAY: Duration = Duration::from_secs(5);
 
 /// The workspace that a joined node serves, and the credentials that may read it.
 pub(crate) struct Membership {
-    pub credentials: Joined,
+    pub credentials: JoinedCredentials,
     pub reader: Arc<LocalReader>,
 }
 
 impl Uplink {
     /// Starts the task that keeps this node registered. The gateway will reach the node at `url`.
-    pub fn register_at(
+    pub fn start_registration(
         self,
         url: String,
         node: &Arc<Node>,
@@ -42,7 +42,7 @@ impl Uplink {
     ) -> anyhow::Result<Arc<Membership>> {
         let token = self.token.read()?;
         let membership = Arc::new(Membership {
-            credentials: Joined::new(self.workspace.clone()),
+            credentials: JoinedCredentials::new(self.workspace.clone()),
             reader: node.read_workspace(self.selection()).into(),
         });
         let registrar = Registrar {
@@ -132,7 +132,7 @@ impl Registrar {
     fn apply_credentials(&self) {
         let credentials = &self.membership.credentials;
         if self.is_refused {
-            credentials.accept_none();
+            credentials.clear();
         } else {
             credentials.accept(&self.token, &self.read_key);
         }

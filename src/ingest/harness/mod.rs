@@ -28,7 +28,7 @@ mod registry;
 mod text;
 mod tool_call;
 
-pub(crate) use claude_code::CLAUDE_CODE;
+pub(crate) use claude_code::{CLAUDE_CODE, session_path as claude_code_session_path};
 pub(crate) use definition::Harness;
 pub(crate) use detail::Detail;
 use environment::configured_folder;

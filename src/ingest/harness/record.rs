@@ -53,7 +53,7 @@ pub(crate) struct Part<'a> {
     /// The name of the side file that holds the whole output, if `content` is only a preview.
     pub output_file: Option<String>,
     /// Whether the entry waits for the user's answer. Calls of `ToolKind::Ask` need not set it.
-    pub asks: bool,
+    pub awaits_user: bool,
     pub link: Option<CallLink>,
 }
 
@@ -72,7 +72,7 @@ pub(crate) enum CallLink {
     /// A result for the first unanswered call of a group. `last` means that no report will follow.
     Answers { group: Key, last: bool },
     /// A fallback, which is shown only if the part before it was dropped.
-    Instead,
+    Fallback,
 }
 
 /// An image in a record. It is not decoded until a caller asks for it.
@@ -92,7 +92,7 @@ impl<'a> EncodedImage<'a> {
     }
 
     /// Returns the media type and the base64 text, in that order.
-    pub fn text(&self) -> Option<(String, String)> {
+    pub fn media_type_and_base64(&self) -> Option<(String, String)> {
         let data = self.base64.as_str()?;
         if let Some(media_type) = self.media_type.as_str() {
             return Some((media_type.into(), data.into()));
@@ -236,7 +236,7 @@ pub(crate) enum Fact {
     /// reported again, the highest count of each kind of token is kept.
     Usage(Option<Key>, Usage),
     /// A less exact form of `Usage`, which is counted only until the session reports a `Usage`.
-    RoughUsage(Option<Key>, Usage),
+    FallbackUsage(Option<Key>, Usage),
     /// The session's tokens so far.
     TotalUsage(Usage),
     /// The session's cost so far.
@@ -289,7 +289,7 @@ pub(crate) enum TitleRank {
 pub(crate) enum TurnEvent {
     Began,
     /// The agent is still working.
-    WentOn,
+    Continued,
     /// The model replied without saying whether it had finished. The turn counts as ended if
     /// nothing follows within this many milliseconds.
     Replied(u32),

@@ -47,7 +47,7 @@ pub(super) fn from_json<'a>(
     };
     if detail == Detail::Full {
         tool.input = input.and_then(to_embeddable);
-        let value = tool.input_tree().unwrap_or_default();
+        let value = tool.parse_input().unwrap_or_default();
         let argument = main_argument(&value)
             .or(tool.input.as_deref().map(RawValue::get))
             .unwrap_or_default();

@@ -83,7 +83,7 @@ fn comparison_key(call: &Entry) -> (&str, Value) {
     let mut input = call
         .tool
         .as_ref()
-        .and_then(Tool::input_tree)
+        .and_then(Tool::parse_input)
         .unwrap_or_default();
     if let Some(fields) = input.as_object_mut() {
         fields.remove("description");

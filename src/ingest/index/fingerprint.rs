@@ -68,7 +68,7 @@ impl Fingerprint {
 
     /// Returns whether these bytes are a prefix of the bytes of `later`, which must match `file`.
     /// It reads only the edges and the bytes between the two lengths.
-    pub fn begins(&self, later: &Self, file: &impl ReadAt) -> io::Result<bool> {
+    pub fn is_prefix_of(&self, later: &Self, file: &impl ReadAt) -> io::Result<bool> {
         if self.len() > later.len() || !self.edges.matches_file(file)? {
             return Ok(false);
         }

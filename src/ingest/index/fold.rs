@@ -168,7 +168,7 @@ impl PartLinker {
                 }
                 calls.match_group(group)
             }
-            (Some(CallLink::Instead), _) if !self.previous_was_dropped => CallMatch::Duplicate,
+            (Some(CallLink::Fallback), _) if !self.previous_was_dropped => CallMatch::Duplicate,
             _ => self.next_result.take().unwrap_or(CallMatch::Unmatched),
         };
         match matched {
@@ -198,14 +198,14 @@ fn add_fact(
             model: model.or(facts.model.as_deref()),
         };
         let new_tokens = tables.ledger.add(response, usage, accuracy, context);
-        facts.usage = facts.usage.with(new_tokens, u64::saturating_add);
+        facts.usage = facts.usage.combine(new_tokens, u64::saturating_add);
     };
     match fact {
         Fact::Title(rank, title) => facts.offer_title(rank, &title),
         Fact::Usage(response, usage) => add_usage(facts, response, usage, Accuracy::Exact),
-        Fact::RoughUsage(response, usage) => add_usage(facts, response, usage, Accuracy::Rough),
+        Fact::FallbackUsage(response, usage) => add_usage(facts, response, usage, Accuracy::Rough),
         Fact::TotalUsage(total) => {
-            let increase = total.with(facts.usage, u64::saturating_sub);
+            let increase = total.combine(facts.usage, u64::saturating_sub);
             add_usage(facts, None, increase, Accuracy::Exact);
         }
         Fact::CostUsd(cost) => facts.cost_usd = Some(cost),

@@ -40,7 +40,7 @@ impl IndexHeader {
         }
         let stat_may_hide_rewrite = !self.settled && *stat == self.stat;
         let is_cheap_to_hash = self.fingerprint.len() <= MAX_REHASH_BYTES;
-        if !stat.follows(&self.stat) || (stat_may_hide_rewrite && is_cheap_to_hash) {
+        if !stat.could_be_append_of(&self.stat) || (stat_may_hide_rewrite && is_cheap_to_hash) {
             return self.fingerprint.digest_matches(file);
         }
         Ok(true)
@@ -86,7 +86,7 @@ impl IndexHeader {
     /// Returns whether a scan could find a new record. A long record arrives in many writes, and
     /// this check avoids parsing it again after each of them.
     fn may_have_new_records(&self, file: &impl ReadAt, stat: &FileStat) -> io::Result<bool> {
-        let grew = stat.len > self.stat.len && stat.follows(&self.stat);
+        let grew = stat.len > self.stat.len && stat.could_be_append_of(&self.stat);
         let had_unfinished_line = self.fingerprint.len() != self.stat.len;
         let continues_unfinished_line = grew
             && had_unfinished_line

@@ -84,11 +84,11 @@ impl UsageLedger {
         let key = key.unwrap_or(Key(self.responses.len() as u64));
         let response = self.responses.entry(key).or_insert(empty);
         let before = response.usage();
-        let max = before.with(usage, u64::max);
+        let max = before.combine(usage, u64::max);
         response.tokens = [max.input, max.output, max.cache_read, max.cache_write]
             .map(|count| count.try_into().unwrap_or(u32::MAX));
         response.position = context.position as u32;
-        response.usage().with(before, u64::saturating_sub)
+        response.usage().combine(before, u64::saturating_sub)
     }
 
     /// Returns the number that stands for a model, and adds the model if it is new.

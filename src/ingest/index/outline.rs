@@ -64,7 +64,7 @@ impl Outline {
                     kind: part.kind,
                     call: tool.map(|tool| Key::of(&tool.id)),
                     link: part.link,
-                    asks_user: part.asks
+                    asks_user: part.awaits_user
                         || tool.is_some_and(|tool| tool.kind == Some(ToolKind::Ask.into())),
                     failed: part.error,
                 }

@@ -9,7 +9,7 @@ use crate::{
         jsonl::Limits,
         roots::{FileStat, Root},
     },
-    model::{ENTRY_LIMIT, searchable_text, split_terms},
+    model::{MAX_ENTRY_BYTES, searchable_text, split_terms},
 };
 
 /// A size limit that is small enough to make many entries be cut.
@@ -53,7 +53,7 @@ pub(super) fn index_in_steps(
             drop(split_terms(&text));
         }
         assert!(entry.clone().encode(SMALL_ENTRY_LIMIT).get().len() <= SMALL_ENTRY_LIMIT);
-        let json = entry.encode(ENTRY_LIMIT);
+        let json = entry.encode(MAX_ENTRY_BYTES);
         assert!(
             !json.get().contains(['\n', '\r']),
             "a line break in an entry would end a line of a stream early"

@@ -95,7 +95,12 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
             return Ok(None);
         };
         self.read_record(slot, |record| {
-            record.parts.get(part)?.images.get(index as usize)?.text()
+            record
+                .parts
+                .get(part)?
+                .images
+                .get(index as usize)?
+                .media_type_and_base64()
         })
     }
 

@@ -9,7 +9,7 @@ use super::{
     outline::{Outline, RecordContext},
 };
 use crate::ingest::jsonl::{
-    Digesting, Limits, Line, Lines, Piece, ReadAt, next_line_start, salvage,
+    DigestingReader, Limits, Line, Lines, Piece, ReadAt, next_line_start, salvage,
 };
 
 /// A chunk, which one thread parses, is about this many read buffers long.
@@ -160,7 +160,7 @@ fn scan_serially(
     mut emit: impl FnMut(Item),
 ) -> io::Result<Scanned> {
     let mut lines = Lines::new(range.clone(), limits);
-    let file = Digesting::new(file, range.start);
+    let file = DigestingReader::new(file, range.start);
     let mut end = range.end;
     let mut latest_context = RecordContext::default();
     while let Some(line) = lines.next(&file)? {

@@ -37,7 +37,7 @@ impl LineCount {
             }
             let mut sum = Self::default();
             for thread in threads {
-                sum = sum.then(thread.join().expect("counting does not panic")?);
+                sum = sum.followed_by(thread.join().expect("counting does not panic")?);
             }
             Ok(sum)
         })
@@ -49,7 +49,7 @@ impl LineCount {
         for offset in range.clone().step_by(limits.buffer) {
             let bytes = &mut buffer[..(range.end - offset).min(limits.buffer as u64) as usize];
             source.fill(bytes, offset)?;
-            sum = sum.then(Self::of_bytes(bytes));
+            sum = sum.followed_by(Self::of_bytes(bytes));
         }
         Ok(sum)
     }
@@ -70,7 +70,7 @@ impl LineCount {
     }
 
     /// Combines this count with that of the bytes which directly follow.
-    pub fn then(self, next: Self) -> Self {
+    pub fn followed_by(self, next: Self) -> Self {
         match (self.first_has_text, next.first_has_text) {
             (_, None) => Self {
                 last_has_text: self.last_has_text || next.last_has_text,

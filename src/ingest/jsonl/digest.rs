@@ -44,7 +44,7 @@ fn hash_blocks(bytes: &[u8], first_block: u64) -> u64 {
 }
 
 /// Wraps a source that is being read forwards, and computes its digest from those same reads.
-pub(crate) struct Digesting<'a, S> {
+pub(crate) struct DigestingReader<'a, S> {
     source: &'a S,
     progress: Mutex<Progress>,
 }
@@ -55,7 +55,7 @@ struct Progress {
     sum: u64,
 }
 
-impl<'a, S: ReadAt> Digesting<'a, S> {
+impl<'a, S: ReadAt> DigestingReader<'a, S> {
     pub fn new(source: &'a S, start: u64) -> Self {
         Self {
             source,
@@ -78,7 +78,7 @@ impl<'a, S: ReadAt> Digesting<'a, S> {
     }
 }
 
-impl<S: ReadAt> ReadAt for Digesting<'_, S> {
+impl<S: ReadAt> ReadAt for DigestingReader<'_, S> {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.source.fill(buffer, offset)?;
         let mut hashed = self.progress.lock();

@@ -19,13 +19,13 @@ mod tail;
 mod text;
 
 pub(crate) use count::LineCount;
-pub(crate) use digest::{Digesting, digest};
+pub(crate) use digest::{DigestingReader, digest};
 pub(crate) use edges::EdgeHash;
 pub(crate) use limits::{EXCERPT_BYTES, Limits};
 pub(crate) use lines::{Line, Lines, next_line_start};
 pub(crate) use read_at::ReadAt;
 pub(crate) use salvage::{Piece, salvage};
 pub(crate) use strict_json::write_record;
-pub(crate) use tail::start_of_last;
+pub(crate) use tail::start_of_last_lines;
 use text::is_blank;
 pub(crate) use text::text_start;

@@ -1,6 +1,8 @@
 //! Checks that must pass for any input at all. The property tests and the fuzzer both run them.
 
-use super::{Limits, LineCount, Lines, Piece, is_blank, salvage, start_of_last, write_record};
+use super::{
+    Limits, LineCount, Lines, Piece, is_blank, salvage, start_of_last_lines, write_record,
+};
 
 /// Checks that every way of finding lines agrees with a naive split, and that each line
 /// becomes strict JSON.
@@ -38,7 +40,7 @@ pub(crate) fn line_readers_agree(file: &[u8], limits: Limits) {
     );
     for (last, start) in (1..=3).zip(starts.iter().rev()) {
         assert_eq!(
-            start_of_last(&source, all.clone(), last, u64::MAX, limits).unwrap(),
+            start_of_last_lines(&source, all.clone(), last, u64::MAX, limits).unwrap(),
             *start
         );
     }

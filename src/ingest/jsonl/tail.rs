@@ -6,7 +6,7 @@ use super::{Limits, ReadAt, is_blank};
 
 /// Returns the offset at which the last `max_lines` non-blank lines of `range` start. It stops
 /// sooner if their size passes `max_bytes`, and includes the line that took it past.
-pub(crate) fn start_of_last(
+pub(crate) fn start_of_last_lines(
     source: &impl ReadAt,
     range: Range<u64>,
     max_lines: u64,

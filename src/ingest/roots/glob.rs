@@ -11,8 +11,8 @@ impl Root {
     ///
     /// A folder is listed only to expand a `*`. Other names are not checked against the disk, so
     /// the locations need not exist.
-    pub fn matching(&self, pattern: &str) -> Vec<Location> {
-        let mut matches = vec![self.top()];
+    pub fn glob(&self, pattern: &str) -> Vec<Location> {
+        let mut matches = vec![self.root_location()];
         for name_pattern in pattern.split('/') {
             matches = matches
                 .iter()

@@ -15,7 +15,7 @@ pub(crate) struct Location {
 
 impl Root {
     /// Returns the location of the root folder itself.
-    pub fn top(&self) -> Location {
+    pub fn root_location(&self) -> Location {
         Location::new(self, &[""; 0], PathRole::Folder)
     }
 
@@ -27,7 +27,7 @@ impl Root {
 
     /// Returns the location of a full path, such as one from a filesystem event or a checkpoint,
     /// if the path is under this root and the layout allows it.
-    pub fn recognise(&self, path: &Path) -> Option<Location> {
+    pub fn locate_path(&self, path: &Path) -> Option<Location> {
         let relative = path.strip_prefix(self.path()).ok()?;
         let names: Option<Vec<&str>> = relative.iter().map(|name| name.to_str()).collect();
         self.locate(&names?)

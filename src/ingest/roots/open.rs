@@ -98,7 +98,7 @@ impl Location {
         if !could_be_secret {
             return true;
         }
-        root.recognise(&root.path().join(target))
+        root.locate_path(&root.path().join(target))
             .is_some_and(|target| target.role() == self.role())
     }
 
@@ -151,7 +151,7 @@ fn classify_error(error: io::Error) -> OpenError {
 
 impl OpenFile {
     /// Reads up to `limit` bytes as text. It drops a byte order mark and replaces invalid UTF-8.
-    pub fn text(&self, limit: u64) -> io::Result<String> {
+    pub fn read_text(&self, limit: u64) -> io::Result<String> {
         let mut bytes = Vec::new();
         (&self.file).take(limit).read_to_end(&mut bytes)?;
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);

@@ -47,7 +47,7 @@ impl Root {
     }
 
     /// Returns the parent folder, as a root with another layout.
-    pub fn above(&self, layout: &'static Layout) -> Self {
+    pub fn parent(&self, layout: &'static Layout) -> Self {
         Self {
             path: self.path.parent().unwrap_or(&self.path).into(),
             layout,

@@ -42,12 +42,12 @@ impl FileStat {
     }
 
     /// Whether appends alone could have turned `earlier` into this.
-    pub fn follows(&self, earlier: &Self) -> bool {
+    pub fn could_be_append_of(&self, earlier: &Self) -> bool {
         self == earlier || (self.inode == earlier.inode && self.len > earlier.len)
     }
 
     /// Combines the stats of two files that are read as one, with `next` after this one.
-    pub fn then(self, next: Self) -> Self {
+    pub fn followed_by(self, next: Self) -> Self {
         Self {
             len: self.len + next.len,
             stored: self.stored + next.stored,

@@ -35,7 +35,7 @@ impl Source for DocumentFormat {
 }
 
 fn read_as_lines(format: &DocumentFormat, opened: &OpenFile) -> io::Result<String> {
-    let text = opened.text(Limits::default().record as u64)?;
+    let text = opened.read_text(Limits::default().record as u64)?;
     match (format.to_lines)(&repair_surrogates(text.as_str().into())) {
         Some(lines) => Ok(lines),
         None if opened.stat.may_be_half_written() => Err(io::Error::other("it is being rewritten")),

@@ -61,7 +61,7 @@ impl TranscriptFiles {
     pub fn stat(&self) -> Option<FileStat> {
         self.iter()
             .map(|file| source_for(file).stat(file))
-            .reduce(|combined, next| Some(combined?.then(next?)))?
+            .reduce(|combined, next| Some(combined?.followed_by(next?)))?
     }
 
     pub fn open(

@@ -49,7 +49,7 @@ impl Records {
         self.last.lacks_newline = last_byte != *b"\n";
         next.last.text.start = text_start(&*next.last.file, next.stat.len)?;
 
-        let stat = self.stat.then(next.stat);
+        let stat = self.stat.followed_by(next.stat);
         let len = stat.len + u64::from(self.last.lacks_newline) - next.last.text.start;
         self.earlier.push(self.last);
         Ok(Self {

@@ -206,7 +206,7 @@ impl StepWriter {
 
 fn tool_call(tool: &Tool) -> Value {
     // ATIF requires the arguments to be an object.
-    let arguments = match tool.input_tree() {
+    let arguments = match tool.parse_input() {
         Some(input) if input.is_object() => input,
         Some(input) => json!({"input": input}),
         None => json!({}),

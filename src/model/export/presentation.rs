@@ -106,7 +106,7 @@ impl Item {
     /// Returns a call's input and output. An input that the call's line already shows is left out.
     pub(super) fn call_blocks(&self) -> Vec<CodeBlock> {
         let mut blocks = Vec::new();
-        if let Some(input) = self.entry.tool.as_ref().and_then(Tool::input_tree)
+        if let Some(input) = self.entry.tool.as_ref().and_then(Tool::parse_input)
             && !line_shows_input(&self.entry.content, &input)
         {
             let text = sanitize(&format!("{input:#}"));

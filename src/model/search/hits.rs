@@ -67,7 +67,7 @@ pub(crate) struct Hits {
 impl Hits {
     /// Merges in another reader's result for the same query. The merged result ends no later than
     /// either one's `next`, because that reader's hits after it would be missing.
-    pub fn add(&mut self, other: Self, limit: usize) {
+    pub fn merge(&mut self, other: Self, limit: usize) {
         self.hits.extend(other.hits);
         self.indexing |= other.indexing;
         self.hits.sort_by_cached_key(Hit::cursor);

@@ -14,7 +14,7 @@ const MAX_QUERY_BYTES: usize = 1024;
 #[derive(Clone, Debug)]
 pub(crate) struct Phrases {
     /// The words as the caller typed them.
-    pub typed: String,
+    pub text: String,
     /// The phrases, each in the form that [`split_terms`] returns, without repeats.
     pub each: Vec<String>,
 }
@@ -22,12 +22,12 @@ pub(crate) struct Phrases {
 impl FromStr for Phrases {
     type Err = Error;
 
-    fn from_str(typed: &str) -> Result<Self, Error> {
-        if typed.len() > MAX_QUERY_BYTES {
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if text.len() > MAX_QUERY_BYTES {
             let message = format!("A query is at most {MAX_QUERY_BYTES} bytes.");
             return Err(Code::BadRequest.with(message));
         }
-        let parts: Vec<_> = typed.split(['"', '“', '”']).collect();
+        let parts: Vec<_> = text.split(['"', '“', '”']).collect();
         let mut phrases = Vec::new();
         for (index, part) in parts.iter().enumerate() {
             // Every second part is between quotation marks, unless the closing one is missing.
@@ -42,7 +42,7 @@ impl FromStr for Phrases {
         phrases.sort_unstable();
         phrases.dedup();
         Ok(Self {
-            typed: typed.into(),
+            text: text.into(),
             each: phrases,
         })
     }

@@ -33,7 +33,7 @@ impl SearchQuery {
     /// Returns the query parameters that send this query to another service.
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
         present_parameters([
-            ("q", Some(self.phrases.typed.clone())),
+            ("q", Some(self.phrases.text.clone())),
             ("runtime", self.runtime.clone()),
             ("cwd", self.cwd.clone()),
             ("session", self.session.clone()),

@@ -22,7 +22,7 @@ pub(crate) fn searchable_text(entry: &Entry) -> Option<Cow<'_, str>> {
         return None;
     }
     let text = if let Some(tool) = &entry.tool
-        && let Some(input) = tool.input_tree()
+        && let Some(input) = tool.parse_input()
     {
         let mut text = format!("{}:", tool.name.as_deref().unwrap_or_default());
         push_values(&input, &mut text);

@@ -48,7 +48,7 @@ struct Watchers {
 impl Watchers {
     fn record_changes(&mut self, summaries: &Summaries) {
         for session in self.titles.refresh(&summaries.titles) {
-            summaries.catalog.journal.touch(&session);
+            summaries.catalog.journal.record_change(&session);
         }
         for session in self.processes.refresh(&summaries.processes) {
             tracing::debug!(%session, "a session's process changed");
@@ -65,7 +65,7 @@ fn record_process_change(catalog: &Catalog, session: &SessionId) {
     };
     let mut pending = vec![top];
     while let Some(transcript) = pending.pop() {
-        catalog.journal.touch(transcript.id());
+        catalog.journal.record_change(transcript.id());
         pending.extend(catalog.children(transcript.id().as_str()));
     }
 }

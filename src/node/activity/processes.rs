@@ -100,7 +100,7 @@ impl ProcessWatcher {
     fn refresh_files(&mut self) {
         let mut previous_files = std::mem::take(&mut self.files);
         for folder in &self.folders {
-            let locations = match folder.top().children() {
+            let locations = match folder.root_location().children() {
                 Ok(locations) => locations,
                 Err(OpenError::Missing) => continue,
                 // A failure to list the folder does not show that its processes have ended.
@@ -148,7 +148,11 @@ fn refresh_file(location: &Location, previous: Option<StatusFile>) -> Option<Sta
 
 /// Returns `None` if the file cannot be read or parsed.
 fn read_status(location: &Location) -> Option<LiveStatus> {
-    let text = location.open().ok()?.text(MAX_STATUS_FILE_BYTES).ok()?;
+    let text = location
+        .open()
+        .ok()?
+        .read_text(MAX_STATUS_FILE_BYTES)
+        .ok()?;
     let status_files = harness::for_root(location.root()).features().status_files?;
     status_files.parse_status(&text)
 }

@@ -92,11 +92,11 @@ impl EncodedEntries {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::ENTRY_LIMIT;
+    use crate::model::MAX_ENTRY_BYTES;
 
     #[test]
     fn a_full_cache_keeps_a_burst_of_the_largest_entries() {
-        let text = "x".repeat(ENTRY_LIMIT - 2);
+        let text = "x".repeat(MAX_ENTRY_BYTES - 2);
         let json: Arc<RawValue> = serde_json::value::to_raw_value(&text).unwrap().into();
         let cache = EncodedEntries::new();
         for n in 0..200 {

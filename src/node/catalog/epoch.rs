@@ -100,7 +100,7 @@ impl Epoch {
             return Ok(());
         };
         *self = match stored {
-            Some(stored) if stored.fingerprint.begins(&header.fingerprint, file)? => {
+            Some(stored) if stored.fingerprint.is_prefix_of(&header.fingerprint, file)? => {
                 Self::Checked {
                     name: stored.name.clone(),
                     stored: Some(stored.fingerprint),

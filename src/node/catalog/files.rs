@@ -39,7 +39,7 @@ impl Catalog {
             Some(known) if !self.is_indexing() => Some(known),
             _ => self.search_disk(id),
         };
-        let Some(transcript) = found.filter(|found| found.is_of(harness)) else {
+        let Some(transcript) = found.filter(|found| found.has_harness(harness)) else {
             return Ok(None);
         };
         let records = self.open(&transcript)?;
@@ -73,7 +73,7 @@ impl Catalog {
             .cloned()
             .collect();
         for file in self.candidate_files(transcript.id()).filter(exists) {
-            let holds_transcript = transcript.is_of(harness::for_root(file.root()))
+            let holds_transcript = transcript.has_harness(harness::for_root(file.root()))
                 && transcripts_in(&file)
                     .iter()
                     .any(|found| found.id == *transcript.id());
@@ -92,7 +92,8 @@ impl Catalog {
         // The lock is taken before the list is read, so that no concurrent change is lost.
         let mut known = self.known.write();
         let mut files = transcript.files();
-        if transcript.is_of(harness::for_root(file.root())) && files.add(file, OnConflict::Replace)
+        if transcript.has_harness(harness::for_root(file.root()))
+            && files.add(file, OnConflict::Replace)
         {
             known.set_files(transcript, files);
         }
@@ -105,7 +106,7 @@ impl Catalog {
             let matches = harness::for_root(root)
                 .search_patterns(id)
                 .into_iter()
-                .flat_map(|pattern| root.matching(&pattern));
+                .flat_map(|pattern| root.glob(&pattern));
             stack.extend(matches.filter(|location| location.stat().is_some()));
         }
         // The first root's matches must be popped first.
@@ -151,7 +152,7 @@ impl Catalog {
         let transcript = known.get_or_insert_with(identity.id.clone(), || {
             Transcript::new(identity, harness, file.clone())
         });
-        if transcript.is_of(harness) {
+        if transcript.has_harness(harness) {
             let mut files = transcript.files();
             files.add(file.clone(), OnConflict::KeepExisting);
             known.set_files(&transcript, files);

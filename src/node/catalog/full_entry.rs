@@ -43,7 +43,7 @@ impl Catalog {
             && let Some(file) = open_output_file(transcript, &name)
         {
             let limit = Limits::default().record as u64;
-            entry.content = file.text(limit)?;
+            entry.content = file.read_text(limit)?;
             entry.cut = (file.stat.len > limit).then_some(file.stat.len);
         }
         Ok(entry)

@@ -165,7 +165,7 @@ impl Catalog {
             &mut tables,
             file,
             file.stat,
-            transcript.format(),
+            transcript.parser(),
             Limits::default(),
         )?;
         header.settled = file.stat.is_settled(before_open);
@@ -273,7 +273,7 @@ fn read_labels(transcript: &Transcript) -> Option<Labels> {
     let labels = transcript.harness.features().label_files?;
     let location = transcript.location();
     labels.label_files(&location).into_iter().find_map(|file| {
-        let text = file.open().ok()?.text(MAX_SIDE_FILE_BYTES).ok()?;
+        let text = file.open().ok()?.read_text(MAX_SIDE_FILE_BYTES).ok()?;
         labels.parse_labels(&text, &location)
     })
 }

@@ -150,10 +150,10 @@ impl Catalog {
     /// Records in the journal that a transcript has changed. A subagent's activity shows in the
     /// summaries of its parent and its top-level session, so those are recorded too.
     pub fn record_change(&self, transcript: &Transcript) {
-        self.journal.touch(transcript.id());
+        self.journal.record_change(transcript.id());
         if let Some(parent) = transcript.parent() {
-            self.journal.touch(&parent);
-            self.journal.touch(&transcript.identity.top);
+            self.journal.record_change(&parent);
+            self.journal.record_change(&transcript.identity.top);
         }
     }
 
@@ -164,7 +164,7 @@ impl Catalog {
 
     /// Returns the path as a location, if it belongs to the layout of any root.
     fn locate(&self, path: &Path) -> Option<Location> {
-        self.roots.iter().find_map(|root| root.recognise(path))
+        self.roots.iter().find_map(|root| root.locate_path(path))
     }
 
     /// Removes a transcript whose files are gone, along with its checkpoint.

@@ -15,7 +15,7 @@ use crate::{
         source::{FileError, MAX_READ_ATTEMPTS, Records},
     },
     model::ResponseUsage,
-    store::archive::STORED_ENTRY_LIMIT,
+    store::archive::MAX_STORED_ENTRY_BYTES,
     support::error::Result,
 };
 
@@ -106,12 +106,12 @@ impl Catalog {
             Some((index, total)) => (Some(index), total),
             None => (None, 0),
         };
-        let mut renderer = Renderer::new(file, transcript.format(), tables);
+        let mut renderer = Renderer::new(file, transcript.parser(), tables);
         let mut entries = Vec::new();
         let mut bytes = 0;
         for n in first..header.facts.total {
             let entry = self.render_full_entry(transcript, &mut renderer, n)?;
-            let json = entry.encode(STORED_ENTRY_LIMIT);
+            let json = entry.encode(MAX_STORED_ENTRY_BYTES);
             // The extra byte is for the comma between entries.
             bytes += json.get().len() + 1;
             entries.push(json);
@@ -163,7 +163,7 @@ fn longest_matching_generation(
     // A generation that cannot be compared with the file counts as different.
     let is_prefix = |fingerprint: Fingerprint| {
         fingerprint
-            .begins(&header.fingerprint, file)
+            .is_prefix_of(&header.fingerprint, file)
             .unwrap_or(false)
     };
     stored

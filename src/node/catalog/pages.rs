@@ -14,7 +14,7 @@ use crate::{
         index::{IndexHeader, IndexTables, RenderedEntry, Renderer},
         source::{FileError, MAX_READ_ATTEMPTS, Records},
     },
-    model::{ENTRY_LIMIT, PageBuilder, PageQuery},
+    model::{MAX_ENTRY_BYTES, PageBuilder, PageQuery},
     support::error::Result,
 };
 
@@ -168,7 +168,7 @@ impl Catalog {
         first: u64,
     ) -> io::Result<()> {
         let version = transcript.cache_version.get();
-        let mut renderer = Renderer::new(file, transcript.format(), tables);
+        let mut renderer = Renderer::new(file, transcript.parser(), tables);
         let entries = first..header.facts.total.min(first + MAX_ENCODED_AHEAD);
         let encoded: Vec<_> = entries
             .clone()
@@ -201,7 +201,7 @@ impl Catalog {
             entry.cut = open_output_file(transcript, &name).map(|file| file.stat.len);
         }
         self.fill_in_subagent(transcript, &mut entry);
-        Ok(entry.encode(ENTRY_LIMIT).into())
+        Ok(entry.encode(MAX_ENTRY_BYTES).into())
     }
 }
 

@@ -67,7 +67,7 @@ impl Catalog {
     ) -> Result<Option<T>> {
         let owned_transcript = transcript.clone();
         self.read_file(transcript, state, move |file, _, tables| {
-            let mut renderer = Renderer::new(file, owned_transcript.format(), tables);
+            let mut renderer = Renderer::new(file, owned_transcript.parser(), tables);
             read(&mut renderer, tables)
         })
         .await

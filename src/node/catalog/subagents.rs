@@ -78,6 +78,6 @@ impl Catalog {
 fn read_origin(subagent: &Transcript) -> Option<Origin> {
     let origin_files = subagent.harness.features().origin_files?;
     let file = origin_files.origin_file(&subagent.location())?;
-    let text = file.open().ok()?.text(MAX_SIDE_FILE_BYTES).ok()?;
+    let text = file.open().ok()?.read_text(MAX_SIDE_FILE_BYTES).ok()?;
     origin_files.parse_origin(&text, &subagent.identity)
 }

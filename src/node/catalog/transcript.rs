@@ -148,7 +148,7 @@ impl Transcript {
     }
 
     /// Returns whether this harness wrote the transcript.
-    pub fn is_of(&self, harness: &dyn Harness) -> bool {
+    pub fn has_harness(&self, harness: &dyn Harness) -> bool {
         self.runtime() == harness.layout().runtime
     }
 
@@ -201,7 +201,7 @@ impl Transcript {
     }
 
     /// Returns the parser for this transcript's records.
-    pub fn format(&self) -> RecordParser<'_> {
+    pub fn parser(&self) -> RecordParser<'_> {
         RecordParser {
             harness: self.harness,
             identity: &self.identity,

@@ -18,7 +18,7 @@ impl Catalog {
     }
 
     /// Returns the remembered locations that are still unreadable, and forgets the others.
-    pub fn unreadable_places(&self) -> Vec<Location> {
+    pub fn unreadable_locations(&self) -> Vec<Location> {
         let mut locations = self.unreadable.lock();
         locations.retain(Location::is_unreadable);
         locations.iter().cloned().collect()

@@ -37,7 +37,8 @@ impl LineCounts {
         let mut previous = slot.lock();
         // Compare the stats both ways, because a request that opened the file later may already
         // have counted further.
-        let only_appended = stat.follows(&previous.stat) || previous.stat.follows(stat);
+        let only_appended =
+            stat.could_be_append_of(&previous.stat) || previous.stat.could_be_append_of(stat);
         let can_resume = only_appended && previous.edges.matches_file(file)?;
         if can_resume && previous.edges.len >= stat.len {
             return Ok(*previous);
@@ -49,7 +50,7 @@ impl LineCounts {
             (start, LineCount::default())
         };
         let edges = EdgeHash::of(file, stat.len)?;
-        let lines = earlier_lines.then(LineCount::of(file, count_from..stat.len, limits)?);
+        let lines = earlier_lines.followed_by(LineCount::of(file, count_from..stat.len, limits)?);
         if !edges.matches_file(file)? || (can_resume && !previous.edges.matches_file(file)?) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }

@@ -8,7 +8,7 @@ use futures_util::{Stream, StreamExt, stream};
 use super::{counts::LineCounts, head::TailHead, limits::TailLimits, pieces};
 use crate::{
     ingest::{
-        jsonl::{EdgeHash, Limits, Lines, start_of_last, write_record},
+        jsonl::{EdgeHash, Limits, Lines, start_of_last_lines, write_record},
         roots::Location,
         source::Records,
     },
@@ -44,7 +44,7 @@ impl RawTail {
         let mut range = counted.start..counted.edges.len;
         if head.truncated || limits.bytes.is_some() {
             let max_bytes = limits.bytes.map_or(u64::MAX, |bytes| bytes as u64);
-            range.start = start_of_last(
+            range.start = start_of_last_lines(
                 &records,
                 range.clone(),
                 limits.records,

@@ -110,11 +110,12 @@ fn open(location: &Location) -> Records {
 
 fn temp_location() -> (tempfile::TempDir, Location) {
     let folder = tempfile::tempdir().unwrap();
-    let location = Root::new(
+    let root = Root::new(
         folder.path().into(),
         crate::ingest::harness::ALL[0].layout(),
-    )
-    .derive(&"s".parse().unwrap(), "/shop");
+    );
+    let location =
+        crate::ingest::harness::claude_code_session_path(&root, &"s".parse().unwrap(), "/shop");
     fs::create_dir(location.path().parent().unwrap()).unwrap();
     (folder, location)
 }

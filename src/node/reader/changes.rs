@@ -55,7 +55,7 @@ impl Follower {
             self.pending.reverse();
         }
         let id = self.pending.pop()?;
-        self.next_round = Instant::now() + Change::PAUSE;
+        self.next_round = Instant::now() + Change::MIN_INTERVAL;
 
         let current = self.reader.visible(catalog.get(id.as_str())).next();
         if let Some((transcript, snapshot)) = current {

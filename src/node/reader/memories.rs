@@ -8,13 +8,13 @@ use crate::{
         roots::{Location, OpenError, PathRole},
         source::FileError,
     },
-    model::{ENTRY_LIMIT, Memories, Memory, PAGE_LIMIT},
+    model::{MAX_ENTRY_BYTES, MAX_PAGE_BYTES, Memories, Memory},
     support::error::Result,
 };
 
 /// A note is cut to this size. One note must always fit in a response, even though JSON escaping
 /// can make it six times longer.
-const MAX_NOTE_BYTES: u64 = ENTRY_LIMIT as u64 / 2;
+const MAX_NOTE_BYTES: u64 = MAX_ENTRY_BYTES as u64 / 2;
 
 /// The space that is reserved in a response for the JSON around the list of notes.
 const ENVELOPE_BYTES: usize = 100;
@@ -22,7 +22,7 @@ const ENVELOPE_BYTES: usize = 100;
 /// Returns as many of the notes in scope as fit in one response.
 pub(super) fn read(parts: &NodeParts, scope: &Scope) -> Result<Memories> {
     let mut memories = Memories::default();
-    let mut bytes_left = PAGE_LIMIT - ENVELOPE_BYTES;
+    let mut bytes_left = MAX_PAGE_BYTES - ENVELOPE_BYTES;
     for folder in folders_in_scope(parts, scope) {
         let files = none_if_missing(&folder, folder.children())?.unwrap_or_default();
         for file in files {
@@ -57,7 +57,7 @@ fn read_note(file: &Location) -> Result<Option<Memory>> {
         id: format!("{project_folder}/{file_name}"),
         scope: "LOCAL".into(),
         content: opened
-            .text(MAX_NOTE_BYTES)
+            .read_text(MAX_NOTE_BYTES)
             .map_err(|cause| FileError::unreadable(file, cause))?,
         updated: opened.stat.modified(),
         cut: Some(opened.stat.len).filter(|len| *len > MAX_NOTE_BYTES),

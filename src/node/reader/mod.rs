@@ -7,6 +7,7 @@
 
 mod changes;
 mod interface;
+mod latest;
 mod list;
 mod local;
 mod memories;

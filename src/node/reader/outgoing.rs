@@ -16,7 +16,7 @@ use crate::{
 impl LocalReader {
     /// Waits for the first pass, and returns the ids in scope, least recently updated first. It
     /// also returns the journal sequence number from which to follow changes.
-    pub async fn everything(&self) -> (Vec<String>, u64) {
+    pub async fn all_ids(&self) -> (Vec<String>, u64) {
         self.parts.catalog.wait_for_first_pass().await;
         let seen = self.parts.catalog.journal.latest();
         (self.ids_by_update_time(self.parts.catalog.all()), seen)
@@ -24,7 +24,7 @@ impl LocalReader {
 
     /// Returns the ids in scope that changed after the journal sequence number `seen`, least
     /// recently updated first, and the number to pass next time.
-    pub fn changed(&self, seen: u64) -> (Vec<String>, u64) {
+    pub fn changed_ids(&self, seen: u64) -> (Vec<String>, u64) {
         let catalog = &self.parts.catalog;
         let (changed, latest) = catalog.journal.changes_since(seen);
         let transcripts = changed
@@ -35,7 +35,7 @@ impl LocalReader {
     }
 
     /// Waits until any transcript changes after the journal sequence number `seen`.
-    pub async fn await_change(&self, seen: u64) {
+    pub async fn wait_for_change(&self, seen: u64) {
         self.parts.catalog.journal.wait_for_change(seen).await;
     }
 
@@ -53,7 +53,7 @@ impl LocalReader {
     /// Returns the update that continues from what the archive has `stored`, and the size of its
     /// entries, which is limited to about `max_bytes`. Returns `None` if the archive has removed
     /// the transcript and does not want it again.
-    pub async fn update(
+    pub async fn next_update(
         &self,
         id: &str,
         stored: &StoredState,

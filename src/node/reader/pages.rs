@@ -1,11 +1,13 @@
 //! Reads a page of entries from a transcript or a feed, and waits for new entries if asked to.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use super::{local::LocalReader, scope::Scope};
+use parking_lot::Mutex;
+
+use super::{latest::LatestTranscript, local::LocalReader, scope::Scope};
 use crate::{
     ingest::harness::{self, CLAUDE_CODE},
-    model::{Page, PageQuery, ReadError, State, Target, wait_for_latest, wait_for_updates},
+    model::{Page, PageQuery, ReadError, State, Target, wait_for_updates},
     node::{catalog::Transcript, feed::Feed},
     support::error::{Code, Result},
 };
@@ -69,24 +71,24 @@ async fn feed_page(reader: &LocalReader, feed: &Arc<Feed>, query: &PageQuery) ->
     wait_for_updates(query, wake, read_page).await
 }
 
-/// Reads from the most recently updated top-level transcript.
+/// Reads from the most recently updated top-level transcript. A wait ends when another transcript
+/// becomes the latest.
 async fn latest_page(reader: &LocalReader, query: &PageQuery) -> Result<Page> {
-    let changes = reader.parts.catalog.journal.subscribe();
-    let find_latest = || async { Ok(latest_id(reader).await) };
-    match wait_for_latest(query, changes, find_latest).await? {
-        Some((id, query)) => transcript_page(reader, &id, &query).await,
-        None => Ok(empty_page(reader)),
-    }
-}
-
-async fn latest_id(reader: &LocalReader) -> Option<String> {
     let catalog = &reader.parts.catalog;
     catalog.wait_for_first_pass().await;
-    let (latest, _) = reader
-        .visible(catalog.all())
-        .filter(|(transcript, _)| transcript.is_top_level())
-        .min_by_key(|(transcript, snapshot)| reader.list_cursor(transcript, snapshot))?;
-    Some(latest.id().to_string())
+    let wake = query.waits().then(|| catalog.journal.subscribe());
+    let latest = &Mutex::new(LatestTranscript::default());
+    let read_page = |query: PageQuery| async move {
+        let Some(transcript) = latest.lock().find(reader) else {
+            return Ok(empty_page(reader));
+        };
+        let without_wait = PageQuery {
+            wait: Duration::ZERO,
+            ..query
+        };
+        transcript_page(reader, transcript.id().as_str(), &without_wait).await
+    };
+    wait_for_updates(query, wake, read_page).await
 }
 
 fn current_state(reader: &LocalReader, transcript: &Transcript) -> State {

@@ -3,7 +3,7 @@
 use super::{local::LocalReader, scope::Scope};
 use crate::{
     model::{Hits, ReadError, SearchQuery},
-    store::search::Within,
+    store::search::SearchScope,
     support::error::Result,
 };
 
@@ -19,7 +19,7 @@ pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hi
         return Ok(not_indexed_yet);
     };
 
-    let within = Within {
+    let within = SearchScope {
         owner: "",
         sessions: sessions_to_search(reader, query),
         workspace: reader.scope.workspace(),

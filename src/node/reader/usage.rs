@@ -36,7 +36,7 @@ pub(super) async fn report(reader: &LocalReader, query: &UsageQuery) -> Result<U
         }
     }
     Ok(UsageReport {
-        rows: aggregator.rows(reader.workspace()),
+        rows: aggregator.into_rows(reader.workspace()),
         indexing,
         unreachable: None,
     })

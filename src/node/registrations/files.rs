@@ -78,7 +78,7 @@ impl RegisteredFiles {
         }
 
         let pattern = format!("*/{}", first_expected.name());
-        for location in self.roots(harness).flat_map(|root| root.matching(&pattern)) {
+        for location in self.roots(harness).flat_map(|root| root.glob(&pattern)) {
             // Ignore errors, as another project's unreadable folder says nothing of this session.
             if let Ok(records) = self.open_and_remember(&id, &location) {
                 return Ok((location, records));
@@ -107,7 +107,7 @@ impl RegisteredFiles {
             None => self
                 .catalog
                 .get(id.as_str())
-                .filter(|transcript| transcript.is_of(harness))?
+                .filter(|transcript| transcript.has_harness(harness))?
                 .location(),
         };
         Some(location.path().display().to_string())

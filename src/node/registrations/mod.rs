@@ -97,7 +97,7 @@ impl Registrations {
                 .or_default()
                 .insert(registration.work_item.clone());
             if let Ok(id) = id.parse() {
-                self.journal.touch(&id);
+                self.journal.record_change(&id);
             }
         }
     }

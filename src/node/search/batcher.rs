@@ -41,7 +41,7 @@ impl IndexedPrefix {
         // A file that cannot be compared is treated as rewritten.
         self.fingerprint.is_some_and(|indexed| {
             indexed
-                .begins(&header.fingerprint, records)
+                .is_prefix_of(&header.fingerprint, records)
                 .unwrap_or(false)
         })
     }
@@ -136,7 +136,7 @@ impl<'a> Batcher<'a> {
         }
 
         let end = header.facts.total.min(first + MAX_ENTRIES_PER_READ);
-        let mut renderer = Renderer::new(&records, transcript.format(), &excerpt);
+        let mut renderer = Renderer::new(&records, transcript.parser(), &excerpt);
         let default_time = header.facts.updated.unwrap_or(Time::now());
         let mut next = first;
         let mut all_rendered = true;
@@ -192,7 +192,7 @@ impl<'a> Batcher<'a> {
             .fingerprint
             .map(|fingerprint| fingerprint.to_text(transcript.harness.numbering()))
             .unwrap_or_default();
-        batch.reach(source, prefix.entries, &fingerprint);
+        batch.set_progress(source, prefix.entries, &fingerprint);
         self.indexed.insert(source.session.clone(), prefix);
     }
 }

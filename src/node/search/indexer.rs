@@ -72,9 +72,11 @@ fn run(state: &SearchState, catalog: &Arc<Catalog>, data_dir: &DataDir) -> anyho
 /// Opens the index, after deleting it if it is known to be corrupt. An index that cannot be opened
 /// counts as corrupt at the next attempt.
 fn open_index(state: &SearchState, data_dir: &DataDir, runtime: &Handle) -> anyhow::Result<Index> {
-    let was_corrupt = state.is_corrupt.swap(false, Ordering::SeqCst);
+    if state.is_corrupt.swap(false, Ordering::SeqCst) {
+        data_dir.remove_search_cache();
+    }
     let db = data_dir
-        .search_cache(was_corrupt)
+        .search_cache()
         .and_then(|path| runtime.block_on(Db::search_cache(&path)))
         .inspect_err(|_| state.is_corrupt.store(true, Ordering::SeqCst))?;
     Ok(Index(db))
@@ -131,7 +133,7 @@ impl Indexer<'_> {
     /// backlog's large commits took.
     fn report_caught_up(&self, started: Instant) -> Result<()> {
         if !self.state.is_caught_up() {
-            self.runtime.block_on(self.index.0.shrink_log())?;
+            self.runtime.block_on(self.index.0.truncate_wal())?;
             tracing::debug!(elapsed = ?started.elapsed(), "the search index has caught up");
         }
         self.state.caught_up.store(true, Ordering::SeqCst);
@@ -152,7 +154,7 @@ impl Indexer<'_> {
 
 /// Reads transcripts from the front of the queue until the batch is full or the queue is empty.
 fn next_batch(queue: &mut IndexQueue, batcher: &mut Batcher) -> Batch {
-    let mut batch = Batch::with_room(BATCH_BYTES);
+    let mut batch = Batch::with_capacity(BATCH_BYTES);
     // These rejoin the queue afterwards, because a transcript may appear only once in a batch.
     let mut unfinished = Vec::new();
     while !batch.is_full()

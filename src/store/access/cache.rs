@@ -60,13 +60,13 @@ impl Access {
     async fn poll_for_changes(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
             tokio::time::sleep(POLL_INTERVAL).await;
-            self.catch_up().await;
+            self.refresh().await;
         }
     }
 
     /// Applies the change log now, so that a change which was just committed takes effect at once.
     /// If the log cannot be read, anything may have changed, so every lease ends.
-    pub async fn catch_up(&self) {
+    pub async fn refresh(&self) {
         match tokio::time::timeout(POLL_TIMEOUT, self.apply_changes()).await {
             Ok(Ok(())) => return,
             Ok(Err(error)) => tracing::debug!(%error, "cannot read access changes"),
@@ -145,7 +145,7 @@ impl Access {
             return Ok(false);
         }
         endpoint.save(&self.db, &workspace.uid, &by.id).await?;
-        self.catch_up().await;
+        self.refresh().await;
         Ok(true)
     }
 

@@ -71,7 +71,7 @@ impl Caller {
         }
     }
 
-    pub fn may_read_node(&self) -> Result<()> {
+    pub fn require_node_read(&self) -> Result<()> {
         let refusal = "This token reads only under /workspaces; a node's own routes take a read \
             or admin token of the default org that names no workspace.";
         self.require_local_or(
@@ -80,7 +80,7 @@ impl Caller {
         )
     }
 
-    pub fn may_write_node(&self) -> Result<()> {
+    pub fn require_node_write(&self) -> Result<()> {
         self.require_local_or(
             |token| token.org == Actor::DEFAULT_ORG && token.role == Role::Admin,
             "Changing a registration takes an admin token of the default org.",
@@ -88,7 +88,7 @@ impl Caller {
     }
 
     /// Requires an admin token of `org`. The refusal does not reveal whether that org exists.
-    pub fn may_administer(&self, org: &str) -> Result<()> {
+    pub fn require_admin(&self, org: &str) -> Result<()> {
         self.token()?;
         self.require_local_or(
             |token| token.org == org && token.role == Role::Admin,

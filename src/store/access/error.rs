@@ -1,7 +1,7 @@
 //! The ways in which looking up a workspace can fail.
 
 use super::Name;
-use crate::support::error::{Code, Error, Failure};
+use crate::support::error::{Code, Failure};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum AccessError {
@@ -18,9 +18,4 @@ impl Failure for AccessError {
             Self::WrongWorkspace => Code::Unauthorized,
         }
     }
-}
-
-/// Returns the error for a token that is limited to a different workspace.
-pub(crate) fn for_another_workspace() -> Error {
-    AccessError::WrongWorkspace.into()
 }

@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 
 use super::{Leased, Name, Secret, secret::SecretHash};
 
-pub(crate) struct Joined {
+pub(crate) struct JoinedCredentials {
     pub workspace: Name,
     /// This is either empty, or the workspace's token followed by the gateway's read key.
     accepted: RwLock<Vec<Credential>>,
@@ -24,7 +24,7 @@ pub(crate) struct Member {
     pub actor: &'static str,
 }
 
-impl Joined {
+impl JoinedCredentials {
     pub fn new(workspace: Name) -> Self {
         Self {
             workspace,
@@ -47,7 +47,7 @@ impl Joined {
     }
 
     /// Stops accepting the credentials, and ends the leases of callers who are using them.
-    pub fn accept_none(&self) {
+    pub fn clear(&self) {
         end_all(&mut self.accepted.write());
     }
 

@@ -20,7 +20,7 @@ const TOKEN_LIFETIME: Period = Period(30 * 24 * 60 * 60 * 1000);
 
 /// Creates a sign-in code. Only an admin may do so, because any other caller could use one to keep
 /// access after its own token was revoked.
-pub(crate) async fn make_code(db: &Db, by: &Token) -> Result<String> {
+pub(crate) async fn create_sign_in_code(db: &Db, by: &Token) -> Result<String> {
     if by.role != Role::Admin {
         return Err(Code::Forbidden.with(
             "Only an admin's token makes a sign-in link; paste this one into the dashboard.",
@@ -44,7 +44,7 @@ pub(crate) async fn make_code(db: &Db, by: &Token) -> Result<String> {
 }
 
 /// Exchanges a code for a new admin token, which expires no later than the one that made the code.
-pub(crate) async fn redeem_code(
+pub(crate) async fn redeem_sign_in_code(
     db: &Db,
     audit: &Audit,
     code: &str,

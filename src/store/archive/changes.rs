@@ -76,7 +76,7 @@ impl Follower {
 
     /// Waits for a write or a timer, and returns the resulting changes, which may be none.
     async fn next_changes(&mut self) -> Vec<Change> {
-        tokio::time::sleep(Change::PAUSE).await;
+        tokio::time::sleep(Change::MIN_INTERVAL).await;
         let wait_ms = match self.timers.values().min() {
             Some(at) => (at.0 - Time::now().0).max(0),
             None => MAX_SILENCE_MS,

@@ -88,7 +88,7 @@ impl Archive {
         }
         let _lock = self.lock_index().await?;
         let index = Index(self.db.clone());
-        let mut batch = Batch::with_room(BATCH_BYTES);
+        let mut batch = Batch::with_capacity(BATCH_BYTES);
         let mut clear_backlog = Vec::new();
         for row in backlog {
             let source = Arc::new(Source {
@@ -164,7 +164,7 @@ impl Archive {
                 break;
             }
         }
-        batch.reach(source, next, &generation.epoch);
+        batch.set_progress(source, next, &generation.epoch);
         Ok(next >= generation.total || !batch.is_full())
     }
 }

@@ -49,5 +49,5 @@ pub(crate) use format::{Generation, Removal, StoredResponse, StoredState, Transc
 pub(crate) use handle::{Archive, ArchivePolicy, KEPT};
 pub(crate) use reader::{ArchiveReader, KeptFilter};
 pub(crate) use update::{
-    MAX_TRANSCRIPTS_IN_A_BATCH, Receipt, STORED_ENTRY_LIMIT, TranscriptUpdate, UpdateBatch,
+    MAX_STORED_ENTRY_BYTES, MAX_TRANSCRIPTS_IN_A_BATCH, Receipt, TranscriptUpdate, UpdateBatch,
 };

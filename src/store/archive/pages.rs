@@ -7,7 +7,7 @@ use crate::{
     ingest::harness::{self, CLAUDE_CODE},
     model::{
         ListQuery, Page, PageBuilder, PageQuery, ReadError, State, Summary, Target,
-        wait_for_latest, wait_for_updates,
+        wait_for_updates,
     },
     store::db::sql,
     support::{error::Result, time::Time},
@@ -22,28 +22,24 @@ pub(super) async fn page(
     target: &Target,
     query: &PageQuery,
 ) -> Result<Page> {
-    let follow = || reader.archive.notifier.follow(&reader.uid);
-    let (id, query) = match target {
-        Target::Transcript(id) | Target::Session(id) => (id.clone(), query.clone()),
-        _ if !empty_page(reader).supported => return Ok(empty_page(reader)),
-        Target::Feed => {
-            let read = |query: PageQuery| async move { feed_page(reader, &query).await };
-            return wait_for_updates(query, query.waits().then(follow), read).await;
-        }
-        Target::Latest => {
-            let find_latest = || async {
-                let latest = most_recent(reader, 1).await?.pop();
-                Ok(latest.map(|summary| summary.id))
-            };
-            match wait_for_latest(query, follow(), find_latest).await? {
-                Some(latest) => latest,
-                None => return Ok(empty_page(reader)),
+    let is_one_transcript = matches!(target, Target::Transcript(_) | Target::Session(_));
+    if !is_one_transcript && !empty_page(reader).supported {
+        return Ok(empty_page(reader));
+    }
+    let read = |query: PageQuery| async move {
+        match target {
+            Target::Transcript(id) | Target::Session(id) => {
+                transcript_page(reader, id, &query).await
             }
+            Target::Feed => feed_page(reader, &query).await,
+            Target::Latest => match most_recent(reader, 1).await?.pop() {
+                Some(latest) => transcript_page(reader, &latest.id, &query).await,
+                None => Ok(empty_page(reader)),
+            },
         }
     };
-    let id = &id;
-    let read = |query: PageQuery| async move { transcript_page(reader, id, &query).await };
-    wait_for_updates(&query, query.waits().then(follow), read).await
+    let follow = || reader.archive.notifier.follow(&reader.uid);
+    wait_for_updates(query, query.waits().then(follow), read).await
 }
 
 fn empty_page(reader: &ArchiveReader) -> Page {

@@ -10,7 +10,7 @@ use crate::{
     },
     store::{
         db::sql,
-        search::{Index, Within},
+        search::{Index, SearchScope},
     },
     support::{error::Result, time::Time},
 };
@@ -82,7 +82,7 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
     let has_backlog = db.optional_row(select_backlog).await?.is_some();
     let sessions = sessions_to_search(reader, query).await?;
     let covers_nothing = sessions.as_ref().is_some_and(Vec::is_empty);
-    let within = Within {
+    let within = SearchScope {
         owner: &reader.uid,
         sessions,
         workspace: reader.workspace.as_deref(),
@@ -135,8 +135,7 @@ struct UsageSource {
 pub(super) async fn usage(reader: &ArchiveReader, query: &UsageQuery) -> Result<UsageReport> {
     let source_if_covered = |transcript: ArchivedTranscript| {
         let summary = transcript.metadata.summary;
-        let is_covered = summary.updated.is_none_or(|updated| updated >= query.from)
-            && query.matches(&summary.runtime, summary.cwd.as_deref());
+        let is_covered = query.matches(&summary.runtime, summary.cwd.as_deref());
         is_covered.then_some(UsageSource {
             started: summary.started,
             updated: summary.updated,
@@ -162,7 +161,7 @@ pub(super) async fn usage(reader: &ArchiveReader, query: &UsageQuery) -> Result<
         }
     }
     Ok(UsageReport {
-        rows: aggregator.rows(reader.workspace.as_deref()),
+        rows: aggregator.into_rows(reader.workspace.as_deref()),
         ..UsageReport::default()
     })
 }

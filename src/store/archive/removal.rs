@@ -16,11 +16,13 @@ use crate::{
         db::{Durability, Row, Statement, sql},
         search::{Batch, Index, Source},
     },
-    support::{error::Result, time::Time},
+    support::{
+        error::Result,
+        time::{DAY_MS, Time},
+    },
 };
 
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
-const DAY_MS: i64 = 86_400_000;
 
 impl Archive {
     /// Removes a transcript's entries, usage and metadata. Its row stays, so that a node does not
@@ -83,7 +85,7 @@ impl Archive {
             session
         );
         self.db.commit(Durability::Crash, vec![requeue]).await?;
-        let mut batch = Batch::with_room(0);
+        let mut batch = Batch::with_capacity(0);
         batch.remove(&Source {
             owner: workspace.into(),
             session: session.into(),
@@ -92,7 +94,7 @@ impl Archive {
     }
 
     /// Returns the transcript's id, followed by the ids of its subagents at any depth.
-    pub async fn family(&self, workspace: &str, session: &str) -> Result<Vec<String>> {
+    pub async fn with_descendants(&self, workspace: &str, session: &str) -> Result<Vec<String>> {
         let mut ids = vec![session.to_owned()];
         let mut next = 0;
         while let Some(parent) = ids.get(next) {

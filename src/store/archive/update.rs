@@ -10,7 +10,7 @@ use super::format::{StoredResponse, StoredState, TranscriptMetadata};
 use crate::support::time::Time;
 
 /// An entry whose JSON is longer than this is shortened.
-pub(crate) const STORED_ENTRY_LIMIT: usize = 4 << 20;
+pub(crate) const MAX_STORED_ENTRY_BYTES: usize = 4 << 20;
 pub(crate) const MAX_TRANSCRIPTS_IN_A_BATCH: usize = 500;
 
 /// Updates that are stored in one transaction.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::value::RawValue;
 
 use super::{
-    InvalidUpdate, MAX_TRANSCRIPTS_IN_A_BATCH, STORED_ENTRY_LIMIT, TranscriptMetadata,
+    InvalidUpdate, MAX_STORED_ENTRY_BYTES, MAX_TRANSCRIPTS_IN_A_BATCH, TranscriptMetadata,
     TranscriptUpdate, UpdateBatch,
     chunks::{self, Chunk, EncodedEntry},
     json::to_json,
@@ -113,6 +113,6 @@ fn reencode_entry(json: &RawValue, session: &str, n: u64) -> Result<EncodedEntry
     }
     Ok(EncodedEntry {
         r#type: entry.known_type(),
-        json: entry.encode(STORED_ENTRY_LIMIT),
+        json: entry.encode(MAX_STORED_ENTRY_BYTES),
     })
 }

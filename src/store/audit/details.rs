@@ -17,24 +17,24 @@ struct Details {
 }
 
 impl AuditDetails {
-    pub fn work_item(&self, work_item: impl ToString) {
+    pub fn set_work_item(&self, work_item: impl ToString) {
         self.0.lock().subject.work_item = Some(work_item.to_string());
     }
 
-    pub fn workspace(&self, workspace: impl ToString) {
+    pub fn set_workspace(&self, workspace: impl ToString) {
         self.0.lock().subject.workspace = Some(workspace.to_string());
     }
 
-    pub fn session(&self, session: impl ToString) {
+    pub fn set_session(&self, session: impl ToString) {
         self.0.lock().subject.session = Some(session.to_string());
     }
 
-    pub fn tool(&self, tool: &str) {
+    pub fn set_tool(&self, tool: &str) {
         self.0.lock().subject.tool = Some(tool.into());
     }
 
     /// Overrides the recorded status. An MCP tool needs this, as its failure is sent in a 200.
-    pub fn failed(&self, status: u16) {
+    pub fn set_failure_status(&self, status: u16) {
         self.0.lock().failure_status = Some(status);
     }
 

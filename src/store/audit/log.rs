@@ -47,7 +47,7 @@ pub(crate) struct Audit {
 
 impl Audit {
     /// The writer name that the command line uses, as does any service on SQLite.
-    pub const MAIN: &str = "main";
+    pub const MAIN_WRITER: &str = "main";
 
     /// Starts the log's background tasks. Processes that give the same `writer_name` append to the
     /// same chain, and retry when their commits collide.
@@ -84,7 +84,7 @@ impl Audit {
     async fn flush_periodically(self) -> anyhow::Result<()> {
         loop {
             tokio::time::sleep(FLUSH_INTERVAL).await;
-            self.flush().await;
+            self.flush_refusal_counts().await;
         }
     }
 
@@ -111,7 +111,7 @@ impl Audit {
     }
 
     /// Records the refusals that have only been counted so far.
-    pub async fn flush(&self) {
+    pub async fn flush_refusal_counts(&self) {
         let summaries = self.refusal_limiter.lock().take_summaries();
         for summary in summaries {
             // The writer logs any failure, and no request is waiting for this event.

@@ -24,6 +24,6 @@ pub(crate) use chain::{AuditKey, Link};
 pub(crate) use details::AuditDetails;
 pub(crate) use event::{Actor, Event, REQUEST, Subject};
 pub(crate) use log::Audit;
-pub(crate) use prune::keep_pruned;
+pub(crate) use prune::run_pruning;
 pub(crate) use query::{Filter, Visibility};
 pub(crate) use verify::verify;

@@ -5,14 +5,13 @@ use std::time::Duration;
 use super::{AuditKey, store, walk::ChainWalk};
 use crate::{
     store::db::{Db, Durability},
-    support::time::Time,
+    support::time::{DAY_MS, Time},
 };
 
 const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
-const DAY_MS: i64 = 86_400_000;
 
 /// Runs for ever, periodically removing the events that are more than `days` old.
-pub(crate) async fn keep_pruned(db: Db, key: AuditKey, days: u32) -> anyhow::Result<()> {
+pub(crate) async fn run_pruning(db: Db, key: AuditKey, days: u32) -> anyhow::Result<()> {
     loop {
         let cutoff = Time(Time::now().0 - i64::from(days) * DAY_MS);
         let chains = store::chain_names(&db).await.unwrap_or_else(|error| {

@@ -123,7 +123,7 @@ impl Db {
     }
 
     /// Frees the disk space of SQLite's write-ahead log, which never shrinks by itself.
-    pub async fn shrink_log(&self) -> Result<()> {
+    pub async fn truncate_wal(&self) -> Result<()> {
         if let Self::Sqlite(sqlite) = self {
             let mut writer = sqlite.writer(Durability::Crash).await?;
             let checkpoint = sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)");

@@ -33,7 +33,7 @@ pub(crate) struct Batch {
 
 impl Batch {
     /// Creates a batch that is full once it holds `term_bytes` bytes of terms.
-    pub fn with_room(term_bytes: usize) -> Self {
+    pub fn with_capacity(term_bytes: usize) -> Self {
         Self {
             removed: Vec::new(),
             documents: Vec::new(),
@@ -76,7 +76,7 @@ impl Batch {
 
     /// Records that the source's first `indexed` entries are in the index. `fingerprint` identifies
     /// the text that they came from, in any form that the caller likes. Its column is `mark`.
-    pub fn reach(&mut self, source: &Source, indexed: u64, fingerprint: &str) {
+    pub fn set_progress(&mut self, source: &Source, indexed: u64, fingerprint: &str) {
         self.progress.push(sql!(
             "INSERT INTO search_sources (id, owner, session, indexed, mark)
              VALUES ($1, $2, $3, $4, $5)

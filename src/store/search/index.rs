@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Batch, Source, Within, postgres, scope::StartPosition, sqlite};
+use super::{Batch, SearchScope, Source, postgres, scope::StartPosition, sqlite};
 use crate::{
     model::{Entry, Hit, HitCursor, Hits, SearchQuery, Summary, searchable_text},
     store::db::{Db, Durability, Row, sql},
@@ -83,7 +83,7 @@ impl Index {
     pub async fn search<F: Future<Output = Option<(Entry, Option<String>)>>>(
         &self,
         query: &SearchQuery,
-        within: Within<'_>,
+        within: SearchScope<'_>,
         read: impl Fn(String, u64) -> F,
     ) -> Result<Hits> {
         let mut found = Hits::default();

@@ -13,5 +13,5 @@ mod sqlite;
 
 pub(crate) use batch::Batch;
 pub(crate) use index::Index;
-pub(crate) use scope::Within;
+pub(crate) use scope::SearchScope;
 pub(crate) use source::Source;

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Source, Within, batch::Document, scope::StartPosition, source::owner_id};
+use super::{SearchScope, Source, batch::Document, scope::StartPosition, source::owner_id};
 use crate::{
     model::{EntryType, EntryTypes, SearchQuery},
     store::db::{Statement, sql},
@@ -98,7 +98,7 @@ fn text_query(query: &SearchQuery, owner: &str) -> String {
 /// Returns a statement that selects up to `limit` matches, newest first.
 pub(super) fn find(
     query: &SearchQuery,
-    within: &Within,
+    within: &SearchScope,
     start: StartPosition,
     limit: usize,
 ) -> Statement {

@@ -3,7 +3,7 @@
 use crate::{model::HitCursor, support::time::Time};
 
 /// The transcripts that a search covers.
-pub(crate) struct Within<'a> {
+pub(crate) struct SearchScope<'a> {
     pub owner: &'a str,
     /// The ids of the transcripts to search, or `None` for all of the owner's.
     pub sessions: Option<Vec<String>>,
@@ -11,7 +11,7 @@ pub(crate) struct Within<'a> {
     pub workspace: Option<&'a str>,
 }
 
-impl Within<'_> {
+impl SearchScope<'_> {
     pub(super) fn sessions_as_json(&self) -> Option<String> {
         let sessions = self.sessions.as_ref()?;
         Some(serde_json::json!(sessions).to_string())

@@ -7,7 +7,7 @@
 //! The `scope` column has a term for each of a document's owner, source and entry type.
 
 use super::{
-    Source, Within,
+    SearchScope, Source,
     batch::Document,
     scope::StartPosition,
     source::{owner_id, source_id},
@@ -86,7 +86,7 @@ async fn last_id_in_hour(db: &Db, first_id: i64) -> Result<i64> {
 }
 
 /// Returns the FTS5 query. Terms hold only letters and digits, so none can be mistaken for syntax.
-fn match_expression(query: &SearchQuery, within: &Within) -> String {
+fn match_expression(query: &SearchQuery, within: &SearchScope) -> String {
     let phrases = query.phrases.each.iter();
     let mut required: Vec<_> = phrases
         .map(|phrase| format!("terms:\"{phrase}\""))
@@ -119,7 +119,7 @@ fn any_scope_term(terms: impl Iterator<Item = String>) -> String {
 /// many hours back enough matches reach, and then sorts only the matches in those hours.
 pub(super) fn find(
     query: &SearchQuery,
-    within: &Within,
+    within: &SearchScope,
     start: StartPosition,
     limit: usize,
 ) -> Statement {

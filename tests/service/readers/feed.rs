@@ -35,10 +35,19 @@ fn with_runtime(runtime: &str) -> Options<'_> {
     }
 }
 
+/// A server that registers for a remote workspace answers for it, whatever runtime it was added
+/// with. That is how a server other than loggia serves a runtime that loggia cannot read.
 pub fn feed_of_an_unsupported_runtime_is_empty(reader: Reader) {
     let machine = Machine::new();
     machine.transcript(&["written by another harness"]);
     let deployment = reader.start_with(&machine, with_runtime("cursor"));
+    if reader == Reader::Remote {
+        assert_eq!(
+            contents(&deployment.feed("")),
+            ["written by another harness"]
+        );
+        return;
+    }
     for query in ["", "session=latest"] {
         let expected = json!({"runtime": "cursor", "supported": false, "live": false, "lines": []});
         assert_fields(&deployment.feed(query), expected);
@@ -48,8 +57,14 @@ pub fn feed_of_an_unsupported_runtime_is_empty(reader: Reader) {
 pub fn feed_of_an_empty_workspace_names_its_runtime(reader: Reader) {
     let machine = Machine::new();
     let deployment = reader.start_with(&machine, with_runtime("codex"));
+    // A joined node answers for a remote workspace, and is not told the workspace's runtime.
+    let runtime = if reader == Reader::Remote {
+        "claude-code"
+    } else {
+        "codex"
+    };
     for query in ["", "session=latest"] {
-        let expected = json!({"runtime": "codex", "supported": true, "lines": []});
+        let expected = json!({"runtime": runtime, "supported": true, "lines": []});
         assert_fields(&deployment.feed(query), expected);
     }
 }

@@ -51,8 +51,7 @@ macro_rules! checks_of_finished_files {
             recordings::recordings_of_every_harness_read_as_on_a_plain_node,
             search::search_finds_words_and_phrases_within_filters,
             search::search_that_is_turned_off_never_looks_like_no_hits,
-            side_files::pages_show_only_the_preview_of_a_side_file,
-            side_files::search_covers_the_text_of_a_side_file,
+            side_files::side_files_are_served_with_their_entry,
             usage::usage_counts_a_copied_response_once,
             usage::usage_includes_tokens_recorded_after_the_last_entry,
         }
@@ -130,8 +129,7 @@ readers! {
         checks_of_finished_files, checks_of_changing_files, checks_of_workspaces,
         checks_of_archives;
     kept = Kept:
-        checks_of_finished_files, checks_of_changing_files, checks_of_workspaces,
-        checks_of_archives;
+        checks_of_finished_files, checks_of_changing_files, checks_of_workspaces;
     kept_after_deletion = KeptAfterDeletion:
         checks_of_finished_files;
     fleet_of_remote = FleetOfRemote:

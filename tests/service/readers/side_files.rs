@@ -7,32 +7,23 @@ use crate::support::*;
 const SESSION: u32 = 4;
 const LAST_LINE: &str = "order line 5000";
 
-fn machine_with_a_side_file() -> Machine {
+/// A node serves a side file with the uncut entry, and its pages and search have only the preview.
+/// An archive has no side files, so it stores their text in the entry.
+pub fn side_files_are_served_with_their_entry(reader: Reader) {
     let machine = Machine::new();
     machine.load_claude_fixture("2.1.358-print");
-    machine
-}
-
-/// A page's `content` depends only on the records. The side file is served with the uncut entry.
-pub fn pages_show_only_the_preview_of_a_side_file(reader: Reader) {
-    let machine = machine_with_a_side_file();
     let deployment = reader.start(&machine);
     let id = scenario(SESSION);
     let has_last_line = |entry: &Value| entry["content"].as_str().unwrap().contains(LAST_LINE);
     assert!(has_last_line(&deployment.get_in(&id, "lines/2").ok()));
 
     let in_page = &deployment.page(&id, "since=2&limit=1")["lines"][0];
-    assert!(
-        !has_last_line(in_page),
-        "the page holds the whole side file"
-    );
-    assert!(in_page["cut"].is_u64());
-}
+    assert_eq!(has_last_line(in_page), !reader.has_files());
+    assert_eq!(in_page["cut"].is_u64(), reader.has_files());
 
-pub fn search_covers_the_text_of_a_side_file(reader: Reader) {
-    let machine = machine_with_a_side_file();
-    let deployment = reader.start(&machine);
-    let hits = deployment.search(&format!("%22{}%22", LAST_LINE.replace(' ', "+")));
-    assert_eq!(each(&hits, "/session"), [scenario(SESSION)]);
-    assert_eq!(hits[0]["n"], 2);
+    if !reader.has_files() {
+        let hits = deployment.search(&format!("%22{}%22", LAST_LINE.replace(' ', "+")));
+        assert_eq!(each(&hits, "/session"), [id]);
+        assert_eq!(hits[0]["n"], 2);
+    }
 }

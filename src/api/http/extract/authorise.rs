@@ -28,8 +28,8 @@ impl FromRequestParts<Arc<App>> for NodeToRead {
     type Rejection = Error;
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        from_guard::<Caller>(request)?.may_read_node()?;
-        Node::of(&app.parts.node).map(Self)
+        from_guard::<Caller>(request)?.require_node_read()?;
+        Node::require(&app.parts.node).map(Self)
     }
 }
 
@@ -40,8 +40,8 @@ impl FromRequestParts<Arc<App>> for NodeToWrite {
     type Rejection = Error;
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        from_guard::<Caller>(request)?.may_write_node()?;
-        Node::of(&app.parts.node).map(Self)
+        from_guard::<Caller>(request)?.require_node_write()?;
+        Node::require(&app.parts.node).map(Self)
     }
 }
 
@@ -57,7 +57,7 @@ impl FromRequestParts<Arc<App>> for OrgAdmin {
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let path = PathParams::extract(request).await?;
-        from_guard::<Caller>(request)?.may_administer(path.get("org").unwrap_or_default())?;
+        from_guard::<Caller>(request)?.require_admin(path.get("org").unwrap_or_default())?;
         let admin = Admin {
             db: app.parts.db.clone(),
             audit: app.parts.audit.clone(),
@@ -116,7 +116,7 @@ impl ReadAccess {
 
     /// Checks that a transcript id is well formed, and adds it to the request's audit event.
     pub fn check_and_audit_id(&self, id: &str) -> Result<String> {
-        self.audit_details.session(id.parse::<SessionId>()?);
+        self.audit_details.set_session(id.parse::<SessionId>()?);
         Ok(id.into())
     }
 

@@ -13,11 +13,11 @@ use crate::{
         http::app::App,
         mcp::{Authorizer, ReadGrant, ReadKind},
     },
-    fleet::gateway::VIA,
+    fleet::protocol::VIA,
     model::Reader,
     node::Node,
     store::{
-        access::{Caller, Name, WorkspaceKind, for_another_workspace},
+        access::{AccessError, Caller, Name, WorkspaceKind},
         audit::AuditDetails,
     },
     support::error::{Code, Failure, Result},
@@ -85,7 +85,7 @@ impl Grant {
                 });
             }
             ReadScope::Workspace(id) => {
-                audit_details.workspace(&id);
+                audit_details.set_workspace(&id);
                 Some(id)
             }
             ReadScope::JoinedWorkspace => None,
@@ -95,11 +95,11 @@ impl Grant {
             && let Some(membership) = &app.parts.membership
         {
             if named_workspace.is_some_and(|id| id != member.workspace) {
-                return Err(for_another_workspace());
+                return Err(AccessError::WrongWorkspace.into());
             }
-            audit_details.workspace(&member.workspace);
+            audit_details.set_workspace(&member.workspace);
             return Ok(Self {
-                reader: app.parts.gateway.local((*membership.reader).clone()),
+                reader: app.parts.gateway.local_reader((*membership.reader).clone()),
                 workspace_key: Some(member.workspace.to_string()),
                 leases,
             });
@@ -112,7 +112,7 @@ impl Grant {
         }
         leases.push(workspace.ended.clone());
         Ok(Self {
-            reader: app.parts.gateway.reader(&workspace, caller)?,
+            reader: app.parts.gateway.workspace_reader(&workspace, caller)?,
             workspace_key: Some(workspace.uid.clone()),
             leases,
         })
@@ -136,13 +136,13 @@ fn reader_of_everything(app: &App, request: &Parts, caller: &Caller) -> Result<A
     let gateway = &app.parts.gateway;
     let Some(node) = &app.parts.node else {
         refuse_second_hop(request)?;
-        return Ok(gateway.fleet(caller.clone()));
+        return Ok(gateway.fleet_reader(caller.clone()));
     };
     if matches!(caller, Caller::Local) {
-        return Ok(gateway.local(node.read_registered()));
+        return Ok(gateway.local_reader(node.read_registered()));
     }
-    caller.may_read_node()?;
-    Ok(gateway.local(node.read_everything()))
+    caller.require_node_read()?;
+    Ok(gateway.local_reader(node.read_everything()))
 }
 
 /// Refuses to proxy a request that a gateway has already proxied. Without this check, a workspace

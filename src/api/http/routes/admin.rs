@@ -105,7 +105,7 @@ async fn remove_workspace(
     let workspace_id = id.parse().map_err(|error: Error| error.for_field("id"))?;
     admin.remove_workspace(&workspace_id).await?;
     // Refresh the cached tokens now, so that the change holds by the time the caller is answered.
-    app.parts.access.catch_up().await;
+    app.parts.access.refresh().await;
     Ok(Json(Deleted { id }))
 }
 
@@ -178,7 +178,7 @@ async fn revoke_token(
 ) -> Result<Json<Deleted>> {
     admin.revoke_token(&id).await?;
     // Refresh the cached tokens now, so that the change holds by the time the caller is answered.
-    app.parts.access.catch_up().await;
+    app.parts.access.refresh().await;
     Ok(Json(Deleted { id }))
 }
 

@@ -73,7 +73,7 @@ async fn me(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -
         actor: name,
         org,
         role,
-        reads_api: !is_node || caller.may_read_node().is_ok(),
+        reads_api: !is_node || caller.require_node_read().is_ok(),
         workspaces,
     }))
 }
@@ -114,7 +114,7 @@ async fn make_sign_in_code(
     // The body is unused, but requiring JSON stops a form on another site from posting here.
     _: JsonBody<serde::de::IgnoredAny>,
 ) -> Result<Json<SignInCode>> {
-    let code = access::make_code(&app.parts.db, caller.token()?).await?;
+    let code = access::create_sign_in_code(&app.parts.db, caller.token()?).await?;
     Ok(Json(SignInCode { code }))
 }
 
@@ -128,7 +128,7 @@ async fn sign_in(
     Extension(actor): Extension<Actor>,
     JsonBody(SignInCode { code }): JsonBody<SignInCode>,
 ) -> Result<Json<Issued>> {
-    access::redeem_code(&app.parts.db, &app.parts.audit, &code, actor.address)
+    access::redeem_sign_in_code(&app.parts.db, &app.parts.audit, &code, actor.address)
         .await
         .map(Json)
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use axum::{Json, Router, routing::get};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::{
     pages::{self, PageParams},
@@ -15,13 +16,17 @@ use crate::{
         app::App,
         extract::{ReadAccess, query::Query},
     },
-    model::{Anchor, Page, Target},
+    fleet::protocol::{
+        NodePage,
+        routes::{INTERNAL_PREFIX, PAGE},
+    },
+    model::{Anchor, Target},
     support::error::Result,
 };
 
 pub(super) fn routes() -> Router<Arc<App>> {
     let shared = Router::from(transcripts::routes().merge(workspaces::memory_routes()));
-    Router::new().nest("/internal/v1", shared.route("/page", get(page)))
+    Router::new().nest(INTERNAL_PREFIX, shared.route(PAGE, get(page)))
 }
 
 /// What a gateway may ask for besides the public parameters of a feed's page.
@@ -33,21 +38,12 @@ struct InternalPageParams {
     end: Option<String>,
 }
 
-#[derive(Serialize)]
-struct PositionedPage {
-    #[serde(flatten)]
-    page: Page,
-    /// The position of each line. The gateway needs them for its streams' event ids, and cannot
-    /// work them out if the page has a gap or a filter.
-    positions: Vec<u64>,
-}
-
 async fn page(
     access: ReadAccess,
     Query(internal_params): Query<InternalPageParams>,
     Query(session_params): Query<SessionParams>,
     Query(page_params): Query<PageParams>,
-) -> Result<Json<PositionedPage>> {
+) -> Result<Json<NodePage<Arc<RawValue>>>> {
     let InternalPageParams { transcript, end } = internal_params?;
     let target = match transcript {
         Some(id) => Target::Transcript(access.check_and_audit_id(&id)?),
@@ -58,8 +54,5 @@ async fn page(
         page_query.anchor = Anchor::End;
     }
     let page = pages::read_page(&access, &target, page_query).await?;
-    Ok(Json(PositionedPage {
-        positions: page.lines.iter().map(|line| line.position).collect(),
-        page,
-    }))
+    Ok(Json(page.into()))
 }

@@ -11,12 +11,12 @@ use utoipa::IntoParams;
 
 use crate::{
     api::http::extract::{ReadAccess, query},
-    model::{Anchor, EntryTypes, PAGE_LIMIT, Page, PageQuery, ReadError, Target},
+    model::{Anchor, EntryTypes, MAX_PAGE_BYTES, Page, PageQuery, ReadError, Target},
     support::error::Result,
 };
 
 /// The smallest value that a caller may give as `maxBytes`.
-pub(super) const MIN_PAGE_BYTES: u64 = *PageQuery::MAX_BYTES.start();
+pub(super) const MIN_PAGE_BYTES: u64 = *PageQuery::MAX_BYTES_RANGE.start();
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, rename_all = "camelCase")]
@@ -51,8 +51,11 @@ pub(super) struct PageParams {
 impl PageParams {
     /// Fills in the defaults and applies the upper limits.
     pub fn into_query(self) -> Result<PageQuery> {
-        let anchor = Anchor::of(self.since, self.before)?;
-        let max_bytes = self.max_bytes.unwrap_or(u64::MAX).min(PAGE_LIMIT as u64);
+        let anchor = Anchor::from_parameters(self.since, self.before)?;
+        let max_bytes = self
+            .max_bytes
+            .unwrap_or(u64::MAX)
+            .min(MAX_PAGE_BYTES as u64);
         Ok(PageQuery {
             limit: self.limit,
             max_bytes: max_bytes as usize,

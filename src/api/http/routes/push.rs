@@ -10,7 +10,7 @@ use axum::{
 
 use crate::{
     api::http::{app::App, extract::read_json_bytes},
-    fleet::protocol::{PUSH_LIMIT, PushReceipt},
+    fleet::protocol::{MAX_PUSH_BYTES, PushReceipt, routes::PUSH},
     store::{
         access::{Caller, Name, Role, WorkspaceKind},
         audit::AuditDetails,
@@ -20,8 +20,8 @@ use crate::{
 
 pub(super) fn routes() -> Router<Arc<App>> {
     Router::new().route(
-        "/internal/v1/push/{workspace}",
-        post(push).layer(DefaultBodyLimit::max(PUSH_LIMIT)),
+        PUSH,
+        post(push).layer(DefaultBodyLimit::max(MAX_PUSH_BYTES)),
     )
 }
 
@@ -34,7 +34,7 @@ async fn push(
 ) -> Result<Json<PushReceipt>> {
     let token = caller.token()?;
     let workspace_id = workspace_id.parse::<Name>()?;
-    audit_details.workspace(&workspace_id);
+    audit_details.set_workspace(&workspace_id);
     let workspace = app.parts.access.workspace(token, &workspace_id).await?;
     if token.role != Role::Workspace {
         return Err(Code::Forbidden.with("Only a workspace's own token pushes to it."));
@@ -46,7 +46,7 @@ async fn push(
         )));
     }
     // The body may be large, so it is read only once the caller is known to be allowed.
-    let body = read_json_bytes(request, PUSH_LIMIT).await?;
+    let body = read_json_bytes(request, MAX_PUSH_BYTES).await?;
     let receipt = app.parts.gateway.receive_push(&workspace.uid, body).await?;
     Ok(Json(receipt))
 }

@@ -75,7 +75,7 @@ async fn register(
         cwd,
         force,
     } = body;
-    audit_details.work_item(&work_item);
+    audit_details.set_work_item(&work_item);
     let session = HarnessSession {
         harness: harness.clone(),
         harness_session_id: harness_session_id.clone(),
@@ -84,7 +84,7 @@ async fn register(
     node.registrations
         .register(actor, work_item.clone(), session, force == Some(true))
         .await?;
-    audit_details.session(&harness_session_id);
+    audit_details.set_session(&harness_session_id);
     Ok(Json(RegisterResponse {
         work_item,
         harness,
@@ -137,7 +137,7 @@ async fn link_pull_request(
         harness_session_id,
         cwd,
     } = body;
-    audit_details.work_item(&work_item);
+    audit_details.set_work_item(&work_item);
     let pull_request = work_item
         .pull_request(&pull_request)
         .map_err(|error| error.for_field("pullRequest"))?;
@@ -190,7 +190,7 @@ async fn close(
     Extension(audit_details): Extension<AuditDetails>,
     JsonBody(CloseRequest { work_item }): JsonBody<CloseRequest>,
 ) -> Result<Json<CloseResponse>> {
-    audit_details.work_item(&work_item);
+    audit_details.set_work_item(&work_item);
     let closed = node.registrations.close(actor, work_item.clone()).await?;
     Ok(Json(CloseResponse { work_item, closed }))
 }
@@ -214,7 +214,7 @@ async fn list_sessions(
     Query(params): Query<StatusParams>,
 ) -> Result<Json<Vec<Registration>>> {
     let registrations = node.registrations.list(params?.status);
-    node.registered(registrations).await.map(Json)
+    node.with_transcript_paths(registrations).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -237,9 +237,9 @@ async fn one_session(
     Query(params): Query<RefParams>,
 ) -> Result<Json<Registration>> {
     let work_item = query::required("ref", params?.work_item)?;
-    audit_details.work_item(&work_item);
+    audit_details.set_work_item(&work_item);
     let (registration, _session) = node.registrations.resolve(&work_item)?;
-    let mut with_transcript_path = node.registered(vec![registration]).await?;
+    let mut with_transcript_path = node.with_transcript_paths(vec![registration]).await?;
     Ok(Json(with_transcript_path.remove(0)))
 }
 
@@ -255,7 +255,7 @@ async fn session_transcript(
     Query(tail_params): Query<TailParams>,
 ) -> Result<StreamedBody> {
     let work_item = query::required("ref", ref_params?.work_item)?;
-    audit_details.work_item(&work_item);
+    audit_details.set_work_item(&work_item);
     let limits = TailLimits {
         records: tail_params?.record_count(),
         bytes: None,

@@ -77,7 +77,7 @@ async fn register_node(
         read_key,
         protocol,
     }) = body?;
-    audit_details.workspace(&id);
+    audit_details.set_workspace(&id);
     let workspace = app.parts.access.workspace(token, &id).await?;
     if workspace.kind != WorkspaceKind::Remote {
         return Err(Code::BadRequest.with(format!(
@@ -93,7 +93,7 @@ async fn register_node(
         .unwrap_or_default();
     let upstream_client = &app.parts.gateway.upstream_client;
     let url = upstream_client
-        .admit(&url)
+        .check_registered_url(&url)
         .await
         .map_err(|refusal| Code::BadRequest.with(refusal.to_string()).for_field("url"))?;
     let endpoint = Endpoint {

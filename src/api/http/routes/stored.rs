@@ -44,14 +44,14 @@ async fn delete_pushed(
     Extension(audit_details): Extension<AuditDetails>,
     Path((workspace_id, id)): Path<(String, String)>,
 ) -> Result<Json<Deleted>> {
-    audit_details.workspace(&workspace_id);
+    audit_details.set_workspace(&workspace_id);
     let token = caller.token()?;
     let workspace = app
         .parts
         .access
         .workspace(token, &workspace_id.parse()?)
         .await?;
-    caller.may_administer(&workspace.org)?;
+    caller.require_admin(&workspace.org)?;
     if workspace.kind != WorkspaceKind::Pushed {
         return Err(Code::BadRequest.with(format!(
             "This workspace is {}, and only a pushed one has stored transcripts.",
@@ -79,7 +79,7 @@ async fn delete_kept(
     Extension(audit_details): Extension<AuditDetails>,
     Path(id): Path<String>,
 ) -> Result<Json<Deleted>> {
-    caller.may_administer(Actor::DEFAULT_ORG)?;
+    caller.require_admin(Actor::DEFAULT_ORG)?;
     let deletion = Deletion {
         actor,
         archive_key: KEPT.into(),
@@ -103,7 +103,7 @@ struct Deletion {
 impl Deletion {
     async fn run(self, app: Arc<App>, audit_details: &AuditDetails) -> Result<Json<Deleted>> {
         let id = self.transcript_id.parse::<SessionId>();
-        audit_details.session(id.map_err(|error| error.for_field("id"))?);
+        audit_details.set_session(id.map_err(|error| error.for_field("id"))?);
         // The work has a task of its own. Otherwise a caller who hangs up could cancel it between a
         // deletion and that deletion's audit event.
         let task = tokio::spawn(self.delete_and_audit(app).in_current_span());
@@ -113,21 +113,21 @@ impl Deletion {
     async fn delete_and_audit(self, app: Arc<App>) -> Result<Deleted> {
         let archive = &app.parts.gateway.archive;
         let family = archive
-            .family(&self.archive_key, &self.transcript_id)
+            .with_descendants(&self.archive_key, &self.transcript_id)
             .await?;
         let any_age = Time(i64::MAX);
         let mut deleted_any = false;
         // Subagents go first, so a retry after a failure still finds them through their parent.
-        for session in family.into_iter().rev() {
+        for set_session in family.into_iter().rev() {
             let was_stored = archive
-                .remove(&self.archive_key, &session, Removal::Deleted, any_age)
+                .remove(&self.archive_key, &set_session, Removal::Deleted, any_age)
                 .await?;
             if !was_stored {
                 continue;
             }
             let subject = Subject {
                 workspace: self.workspace_id.clone(),
-                session: Some(session),
+                session: Some(set_session),
                 ..Subject::default()
             };
             let event = Event::new("transcript.deleted", self.actor.clone(), subject);

@@ -1,5 +1,6 @@
 //! The two kinds of event stream: the entries of a transcript or feed, and changes to summaries.
 
+use crate::fleet::protocol::ChangeEvent;
 use std::{fmt::Write, sync::Arc, time::Duration};
 
 use axum::{
@@ -248,10 +249,10 @@ pub(super) async fn changes(access: ReadAccess) -> Result<Response> {
 
 fn change_event(change: Change) -> String {
     let (name, data) = match change {
-        Change::Summary(summary) => ("summary", json!(summary)),
-        Change::Gone(gone) => ("gone", json!(gone)),
-        Change::Unreachable(workspace) => ("unreachable", json!({"workspace": workspace})),
-        Change::Refresh(workspace) => ("refresh", json!({"workspace": workspace})),
+        Change::Summary(summary) => (ChangeEvent::Summary, json!(summary)),
+        Change::Gone(gone) => (ChangeEvent::Gone, json!(gone)),
+        Change::Unreachable(workspace) => (ChangeEvent::Unreachable, json!({"workspace": workspace})),
+        Change::Refresh(workspace) => (ChangeEvent::Refresh, json!({"workspace": workspace})),
     };
     format!("event: {name}\ndata: {data}\n\n")
 }

@@ -16,6 +16,7 @@ use std::path::PathBuf;
 
 pub(crate) use ids::CLAUDE_CODE;
 use ids::subagent_id;
+pub(crate) use project_folder::session_path;
 use schema::{Line, SubagentMeta};
 
 use super::{
@@ -123,7 +124,7 @@ impl Harness for ClaudeCode {
 
 impl PredictablePaths for ClaudeCode {
     fn expected_path(&self, root: &Root, id: &SessionId, cwd: &str) -> Location {
-        root.derive(id, cwd)
+        session_path(root, id, cwd)
     }
 }
 

@@ -105,7 +105,7 @@ fn add_user_message<'a>(
     }
     // The model goes on after a tool's result, unless the user interrupted it.
     if has_results && turn_event != Some(TurnEvent::Ended) {
-        turn_event = Some(TurnEvent::WentOn);
+        turn_event = Some(TurnEvent::Continued);
     }
     if let Some(event) = turn_event {
         record.add_turn_event(event);
@@ -211,9 +211,9 @@ fn add_assistant_message<'a>(
         .iter()
         .any(|part| part.r#type == EntryType::ToolCall);
     record.add_turn_event(match message.stop_reason.as_str().as_deref() {
-        _ if calls_a_tool => TurnEvent::WentOn,
+        _ if calls_a_tool => TurnEvent::Continued,
         None => TurnEvent::Replied(REPLY_TIMEOUT_MS),
-        Some("tool_use") => TurnEvent::WentOn,
+        Some("tool_use") => TurnEvent::Continued,
         Some(_) => TurnEvent::Ended,
     });
 }

@@ -80,7 +80,9 @@ pub(super) fn parse_markup<'a>(text: &str) -> Option<UserText<'a>> {
         "task-notification" => {
             let report = join_elements(text, &["summary", "result", "event"], "\n\n")
                 .unwrap_or_else(|| text.into());
-            Some(UserText::of_kind(Kind::Notification, report).with_turn_event(TurnEvent::WentOn))
+            Some(
+                UserText::of_kind(Kind::Notification, report).with_turn_event(TurnEvent::Continued),
+            )
         }
         _ => None,
     }

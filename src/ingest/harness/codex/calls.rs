@@ -28,7 +28,7 @@ pub(super) fn add_requested_call(record: &mut Record, call: &Payload, detail: De
     let name = call.name.str_or_empty();
     // A `local_shell_call` has no name.
     let name = if name.is_empty() { "shell" } else { &name };
-    record.add_turn_event(TurnEvent::WentOn);
+    record.add_turn_event(TurnEvent::Continued);
     if name == "exec"
         && let Some(calls) = calls_to_show(&call.input.str_or_empty())
     {

@@ -152,7 +152,7 @@ impl ArchiveFolder for Codex {
 
 impl TitleIndex for Codex {
     fn titles_file(&self, root: &Root) -> Option<Location> {
-        root.above(&TITLES_LAYOUT).locate(&["session_index.jsonl"])
+        root.parent(&TITLES_LAYOUT).locate(&["session_index.jsonl"])
     }
 
     fn parse_title(&self, line: &str) -> Option<(SessionId, String)> {

@@ -76,7 +76,7 @@ pub(super) fn add_output<'a>(record: &mut Record<'a>, payload: &Payload<'a>, det
     // The result is dropped if the script's calls all have results already. Its error must still
     // be shown.
     if let Some(mut error) = script_error {
-        error.link = Some(CallLink::Instead);
+        error.link = Some(CallLink::Fallback);
         record.parts.push(error);
     }
     if let Some(agent) = spawned_agent(payload.output) {

@@ -146,7 +146,7 @@ fn add_event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detai
             record.add_text_entry(EntryType::Thinking, event.text, detail)
         }
         "item_completed" => add_completed_item(record, &mut event.item.into_object(), detail),
-        "task_started" => record.add_turn_event(TurnEvent::WentOn),
+        "task_started" => record.add_turn_event(TurnEvent::Continued),
         "task_complete" => match event.error {
             Shape::Object(error) => record.add_api_error(&error.message.str_or_empty()),
             _ => record.add_turn_event(TurnEvent::Ended),
@@ -166,7 +166,7 @@ fn add_event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detai
                 let usage = usage(count.last_token_usage);
                 record
                     .facts
-                    .push(Fact::RoughUsage(Some(Key::of(total)), usage));
+                    .push(Fact::FallbackUsage(Some(Key::of(total)), usage));
             }
         }
         name if IGNORED_EVENTS.contains(&name) => {}
@@ -177,7 +177,7 @@ fn add_event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detai
 /// A reply in the `commentary` phase is a progress note, so the turn goes on after it.
 fn turn_event_for_reply(phase: Field) -> TurnEvent {
     if phase.str_or_empty() == "commentary" {
-        TurnEvent::WentOn
+        TurnEvent::Continued
     } else {
         TurnEvent::Replied(REPLY_TIMEOUT_MS)
     }
@@ -219,7 +219,7 @@ fn add_completed_item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: 
         }
         // After a plan, Codex asks the user whether to carry it out.
         "Plan" => record.parts.push(Part {
-            asks: true,
+            awaits_user: true,
             ..Part::new(EntryType::Agent, item.text.content_for(detail))
         }),
         // The user's own commands are taken from response items, which both dialects have.

@@ -81,7 +81,7 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
         "system.notification" => record.add_entry(Kind::Notification, data.content.str_or_empty()),
         "abort" => record.add_interrupt("Interrupted"),
         "user.message" => add_user_message(&mut record, data, detail),
-        "assistant.turn_start" => record.add_turn_event(TurnEvent::WentOn),
+        "assistant.turn_start" => record.add_turn_event(TurnEvent::Continued),
         // What Copilot calls a turn is one request to the model.
         "assistant.turn_end" => record.add_turn_event(TurnEvent::RoundEnded),
         "assistant.message" => add_assistant_message(&mut record, data, detail),
@@ -150,7 +150,7 @@ fn add_user_message<'a>(record: &mut Record<'a>, data: Data<'a>, detail: Detail)
     let text = data.content.content_for(detail);
     let images = images_in(data.attachments);
     if !data.content.has_text() && images.is_empty() {
-        record.add_turn_event(TurnEvent::WentOn);
+        record.add_turn_event(TurnEvent::Continued);
     } else if record.sidechain || matches!(&*data.source.str_or_empty(), "" | "user") {
         record.add_prompt(text, images);
     } else {
@@ -181,7 +181,7 @@ fn add_permission_request(record: &mut Record, request: &Permission) {
         .find_map(Field::non_empty_string)
         .unwrap_or("a tool".into());
     let mut part = Part::of_kind(Kind::Notice, format!("Asks permission for {subject}"));
-    part.asks = true;
+    part.awaits_user = true;
     record.parts.push(part);
 }
 
@@ -192,7 +192,7 @@ fn add_assistant_message<'a>(record: &mut Record<'a>, data: Data<'a>, detail: De
     record.add_turn_event(if requests.is_empty() {
         TurnEvent::Replied(REPLY_TIMEOUT_MS)
     } else {
-        TurnEvent::WentOn
+        TurnEvent::Continued
     });
     let calls = requests.iter().map(|request| {
         call_part(
@@ -209,7 +209,7 @@ fn add_assistant_message<'a>(record: &mut Record<'a>, data: Data<'a>, detail: De
         output: data.output_tokens.u64_or_zero(),
         ..Usage::default()
     };
-    record.facts.push(Fact::RoughUsage(record.key, usage));
+    record.facts.push(Fact::FallbackUsage(record.key, usage));
 }
 
 /// A call is written twice: in the model's message, and when it starts to run. The first is kept.

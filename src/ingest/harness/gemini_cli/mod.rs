@@ -142,7 +142,7 @@ impl LabelFiles for GeminiCli {
     fn label_files(&self, transcript: &Location) -> Vec<Location> {
         let root = transcript.root();
         let marker = root.locate(&[transcript.names()[0], ".project_root"]);
-        let projects = root.above(&PROJECTS_LAYOUT).locate(&["projects.json"]);
+        let projects = root.parent(&PROJECTS_LAYOUT).locate(&["projects.json"]);
         [marker, projects].into_iter().flatten().collect()
     }
 

@@ -210,7 +210,7 @@ fn add_call_outcome<'a>(record: &mut Record<'a>, mut call: Call<'a>, detail: Det
         // A subagent calls this tool to finish.
         ("complete_task", "success") => record.add_turn_event(TurnEvent::Ended),
         (_, "cancelled") => {}
-        _ => record.add_turn_event(TurnEvent::WentOn),
+        _ => record.add_turn_event(TurnEvent::Continued),
     }
 }
 

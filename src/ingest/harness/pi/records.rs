@@ -132,7 +132,7 @@ fn add_assistant_message<'a>(
     }
     record.model = message.model.as_str();
     match &*message.stop_reason.str_or_empty() {
-        "toolUse" => record.add_turn_event(TurnEvent::WentOn),
+        "toolUse" => record.add_turn_event(TurnEvent::Continued),
         "aborted" => {
             let reason = message.error_message.non_empty_string();
             record.add_interrupt(reason.unwrap_or("Interrupted".into()));

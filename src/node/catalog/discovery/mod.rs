@@ -122,7 +122,11 @@ impl Discovery {
     }
 
     fn root_folders(&self) -> Vec<Location> {
-        self.catalog.roots.iter().map(|root| root.top()).collect()
+        self.catalog
+            .roots
+            .iter()
+            .map(|root| root.root_location())
+            .collect()
     }
 
     /// Lists the folders in `level` and their subfolders, breadth first. It adds the transcripts
