@@ -81,7 +81,7 @@ impl Page {
     }
 
     /// Returns whether this is the page that is served while there is no transcript to read.
-    pub(super) fn is_of_no_transcript(&self) -> bool {
+    pub(super) fn is_placeholder(&self) -> bool {
         self.epoch == EMPTY_EPOCH
     }
 

@@ -20,22 +20,22 @@ pub(crate) async fn wait_for_updates<T, F: Future<Output = Result<Page>>>(
         return Ok(page);
     };
     let deadline = Instant::now() + query.wait;
-    let first_start = page.start;
     while !page.has_updates() && Instant::now() < deadline {
         // The result does not matter, because the page is read again even after a timeout.
         let _ = timeout_at(deadline, wake.changed()).await;
-        let next_query = if page.is_of_no_transcript() {
-            query.clone()
-        } else {
-            // Continue from the cursor, so that entries which were filtered out are not read again.
-            PageQuery {
-                anchor: Anchor::Since(page.cursor),
-                epoch: Some(page.epoch),
-                ..query.clone()
-            }
+        if page.is_placeholder() {
+            page = read(query.clone()).await?;
+            continue;
+        }
+        // Continue from the cursor, so that entries which were filtered out are not read again.
+        let earlier_start = page.start;
+        let next_query = PageQuery {
+            anchor: Anchor::Since(page.cursor),
+            epoch: Some(page.epoch),
+            ..query.clone()
         };
         page = read(next_query).await?;
-        page.start = page.start.min(first_start);
+        page.start = page.start.min(earlier_start);
     }
     Ok(page)
 }

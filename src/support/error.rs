@@ -108,8 +108,9 @@ impl<F: Failure> From<F> for Error {
 
 impl From<tokio::task::JoinError> for Error {
     fn from(error: tokio::task::JoinError) -> Self {
-        // A panic's message may quote a transcript, so only the log gets it.
-        tracing::error!("a task failed: {error}");
+        // A panic's message may quote a transcript, so it is left out. The panic hook has already
+        // written the panic's location.
+        tracing::error!(cancelled = error.is_cancelled(), "a task failed");
         Code::Internal.with("loggia failed while answering; its log has the cause.")
     }
 }

@@ -14,16 +14,18 @@ use tokio::{
     runtime::Handle,
     sync::oneshot,
     task::JoinHandle,
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
 const FIRST_RESTART_DELAY: Duration = Duration::from_millis(100);
 const MAX_RESTART_DELAY: Duration = Duration::from_secs(5);
-/// A restarted task counts as up only once it has run this long, so that a task which fails at
-/// every start is not reported as up between its failures.
+/// A restarted task counts as up only once it has run this long, and twice as long as its last
+/// attempt did. So a task that fails at every start is not reported as up between its failures.
 const RECOVERED_AFTER: Duration = Duration::from_secs(1);
+/// An attempt that lasted this long was healthy, so it says nothing of how soon the next may fail.
+const HEALTHY_ATTEMPT: Duration = Duration::from_secs(60);
 
 /// The background tasks of one service. Clones share them.
 #[derive(Clone, Default)]
@@ -110,9 +112,11 @@ impl Tasks {
         F: Future<Output = anyhow::Result<()>>,
     {
         let mut outage: Option<Outage> = None;
+        let mut recovered_after = RECOVERED_AFTER;
         loop {
+            let started = Instant::now();
             let mut attempt = pin!(AssertUnwindSafe(start()).catch_unwind());
-            let outcome = match timeout(RECOVERED_AFTER, &mut attempt).await {
+            let outcome = match timeout(recovered_after, &mut attempt).await {
                 Ok(outcome) => outcome,
                 Err(_still_running) => {
                     if outage.take().is_some() {
@@ -124,8 +128,12 @@ impl Tasks {
             let cause = match outcome {
                 Ok(Ok(())) => return,
                 Ok(Err(error)) => format!("{error:#}"),
-                // The panic hook has already written the message to standard error.
+                // The panic hook has already written its location to standard error.
                 Err(_panic) => "it panicked".to_owned(),
+            };
+            recovered_after = match started.elapsed() {
+                lasted if lasted < HEALTHY_ATTEMPT => RECOVERED_AFTER.max(lasted * 2),
+                _ => RECOVERED_AFTER,
             };
             let outage = outage.get_or_insert_with(|| Outage::begin(self, name));
             sleep(outage.record_failure(cause)).await;
@@ -208,6 +216,20 @@ mod tests {
         assert_eq!(status(&tasks), (false, 2));
         sleep(RECOVERED_AFTER).await;
         assert_eq!(status(&tasks), (true, 2));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_task_that_keeps_failing_slowly_stays_down() {
+        let tasks = Tasks::default();
+        tasks.spawn("example", || async {
+            sleep(Duration::from_secs(5)).await;
+            bail!("an error")
+        });
+        sleep(Duration::from_secs(5)).await;
+        for _ in 0..60 {
+            sleep(Duration::from_secs(1)).await;
+            assert!(!status(&tasks).0);
+        }
     }
 
     #[tokio::test(start_paused = true)]

@@ -18,13 +18,13 @@ impl Log {
         }
     }
 
-    /// Starts `command` as a service. `Service::start` discards standard error, so a shell
-    /// redirects it to the file first and then replaces itself with the service.
+    /// Starts `command` as a service. A shell redirects standard error to the file first, and then
+    /// replaces itself with the service.
     fn start(&self, command: &Command) -> Service {
         let variables = command
             .get_envs()
             .filter_map(|(name, value)| Some((name, value?)));
-        Service::start(
+        Service::start_as_given(
             Command::new("/bin/sh")
                 .args(["-c", r#"exec "$@" 2>"$0""#])
                 .arg(&self.path)
@@ -43,7 +43,9 @@ impl Log {
     /// Stops the service, so that nothing more can be logged, and returns the whole log.
     fn finish(&self, service: Service) -> String {
         assert!(service.terminate().success());
-        self.text()
+        let text = self.text();
+        assert!(!text.contains("panicked"), "{text}");
+        text
     }
 }
 

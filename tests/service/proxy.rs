@@ -160,7 +160,7 @@ fn a_silent_upstream_times_out_and_delays_no_other_workspace() {
 }
 
 #[test]
-fn a_denied_address_is_never_dialled() {
+fn a_denied_address_is_never_connected_to() {
     let machine = Machine::new();
     let upstream = Upstream::start();
     let token = machine.run_ok("workspace add shop");

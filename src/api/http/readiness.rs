@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::Context;
 use tokio::{
     sync::Mutex,
     time::{Instant, timeout},
@@ -95,22 +96,27 @@ impl Readiness {
         // The probe has a task of its own. Otherwise a caller who hangs up would cancel it before
         // its outcome is stored, and could start probes without limit.
         let db = self.db.clone();
-        let task = tokio::spawn(async move { last_probe.insert(probe(&db).await).is_writable });
+        let task = tokio::spawn(async move {
+            let was_writable = last_probe.is_none_or(|probe| probe.is_writable);
+            let outcome = try_to_write(&db).await;
+            match &outcome {
+                Err(cause) if was_writable => {
+                    tracing::warn!("the database cannot be written: {cause}")
+                }
+                Ok(()) if !was_writable => tracing::info!("the database can be written again"),
+                _ => {}
+            }
+            *last_probe = Some(Probe {
+                is_writable: outcome.is_ok(),
+                finished: Instant::now(),
+            });
+            outcome.is_ok()
+        });
         Ok(task.await?)
     }
 }
 
-async fn probe(db: &Db) -> Probe {
-    let started = Instant::now();
+async fn try_to_write(db: &Db) -> anyhow::Result<()> {
     let outcome = timeout(PROBE_TIMEOUT, db.check_writable()).await;
-    let elapsed = started.elapsed();
-    match &outcome {
-        Ok(Ok(())) => tracing::debug!(?elapsed, "the database can be written"),
-        Ok(Err(error)) => tracing::debug!(?elapsed, "the database cannot be written: {error}"),
-        Err(_timed_out) => tracing::debug!(?elapsed, "the database did not accept a write in time"),
-    }
-    Probe {
-        is_writable: matches!(outcome, Ok(Ok(()))),
-        finished: Instant::now(),
-    }
+    Ok(outcome.context("it did not accept a write in time")??)
 }

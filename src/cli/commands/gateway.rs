@@ -5,7 +5,7 @@ use clap::Args;
 use crate::{
     cli::{
         flags::{DatabaseFlags, LogFlag, ServiceFlags},
-        service::{BoundService, NodeParts},
+        service::{BoundService, RunningNode},
     },
     store::audit::Audit,
     support::random,
@@ -46,7 +46,7 @@ impl GatewayCommand {
             data_dir.save_address(&service.local_address())?;
         }
         service.print_listening_line();
-        service.serve(stores, NodeParts::default()).await;
+        service.serve(stores, RunningNode::default()).await;
         Ok(())
     }
 }

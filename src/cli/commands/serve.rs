@@ -11,7 +11,7 @@ use crate::{
         demo::Demo,
         flags::{DataDirFlag, JoinFlags, LogFlag, RootFlags, ServiceFlags, open_sqlite},
         output::{open_in_browser, show_indexing_progress, sign_in_link},
-        service::{BoundService, NodeParts, Stores},
+        service::{BoundService, RunningNode, Stores},
     },
     fleet::uplink::{Destination, Pusher, Uplink},
     ingest::roots::Root,
@@ -107,12 +107,12 @@ impl ServeCommand {
             &service.tasks,
         )
         .await?;
-        let mut parts = NodeParts {
+        let mut parts = RunningNode {
             node: Some(node.clone()),
             is_joined: gateway.is_some(),
             keeps_transcripts: self.keep,
             is_demo: self.demo,
-            ..NodeParts::default()
+            ..RunningNode::default()
         };
         if self.keep {
             let destination = Destination::Kept(stores.archive.clone());
@@ -154,7 +154,7 @@ fn advertised_url(advertise: Option<String>, service: &BoundService) -> anyhow::
     let ip = service.address.ip();
     ensure!(
         !ip.is_unspecified(),
-        "a gateway cannot dial {ip}; give --advertise URL"
+        "a gateway cannot connect to {ip}; give --advertise URL"
     );
     Ok(service.url())
 }
@@ -165,7 +165,7 @@ fn join_gateway(
     mode: GatewayMode,
     node: &Arc<Node>,
     service: &BoundService,
-    parts: &mut NodeParts,
+    parts: &mut RunningNode,
 ) -> anyhow::Result<()> {
     match mode {
         GatewayMode::Push => {

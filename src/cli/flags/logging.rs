@@ -66,4 +66,13 @@ fn log_to_stderr(level: LogLevel) {
         .with(format)
         .with(only_loggia)
         .init();
+    // A message that was formatted may quote a transcript, so only a fixed one is shown.
+    std::panic::set_hook(Box::new(|panic| {
+        let location = panic
+            .location()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let message = panic.payload().downcast_ref::<&str>().unwrap_or(&"");
+        tracing::error!("a thread panicked at {location}: {message}");
+    }));
 }

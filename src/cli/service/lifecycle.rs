@@ -56,9 +56,9 @@ pub(crate) struct BoundService {
 
 /// What a service has only when it reads this machine's transcripts. A gateway uses the default.
 #[derive(Default)]
-pub(crate) struct NodeParts {
+pub(crate) struct RunningNode {
     pub node: Option<Arc<Node>>,
-    /// The node's registration with a gateway that dials it. A node that pushes has none.
+    /// The node's registration with a gateway that connects to it. A node that pushes has none.
     pub membership: Option<Arc<Membership>>,
     /// Whether `--join` was given.
     pub is_joined: bool,
@@ -179,7 +179,7 @@ impl BoundService {
     }
 
     /// Answers requests until a signal comes, and then shuts down.
-    pub async fn serve(self, stores: Stores, parts: NodeParts) {
+    pub async fn serve(self, stores: Stores, parts: RunningNode) {
         let flags = self.flags;
         let is_gateway = parts.node.is_none();
         let require_token = flags.expose || flags.require_token || is_gateway || parts.is_joined;

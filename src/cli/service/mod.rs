@@ -6,4 +6,4 @@
 mod lifecycle;
 mod process;
 
-pub(super) use lifecycle::{BoundService, NodeParts, Stores};
+pub(super) use lifecycle::{BoundService, RunningNode, Stores};

@@ -59,10 +59,12 @@ pub(crate) enum UrlRefusal {
     #[error("Give an http or https URL with no user, password, query or fragment.")]
     Malformed,
     #[error(
-        "It leads to a link-local, multicast, unspecified or cloud metadata address, which is never dialled."
+        "It leads to a link-local, multicast, unspecified or cloud metadata address, which a gateway never connects to."
     )]
     Forbidden,
-    #[error("It leads to a loopback address, which this gateway dials only with --allow-upstream.")]
+    #[error(
+        "It leads to a loopback address, which this gateway connects to only with --allow-upstream."
+    )]
     Loopback,
     #[error("It leads to an address that --deny-upstream refuses.")]
     Denied,

@@ -23,7 +23,7 @@ pub(super) enum UpstreamError {
         "This workspace's node registered no readKey, so only the workspace's own token can read it."
     )]
     NoReadKey,
-    #[error("This workspace's node is at an address that this gateway may not dial.")]
+    #[error("This workspace's node is at an address that this gateway may not connect to.")]
     ForbiddenAddress,
     #[error(
         "This workspace's node cannot be reached; check that it is running, and its URL and certificate."

@@ -77,17 +77,24 @@ impl Feed {
     }
 
     async fn run(self: &Arc<Self>) {
+        let mut last_failure = None;
         loop {
             let latest = self.catalog.journal.latest();
             // One unreadable file can make this fail, so an error does not fail the whole task.
             if let Err(error) = self.extend().await {
-                tracing::debug!(
-                    workspace = self.selection.workspace,
-                    "cannot extend the feed: {error}"
-                );
+                let cause = error.to_string();
+                if last_failure.as_ref() != Some(&cause) {
+                    let workspace = &self.selection.workspace;
+                    tracing::warn!(
+                        workspace,
+                        "cannot extend the feed, and will keep trying: {cause}"
+                    );
+                }
+                last_failure = Some(cause);
                 tokio::time::sleep(RETRY_DELAY).await;
                 continue;
             }
+            last_failure = None;
             self.catalog.journal.wait_for_change(latest).await;
             if self.wake.receiver_count() == 0 {
                 // Either outcome ends the pause, so the timeout is not an error.

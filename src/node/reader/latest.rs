@@ -1,38 +1,61 @@
-//! Finds the transcript that `session=latest` stands for, again and again during one wait.
+//! Finds the transcript that `session=latest` stands for, and notices when that changes.
 
 use std::sync::Arc;
-
-use tokio::sync::watch;
 
 use super::local::LocalReader;
 use crate::{model::ListCursor, node::catalog::Transcript};
 
-/// Remembers the previous answer, so that a later search looks only at what has changed since.
-#[derive(Default)]
-pub(super) struct LatestTranscript {
-    /// The journal's sequence number at the previous search.
+/// The most recently updated top-level transcript that a reader may see.
+pub(super) struct LatestTranscript<'a> {
+    reader: &'a LocalReader,
+    /// The last journal sequence number that `found` takes into account.
     seen: u64,
     found: Option<(ListCursor, Arc<Transcript>)>,
-    /// The catalog polls a transcript more often while it has a follower.
-    following: Option<watch::Receiver<()>>,
 }
 
-impl LatestTranscript {
-    /// Returns the most recently updated top-level transcript that the reader may see.
-    pub fn find(&mut self, reader: &LocalReader) -> Option<Arc<Transcript>> {
+impl<'a> LatestTranscript<'a> {
+    pub fn find(reader: &'a LocalReader) -> Self {
         let catalog = &reader.parts.catalog;
-        let seen = std::mem::replace(&mut self.seen, catalog.journal.latest());
-        let among_changes = self.found.take().and_then(|(cursor, previous)| {
-            let (changed, _) = catalog.journal.changes_since(seen);
-            let ids = changed.iter().chain([previous.id()]);
-            let candidates = ids.filter_map(|id| catalog.get(id.as_str()));
-            // If the previous answer was deleted or rewound, an unchanged transcript may be newer.
-            newest(reader, candidates).filter(|(newest, _)| *newest <= cursor)
-        });
-        self.found = among_changes.or_else(|| newest(reader, catalog.all()));
-        let transcript = self.found.as_ref().map(|(_, found)| found.clone());
-        self.following = transcript.as_ref().map(|found| found.wake.subscribe());
-        transcript
+        Self {
+            reader,
+            seen: catalog.journal.latest(),
+            found: newest(reader, catalog.all()),
+        }
+    }
+
+    pub fn get(&self) -> Option<Arc<Transcript>> {
+        self.found.as_ref().map(|(_, found)| found.clone())
+    }
+
+    /// Waits until another transcript is the latest, or there is none any more.
+    pub async fn changed(&mut self) {
+        let id = |latest: &Self| latest.get().map(|found| found.id().clone());
+        let before = id(self);
+        while id(self) == before {
+            let journal = &self.reader.parts.catalog.journal;
+            journal.wait_for_change(self.seen).await;
+            self.update();
+        }
+    }
+
+    /// Looks only at the transcripts that have changed, where that is enough.
+    fn update(&mut self) {
+        let catalog = &self.reader.parts.catalog;
+        let (mut ids, seen) = catalog.journal.changes_since(self.seen);
+        ids.extend(self.get().map(|found| found.id().clone()));
+        let candidates = ids.iter().filter_map(|id| catalog.get(id.as_str()));
+        let found = newest(self.reader, candidates);
+        // If the latest transcript was deleted or rewound, an unchanged one may now be newer.
+        let went_back = self
+            .found
+            .as_ref()
+            .is_some_and(|(before, _)| found.as_ref().is_none_or(|(cursor, _)| cursor > before));
+        self.seen = seen;
+        self.found = if went_back {
+            newest(self.reader, catalog.all())
+        } else {
+            found
+        };
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
+use tokio::time::{Instant, timeout_at};
 
 use super::{latest::LatestTranscript, local::LocalReader, scope::Scope};
 use crate::{
@@ -74,21 +74,35 @@ async fn feed_page(reader: &LocalReader, feed: &Arc<Feed>, query: &PageQuery) ->
 /// Reads from the most recently updated top-level transcript. A wait ends when another transcript
 /// becomes the latest.
 async fn latest_page(reader: &LocalReader, query: &PageQuery) -> Result<Page> {
-    let catalog = &reader.parts.catalog;
-    catalog.wait_for_first_pass().await;
-    let wake = query.waits().then(|| catalog.journal.subscribe());
-    let latest = &Mutex::new(LatestTranscript::default());
-    let read_page = |query: PageQuery| async move {
-        let Some(transcript) = latest.lock().find(reader) else {
+    reader.parts.catalog.wait_for_first_pass().await;
+    let deadline = Instant::now() + query.wait;
+    let mut latest = LatestTranscript::find(reader);
+    let mut query = query.clone();
+    loop {
+        query.wait = deadline.saturating_duration_since(Instant::now());
+        let Some(transcript) = latest.get() else {
+            if query.waits() && timeout_at(deadline, latest.changed()).await.is_ok() {
+                continue;
+            }
             return Ok(empty_page(reader));
         };
+        let id = transcript.id().as_str();
         let without_wait = PageQuery {
             wait: Duration::ZERO,
-            ..query
+            ..query.clone()
         };
-        transcript_page(reader, transcript.id().as_str(), &without_wait).await
-    };
-    wait_for_updates(query, wake, read_page).await
+        let page = transcript_page(reader, id, &without_wait).await?;
+        if page.has_updates() || !query.waits() {
+            return Ok(page);
+        }
+        // With this epoch, a page of any other transcript is a reset.
+        query.epoch = Some(page.epoch);
+        tokio::select! {
+            biased;
+            () = latest.changed() => {}
+            page = transcript_page(reader, id, &query) => return page,
+        }
+    }
 }
 
 fn current_state(reader: &LocalReader, transcript: &Transcript) -> State {

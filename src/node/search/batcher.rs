@@ -14,7 +14,7 @@ use crate::{
     node::catalog::{Catalog, Transcript},
     store::{
         db::{Db, sql},
-        search::{Batch, Source},
+        search::{Batch, SearchSource},
     },
     support::{error::Result, time::Time},
 };
@@ -95,7 +95,7 @@ impl<'a> Batcher<'a> {
 
     /// Adds a transcript's new entries to the batch, or its removal if it no longer exists.
     pub fn add_transcript(&mut self, id: &SessionId, batch: &mut Batch) -> ReadOutcome {
-        let source = Arc::new(Source {
+        let source = Arc::new(SearchSource {
             owner: String::new(),
             session: id.to_string(),
         });
@@ -121,7 +121,7 @@ impl<'a> Batcher<'a> {
     fn add_entries(
         &mut self,
         transcript: &Arc<Transcript>,
-        source: &Arc<Source>,
+        source: &Arc<SearchSource>,
         indexed: IndexedPrefix,
         batch: &mut Batch,
     ) -> Option<ReadOutcome> {
@@ -184,7 +184,7 @@ impl<'a> Batcher<'a> {
     fn record_progress(
         &mut self,
         transcript: &Transcript,
-        source: &Source,
+        source: &SearchSource,
         prefix: IndexedPrefix,
         batch: &mut Batch,
     ) {

@@ -15,7 +15,7 @@ use crate::{
 pub(super) const CHUNK_BYTES: usize = 64 << 10;
 const COMPRESSION_LEVEL: i32 = 3;
 
-pub(super) struct EncodedEntry {
+pub(super) struct ChunkEntry {
     pub r#type: EntryType,
     pub json: Box<RawValue>,
 }
@@ -30,7 +30,7 @@ pub(super) struct Chunk {
 }
 
 /// Splits entries, which are numbered from `first`, into chunks.
-pub(super) fn pack(first: u64, entries: Vec<EncodedEntry>) -> Vec<Chunk> {
+pub(super) fn pack(first: u64, entries: Vec<ChunkEntry>) -> Vec<Chunk> {
     let end = first + entries.len() as u64;
     let mut chunks = Vec::new();
     let mut text = String::new();

@@ -10,7 +10,7 @@ use super::{Archive, sequence::Sequence, transcript::ArchivedTranscript};
 use crate::{
     store::{
         db::{Db, Durability, Transaction, sql},
-        search::{Batch, Index, Source},
+        search::{Batch, Index, SearchSource},
     },
     support::{error::Result, time::Time},
 };
@@ -91,7 +91,7 @@ impl Archive {
         let mut batch = Batch::with_capacity(BATCH_BYTES);
         let mut clear_backlog = Vec::new();
         for row in backlog {
-            let source = Arc::new(Source {
+            let source = Arc::new(SearchSource {
                 owner: row.get("workspace")?,
                 session: row.get("session")?,
             });
@@ -121,7 +121,7 @@ impl Archive {
     async fn add_new_entries(
         &self,
         index: &Index,
-        source: &Arc<Source>,
+        source: &Arc<SearchSource>,
         batch: &mut Batch,
     ) -> Result<bool> {
         let found = ArchivedTranscript::find(&self.db, &source.owner, &source.session).await?;

@@ -14,7 +14,7 @@ use crate::{
     store::{
         audit::{Actor, Event, Subject},
         db::{Durability, Row, Statement, sql},
-        search::{Batch, Index, Source},
+        search::{Batch, Index, SearchSource},
     },
     support::{
         error::Result,
@@ -86,7 +86,7 @@ impl Archive {
         );
         self.db.commit(Durability::Crash, vec![requeue]).await?;
         let mut batch = Batch::with_capacity(0);
-        batch.remove(&Source {
+        batch.remove(&SearchSource {
             owner: workspace.into(),
             session: session.into(),
         });

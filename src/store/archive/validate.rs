@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::{
     InvalidUpdate, MAX_STORED_ENTRY_BYTES, MAX_TRANSCRIPTS_IN_A_BATCH, TranscriptMetadata,
     TranscriptUpdate, UpdateBatch,
-    chunks::{self, Chunk, EncodedEntry},
+    chunks::{self, Chunk, ChunkEntry},
     json::to_json,
 };
 use crate::{
@@ -97,7 +97,7 @@ fn pack(mut update: TranscriptUpdate, sent: Time) -> Result<PackedUpdate> {
 
 /// Checks that `json` is entry `n` of `session`. The entry is encoded again because the stored text
 /// is later served as it is, so it must not be text that the sender chose.
-fn reencode_entry(json: &RawValue, session: &str, n: u64) -> Result<EncodedEntry> {
+fn reencode_entry(json: &RawValue, session: &str, n: u64) -> Result<ChunkEntry> {
     let mut entry: Entry =
         serde_json::from_str(json.get()).map_err(|error| InvalidUpdate::new(&error.to_string()))?;
     if entry.n != n || entry.session != session {
@@ -111,7 +111,7 @@ fn reencode_entry(json: &RawValue, session: &str, n: u64) -> Result<EncodedEntry
     {
         tool.input = to_embeddable(input.get());
     }
-    Ok(EncodedEntry {
+    Ok(ChunkEntry {
         r#type: entry.known_type(),
         json: entry.encode(MAX_STORED_ENTRY_BYTES),
     })

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Source;
+use super::SearchSource;
 use crate::{
     model::{Entry, EntryType, searchable_text, split_terms},
     store::db::{Statement, sql},
@@ -14,7 +14,7 @@ const MAX_DOCUMENTS: usize = 8000;
 
 /// The searchable form of one entry.
 pub(super) struct Document {
-    pub source: Arc<Source>,
+    pub source: Arc<SearchSource>,
     pub n: u64,
     pub r#type: EntryType,
     pub time: Time,
@@ -23,7 +23,7 @@ pub(super) struct Document {
 }
 
 pub(crate) struct Batch {
-    pub(super) removed: Vec<Source>,
+    pub(super) removed: Vec<SearchSource>,
     pub(super) documents: Vec<Document>,
     /// Statements that record how far each source has been indexed.
     pub(super) progress: Vec<Statement>,
@@ -51,12 +51,12 @@ impl Batch {
     }
 
     /// Removes what earlier batches indexed for the source. Entries in this batch are not affected.
-    pub fn remove(&mut self, source: &Source) {
+    pub fn remove(&mut self, source: &SearchSource) {
         self.removed.push(source.clone());
     }
 
     /// Adds an entry, if it has any terms. `default_time` is used if it has no time of its own.
-    pub fn add(&mut self, source: &Arc<Source>, entry: &Entry, default_time: Time) {
+    pub fn add(&mut self, source: &Arc<SearchSource>, entry: &Entry, default_time: Time) {
         let Some(text) = searchable_text(entry) else {
             return;
         };
@@ -76,7 +76,7 @@ impl Batch {
 
     /// Records that the source's first `indexed` entries are in the index. `fingerprint` identifies
     /// the text that they came from, in any form that the caller likes. Its column is `mark`.
-    pub fn set_progress(&mut self, source: &Source, indexed: u64, fingerprint: &str) {
+    pub fn set_progress(&mut self, source: &SearchSource, indexed: u64, fingerprint: &str) {
         self.progress.push(sql!(
             "INSERT INTO search_sources (id, owner, session, indexed, mark)
              VALUES ($1, $2, $3, $4, $5)

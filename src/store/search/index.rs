@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Batch, SearchScope, Source, postgres, scope::StartPosition, sqlite};
+use super::{Batch, SearchScope, SearchSource, postgres, scope::StartPosition, sqlite};
 use crate::{
     model::{Entry, Hit, HitCursor, Hits, SearchQuery, Summary, searchable_text},
     store::db::{Db, Durability, Row, sql},
@@ -62,7 +62,7 @@ impl Index {
     }
 
     /// Returns how much of the source is indexed, or `None` if the index does not know it.
-    pub async fn progress(&self, source: &Source) -> Result<Option<Progress>> {
+    pub async fn progress(&self, source: &SearchSource) -> Result<Option<Progress>> {
         let select = sql!(
             "SELECT indexed, mark FROM search_sources WHERE id = $1",
             source.id()

@@ -14,4 +14,4 @@ mod sqlite;
 pub(crate) use batch::Batch;
 pub(crate) use index::Index;
 pub(crate) use scope::SearchScope;
-pub(crate) use source::Source;
+pub(crate) use source::SearchSource;

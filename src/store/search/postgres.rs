@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{SearchScope, Source, batch::Document, scope::StartPosition, source::owner_id};
+use super::{SearchScope, SearchSource, batch::Document, scope::StartPosition, source::owner_id};
 use crate::{
     model::{EntryType, EntryTypes, SearchQuery},
     store::db::{Statement, sql},
@@ -15,7 +15,7 @@ use crate::{
 const MAX_VECTOR_BYTES: usize = 900_000;
 const OVERHEAD_BYTES_PER_TERM: usize = 4;
 
-pub(super) fn remove(source: &Source) -> Vec<Statement> {
+pub(super) fn remove(source: &SearchSource) -> Vec<Statement> {
     vec![
         sql!(
             "DELETE FROM search_docs WHERE owner = $1 AND session = $2",

@@ -4,13 +4,13 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// One transcript among all those that share an index.
 #[derive(Clone)]
-pub(crate) struct Source {
+pub(crate) struct SearchSource {
     /// The workspace key under which the archive stores it, or empty for a node's own file.
     pub owner: String,
     pub session: String,
 }
 
-impl Source {
+impl SearchSource {
     pub(super) fn id(&self) -> i64 {
         source_id(&self.owner, &self.session)
     }

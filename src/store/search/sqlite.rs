@@ -7,7 +7,7 @@
 //! The `scope` column has a term for each of a document's owner, source and entry type.
 
 use super::{
-    SearchScope, Source,
+    SearchScope, SearchSource,
     batch::Document,
     scope::StartPosition,
     source::{owner_id, source_id},
@@ -30,7 +30,7 @@ fn first_id_in_hour(time: Time) -> i64 {
     (time.0 / HOUR_MS).clamp(0, MAX_HOUR) << COUNTER_BITS
 }
 
-pub(super) fn remove(source: &Source) -> Vec<Statement> {
+pub(super) fn remove(source: &SearchSource) -> Vec<Statement> {
     let id = source.id();
     let term = format!("scope:s{id:x}");
     vec![

@@ -67,12 +67,12 @@ pub fn latest_resets_a_poller_that_began_before_any_transcript(reader: Reader) {
 pub fn latest_gives_a_waiting_request_the_first_transcript(reader: Reader) {
     let machine = Machine::new();
     let deployment = reader.start(&machine);
-    let page = deployment.get_while(&format!("{FEED}?session=latest&since=0&wait=60"), || {
-        deployment.sync(&machine.transcript(&["first"]));
+    let page = deployment.get_while(&format!("{FEED}?session=latest&since=1&wait=60"), || {
+        deployment.sync(&machine.transcript(&["first", "second"]));
     });
-    assert_eq!(contents(&page), ["first"]);
+    assert_eq!(contents(&page), ["second"]);
     // The request gave no epoch, so it has no position to lose.
-    assert_fields(&page, json!({"start": 0, "cursor": 1, "reset": false}));
+    assert_fields(&page, json!({"start": 1, "cursor": 2, "reset": false}));
 }
 
 /// A wait lasts until there is an entry. Once a newer transcript exists, the same request has one.

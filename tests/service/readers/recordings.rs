@@ -50,7 +50,7 @@ fn comparable(reader: Reader, mut answer: Value) -> Value {
 }
 
 /// Removes the text of each entry whose output is in a side file.
-/// `pages_show_only_the_preview_of_a_side_file` checks those.
+/// `side_files_are_served_with_their_entry` checks those.
 fn ignore_previews(actual: &mut Value, expected: &mut Value) {
     let [actual, expected] = [actual, expected].map(|page| page["lines"].as_array_mut().unwrap());
     for (actual, expected) in actual.iter_mut().zip(expected) {

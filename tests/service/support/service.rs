@@ -79,6 +79,11 @@ impl Service {
         if !command.get_envs().any(|(name, _)| name == LOG_LEVEL) {
             command.env(LOG_LEVEL, "debug");
         }
+        Self::start_as_given(command)
+    }
+
+    /// Like `start`, but leaves the log level to the command.
+    pub fn start_as_given(command: &mut Command) -> Self {
         let process = Process::start(command);
         let first_line = process
             .line()

@@ -66,7 +66,7 @@ async fn admit_and_audit(
     let actor = actor_for(known_caller, &request);
     let mut event = RequestEvent::begin(&app.parts.audit, &request, actor.clone());
 
-    // The contract puts the 400 for an ill-formed workspace id before the 401 for a bad token.
+    // The 400 for an ill-formed workspace id is documented to come before the 401 for a bad token.
     let caller_check = check_workspace_id(path).and(caller_check);
     let response = match (origin_check, caller_check) {
         // A browser sends no credentials with a preflight, so a listed origin is enough.

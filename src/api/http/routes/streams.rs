@@ -1,6 +1,5 @@
 //! The two kinds of event stream: the entries of a transcript or feed, and changes to summaries.
 
-use crate::fleet::protocol::ChangeEvent;
 use std::{fmt::Write, sync::Arc, time::Duration};
 
 use axum::{
@@ -19,6 +18,7 @@ use super::{
 };
 use crate::{
     api::http::extract::{ReadAccess, query},
+    fleet::protocol::ChangeEvent,
     model::{Anchor, Change, EntryTypes, ListQuery, Page, PageQuery, Reader, Target},
     support::error::{Code, Result},
 };
@@ -251,7 +251,9 @@ fn change_event(change: Change) -> String {
     let (name, data) = match change {
         Change::Summary(summary) => (ChangeEvent::Summary, json!(summary)),
         Change::Gone(gone) => (ChangeEvent::Gone, json!(gone)),
-        Change::Unreachable(workspace) => (ChangeEvent::Unreachable, json!({"workspace": workspace})),
+        Change::Unreachable(workspace) => {
+            (ChangeEvent::Unreachable, json!({"workspace": workspace}))
+        }
         Change::Refresh(workspace) => (ChangeEvent::Refresh, json!({"workspace": workspace})),
     };
     format!("event: {name}\ndata: {data}\n\n")
