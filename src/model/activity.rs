@@ -8,7 +8,7 @@ use super::State;
 use crate::support::time::{Period, Time};
 
 /// A session with no known process counts as ended after this much silence.
-const ABANDONED_AFTER_MS: i64 = 12 * 60 * 60 * 1000;
+pub(crate) const ABANDONED_AFTER_MS: i64 = 12 * 60 * 60 * 1000;
 
 /// The status of the latest turn, according to the records.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,7 +69,10 @@ pub(crate) struct Activity {
     pub blocker: Option<Blocker>,
     /// The latest tool call that has no result yet, in this transcript or a subagent's.
     pub open_call: Option<String>,
+    /// True if a subagent is working, or is waiting for the user.
     pub subagent_working: bool,
+    /// True if the last turn left a workflow running.
+    pub workflow_pending: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,7 +120,7 @@ impl Activity {
             return DerivedState::new(State::Ended, self.written).inferred();
         }
         self.waiting_state()
-            .or_else(|| self.failing_state())
+            .or_else(|| self.failing_state(silence_ms))
             .unwrap_or_else(|| self.state_from_turn(silence_ms, stuck_after))
     }
 
@@ -129,7 +132,11 @@ impl Activity {
         if let Some(blocker) = &self.blocker
             && blocker.kind == BlockerKind::Question
         {
-            return Some(waiting(blocker.since, blocker.text.clone()));
+            // A harness that asks after its turn has ended records nothing if it is dismissed.
+            return Some(DerivedState {
+                inferred: self.turn == Turn::Over && !self.subagent_working,
+                ..waiting(blocker.since, blocker.text.clone())
+            });
         }
         let process = self.process.as_ref()?;
         let ProcessStatus::Waiting(awaited) = &process.status else {
@@ -143,10 +150,11 @@ impl Activity {
     }
 
     /// Returns the state if the records show a failure that the agent is not getting past.
-    fn failing_state(&self) -> Option<DerivedState> {
+    fn failing_state(&self, silence_ms: i64) -> Option<DerivedState> {
         let blocker = self.blocker.as_ref()?;
         let reason = match blocker.kind {
             BlockerKind::Question => return None,
+            BlockerKind::RepeatedFailure if self.is_turn_over(silence_ms) => return None,
             BlockerKind::RepeatedFailure => format!("Keeps failing: {}", blocker.text),
             BlockerKind::ApiError => blocker.text.clone(),
         };
@@ -154,12 +162,21 @@ impl Activity {
         Some(DerivedState::new(State::Stuck, since).with_reason(reason))
     }
 
+    fn is_turn_over(&self, silence_ms: i64) -> bool {
+        match self.effective_turn() {
+            Turn::Over => true,
+            Turn::Replied(idle_after_ms) => silence_ms >= idle_after_ms.into(),
+            Turn::Open => false,
+        }
+    }
+
     /// Returns the state of a session that nothing blocks, from its turn and its silence.
     fn state_from_turn(&self, silence_ms: i64, stuck_after: Period) -> DerivedState {
         let working = DerivedState::new(State::Working, self.turn_began.unwrap_or(self.written));
         let idle = DerivedState::new(State::Idle, self.written);
         let is_silent_too_long = silence_ms >= stuck_after.0;
-        if self.subagent_working && !is_silent_too_long {
+        let has_only_a_workflow = self.workflow_pending && self.is_turn_over(silence_ms);
+        if has_only_a_workflow || (self.subagent_working && !is_silent_too_long) {
             return working;
         }
         match self.effective_turn() {

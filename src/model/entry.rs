@@ -48,6 +48,9 @@ pub(crate) struct Entry {
     /// True if the entry was said by or to a subagent that has no file of its own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sidechain: bool,
+    /// The name of that subagent, if the harness tells its subagents apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
     /// If this prompt abandons some earlier entries, the `n` of the entry that it follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rewind: Option<u64>,

@@ -16,6 +16,7 @@
 mod activity;
 mod body;
 mod change;
+mod directory;
 mod entry;
 mod entry_types;
 mod error;
@@ -37,10 +38,11 @@ mod usage_report;
 mod waiting;
 
 pub(crate) use activity::{
-    Activity, Blocker, BlockerKind, DerivedState, Process, ProcessStatus, Turn,
+    ABANDONED_AFTER_MS, Activity, Blocker, BlockerKind, DerivedState, Process, ProcessStatus, Turn,
 };
 pub(crate) use body::{Image, StreamedBody};
 pub(crate) use change::{Change, Gone};
+pub(crate) use directory::Directory;
 pub(crate) use entry::{Entry, EntryType, Kind, Tool, ToolKind};
 pub(crate) use entry_types::EntryTypes;
 pub(crate) use error::ReadError;

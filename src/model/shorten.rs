@@ -10,6 +10,7 @@ use crate::support::json::{MaybeKnown, UnknownFields, parse_bounded};
 
 /// A tool's id or name is cut at this size, which no real one reaches.
 const MAX_TOOL_LABEL_BYTES: usize = 200;
+const MAX_AGENT_NAME_BYTES: usize = 64;
 /// The name of a type or a kind from a newer version is cut at this size.
 const MAX_UNKNOWN_NAME_BYTES: usize = 64;
 /// Each string in a tool's input is cut to the input's budget divided by one of these numbers. They
@@ -58,6 +59,9 @@ impl Entry {
 
     fn truncate_names(&mut self) {
         truncate_unknown_name(&mut self.r#type);
+        if let Some(agent) = &mut self.agent {
+            truncate(agent, MAX_AGENT_NAME_BYTES);
+        }
         if let Some(kind) = &mut self.kind {
             truncate_unknown_name(kind);
         }
@@ -211,7 +215,7 @@ mod tests {
             let unknown_fields = UnknownFields::from([(label.clone(), encode(&input)), ("small".into(), encode(&1))]);
             let tool = Tool { id: label.clone(), name: Some(label.clone()), kind: Some(MaybeKnown::Unknown(label.clone())), input: Some(encode(&input)), unknown_fields: unknown_fields.clone() };
             let ids = "s".repeat(128);
-            let entry = Entry { content: content.clone(), tool: Some(tool), session: ids.clone(), subagent: Some(ids), r#type: MaybeKnown::Unknown(label.clone()), kind: Some(MaybeKnown::Unknown(label)), unknown_fields, ..Entry::default() };
+            let entry = Entry { content: content.clone(), tool: Some(tool), session: ids.clone(), agent: Some(label.clone()), subagent: Some(ids), r#type: MaybeKnown::Unknown(label.clone()), kind: Some(MaybeKnown::Unknown(label)), unknown_fields, ..Entry::default() };
             let whole = encode(&entry).get().len();
             let json = entry.encode(limit);
             let shown: Entry = serde_json::from_str(json.get()).unwrap();

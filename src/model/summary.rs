@@ -58,6 +58,9 @@ pub(crate) struct Summary {
     /// For a subagent's transcript, the id of its parent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
+    /// True if the parent's file is gone, so that this subagent is listed at the top level.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parent_gone: bool,
     /// The ids of the subagents' transcripts.
     pub subagents: Vec<String>,
     /// The work items that the session is registered to.

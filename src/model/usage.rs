@@ -18,6 +18,15 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
+    pub fn plus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_add)
+    }
+
+    /// Subtracts each field, stopping at 0.
+    pub fn minus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_sub)
+    }
+
     /// Applies `combine` to each field of `self` and the same field of `other`.
     pub fn combine(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
         Self {
@@ -31,8 +40,6 @@ impl Usage {
 
 impl std::iter::Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
-        usages.fold(Self::default(), |sum, next| {
-            sum.combine(next, u64::saturating_add)
-        })
+        usages.fold(Self::default(), Self::plus)
     }
 }

@@ -6,7 +6,7 @@ use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Usage, filters::present_parameters, matches_filters};
+use super::{Directory, Usage, filters::present_parameters, matches_filters};
 use crate::support::{
     json::{UnknownFields, keep_unknown_fields},
     time::Time,
@@ -100,6 +100,8 @@ pub(crate) struct UsageAggregator<'a> {
     /// The tokens that have been counted so far for each response key.
     counted: HashMap<u64, Usage>,
     groups: BTreeMap<GroupKey, Usage>,
+    /// The spelling that rows use for each Windows directory, by its comparison key.
+    spellings: HashMap<String, String>,
 }
 
 impl<'a> UsageAggregator<'a> {
@@ -108,6 +110,7 @@ impl<'a> UsageAggregator<'a> {
             query,
             counted: HashMap::new(),
             groups: BTreeMap::new(),
+            spellings: HashMap::new(),
         }
     }
 
@@ -119,7 +122,7 @@ impl<'a> UsageAggregator<'a> {
         // An earlier copy may have been made before the response was complete, so count whatever
         // this copy has beyond it.
         let counted = self.counted.entry(response.key).or_default();
-        let uncounted = response.usage.combine(*counted, u64::saturating_sub);
+        let uncounted = response.usage.minus(*counted);
         *counted = response.usage.combine(*counted, u64::max);
         if uncounted == Usage::default() {
             return;
@@ -130,12 +133,24 @@ impl<'a> UsageAggregator<'a> {
                 .zone
                 .to_datetime(response.time.timestamp())
                 .date(),
-            cwd: cwd.map(Into::into),
+            cwd: cwd.map(|cwd| self.spelling(cwd)),
             runtime: runtime.into(),
             model: response.model,
         };
         let sum = self.groups.entry(key).or_default();
-        *sum = sum.combine(uncounted, u64::saturating_add);
+        *sum = sum.plus(uncounted);
+    }
+
+    /// Gives all spellings of one Windows directory the same text, so that they share a row.
+    fn spelling(&mut self, cwd: &str) -> String {
+        let directory = Directory::new(cwd);
+        if !directory.is_windows() {
+            return cwd.into();
+        }
+        self.spellings
+            .entry(directory.comparison_key())
+            .or_insert_with(|| directory.usual_spelling())
+            .clone()
     }
 
     /// Returns the report's rows, each labelled with `workspace`.

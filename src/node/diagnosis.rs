@@ -1,13 +1,16 @@
 //! Reports what was found under each root, without including any transcript text.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{collections::BTreeMap, io, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::catalog::{Catalog, IndexSnapshot};
+use super::catalog::{Catalog, IndexSnapshot, Transcript};
 use crate::{
-    ingest::roots::{OpenError, Root},
+    ingest::{
+        roots::{OpenError, Root},
+        source::{FileError, transcripts_in},
+    },
     support::error::Result,
 };
 
@@ -26,6 +29,25 @@ pub(crate) struct RootReport {
     pub transcripts: u64,
     /// The number of files and folders that cannot be read.
     pub unreadable: u64,
+    /// True if the root exists but is not a folder.
+    #[serde(rename = "notAFolder", default)]
+    pub not_a_folder: bool,
+    /// The number of files that are not served because another file with the same id is.
+    #[serde(rename = "passedOver", default)]
+    pub passed_over: u64,
+    /// The number of links that are not followed, such as those that lead out of the root.
+    #[serde(rename = "refusedLinks", default)]
+    pub refused_links: u64,
+    /// The number of files that are named like transcripts, but give no valid session id.
+    #[serde(default)]
+    pub unidentified: u64,
+    /// The number of files of kinds that loggia does not read, by extension.
+    #[serde(rename = "otherFiles", default)]
+    pub other_files: BTreeMap<String, u64>,
+    /// If the root has no transcripts, the number of databases in the folder above it, by
+    /// extension. The harness may have moved its sessions into one.
+    #[serde(rename = "databasesBeside", default)]
+    pub databases_beside: BTreeMap<String, u64>,
     /// Totals for each version of the harness. A transcript counts under the last version that it
     /// recorded.
     pub versions: BTreeMap<String, VersionReport>,
@@ -57,12 +79,17 @@ pub(super) async fn diagnose(catalog: Arc<Catalog>) -> Result<Diagnosis> {
         catalog
             .roots
             .iter()
-            .map(|root| report_root(&catalog, root))
-            .collect()
+            .map(|root| {
+                let mut report = report_root(&catalog, root);
+                add_unserved_files(&mut report, &catalog, root)
+                    .map_err(|cause| FileError::unreadable(&root.root_location(), cause))?;
+                Ok(report)
+            })
+            .collect::<Result<_>>()
     };
     Ok(Diagnosis {
         version: env!("CARGO_PKG_VERSION").into(),
-        roots: tokio::task::spawn_blocking(reports).await?,
+        roots: tokio::task::spawn_blocking(reports).await??,
     })
 }
 
@@ -85,9 +112,19 @@ fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
         watching,
         transcripts: 0,
         unreadable: unreadable as u64,
+        not_a_folder: root.is_not_a_folder(),
+        passed_over: 0,
+        refused_links: 0,
+        unidentified: 0,
+        other_files: BTreeMap::new(),
+        databases_beside: BTreeMap::new(),
         versions: BTreeMap::new(),
     };
     for transcript in catalog.all() {
+        let passed_over = transcript.passed_over_files().into_iter();
+        report.passed_over += passed_over
+            .filter(|file| file.root() == root && file.stat().is_some())
+            .count() as u64;
         let location = transcript.location();
         if location.root() != root {
             continue;
@@ -103,6 +140,42 @@ fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
         }
     }
     report
+}
+
+/// Counts what is under the root and is not served.
+fn add_unserved_files(report: &mut RootReport, catalog: &Catalog, root: &Root) -> io::Result<()> {
+    let survey = root.survey()?;
+    report.refused_links = survey.refused_links;
+    for file in survey.transcript_files {
+        // A file that discovery has not reached yet is not a problem.
+        let is_unidentified = catalog.transcripts_at(file.path()).is_empty()
+            && !file.is_unreadable()
+            && transcripts_in(&file)?.is_empty();
+        report.unidentified += u64::from(is_unidentified);
+    }
+    for (extension, count) in survey.other_files {
+        *report
+            .other_files
+            .entry(sanitize_extension(&extension))
+            .or_default() += count;
+    }
+    let has_transcripts = |transcript: &Arc<Transcript>| {
+        transcript.location().root().path().parent() == root.path().parent()
+    };
+    if !catalog.all().iter().any(has_transcripts) {
+        report.databases_beside = root.databases_beside()?;
+    }
+    Ok(())
+}
+
+/// What follows the last dot of a name may be part of the name, and so be private.
+fn sanitize_extension(extension: &str) -> String {
+    const MAX_EXTENSION_BYTES: usize = 12;
+    if extension.len() <= MAX_EXTENSION_BYTES {
+        sanitize_name(extension)
+    } else {
+        "(other)".into()
+    }
 }
 
 /// Adds a transcript to the totals of the harness version that wrote it.

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use activity::{Summaries, start_monitor};
 use catalog::Catalog;
 pub(crate) use catalog::Progress;
-pub(crate) use diagnosis::{Diagnosis, Watching};
+pub(crate) use diagnosis::{Diagnosis, RootReport, Watching};
 use feed::Feeds;
 use raw_tail::TailSource;
 pub(crate) use raw_tail::{TailHead, TailLimits};
@@ -83,9 +83,6 @@ impl Node {
             tasks,
         );
 
-        let search = settings
-            .search
-            .then(|| search::start_indexing(catalog.clone(), data_dir.clone(), tasks));
         let registrations = Registrations::load(db.clone(), audit, catalog.journal.clone()).await?;
         let summaries = Arc::new(Summaries::new(
             catalog.clone(),
@@ -93,6 +90,9 @@ impl Node {
             settings.stuck_after,
         ));
         start_monitor(summaries.clone(), tasks);
+        let search = settings.search.then(|| {
+            search::start_indexing(catalog.clone(), summaries.clone(), data_dir.clone(), tasks)
+        });
         Ok(Arc::new(Self {
             registrations: registrations.clone(),
             feeds: Feeds::new(db, catalog.clone(), tasks.clone()),

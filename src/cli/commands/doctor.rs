@@ -1,7 +1,7 @@
 //! `loggia doctor` reports which roots were found and which records loggia does not understand.
 //! The report has no transcript text, so it can be pasted into a bug report.
 
-use std::{io::Write, path::Path};
+use std::{collections::BTreeMap, io::Write, path::Path};
 
 use clap::Args;
 
@@ -10,7 +10,7 @@ use crate::{
         flags::{ConnectionFlags, JsonFlag, RootFlags},
         output::{Cell, print_json, print_notice, print_table, sanitized_line},
     },
-    node::{Diagnosis, Watching},
+    node::{Diagnosis, RootReport, Watching},
     store::data_dir::DataDir,
 };
 
@@ -44,7 +44,8 @@ impl DoctorCommand {
             std::env::consts::OS
         )?;
         print_roots(&diagnosis)?;
-        print_harness_versions(&diagnosis)
+        print_harness_versions(&diagnosis)?;
+        print_unserved(&diagnosis)
     }
 }
 
@@ -71,6 +72,7 @@ fn print_roots(diagnosis: &Diagnosis) -> anyhow::Result<()> {
     let mut rows = Vec::new();
     for root in &diagnosis.roots {
         let status = match root.watching {
+            _ if root.not_a_folder => "not a folder",
             Watching::Missing => "not found",
             Watching::Unreadable => "unreadable",
             Watching::Polled => "polled",
@@ -127,4 +129,57 @@ fn print_harness_versions(diagnosis: &Diagnosis) -> anyhow::Result<()> {
         "UNKNOWN RECORDS",
     ];
     print_table(&headings, rows)
+}
+
+/// Prints a row for each kind of thing that was found under a root and is not served.
+fn print_unserved(diagnosis: &Diagnosis) -> anyhow::Result<()> {
+    let mut rows = Vec::new();
+    for root in &diagnosis.roots {
+        for (count, what) in unserved(root) {
+            if count > 0 {
+                rows.push(vec![
+                    Cell::plain(&root.path),
+                    Cell::plain(count),
+                    Cell::plain(what),
+                ]);
+            }
+        }
+    }
+    if rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(std::io::stdout())?;
+    print_table(&["ROOT", "FILES", "NOT SERVED"], rows)
+}
+
+fn unserved(root: &RootReport) -> [(u64, String); 5] {
+    let by_extension = |what: &str, counts: &BTreeMap<String, u64>| {
+        let kinds: Vec<_> = counts
+            .iter()
+            .map(|(extension, count)| match extension.as_str() {
+                "" => format!("no extension ({count})"),
+                _ => format!(".{extension} ({count})"),
+            })
+            .collect();
+        (
+            counts.values().sum(),
+            format!("{what}: {}", kinds.join(", ")),
+        )
+    };
+    [
+        (
+            root.passed_over,
+            "passed over for another file with the same id".into(),
+        ),
+        (
+            root.refused_links,
+            "refused links, which lead out of the root or to no transcript".into(),
+        ),
+        (
+            root.unidentified,
+            "named like transcripts, but with no valid session id".into(),
+        ),
+        by_extension("other kinds of file", &root.other_files),
+        by_extension("databases beside the root", &root.databases_beside),
+    ]
 }

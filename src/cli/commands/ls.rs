@@ -1,6 +1,6 @@
 //! `loggia ls` lists transcripts, with what each session is doing.
 
-use std::{num::NonZero, path::Path};
+use std::num::NonZero;
 
 use anstyle::{AnsiColor, Style};
 use clap::Args;
@@ -13,7 +13,7 @@ use crate::{
         },
     },
     ingest::roots::SessionId,
-    model::{State, Summary},
+    model::{Directory, State, Summary},
     support::time::Time,
 };
 
@@ -139,11 +139,10 @@ fn state_style(state: Option<State>) -> Style {
 
 /// Returns the last component of the working directory, after the workspace if there is one.
 fn project_label(summary: &Summary) -> String {
-    let cwd = Path::new(summary.cwd.as_deref().unwrap_or_default());
-    let folder = cwd.file_name().unwrap_or_default().to_string_lossy();
+    let folder = Directory::new(summary.cwd.as_deref().unwrap_or_default()).name();
     match &summary.workspace {
         Some(workspace) => format!("{workspace}:{folder}"),
-        None => folder.into_owned(),
+        None => folder.into(),
     }
 }
 

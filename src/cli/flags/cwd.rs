@@ -4,9 +4,17 @@ use std::path::Path;
 
 use anyhow::Context;
 
+use crate::model::Directory;
+
 /// Returns `directory` as a harness would record it: absolute, and with symbolic links resolved if
-/// it exists on this machine.
+/// it exists on this machine. A Windows path is kept on any system, since a mounted root may have
+/// sessions from Windows.
 pub(crate) fn resolve_cwd(directory: &Path) -> anyhow::Result<String> {
+    if let Some(text) = directory.to_str()
+        && Directory::new(text).is_windows()
+    {
+        return Ok(text.into());
+    }
     let path = directory
         .canonicalize()
         .or_else(|_| std::path::absolute(directory))

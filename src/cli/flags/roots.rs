@@ -34,7 +34,9 @@ impl RootFlags {
 
     /// Returns settings with search off and the default `--stuck-after`, which `serve` overrides.
     pub fn node_settings(self) -> anyhow::Result<NodeSettings> {
-        let roots = harness::roots(self.root);
+        let roots = harness::roots(self.root, &|settings| {
+            settings.read_small_file().ok().flatten()
+        });
         ensure!(
             !roots.is_empty(),
             "cannot find a home folder; set HOME, or give --root"

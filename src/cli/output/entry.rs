@@ -105,7 +105,9 @@ fn notes(entry: &Entry) -> Vec<String> {
     if let Some(n) = entry.rewind {
         notes.push(format!("rewound to entry {n}"));
     }
-    if entry.sidechain {
+    if let Some(name) = &entry.agent {
+        notes.push(format!("in the subagent {name}"));
+    } else if entry.sidechain {
         notes.push("in a subagent".into());
     }
     notes

@@ -53,14 +53,16 @@ impl KeptReader {
     }
 }
 
-/// Replaces a `Gone` change with the summary of what was kept, if anything was.
-async fn replace_gone_with_kept(kept: ArchiveReader, change: Change) -> Change {
-    if let Change::Gone(gone) = &change
-        && let Ok(summary) = kept.summary(&gone.id).await
-    {
-        return Change::Summary(summary.into());
+/// Replaces a `Gone` change with the summary of what was kept, if anything was. If the archive
+/// cannot be read, nothing is said, since the transcript may well be in it.
+async fn replace_gone_with_kept(kept: ArchiveReader, change: Change) -> Option<Change> {
+    let Change::Gone(gone) = &change else {
+        return Some(change);
+    };
+    match kept.summary(&gone.id).await {
+        Ok(summary) => Some(Change::Summary(summary.into())),
+        Err(error) => (error.code == Code::NotFound).then_some(change),
     }
-    change
 }
 
 #[async_trait]
@@ -116,7 +118,7 @@ impl Reader for KeptReader {
         let kept = self.kept.clone();
         let changes = self.files.changes().await?;
         Ok(changes
-            .then(move |change| replace_gone_with_kept(kept.clone(), change))
+            .filter_map(move |change| replace_gone_with_kept(kept.clone(), change))
             .boxed())
     }
 

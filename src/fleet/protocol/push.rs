@@ -6,9 +6,8 @@
 
 use std::{
     collections::BTreeMap,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
+    ops::Not,
 };
 
 use serde::{Deserialize, Serialize};
@@ -47,6 +46,10 @@ struct PushedUpdate {
     after: Option<(u64, String)>,
     #[serde(rename = "mark")]
     fingerprint: String,
+    #[serde(rename = "correction", default, skip_serializing_if = "Not::not")]
+    is_correction: bool,
+    #[serde(rename = "replacesUsage", default, skip_serializing_if = "Not::not")]
+    replaces_usage: bool,
     entries: Vec<Box<RawValue>>,
     responses: Vec<StoredResponse>,
 }
@@ -58,6 +61,8 @@ pub(crate) fn encode_push(batch: UpdateBatch) -> io::Result<Vec<u8>> {
         generation: update.generation,
         after: update.after,
         fingerprint: update.fingerprint,
+        is_correction: update.is_correction,
+        replaces_usage: update.replaces_usage,
         entries: update.entries,
         responses: update.responses,
     };
@@ -85,6 +90,8 @@ pub(crate) fn decode_push(body: &[u8]) -> Result<UpdateBatch> {
         generation: sent.generation,
         after: sent.after,
         fingerprint: sent.fingerprint,
+        is_correction: sent.is_correction,
+        replaces_usage: sent.replaces_usage,
         entries: sent.entries,
         responses: sent.responses,
     };
@@ -116,6 +123,8 @@ struct Committed {
     generations: Vec<CommittedGeneration>,
     /// It is `deleted` or `expired` if the transcript's entries were removed.
     removed: Option<String>,
+    #[serde(rename = "corrections", default, skip_serializing_if = "Not::not")]
+    accepts_corrections: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -165,6 +174,7 @@ impl From<StoredState> for Committed {
         Self {
             generations: state.generations.into_iter().map(to_wire).collect(),
             removed,
+            accepts_corrections: state.accepts_corrections,
         }
     }
 }
@@ -186,6 +196,7 @@ impl From<Committed> for StoredState {
         Self {
             generations: committed.generations.into_iter().map(to_stored).collect(),
             removed,
+            accepts_corrections: committed.accepts_corrections,
         }
     }
 }

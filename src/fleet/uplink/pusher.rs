@@ -183,7 +183,8 @@ impl Pusher {
                 fingerprint: update.fingerprint.clone(),
                 metadata_hash: hash(&metadata),
                 new_entries,
-                is_last_update: entry_bytes < room || total >= update.metadata.summary.total,
+                is_last_update: (entry_bytes < room && !update.is_correction)
+                    || total >= update.metadata.summary.total,
             });
             batch.updates.push(update);
             room = room.saturating_sub(entry_bytes + metadata.len());
@@ -221,6 +222,7 @@ impl Pusher {
             .is_some_and(|(_, fingerprint)| *fingerprint == update.fingerprint);
         let is_unchanged = update.entries.is_empty()
             && has_same_fingerprint
+            && !update.replaces_usage
             && committed.metadata_hash == Some(hash(&metadata_json(&update)));
         (!is_unchanged).then_some((update, entry_bytes))
     }

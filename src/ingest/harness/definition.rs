@@ -11,9 +11,9 @@ pub(crate) trait Harness: Sync {
 
     /// The version of the way in which this harness's records become entries.
     ///
-    /// Raise it when a released version would have made other entries from the same bytes, whether
-    /// the cause is here or in shared code. This harness's transcripts then get new epochs, and are
-    /// indexed and pushed again. Those of other harnesses are not affected.
+    /// Raise it when a released version would have made other entries or counted other tokens from
+    /// the same bytes, whether the cause is here or in shared code. Call `Record::mark_new_in` for
+    /// each record whose entries changed. Only transcripts with such a record get new epochs.
     fn numbering(&self) -> u32;
 
     /// The folder that holds its transcripts, or `None` if there is no home folder.

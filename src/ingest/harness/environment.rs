@@ -1,11 +1,20 @@
 //! Finds a harness's folder from the environment.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Returns the folder that an environment variable names, or else `name` in the home folder.
 pub(super) fn configured_folder(variable: &str, name: &str) -> Option<PathBuf> {
     match std::env::var_os(variable) {
         Some(folder) if !folder.is_empty() => Some(folder.into()),
         _ => Some(std::env::home_dir()?.join(name)),
+    }
+}
+
+/// Returns the path with a leading `~` replaced by the home folder. Returns `None` for a relative
+/// path, which depends on where the harness was started.
+pub(super) fn expand_home(path: &Path) -> Option<PathBuf> {
+    match path.strip_prefix("~") {
+        Ok(rest) => Some(std::env::home_dir()?.join(rest)),
+        Err(_) => path.is_absolute().then(|| path.into()),
     }
 }

@@ -1,6 +1,6 @@
 //! The optional parts of a harness. A harness mentions only those that it has.
 
-use super::{identity::Identity, record::TitleRank};
+use super::{fact::TitleRank, identity::Identity};
 use crate::{
     ingest::roots::{Location, Root, SessionId},
     model::Process,
@@ -10,6 +10,7 @@ use crate::{
 pub(crate) struct Features {
     pub segments: Option<&'static dyn Segments>,
     pub archive_folder: Option<&'static dyn ArchiveFolder>,
+    pub other_roots: Option<&'static dyn OtherRoots>,
     pub predictable_paths: Option<&'static dyn PredictablePaths>,
     pub origin_files: Option<&'static dyn OriginFiles>,
     pub output_files: Option<&'static dyn OutputFiles>,
@@ -45,14 +46,26 @@ pub(crate) enum FileFormat {
 }
 
 pub(crate) struct DocumentFormat {
-    /// Converts a document to one record on each line, or returns `None` if it does not parse.
-    /// As the document grows, the result must only gain lines at its end.
-    pub to_lines: fn(&str) -> Option<String>,
+    /// Returns `None` if the document does not parse.
+    pub convert: fn(&str) -> Option<ConvertedDocument>,
+}
+
+pub(crate) struct ConvertedDocument {
+    /// One record on each line. As the document grows, this must only gain lines at its end.
+    pub lines: String,
+    /// What the harness changes in place, and so cannot be one of the lines.
+    pub labels: Labels,
 }
 
 /// For a harness that moves old transcripts to a folder beside its root.
 pub(crate) trait ArchiveFolder: Sync {
     fn archive_root(&self, root: &Root) -> Root;
+}
+
+/// For a harness that may keep transcripts in other folders besides its default root.
+pub(crate) trait OtherRoots: Sync {
+    /// `read` gives the text of a settings file, if it can be read.
+    fn other_roots(&self, default: &Root, read: &dyn Fn(&Location) -> Option<String>) -> Vec<Root>;
 }
 
 /// For a harness whose file paths follow from a session's id and working directory.
@@ -100,7 +113,7 @@ pub(crate) trait LabelFiles: Sync {
     fn parse_labels(&self, text: &str, transcript: &Location) -> Option<Labels>;
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Labels {
     pub cwd: Option<String>,
     pub title: Option<(TitleRank, String)>,

@@ -14,6 +14,8 @@ pub(crate) struct Identity {
     pub parent: Option<SessionId>,
     /// Records with a lower ordinal are copied from another transcript, and are skipped.
     pub history_start: u64,
+    /// Whether the harness itself writes the session's prompts, as it does to review an approval.
+    pub is_automatic: bool,
 }
 
 impl Identity {
@@ -28,6 +30,7 @@ impl Identity {
             top,
             parent: None,
             history_start: 0,
+            is_automatic: false,
         }
     }
 }

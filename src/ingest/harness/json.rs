@@ -64,6 +64,23 @@ impl<'a> Field<'a> {
             .is_some_and(|json| json.len() > 2 && json.starts_with('"'))
     }
 
+    /// Returns whether the value is a string of nothing but white space. Most strings are ruled out
+    /// by their first bytes, without being decoded.
+    pub(super) fn is_blank(self) -> bool {
+        let may_be_blank = |text: &str| text.starts_with(|c: char| c == '\\' || c.is_whitespace());
+        self.json_or_empty()
+            .strip_prefix('"')
+            .is_some_and(may_be_blank)
+            && self.str_or_empty().trim().is_empty()
+    }
+
+    /// Returns whether the value is a string that starts with `prefix`, which must need no escapes.
+    pub(super) fn starts_with(self, prefix: &str) -> bool {
+        self.json_or_empty()
+            .strip_prefix('"')
+            .is_some_and(|text| text.starts_with(prefix))
+    }
+
     pub(super) fn non_empty_string(self) -> Option<String> {
         self.has_text().then(|| self.str_or_empty().into_owned())
     }

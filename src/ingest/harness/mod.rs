@@ -8,19 +8,24 @@
 //! - `records.rs` turns each of its records into a [`Record`], which holds entries and facts.
 //!
 //! The other files here are shared by the harnesses: `tool_call` and `patch` build entries for tool
-//! calls, `text` inspects their output, and `environment` finds a harness's folder.
+//! calls, `text` inspects their output, `markup` reads injected tags, and `environment` finds a
+//! harness's folder.
 
 mod claude_code;
 mod codex;
+mod condition;
 mod copilot_cli;
 mod definition;
 mod detail;
 mod environment;
+mod fact;
 mod features;
 mod gemini_cli;
 mod identity;
 mod json;
 mod key;
+mod lineage;
+mod markup;
 mod patch;
 mod pi;
 mod record;
@@ -29,13 +34,18 @@ mod text;
 mod tool_call;
 
 pub(crate) use claude_code::{CLAUDE_CODE, session_path as claude_code_session_path};
+pub(crate) use condition::{Condition, Situation};
 pub(crate) use definition::Harness;
 pub(crate) use detail::Detail;
-use environment::configured_folder;
-pub(crate) use features::{DocumentFormat, FileFormat, Labels, LiveStatus, Origin, Segment};
+use environment::{configured_folder, expand_home};
+pub(crate) use fact::{Fact, Facts, ModelUsage, Rewind, TitleRank, TurnEvent};
+pub(crate) use features::{
+    ConvertedDocument, DocumentFormat, FileFormat, Labels, LiveStatus, Origin, Segment,
+};
 pub(crate) use identity::Identity;
 pub(crate) use key::Key;
-pub(crate) use record::{CallLink, Fact, Facts, Part, Record, Rewind, TitleRank, TurnEvent};
+pub(crate) use lineage::Lineage;
+pub(crate) use record::{CallLink, Part, Record};
 #[cfg(test)]
 pub(crate) use registry::ALL;
 pub(crate) use registry::{canonical_runtime, for_root, for_runtime, roots, runtimes};

@@ -5,12 +5,18 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{detail::Detail, json::Field, key::Key};
+use super::{
+    condition::Condition,
+    detail::Detail,
+    fact::{Fact, Facts, Rewind, TitleRank, TurnEvent},
+    json::Field,
+    key::Key,
+    lineage::Lineage,
+};
 use crate::{
-    model::{EntryType, Kind, Tool, Usage},
+    model::{EntryType, Kind, Tool},
     support::time::Time,
 };
 
@@ -25,14 +31,17 @@ pub(crate) struct Record<'a> {
     pub time: Option<Time>,
     /// Whether the record belongs to a subagent that writes into its parent's file.
     pub sidechain: bool,
+    /// Which of those subagents it belongs to, if the harness says.
+    pub agent: Option<Key>,
+    pub lineage: Option<Lineage>,
+    /// The image that a [`Fact::Asset`] is about.
+    pub asset: Option<EncodedImage<'a>>,
     pub cwd: Option<Cow<'a, str>>,
     pub branch: Option<Cow<'a, str>>,
     pub model: Option<Cow<'a, str>>,
     pub parts: SmallVec<[Part<'a>; 1]>,
     pub facts: Facts,
 }
-
-pub(crate) type Facts = SmallVec<[Fact; 2]>;
 
 /// One entry of a record, before the index gives it a number.
 #[derive(Default)]
@@ -55,6 +64,8 @@ pub(crate) struct Part<'a> {
     /// Whether the entry waits for the user's answer. Calls of `ToolKind::Ask` need not set it.
     pub awaits_user: bool,
     pub link: Option<CallLink>,
+    /// It is boxed because few parts have one.
+    pub condition: Option<Box<Condition>>,
 }
 
 /// Connects the parts of one tool call, for a harness that writes the call under several ids.
@@ -81,14 +92,26 @@ pub(crate) struct EncodedImage<'a> {
     pub media_type: Field<'a>,
     /// The image's bytes in base64, or a whole data URL if `media_type` is absent.
     pub base64: Field<'a>,
+    /// The key of another record's [`Fact::Asset`], if the bytes are there instead.
+    pub asset: Option<Key>,
 }
 
 impl<'a> EncodedImage<'a> {
-    pub(super) fn from_data_url(url: Field<'a>) -> Self {
+    pub(super) fn new(media_type: Field<'a>, base64: Field<'a>) -> Self {
         Self {
-            media_type: Field::default(),
-            base64: url,
+            media_type,
+            base64,
+            asset: None,
         }
+    }
+
+    pub(super) fn png(base64: Field<'a>) -> Self {
+        let media_type = serde_json::from_str(r#""image/png""#).unwrap_or_default();
+        Self::new(media_type, base64)
+    }
+
+    pub(super) fn from_data_url(url: Field<'a>) -> Self {
+        Self::new(Field::default(), url)
     }
 
     /// Returns the media type and the base64 text, in that order.
@@ -103,11 +126,34 @@ impl<'a> EncodedImage<'a> {
 }
 
 impl<'a> Record<'a> {
-    /// Adds an entry with the text of a field, unless the field holds no text.
+    /// Adds an entry with the text of a field, unless that is empty or only white space.
     pub(super) fn add_text_entry(&mut self, r#type: EntryType, text: Field, detail: Detail) {
-        if text.has_text() {
+        if text.is_blank() {
+            self.mark_new_in(2);
+        } else if text.has_text() {
             self.parts.push(Part::new(r#type, text.content_for(detail)));
         }
+    }
+
+    /// Adds an entry with a text that is already decoded, unless that is empty or only white space.
+    pub(super) fn add_decoded_entry(&mut self, r#type: EntryType, text: String) {
+        if !text.trim().is_empty() {
+            self.parts.push(Part::new(r#type, text));
+        } else if !text.is_empty() {
+            self.mark_new_in(2);
+        }
+    }
+
+    /// Says that versions of loggia with a lower numbering made other entries from this record.
+    /// Transcripts without such a record keep their epochs across the upgrade.
+    pub(super) fn mark_new_in(&mut self, numbering: u32) {
+        self.facts.push(Fact::NewInNumbering(numbering));
+    }
+
+    /// Adds a message that a program sent to the agent, and that the agent goes on to answer.
+    pub(super) fn add_notification(&mut self, text: impl Into<String>) {
+        self.add_entry(Kind::Notification, text);
+        self.add_turn_event(TurnEvent::Continued);
     }
 
     /// Adds an entry of a special kind, such as a notice or a command.
@@ -156,8 +202,11 @@ impl<'a> Record<'a> {
     }
 
     /// Adds a notice that the user went back to an earlier point in the conversation.
-    pub(super) fn add_rewind(&mut self, to: Rewind) {
-        self.add_entry(Kind::Notice, "Conversation rewound");
+    pub(super) fn add_rewind(&mut self, to: Rewind, condition: Option<Condition>) {
+        self.parts.push(Part {
+            condition: condition.map(Into::into),
+            ..Part::of_kind(Kind::Notice, "Conversation rewound")
+        });
         self.facts.push(Fact::Rewind(to));
     }
 
@@ -217,6 +266,13 @@ impl Part<'_> {
         }
     }
 
+    pub(super) fn only(self, condition: Condition) -> Self {
+        Self {
+            condition: Some(condition.into()),
+            ..self
+        }
+    }
+
     pub(super) fn tool_result(call_id: String, output: String, failed: bool) -> Self {
         let mut part = Self::new(EntryType::ToolResult, output);
         part.tool = Some(Tool {
@@ -226,75 +282,4 @@ impl Part<'_> {
         part.error = failed;
         part
     }
-}
-
-/// Something that a record says about its session, apart from its entries.
-#[derive(Debug)]
-pub(crate) enum Fact {
-    Title(TitleRank, String),
-    /// The tokens that one response has used so far. The key identifies the response. If it is
-    /// reported again, the highest count of each kind of token is kept.
-    Usage(Option<Key>, Usage),
-    /// A less exact form of `Usage`, which is counted only until the session reports a `Usage`.
-    FallbackUsage(Option<Key>, Usage),
-    /// The session's tokens so far.
-    TotalUsage(Usage),
-    /// The session's cost so far.
-    CostUsd(f64),
-    /// The cost of one response, to be added to the session's.
-    AddedCostUsd(f64),
-    /// The version of the harness that wrote the record.
-    Version(String),
-    /// The user went back to this point, so the next prompt abandons everything from there on.
-    Rewind(Rewind),
-    /// Records with exactly this time repeat earlier ones under new ids, and are dropped.
-    /// `None` ends the replay.
-    Replay(Option<Time>),
-    /// The user has answered the entry that was waiting for an answer.
-    Answered,
-    /// The harness's process has ended (`true`), or has started again (`false`).
-    Exited(bool),
-    Turn(TurnEvent),
-    /// The tool call with the id `call` started the subagent with the id `id`.
-    Subagent {
-        call: String,
-        id: String,
-    },
-    /// The name of a type of record or block that this version of loggia does not understand.
-    Unknown(String),
-}
-
-/// The point from which a rewind abandons the conversation.
-#[derive(Debug)]
-pub(crate) enum Rewind {
-    /// The part with this key.
-    Part(Key),
-    /// The record with this ordinal.
-    Ordinal(u64),
-    /// The earliest of this many most recent prompts.
-    LastPrompts(u64),
-}
-
-/// Where a title came from. A session's title is the last one of the highest rank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum TitleRank {
-    /// The harness made it up.
-    Generated,
-    /// The user typed it.
-    Chosen,
-}
-
-/// What a record does to the turn, which is the agent's work from a prompt to its final reply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TurnEvent {
-    Began,
-    /// The agent is still working.
-    Continued,
-    /// The model replied without saying whether it had finished. The turn counts as ended if
-    /// nothing follows within this many milliseconds.
-    Replied(u32),
-    /// One request to the model and its tool calls are over. If the model only replied, and called
-    /// no tool, the turn ends too.
-    RoundEnded,
-    Ended,
 }

@@ -1,7 +1,7 @@
 //! The list of harnesses, and ways to look one up.
 
 use super::{Harness, claude_code, claude_code::CLAUDE_CODE, codex, copilot_cli, gemini_cli, pi};
-use crate::ingest::roots::Root;
+use crate::ingest::roots::{Location, Root};
 
 /// A runtime that can be registered, but whose store is undocumented and so cannot be read.
 const CURSOR: &str = "cursor";
@@ -38,18 +38,32 @@ pub(crate) fn for_root(root: &Root) -> &'static dyn Harness {
     for_runtime(root.runtime()).expect("a root's layout is a harness's")
 }
 
-/// Lists the roots to read: each harness's default root, and then the `added` ones. A root whose
-/// harness has an archive folder is followed by that folder.
-pub(crate) fn roots(added: Vec<Root>) -> Vec<Root> {
-    let mut roots = Vec::new();
-    for root in ALL.into_iter().filter_map(default_root).chain(added) {
+/// Lists the roots to read: each harness's own roots, and then the `added` ones. A root whose
+/// harness has an archive folder is followed by that folder. `read` gives the text of a harness's
+/// settings file.
+pub(crate) fn roots(added: Vec<Root>, read: &dyn Fn(&Location) -> Option<String>) -> Vec<Root> {
+    let mut roots: Vec<Root> = Vec::new();
+    let defaults = ALL.into_iter().filter_map(default_root);
+    for root in defaults
+        .flat_map(|root| with_other_roots(root, read))
+        .chain(added)
+    {
         let archive = archive_root(&root);
-        roots.push(root);
-        if let Some(archive) = archive {
-            roots.push(archive);
+        for root in [root].into_iter().chain(archive) {
+            let is_same =
+                |known: &Root| known.path() == root.path() && known.runtime() == root.runtime();
+            if !roots.iter().any(is_same) {
+                roots.push(root);
+            }
         }
     }
     roots
+}
+
+fn with_other_roots(default: Root, read: &dyn Fn(&Location) -> Option<String>) -> Vec<Root> {
+    let feature = for_root(&default).features().other_roots;
+    let others = feature.map(|feature| feature.other_roots(&default, read));
+    [vec![default], others.unwrap_or_default()].concat()
 }
 
 fn default_root(harness: &dyn Harness) -> Option<Root> {

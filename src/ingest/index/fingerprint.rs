@@ -27,20 +27,17 @@ impl Fingerprint {
         )
     }
 
-    /// Parses the result of [`to_text`](Self::to_text). Returns `None` if it is malformed, or has
-    /// another numbering version, under which the same bytes gave other entries.
-    pub fn from_text(text: &str, numbering: u32) -> Option<Self> {
+    /// Parses the result of [`to_text`](Self::to_text) into the fingerprint and its numbering.
+    pub fn from_text(text: &str) -> Option<(Self, u32)> {
         let numbers: Vec<u64> = text
             .split('-')
             .map(|number| u64::from_str_radix(number, 16).ok())
             .collect::<Option<_>>()?;
-        let [saved_numbering, len, hash, digest] = numbers[..] else {
+        let [numbering, len, hash, digest] = numbers[..] else {
             return None;
         };
-        (saved_numbering == u64::from(numbering)).then_some(Self {
-            edges: EdgeHash { len, hash },
-            digest,
-        })
+        let edges = EdgeHash { len, hash };
+        Some((Self { edges, digest }, numbering.try_into().ok()?))
     }
 
     pub fn len(&self) -> u64 {

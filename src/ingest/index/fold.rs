@@ -5,23 +5,18 @@
 
 use std::{collections::hash_map::Entry, ops::Range};
 
-use foldhash::HashMap;
-
 use super::{
     IndexTables, LINE_CHARACTERS, SummaryFacts,
     call_links::CallMatch,
-    ledger::{Accuracy, ResponseContext},
+    fold_facts::{self, FactContext},
+    history::Provenance,
     outline::{Outline, PartOutline},
     scan::Item,
     tables::Slot,
 };
 use crate::{
-    ingest::{
-        harness::{CallLink, Fact, Key, TurnEvent},
-        roots::SessionId,
-    },
-    model::{Turn, one_line},
-    support::time::Time,
+    ingest::harness::{CallLink, Fact, Lineage, TurnEvent},
+    model::{EntryType, Kind, Usage, one_line},
 };
 
 /// Adds the next item of the file to the index.
@@ -32,7 +27,7 @@ pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, item: Item
             extent,
             first_in_line,
         } => {
-            tables.slots.push(Slot::damage(&extent));
+            tables.add_slot(Slot::damage(&extent), Some(Kind::Damaged));
             facts.damaged += u64::from(first_in_line);
         }
     }
@@ -45,18 +40,39 @@ fn add_record(
     extent: &Range<u64>,
     mut record: Outline,
 ) {
-    let is_replayed = tables.replay_time.is_some() && tables.replay_time == record.time;
-    if is_replayed
-        || record
-            .key
-            .is_some_and(|key| tables.positions.contains_key(&key))
+    if record
+        .key
+        .is_some_and(|key| tables.positions.contains_key(&key))
     {
         return;
+    }
+    let begins_turn = || {
+        record
+            .facts
+            .iter()
+            .any(|fact| matches!(fact, Fact::Turn(TurnEvent::Began)))
+    };
+    let provenance = tables
+        .history
+        .classify(record.lineage, record.time, begins_turn);
+    match provenance {
+        Provenance::HiddenCopy => {
+            return fold_facts::add_from_hidden_copy(facts, tables, extent, record.facts);
+        }
+        Provenance::OwnAfterCopies => mark_all_as_copied(facts, tables),
+        Provenance::Own | Provenance::ShownCopy => {}
     }
     let parent_end = record
         .parent
         .and_then(|parent| tables.positions.get(&parent).copied());
-    add_parts(tables, extent, &mut record, parent_end.map(u64::from));
+    add_parts(
+        facts,
+        tables,
+        extent,
+        &mut record,
+        parent_end.map(u64::from),
+    );
+    tables.history.has_header |= matches!(record.lineage, Some(Lineage::Header(_)));
     let end = tables.slots.len() as u32;
     let added_entries = u64::from(end) > facts.total;
     if let Some(key) = record.key {
@@ -76,18 +92,40 @@ fn add_record(
 
     let model = record.context.model.as_deref();
     facts.set_cwd_once(record.context.cwd.as_deref());
-    set_if_changed(&mut facts.branch, record.context.branch.as_deref());
     if !record.sidechain {
+        set_if_changed(&mut facts.branch, record.context.branch.as_deref());
         set_if_changed(&mut facts.model, model);
     }
 
     // A record whose parts were all dropped repeats a message, so its turn events are old too.
-    let affects_turn = !record.sidechain && (added_entries || record.parts.is_empty());
+    let is_new = added_entries || record.parts.is_empty();
+    let context = FactContext {
+        extent,
+        key: record.key,
+        time: record.time,
+        model,
+        sidechain: record.sidechain,
+        agent: record.agent,
+        is_copy: provenance == Provenance::ShownCopy,
+    };
     for fact in record.facts {
-        if affects_turn || !matches!(fact, Fact::Turn(_)) {
-            add_fact(facts, tables, fact, record.time, model);
+        if is_new || !matches!(fact, Fact::Turn(_)) {
+            fold_facts::add(facts, tables, fact, &context);
         }
     }
+    if provenance == Provenance::ShownCopy {
+        mark_all_as_copied(facts, tables);
+    }
+}
+
+/// Takes the records so far out of the transcript's own title and totals. Their responses stay in
+/// the ledger, so that a usage report counts them once even if the original is gone.
+fn mark_all_as_copied(facts: &mut SummaryFacts, tables: &mut IndexTables) {
+    let opening = tables.opening.take();
+    tables.copied_opening = tables.copied_opening.or(opening);
+    tables.last_command = None;
+    facts.usage = Usage::default();
+    facts.forget_generated_title();
 }
 
 /// Stores `latest` as one line. Most records repeat the stored value, which costs no allocation.
@@ -102,6 +140,7 @@ fn set_if_changed(stored: &mut Option<String>, latest: Option<&str>) {
 /// Adds an entry for each part of the record that does not repeat an earlier part.
 /// `parent_end` is the position just after the entries of the record's parent.
 fn add_parts(
+    facts: &mut SummaryFacts,
     tables: &mut IndexTables,
     extent: &Range<u64>,
     record: &mut Outline,
@@ -110,13 +149,24 @@ fn add_parts(
     let mut linker = PartLinker::default();
     for (index, part) in (0..).zip(&mut record.parts) {
         let n = tables.slots.len() as u64;
-        let is_kept = register_part_key(tables, part, n) && linker.link(tables, part, n);
+        let condition = part.condition.as_deref();
+        let is_kept = register_part_key(tables, part, n)
+            && condition.is_none_or(|condition| tables.check(*condition, facts.turn))
+            && linker.link(tables, part, n);
         linker.previous_was_dropped = !is_kept;
         if !is_kept {
             continue;
         }
-        tables.slots.push(Slot::new(extent, index, part.r#type));
-        if !record.sidechain {
+        tables.add_slot(Slot::new(extent, index, part.r#type), part.kind);
+        // A subagent that was interrupted or has crashed writes nothing to say so.
+        if let (EntryType::ToolResult, Some(call), true) = (part.r#type, part.call, part.failed)
+            && tables.is_subagent_call(call)
+        {
+            facts.end_subagent(call, record.time);
+        }
+        if record.sidechain {
+            tables.track_sidechain_entry(n, part);
+        } else {
             tables.track_entry(n, part, parent_end, record.ordinal);
         }
         if part.asks_user && part.call.is_none() {
@@ -181,81 +231,4 @@ impl PartLinker {
         }
         true
     }
-}
-
-/// Applies one fact. `time` and `model` come from the record that gave it.
-fn add_fact(
-    facts: &mut SummaryFacts,
-    tables: &mut IndexTables,
-    fact: Fact,
-    time: Option<Time>,
-    model: Option<&str>,
-) {
-    let mut add_usage = |facts: &mut SummaryFacts, response, usage, accuracy| {
-        let context = ResponseContext {
-            time: time.or(facts.updated),
-            position: tables.slots.len() as u64,
-            model: model.or(facts.model.as_deref()),
-        };
-        let new_tokens = tables.ledger.add(response, usage, accuracy, context);
-        facts.usage = facts.usage.combine(new_tokens, u64::saturating_add);
-    };
-    match fact {
-        Fact::Title(rank, title) => facts.offer_title(rank, &title),
-        Fact::Usage(response, usage) => add_usage(facts, response, usage, Accuracy::Exact),
-        Fact::FallbackUsage(response, usage) => add_usage(facts, response, usage, Accuracy::Rough),
-        Fact::TotalUsage(total) => {
-            let increase = total.combine(facts.usage, u64::saturating_sub);
-            add_usage(facts, None, increase, Accuracy::Exact);
-        }
-        Fact::CostUsd(cost) => facts.cost_usd = Some(cost),
-        Fact::AddedCostUsd(cost) => *facts.cost_usd.get_or_insert_default() += cost,
-        Fact::Version(version) => facts.version = Some(one_line(&version, LINE_CHARACTERS)),
-        Fact::Turn(event) => apply_turn_event(facts, tables, event, time),
-        Fact::Rewind(to) => tables.rewind(to),
-        Fact::Replay(time) => tables.replay_time = time,
-        Fact::Answered => tables.open_question = None,
-        Fact::Exited(exited) => {
-            facts.exited = exited;
-            tables.open_question = None;
-        }
-        Fact::Subagent { call, id } => {
-            if id.parse::<SessionId>().is_ok() {
-                tables.subagents.insert(Key::of(call), id);
-            }
-        }
-        Fact::Unknown(name) => facts.count_unknown(&name),
-    }
-}
-
-fn apply_turn_event(
-    facts: &mut SummaryFacts,
-    tables: &mut IndexTables,
-    event: TurnEvent,
-    time: Option<Time>,
-) {
-    // The end of a round ends the turn only if the model last replied without calling a tool.
-    let event = match (event, facts.turn) {
-        (TurnEvent::RoundEnded, Turn::Replied(_)) => TurnEvent::Ended,
-        (TurnEvent::RoundEnded, _) => return,
-        _ => event,
-    };
-    if matches!(event, TurnEvent::Began | TurnEvent::Ended) {
-        tables.failed_calls.clear();
-        if !tables.open_calls.is_empty() {
-            // Unlike `clear`, this frees the map's memory.
-            tables.open_calls = HashMap::default();
-        }
-    }
-    // Activity after the end of a turn starts a new turn, even if no record says so.
-    if event == TurnEvent::Began || (event != TurnEvent::Ended && facts.turn == Turn::Over) {
-        facts.turn_began = time;
-    }
-    facts.turn = match event {
-        TurnEvent::Ended => Turn::Over,
-        TurnEvent::Replied(final_after) if tables.open_calls.is_empty() => {
-            Turn::Replied(final_after)
-        }
-        _ => Turn::Open,
-    };
 }

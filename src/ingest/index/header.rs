@@ -11,10 +11,22 @@ use super::{
 use crate::ingest::{
     jsonl::{EdgeHash, Limits, ReadAt, next_line_start, text_start},
     roots::FileStat,
+    source::Records,
 };
 
 /// Up to this many indexed bytes are hashed again when a file's stat cannot rule out a rewrite.
 const MAX_REHASH_BYTES: u64 = 256 << 10;
+
+/// How a transcript's entries relate to those that were handed out earlier.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Continuity {
+    /// The earlier entries are unchanged, and there may be more after them.
+    Same,
+    /// The file still has the earlier bytes, but this version makes other entries from them.
+    Renumbered,
+    /// The file was rewritten.
+    Unrelated,
+}
 
 /// The small part of an index, which always stays in memory.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -44,6 +56,36 @@ impl IndexHeader {
             return self.fingerprint.digest_matches(file);
         }
         Ok(true)
+    }
+
+    /// Says what has become of the entries that were made from the bytes of `earlier`, by a version
+    /// of loggia that had the numbering `then`. The harness's numbering is `now`.
+    pub fn continuity(
+        &self,
+        earlier: &Fingerprint,
+        then: u32,
+        now: u32,
+        file: &Records,
+    ) -> io::Result<Continuity> {
+        if then > now {
+            return Ok(Continuity::Unrelated);
+        }
+        if !earlier.is_prefix_of(&self.fingerprint, file)? {
+            // A new version may convert the same document to other lines. If there are no more of
+            // them than before, the document is taken to be unchanged.
+            let is_converted_anew =
+                then < now && file.labels.is_some() && self.fingerprint.len() <= earlier.len();
+            return Ok(if is_converted_anew {
+                Continuity::Renumbered
+            } else {
+                Continuity::Unrelated
+            });
+        }
+        Ok(if self.facts.is_renumbered_since(then, earlier.len()) {
+            Continuity::Renumbered
+        } else {
+            Continuity::Same
+        })
     }
 
     /// Indexes the bytes that were appended to the file since the last call.
@@ -116,10 +158,13 @@ impl IndexHeader {
         }
         let open_call = tables.last_open_call();
         facts.has_open_call = open_call.is_some();
-        if let Some(n) = tables.opening_entry() {
+        facts.inline_subagent_working = tables.inline_subagents.is_any_working();
+        facts.last_entry_offset = tables.slots.last().map_or(0, |slot| slot.offset);
+        facts.opening_is_copied = tables.opening.is_none() && tables.copied_opening.is_some();
+        if let Some(n) = tables.opening.or(tables.copied_opening) {
             update_quote(&mut facts.opening, n, &mut renderer)?;
         }
-        if let Some(n) = open_call.or(facts.total.checked_sub(1)) {
+        if let Some(n) = open_call.or(tables.last_shown()) {
             update_quote(&mut facts.doing, n, &mut renderer)?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Counts the tokens of each model response once, however often the harness writes the response.
 
-use std::ops::RangeInclusive;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,8 @@ struct Response {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Accuracy {
     Exact,
-    /// The count is ignored once the transcript has given an exact count for any response.
+    /// The count is ignored once the transcript has given an exact count for any response, or any
+    /// count for this one.
     Rough,
 }
 
@@ -66,7 +67,8 @@ impl UsageLedger {
         context: ResponseContext,
     ) -> Usage {
         let is_rough = accuracy == Accuracy::Rough;
-        if is_rough && self.has_exact_usage {
+        let is_known = || key.is_some_and(|key| self.responses.contains_key(&key));
+        if is_rough && (self.has_exact_usage || is_known()) {
             return Usage::default();
         }
         self.has_exact_usage |= !is_rough && key.is_some();
@@ -88,7 +90,31 @@ impl UsageLedger {
         response.tokens = [max.input, max.output, max.cache_read, max.cache_write]
             .map(|count| count.try_into().unwrap_or(u32::MAX));
         response.position = context.position as u32;
-        response.usage().combine(before, u64::saturating_sub)
+        response.usage().minus(before)
+    }
+
+    pub fn len(&self) -> usize {
+        self.responses.len()
+    }
+
+    pub(super) fn sums_by_model(&self) -> BTreeMap<Option<String>, Usage> {
+        let mut sums = vec![Usage::default(); self.models.len() + 1];
+        for response in self.responses.values() {
+            let sum = &mut sums[usize::from(response.model)];
+            *sum = sum.plus(response.usage());
+        }
+        let models = self.models.iter().cloned().map(Some);
+        [None].into_iter().chain(models).zip(sums).collect()
+    }
+
+    /// Gives a model to the responses that were recorded without one.
+    pub(super) fn name_unknown_model(&mut self, name: &str) {
+        let model = self.intern_model(name);
+        for response in self.responses.values_mut() {
+            if response.model == UNKNOWN_MODEL {
+                response.model = model;
+            }
+        }
     }
 
     /// Returns the number that stands for a model, and adds the model if it is new.
@@ -113,6 +139,7 @@ impl UsageLedger {
         self.responses
             .iter()
             .filter(move |(_, response)| positions.contains(&response.position.into()))
+            .filter(|(_, response)| response.tokens != [0; 4])
             .map(move |(key, response)| ResponseUsage {
                 key: if response.has_local_key {
                     xxh3_64_with_seed(session.as_bytes(), key.0)

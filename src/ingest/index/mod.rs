@@ -7,12 +7,14 @@
 //!
 //! 1. `scan` splits the bytes into lines, and `outline` reduces each record to what the index
 //!    needs. `parser` calls the harness to parse a record.
-//! 2. `fold` takes the outlines in order, drops repeats and numbers the entries. It updates
-//!    `tables` and `summary_facts`, with help from `call_links` and `ledger`.
+//! 2. `fold` takes the outlines in order, drops repeats and numbers the entries. `history` tells it
+//!    which records are copies, and `call_links` which belong to one call. `fold_facts` then updates
+//!    `tables` and `summary_facts`, with help from `tokens`, `ledger` and `inline_subagents`.
 //! 3. The few entries whose text a summary shows are read again, for `quote` and `blocker`.
 //!
 //! `render` later builds a whole entry by reading its record again. `fingerprint` tells whether a
 //! file still holds the bytes that were indexed, and `checkpoint` saves indexes across restarts.
+//! `conversation` compares two files that hold the same transcript.
 //!
 //! Throughout, `n` is an entry's number in its transcript, counted from 0. A *part* is a piece of
 //! a record that becomes one entry, unless it repeats an earlier part.
@@ -20,25 +22,32 @@
 mod blocker;
 mod call_links;
 mod checkpoint;
+mod conversation;
 mod fingerprint;
 mod fold;
+mod fold_facts;
 mod header;
+mod history;
+mod inline_subagents;
 mod ledger;
 mod outline;
 mod parser;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod properties;
 mod quote;
+mod recent;
 mod render;
 mod scan;
 mod summary_facts;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 pub(crate) use checkpoint::{Checkpoints, LastLocation};
+pub(crate) use conversation::Conversation;
 pub(crate) use fingerprint::Fingerprint;
-pub(crate) use header::IndexHeader;
+pub(crate) use header::{Continuity, IndexHeader};
 pub(crate) use ledger::UsageLedger;
 pub(crate) use parser::RecordParser;
 pub(crate) use quote::LINE_CHARACTERS;

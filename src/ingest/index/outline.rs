@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::RecordParser;
 use crate::{
-    ingest::harness::{CallLink, Detail, Facts, Key},
+    ingest::harness::{CallLink, Condition, Detail, Facts, Key, Lineage},
     model::{EntryType, Kind, ToolKind},
     support::time::Time,
 };
@@ -21,6 +21,8 @@ pub(super) struct Outline {
     pub ordinal: Option<u64>,
     pub time: Option<Time>,
     pub sidechain: bool,
+    pub agent: Option<Key>,
+    pub lineage: Option<Lineage>,
     pub context: RecordContext,
     pub parts: SmallVec<[PartOutline; 2]>,
     pub facts: Facts,
@@ -42,7 +44,9 @@ pub(super) struct PartOutline {
     /// The id of the tool call that this part makes or answers.
     pub call: Option<Key>,
     pub asks_user: bool,
+    pub starts_subagent: bool,
     pub failed: bool,
+    pub condition: Option<Box<Condition>>,
     pub link: Option<CallLink>,
 }
 
@@ -58,14 +62,17 @@ impl Outline {
             };
             let parts = record.parts.iter().map(|part| {
                 let tool = part.tool.as_ref();
+                let is_of_kind =
+                    |kind: ToolKind| tool.is_some_and(|tool| tool.kind == Some(kind.into()));
                 PartOutline {
                     key: part.key,
                     r#type: part.r#type,
                     kind: part.kind,
                     call: tool.map(|tool| Key::of(&tool.id)),
                     link: part.link,
-                    asks_user: part.awaits_user
-                        || tool.is_some_and(|tool| tool.kind == Some(ToolKind::Ask.into())),
+                    asks_user: part.awaits_user || is_of_kind(ToolKind::Ask),
+                    starts_subagent: is_of_kind(ToolKind::Agent),
+                    condition: part.condition.clone(),
                     failed: part.error,
                 }
             });
@@ -75,6 +82,8 @@ impl Outline {
                 ordinal: record.ordinal,
                 time: record.time,
                 sidechain: record.sidechain,
+                agent: record.agent,
+                lineage: record.lineage,
                 context,
                 parts: parts.collect(),
                 facts: record.facts,

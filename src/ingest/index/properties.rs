@@ -91,7 +91,7 @@ fn check_side_file_parsers(harness: &'static dyn Harness, text: &str) {
     features.title_index.map(|index| index.parse_title(text));
     features.status_files.map(|files| files.parse_status(text));
     if let Some(format) = document_format(harness) {
-        assert!((format.to_lines)(text).is_none_or(|lines| lines.ends_with('\n')));
+        assert!((format.convert)(text).is_none_or(|document| document.lines.ends_with('\n')));
     }
 }
 

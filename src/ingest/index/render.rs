@@ -42,6 +42,8 @@ pub(crate) struct RenderedEntry {
     pub entry: Entry,
     /// The name of the side file that holds the tool's whole output, if the record has only part.
     pub output_file: Option<String>,
+    /// The inline subagent that the entry belongs to.
+    agent: Option<Key>,
 }
 
 impl<'a, S: ReadAt> Renderer<'a, S> {
@@ -69,11 +71,15 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
             None => RenderedEntry {
                 entry: self.damaged_entry(slot)?,
                 output_file: None,
+                agent: None,
             },
         };
         let entry = &mut rendered.entry;
         entry.n = n;
         entry.session = self.parser.identity.id.to_string();
+        entry.agent = rendered
+            .agent
+            .and_then(|agent| self.tables.inline_subagents.name(agent));
         entry.rewind = self.tables.rewinds.get(&n).copied();
         if let (EntryType::ToolCall, Some(tool)) = (entry.known_type(), &entry.tool) {
             entry.subagent = self.tables.subagents.get(&Key::of(&tool.id)).cloned();
@@ -94,14 +100,19 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
         let Some(part) = slot.part_index() else {
             return Ok(None);
         };
-        self.read_record(slot, |record| {
-            record
-                .parts
-                .get(part)?
-                .images
-                .get(index as usize)?
-                .media_type_and_base64()
-        })
+        let found = self.read_record(slot, |record| {
+            let image = record.parts.get(part)?.images.get(index as usize)?;
+            Some((image.media_type_and_base64(), image.asset))
+        })?;
+        let Some((inline, asset)) = found else {
+            return Ok(None);
+        };
+        match asset.and_then(|key| self.tables.assets.get(&key)) {
+            Some(&slot) if inline.is_none() => {
+                self.read_record(slot, |record| record.asset?.media_type_and_base64())
+            }
+            _ => Ok(inline),
+        }
     }
 
     /// Returns all the parts of the slot's record.
@@ -164,6 +175,7 @@ fn render_parts(record: Record) -> Vec<RenderedEntry> {
             ..Entry::default()
         },
         output_file: part.output_file,
+        agent: record.agent,
     });
     parts.collect()
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LINE_CHARACTERS, quote::Quote, tables::BlockerCandidates};
+use super::{LINE_CHARACTERS, quote::Quote, recent::Recent, tables::BlockerCandidates};
 use crate::{
-    ingest::harness::{Labels, TitleRank},
+    ingest::harness::{Key, Labels, TitleRank},
     model::{Blocker, MAX_CWD_BYTES, Turn, Usage, one_line},
     support::time::Time,
 };
@@ -14,6 +14,8 @@ use crate::{
 /// This many unknown record types are counted by name. The rest share `OTHER_UNKNOWN_TYPES`.
 const MAX_UNKNOWN_TYPES: usize = 100;
 const OTHER_UNKNOWN_TYPES: &str = "…";
+/// How many ended subagents are remembered. Earlier ones get their state from their own records.
+const MAX_ENDED_SUBAGENTS: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SummaryFacts {
@@ -27,9 +29,11 @@ pub(crate) struct SummaryFacts {
     pub version: Option<String>,
     /// The title that the harness or the user gave the session.
     explicit_title: Option<(TitleRank, String)>,
-    /// The first prompt, or the first command if there is no prompt.
+    /// The first prompt or command that set the agent to work.
     pub(super) opening: Option<Quote>,
-    /// The latest call that has no result, or the last entry if there is no such call.
+    /// Whether `opening` is from copied history, because the transcript has none of its own yet.
+    pub(super) opening_is_copied: bool,
+    /// The latest call that has no result, or else the last entry that is not injected context.
     pub(super) doing: Option<Quote>,
     /// The earliest time of any record that gave an entry.
     pub started: Option<Time>,
@@ -45,6 +49,17 @@ pub(crate) struct SummaryFacts {
     pub turn_began: Option<Time>,
     /// Whether the records say that the harness's process has ended.
     pub exited: bool,
+    /// Whether a workflow that the session started is still running.
+    pub workflow_pending: bool,
+    /// Whether a subagent that writes into this file is in the middle of a turn.
+    pub inline_subagent_working: bool,
+    /// When each subagent was last reported as stopped. The key is the hash of its id, or of the id
+    /// of the call that started it.
+    ended_subagents: Recent<(Key, Time), MAX_ENDED_SUBAGENTS>,
+    /// The byte offset of the last entry's record.
+    pub last_entry_offset: u64,
+    /// For each numbering, the offset of the first record that earlier ones made other entries of.
+    new_in_numbering: BTreeMap<u32, u64>,
     pub(super) has_open_call: bool,
     /// The entries that `blocker` was found from. It is found again only when these change.
     pub(super) blocker_candidates: BlockerCandidates,
@@ -56,8 +71,39 @@ impl SummaryFacts {
     pub fn title(&self) -> Option<String> {
         match &self.explicit_title {
             Some((_, title)) => Some(title.clone()),
+            None if self.opening_is_copied => {
+                Some(format!("Continuing: {}", self.opening.as_ref()?.text()?))
+            }
             None => self.opening.as_ref()?.text(),
         }
+    }
+
+    /// Lists the subagents that were reported as stopped, the latest first, each with that time.
+    pub fn ended_subagents(&self) -> impl Iterator<Item = (Key, Time)> {
+        self.ended_subagents.newest_first().copied()
+    }
+
+    /// Returns whether a version of loggia with this numbering made other entries from the first
+    /// `len` bytes of the file.
+    pub fn is_renumbered_since(&self, numbering: u32, len: u64) -> bool {
+        self.new_in_numbering
+            .iter()
+            .any(|(new_in, offset)| *new_in > numbering && *offset < len)
+    }
+
+    pub(super) fn mark_new_in(&mut self, numbering: u32, offset: u64) {
+        self.new_in_numbering.entry(numbering).or_insert(offset);
+    }
+
+    pub(super) fn end_subagent(&mut self, key: Key, time: Option<Time>) {
+        if let Some(time) = time.or(self.updated) {
+            self.ended_subagents.push((key, time));
+        }
+    }
+
+    pub(super) fn forget_generated_title(&mut self) {
+        self.explicit_title
+            .take_if(|(rank, _)| *rank == TitleRank::Generated);
     }
 
     /// Returns one line that shows what the agent is doing, or did last.

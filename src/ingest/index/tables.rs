@@ -5,15 +5,26 @@ use std::ops::Range;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{call_links::AnnouncedCalls, ledger::UsageLedger, outline::PartOutline};
+use super::{
+    call_links::AnnouncedCalls,
+    history::History,
+    inline_subagents::InlineSubagents,
+    ledger::UsageLedger,
+    outline::PartOutline,
+    recent::Recent,
+    tokens::{AmbiguousResponses, RunTotals},
+};
 use crate::{
-    ingest::harness::{Key, Rewind},
-    model::{EntryType, Kind},
-    support::time::Time,
+    ingest::harness::{Condition, Key, Rewind, Situation},
+    model::{EntryType, Kind, Turn},
 };
 
 /// How many failed calls are remembered before the latest, to find where a run of failures began.
 const MAX_EARLIER_FAILURES: usize = 64;
+/// How many results may be waiting for their calls to be written.
+const MAX_EARLY_RESULTS: usize = 64;
+/// How many parts are remembered in case their twins follow.
+const MAX_AWAITED_TWINS: usize = 8;
 
 /// Says where in the file an entry comes from. There is one for every entry, so it is kept small.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -39,7 +50,7 @@ impl Slot {
         }
     }
 
-    /// Makes the slot for bytes that could not be parsed.
+    /// Makes the slot for bytes that give no part, such as those that could not be parsed.
     pub fn damage(extent: &Range<u64>) -> Self {
         Self {
             offset: extent.start,
@@ -66,6 +77,8 @@ impl Slot {
 pub(super) struct OpenCall {
     n: u64,
     asks_user: bool,
+    starts_subagent: bool,
+    in_sidechain: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -110,12 +123,25 @@ pub(crate) struct IndexTables {
     pub(super) failed_calls: Vec<u64>,
     /// An entry that is waiting for the user's answer, and is not a tool call.
     pub(super) open_question: Option<u64>,
-    /// While this is set, records with exactly this time are copies of earlier ones.
-    pub(super) replay_time: Option<Time>,
+    pub(super) history: History,
+    pub(super) ambiguous_responses: AmbiguousResponses,
+    pub(super) run_totals: RunTotals,
+    pub(super) inline_subagents: InlineSubagents,
+    /// The records that hold images which other records refer to.
+    pub(super) assets: HashMap<Key, Slot>,
+    /// Results that were written before their calls, and whether each failed.
+    early_results: Recent<(Key, bool), MAX_EARLY_RESULTS>,
+    awaited_twins: Recent<Key, MAX_AWAITED_TWINS>,
+    /// The last entry that is not injected context, with its kind.
+    last_shown: Option<(u64, Option<Kind>)>,
     /// The last entry, if it is an API error.
     last_error: Option<u64>,
-    first_prompt: Option<u64>,
-    first_command: Option<u64>,
+    /// The first prompt or command that set the agent to work, leaving out copied history.
+    pub(super) opening: Option<u64>,
+    /// The same, in the copied history.
+    pub(super) copied_opening: Option<u64>,
+    /// The latest command, which becomes `opening` if the agent goes on to answer it.
+    pub(super) last_command: Option<u64>,
     /// The prompts in order, without those that a [`Rewind`] abandoned.
     prompts: Vec<Prompt>,
     /// The first entry that a [`Rewind`] abandoned. The next user entry takes it.
@@ -146,9 +172,58 @@ impl IndexTables {
         self.subagents.len()
     }
 
-    /// Returns the first prompt, or the first command if there is no prompt.
-    pub(super) fn opening_entry(&self) -> Option<u64> {
-        self.first_prompt.or(self.first_command)
+    /// Returns how many entries come from the records that start in the first `len` bytes.
+    pub fn entries_within(&self, len: u64) -> u64 {
+        self.slots.partition_point(|slot| slot.offset < len) as u64
+    }
+
+    /// Returns the last entry that is not injected context.
+    pub(super) fn last_shown(&self) -> Option<u64> {
+        self.last_shown.map(|(n, _)| n)
+    }
+
+    pub(super) fn add_slot(&mut self, slot: Slot, kind: Option<Kind>) {
+        if kind != Some(Kind::Context) {
+            self.last_shown = Some((self.slots.len() as u64, kind));
+        }
+        self.slots.push(slot);
+    }
+
+    /// Returns whether a part with this condition becomes an entry.
+    pub(super) fn check(&mut self, condition: Condition, turn: Turn) -> bool {
+        match condition {
+            Condition::If(situation) => self.is_in(situation, turn),
+            Condition::Unless(situation) => !self.is_in(situation, turn),
+            Condition::UnlessTwinSeen { own, twin } => {
+                let is_first = self.awaited_twins.take(|key| *key == twin).is_none();
+                if is_first {
+                    self.awaited_twins.push(own);
+                }
+                is_first
+            }
+        }
+    }
+
+    fn is_in(&self, situation: Situation, turn: Turn) -> bool {
+        let is_after = |kinds: &[Kind]| {
+            self.last_shown
+                .and_then(|(_, kind)| kind)
+                .is_some_and(|kind| kinds.contains(&kind))
+        };
+        match situation {
+            Situation::TurnIsOpen => turn == Turn::Open,
+            Situation::After(kinds) => is_after(kinds),
+            Situation::HasHeader => self.history.has_header,
+            Situation::InUnfinishedTurn(key) => {
+                let turn_start = self.prompts.last().map_or(0, |prompt| prompt.n);
+                // A message that gave no entry has no position.
+                let is_in_turn = self
+                    .positions
+                    .get(&key)
+                    .is_none_or(|&n| u64::from(n) >= turn_start);
+                is_in_turn && (turn == Turn::Open || is_after(&[Kind::Interrupt, Kind::Error]))
+            }
+        }
     }
 
     pub(super) fn last_open_call(&self) -> Option<u64> {
@@ -168,8 +243,10 @@ impl IndexTables {
     }
 
     /// Abandons the prompts from `to` onwards. The next user entry is marked as a rewind.
-    pub(super) fn rewind(&mut self, to: Rewind) {
+    pub(super) fn rewind(&mut self, to: Rewind, turn: Turn) {
         let kept = match to {
+            // The harness only took back a request that was not answered.
+            Rewind::Part(key) if self.is_in(Situation::InUnfinishedTurn(key), turn) => return,
             Rewind::Part(key) => {
                 let Some(&from) = self.positions.get(&key) else {
                     return;
@@ -199,25 +276,91 @@ impl IndexTables {
     ) {
         self.last_error = (part.kind == Some(Kind::Error)).then_some(n);
         match (part.r#type, part.call) {
-            (EntryType::ToolCall, Some(call)) => {
-                let asks_user = part.asks_user;
-                self.open_calls.insert(call, OpenCall { n, asks_user });
-            }
-            (EntryType::ToolResult, Some(call)) => self.track_result(call, part),
+            (EntryType::ToolCall, Some(call)) => self.track_call(n, call, part),
+            (EntryType::ToolResult, Some(call)) => self.track_result(call, part.failed),
             (EntryType::User, _) => self.track_user_entry(n, part, parent_end, ordinal),
             _ if part.kind == Some(Kind::Interrupt) => self.open_question = None,
+            // Whatever the agent does next answers the notification, and not a command.
+            _ if part.kind == Some(Kind::Notification) => self.last_command = None,
+            _ => {}
+        }
+        if matches!(
+            part.r#type,
+            EntryType::Agent | EntryType::Thinking | EntryType::ToolCall
+        ) {
+            self.open_with_last_command();
+        }
+    }
+
+    /// Of an inline subagent's entries, only its questions to the user affect the session's state.
+    pub(super) fn track_sidechain_entry(&mut self, n: u64, part: &PartOutline) {
+        match (part.r#type, part.call) {
+            (EntryType::ToolCall, Some(call)) if part.asks_user => {
+                let open = OpenCall {
+                    n,
+                    asks_user: true,
+                    starts_subagent: false,
+                    in_sidechain: true,
+                };
+                self.open_calls.insert(call, open);
+            }
+            (EntryType::ToolResult, Some(call)) => _ = self.open_calls.remove(&call),
             _ => {}
         }
     }
 
-    fn track_result(&mut self, call: Key, result: &PartOutline) {
+    pub(super) fn open_with_last_command(&mut self) {
+        self.opening = self.opening.or(self.last_command);
+    }
+
+    /// Returns whether this call is open, and started a subagent.
+    pub(super) fn is_subagent_call(&self, call: Key) -> bool {
+        self.open_calls
+            .get(&call)
+            .is_some_and(|call| call.starts_subagent)
+    }
+
+    fn track_call(&mut self, n: u64, call: Key, part: &PartOutline) {
+        let open = OpenCall {
+            n,
+            asks_user: part.asks_user,
+            starts_subagent: part.starts_subagent,
+            in_sidechain: false,
+        };
+        self.open_calls.insert(call, open);
+        if let Some((_, failed)) = self.early_results.take(|(id, _)| *id == call) {
+            self.track_result(call, failed);
+        }
+    }
+
+    /// Forgets the calls and the failures of a turn that is over.
+    pub(super) fn close_turn(&mut self) {
+        self.failed_calls.clear();
+        self.early_results.clear();
+        if self.inline_subagents.is_any_working() {
+            // A subagent in the background may still be waiting for its answer.
+            self.open_calls
+                .retain(|_, call| call.asks_user && call.in_sidechain);
+        } else if !self.open_calls.is_empty() {
+            // Unlike `clear`, this frees the map's memory.
+            self.open_calls = HashMap::default();
+        }
+    }
+
+    fn track_result(&mut self, call: Key, failed: bool) {
         match self.open_calls.remove(&call) {
-            Some(call) if result.failed => {
+            Some(call) if failed => {
                 let excess = self.failed_calls.len().saturating_sub(MAX_EARLIER_FAILURES);
                 self.failed_calls.drain(..excess);
                 self.failed_calls.push(call.n);
             }
-            _ => self.failed_calls.clear(),
+            Some(_) => self.failed_calls.clear(),
+            None => {
+                self.early_results.push((call, failed));
+                if !failed {
+                    self.failed_calls.clear();
+                }
+            }
         }
         if self.open_calls.is_empty() {
             self.open_question = None;
@@ -245,9 +388,10 @@ impl IndexTables {
         if is_prompt {
             let ordinal = ordinal.unwrap_or_default();
             self.prompts.push(Prompt { n, ordinal });
-            self.first_prompt.get_or_insert(n);
+            self.opening.get_or_insert(n);
+            self.ambiguous_responses.close_all();
         } else {
-            self.first_command.get_or_insert(n);
+            self.last_command = Some(n);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Finds the locations under a root that match a pattern.
 
+use std::io;
+
 use super::{
     layout::{PathRole, name_matches},
     location::Location,
@@ -11,26 +13,25 @@ impl Root {
     ///
     /// A folder is listed only to expand a `*`. Other names are not checked against the disk, so
     /// the locations need not exist.
-    pub fn glob(&self, pattern: &str) -> Vec<Location> {
+    pub fn glob(&self, pattern: &str) -> io::Result<Vec<Location>> {
         let mut matches = vec![self.root_location()];
         for name_pattern in pattern.split('/') {
-            matches = matches
-                .iter()
-                .filter(|location| location.role() == PathRole::Folder)
-                .flat_map(|folder| matching_children(folder, name_pattern))
-                .collect();
+            for location in std::mem::take(&mut matches) {
+                if location.role() == PathRole::Folder {
+                    matches.extend(matching_children(&location, name_pattern)?);
+                }
+            }
         }
-        matches
+        Ok(matches)
     }
 }
 
-fn matching_children(folder: &Location, name_pattern: &str) -> Vec<Location> {
+fn matching_children(folder: &Location, name_pattern: &str) -> io::Result<Vec<Location>> {
     if !name_pattern.contains('*') {
         let names = [&folder.names()[..], &[name_pattern]].concat();
-        return Vec::from_iter(folder.root().locate(&names));
+        return Ok(Vec::from_iter(folder.root().locate(&names)));
     }
-    // A folder that cannot be listed has no matches. Discovery reports it if it is unreadable.
-    let mut children = folder.children().unwrap_or_default();
+    let mut children = folder.available_children()?;
     children.retain(|child| name_matches(name_pattern, child.name()));
-    children
+    Ok(children)
 }

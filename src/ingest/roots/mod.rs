@@ -4,7 +4,7 @@
 //! folder with a [`Layout`], which lists the files that may be read in it. A [`Location`] is a path
 //! that the layout allows. Opening one, in `open`, also checks that the file is inside its root at
 //! that moment. `glob` finds locations by pattern, [`SessionId`] is an id that is safe to put in a
-//! path, and [`FileStat`] tells whether a file has changed.
+//! path, and [`FileStat`] tells whether a file has changed. `survey` counts what is not read.
 
 mod glob;
 mod id;
@@ -13,10 +13,11 @@ mod location;
 mod open;
 mod root;
 mod stat;
+mod survey;
 
 pub(crate) use id::SessionId;
 pub(crate) use layout::{Layout, PathRole};
 pub(crate) use location::Location;
-pub(crate) use open::{OpenError, OpenFile};
+pub(crate) use open::{OpenError, OpenFile, is_resource_shortage};
 pub(crate) use root::Root;
 pub(crate) use stat::FileStat;

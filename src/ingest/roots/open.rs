@@ -31,7 +31,48 @@ pub(crate) enum OpenError {
     Unreadable(io::Error),
 }
 
+impl OpenError {
+    /// Returns the cause, unless the file is missing or loggia has no permission to read it. Those
+    /// two last, whereas any other failure says nothing about what is on the disk.
+    pub fn into_temporary(self) -> Option<io::Error> {
+        match self {
+            Self::Unreadable(cause) if cause.kind() != io::ErrorKind::PermissionDenied => {
+                Some(cause)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Returns whether the process has run out of file descriptors or of memory.
+pub(crate) fn is_resource_shortage(cause: &io::Error) -> bool {
+    matches!(
+        Errno::from_io_error(cause),
+        Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM)
+    )
+}
+
 impl Location {
+    /// Opens a file that is optional. Returns `None` if it is missing or not permitted.
+    pub fn open_if_available(&self) -> io::Result<Option<OpenFile>> {
+        self.open()
+            .map(Some)
+            .or_else(|error| error.into_temporary().map_or(Ok(None), Err))
+    }
+
+    /// Reads the start of an optional file of settings or labels.
+    pub fn read_small_file(&self) -> io::Result<Option<String>> {
+        const MAX_BYTES: u64 = 1 << 20;
+        let file = self.open_if_available()?;
+        file.map(|file| file.read_text(MAX_BYTES)).transpose()
+    }
+
+    /// Like [`children`](Self::children), but a folder that is missing or not permitted has none.
+    pub fn available_children(&self) -> io::Result<Vec<Self>> {
+        self.children()
+            .or_else(|error| error.into_temporary().map_or(Ok(Vec::new()), Err))
+    }
+
     /// Opens a regular file for reading. A link is followed only if it stays inside the root and
     /// leads to a file with the same extension.
     pub fn open(&self) -> Result<OpenFile, OpenError> {

@@ -23,7 +23,7 @@ const ALWAYS_ALLOWED_BYTES: u64 = 1 << 30;
 pub(super) struct CompressedLog;
 
 impl Source for CompressedLog {
-    fn transcripts(&self, file: &Location) -> Vec<Identity> {
+    fn transcripts(&self, file: &Location) -> io::Result<Vec<Identity>> {
         identify_by_first_record(file, |opened| zstd::Decoder::new(opened.file))
     }
 
@@ -33,7 +33,9 @@ impl Source for CompressedLog {
         transcript: &SessionId,
         converted: &ConvertedFiles,
     ) -> Result<Records, OpenError> {
-        converted.open(file, transcript, decompress)
+        converted.open(file, transcript, |opened, out| {
+            decompress(opened, out).map(|()| None)
+        })
     }
 }
 

@@ -16,7 +16,10 @@ use quick_cache::sync::Cache;
 
 use super::records::Records;
 use crate::{
-    ingest::roots::{FileStat, Location, OpenError, OpenFile, SessionId},
+    ingest::{
+        harness::Labels,
+        roots::{FileStat, Location, OpenError, OpenFile, SessionId},
+    },
     support::time::Time,
 };
 
@@ -31,6 +34,7 @@ pub(crate) struct ConvertedFiles {
 
 struct Conversion {
     copy: Arc<File>,
+    labels: Option<Labels>,
     /// The stat of the original file, with the length of the copy.
     stat: FileStat,
     /// Whether any later change to the original is sure to change its stat.
@@ -65,11 +69,12 @@ impl ConvertedFiles {
     }
 
     /// Opens the copy of a file, first making it with `convert` if it is missing or out of date.
+    /// `convert` returns the labels, if the file is a document.
     pub(super) fn open(
         &self,
         file: &Location,
         transcript: &SessionId,
-        convert: impl FnOnce(&OpenFile, &mut File) -> io::Result<()>,
+        convert: impl FnOnce(&OpenFile, &mut File) -> io::Result<Option<Labels>>,
     ) -> Result<Records, OpenError> {
         let key = (file.path().to_owned(), transcript.clone());
         let Ok(slot) = self
@@ -100,7 +105,9 @@ impl ConvertedFiles {
             last_used: Instant::now(),
             ..conversion
         });
-        Ok(Records::new(conversion.copy.clone(), conversion.stat))
+        let mut records = Records::new(conversion.copy.clone(), conversion.stat);
+        records.labels.clone_from(&conversion.labels);
+        Ok(records)
     }
 
     /// `opened_after` is a time from before the original was opened.
@@ -108,11 +115,12 @@ impl ConvertedFiles {
         &self,
         original: &OpenFile,
         opened_after: Time,
-        convert: impl FnOnce(&OpenFile, &mut File) -> io::Result<()>,
+        convert: impl FnOnce(&OpenFile, &mut File) -> io::Result<Option<Labels>>,
     ) -> io::Result<Conversion> {
         let mut copy = tempfile::tempfile_in(&self.folder)?;
-        convert(original, &mut copy)?;
+        let labels = convert(original, &mut copy)?;
         Ok(Conversion {
+            labels,
             stat: original.stat.with_len(copy.metadata()?.len()),
             copy: copy.into(),
             settled: original.stat.is_settled(opened_after),

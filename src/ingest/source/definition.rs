@@ -1,5 +1,7 @@
 //! The trait that each kind of file implements.
 
+use std::io;
+
 use super::{converted::ConvertedFiles, records::Records};
 use crate::ingest::{
     harness::Identity,
@@ -12,7 +14,7 @@ use crate::ingest::{
 /// which holds many can be a source too.
 pub(super) trait Source: Sync {
     /// Lists the transcripts that the file holds. It is empty if they cannot be identified yet.
-    fn transcripts(&self, file: &Location) -> Vec<Identity>;
+    fn transcripts(&self, file: &Location) -> io::Result<Vec<Identity>>;
 
     /// Returns a value that changes whenever the file's records may have changed, or `None` if the
     /// file is gone. It is called for every request, so it must be cheap.

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     ingest::{
-        harness::{DocumentFormat, Identity},
+        harness::{ConvertedDocument, DocumentFormat, Identity, Labels},
         jsonl::Limits,
         roots::{Location, OpenError, OpenFile, SessionId},
     },
@@ -16,9 +16,9 @@ use crate::{
 };
 
 impl Source for DocumentFormat {
-    fn transcripts(&self, file: &Location) -> Vec<Identity> {
+    fn transcripts(&self, file: &Location) -> io::Result<Vec<Identity>> {
         identify_by_first_record(file, |opened| {
-            read_as_lines(self, &opened).map(io::Cursor::new)
+            convert(self, &opened).map(|document| io::Cursor::new(document.lines))
         })
     }
 
@@ -29,17 +29,22 @@ impl Source for DocumentFormat {
         converted: &ConvertedFiles,
     ) -> Result<Records, OpenError> {
         converted.open(file, transcript, |opened, out| {
-            out.write_all(read_as_lines(self, opened)?.as_bytes())
+            let document = convert(self, opened)?;
+            out.write_all(document.lines.as_bytes())?;
+            Ok(Some(document.labels))
         })
     }
 }
 
-fn read_as_lines(format: &DocumentFormat, opened: &OpenFile) -> io::Result<String> {
+fn convert(format: &DocumentFormat, opened: &OpenFile) -> io::Result<ConvertedDocument> {
     let text = opened.read_text(Limits::default().record as u64)?;
-    match (format.to_lines)(&repair_surrogates(text.as_str().into())) {
-        Some(lines) => Ok(lines),
+    match (format.convert)(&repair_surrogates(text.as_str().into())) {
+        Some(document) => Ok(document),
         None if opened.stat.may_be_half_written() => Err(io::Error::other("it is being rewritten")),
         // The document is damaged. Joined into one line, its whole messages can still be salvaged.
-        None => Ok(text.replace(['\r', '\n'], " ") + "\n"),
+        None => Ok(ConvertedDocument {
+            lines: text.replace(['\r', '\n'], " ") + "\n",
+            labels: Labels::default(),
+        }),
     }
 }

@@ -16,6 +16,9 @@ pub(crate) enum FileError {
     BeingRewritten,
     #[error("loggia cannot read {}: {cause}.", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
+    /// It names no path, because the caller may not be allowed to know of the file.
+    #[error("loggia cannot search for the transcript's file: {0}.")]
+    SearchFailed(io::Error),
 }
 
 impl FileError {

@@ -1,6 +1,6 @@
 //! The files that make up one transcript, each read through the source for its kind.
 
-use std::{ops::Deref, sync::Arc};
+use std::{io, ops::Deref, sync::Arc};
 
 use super::{
     compressed_log::CompressedLog, converted::ConvertedFiles, definition::Source, log::Log,
@@ -12,7 +12,7 @@ use crate::ingest::{
 };
 
 /// Lists the transcripts that a file holds. It is empty if they cannot be identified yet.
-pub(crate) fn transcripts_in(file: &Location) -> Vec<Identity> {
+pub(crate) fn transcripts_in(file: &Location) -> io::Result<Vec<Identity>> {
     source_for(file).transcripts(file)
 }
 
@@ -47,7 +47,7 @@ impl TranscriptFiles {
     pub fn add(&mut self, file: Location, on_conflict: OnConflict) -> bool {
         let mut files = self.to_vec();
         match files.binary_search_by_key(&segment_of(&file).name, |known| segment_of(known).name) {
-            Ok(index) if replaces(&file, &files[index], on_conflict) => files[index] = file,
+            Ok(index) if on_conflict == OnConflict::Replace => files[index] = file,
             Err(index) if files.iter().all(|known| is_same_installation(known, &file)) => {
                 files.insert(index, file)
             }
@@ -81,15 +81,13 @@ impl TranscriptFiles {
     }
 }
 
-/// A harness that moved from documents to logs leaves the old document behind, so a log always
-/// wins.
-fn replaces(new: &Location, existing: &Location, on_conflict: OnConflict) -> bool {
+/// Returns whether `log` took over from `document`. A harness that moves from documents to logs
+/// writes the log under the same name, and leaves the document behind.
+pub(crate) fn is_successor(log: &Location, document: &Location) -> bool {
     let is_document = |file| matches!(segment_of(file).format, FileFormat::Document(_));
-    match (is_document(new), is_document(existing)) {
-        (false, true) => true,
-        (true, false) => false,
-        _ => on_conflict == OnConflict::Replace,
-    }
+    !is_document(log)
+        && is_document(document)
+        && log.path().with_extension("") == document.path().with_extension("")
 }
 
 /// A root and its archive share a parent folder. Files from elsewhere never join one transcript.

@@ -1,6 +1,9 @@
 //! Identifies a file that holds one transcript, reading its first record only if the harness asks.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::{
+    cell::Cell,
+    io::{self, BufRead, BufReader, Read},
+};
 
 use crate::{
     ingest::{
@@ -15,28 +18,42 @@ use crate::{
 pub(super) fn identify_by_first_record<R: Read>(
     file: &Location,
     to_lines: impl Fn(OpenFile) -> io::Result<R>,
-) -> Vec<Identity> {
-    let identity = harness::for_root(file.root()).identify(file, &|| first_record(file, &to_lines));
-    identity.into_iter().collect()
+) -> io::Result<Vec<Identity>> {
+    let failure = Cell::new(None);
+    let read = || {
+        first_record(file, &to_lines).unwrap_or_else(|cause| {
+            failure.set(Some(cause));
+            None
+        })
+    };
+    let identity = harness::for_root(file.root()).identify(file, &read);
+    failure.take().map_or(Ok(Vec::from_iter(identity)), Err)
 }
 
 /// Returns `None` until the file has a complete first record.
 fn first_record<R: Read>(
     file: &Location,
     to_lines: impl Fn(OpenFile) -> io::Result<R>,
-) -> Option<String> {
-    let opened = file.open().ok()?;
+) -> io::Result<Option<String>> {
+    let Some(opened) = file.open_if_available()? else {
+        return Ok(None);
+    };
     let stat = opened.stat;
-    let mut lines = BufReader::new(to_lines(opened).ok()?.take(Limits::default().record as u64));
+    let mut lines = match to_lines(opened) {
+        Ok(lines) => BufReader::new(lines.take(Limits::default().record as u64)),
+        Err(cause) if cause.raw_os_error().is_some() => return Err(cause),
+        Err(_) => return Ok(None),
+    };
     let mut line = Vec::new();
     loop {
         line.clear();
         match lines.read_until(b'\n', &mut line) {
-            Ok(0) => return None,
+            Ok(0) => return Ok(None),
             Ok(_) => {}
-            Err(_) if stat.may_be_half_written() => return None,
+            Err(cause) if cause.raw_os_error().is_some() => return Err(cause),
+            Err(_) if stat.may_be_half_written() => return Ok(None),
             // A damaged file must still be listed. With no record, the harness goes by its name.
-            Err(_) => return Some(String::new()),
+            Err(_) => return Ok(Some(String::new())),
         }
         let text = decode_lossy(&line);
         let record = text.trim_start_matches('\u{feff}').trim();
@@ -46,6 +63,6 @@ fn first_record<R: Read>(
         let is_complete = line.ends_with(b"\n")
             || harness::for_root(file.root()).is_record(record, false)
             || !stat.may_be_half_written();
-        return is_complete.then(|| repair_surrogates(record.into()).into_owned());
+        return Ok(is_complete.then(|| repair_surrogates(record.into()).into_owned()));
     }
 }

@@ -1,5 +1,7 @@
 //! A file with one record on each line. It is read in place.
 
+use std::io;
+
 use super::{
     converted::ConvertedFiles, definition::Source, first_record::identify_by_first_record,
     records::Records,
@@ -12,7 +14,7 @@ use crate::ingest::{
 pub(super) struct Log;
 
 impl Source for Log {
-    fn transcripts(&self, file: &Location) -> Vec<Identity> {
+    fn transcripts(&self, file: &Location) -> io::Result<Vec<Identity>> {
         identify_by_first_record(file, |opened| Ok(opened.file))
     }
 

@@ -16,5 +16,5 @@ mod records;
 
 pub(crate) use converted::ConvertedFiles;
 pub(crate) use error::{FileError, MAX_READ_ATTEMPTS, was_rewritten};
-pub(crate) use files::{OnConflict, TranscriptFiles, transcripts_in};
+pub(crate) use files::{OnConflict, TranscriptFiles, is_successor, transcripts_in};
 pub(crate) use records::Records;

@@ -3,6 +3,7 @@
 use std::{fs::File, io, ops::Range, sync::Arc};
 
 use crate::ingest::{
+    harness::Labels,
     jsonl::{ReadAt, text_start},
     roots::FileStat,
 };
@@ -11,6 +12,8 @@ use crate::ingest::{
 pub(crate) struct Records {
     /// The combined stat of the files when they were opened. Its `len` is that of the records.
     pub stat: FileStat,
+    /// What a document says outside its records. It is `None` for any other kind of file.
+    pub labels: Option<Labels>,
     earlier: Vec<Piece>,
     /// Reads may go past the end of this piece's `text`, since its file may have grown.
     last: Piece,
@@ -29,6 +32,7 @@ impl Records {
     pub(super) fn new(file: Arc<File>, stat: FileStat) -> Self {
         Self {
             stat,
+            labels: None,
             earlier: Vec::new(),
             last: Piece {
                 file,
@@ -54,6 +58,7 @@ impl Records {
         self.earlier.push(self.last);
         Ok(Self {
             stat: stat.with_len(len),
+            labels: next.labels,
             earlier: self.earlier,
             last: next.last,
         })

@@ -107,7 +107,7 @@ impl Exporter {
     /// document.
     async fn advance(&mut self, out: &mut String) -> Result<()> {
         if let Some(item) = self.pairing.pop_ready() {
-            self.write_item(item, out).await;
+            self.write_item(item, out).await?;
         } else if let Some(encoded) = self.page_entries.next() {
             let entry = self.full_entry(&encoded).await?;
             match self.format {
@@ -118,7 +118,7 @@ impl Exporter {
             self.read_page().await?;
         } else if let Some(item) = self.pairing.pop_oldest() {
             // Every entry has been read, so a call that still has no result will not get one.
-            self.write_item(item, out).await;
+            self.write_item(item, out).await?;
         } else {
             self.write_footer(out);
             self.is_complete = true;
@@ -126,19 +126,20 @@ impl Exporter {
         Ok(())
     }
 
-    async fn write_item(&mut self, item: Item, out: &mut String) {
+    async fn write_item(&mut self, item: Item, out: &mut String) -> Result<()> {
         match self.format {
             ExportFormat::Markdown => markdown::write_item(&item, out),
             ExportFormat::Html => {
                 let images = self
                     .images(item.result.as_ref().unwrap_or(&item.entry))
-                    .await;
+                    .await?;
                 html::write_item(&item, &images, out);
             }
             ExportFormat::Atif => self.atif_steps.add(item, out),
             // JSONL entries are written as they are read, and never become items.
             ExportFormat::Jsonl => {}
         }
+        Ok(())
     }
 
     fn write_footer(&mut self, out: &mut String) {
@@ -172,26 +173,29 @@ impl Exporter {
         if entry.cut.is_none() {
             return Ok(entry);
         }
-        // If the entry is too large to get in full, the shortened one is used, which says so.
-        Ok(self
-            .reader
-            .entry(&self.summary.id, entry.n)
-            .await
-            .unwrap_or(entry))
+        match self.reader.entry(&self.summary.id, entry.n).await {
+            // If the entry is too large to get in full, the shortened one is used, which says so.
+            Err(error) if error.code == Code::BadGateway => Ok(entry),
+            outcome => outcome,
+        }
     }
 
-    async fn images(&self, entry: &Entry) -> Vec<Image> {
+    async fn images(&self, entry: &Entry) -> Result<Vec<Image>> {
         let mut images = Vec::new();
         for index in 0..entry.images.min(MAX_IMAGES_PER_ENTRY) {
-            // An image that cannot be served is left out. The item's notes still count it.
-            if let Ok(image) = self
+            match self
                 .reader
                 .image(&self.summary.id, entry.n, index.into())
                 .await
             {
-                images.push(image);
+                Ok(image) => images.push(image),
+                Err(error) if matches!(error.code, Code::Unavailable | Code::Internal) => {
+                    return Err(error);
+                }
+                // An image that is never served is left out. The item's notes still count it.
+                Err(_) => {}
             }
         }
-        images
+        Ok(images)
     }
 }

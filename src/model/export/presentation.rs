@@ -137,6 +137,9 @@ impl Item {
         if let Some(id) = &self.entry.subagent {
             notes.push(format!("Subagent {id}"));
         }
+        if let Some(name) = &self.entry.agent {
+            notes.push(format!("In the subagent {}", sanitize(name)));
+        }
         if let Some(bytes) = entries().find_map(|entry| entry.cut) {
             notes.push(format!("Shortened from {bytes} bytes"));
         }

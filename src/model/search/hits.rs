@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::HitCursor;
 use crate::{
-    model::EntryType,
+    model::{EntryType, is_default},
     support::{
         json::{MaybeKnown, UnknownFields, keep_unknown_fields},
         time::Time,
@@ -32,6 +32,9 @@ pub(crate) struct Hit {
     /// Where each match starts and ends in `snippet`, in code points.
     #[schema(value_type = Vec<Vec<u32>>)]
     pub marks: Vec<[u32; 2]>,
+    /// True if the match is in the transcript's title. The hit then stands for the first entry.
+    #[serde(rename = "inTitle", default, skip_serializing_if = "is_default")]
+    pub in_title: bool,
     /// The URL path that the transcript's routes start with.
     pub href: String,
     #[serde(skip_serializing_if = "Option::is_none")]

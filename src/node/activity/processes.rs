@@ -13,8 +13,6 @@ use crate::{
     support::{platform, time::Time},
 };
 
-const MAX_STATUS_FILE_BYTES: u64 = 1 << 20;
-
 #[derive(Clone, PartialEq)]
 pub(super) enum ProcessObservation {
     Running(Process),
@@ -148,11 +146,7 @@ fn refresh_file(location: &Location, previous: Option<StatusFile>) -> Option<Sta
 
 /// Returns `None` if the file cannot be read or parsed.
 fn read_status(location: &Location) -> Option<LiveStatus> {
-    let text = location
-        .open()
-        .ok()?
-        .read_text(MAX_STATUS_FILE_BYTES)
-        .ok()?;
+    let text = location.read_small_file().ok()??;
     let status_files = harness::for_root(location.root()).features().status_files?;
     status_files.parse_status(&text)
 }

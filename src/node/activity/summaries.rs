@@ -7,7 +7,8 @@ use super::{
     titles::Titles,
 };
 use crate::{
-    model::{Activity, DerivedState, State, Summary},
+    ingest::roots::SessionId,
+    model::{Activity, BlockerKind, DerivedState, State, Summary},
     node::{
         catalog::{Catalog, IndexSnapshot, Transcript},
         registrations::Registrations,
@@ -72,6 +73,7 @@ impl Summaries {
             usage: facts.usage,
             cost_usd: facts.cost_usd,
             parent: transcript.parent().map(|parent| parent.to_string()),
+            parent_gone: self.catalog.is_orphan(transcript),
             subagents: self
                 .catalog
                 .children(id)
@@ -126,9 +128,22 @@ impl Summaries {
             let Some(child_snapshot) = child.snapshot() else {
                 continue;
             };
-            let subagent = self.own_activity(&child, &child_snapshot);
-            activity.subagent_working |=
-                subagent.derive_state(now, self.stuck_after).state == State::Working;
+            let mut subagent = self.own_activity(&child, &child_snapshot);
+            match subagent.derive_state(now, self.stuck_after).state {
+                State::Working => activity.subagent_working = true,
+                State::Waiting => {
+                    activity.subagent_working = true;
+                    let has_question = activity
+                        .blocker
+                        .as_ref()
+                        .is_some_and(|blocker| blocker.kind == BlockerKind::Question);
+                    if !has_question {
+                        activity.blocker = subagent.blocker;
+                    }
+                }
+                State::Ended => subagent.open_call = None,
+                State::Stuck | State::Idle => {}
+            }
             activity.silent_from = activity.silent_from.max(subagent.silent_from);
             if subagent.open_call.is_some() && subagent.written >= open_call_written {
                 activity.open_call = subagent.open_call;
@@ -162,11 +177,30 @@ impl Summaries {
             turn_began: facts.turn_began,
             written,
             silent_from,
-            finished: facts.exited || closed_at.max(gone_at) >= Some(written),
+            finished: facts.exited
+                || closed_at.max(gone_at).max(self.reported_end(transcript)) >= Some(written),
             process: process.filter(|_| transcript.is_top_level()),
             blocker: facts.blocker.clone(),
             open_call: facts.open_call(),
-            subagent_working: false,
+            subagent_working: facts.inline_subagent_working,
+            workflow_pending: facts.workflow_pending,
         }
+    }
+
+    /// Returns when a subagent's parent, or its top-level session, last said that it had stopped.
+    fn reported_end(&self, subagent: &Transcript) -> Option<Time> {
+        let parent = subagent.parent()?;
+        let keys = subagent.subagent_keys();
+        let top = Some(&subagent.identity.top).filter(|top| **top != parent);
+        let report_in = |id: &SessionId| {
+            let snapshot = self.catalog.get(id.as_str())?.snapshot()?;
+            let (_, time) = snapshot
+                .header
+                .facts
+                .ended_subagents()
+                .find(|(key, _)| keys.contains(&Some(*key)))?;
+            Some(time)
+        };
+        report_in(&parent).max(top.and_then(report_in))
     }
 }

@@ -69,7 +69,9 @@ impl TitleWatcher {
             let Ok(opened) = file.open() else {
                 continue;
             };
-            let text = opened.read_text(MAX_TITLE_FILE_BYTES).unwrap_or_default();
+            let Ok(text) = opened.read_text(MAX_TITLE_FILE_BYTES) else {
+                continue;
+            };
             if let Some(index) = harness::for_root(file.root()).features().title_index {
                 titles.extend(text.lines().filter_map(|line| index.parse_title(line)));
             }

@@ -1,8 +1,8 @@
 //! A transcript's epoch: the random name under which its positions are valid.
 //!
 //! The database stores the name with a fingerprint of the bytes whose positions were handed out.
-//! While the file still begins with those bytes, the name stays. Otherwise a new name tells
-//! clients that their positions are no longer valid.
+//! While the file still begins with those bytes, and this version makes the same entries from them,
+//! the name stays. Otherwise a new name tells clients that their positions are no longer valid.
 //!
 //! Before positions are handed out, [`Epoch::load`], [`Epoch::check`] and [`Epoch::commit`] run in
 //! that order. Each does nothing if its work is already done.
@@ -11,9 +11,10 @@ use std::io;
 
 use crate::{
     ingest::{
-        index::{Fingerprint, IndexHeader},
-        jsonl::{EdgeHash, ReadAt},
+        index::{Continuity, Fingerprint, IndexHeader},
+        jsonl::EdgeHash,
         roots::SessionId,
+        source::Records,
     },
     store::db::{Db, Durability, sql},
     support::{error::Result, random},
@@ -29,8 +30,10 @@ pub(super) enum Epoch {
     /// The name is right for the bytes that are indexed.
     Checked {
         name: String,
-        /// The fingerprint in the database. It is `None` until a new epoch is committed.
-        stored: Option<Fingerprint>,
+        /// The database's row. Until a new epoch is committed, that is the previous epoch's.
+        stored: Option<StoredEpoch>,
+        /// How many entries the transcript had when an upgrade gave it this epoch, or else 0.
+        renumbered: u64,
         /// How many entries `stored` is known to cover.
         committed_total: Option<u64>,
     },
@@ -39,6 +42,8 @@ pub(super) enum Epoch {
 pub(super) struct StoredEpoch {
     name: String,
     fingerprint: Fingerprint,
+    numbering: u32,
+    renumbered: u64,
 }
 
 impl Epoch {
@@ -54,17 +59,19 @@ impl Epoch {
         }
     }
 
-    /// Reads the stored epoch. A row with another numbering version is ignored.
-    pub async fn load(&mut self, db: &Db, id: &SessionId, numbering: u32) -> Result<()> {
+    pub fn renumbered(&self) -> u64 {
+        match self {
+            Self::Checked { renumbered, .. } => *renumbered,
+            _ => 0,
+        }
+    }
+
+    pub async fn load(&mut self, db: &Db, id: &SessionId) -> Result<()> {
         if !matches!(self, Self::Unloaded) {
             return Ok(());
         }
         let rows = db
-            .rows(sql!(
-                "SELECT * FROM epochs WHERE session = $1 AND numbering = $2",
-                id.as_str(),
-                i64::from(numbering)
-            ))
+            .rows(sql!("SELECT * FROM epochs WHERE session = $1", id.as_str()))
             .await?;
         let Some(row) = rows.first() else {
             *self = Self::Unchecked(None);
@@ -76,6 +83,8 @@ impl Epoch {
         };
         *self = Self::Unchecked(Some(StoredEpoch {
             name: row.get("epoch")?,
+            numbering: row.unsigned("numbering")? as u32,
+            renumbered: row.unsigned("renumbered")?,
             fingerprint: Fingerprint {
                 edges,
                 digest: row.unsigned("digest")?,
@@ -86,32 +95,40 @@ impl Epoch {
 
     /// Forces another [`check`](Self::check). Call it whenever the index is discarded.
     pub fn mark_unchecked(&mut self) {
-        if let Self::Checked { name, stored, .. } = self {
-            *self = Self::Unchecked(stored.map(|fingerprint| StoredEpoch {
-                name: std::mem::take(name),
-                fingerprint,
-            }));
+        if let Self::Checked { stored, .. } = self {
+            *self = Self::Unchecked(stored.take());
         }
     }
 
-    /// Keeps the stored name if the file has only grown since, and otherwise picks a new name.
-    pub fn check(&mut self, header: &IndexHeader, file: &impl ReadAt) -> io::Result<()> {
+    /// Keeps the stored name if the entries have only grown since, and otherwise picks a new name.
+    pub fn check(
+        &mut self,
+        header: &IndexHeader,
+        numbering: u32,
+        file: &Records,
+    ) -> io::Result<()> {
         let Self::Unchecked(stored) = self else {
             return Ok(());
         };
-        *self = match stored {
-            Some(stored) if stored.fingerprint.is_prefix_of(&header.fingerprint, file)? => {
-                Self::Checked {
-                    name: stored.name.clone(),
-                    stored: Some(stored.fingerprint),
-                    committed_total: None,
+        let (name, renumbered) = match stored {
+            Some(stored) => {
+                match header.continuity(&stored.fingerprint, stored.numbering, numbering, file)? {
+                    Continuity::Same => (stored.name.clone(), stored.renumbered),
+                    Continuity::Renumbered
+                        if header.facts.last_entry_offset < stored.fingerprint.len() =>
+                    {
+                        (random::id(), header.facts.total)
+                    }
+                    Continuity::Renumbered | Continuity::Unrelated => (random::id(), 0),
                 }
             }
-            _ => Self::Checked {
-                name: random::id(),
-                stored: None,
-                committed_total: None,
-            },
+            None => (random::id(), 0),
+        };
+        *self = Self::Checked {
+            name,
+            stored: stored.take(),
+            renumbered,
+            committed_total: None,
         };
         Ok(())
     }
@@ -127,27 +144,38 @@ impl Epoch {
         let Self::Checked {
             name,
             stored,
+            renumbered,
             committed_total,
         } = self
         else {
             return Ok(());
         };
-        if *committed_total != Some(header.facts.total) && *stored != Some(header.fingerprint) {
+        let own_row = stored.as_ref().filter(|stored| stored.name == *name);
+        let is_new = own_row.is_none();
+        let is_current = own_row
+            .is_some_and(|row| row.fingerprint == header.fingerprint && row.numbering == numbering);
+        if *committed_total != Some(header.facts.total) && !is_current {
             let Fingerprint { edges, digest } = header.fingerprint;
             let save = sql!(
-                "INSERT INTO epochs (session, epoch, numbering, bytes, edges, digest) VALUES ($1, $2, $3, $4, $5, $6)
-                 ON CONFLICT (session) DO UPDATE SET epoch = $2, numbering = $3, bytes = $4, edges = $5, digest = $6",
-                id.as_str(), &*name, i64::from(numbering), edges.len, edges.hash, digest,
+                "INSERT INTO epochs (session, epoch, numbering, bytes, edges, digest, renumbered)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7)
+                 ON CONFLICT (session) DO UPDATE
+                 SET epoch = $2, numbering = $3, bytes = $4, edges = $5, digest = $6, renumbered = $7",
+                id.as_str(), &*name, i64::from(numbering), edges.len, edges.hash, digest, *renumbered,
             );
             // A harness does not sync its appends either, so only a new epoch waits for the disk.
-            let is_new = stored.is_none();
             let durability = if is_new {
                 Durability::PowerLoss
             } else {
                 Durability::Crash
             };
             db.commit(durability, vec![save]).await?;
-            *stored = Some(header.fingerprint);
+            *stored = Some(StoredEpoch {
+                name: name.clone(),
+                fingerprint: header.fingerprint,
+                numbering,
+                renumbered: *renumbered,
+            });
             if is_new {
                 tracing::debug!(transcript = %id, epoch = %name, "started a new epoch");
             }

@@ -2,7 +2,7 @@
 //!
 //! Everything here blocks on the disk, and nothing here reads entries.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use super::{Catalog, Transcript};
 use crate::{
@@ -16,15 +16,18 @@ use crate::{
 
 impl Catalog {
     /// Searches the roots for a transcript without waiting for discovery, and adds what it finds.
-    pub(super) fn search_disk(&self, id: &SessionId) -> Option<Arc<Transcript>> {
-        for file in self.candidate_files(id) {
-            self.add_file(file);
-        }
+    pub(super) fn search_disk(&self, id: &SessionId) -> Result<Option<Arc<Transcript>>> {
+        let searched = self.candidate_files(id).and_then(|files| {
+            files
+                .into_iter()
+                .try_for_each(|file| self.try_add_file(file).map(drop))
+        });
         if let Some(transcript) = self.get(id.as_str()) {
-            return Some(transcript);
+            return Ok(Some(transcript));
         }
-        let (last_location, _) = self.checkpoints.load_header(id)?;
-        self.restore_unreadable(last_location)
+        searched.map_err(FileError::SearchFailed)?;
+        let checkpoint = self.checkpoints.load_header(id);
+        Ok(checkpoint.and_then(|(last_location, _)| self.restore_unreadable(last_location)))
     }
 
     /// Opens a transcript's records without waiting for its index. Returns `None` if this harness
@@ -37,7 +40,7 @@ impl Catalog {
         // During the first pass, discovery may have seen only some of a transcript's files.
         let found = match self.get(id.as_str()) {
             Some(known) if !self.is_indexing() => Some(known),
-            _ => self.search_disk(id),
+            _ => self.search_disk(id)?,
         };
         let Some(transcript) = found.filter(|found| found.has_harness(harness)) else {
             return Ok(None);
@@ -51,13 +54,14 @@ impl Catalog {
     pub(super) fn open(&self, transcript: &Arc<Transcript>) -> Result<Option<Records>> {
         let mut opened = transcript.open(&self.converted);
         if matches!(opened, Err(OpenError::Missing)) {
-            self.relocate(transcript);
+            self.relocate(transcript).map_err(FileError::SearchFailed)?;
             opened = transcript.open(&self.converted);
         }
         match opened {
             Ok(records) => Ok(Some(records)),
             Err(OpenError::Missing) => Ok(None),
             Err(OpenError::Unreadable(cause)) => {
+                self.scan_again_if_short_of_resources(&cause);
                 Err(FileError::unreadable(&transcript.location(), cause).into())
             }
         }
@@ -65,16 +69,21 @@ impl Catalog {
 
     /// Drops the transcript's missing files, and adds any others that hold it now. If that would
     /// leave no file at all, the transcript keeps its old list.
-    fn relocate(&self, transcript: &Arc<Transcript>) {
+    fn relocate(&self, transcript: &Arc<Transcript>) -> io::Result<()> {
         let mut files: TranscriptFiles = transcript
             .files()
             .iter()
             .filter(|file| exists(file))
             .cloned()
             .collect();
-        for file in self.candidate_files(transcript.id()).filter(exists) {
+        for file in self
+            .candidate_files(transcript.id())?
+            .into_iter()
+            .chain(transcript.passed_over_files())
+            .filter(exists)
+        {
             let holds_transcript = transcript.has_harness(harness::for_root(file.root()))
-                && transcripts_in(&file)
+                && transcripts_in(&file)?
                     .iter()
                     .any(|found| found.id == *transcript.id());
             if holds_transcript {
@@ -85,6 +94,7 @@ impl Catalog {
             self.known.write().set_files(transcript, files);
             self.record_change(transcript);
         }
+        Ok(())
     }
 
     /// Makes the transcript use `file`, in place of any of its files that conflicts with it.
@@ -100,37 +110,40 @@ impl Catalog {
     }
 
     /// Returns the files that may hold a transcript or its subagents.
-    fn candidate_files(&self, id: &SessionId) -> impl Iterator<Item = Location> {
+    fn candidate_files(&self, id: &SessionId) -> io::Result<Vec<Location>> {
         let mut stack = Vec::new();
         for root in &self.roots {
-            let matches = harness::for_root(root)
-                .search_patterns(id)
-                .into_iter()
-                .flat_map(|pattern| root.glob(&pattern));
-            stack.extend(matches.filter(|location| location.stat().is_some()));
+            for pattern in harness::for_root(root).search_patterns(id) {
+                let matches = root.glob(&pattern)?.into_iter();
+                stack.extend(matches.filter(|location| location.stat().is_some()));
+            }
         }
         // The first root's matches must be popped first.
         stack.reverse();
-        std::iter::from_fn(move || {
-            while let Some(location) = stack.pop() {
-                if location.role() == PathRole::Transcript {
-                    return Some(location);
-                }
-                if location.leads_to_transcripts() {
-                    // An unreadable folder is skipped here, and reported by discovery.
-                    stack.extend(location.children().unwrap_or_default());
-                }
+        let mut files = Vec::new();
+        while let Some(location) = stack.pop() {
+            if location.role() == PathRole::Transcript {
+                files.push(location);
+            } else if location.leads_to_transcripts() {
+                stack.extend(location.available_children()?);
             }
-            None
-        })
+        }
+        Ok(files)
     }
 
     /// Adds the transcripts that a file holds to the catalog, if they are new, and returns them.
     /// A transcript that was already known may go on using another file.
     pub(super) fn add_file(&self, file: Location) -> Vec<Arc<Transcript>> {
+        self.try_add_file(file.clone()).unwrap_or_else(|cause| {
+            self.record_failure(&file, &cause);
+            Vec::new()
+        })
+    }
+
+    fn try_add_file(&self, file: Location) -> io::Result<Vec<Arc<Transcript>>> {
         let mut transcripts = self.transcripts_at(file.path());
         if transcripts.is_empty() && exists(&file) {
-            let identities = transcripts_in(&file);
+            let identities = transcripts_in(&file)?;
             if identities.is_empty() {
                 self.record_if_unreadable(&file);
             }
@@ -141,21 +154,25 @@ impl Catalog {
         for transcript in &transcripts {
             self.link_to_parent(transcript);
         }
-        transcripts
+        Ok(transcripts)
     }
 
     /// Adds `file` to the transcript with this identity, and creates the transcript if it is new.
-    /// If another harness already has a transcript with the id, that one is returned unchanged.
+    /// If the transcript already has a file in that place, `file` becomes one of its other copies.
     fn add_transcript(&self, identity: Identity, file: &Location) -> Arc<Transcript> {
         let harness = harness::for_root(file.root());
         let mut known = self.known.write();
         let transcript = known.get_or_insert_with(identity.id.clone(), || {
             Transcript::new(identity, harness, file.clone())
         });
-        if transcript.has_harness(harness) {
-            let mut files = transcript.files();
-            files.add(file.clone(), OnConflict::KeepExisting);
+        let mut files = transcript.files();
+        if files.contains(file)
+            || (transcript.has_harness(harness)
+                && files.add(file.clone(), OnConflict::KeepExisting))
+        {
             known.set_files(&transcript, files);
+        } else {
+            known.add_other_copy(&transcript, file.clone());
         }
         transcript
     }

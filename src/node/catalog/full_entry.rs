@@ -37,10 +37,11 @@ impl Catalog {
         let RenderedEntry {
             mut entry,
             output_file,
+            ..
         } = renderer.entry_and_output_file(n)?;
         self.fill_in_subagent(transcript, &mut entry);
         if let Some(name) = output_file
-            && let Some(file) = open_output_file(transcript, &name)
+            && let Some(file) = open_output_file(transcript, &name)?
         {
             let limit = Limits::default().record as u64;
             entry.content = file.read_text(limit)?;

@@ -4,7 +4,7 @@
 use std::{io, sync::Arc, time::Instant};
 
 use super::{
-    Catalog, IndexSnapshot, MAX_SIDE_FILE_BYTES, Transcript,
+    Catalog, IndexSnapshot, Transcript,
     transcript::{IndexState, Need},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
         jsonl::Limits,
         source::{FileError, MAX_READ_ATTEMPTS, Records, was_rewritten},
     },
-    model::ReadError,
+    model::{ABANDONED_AFTER_MS, ReadError},
     support::{error::Result, time::Time},
 };
 
@@ -44,7 +44,7 @@ impl Catalog {
         }
         for _ in 0..MAX_READ_ATTEMPTS {
             let before_open = Time::now();
-            let file = match self.open(transcript) {
+            let file = match self.open_best_copy(transcript) {
                 Ok(Some(file)) => file,
                 Ok(None) => {
                     self.mark_deleted(transcript, state);
@@ -62,7 +62,19 @@ impl Catalog {
             state.header = None;
             state.tables = None;
             if !was_rewritten(&cause) {
+                self.scan_again_if_short_of_resources(&cause);
                 return Err(FileError::unreadable(&transcript.location(), cause).into());
+            }
+        }
+        Err(FileError::BeingRewritten.into())
+    }
+
+    fn open_best_copy(&self, transcript: &Arc<Transcript>) -> Result<Option<Records>> {
+        // Every switch is to a longer conversation, but the files can change meanwhile.
+        for _ in 0..transcript.other_copies().len() + MAX_READ_ATTEMPTS {
+            match self.open(transcript)? {
+                Some(served) if self.switch_to_better_copy(transcript, &served) => {}
+                opened => return Ok(opened),
             }
         }
         Err(FileError::BeingRewritten.into())
@@ -129,7 +141,9 @@ impl Catalog {
             IndexHistory::Continued
         };
         if let Some(header) = &state.header {
-            state.epoch.check(header, file)?;
+            state
+                .epoch
+                .check(header, transcript.harness.numbering(), file)?;
             self.publish(transcript, header, history);
         }
         Ok(())
@@ -151,6 +165,9 @@ impl Catalog {
         let had_index = state.header.is_some();
         let reusable = self.take_reusable_index(transcript, state, file)?;
         let rebuilt = reusable.is_none();
+        if rebuilt && had_index {
+            transcript.forget_comparisons();
+        }
         if rebuilt {
             state.tables = None;
             state.saved_bytes = 0;
@@ -169,9 +186,12 @@ impl Catalog {
             Limits::default(),
         )?;
         header.settled = file.stat.is_settled(before_open);
-        header
-            .facts
-            .apply_labels(read_labels(transcript).unwrap_or_default());
+        for labels in [read_labels(transcript)?, file.labels.clone()]
+            .into_iter()
+            .flatten()
+        {
+            header.facts.apply_labels(labels);
+        }
 
         // A new subagent link changes the encoding of the earlier call that started the subagent.
         if rebuilt || tables.subagent_link_count() != previous_links {
@@ -228,20 +248,32 @@ impl Catalog {
     /// is woken sees the new snapshot.
     fn publish(&self, transcript: &Transcript, header: &IndexHeader, history: IndexHistory) {
         let previous = transcript.snapshot();
-        let appended = match &previous {
-            Some(previous) if history == IndexHistory::Continued => {
-                if header.facts.total > previous.header.facts.total {
-                    Some(Time::now())
-                } else {
-                    previous.appended
-                }
+        let continued = previous
+            .as_ref()
+            .filter(|_| history == IndexHistory::Continued);
+        let is_newly_arrived =
+            continued.map_or(!self.is_indexing(), |previous| previous.is_newly_arrived);
+        let appended = continued.and_then(|previous| {
+            let now = Time::now();
+            let has_grown = header.facts.total > previous.header.facts.total;
+            // An old session that is being copied in grows too, but nobody is working in it.
+            let is_being_copied = is_newly_arrived
+                && header
+                    .facts
+                    .updated
+                    .is_some_and(|updated| now.0 - updated.0 >= ABANDONED_AFTER_MS);
+            if has_grown && !is_being_copied {
+                Some(now)
+            } else {
+                previous.appended
             }
-            _ => None,
-        };
+        });
         transcript.metadata.lock().snapshot = Some(Arc::new(IndexSnapshot {
             header: header.clone(),
             appended,
+            is_newly_arrived,
         }));
+        self.record_effects_on_children(transcript, previous.as_deref(), header);
         // A file that has just changed will probably change again, so its tables stay loaded.
         if let Some(previous) = &previous
             && previous.header.stat != header.stat
@@ -251,10 +283,38 @@ impl Catalog {
         let content_changed = previous.is_none_or(|previous| {
             previous.header.fingerprint != header.fingerprint
                 || previous.header.stat.len != header.stat.len
+                || previous.header.facts.title() != header.facts.title()
         });
         if content_changed {
             self.record_change(transcript);
             transcript.wake.send_replace(());
+        }
+    }
+
+    /// A subagent's summary changes when its parent appears, or reports that it has stopped.
+    fn record_effects_on_children(
+        &self,
+        parent: &Transcript,
+        previous: Option<&IndexSnapshot>,
+        header: &IndexHeader,
+    ) {
+        let Some(previous) = previous else {
+            return self.record_change_of_children(parent, |_| true);
+        };
+        let last_known = previous.header.facts.ended_subagents().next();
+        let newly_ended: Vec<_> = header
+            .facts
+            .ended_subagents()
+            .take_while(|ended| Some(*ended) != last_known)
+            .map(|(key, _)| Some(key))
+            .collect();
+        if !newly_ended.is_empty() {
+            self.record_change_of_children(parent, |child| {
+                child
+                    .subagent_keys()
+                    .iter()
+                    .any(|key| newly_ended.contains(key))
+            });
         }
     }
 }
@@ -267,13 +327,19 @@ fn is_unchanged(state: &IndexState, file: &Records) -> bool {
         .is_some_and(|header| header.settled && header.stat == file.stat)
 }
 
-/// Reads the title and directory from the first usable side file. These files are optional, so
-/// one that cannot be read is skipped.
-fn read_labels(transcript: &Transcript) -> Option<Labels> {
-    let labels = transcript.harness.features().label_files?;
+/// Reads the title and directory from the first usable side file. These files are optional.
+fn read_labels(transcript: &Transcript) -> io::Result<Option<Labels>> {
+    let Some(label_files) = transcript.harness.features().label_files else {
+        return Ok(None);
+    };
     let location = transcript.location();
-    labels.label_files(&location).into_iter().find_map(|file| {
-        let text = file.open().ok()?.read_text(MAX_SIDE_FILE_BYTES).ok()?;
-        labels.parse_labels(&text, &location)
-    })
+    for file in label_files.label_files(&location) {
+        let labels = file
+            .read_small_file()?
+            .and_then(|text| label_files.parse_labels(&text, &location));
+        if labels.is_some() {
+            return Ok(labels);
+        }
+    }
+    Ok(None)
 }

@@ -9,8 +9,14 @@ use std::{
 
 use smallvec::SmallVec;
 
-use super::Transcript;
-use crate::ingest::{roots::SessionId, source::TranscriptFiles};
+use super::{
+    Transcript,
+    transcript::{Metadata, OtherCopy},
+};
+use crate::ingest::{
+    roots::{Location, SessionId},
+    source::TranscriptFiles,
+};
 
 #[derive(Default)]
 pub(super) struct KnownTranscripts {
@@ -58,20 +64,58 @@ impl KnownTranscripts {
         }
     }
 
-    /// Changes a transcript's files, both in the transcript and in the map by path.
+    /// Changes the files that a transcript is read from. Any that it had before become other
+    /// copies, until a refresh finds that they are gone.
     pub fn set_files(&mut self, transcript: &Arc<Transcript>, files: TranscriptFiles) {
+        self.change_files(transcript, |metadata| {
+            let previous = std::mem::replace(&mut metadata.files, files);
+            let others = metadata.other_copies.drain(..).map(|copy| copy.file);
+            let unused = others
+                .chain(previous.iter().cloned())
+                .filter(|file| !metadata.files.contains(file));
+            let unused: Vec<_> = unused
+                .map(|file| OtherCopy {
+                    file,
+                    compared: None,
+                })
+                .collect();
+            metadata.other_copies = unused;
+        });
+    }
+
+    pub fn add_other_copy(&mut self, transcript: &Arc<Transcript>, file: Location) {
+        self.change_files(transcript, |metadata| {
+            let is_known = metadata.files.contains(&file)
+                || metadata.other_copies.iter().any(|copy| copy.file == file);
+            if !is_known {
+                metadata.other_copies.push(OtherCopy {
+                    file,
+                    compared: None,
+                });
+            }
+        });
+    }
+
+    pub fn remove_other_copy(&mut self, transcript: &Arc<Transcript>, file: &Location) {
+        self.change_files(transcript, |metadata| {
+            metadata.other_copies.retain(|copy| copy.file != *file)
+        });
+    }
+
+    /// Applies a change to a transcript's files, and keeps the map by path in step with it.
+    fn change_files(&mut self, transcript: &Arc<Transcript>, change: impl FnOnce(&mut Metadata)) {
         self.remove_paths(transcript);
-        for file in files.iter() {
+        change(&mut transcript.metadata.lock());
+        for file in all_files(transcript) {
             self.by_path
                 .entry(file.path().into())
                 .or_default()
                 .push(transcript.clone());
         }
-        transcript.metadata.lock().files = files;
     }
 
     fn remove_paths(&mut self, transcript: &Transcript) {
-        for file in transcript.files().iter() {
+        for file in all_files(transcript) {
             let path = file.path().as_os_str();
             let Some(transcripts) = self.by_path.get_mut(path) else {
                 continue;
@@ -107,4 +151,8 @@ impl KnownTranscripts {
             self.children.remove(parent);
         }
     }
+}
+
+fn all_files(transcript: &Transcript) -> Vec<Location> {
+    [transcript.files().to_vec(), transcript.passed_over_files()].concat()
 }

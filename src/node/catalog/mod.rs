@@ -3,13 +3,15 @@
 //! - **State.** `transcript` holds one transcript, `epoch` its epoch, and `known` the maps of all
 //!   transcripts. `start` creates the [`Catalog`] and its background tasks.
 //! - **Finding transcripts.** `discovery` notices new and changed files. `files` maps files to
-//!   transcripts, `subagents` links transcripts to their parents, and `unreadable` tracks what
-//!   exists but cannot be read.
+//!   transcripts, `copies` chooses between files with one id, and `subagents` links transcripts to
+//!   their parents. `unreadable` tracks what exists but cannot be read, and `rescan` whether
+//!   anything may have been missed.
 //! - **Indexing.** `refresh` decides when an index is updated and takes the locks, and `indexing`
 //!   does the blocking work. `first_pass` indexes everything at startup, and `maintenance` saves
 //!   and unloads indexes.
 //! - **Reading.** `pages` fills pages, `full_entry` reads one uncut entry or image, and
-//!   `new_entries` reads what an archive lacks. All of them go through `read`. `encoded_entries`
+//!   `new_entries` reads what an archive lacks, from where `continuation` says.
+//!   All of them go through `read`. `encoded_entries`
 //!   caches the JSON of entries for pages.
 //!
 //! # Locks
@@ -22,6 +24,8 @@
 //!
 //! While `Catalog::warm` is locked, `index_state` is only ever tried, and never waited for.
 
+mod continuation;
+mod copies;
 mod discovery;
 mod encoded_entries;
 mod epoch;
@@ -35,6 +39,7 @@ mod new_entries;
 mod pages;
 mod read;
 mod refresh;
+mod rescan;
 mod start;
 mod subagents;
 mod transcript;
@@ -48,8 +53,9 @@ use std::{
 
 use encoded_entries::EncodedEntries;
 use known::KnownTranscripts;
-pub(super) use pages::Span;
+pub(super) use pages::{Span, WholeSpan};
 use parking_lot::{Mutex, RwLock};
+use rescan::Rescan;
 use tokio::sync::{Semaphore, watch};
 pub(super) use transcript::{IndexSnapshot, Transcript};
 
@@ -65,9 +71,6 @@ use crate::{
     support::error::Result,
 };
 
-/// The most that is read from a side file that holds a title or names a subagent's parent.
-const MAX_SIDE_FILE_BYTES: u64 = 1 << 20;
-
 pub(super) struct Catalog {
     pub roots: Vec<Root>,
     /// Records which transcripts have changed, for the other parts of the node.
@@ -82,6 +85,7 @@ pub(super) struct Catalog {
     known: RwLock<KnownTranscripts>,
     /// The files and folders that exist but could not be read.
     unreadable: Mutex<HashSet<Location>>,
+    rescan: Rescan,
     /// The transcripts that are in use or have their tables loaded. Periodic work visits only
     /// these, so an idle service does not go through every transcript.
     warm: Mutex<Vec<Arc<Transcript>>>,
@@ -106,6 +110,12 @@ impl Catalog {
     /// Returns whether the first pass is still running.
     pub fn is_indexing(&self) -> bool {
         !self.progress.borrow().finished
+    }
+
+    /// Returns whether some transcripts or entries may be missing for now, because the first pass
+    /// is running, or because events were lost or files could not be opened.
+    pub fn is_incomplete(&self) -> bool {
+        self.is_indexing() || self.rescan.is_pending()
     }
 
     pub async fn wait_for_first_pass(&self) {
@@ -139,7 +149,7 @@ impl Catalog {
                 let catalog = self.clone();
                 let id = id.parse().map_err(|_| ReadError::NoSuchTranscript)?;
                 tokio::task::spawn_blocking(move || catalog.search_disk(&id))
-                    .await?
+                    .await??
                     .ok_or(ReadError::NoSuchTranscript)?
             }
         };
@@ -157,8 +167,8 @@ impl Catalog {
         }
     }
 
-    /// Returns the known transcripts that are read from this file.
-    fn transcripts_at(&self, path: &Path) -> Vec<Arc<Transcript>> {
+    /// Returns the known transcripts that this file holds, whether or not they are read from it.
+    pub fn transcripts_at(&self, path: &Path) -> Vec<Arc<Transcript>> {
         self.known.read().at_path(path)
     }
 
@@ -172,5 +182,6 @@ impl Catalog {
         self.checkpoints.remove(transcript.id());
         self.known.write().remove(transcript);
         self.record_change(transcript);
+        self.record_change_of_children(transcript, |_| true);
     }
 }

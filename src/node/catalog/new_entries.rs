@@ -1,34 +1,38 @@
 //! Reads the entries of a transcript that an archive does not have yet.
-//!
-//! An archive may hold several generations of a transcript, because a rewritten file starts a new
-//! one. The new entries continue the longest generation that the file still begins with.
 
 use std::{io, sync::Arc};
 
 use serde_json::value::RawValue;
 
-use super::{Catalog, Transcript, transcript::Need};
+use super::{
+    Catalog, Transcript,
+    continuation::{self, Step},
+    transcript::Need,
+};
 use crate::{
     ingest::{
         harness::Key,
-        index::{Fingerprint, IndexHeader, IndexTables, Renderer},
+        index::{IndexHeader, IndexTables, Renderer},
         source::{FileError, MAX_READ_ATTEMPTS, Records},
     },
     model::ResponseUsage,
-    store::archive::MAX_STORED_ENTRY_BYTES,
+    store::archive::{MAX_STORED_ENTRY_BYTES, StoredState},
     support::error::Result,
 };
 
 /// The size that is allowed for one response's usage as JSON.
 const BYTES_PER_RESPONSE: usize = 250;
 
-/// A generation's number of entries, and the fingerprint of the bytes that they came from.
-type StoredGeneration = (u64, Option<Fingerprint>);
-
+#[derive(Default)]
 pub(in crate::node) struct NewEntries {
     /// The index of the stored generation that the entries continue. With `None` they start at 0.
     pub generation: Option<usize>,
-    pub fingerprint: Fingerprint,
+    /// Identifies the bytes that the entries come from.
+    pub fingerprint: String,
+    /// Whether an earlier version of loggia has sent these entries, in its own numbering.
+    pub is_correction: bool,
+    /// Whether `responses` has all of the transcript's, to replace those in the archive.
+    pub replaces_usage: bool,
     pub entries: Vec<Box<RawValue>>,
     pub responses: Vec<ResponseUsage>,
     /// Each subagent's id, after the hash of the id of the call that started it.
@@ -43,10 +47,10 @@ impl Catalog {
     pub async fn new_entries(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
-        stored: Vec<StoredGeneration>,
+        stored: &StoredState,
         max_bytes: usize,
     ) -> Result<NewEntries> {
-        let mut new_entries = match empty_if_up_to_date(transcript, &stored) {
+        let mut new_entries = match empty_if_up_to_date(transcript, stored) {
             Some(empty) => empty,
             None => self.read_new_entries(transcript, stored, max_bytes).await?,
         };
@@ -65,7 +69,7 @@ impl Catalog {
     async fn read_new_entries(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
-        stored: Vec<StoredGeneration>,
+        stored: &StoredState,
         max_bytes: usize,
     ) -> Result<NewEntries> {
         for _ in 0..MAX_READ_ATTEMPTS {
@@ -99,17 +103,34 @@ impl Catalog {
         file: &Records,
         header: &IndexHeader,
         tables: &IndexTables,
-        stored: &[StoredGeneration],
+        stored: &StoredState,
         max_bytes: usize,
     ) -> io::Result<NewEntries> {
-        let (generation, first) = match longest_matching_generation(stored, header, file) {
-            Some((index, total)) => (Some(index), total),
-            None => (None, 0),
+        let numbering = transcript.harness.numbering();
+        let continuation = continuation::find(stored, numbering, header, tables, file)?;
+        let generation = continuation.generation;
+        let continued = generation.map(|index| &stored.generations[index]);
+        if let Some(continued) = continued
+            && continuation.step == Step::LeaveAsItIs
+        {
+            return Ok(NewEntries {
+                generation,
+                fingerprint: continued.fingerprint.clone(),
+                ..NewEntries::default()
+            });
+        }
+        let first = continued.map_or(0, |continued| continued.total);
+        // Corrected entries and new ones go in separate updates, since only new ones join the feed.
+        let is_correction = first < continuation.already_sent;
+        let end = if is_correction {
+            continuation.already_sent
+        } else {
+            header.facts.total
         };
         let mut renderer = Renderer::new(file, transcript.parser(), tables);
         let mut entries = Vec::new();
         let mut bytes = 0;
-        for n in first..header.facts.total {
+        for n in first..end {
             let entry = self.render_full_entry(transcript, &mut renderer, n)?;
             let json = entry.encode(MAX_STORED_ENTRY_BYTES);
             // The extra byte is for the comma between entries.
@@ -119,17 +140,23 @@ impl Catalog {
                 break;
             }
         }
+        let replaces_usage = continuation.step == Step::SendAndReplaceUsage;
+        let last = first + entries.len() as u64;
+        let positions = match continuation.already_sent {
+            _ if replaces_usage => 0..=u64::MAX,
+            0 => first..=last,
+            already_sent => first.max(already_sent + 1)..=last,
+        };
         let responses: Vec<_> = tables
             .ledger
-            .responses(
-                transcript.id().as_str(),
-                first..=first + entries.len() as u64,
-            )
+            .responses(transcript.id().as_str(), positions)
             .collect();
         bytes += responses.len() * BYTES_PER_RESPONSE;
         Ok(NewEntries {
             generation,
-            fingerprint: header.fingerprint,
+            fingerprint: header.fingerprint.to_text(numbering),
+            is_correction,
+            replaces_usage,
             entries,
             responses,
             links: tables.subagent_links().collect(),
@@ -139,39 +166,15 @@ impl Catalog {
 }
 
 /// Returns an empty result if the last generation matches the snapshot, so no tables are loaded.
-fn empty_if_up_to_date(transcript: &Transcript, stored: &[StoredGeneration]) -> Option<NewEntries> {
+fn empty_if_up_to_date(transcript: &Transcript, stored: &StoredState) -> Option<NewEntries> {
     let snapshot = transcript.snapshot()?;
     let header = &snapshot.header;
-    let is_up_to_date = *stored.last()? == (header.facts.total, Some(header.fingerprint));
+    let fingerprint = header.fingerprint.to_text(transcript.harness.numbering());
+    let last = stored.generations.last()?;
+    let is_up_to_date = last.total == header.facts.total && last.fingerprint == fingerprint;
     is_up_to_date.then(|| NewEntries {
-        generation: Some(stored.len() - 1),
-        fingerprint: header.fingerprint,
-        entries: Vec::new(),
-        responses: Vec::new(),
-        links: Vec::new(),
-        bytes: 0,
+        generation: Some(stored.generations.len() - 1),
+        fingerprint,
+        ..NewEntries::default()
     })
-}
-
-/// Returns the index and the number of entries of the longest generation that the file begins
-/// with. Taking the longest means that nothing which is already stored is sent again.
-fn longest_matching_generation(
-    stored: &[StoredGeneration],
-    header: &IndexHeader,
-    file: &Records,
-) -> Option<(usize, u64)> {
-    // A generation that cannot be compared with the file counts as different.
-    let is_prefix = |fingerprint: Fingerprint| {
-        fingerprint
-            .is_prefix_of(&header.fingerprint, file)
-            .unwrap_or(false)
-    };
-    stored
-        .iter()
-        .enumerate()
-        .filter(|(_, (total, fingerprint))| {
-            *total <= header.facts.total && fingerprint.is_some_and(is_prefix)
-        })
-        .map(|(index, (total, _))| (index, *total))
-        .max_by_key(|(_, total)| *total)
 }

@@ -59,13 +59,23 @@ impl Span {
     }
 }
 
+/// The span of all of a transcript's entries.
+pub(in crate::node) struct WholeSpan {
+    pub span: Span,
+    /// How many of them were handed out under an earlier epoch, before an upgrade renumbered them.
+    pub renumbered: u64,
+}
+
 struct CacheMiss;
 
 impl Catalog {
     /// Returns the span of all of a transcript's entries, after committing its epoch.
-    pub async fn whole_span(self: &Arc<Self>, transcript: &Arc<Transcript>) -> Result<Span> {
+    pub async fn whole_span(self: &Arc<Self>, transcript: &Arc<Transcript>) -> Result<WholeSpan> {
         let state = self.lock_index(transcript, Need::Positions).await?;
-        Ok(Span::whole(&state))
+        Ok(WholeSpan {
+            span: Span::whole(&state),
+            renumbered: state.epoch.renumbered(),
+        })
     }
 
     /// Builds a page of one transcript. It starts again if the epoch changes meanwhile.
@@ -75,7 +85,7 @@ impl Catalog {
         page_query: &PageQuery,
     ) -> Result<PageBuilder> {
         for _ in 0..MAX_READ_ATTEMPTS {
-            let span = self.whole_span(transcript).await?;
+            let span = self.whole_span(transcript).await?.span;
             let mut page = PageBuilder::new(page_query, &span.epoch, span.positions.end, 0);
             if self.fill(transcript, &span, &mut page).await? {
                 return Ok(page);
@@ -194,11 +204,12 @@ impl Catalog {
         let RenderedEntry {
             mut entry,
             output_file,
+            ..
         } = renderer.entry_and_output_file(n)?;
         if entry.cut.is_none()
             && let Some(name) = output_file
         {
-            entry.cut = open_output_file(transcript, &name).map(|file| file.stat.len);
+            entry.cut = open_output_file(transcript, &name)?.map(|file| file.stat.len);
         }
         self.fill_in_subagent(transcript, &mut entry);
         Ok(entry.encode(MAX_ENTRY_BYTES).into())

@@ -112,10 +112,14 @@ impl Catalog {
     }
 }
 
-/// Opens the side file that holds a tool's whole output. Returns `None` if that fails, and the
-/// entry then shows only what its record holds.
-pub(super) fn open_output_file(transcript: &Transcript, name: &str) -> Option<OpenFile> {
-    let output_files = transcript.harness.features().output_files?;
-    let file = output_files.output_file(&transcript.location(), &transcript.identity, name)?;
-    file.open().ok()
+/// Opens the side file that holds a tool's whole output. Returns `None` if it is not available, and
+/// the entry then shows only what its record holds.
+pub(super) fn open_output_file(
+    transcript: &Transcript,
+    name: &str,
+) -> io::Result<Option<OpenFile>> {
+    let output_files = transcript.harness.features().output_files;
+    let file = output_files
+        .and_then(|files| files.output_file(&transcript.location(), &transcript.identity, name));
+    file.map_or(Ok(None), |file| file.open_if_available())
 }

@@ -111,10 +111,7 @@ impl Catalog {
         };
         let numbering = transcript.harness.numbering();
         if need.includes_positions() {
-            state
-                .epoch
-                .load(&self.db, transcript.id(), numbering)
-                .await?;
+            state.epoch.load(&self.db, transcript.id()).await?;
         }
         // The write guard moves to the blocking thread and back, so it is never released.
         let index_file = {

@@ -41,6 +41,7 @@ impl Catalog {
             encoded_entries: EncodedEntries::new(),
             known: RwLock::default(),
             unreadable: Mutex::default(),
+            rescan: Default::default(),
             warm: Mutex::default(),
             background_permits: Semaphore::new(core_count() + EXTRA_BACKGROUND_PERMITS),
         });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Catalog, MAX_SIDE_FILE_BYTES, Transcript};
+use super::{Catalog, Transcript};
 use crate::{
     ingest::harness::Origin,
     model::{Entry, EntryType},
@@ -16,6 +16,26 @@ impl Catalog {
             .children(id)
             .filter_map(|(child, _)| known.get(child.as_str()).cloned())
             .collect()
+    }
+
+    /// Returns whether the transcript is a subagent's, and its parent's file is gone.
+    pub fn is_orphan(&self, transcript: &Transcript) -> bool {
+        transcript
+            .parent()
+            .is_some_and(|parent| !self.is_indexing() && self.get(parent.as_str()).is_none())
+    }
+
+    /// Records a change to those of a transcript's subagents whose summaries it has affected.
+    pub(super) fn record_change_of_children(
+        &self,
+        parent: &Transcript,
+        is_affected: impl Fn(&Transcript) -> bool,
+    ) {
+        for child in self.children(parent.id().as_str()) {
+            if is_affected(&child) {
+                self.journal.record_change(child.id());
+            }
+        }
     }
 
     /// Returns the directory in which a transcript's top-level session started. If that session
@@ -78,6 +98,6 @@ impl Catalog {
 fn read_origin(subagent: &Transcript) -> Option<Origin> {
     let origin_files = subagent.harness.features().origin_files?;
     let file = origin_files.origin_file(&subagent.location())?;
-    let text = file.open().ok()?.read_text(MAX_SIDE_FILE_BYTES).ok()?;
+    let text = file.read_small_file().ok()??;
     origin_files.parse_origin(&text, &subagent.identity)
 }

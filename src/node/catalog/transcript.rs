@@ -11,7 +11,7 @@ use tokio::sync::{OwnedRwLockReadGuard, RwLock, watch};
 use super::{encoded_entries::CacheVersion, epoch::Epoch};
 use crate::{
     ingest::{
-        harness::{Harness, Identity, Origin},
+        harness::{Harness, Identity, Key, Origin},
         index::{IndexHeader, IndexTables, RecordParser},
         roots::{FileStat, Location, OpenError, SessionId},
         source::{ConvertedFiles, Records, TranscriptFiles},
@@ -43,10 +43,29 @@ pub(in crate::node) struct Transcript {
 pub(super) struct Metadata {
     /// The transcript's files in order. There is always at least one.
     pub files: TranscriptFiles,
+    /// The files that have the transcript's id, and are not served.
+    pub other_copies: Vec<OtherCopy>,
     /// This is `None` until the transcript is first indexed, and after it is deleted.
     pub snapshot: Option<Arc<IndexSnapshot>>,
     /// This is `None` for a top-level transcript, and until a subagent's side file is found.
     pub origin: Option<Origin>,
+}
+
+#[derive(Clone)]
+pub(super) struct OtherCopy {
+    pub file: Location,
+    /// The file's stat when it was last compared with the served files, and the outcome.
+    pub compared: Option<(FileStat, Verdict)>,
+}
+
+/// Why a copy is not served.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// The served files have all of its conversation, if it has any.
+    Behind,
+    /// It has a conversation that the served files do not begin with.
+    Different,
+    Unreadable,
 }
 
 /// A copy of the index header as of the last refresh.
@@ -54,6 +73,8 @@ pub(in crate::node) struct IndexSnapshot {
     pub header: IndexHeader,
     /// When this process last saw an entry appended.
     pub appended: Option<Time>,
+    /// Whether the file appeared, or was replaced, while this process was running.
+    pub is_newly_arrived: bool,
 }
 
 #[derive(Default)]
@@ -127,6 +148,7 @@ impl Transcript {
             harness,
             metadata: Mutex::new(Metadata {
                 files: location.into(),
+                other_copies: Vec::new(),
                 snapshot: None,
                 origin: None,
             }),
@@ -182,6 +204,52 @@ impl Transcript {
         self.metadata.lock().files.clone()
     }
 
+    pub(super) fn other_copies(&self) -> Vec<OtherCopy> {
+        self.metadata.lock().other_copies.clone()
+    }
+
+    /// Lists the files that have the transcript's id, and are not served.
+    pub fn passed_over_files(&self) -> Vec<Location> {
+        self.other_copies()
+            .into_iter()
+            .map(|copy| copy.file)
+            .collect()
+    }
+
+    /// Returns whether this file is known to be a stub or a stale copy of the transcript.
+    pub fn is_stale_copy(&self, file: &Location) -> bool {
+        self.metadata
+            .lock()
+            .other_copies
+            .iter()
+            .any(|copy| copy.file == *file && matches!(copy.compared, Some((_, Verdict::Behind))))
+    }
+
+    pub(super) fn record_comparison(&self, file: &Location, stat: FileStat, verdict: Verdict) {
+        for copy in &mut self.metadata.lock().other_copies {
+            if copy.file == *file {
+                copy.compared = Some((stat, verdict));
+            }
+        }
+    }
+
+    /// Makes the next refresh compare every copy again, because the served records were replaced.
+    pub(super) fn forget_comparisons(&self) {
+        for copy in &mut self.metadata.lock().other_copies {
+            copy.compared = None;
+        }
+    }
+
+    /// Returns the keys under which a parent's records may report that this subagent has stopped.
+    pub fn subagent_keys(&self) -> [Option<Key>; 2] {
+        let metadata = self.metadata.lock();
+        let call = metadata
+            .origin
+            .as_ref()
+            .and_then(|origin| origin.call.as_ref());
+        [Some(Key::of(self.id().as_str())), call.map(Key::of)]
+    }
+
     /// Returns the last of the transcript's files, which is the one that the harness writes to.
     pub fn location(&self) -> Location {
         let files = &self.metadata.lock().files;
@@ -213,7 +281,11 @@ impl Transcript {
         let Some(snapshot) = self.snapshot() else {
             return true;
         };
-        if !snapshot.header.settled {
+        let has_changed = |copy: &OtherCopy| {
+            copy.compared
+                .is_none_or(|(compared, _)| copy.file.stat() != Some(compared))
+        };
+        if !snapshot.header.settled || self.other_copies().iter().any(has_changed) {
             return true;
         }
         // Lengths are not compared, because a converted file is indexed at its converted length.

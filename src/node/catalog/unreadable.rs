@@ -1,9 +1,14 @@
 //! Tracks files and folders that exist but cannot be read, so they are never treated as deleted.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use super::{Catalog, Transcript};
-use crate::ingest::{harness, index::LastLocation, roots::Location, source::TranscriptFiles};
+use crate::ingest::{
+    harness,
+    index::LastLocation,
+    roots::{Location, is_resource_shortage},
+    source::TranscriptFiles,
+};
 
 impl Catalog {
     /// Remembers a location if it is unreadable, since it may hold transcripts that are not known.
@@ -15,6 +20,23 @@ impl Catalog {
                 location.path().display()
             );
         }
+    }
+
+    /// Deals with a file or folder that discovery failed to read.
+    pub(super) fn record_failure(&self, location: &Location, cause: &io::Error) {
+        if !self.scan_again_if_short_of_resources(cause) {
+            self.record_if_unreadable(location);
+        }
+    }
+
+    /// A failure that comes from the process's own limits says nothing about the file, and will
+    /// pass. Returns whether this is one.
+    pub(super) fn scan_again_if_short_of_resources(&self, cause: &io::Error) -> bool {
+        let is_shortage = is_resource_shortage(cause);
+        if is_shortage && self.rescan.request() {
+            tracing::warn!("cannot read transcripts, and will keep trying: {cause}");
+        }
+        is_shortage
     }
 
     /// Returns the remembered locations that are still unreadable, and forgets the others.

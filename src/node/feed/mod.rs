@@ -20,7 +20,7 @@ use super::selection::Selection;
 use crate::{
     ingest::roots::SessionId,
     model::{PageBuilder, PageQuery},
-    node::catalog::{Catalog, IndexSnapshot, Span, Transcript},
+    node::catalog::{Catalog, IndexSnapshot, Span, Transcript, WholeSpan},
     store::db::Db,
     support::{
         error::{Code, Result},
@@ -227,7 +227,7 @@ impl Feed {
         spans.baselines.extend(
             older
                 .iter()
-                .map(|(transcript, snapshot)| (transcript.id().clone(), baseline(snapshot))),
+                .map(|(transcript, snapshot)| (transcript.id().clone(), Baseline::of(snapshot))),
         );
         store::create(&self.db, &self.selection.uid, &spans).await?;
         tracing::debug!(workspace = self.selection.workspace, "created a feed");
@@ -286,13 +286,9 @@ impl Feed {
         &self,
         transcript: &Arc<Transcript>,
         snapshot: &IndexSnapshot,
-    ) -> Result<Option<Span>> {
+    ) -> Result<Option<WholeSpan>> {
         let id = transcript.id();
-        if !self
-            .spans
-            .read()
-            .may_have_new_entries(id, &baseline(snapshot))
-        {
+        if !self.spans.read().may_have_new_entries(id, snapshot) {
             return Ok(None);
         }
         let whole = match self.catalog.whole_span(transcript).await {
@@ -332,13 +328,5 @@ impl Feed {
         }
         self.wake.send_replace(());
         Ok(())
-    }
-}
-
-fn baseline(snapshot: &IndexSnapshot) -> Baseline {
-    Baseline {
-        entries: snapshot.header.facts.total,
-        bytes: snapshot.header.fingerprint.len(),
-        updated: snapshot.header.facts.updated,
     }
 }

@@ -5,7 +5,11 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use crate::{ingest::roots::SessionId, node::catalog::Span, support::time::Time};
+use crate::{
+    ingest::roots::SessionId,
+    node::catalog::{IndexSnapshot, Span, WholeSpan},
+    support::time::Time,
+};
 
 /// How many of the newest spans are examined to find the recently active sessions.
 const RECENT_SPANS: usize = 16;
@@ -20,10 +24,25 @@ pub(super) struct Baseline {
 }
 
 impl Baseline {
+    pub fn of(snapshot: &IndexSnapshot) -> Self {
+        Self {
+            entries: snapshot.header.facts.total,
+            bytes: snapshot.header.fingerprint.len(),
+            updated: snapshot.header.facts.updated,
+        }
+    }
+
     /// Returns whether the session has been active since the baseline. Neither count shows that
     /// alone: a harness's bookkeeping adds bytes but no entries, and a new release of loggia may
-    /// find more entries in the same bytes.
-    fn has_changed(&self, now: &Self) -> bool {
+    /// find other entries, with other times, in the same bytes.
+    fn has_changed(&self, snapshot: &IndexSnapshot) -> bool {
+        let now = Self::of(snapshot);
+        let facts = &snapshot.header.facts;
+        // A baseline does not say which numbering it was taken with, so it may be the first.
+        if facts.is_renumbered_since(1, self.bytes) {
+            return facts.last_entry_offset >= self.bytes
+                || (self.bytes != now.bytes && self.updated != now.updated);
+        }
         self.updated != now.updated || (self.entries != now.entries && self.bytes != now.bytes)
     }
 }
@@ -92,8 +111,8 @@ impl Spans {
     }
 
     /// Returns false if the transcript is empty, or has been idle since before the feed began.
-    pub fn may_have_new_entries(&self, session: &SessionId, now: &Baseline) -> bool {
-        if now.entries == 0 {
+    pub fn may_have_new_entries(&self, session: &SessionId, now: &IndexSnapshot) -> bool {
+        if now.header.facts.total == 0 {
             return false;
         }
         if self.members.contains_key(session) {
@@ -104,15 +123,24 @@ impl Spans {
             .is_none_or(|baseline| baseline.has_changed(now))
     }
 
-    /// Returns a span, starting at `position`, for the entries that have no position yet. `whole`
-    /// covers all of the transcript's entries.
-    pub fn unplaced_span(&self, session: &SessionId, whole: &Span, position: u64) -> Option<Span> {
-        // A rewritten transcript has a new epoch, and joins again from its first entry.
-        let first = self
-            .members
-            .get(session)
-            .filter(|member| member.epoch == whole.epoch)
-            .map_or(0, |member| member.placed_entries);
+    /// Returns a span, starting at `position`, for the entries that have no position yet.
+    pub fn unplaced_span(
+        &self,
+        session: &SessionId,
+        whole: &WholeSpan,
+        position: u64,
+    ) -> Option<Span> {
+        let WholeSpan {
+            span: whole,
+            renumbered,
+        } = whole;
+        let first = match self.members.get(session) {
+            Some(member) if member.epoch == whole.epoch => member.placed_entries,
+            // A rewritten transcript joins again from its first entry. One that was only renumbered
+            // by an upgrade goes on after what the feed has already had.
+            Some(_) => *renumbered,
+            None => 0,
+        };
         let entries = whole
             .entries()
             .end

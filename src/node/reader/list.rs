@@ -16,7 +16,7 @@ struct Candidate {
 
 pub(super) fn read(reader: &LocalReader, query: &ListQuery) -> Listing {
     let summaries = &reader.parts.summaries;
-    let indexing = reader.is_indexing();
+    let indexing = reader.parts.catalog.is_incomplete();
     let candidates = sorted_candidates(reader, query);
 
     // Deriving a state is costly, so this filter comes last and runs only until the page is full.
@@ -51,7 +51,7 @@ fn sorted_candidates(reader: &LocalReader, query: &ListQuery) -> Vec<Candidate> 
     };
     let runtime = query.runtime.as_deref();
     transcripts.retain(|transcript| {
-        (query.parent.is_some() || transcript.is_top_level())
+        (query.parent.is_some() || transcript.is_top_level() || catalog.is_orphan(transcript))
             && runtime.is_none_or(|runtime| runtime == transcript.runtime())
     });
 

@@ -6,7 +6,7 @@ use super::{parts::NodeParts, scope::Scope};
 use crate::{
     model::{ListCursor, ReadError, Summary},
     node::catalog::{IndexSnapshot, Transcript},
-    support::error::Result,
+    support::error::{Code, Result},
 };
 
 /// Reads the transcripts on this machine that one caller may see.
@@ -26,9 +26,9 @@ impl LocalReader {
         self.scope.workspace()
     }
 
-    /// Returns whether the first pass over the files is still running.
+    /// Returns whether some files may not have been found yet.
     pub fn is_indexing(&self) -> bool {
-        self.parts.catalog.is_indexing()
+        self.parts.catalog.is_incomplete()
     }
 
     /// Keeps the transcripts that are in scope and indexed, and pairs each with its snapshot.
@@ -49,7 +49,16 @@ impl LocalReader {
         // An error may name the file, so it is returned only after the scope has been checked.
         let transcript = match &found {
             Ok(transcript) => transcript.clone(),
-            Err(_) => catalog.get(id).ok_or(ReadError::NoSuchTranscript)?,
+            Err(error) => match catalog.get(id) {
+                Some(known) => known,
+                None if error.code == Code::NotFound || matches!(self.scope, Scope::Everything) => {
+                    return found;
+                }
+                None => {
+                    return Err(Code::Unavailable
+                        .with("loggia cannot read its transcripts at present; try again."));
+                }
+            },
         };
         if self.scope.selection().is_some() && !transcript.is_top_level() && catalog.is_indexing() {
             // A subagent's workspace depends on its top-level session, which the first pass may not

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use super::local::LocalReader;
 use crate::{
-    ingest::index::Fingerprint,
     model::ReadError,
     node::catalog::{IndexSnapshot, Transcript},
     store::archive::{KeptFilter, Removal, StoredState, TranscriptMetadata, TranscriptUpdate},
@@ -64,18 +63,7 @@ impl LocalReader {
         if stored.removed == Some(Removal::Deleted) {
             return Ok(None);
         }
-        let numbering = transcript.harness.numbering();
-        let stored_generations = stored
-            .generations
-            .iter()
-            .map(|generation| {
-                let fingerprint = Fingerprint::from_text(&generation.fingerprint, numbering);
-                (generation.total, fingerprint)
-            })
-            .collect();
-        let mut new_entries = catalog
-            .new_entries(&transcript, stored_generations, max_bytes)
-            .await?;
+        let mut new_entries = catalog.new_entries(&transcript, stored, max_bytes).await?;
         if stored.removed.is_some() {
             // The archive dropped this transcript's entries. Send it again only if it has changed,
             // and then from its first entry.
@@ -84,7 +72,7 @@ impl LocalReader {
                 return Ok(None);
             }
             new_entries = catalog
-                .new_entries(&transcript, Vec::new(), max_bytes)
+                .new_entries(&transcript, &StoredState::default(), max_bytes)
                 .await?;
         }
         // Check the scope again, because a rewrite may have moved the file to another workspace.
@@ -99,7 +87,9 @@ impl LocalReader {
             metadata: self.metadata(&transcript, &snapshot, new_entries.links),
             generation: generation.map_or(stored.next_generation(), |generation| generation.number),
             after: generation.map(|generation| (generation.total, generation.fingerprint.clone())),
-            fingerprint: new_entries.fingerprint.to_text(numbering),
+            fingerprint: new_entries.fingerprint,
+            is_correction: new_entries.is_correction,
+            replaces_usage: new_entries.replaces_usage,
             entries: new_entries.entries,
             responses: new_entries.responses.into_iter().map(Into::into).collect(),
         };

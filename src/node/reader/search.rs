@@ -2,15 +2,15 @@
 
 use super::{local::LocalReader, scope::Scope};
 use crate::{
-    model::{Hits, ReadError, SearchQuery},
+    model::{Entry, Hits, ReadError, SearchQuery},
     store::search::SearchScope,
-    support::error::Result,
+    support::error::{Code, Result},
 };
 
 pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
     let parts = &reader.parts;
     let search = parts.search.as_ref().ok_or(ReadError::SearchDisabled)?;
-    let indexing = !search.is_caught_up();
+    let indexing = !search.is_caught_up() || parts.catalog.is_incomplete();
     let not_indexed_yet = Hits {
         indexing: true,
         ..Hits::default()
@@ -24,17 +24,33 @@ pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hi
         sessions: sessions_to_search(reader, query),
         workspace: reader.scope.workspace(),
     };
-    // A hit is dropped if its entry can no longer be read, or has left the scope.
     let read_entry = |session: String, n| async move {
-        let transcript = reader.find(&session).await.ok()?;
-        let entry = parts.catalog.entry(&transcript, n).await.ok()?;
-        let (transcript, snapshot) = reader.visible([transcript]).next()?;
-        Some((entry, parts.summaries.title(&transcript, &snapshot)))
+        match read_hit(reader, &session, n).await {
+            // The entry is gone, or has left the scope.
+            Err(error) if error.code == Code::NotFound => Ok(None),
+            outcome => outcome,
+        }
     };
     match index.search(query, within, read_entry).await {
         Err(error) if search.rebuild_if_corrupt(&error) => Ok(not_indexed_yet),
         found => Ok(Hits { indexing, ..found? }),
     }
+}
+
+/// Returns an entry and the title of its transcript.
+async fn read_hit(
+    reader: &LocalReader,
+    session: &str,
+    n: u64,
+) -> Result<Option<(Entry, Option<String>)>> {
+    let parts = &reader.parts;
+    let transcript = reader.find(session).await?;
+    let entry = parts.catalog.entry(&transcript, n).await?;
+    let visible = reader.visible([transcript]).next();
+    Ok(
+        visible
+            .map(|(transcript, snapshot)| (entry, parts.summaries.title(&transcript, &snapshot))),
+    )
 }
 
 /// Returns the ids of the transcripts to search, or `None` to search all of them.

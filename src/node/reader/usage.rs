@@ -9,7 +9,7 @@ use crate::{
 pub(super) async fn report(reader: &LocalReader, query: &UsageQuery) -> Result<UsageReport> {
     let catalog = &reader.parts.catalog;
     let mut aggregator = UsageAggregator::new(query);
-    let indexing = catalog.is_indexing();
+    let indexing = catalog.is_incomplete();
 
     let mut transcripts: Vec<_> = reader.visible(catalog.all()).collect();
     transcripts.retain(|(transcript, snapshot)| {

@@ -17,8 +17,8 @@ use crate::{
 
 pub(in crate::node) struct RegisteredFiles {
     catalog: Arc<Catalog>,
-    /// The file that was last opened for each session. It is tried first, so that a second file
-    /// with the same id never displaces it while it exists.
+    /// The file that was last opened for each session. It is tried first, so that a different
+    /// conversation with the same id never displaces it while it exists.
     found: Mutex<HashMap<SessionId, Location>>,
 }
 
@@ -66,8 +66,17 @@ impl RegisteredFiles {
     ) -> Result<(Location, Records)> {
         let first_expected = expected[0].clone();
         let last_found = self.found.lock().get(&id).cloned();
+        let known = self
+            .catalog
+            .get(id.as_str())
+            .filter(|known| known.has_harness(harness));
+        // A stub or a stale copy gives way to the file that has the whole conversation.
+        let best_copy = |file: Location| match &known {
+            Some(known) if known.is_stale_copy(&file) => known.location(),
+            _ => file,
+        };
         let mut first_error = None;
-        for location in last_found.into_iter().chain(expected) {
+        for location in last_found.into_iter().chain(expected).map(best_copy) {
             match self.open_and_remember(&id, &location) {
                 Ok(records) => return Ok((location, records)),
                 Err(OpenError::Unreadable(cause)) => {
@@ -78,10 +87,23 @@ impl RegisteredFiles {
         }
 
         let pattern = format!("*/{}", first_expected.name());
-        for location in self.roots(harness).flat_map(|root| root.glob(&pattern)) {
-            // Ignore errors, as another project's unreadable folder says nothing of this session.
-            if let Ok(records) = self.open_and_remember(&id, &location) {
-                return Ok((location, records));
+        for root in self.roots(harness) {
+            let matches = root.glob(&pattern).unwrap_or_else(|cause| {
+                first_error.get_or_insert(FileError::SearchFailed(cause));
+                Vec::new()
+            });
+            for location in matches.into_iter().map(best_copy) {
+                match self
+                    .open_and_remember(&id, &location)
+                    .map_err(OpenError::into_temporary)
+                {
+                    Ok(records) => return Ok((location, records)),
+                    Err(Some(cause)) => {
+                        _ = first_error.get_or_insert(FileError::SearchFailed(cause))
+                    }
+                    // Another project's folder that is not permitted says nothing of this session.
+                    Err(None) => {}
+                }
             }
         }
 

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::work_ref::WorkRef;
 use crate::{
     ingest::{harness, roots::SessionId},
-    model::MAX_CWD_BYTES,
+    model::{Directory, MAX_CWD_BYTES},
     support::{
         error::{Code, Error, Result},
         time::Time,
@@ -34,20 +34,14 @@ impl HarnessSession {
                 .with(error.to_string())
                 .for_field("harnessSessionId"));
         }
-        if !is_absolute(&self.cwd) || self.cwd.len() > MAX_CWD_BYTES || self.cwd.contains('\0') {
+        if !Directory::new(&self.cwd).is_absolute()
+            || self.cwd.len() > MAX_CWD_BYTES
+            || self.cwd.contains('\0')
+        {
             let advice = format!("Give an absolute path of at most {MAX_CWD_BYTES} bytes.");
             return Err(Code::BadRequest.with(advice).for_field("cwd"));
         }
         Ok(())
-    }
-}
-
-/// Accepts a drive letter on every system, as a session in a mounted root may come from Windows.
-fn is_absolute(path: &str) -> bool {
-    match path.as_bytes() {
-        [b'/', ..] => true,
-        [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic(),
-        _ => false,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reads the entries that the search index lacks, and adds them to a batch.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use tokio::runtime::Handle;
 
@@ -10,11 +10,14 @@ use crate::{
         roots::SessionId,
         source::Records,
     },
-    model::Entry,
-    node::catalog::{Catalog, Transcript},
+    model::{Entry, EntryType},
+    node::{
+        activity::Summaries,
+        catalog::{Catalog, Transcript},
+    },
     store::{
         db::{Db, sql},
-        search::{Batch, SearchSource},
+        search::{Batch, OPENING_ENTRIES, Progress, SearchSource, title_hash},
     },
     support::{error::Result, time::Time},
 };
@@ -29,11 +32,15 @@ struct IndexedPrefix {
     /// The fingerprint of bytes that held all those entries. It is `None` if the entries cannot be
     /// trusted, in which case they are removed at the next read.
     fingerprint: Option<Fingerprint>,
+    /// The hash of the title that is indexed.
+    title: u64,
 }
 
 impl IndexedPrefix {
-    fn covers(&self, header: &IndexHeader) -> bool {
-        self.entries == header.facts.total && self.fingerprint == Some(header.fingerprint)
+    fn covers(&self, header: &IndexHeader, title: Option<&str>) -> bool {
+        self.entries == header.facts.total
+            && self.title == title_hash(title)
+            && self.fingerprint == Some(header.fingerprint)
     }
 
     /// Returns whether the file still begins with the bytes that were indexed.
@@ -58,13 +65,19 @@ pub(super) enum ReadOutcome {
 /// Fills batches, and remembers how much of each transcript they have held.
 pub(super) struct Batcher<'a> {
     catalog: &'a Arc<Catalog>,
+    summaries: &'a Summaries,
     runtime: &'a Handle,
     indexed: HashMap<String, IndexedPrefix>,
 }
 
 impl<'a> Batcher<'a> {
     /// Loads from the search database how much of each transcript is already indexed.
-    pub fn load(catalog: &'a Arc<Catalog>, runtime: &'a Handle, db: Db) -> Result<Self> {
+    pub fn load(
+        catalog: &'a Arc<Catalog>,
+        summaries: &'a Summaries,
+        runtime: &'a Handle,
+        db: Db,
+    ) -> Result<Self> {
         // Query from a task, so that the connection that searches will use is not opened on this
         // thread and does not inherit its low priority.
         let query =
@@ -72,18 +85,23 @@ impl<'a> Batcher<'a> {
         let mut indexed = HashMap::new();
         for row in runtime.block_on(query)?? {
             let session: String = row.get("session")?;
-            let stored_fingerprint: String = row.get("mark")?;
-            let fingerprint = catalog.get(&session).and_then(|transcript| {
-                Fingerprint::from_text(&stored_fingerprint, transcript.harness.numbering())
-            });
+            let progress = Progress::from_row(&row)?;
+            let numbering = catalog
+                .get(&session)
+                .map(|transcript| transcript.harness.numbering());
+            let fingerprint = Fingerprint::from_text(&progress.fingerprint)
+                .filter(|(_, then)| Some(*then) == numbering)
+                .map(|(fingerprint, _)| fingerprint);
             let prefix = IndexedPrefix {
-                entries: row.unsigned("indexed")?,
+                entries: progress.indexed,
                 fingerprint,
+                title: progress.title,
             };
             indexed.insert(session, prefix);
         }
         Ok(Self {
             catalog,
+            summaries,
             runtime,
             indexed,
         })
@@ -106,13 +124,17 @@ impl<'a> Batcher<'a> {
             return ReadOutcome::Finished;
         };
         let indexed = self.indexed.get(id.as_str()).copied().unwrap_or_default();
-        let has_nothing_new = transcript
-            .snapshot()
-            .is_none_or(|snapshot| indexed.covers(&snapshot.header));
-        if has_nothing_new {
+        let Some(snapshot) = transcript.snapshot() else {
+            return ReadOutcome::Finished;
+        };
+        let title = self
+            .summaries
+            .title(&transcript, &snapshot)
+            .filter(|_| snapshot.header.facts.total > 0);
+        if indexed.covers(&snapshot.header, title.as_deref()) {
             return ReadOutcome::Finished;
         }
-        self.add_entries(&transcript, &source, indexed, batch)
+        self.add_entries(&transcript, &source, indexed, title.as_deref(), batch)
             .unwrap_or(ReadOutcome::Unreadable)
     }
 
@@ -122,17 +144,20 @@ impl<'a> Batcher<'a> {
         &mut self,
         transcript: &Arc<Transcript>,
         source: &Arc<SearchSource>,
-        indexed: IndexedPrefix,
+        mut indexed: IndexedPrefix,
+        title: Option<&str>,
         batch: &mut Batch,
     ) -> Option<ReadOutcome> {
         let mut first = indexed.entries;
-        let (mut header, mut excerpt) = self.excerpt(transcript, first)?;
+        let (mut header, mut excerpt) =
+            self.excerpt(transcript, first..first + MAX_ENTRIES_PER_READ)?;
         let records = transcript.open(&self.catalog.converted).ok()?;
         if first > 0 && !indexed.is_intact(&header, &records) {
             batch.remove(source);
             self.indexed.remove(&source.session);
             first = 0;
-            (header, excerpt) = self.excerpt(transcript, first)?;
+            indexed = IndexedPrefix::default();
+            (header, excerpt) = self.excerpt(transcript, first..first + MAX_ENTRIES_PER_READ)?;
         }
 
         let end = header.facts.total.min(first + MAX_ENTRIES_PER_READ);
@@ -148,6 +173,15 @@ impl<'a> Batcher<'a> {
             next += 1;
         }
 
+        if title_hash(title) != indexed.title {
+            match self.opening_entries(transcript, &records) {
+                Some(opening) => {
+                    batch.set_title(source, title.unwrap_or_default(), &opening, default_time)
+                }
+                None => all_rendered = false,
+            }
+        }
+
         // If the file changed while it was read, store no fingerprint. The next read then removes
         // the entries that this one added.
         let is_consistent = all_rendered
@@ -157,24 +191,40 @@ impl<'a> Batcher<'a> {
         let prefix = IndexedPrefix {
             entries: next,
             fingerprint: is_consistent.then_some(header.fingerprint),
+            title: title_hash(title),
         };
         self.record_progress(transcript, source, prefix, batch);
-        if is_consistent && next < header.facts.total {
+        if !is_consistent {
+            None
+        } else if next < header.facts.total {
             Some(ReadOutcome::HasMore)
         } else {
             Some(ReadOutcome::Finished)
         }
     }
 
-    /// Copies the part of a transcript's own index that begins at entry `first`.
+    /// Returns the first entry, and the prompts and commands that come soon after it.
+    fn opening_entries(
+        &self,
+        transcript: &Arc<Transcript>,
+        records: &Records,
+    ) -> Option<Vec<Entry>> {
+        let (header, excerpt) = self.excerpt(transcript, 0..OPENING_ENTRIES)?;
+        let mut renderer = Renderer::new(records, transcript.parser(), &excerpt);
+        (0..header.facts.total.min(OPENING_ENTRIES))
+            .filter(|&n| n == 0 || excerpt.type_of(n) == EntryType::User)
+            .map(|n| renderer.entry(n).ok())
+            .collect()
+    }
+
+    /// Copies the part of a transcript's own index that covers these entries.
     fn excerpt(
         &self,
         transcript: &Arc<Transcript>,
-        first: u64,
+        entries: Range<u64>,
     ) -> Option<(IndexHeader, IndexTables)> {
         let catalog = self.catalog.clone();
         let transcript = transcript.clone();
-        let entries = first..first + MAX_ENTRIES_PER_READ;
         let task = self
             .runtime
             .spawn(async move { catalog.excerpt(&transcript, entries).await });
@@ -192,7 +242,14 @@ impl<'a> Batcher<'a> {
             .fingerprint
             .map(|fingerprint| fingerprint.to_text(transcript.harness.numbering()))
             .unwrap_or_default();
-        batch.set_progress(source, prefix.entries, &fingerprint);
+        batch.set_progress(
+            source,
+            &Progress {
+                indexed: prefix.entries,
+                fingerprint,
+                title: prefix.title,
+            },
+        );
         self.indexed.insert(source.session.clone(), prefix);
     }
 }

@@ -18,7 +18,7 @@ use super::{
     state::SearchState,
 };
 use crate::{
-    node::catalog::Catalog,
+    node::{activity::Summaries, catalog::Catalog},
     store::{
         data_dir::DataDir,
         db::{Db, DbError},
@@ -33,17 +33,25 @@ const BATCH_BYTES: usize = 8 << 20;
 
 pub(in crate::node) fn start_indexing(
     catalog: Arc<Catalog>,
+    summaries: Arc<Summaries>,
     data_dir: DataDir,
     tasks: &Tasks,
 ) -> Arc<SearchState> {
     let state = Arc::new(SearchState::default());
     let shared = state.clone();
-    tasks.spawn_thread("search-index", move || run(&shared, &catalog, &data_dir));
+    tasks.spawn_thread("search-index", move || {
+        run(&shared, &catalog, &summaries, &data_dir)
+    });
     state
 }
 
 /// Indexes until something fails. If the index is corrupt, the next call builds it again.
-fn run(state: &SearchState, catalog: &Arc<Catalog>, data_dir: &DataDir) -> anyhow::Result<()> {
+fn run(
+    state: &SearchState,
+    catalog: &Arc<Catalog>,
+    summaries: &Summaries,
+    data_dir: &DataDir,
+) -> anyhow::Result<()> {
     let runtime = Handle::current();
     // The database's writer thread is started from this thread, so it gets the low priority too.
     platform::lower_thread_priority();
@@ -52,6 +60,7 @@ fn run(state: &SearchState, catalog: &Arc<Catalog>, data_dir: &DataDir) -> anyho
     let mut indexer = Indexer {
         state,
         catalog,
+        summaries,
         runtime: &runtime,
         index: open_index(state, data_dir, &runtime)?,
         running_commit: None,
@@ -85,6 +94,7 @@ fn open_index(state: &SearchState, data_dir: &DataDir, runtime: &Handle) -> anyh
 struct Indexer<'a> {
     state: &'a SearchState,
     catalog: &'a Arc<Catalog>,
+    summaries: &'a Summaries,
     runtime: &'a Handle,
     index: Index,
     /// The commit of the previous batch, which runs while the next batch is read.
@@ -94,7 +104,12 @@ struct Indexer<'a> {
 impl Indexer<'_> {
     fn index_until_error(&mut self) -> Result<Infallible> {
         let started = Instant::now();
-        let mut batcher = Batcher::load(self.catalog, self.runtime, self.index.0.clone())?;
+        let mut batcher = Batcher::load(
+            self.catalog,
+            self.summaries,
+            self.runtime,
+            self.index.0.clone(),
+        )?;
         *self.state.index.write() = Some(self.index.clone());
         let mut queue = IndexQueue::new(self.catalog, batcher.indexed_ids());
         loop {

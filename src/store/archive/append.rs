@@ -41,6 +41,12 @@ impl TranscriptRow {
     }
 }
 
+#[derive(PartialEq, Eq)]
+enum Placement {
+    InFeed,
+    OutsideFeed,
+}
+
 /// The generation that an update adds to.
 struct TargetGeneration {
     generation: Generation,
@@ -59,6 +65,7 @@ pub(super) fn append(
         chunks,
         responses_json,
     } = packed;
+    let joined_before = row.state.generations.last().map(|current| current.joined);
     let Some(TargetGeneration {
         mut generation,
         was_current,
@@ -71,8 +78,17 @@ pub(super) fn append(
     let mut statements = Vec::new();
     let mut added_bytes: u64 = chunks.iter().map(|chunk| chunk.bytes).sum();
 
-    if !chunks.is_empty() || !was_current {
+    let earlier: Option<TranscriptMetadata> =
+        row.metadata_json.as_deref().map(from_json).transpose()?;
+    let has_new_entries = !chunks.is_empty() || !was_current;
+    // A correction is not activity, so it does not put off the transcript's expiry.
+    if has_new_entries && !(update.is_correction && earlier.is_some()) {
         row.grown_at = Some(now);
+    }
+    let is_renamed = earlier
+        .as_ref()
+        .is_some_and(|earlier| earlier.summary.title != metadata.summary.title);
+    if has_new_entries || is_renamed {
         statements.push(sql!(
             "INSERT INTO archive_backlog VALUES ($1, $2, $3)",
             lock.workspace,
@@ -81,14 +97,30 @@ pub(super) fn append(
         ));
     }
     if generation.total == 0 {
-        generation.joined = lock.feed_total;
+        generation.joined = joined_before
+            .filter(|_| update.is_correction)
+            .unwrap_or(lock.feed_total);
     }
     if !chunks.is_empty() {
+        // A subagent's entries are not part of the workspace's feed.
+        let placement = if metadata.summary.parent.is_some() || update.is_correction {
+            Placement::OutsideFeed
+        } else {
+            Placement::InFeed
+        };
         statements.push(insert_chunks(
             lock,
             &metadata.summary,
+            placement,
             &mut generation,
             chunks,
+        ));
+    }
+    if update.replaces_usage {
+        statements.push(sql!(
+            "DELETE FROM archive_usage WHERE workspace = $1 AND session = $2",
+            lock.workspace,
+            &metadata.summary.id
         ));
     }
     if let Some(responses_json) = responses_json {
@@ -104,19 +136,29 @@ pub(super) fn append(
     generation.fingerprint = update.fingerprint;
     make_current(&mut row.state, generation);
 
-    let mut replaced_bytes = 0;
-    if let Some(earlier_json) = &row.metadata_json {
-        replaced_bytes = earlier_json.len() as u64;
-        merge_call_links(&mut metadata, from_json(earlier_json)?);
+    let replaced_bytes = row
+        .metadata_json
+        .as_ref()
+        .map_or(0, |json| json.len() as u64);
+    if let Some(earlier) = earlier {
+        merge_call_links(&mut metadata, earlier);
     }
     let metadata_json = to_json(&metadata);
     added_bytes += metadata_json.len() as u64;
     let bytes = (row.bytes + added_bytes).saturating_sub(replaced_bytes);
     lock.bytes = (lock.bytes + bytes).saturating_sub(row.bytes);
+    // The `parent` column says under which transcript this one is listed. A subagent whose parent
+    // is neither on its node nor in the archive is listed at the top level.
     statements.push(sql!(
-        "INSERT INTO archive_transcripts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-         ON CONFLICT (workspace, session) DO UPDATE SET revision = $3, parent = $4, updated = $5,
-             heard = $6, grown = $7, bytes = $8, stored = $9, card = $10",
+        "INSERT INTO archive_transcripts VALUES (
+             $1, $2, $3,
+             CASE WHEN $11 = 1 AND NOT EXISTS (
+                 SELECT 1 FROM archive_transcripts WHERE workspace = $1 AND session = $4
+             ) THEN '' ELSE $4 END,
+             $5, $6, $7, $8, $9, $10
+         )
+         ON CONFLICT (workspace, session) DO UPDATE SET revision = $3, parent = excluded.parent,
+             updated = $5, heard = $6, grown = $7, bytes = $8, stored = $9, card = $10",
         lock.workspace,
         metadata.summary.id,
         lock.revision,
@@ -127,6 +169,7 @@ pub(super) fn append(
         bytes,
         to_json(&row.state),
         metadata_json,
+        u64::from(metadata.summary.parent_gone),
     ));
     Ok(statements)
 }
@@ -179,6 +222,7 @@ fn make_current(state: &mut StoredState, generation: Generation) {
 fn insert_chunks(
     lock: &mut WorkspaceLock<'_>,
     summary: &StoredSummary,
+    placement: Placement,
     generation: &mut Generation,
     chunks: Vec<Chunk>,
 ) -> Statement {
@@ -187,9 +231,8 @@ fn insert_chunks(
         "workspace, session, edition, first, entries, position, body",
     );
     for chunk in chunks {
-        // A subagent's entries are not part of the workspace's feed.
         let mut feed_position = None;
-        if summary.parent.is_none() {
+        if placement == Placement::InFeed {
             feed_position = Some(lock.feed_total);
             lock.feed_total += chunk.entries;
         }

@@ -8,9 +8,10 @@ use tokio::sync::MutexGuard;
 
 use super::{Archive, sequence::Sequence, transcript::ArchivedTranscript};
 use crate::{
+    model::Entry,
     store::{
         db::{Db, Durability, Transaction, sql},
-        search::{Batch, Index, SearchSource},
+        search::{Batch, Index, OPENING_ENTRIES, Progress, SearchSource, title_hash},
     },
     support::{error::Result, time::Time},
 };
@@ -130,13 +131,17 @@ impl Archive {
         };
         let generation = &transcript.generation;
         // The generation's epoch serves as the fingerprint of the indexed text.
-        let mut next = match index.progress(source).await? {
-            Some(progress) if progress.fingerprint == generation.epoch => progress.indexed,
+        let Progress {
+            indexed: mut next,
+            title: indexed_title,
+            ..
+        } = match index.progress(source).await? {
+            Some(progress) if progress.fingerprint == generation.epoch => progress,
             Some(_) => {
                 batch.remove(source);
-                0
+                Progress::default()
             }
-            None => 0,
+            None => Progress::default(),
         };
         let sequence = Sequence {
             db: &self.db,
@@ -164,7 +169,41 @@ impl Archive {
                 break;
             }
         }
-        batch.set_progress(source, next, &generation.epoch);
+        let title = transcript
+            .metadata
+            .summary
+            .title
+            .as_deref()
+            .filter(|_| next > 0);
+        if title_hash(title) != indexed_title {
+            let opening = opening_entries(&sequence).await?;
+            batch.set_title(source, title.unwrap_or_default(), &opening, default_time);
+        }
+        let progress = Progress {
+            indexed: next,
+            fingerprint: generation.epoch.clone(),
+            title: title_hash(title),
+        };
+        batch.set_progress(source, &progress);
         Ok(next >= generation.total || !batch.is_full())
     }
+}
+
+async fn opening_entries(sequence: &Sequence<'_>) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    while (entries.len() as u64) < OPENING_ENTRIES {
+        let next = entries.len() as u64;
+        for chunk in sequence.chunks_from(next, 1).await? {
+            for entry in chunk
+                .entries_from(next)
+                .take((OPENING_ENTRIES - next) as usize)
+            {
+                entries.push(entry?);
+            }
+        }
+        if entries.len() as u64 == next {
+            break;
+        }
+    }
+    Ok(entries)
 }

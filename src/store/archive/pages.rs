@@ -53,7 +53,10 @@ async fn most_recent(reader: &ArchiveReader, limit: usize) -> Result<Vec<Summary
         limit,
         ..ListQuery::default()
     };
-    Ok(queries::list(reader, &query).await?.transcripts)
+    let is_top_level = |summary: &Summary| summary.parent.is_none();
+    Ok(queries::list_matching(reader, &query, is_top_level)
+        .await?
+        .transcripts)
 }
 
 async fn transcript_page(reader: &ArchiveReader, id: &str, query: &PageQuery) -> Result<Page> {

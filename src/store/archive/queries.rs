@@ -6,7 +6,8 @@ use super::{
 };
 use crate::{
     model::{
-        Hits, ListQuery, Listing, ReadError, SearchQuery, UsageAggregator, UsageQuery, UsageReport,
+        Hits, ListQuery, Listing, ReadError, SearchQuery, Summary, UsageAggregator, UsageQuery,
+        UsageReport,
     },
     store::{
         db::sql,
@@ -17,6 +18,15 @@ use crate::{
 
 /// Returns one page of summaries, starting with the transcript that was updated most recently.
 pub(super) async fn list(reader: &ArchiveReader, query: &ListQuery) -> Result<Listing> {
+    list_matching(reader, query, |_| true).await
+}
+
+/// Like [`list`], with a further filter.
+pub(super) async fn list_matching(
+    reader: &ArchiveReader,
+    query: &ListQuery,
+    is_wanted: impl Fn(&Summary) -> bool,
+) -> Result<Listing> {
     let now = Time::now();
     let mut listing = Listing::default();
     // Each read starts at this position, which is that of the last row of the read before.
@@ -56,7 +66,7 @@ pub(super) async fn list(reader: &ArchiveReader, query: &ListQuery) -> Result<Li
                 && reader.is_visible(&transcript)
             {
                 let summary = reader.summarize(&transcript, now);
-                if query.matches(&summary) {
+                if query.matches(&summary) && is_wanted(&summary) {
                     listing.transcripts.push(summary);
                 }
             }
@@ -87,15 +97,12 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
         sessions,
         workspace: reader.workspace.as_deref(),
     };
-    // A hit that cannot be read is left out, so that it does not fail the whole search.
     let read = |session: String, n| async move {
-        let transcript = reader.require(&session).await.ok()?;
-        let entry = reader
-            .transcript_entries(&transcript)
-            .entry(n)
-            .await
-            .ok()??;
-        Some((entry, transcript.metadata.summary.title))
+        let Some(transcript) = reader.find(&session).await? else {
+            return Ok(None);
+        };
+        let entry = reader.transcript_entries(&transcript).entry(n).await?;
+        Ok(entry.map(|entry| (entry, transcript.metadata.summary.title)))
     };
     let mut hits = Index(db.clone()).search(query, within, read).await?;
     hits.indexing = has_backlog && !covers_nothing;

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use super::{
-    Archive, KEPT, Receipt, UpdateBatch,
+    Archive, KEPT, Receipt, StoredState, UpdateBatch,
     append::{self, TranscriptRow},
     error::ArchiveError,
     transcript::select_transcripts,
@@ -57,7 +57,13 @@ impl Archive {
         let mut receipt = Receipt::new();
         for id in batch.ids {
             let state = rows.remove(&id).unwrap_or_default().state;
-            receipt.insert(id, state);
+            receipt.insert(
+                id,
+                StoredState {
+                    accepts_corrections: true,
+                    ..state
+                },
+            );
         }
         Ok(receipt)
     }

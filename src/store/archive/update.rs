@@ -32,6 +32,11 @@ pub(crate) struct TranscriptUpdate {
     pub after: Option<(u64, String)>,
     /// Identifies the bytes that the entries came from.
     pub fingerprint: String,
+    /// Whether the entries are a new version's reading of records that were sent before. The feed
+    /// has had those already, so these do not join it.
+    pub is_correction: bool,
+    /// Whether `responses` replaces all of the transcript's stored responses.
+    pub replaces_usage: bool,
     /// Each entry's JSON, in the form that the public API gives it.
     pub entries: Vec<Box<RawValue>>,
     pub responses: Vec<StoredResponse>,

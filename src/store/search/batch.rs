@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::SearchSource;
+use super::{Progress, SearchSource};
 use crate::{
-    model::{Entry, EntryType, searchable_text, split_terms},
+    ingest::index::LINE_CHARACTERS,
+    model::{Entry, EntryType, one_line, searchable_text, split_terms},
     store::db::{Statement, sql},
     support::time::Time,
 };
@@ -12,18 +13,31 @@ use crate::{
 /// A batch's documents are inserted by one statement, and form one segment of the index.
 const MAX_DOCUMENTS: usize = 8000;
 
+/// How many of a transcript's first entries are checked for the prompt that its title quotes.
+pub(crate) const OPENING_ENTRIES: u64 = 50;
+
+#[derive(Clone, Copy)]
+enum Text<'a> {
+    Entry(&'a str),
+    Title(&'a str),
+}
+
 /// The searchable form of one entry.
 pub(super) struct Document {
     pub source: Arc<SearchSource>,
     pub n: u64,
     pub r#type: EntryType,
     pub time: Time,
+    /// Whether the terms are those of the transcript's title, which stands for its first entry.
+    pub is_title: bool,
     /// The entry's terms, each followed by a space.
     pub terms: String,
 }
 
 pub(crate) struct Batch {
     pub(super) removed: Vec<SearchSource>,
+    /// The sources whose earlier titles are to be removed.
+    pub(super) renamed: Vec<SearchSource>,
     pub(super) documents: Vec<Document>,
     /// Statements that record how far each source has been indexed.
     pub(super) progress: Vec<Statement>,
@@ -36,6 +50,7 @@ impl Batch {
     pub fn with_capacity(term_bytes: usize) -> Self {
         Self {
             removed: Vec::new(),
+            renamed: Vec::new(),
             documents: Vec::new(),
             progress: Vec::new(),
             remaining_bytes: term_bytes,
@@ -57,10 +72,41 @@ impl Batch {
 
     /// Adds an entry, if it has any terms. `default_time` is used if it has no time of its own.
     pub fn add(&mut self, source: &Arc<SearchSource>, entry: &Entry, default_time: Time) {
-        let Some(text) = searchable_text(entry) else {
-            return;
+        if let Some(text) = searchable_text(entry) {
+            self.add_document(source, entry, default_time, Text::Entry(&text));
+        }
+    }
+
+    /// Replaces the source's title. `opening` has its first entry, and then the prompts and commands
+    /// among its first [`OPENING_ENTRIES`]. A title that only quotes one of those is not indexed.
+    pub fn set_title(
+        &mut self,
+        source: &Arc<SearchSource>,
+        title: &str,
+        opening: &[Entry],
+        default_time: Time,
+    ) {
+        self.renamed.push(SearchSource::clone(source));
+        let is_quoted = |entry: &Entry| {
+            entry.known_type() == EntryType::User
+                && one_line(&entry.content, LINE_CHARACTERS) == title
         };
-        let terms = split_terms(&text);
+        if let Some(first) = opening.first()
+            && !opening.iter().any(is_quoted)
+        {
+            self.add_document(source, first, default_time, Text::Title(title));
+        }
+    }
+
+    fn add_document(
+        &mut self,
+        source: &Arc<SearchSource>,
+        entry: &Entry,
+        default_time: Time,
+        text: Text,
+    ) {
+        let (Text::Entry(words) | Text::Title(words)) = text;
+        let terms = split_terms(words);
         if terms.is_empty() {
             return;
         }
@@ -70,13 +116,13 @@ impl Batch {
             n: entry.n,
             r#type: entry.known_type(),
             time: entry.time.unwrap_or(default_time),
+            is_title: matches!(text, Text::Title(_)),
             terms,
         });
     }
 
-    /// Records that the source's first `indexed` entries are in the index. `fingerprint` identifies
-    /// the text that they came from, in any form that the caller likes. Its column is `mark`.
-    pub fn set_progress(&mut self, source: &SearchSource, indexed: u64, fingerprint: &str) {
+    /// Records how much of the source is in the index.
+    pub fn set_progress(&mut self, source: &SearchSource, progress: &Progress) {
         self.progress.push(sql!(
             "INSERT INTO search_sources (id, owner, session, indexed, mark)
              VALUES ($1, $2, $3, $4, $5)
@@ -84,8 +130,8 @@ impl Batch {
             source.id(),
             &source.owner,
             &source.session,
-            indexed,
-            fingerprint,
+            progress.indexed,
+            progress.mark(),
         ));
     }
 }

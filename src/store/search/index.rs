@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Batch, SearchScope, SearchSource, postgres, scope::StartPosition, sqlite};
+use super::{Batch, Progress, SearchScope, SearchSource, postgres, scope::StartPosition, sqlite};
 use crate::{
     model::{Entry, Hit, HitCursor, Hits, SearchQuery, Summary, searchable_text},
     store::db::{Db, Durability, Row, sql},
@@ -14,13 +14,6 @@ const SEARCH_DEADLINE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Index(pub Db);
-
-/// How much of a source is in the index.
-pub(crate) struct Progress {
-    pub indexed: u64,
-    /// Identifies the text that the entries came from. Its column is `mark`.
-    pub fingerprint: String,
-}
 
 /// An entry that matches according to the index, but has not yet been read and checked.
 struct Candidate {
@@ -40,6 +33,7 @@ impl Index {
             Db::Sqlite(_) => {
                 let mut statements: Vec<_> =
                     batch.removed.iter().flat_map(sqlite::remove).collect();
+                statements.extend(batch.renamed.iter().flat_map(sqlite::remove_title));
                 statements.extend(sqlite::insert(db, batch.documents).await?);
                 statements.extend(batch.progress);
                 db.commit(Durability::Crash, statements).await?;
@@ -47,7 +41,12 @@ impl Index {
             Db::Postgres(_) => {
                 let mut statements: Vec<_> =
                     batch.removed.iter().flat_map(postgres::remove).collect();
-                statements.extend(postgres::insert(batch.documents));
+                let (titles, entries) = batch
+                    .documents
+                    .into_iter()
+                    .partition(|document| document.is_title);
+                // One statement cannot change a row twice, and a title shares its entry's row.
+                statements.extend([entries, titles].into_iter().filter_map(postgres::insert));
                 statements.extend(batch.progress);
                 // An explicit transaction has a longer timeout than `Db::commit`.
                 let mut transaction = db.begin().await?;
@@ -67,20 +66,16 @@ impl Index {
             "SELECT indexed, mark FROM search_sources WHERE id = $1",
             source.id()
         );
-        let Some(row) = self.0.optional_row(select).await? else {
-            return Ok(None);
-        };
-        Ok(Some(Progress {
-            indexed: row.unsigned("indexed")?,
-            fingerprint: row.get("mark")?,
-        }))
+        let row = self.0.optional_row(select).await?;
+        row.as_ref().map(Progress::from_row).transpose()
     }
 
     /// Returns one page of hits, newest first.
     ///
     /// `read` takes a transcript's id and an entry's number. It returns that entry and the
     /// transcript's title, or `None` if the entry is gone or the caller may not see it.
-    pub async fn search<F: Future<Output = Option<(Entry, Option<String>)>>>(
+    /// If it fails, the search ends with the hits so far and a cursor, or fails if there are none.
+    pub async fn search<F: Future<Output = Result<Option<(Entry, Option<String>)>>>>(
         &self,
         query: &SearchQuery,
         within: SearchScope<'_>,
@@ -92,8 +87,9 @@ impl Index {
         }
         let started = Instant::now();
         let mut cursor = query.after.clone();
-        // The row at the cursor is returned again, and one more shows whether there is a next page.
-        let row_limit = query.limit + 2;
+        // The rows of an entry and of a title at the cursor are returned again, and one more shows
+        // whether there is a next page.
+        let row_limit = query.limit + 3;
         'pages: loop {
             let start = StartPosition::new(cursor.as_ref());
             let select = match self.0 {
@@ -118,8 +114,16 @@ impl Index {
                     found.next = cursor.map(|cursor| cursor.to_string());
                     break 'pages;
                 }
+                let entry_and_title = match read(candidate.session.clone(), candidate.n).await {
+                    Ok(read) => read,
+                    Err(error) if found.hits.is_empty() => return Err(error),
+                    Err(_) => {
+                        found.next = cursor.map(|cursor| cursor.to_string());
+                        break 'pages;
+                    }
+                };
                 cursor = Some(position);
-                if let Some((entry, title)) = read(candidate.session.clone(), candidate.n).await
+                if let Some((entry, title)) = entry_and_title
                     && let Some(hit) = candidate.into_hit(query, &entry, title, within.workspace)
                 {
                     found.hits.push(hit);
@@ -155,8 +159,13 @@ impl Candidate {
         if !query.types.contains(entry.known_type()) {
             return None;
         }
-        let text = searchable_text(entry)?;
-        let (snippet, marks) = query.phrases.snippet(&text)?;
+        let in_entry = searchable_text(entry).and_then(|text| query.phrases.snippet(&text));
+        let in_title = in_entry.is_none();
+        let (snippet, marks) = match in_entry {
+            Some(found) => found,
+            None if self.n == 0 => query.phrases.snippet(title.as_deref()?)?,
+            None => return None,
+        };
         Some(Hit {
             href: Summary::href(workspace, &self.session),
             session: self.session,
@@ -166,6 +175,7 @@ impl Candidate {
             title,
             snippet,
             marks,
+            in_title,
             workspace: workspace.map(Into::into),
             unknown_fields: Default::default(),
         })

@@ -7,11 +7,13 @@
 mod batch;
 mod index;
 mod postgres;
+mod progress;
 mod scope;
 mod source;
 mod sqlite;
 
-pub(crate) use batch::Batch;
+pub(crate) use batch::{Batch, OPENING_ENTRIES};
 pub(crate) use index::Index;
+pub(crate) use progress::{Progress, title_hash};
 pub(crate) use scope::SearchScope;
 pub(crate) use source::SearchSource;

@@ -34,7 +34,8 @@ fn type_term(r#type: EntryType) -> String {
     format!("#t{}", r#type as u8)
 }
 
-/// Returns a statement that inserts the documents, or `None` if there are none.
+/// Returns a statement that inserts the documents, or `None` if there are none. They must be all
+/// titles or all entries.
 pub(super) fn insert(documents: Vec<Document>) -> Option<Statement> {
     const PREFIX: &str = "INSERT INTO search_docs
         SELECT column1, column2, column3, column4, array_to_tsvector(string_to_array(column5, ' '))
@@ -43,7 +44,14 @@ pub(super) fn insert(documents: Vec<Document>) -> Option<Statement> {
     if documents.is_empty() {
         return None;
     }
-    let mut statement = Statement::with_rows(PREFIX, COLUMNS, ") AS docs ON CONFLICT DO NOTHING");
+    // A title's terms are added to its first entry's. Those of an earlier title stay, and are
+    // harmless because every match is checked against the current text.
+    let suffix = if documents[0].is_title {
+        ") AS docs ON CONFLICT (owner, session, n) DO UPDATE SET terms = search_docs.terms || excluded.terms"
+    } else {
+        ") AS docs ON CONFLICT DO NOTHING"
+    };
+    let mut statement = Statement::with_rows(PREFIX, COLUMNS, suffix);
     for document in &documents {
         statement = statement
             .bind(&document.source.owner)

@@ -4,7 +4,8 @@
 //! nearly in time order, so a search finds the newest matches without visiting the rest. Matches
 //! are not ranked, because that would score every one of them.
 //!
-//! The `scope` column has a term for each of a document's owner, source and entry type.
+//! The `scope` column has a term for each of a document's owner, source and entry type. A title is
+//! a second document for its transcript's first entry, and has one more such term.
 
 use super::{
     SearchScope, SearchSource,
@@ -32,7 +33,16 @@ fn first_id_in_hour(time: Time) -> i64 {
 
 pub(super) fn remove(source: &SearchSource) -> Vec<Statement> {
     let id = source.id();
-    let term = format!("scope:s{id:x}");
+    let mut statements = remove_documents(format!("scope:s{id:x}"));
+    statements.push(sql!("DELETE FROM search_sources WHERE id = $1", id));
+    statements
+}
+
+pub(super) fn remove_title(source: &SearchSource) -> Vec<Statement> {
+    remove_documents(format!("scope:h{:x}", source.id()))
+}
+
+fn remove_documents(term: String) -> Vec<Statement> {
     vec![
         sql!(
             "DELETE FROM search_docs
@@ -40,7 +50,6 @@ pub(super) fn remove(source: &SearchSource) -> Vec<Statement> {
             &term
         ),
         sql!("DELETE FROM search_terms WHERE search_terms MATCH $1", term),
-        sql!("DELETE FROM search_sources WHERE id = $1", id),
     ]
 }
 
@@ -63,7 +72,10 @@ pub(super) async fn insert(db: &Db, mut documents: Vec<Document>) -> Result<Vec<
         id += 1;
         let source = document.source.id();
         let owner = owner_id(&document.source.owner);
-        let scope = format!("o{owner:x} s{source:x} t{}", document.r#type as u8);
+        let mut scope = format!("o{owner:x} s{source:x} t{}", document.r#type as u8);
+        if document.is_title {
+            scope += &format!(" h{source:x}");
+        }
         rows = rows
             .bind(id)
             .bind(source)

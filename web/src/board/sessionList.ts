@@ -47,8 +47,10 @@ export class SessionList {
   }
 
   private apply(change: Change): void {
-    if (change.event === "summary" && !change.data.parent) {
-      this.sessions.set(change.data.href, change.data);
+    if (change.event === "summary") {
+      const { href, parent, parentGone } = change.data;
+      if (!parent || parentGone) this.sessions.set(href, change.data);
+      else this.sessions.delete(href);
     } else if (change.event === "gone") {
       this.sessions.delete(transcriptPath(change.data.id, change.data.workspace));
     } else if (change.event === "unreachable") {

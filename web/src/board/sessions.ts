@@ -64,8 +64,15 @@ export function workspaceOf({ workspace, cwd }: Summary): string | undefined {
   if (workspace !== undefined) return workspace;
   const containsSession = (folder: string | undefined): boolean => {
     if (folder === undefined) return false;
-    const prefix = folder.endsWith("/") ? folder : `${folder}/`;
-    return `${cwd}/`.startsWith(prefix);
+    return comparableFolder(cwd ?? "").startsWith(comparableFolder(folder));
   };
   return identity.peek()?.workspaces.find((candidate) => containsSession(candidate.cwd))?.id;
+}
+
+/** Gives every spelling of a Windows folder the same text. The result ends with a slash. */
+function comparableFolder(path: string): string {
+  const plain = path.replace(/^\\\\\?\\UNC\\/i, "\\\\").replace(/^\\\\\?\\/, "");
+  const isWindows = /^([a-z]:[/\\]|\\\\)/i.test(plain);
+  const folder = isWindows ? plain.toLowerCase().replaceAll("\\", "/") : plain;
+  return folder.endsWith("/") ? folder : `${folder}/`;
 }

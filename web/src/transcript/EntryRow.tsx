@@ -41,6 +41,7 @@ export function EntryRow(props: RowProps): JSX.Element {
           {entry.rewind !== undefined && (
             <p class="note">Rewound: the dimmed turns above were abandoned</p>
           )}
+          {entry.agent && <p class="note">{entry.agent}</p>}
           {abandoned && entry.type === "user" && <p class="note">Abandoned</p>}
           {isTool ? <ToolCall {...props} /> : renderMessage(props)}
         </div>

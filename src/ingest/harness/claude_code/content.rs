@@ -22,10 +22,9 @@ pub(super) fn split(content: Content<'_>) -> TextsAndImages<'_> {
         match &*block.r#type.str_or_empty() {
             "image" => {
                 let source = block.source.into_object();
-                found.images.push(EncodedImage {
-                    media_type: source.media_type,
-                    base64: source.data,
-                });
+                found
+                    .images
+                    .push(EncodedImage::new(source.media_type, source.data));
             }
             "text" => found.texts.push(block.text.str_or_empty()),
             "tool_reference" => found.texts.push(block.tool_name.str_or_empty()),

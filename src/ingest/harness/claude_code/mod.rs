@@ -2,8 +2,10 @@
 //!
 //! A session is `<project>/<id>.jsonl`, where `project_folder` computes `<project>`. Its subagents
 //! and large tool outputs are under `<project>/<id>/`. `records` interprets the fields in `schema`,
-//! with help from `content` and `user_text`. `status` reads the files of running processes.
+//! with help from `assistant`, `content` and `user_text`.
+//! `status` reads the files of running processes.
 
+mod assistant;
 mod content;
 mod ids;
 mod project_folder;
@@ -51,7 +53,7 @@ impl Harness for ClaudeCode {
     }
 
     fn numbering(&self) -> u32 {
-        1
+        2
     }
 
     fn default_root(&self) -> Option<PathBuf> {

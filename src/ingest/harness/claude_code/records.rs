@@ -3,27 +3,31 @@
 use serde_json::Value;
 
 use super::{
+    assistant::add_assistant_message,
     content::{self, TextsAndImages, join_lines},
     ids::subagent_id,
-    schema::{Block, Content, Line, Message, Tokens, ToolUseResult},
+    schema::{Block, Content, Line, ToolUseResult},
     user_text::{self, UserText},
 };
 use crate::{
     ingest::harness::{
-        Detail, Fact, Identity, Part, Record, TitleRank, TurnEvent,
+        Detail, Fact, Identity, Key, Lineage, Part, Record, TitleRank, TurnEvent,
         json::{Field, Shape},
         text::file_name,
-        tool_call,
     },
-    model::{EntryType, Kind, ToolKind, Usage},
+    model::Kind,
 };
 
 /// Types of record that are only bookkeeping, and give no entry and no fact.
-const IGNORED_TYPES: [&str; 14] = [
+const IGNORED_TYPES: [&str; 18] = [
     "agent-name",
+    "agent-setting",
     "atis-latch",
+    "bridge-session",
     "call-started",
     "declined-call",
+    "frame-link",
+    "history-suppression",
     "last-prompt",
     "mode",
     "permission-mode",
@@ -36,9 +40,7 @@ const IGNORED_TYPES: [&str; 14] = [
     "worktree-state",
 ];
 /// Types of record that start with one of these are ignored too.
-const IGNORED_PREFIXES: [&str; 2] = ["api-request", "file-history-"];
-/// Older versions often give no stop reason, so this much silence after a reply ends the turn.
-const REPLY_TIMEOUT_MS: u32 = 30_000;
+const IGNORED_PREFIXES: [&str; 3] = ["api-request", "artifact-", "file-history-"];
 
 pub(super) fn interpret<'a>(
     line: &mut Line<'a>,
@@ -57,10 +59,23 @@ pub(super) fn interpret<'a>(
     };
     let message = std::mem::take(&mut line.message).into_object();
     match &*line.r#type.str_or_empty() {
-        "user" => add_user_message(&mut record, line, message.content, identity, detail),
-        "assistant" => add_assistant_message(&mut record, line, message, detail),
+        "user" => {
+            record.lineage = lineage(line, identity);
+            add_user_message(&mut record, line, message.content, identity, detail);
+        }
+        "assistant" => {
+            record.lineage = lineage(line, identity);
+            add_assistant_message(&mut record, line, message, detail);
+        }
+        "continued-in" => {
+            let session = line.continued_in_session_id.str_or_empty();
+            record.mark_new_in(2);
+            record.add_entry(Kind::Notice, format!("Continued in session {session}"));
+            record.add_turn_event(TurnEvent::Ended);
+            record.facts.push(Fact::Exited(true));
+        }
         "system" => add_system_message(&mut record, line),
-        "attachment" => add_attachment(&mut record, line),
+        "attachment" => add_attachment(&mut record, line, identity),
         "custom-title" => record.add_title(TitleRank::Chosen, line.custom_title),
         "ai-title" => record.add_title(TitleRank::Generated, line.ai_title),
         "cost-state" => {
@@ -72,6 +87,19 @@ pub(super) fn interpret<'a>(
         name => record.add_unknown_type(name),
     }
     record
+}
+
+/// A fork names the original session in its copied records, in a way that depends on the version.
+fn lineage(line: &Line, identity: &Identity) -> Option<Lineage> {
+    let is_other = |session: Field| session.as_str().map(|id| id != identity.top.as_str());
+    if line.forked_from.json().is_some() || is_other(line.request_session_id) == Some(true) {
+        return Some(Lineage::CopiedUpToHere);
+    }
+    Some(if is_other(line.session_id)? {
+        Lineage::OtherSession
+    } else {
+        Lineage::OwnSession
+    })
 }
 
 fn is_ignored(name: &str) -> bool {
@@ -99,9 +127,8 @@ fn add_user_message<'a>(
     }
     let has_results = !record.parts.is_empty();
     let mut turn_event = None;
-    if let Some(text) = user_text_in(line, content) {
-        record.parts.push(text.part);
-        turn_event = text.turn_event;
+    if let Some(text) = user_text_in(line, content, identity) {
+        turn_event = text.add_to(record, identity);
     }
     // The model goes on after a tool's result, unless the user interrupted it.
     if has_results && turn_event != Some(TurnEvent::Ended) {
@@ -115,28 +142,58 @@ fn add_user_message<'a>(
     }
 }
 
-/// A prompt that is typed during a turn is recorded only as a `queued_command` attachment.
-fn add_attachment<'a>(record: &mut Record<'a>, line: &mut Line<'a>) {
+fn add_attachment<'a>(record: &mut Record<'a>, line: &mut Line<'a>, identity: &Identity) {
     let attachment = std::mem::take(&mut line.attachment).into_object();
-    if attachment.r#type.str_or_empty() == "queued_command"
-        && let Some(text) = user_text_in(line, attachment.prompt.parse().unwrap_or_default())
-    {
-        record.parts.push(text.part);
-    }
+    let hook = attachment.hook_name.str_or_empty();
+    let notice = match &*attachment.r#type.str_or_empty() {
+        // A message that arrives during a turn is recorded only in this way.
+        "queued_command" => {
+            if attachment.is_meta.is_true() {
+                record.mark_new_in(2);
+                line.is_meta = attachment.is_meta;
+            }
+            line.origin = attachment.origin;
+            let content = attachment.prompt.parse().unwrap_or_default();
+            if let Some(text) = user_text_in(line, content, identity) {
+                text.add_to(record, identity);
+            }
+            return;
+        }
+        "hook_system_message" => format!("{hook} says: {}", attachment.content.str_or_empty()),
+        "hook_non_blocking_error" => {
+            format!("{hook} hook error: {}", attachment.stderr.str_or_empty())
+        }
+        "hook_stopped_continuation" => {
+            format!(
+                "{hook} hook stopped the turn: {}",
+                attachment.message.str_or_empty()
+            )
+        }
+        _ => return,
+    };
+    record.mark_new_in(2);
+    record.add_entry(Kind::Notice, notice);
 }
 
 /// Makes one entry of the text and images that were sent in the user's name, if there are any.
-fn user_text_in<'a>(line: &Line, content: Content<'a>) -> Option<UserText<'a>> {
+fn user_text_in<'a>(
+    line: &Line,
+    content: Content<'a>,
+    identity: &Identity,
+) -> Option<UserText<'a>> {
     let TextsAndImages { texts, images } = content::split(content);
     if texts.iter().all(|text| text.is_empty()) && images.is_empty() {
         return None;
     }
+    // A subagent's prompts always come from a program, and are its `user` entries all the same.
+    let is_from_program = identity.id == identity.top
+        && matches!(&line.origin, Shape::Object(sender) if sender.kind.as_str().is_some_and(|kind| kind != "human"));
     let mut text = if line.is_compact_summary.is_true() {
         UserText::of_kind(Kind::Summary, join_lines(&texts))
     } else if line.is_meta.is_true() {
-        UserText::of_kind(Kind::Context, join_lines(&texts))
+        user_text::classify_hidden(join_lines(&texts))
     } else {
-        user_text::classify(&texts, &images)
+        user_text::classify(&texts, &images, is_from_program)
     };
     text.part.images = images;
     Some(text)
@@ -171,88 +228,9 @@ fn add_result_details(record: &mut Record, details: &ToolUseResult, identity: &I
             call: call.id.clone(),
             id: id.to_string(),
         });
-    }
-}
-
-fn add_assistant_message<'a>(
-    record: &mut Record<'a>,
-    line: &Line,
-    message: Message<'a>,
-    detail: Detail,
-) {
-    // Claude Code writes its own errors and notices as if a model had sent them.
-    let is_error = line.is_api_error_message.is_true();
-    if is_error || message.model.str_or_empty() == "<synthetic>" {
-        let kind = if is_error { Kind::Error } else { Kind::Notice };
-        record.add_entry(kind, join_lines(&content::split(message.content).texts));
-        record.add_turn_event(TurnEvent::Ended);
-        return;
-    }
-    match message.content {
-        Shape::Text(reply) if !reply.is_empty() => {
-            record.parts.push(Part::new(EntryType::Agent, reply))
+        if details.status.str_or_empty() == "completed" {
+            record.facts.push(Fact::SubagentEnded(Key::of(id.as_str())));
         }
-        Shape::Array(blocks) => {
-            for block in &blocks {
-                add_assistant_block(record, block, detail);
-            }
-        }
-        _ => {}
-    }
-    if let Shape::Object(tokens) = &message.usage {
-        record
-            .facts
-            .push(Fact::Usage(message.id.key(), usage(tokens)));
-    }
-    record.model = message.model.as_str();
-
-    let calls_a_tool = record
-        .parts
-        .iter()
-        .any(|part| part.r#type == EntryType::ToolCall);
-    record.add_turn_event(match message.stop_reason.as_str().as_deref() {
-        _ if calls_a_tool => TurnEvent::Continued,
-        None => TurnEvent::Replied(REPLY_TIMEOUT_MS),
-        Some("tool_use") => TurnEvent::Continued,
-        Some(_) => TurnEvent::Ended,
-    });
-}
-
-fn add_assistant_block(record: &mut Record, block: &Block, detail: Detail) {
-    match &*block.r#type.str_or_empty() {
-        "text" => record.add_text_entry(EntryType::Agent, block.text, detail),
-        "thinking" => record.add_text_entry(EntryType::Thinking, block.thinking, detail),
-        "redacted_thinking" => {}
-        "tool_use" => {
-            let id = block.id.str_or_empty().into();
-            let name = block.name.str_or_empty();
-            let call =
-                tool_call::from_json(id, &name, tool_kind(&name), block.input.json(), detail);
-            record.parts.push(call);
-        }
-        other => record.add_unknown_type(format!("assistant/{other}")),
-    }
-}
-
-fn usage(tokens: &Tokens) -> Usage {
-    Usage {
-        input: tokens.input_tokens.u64_or_zero(),
-        output: tokens.output_tokens.u64_or_zero(),
-        cache_read: tokens.cache_read_input_tokens.u64_or_zero(),
-        cache_write: tokens.cache_creation_input_tokens.u64_or_zero(),
-    }
-}
-
-fn tool_kind(name: &str) -> ToolKind {
-    match name {
-        "Read" | "NotebookRead" => ToolKind::Read,
-        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => ToolKind::Edit,
-        "Grep" | "Glob" | "LS" | "WebSearch" | "ToolSearch" => ToolKind::Search,
-        "Bash" | "PowerShell" | "BashOutput" | "KillShell" | "KillBash" => ToolKind::Execute,
-        "WebFetch" => ToolKind::Fetch,
-        "Agent" | "Task" | "Workflow" => ToolKind::Agent,
-        "AskUserQuestion" | "ExitPlanMode" => ToolKind::Ask,
-        _ => ToolKind::Other,
     }
 }
 
@@ -261,7 +239,11 @@ fn add_system_message(record: &mut Record, line: &Line) {
         &*line.subtype.str_or_empty(),
         line.content.non_empty_string(),
     ) {
-        ("turn_duration", _) => record.add_turn_event(TurnEvent::Ended),
+        ("turn_duration", _) => {
+            record.add_turn_event(TurnEvent::Ended);
+            let is_pending = line.pending_workflow_count.u64_or_zero() > 0;
+            record.facts.push(Fact::WorkflowPending(is_pending));
+        }
         ("stop_hook_summary", _) => {}
         ("compact_boundary", Some(text)) => record.add_entry(Kind::Compaction, text),
         ("compact_boundary", None) => record.add_compaction(None),

@@ -9,13 +9,19 @@ schema! { "camelCase";
     Line {
         r#type, subtype, uuid, parent_uuid, session_id, timestamp, cwd, git_branch, version,
         is_sidechain, is_meta, is_compact_summary, is_api_error_message,
-        content, error, custom_title, ai_title,
+        content, error, custom_title, ai_title, request_id, request_session_id, forked_from,
+        pending_workflow_count, continued_in_session_id,
+        origin: Shape<'a, Sender<'a>>,
         #[serde(rename = "totalCostUSD")] total_cost_usd,
         message: Shape<'a, Message<'a>>,
         attachment: Shape<'a, Attachment<'a>>,
         tool_use_result: Shape<'a, ToolUseResult<'a>>,
     }
-    ToolUseResult { agent_id, persisted_output_path, persisted_output_size }
+    Sender { kind }
+    Attachment {
+        r#type, prompt, content, message, hook_name, stderr, is_meta, origin: Shape<'a, Sender<'a>>,
+    }
+    ToolUseResult { agent_id, status, persisted_output_path, persisted_output_size }
     SubagentMeta { tool_use_id, parent_agent_id }
     StatusFile { pid, session_id, proc_start, pid_domain, status, status_updated_at, waiting_for }
 }
@@ -27,6 +33,9 @@ schema! { "snake_case";
         source: Shape<'a, ImageSource<'a>>,
     }
     ImageSource { media_type, data }
-    Tokens { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens }
-    Attachment { r#type, prompt }
+    Tokens {
+        input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens,
+        iterations, r#type, model,
+    }
+    ServerResult { r#type, text, error_code, stdout, stderr, title, url }
 }

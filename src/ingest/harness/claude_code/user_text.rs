@@ -1,11 +1,15 @@
 //! Tells what a person typed from what Claude Code wrote in their name.
 //!
-//! Commands, their output, notifications and interrupts are all stored as `user` records. Only
-//! markup in the text, such as `<bash-input>`, tells them from a prompt.
+//! Commands, their output, notifications, other agents' messages and interrupts are all stored as
+//! `user` records. Often only markup in the text, such as `<bash-input>`, tells them from a prompt.
 
-use super::content::join_lines;
+use super::{content::join_lines, ids::subagent_id};
 use crate::{
-    ingest::harness::{Part, TurnEvent, record::EncodedImage},
+    ingest::harness::{
+        Fact, Identity, Key, Part, Record, TurnEvent,
+        markup::{Element, element_text, opening_tag, strip_leading},
+        record::EncodedImage,
+    },
     model::{EntryType, Kind},
 };
 
@@ -15,20 +19,46 @@ const OUTPUT_TAGS: [&str; 4] = [
     "bash-stdout",
     "bash-stderr",
 ];
+/// These wrap a message from another agent or a program.
+const MESSAGE_TAGS: [&str; 4] = [
+    "teammate-message",
+    "cross-session-message",
+    "ci-monitor-event",
+    "channel",
+];
+/// This line may come before such a message.
+const MESSAGE_PREAMBLE: &str = "Another Claude session sent a message";
+/// These wrap text that is only for the model.
+const CONTEXT_TAGS: [&str; 3] = [
+    "local-command-caveat",
+    "user-prompt-submit-hook",
+    "session-start-hook",
+];
+const REMINDER_TAG: &str = "system-reminder";
 
-/// The entry for a `user` record's text, and what that entry does to the turn.
+/// The entry for a `user` record's text, and what else the text says.
+#[derive(Default)]
 pub(super) struct UserText<'a> {
     pub part: Part<'a>,
-    pub turn_event: Option<TurnEvent>,
+    turn_event: Option<TurnEvent>,
+    /// The ids of the subagents that it reports as stopped.
+    ended_agents: Vec<String>,
+    /// The numbering since which the text has been read in this way, if it is not the first.
+    new_in: Option<u32>,
 }
 
-impl UserText<'_> {
+impl<'a> UserText<'a> {
     /// Makes an entry that does not affect the turn.
     pub fn of_kind(kind: Kind, text: impl Into<String>) -> Self {
         Self {
             part: Part::of_kind(kind, text),
-            turn_event: None,
+            ..Self::default()
         }
+    }
+
+    /// Makes an entry for a message that the agent goes on to answer.
+    fn notification(text: impl Into<String>) -> Self {
+        Self::of_kind(Kind::Notification, text).with_turn_event(TurnEvent::Continued)
     }
 
     fn with_turn_event(self, event: TurnEvent) -> Self {
@@ -37,23 +67,75 @@ impl UserText<'_> {
             ..self
         }
     }
+
+    fn new_in(self, numbering: u32) -> Self {
+        Self {
+            new_in: Some(numbering),
+            ..self
+        }
+    }
+
+    /// Adds the entry and its facts, and returns what the text does to the turn.
+    pub fn add_to(self, record: &mut Record<'a>, identity: &Identity) -> Option<TurnEvent> {
+        record.parts.push(self.part);
+        if let Some(numbering) = self.new_in {
+            record.mark_new_in(numbering);
+        }
+        let ended = self
+            .ended_agents
+            .iter()
+            .filter_map(|agent| subagent_id(&identity.top, agent));
+        record
+            .facts
+            .extend(ended.map(|id| Fact::SubagentEnded(Key::of(id.as_str()))));
+        self.turn_event
+    }
 }
 
 /// Decides what kind of entry the texts of a `user` record are. It does not attach `images`.
-pub(super) fn classify<'a>(texts: &[impl AsRef<str>], images: &[EncodedImage]) -> UserText<'a> {
+pub(super) fn classify<'a>(
+    texts: &[impl AsRef<str>],
+    images: &[EncodedImage],
+    is_from_program: bool,
+) -> UserText<'a> {
+    let is_context = |name: &str| name.starts_with("ide_") || name == REMINDER_TAG;
     let typed: Vec<&str> = texts
         .iter()
-        .map(|text| strip_injected_context(text.as_ref()))
+        .map(|text| strip_leading(text.as_ref(), is_context))
         .filter(|text| !text.is_empty())
         .collect();
     if typed.is_empty() && images.is_empty() {
         return UserText::of_kind(Kind::Context, join_lines(texts));
     }
     let text = typed.join("\n");
-    parse_markup(&text).unwrap_or_else(|| UserText {
-        part: Part::new(EntryType::User, text),
+    if let Some(mut marked) = parse_markup(&text) {
+        // A hook that wakes the agent puts its message in a reminder, beside the notification.
+        if marked.part.kind == Some(Kind::Notification)
+            && let Some(message) = wake_message(&join_lines(texts))
+        {
+            marked.part.content.extend(["\n\n", message]);
+            return marked.new_in(2);
+        }
+        return marked;
+    }
+    if is_from_program {
+        return UserText::notification(text).new_in(2);
+    }
+    let prompt = strip_trailing_reminders(&text);
+    UserText {
+        part: Part::new(EntryType::User, prompt),
         turn_event: Some(TurnEvent::Began),
-    })
+        new_in: (prompt.len() < text.len()).then_some(2),
+        ..UserText::default()
+    }
+}
+
+/// Decides what kind of entry the text of an `isMeta` record is. Most are only for the model.
+pub(super) fn classify_hidden<'a>(text: String) -> UserText<'a> {
+    if text.starts_with("Stop hook feedback:") {
+        return UserText::notification(text).new_in(2);
+    }
+    parse_messages(&text).unwrap_or_else(|| UserText::of_kind(Kind::Context, text))
 }
 
 /// Recognises text that is marked as a command, its output, a notification or an interrupt.
@@ -64,10 +146,19 @@ pub(super) fn parse_markup<'a>(text: &str) -> Option<UserText<'a>> {
     {
         return Some(UserText::of_kind(Kind::Interrupt, text).with_turn_event(TurnEvent::Ended));
     }
+    // Older versions do not set `isCompactSummary`.
+    if text.starts_with("This session is being continued from a previous conversation that ran") {
+        return Some(UserText::of_kind(Kind::Summary, text).new_in(2));
+    }
+    if let Some(messages) = parse_messages(text) {
+        return Some(messages);
+    }
+    let command = || join_elements(text, &["command-name", "command-args"], " ");
     match opening_tag(text)? {
-        "command-name" | "command-message" => {
-            let command = join_elements(text, &["command-name", "command-args"], " ")?;
-            Some(UserText::of_kind(Kind::Command, command))
+        // Claude Code answers a command itself if its name comes first, and otherwise the model does.
+        "command-name" => Some(UserText::of_kind(Kind::Command, command()?)),
+        "command-message" => {
+            Some(UserText::of_kind(Kind::Command, command()?).with_turn_event(TurnEvent::Began))
         }
         "bash-input" => {
             let command = element_text(text, "bash-input")?.trim();
@@ -77,30 +168,68 @@ pub(super) fn parse_markup<'a>(text: &str) -> Option<UserText<'a>> {
             let output = join_elements(text, &OUTPUT_TAGS, "\n")?;
             Some(UserText::of_kind(Kind::Output, output))
         }
+        tag if CONTEXT_TAGS.contains(&tag) && Element::leading(text)?.rest.trim().is_empty() => {
+            Some(UserText::of_kind(Kind::Context, text).new_in(2))
+        }
         "task-notification" => {
             let report = join_elements(text, &["summary", "result", "event"], "\n\n")
                 .unwrap_or_else(|| text.into());
-            Some(
-                UserText::of_kind(Kind::Notification, report).with_turn_event(TurnEvent::Continued),
-            )
+            Some(UserText {
+                ended_agents: ended_agents(text),
+                ..UserText::notification(report)
+            })
         }
         _ => None,
     }
 }
 
-/// Returns the name of the tag that `text` starts with. A tag with attributes does not count.
-fn opening_tag(text: &str) -> Option<&str> {
-    let rest = text.strip_prefix('<')?;
-    let name_len = rest.find(|c: char| !c.is_ascii_lowercase() && c != '-' && c != '_')?;
-    let (name, after) = rest.split_at(name_len);
-    after.starts_with('>').then_some(name)
+/// Recognises one or more messages from other agents or programs, and names each one's sender.
+fn parse_messages<'a>(text: &str) -> Option<UserText<'a>> {
+    let mut rest = match text.strip_prefix(MESSAGE_PREAMBLE) {
+        Some(rest) => rest.split_once('\n')?.1,
+        None => text,
+    };
+    let mut messages = Vec::new();
+    while opening_tag(rest.trim_start()).is_some_and(|tag| MESSAGE_TAGS.contains(&tag))
+        && let Some(message) = Element::leading(rest)
+    {
+        let sender = ["teammate_id", "from-name", "source"]
+            .into_iter()
+            .find_map(|name| message.attribute(name));
+        let words = message.inner.trim();
+        messages.push(sender.map_or(words.into(), |sender| format!("{sender}: {words}")));
+        rest = message.rest;
+    }
+    (!messages.is_empty()).then(|| UserText::notification(messages.join("\n\n")).new_in(2))
 }
 
-/// Returns the text inside an element. It runs to the last closing tag, since output may quote one.
-fn element_text<'t>(text: &'t str, name: &str) -> Option<&'t str> {
-    let (_, after_opening) = text.split_once(&format!("<{name}>"))?;
-    let (inner, _) = after_opening.rsplit_once(&format!("</{name}>"))?;
-    Some(inner)
+/// Lists the tasks that the notifications in `text` report as stopped.
+fn ended_agents(text: &str) -> Vec<String> {
+    let ended = text
+        .split("<task-notification>")
+        .filter_map(|notification| {
+            // The task's own words come later, and could quote these tags.
+            let head = notification.split("<summary>").next()?;
+            let is_over = !matches!(element_text(head, "status")?.trim(), "running" | "pending");
+            is_over.then_some(element_text(head, "task-id")?.trim().to_owned())
+        });
+    ended.collect()
+}
+
+fn wake_message(text: &str) -> Option<&str> {
+    let (_, after) = text.rsplit_once("</task-notification>")?;
+    let reminder = Element::leading(after).filter(|element| element.name == REMINDER_TAG)?;
+    Some(reminder.inner.trim())
+}
+
+/// Drops the reminders that Claude Code put on lines of their own after a prompt.
+fn strip_trailing_reminders(mut text: &str) -> &str {
+    while text.trim_end().ends_with("</system-reminder>")
+        && let Some((prompt, _)) = text.rsplit_once("\n<system-reminder>")
+    {
+        text = prompt.trim_end();
+    }
+    text
 }
 
 /// Joins the texts of the named elements that are not empty. Returns `None` if all are absent.
@@ -115,15 +244,4 @@ fn join_elements(text: &str, names: &[&str], separator: &str) -> Option<String> 
     }
     found.retain(|inner| !inner.is_empty());
     Some(found.join(separator))
-}
-
-/// Drops the context that an editor or the harness put before a prompt.
-fn strip_injected_context(mut text: &str) -> &str {
-    while let Some(name) = opening_tag(text.trim_start())
-        && (name.starts_with("ide_") || name == "system-reminder")
-        && let Some((_, rest)) = text.split_once(&format!("</{name}>"))
-    {
-        text = rest.trim_start();
-    }
-    text
 }

@@ -63,6 +63,7 @@ fn add_script_calls(record: &mut Record, script_id: &str, calls: &[ScriptCall], 
             _ => &format!("{script_id}#{index}"),
         };
         let alias = match &call.subject {
+            _ if call.tool.starts_with("mcp__") => mcp_alias(call.tool),
             Some(text) if call.tool == PATCH_TOOL => alias_for_files(patch::paths(text)),
             Some(command) => Key::of(command),
             None => Key::of(id),
@@ -77,7 +78,12 @@ fn add_script_calls(record: &mut Record, script_id: &str, calls: &[ScriptCall], 
     }
 }
 
-fn call_part<'a>(id: &str, name: &str, input: impl FnOnce() -> Value, detail: Detail) -> Part<'a> {
+pub(super) fn call_part<'a>(
+    id: &str,
+    name: &str,
+    input: impl FnOnce() -> Value,
+    detail: Detail,
+) -> Part<'a> {
     let input = || normalize_input(name, input());
     tool_call::from_value(id.into(), name, tool_kind(name), input, detail).deduplicated("call", id)
 }
@@ -86,7 +92,7 @@ fn tool_kind(name: &str) -> ToolKind {
     match name {
         "view_image" => ToolKind::Read,
         PATCH_TOOL => ToolKind::Edit,
-        "web_search" => ToolKind::Search,
+        "web_search" | "tool_search" => ToolKind::Search,
         COMMAND_TOOL | "exec" | "shell" | "shell_command" | "write_stdin" => ToolKind::Execute,
         "spawn_agent" => ToolKind::Agent,
         "request_user_input" => ToolKind::Ask,
@@ -129,6 +135,11 @@ fn alias_for_files<'a>(paths: impl Iterator<Item = &'a str>) -> Key {
     names.sort_unstable();
     names.dedup();
     Key::of(names.join("\0"))
+}
+
+/// Identifies an MCP tool by its name's letters and digits, since a script cannot spell the rest.
+pub(super) fn mcp_alias(name: &str) -> Key {
+    Key::of(name.replace(|c: char| !c.is_ascii_alphanumeric(), ""))
 }
 
 /// Adds a command as it really ran, and its result.

@@ -3,10 +3,15 @@
 //! A session is `<year>/<month>/<day>/rollout-<time>-<id>.jsonl`. It may later be compressed or
 //! moved to an archive folder, and a rewind continues it in another file.
 //!
-//! `records` interprets the fields in `schema`. It passes tool calls to `calls`, which uses
-//! `script` to look inside JavaScript, and passes their outputs to `outputs`.
+//! `records` interprets the fields in `schema`. It passes a session's header to `header`, and what
+//! was said in the user's name to `messages`. Tool calls go to `calls`, which uses `script` to look
+//! inside JavaScript, and their outputs go to `outputs`. `hosted_tools` has the calls that are
+//! recorded in forms of their own.
 
 mod calls;
+mod header;
+mod hosted_tools;
+mod messages;
 mod outputs;
 mod records;
 mod schema;
@@ -50,7 +55,7 @@ impl Harness for Codex {
     }
 
     fn numbering(&self) -> u32 {
-        1
+        2
     }
 
     fn default_root(&self) -> Option<PathBuf> {
@@ -70,13 +75,18 @@ impl Harness for Codex {
             .into_object();
         let recorded_id = meta.id.str_or_empty().parse().ok();
         let id = recorded_id.or_else(|| id_in_file_name(self.segment(file).name))?;
+        let is_automatic = header::automatic_task(&meta).is_some();
         let Some(parent) = parent_of(&id, &meta) else {
-            return Some(Identity::top_level(id));
+            return Some(Identity {
+                is_automatic,
+                ..Identity::top_level(id)
+            });
         };
         Some(Identity {
             top: other_session(&meta.session_id.str_or_empty(), &id).unwrap_or(parent.clone()),
             parent: Some(parent),
             history_start: meta.subagent_history_start_ordinal.u64_or_zero(),
+            is_automatic,
             id,
         })
     }

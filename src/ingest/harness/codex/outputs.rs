@@ -46,7 +46,19 @@ const SESSION_ID_KEY: &str = r#"\"session_id\":"#;
 const OUTPUT_KEY: &str = r#"\"output\":"#;
 
 pub(super) fn add_output<'a>(record: &mut Record<'a>, payload: &Payload<'a>, detail: Detail) {
-    let raw_texts = raw_texts(payload.output.json_or_empty());
+    // Codex also gives its model context in the form of an output that answers no call.
+    if !payload.call_id.has_text() {
+        record.mark_new_in(2);
+        record.add_entry(Kind::Context, join_outputs(&parse_blocks(payload.output)));
+        return;
+    }
+    let mut raw_texts = raw_texts(payload.output.json_or_empty());
+    for text in &mut raw_texts {
+        if let Some(rest) = after_command_line(text, "\\nChunk ID:") {
+            record.mark_new_in(2);
+            *text = rest;
+        }
+    }
     // The versions that number their records also report a command when it ends. Output from before
     // then is shown as progress, and is not the call's result.
     if record.ordinal.is_some() && raw_texts.iter().any(|text| is_running(text)) {
@@ -142,6 +154,14 @@ fn raw_texts(output: &str) -> Vec<&str> {
     }
 }
 
+/// Some versions put the command above an output's header. This returns the text from that header
+/// on. `marker` is a line break and `Chunk ID:`, escaped as `text` is.
+fn after_command_line<'t>(text: &'t str, marker: &str) -> Option<&'t str> {
+    const HEADER_START: &str = "Chunk ID:";
+    let command = text.strip_prefix("Command: ")?;
+    Some(&command[command.find(marker)? + marker.len() - HEADER_START.len()..])
+}
+
 fn has_header(text: &str) -> bool {
     HEADER_PREFIXES
         .iter()
@@ -193,8 +213,9 @@ fn has_failed(raw_text: &str) -> bool {
 /// Returns the command's own output, without the header or the JSON object that Codex put round it.
 fn unwrap_output(text: Field) -> String {
     let whole = text.str_or_empty();
-    if has_header(&whole)
-        && let Some((_, output)) = whole.split_once("Output:\n")
+    let from_header = after_command_line(&whole, "\nChunk ID:").unwrap_or(&whole);
+    if has_header(from_header)
+        && let Some((_, output)) = from_header.split_once("Output:\n")
     {
         return output.into();
     }

@@ -8,59 +8,62 @@
 //! the newer wraps each in an `item_completed`.
 
 use super::{
-    calls, outputs,
+    calls, header, hosted_tools,
+    messages::{self, join_texts},
+    outputs,
     schema::{Block, Item, Line, Payload, Tokens},
 };
 use crate::{
     ingest::harness::{
-        Detail, Fact, Identity, Key, Part, Record, Rewind, TurnEvent,
+        Detail, Fact, Identity, Key, Lineage, Part, Record, Rewind, TurnEvent,
         json::{Field, Shape},
         record::EncodedImage,
-        text::{first_bytes, is_nonzero_after},
     },
-    model::{EntryType, Kind, Usage},
+    model::{EntryType, Usage},
 };
 
 /// This much silence after a reply ends the turn. Only the oldest versions record no end of a turn.
 const REPLY_TIMEOUT_MS: u32 = 30_000;
 
 // The types in these four lists are bookkeeping, or repeat what another record gives.
-const IGNORED_TYPES: [&str; 2] = ["inter_agent_communication_metadata", "world_state"];
-const IGNORED_EVENTS: [&str; 10] = [
+const IGNORED_TYPES: &[&str] = &[
+    "inter_agent_communication_metadata",
+    "retained_context",
+    "world_state",
+];
+const IGNORED_EVENTS: &[&str] = &[
+    "collab_agent_interaction_end",
+    "collab_agent_spawn_end",
+    "collab_close_end",
+    "collab_resume_end",
+    "collab_waiting_end",
     "context_compacted",
-    "entered_review_mode",
-    "exited_review_mode",
-    "mcp_tool_call_end",
+    "dynamic_tool_call_request",
+    "dynamic_tool_call_response",
+    "exec_command_end",
+    "guardian_assessment",
     "patch_apply_end",
     "thread_name_updated",
-    "thread_settings_applied",
     "undo_completed",
     "view_image_tool_call",
     "web_search_end",
 ];
-const IGNORED_ITEMS: [&str; 5] = [
+const IGNORED_ITEMS: &[&str] = &[
     "CollabAgentToolCall",
     "ContextCompaction",
+    "DynamicToolCall",
+    "Extension",
+    "FunctionCallOutput",
     "ImageView",
-    "McpToolCall",
     "WebSearch",
 ];
-const IGNORED_RESPONSES: [&str; 4] = [
+const IGNORED_RESPONSES: &[&str] = &[
     "additional_tools",
     "compaction",
+    "context_compaction",
     "ghost_snapshot",
     "reasoning",
 ];
-
-/// A user message that starts with one of these is context that Codex sent in the user's name.
-const CONTEXT_PREFIXES: [&str; 3] = [
-    "<environment_context>",
-    "<user_instructions>",
-    "# AGENTS.md instructions",
-];
-
-/// How many bytes at the start of a message from another agent are searched for its type.
-const AGENT_HEADER_BYTES: usize = 40;
 
 pub(super) fn interpret<'a>(line: Line<'a>, identity: &Identity, detail: Detail) -> Record<'a> {
     let mut record = Record {
@@ -74,11 +77,12 @@ pub(super) fn interpret<'a>(line: Line<'a>, identity: &Identity, detail: Detail)
         .ordinal
         .is_some_and(|ordinal| copied.contains(&ordinal))
     {
+        record.lineage = Some(Lineage::HiddenCopy);
         return record;
     }
     let payload = line.payload.into_object();
     match &*line.r#type.str_or_empty() {
-        "session_meta" => add_session_meta(&mut record, *payload, identity),
+        "session_meta" => header::add_session_meta(&mut record, *payload, identity),
         "turn_context" => {
             record.cwd = payload.cwd.as_str();
             record.model = payload.model.as_str();
@@ -90,29 +94,16 @@ pub(super) fn interpret<'a>(line: Line<'a>, identity: &Identity, detail: Detail)
                 .push(Fact::Usage(response_key, usage(payload.usage)));
         }
         "compacted" => record.add_compaction(payload.message.non_empty_string()),
-        "event_msg" => add_event(&mut record, payload, detail),
+        "event_msg" => add_event(&mut record, payload, identity, detail),
+        "inter_agent_communication" => {
+            record.mark_new_in(2);
+            messages::add_message_from_agent(&mut record, payload.content.str_or_empty().into());
+        }
         "response_item" => add_response_item(&mut record, &payload, line.timestamp, detail),
         name if IGNORED_TYPES.contains(&name) => {}
         name => record.add_unknown_type(name),
     }
     record
-}
-
-fn add_session_meta<'a>(record: &mut Record<'a>, meta: Payload<'a>, identity: &Identity) {
-    record.cwd = meta.cwd.as_str();
-    record.branch = meta.git.into_object().branch.as_str();
-    record.add_version(meta.cli_version);
-
-    // A file whose history is based on its own session is a rewind. On another, it is a fork.
-    let base = meta.history_base.into_object();
-    if base.thread_id.str_or_empty() == identity.id.as_str() {
-        record.add_rewind(Rewind::Ordinal(base.end_ordinal_exclusive.u64_or_zero()));
-    } else if identity.parent.is_none() {
-        let forked_from = meta.forked_from_id.non_empty_string();
-        if let Some(origin) = forked_from.or_else(|| base.thread_id.non_empty_string()) {
-            record.add_entry(Kind::Notice, format!("Forked from session {origin}"));
-        }
-    }
 }
 
 /// Codex's input count includes cached tokens, which loggia counts separately.
@@ -131,12 +122,22 @@ fn usage(tokens: Shape<Tokens>) -> Usage {
     }
 }
 
-fn add_event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detail) {
+fn add_event<'a>(
+    record: &mut Record<'a>,
+    event: Box<Payload<'a>>,
+    identity: &Identity,
+    detail: Detail,
+) {
     match &*event.r#type.str_or_empty() {
         "user_message" => {
             let urls: Vec<Field> = event.images.parse().unwrap_or_default();
             let images = urls.into_iter().map(EncodedImage::from_data_url).collect();
-            record.add_prompt(event.message.content_for(detail), images);
+            messages::add_user_message(
+                record,
+                event.message.str_or_empty().into(),
+                images,
+                identity,
+            );
         }
         "agent_message" => {
             record.add_text_entry(EntryType::Agent, event.message, detail);
@@ -145,8 +146,30 @@ fn add_event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detai
         "agent_reasoning" | "agent_reasoning_raw_content" => {
             record.add_text_entry(EntryType::Thinking, event.text, detail)
         }
-        "item_completed" => add_completed_item(record, &mut event.item.into_object(), detail),
-        "task_started" => record.add_turn_event(TurnEvent::Continued),
+        "item_completed" => {
+            add_completed_item(record, &mut event.item.into_object(), identity, detail)
+        }
+        "task_started" => {
+            record.lineage = header::turn_lineage(&event);
+            record.facts.push(Fact::Answered);
+            record.add_turn_event(TurnEvent::Continued);
+        }
+        // Codex writes nothing when a plan is dismissed. A change of mode is the first sign of it.
+        "thread_settings_applied" => record.facts.push(Fact::Answered),
+        "thread_goal_updated" => messages::add_goal(record, &event),
+        "sub_agent_activity" => {
+            add_subagent_activity(record, event.kind, event.event_id, event.agent_thread_id)
+        }
+        "mcp_tool_call_end" => hosted_tools::add_mcp_event(record, &event, detail),
+        "image_generation_end" => hosted_tools::add_generated_image(
+            record,
+            event.call_id,
+            event.revised_prompt,
+            event.result,
+            detail,
+        ),
+        "entered_review_mode" => hosted_tools::add_review_start(record, event.user_facing_hint),
+        "exited_review_mode" => hosted_tools::add_review_end(record, event.review_output),
         "task_complete" => match event.error {
             Shape::Object(error) => record.add_api_error(&error.message.str_or_empty()),
             _ => record.add_turn_event(TurnEvent::Ended),
@@ -157,7 +180,7 @@ fn add_event<'a>(record: &mut Record<'a>, event: Box<Payload<'a>>, detail: Detai
             record.add_interrupt(format!("Turn {reason}"));
         }
         "thread_rolled_back" => {
-            record.add_rewind(Rewind::LastPrompts(event.num_turns.u64_or_zero()))
+            record.add_rewind(Rewind::LastPrompts(event.num_turns.u64_or_zero()), None)
         }
         "token_count" => {
             // The same count may be written many times. Its running total tells repeats apart.
@@ -183,26 +206,37 @@ fn turn_event_for_reply(phase: Field) -> TurnEvent {
     }
 }
 
-/// Joins the blocks' texts, or returns `None` if no block has any.
-fn join_texts(blocks: &[Block], detail: Detail) -> Option<String> {
-    let texts: Vec<_> = blocks
-        .iter()
-        .filter(|block| block.text.has_text())
-        .map(|block| block.text.content_for(detail))
-        .collect();
-    (!texts.is_empty()).then(|| texts.join("\n"))
+fn add_subagent_activity(record: &mut Record, kind: Field, call: Field, subagent: Field) {
+    let id = subagent.str_or_empty();
+    match &*kind.str_or_empty() {
+        "started" => record.facts.push(Fact::Subagent {
+            call: call.str_or_empty().into(),
+            id: id.into(),
+        }),
+        "interrupted" => record.facts.push(Fact::SubagentEnded(Key::of(id))),
+        _ => {}
+    }
 }
 
-fn add_completed_item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: Detail) {
+fn add_completed_item<'a>(
+    record: &mut Record<'a>,
+    item: &mut Item<'a>,
+    identity: &Identity,
+    detail: Detail,
+) {
     let blocks = std::mem::take(&mut item.content).into_items();
     match &*item.r#type.str_or_empty() {
         "UserMessage" => {
-            let text = join_texts(&blocks, detail).unwrap_or_default();
-            record.add_prompt(text, outputs::images_in(&blocks));
+            let text = join_texts(&blocks, Detail::Full).unwrap_or_default();
+            messages::add_user_message(record, text, outputs::images_in(&blocks), identity);
         }
         "AgentMessage" => {
-            if let Some(text) = join_texts(&blocks, detail) {
-                record.parts.push(Part::new(EntryType::Agent, text));
+            match &blocks[..] {
+                [only] => record.add_text_entry(EntryType::Agent, only.text, detail),
+                _ => record.add_decoded_entry(
+                    EntryType::Agent,
+                    join_texts(&blocks, Detail::Full).unwrap_or_default(),
+                ),
             }
             record.add_turn_event(turn_event_for_reply(item.phase));
         }
@@ -212,9 +246,10 @@ fn add_completed_item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: 
                 .filter_map(Field::parse::<Vec<String>>)
                 .find(|paragraphs| !paragraphs.is_empty());
             if let Some(paragraphs) = paragraphs {
-                record
-                    .parts
-                    .push(Part::new(EntryType::Thinking, paragraphs.join("\n\n")));
+                if paragraphs.concat().is_empty() {
+                    record.mark_new_in(2);
+                }
+                record.add_decoded_entry(EntryType::Thinking, paragraphs.join("\n\n"));
             }
         }
         // After a plan, Codex asks the user whether to carry it out.
@@ -226,13 +261,21 @@ fn add_completed_item<'a>(record: &mut Record<'a>, item: &mut Item<'a>, detail: 
         "CommandExecution" if item.source.str_or_empty() == "user_shell" => {}
         "CommandExecution" => calls::add_command_report(record, item, detail),
         "FileChange" => calls::add_file_change_report(record, item, detail),
-        "SubAgentActivity" if item.kind.str_or_empty() == "started" => {
-            record.facts.push(Fact::Subagent {
-                call: item.id.str_or_empty().into(),
-                id: item.agent_thread_id.str_or_empty().into(),
-            });
+        "SubAgentActivity" => {
+            add_subagent_activity(record, item.kind, item.id, item.agent_thread_id)
         }
-        name if name == "SubAgentActivity" || IGNORED_ITEMS.contains(&name) => {}
+        "HookPrompt" => messages::add_hook_item(record, item.fragments),
+        "McpToolCall" => hosted_tools::add_mcp_item(record, item, detail),
+        "ImageGeneration" => hosted_tools::add_generated_image(
+            record,
+            item.id,
+            item.revised_prompt,
+            item.result,
+            detail,
+        ),
+        "EnteredReviewMode" => hosted_tools::add_review_start(record, item.user_facing_hint),
+        "ExitedReviewMode" => hosted_tools::add_review_end(record, item.review_output),
+        name if IGNORED_ITEMS.contains(&name) => {}
         name => record.add_unknown_type(format!("item_completed/{name}")),
     }
 }
@@ -251,9 +294,21 @@ fn add_response_item<'a>(
     };
     match &*item.r#type.str_or_empty() {
         "message" if item.role.str_or_empty() == "user" => {
-            add_injected_message(record, &blocks(), detail)
+            messages::add_injected_message(record, &blocks(), detail)
         }
-        "agent_message" => add_message_from_agent(record, &blocks()),
+        "agent_message" => messages::add_message_from_agent(
+            record,
+            blocks().iter().map(messages::readable_text).collect(),
+        ),
+        "tool_search_call" => hosted_tools::add_tool_search_call(record, item, detail),
+        "tool_search_output" => hosted_tools::add_tool_search_output(record, item),
+        "image_generation_call" => hosted_tools::add_generated_image(
+            record,
+            item.id,
+            item.revised_prompt,
+            item.result,
+            detail,
+        ),
         "function_call" | "custom_tool_call" | "local_shell_call" => {
             calls::add_requested_call(record, item, detail)
         }
@@ -263,63 +318,5 @@ fn add_response_item<'a>(
         "web_search_call" => calls::add_web_search(record, item, timestamp, detail),
         name if name == "message" || IGNORED_RESPONSES.contains(&name) => {}
         name => record.add_unknown_type(format!("response_item/{name}")),
-    }
-}
-
-/// Adds a message that Codex sent in the user's name. Real prompts are skipped, because they are
-/// taken from the events.
-fn add_injected_message(record: &mut Record, blocks: &[Block], detail: Detail) {
-    let Some(first) = blocks.first() else {
-        return;
-    };
-    let undecoded = first.text.json_or_empty().trim_start_matches('"');
-    if CONTEXT_PREFIXES
-        .iter()
-        .any(|prefix| undecoded.starts_with(prefix))
-    {
-        record.add_entry(
-            Kind::Context,
-            join_texts(blocks, detail).unwrap_or_default(),
-        );
-    } else if undecoded.starts_with("<user_shell_command>") {
-        add_user_command(record, &first.text.str_or_empty());
-    }
-}
-
-/// Adds a shell command that the user ran, from text with a `<command>` and a `<result>` element.
-fn add_user_command(record: &mut Record, text: &str) {
-    let (command, result) = text.split_once("\n</command>").unwrap_or((text, ""));
-    let command = command
-        .split_once("<command>\n")
-        .map_or(command, |(_, command)| command);
-    record.add_entry(Kind::Command, format!("! {command}"));
-
-    let (header, output) = result.split_once("Output:\n").unwrap_or((result, ""));
-    let output = output
-        .rsplit_once("</result>")
-        .map_or(output, |(output, _)| output);
-    let failed = is_nonzero_after(header, "Exit code:") == Some(true);
-    record.add_shell_output(output.trim_end(), failed);
-}
-
-/// A message that gives this agent a task is its prompt. Any other message is a notification.
-fn add_message_from_agent(record: &mut Record, blocks: &[Block]) {
-    let text: String = blocks.iter().map(readable_text).collect();
-    if first_bytes(&text, AGENT_HEADER_BYTES).contains("NEW_TASK")
-        && let Some((_, task)) = text.split_once("Payload:\n")
-    {
-        record.add_prompt(task.into(), Vec::new());
-    } else {
-        record.add_entry(Kind::Notification, text);
-    }
-}
-
-/// `encrypted_content` may hold plain text. Real ciphertext is a Fernet token, which starts
-/// `gAAAA`.
-fn readable_text(block: &Block) -> String {
-    match block.encrypted_content.non_empty_string() {
-        Some(content) if content.starts_with("gAAAA") => "[encrypted]".into(),
-        Some(content) => content,
-        None => block.text.str_or_empty().into(),
     }
 }

@@ -9,6 +9,9 @@ schema! { "snake_case";
         r#type, id, session_id, parent_thread_id, forked_from_id, source,
         subagent_history_start_ordinal, cwd, cli_version, model, role, message, text, phase, images,
         content, reason, num_turns, name, call_id, arguments, input, output, action, response_id,
+        timestamp, turn_id, started_at, event_id, agent_thread_id, kind, status, result, tools,
+        revised_prompt, invocation, user_facing_hint, review_output, goal,
+        #[serde(rename = "turnId")] goal_turn_id,
         git: Shape<'a, Git<'a>>,
         history_base: Shape<'a, HistoryBase<'a>>,
         error: Shape<'a, Failure<'a>>,
@@ -19,9 +22,16 @@ schema! { "snake_case";
     Item {
         r#type, id, text, phase, summary_text, raw_content, kind, agent_thread_id,
         command, source, status, exit_code, aggregated_output, changes, stdout, stderr,
+        server, tool, arguments, result, error, fragments, revised_prompt, user_facing_hint,
+        review_output,
         content: Shape<'a, Block<'a>>,
     }
     Block { r#type, text, image_url, encrypted_content }
+    Invocation { server, tool, arguments }
+    Outcome { #[serde(rename = "Ok")] ok, #[serde(rename = "Err")] err }
+    FoundTool { name, tools }
+    Review { overall_explanation, findings: Shape<'a, Finding<'a>> }
+    Finding { title, body }
     Arguments { cmd }
     Git { branch }
     HistoryBase { thread_id, end_ordinal_exclusive }
@@ -29,4 +39,10 @@ schema! { "snake_case";
     TokenCount { total_token_usage, last_token_usage: Shape<'a, Tokens<'a>> }
     Tokens { input_tokens, cached_input_tokens, cache_write_input_tokens, output_tokens }
     TitleLine { id, thread_name }
+}
+
+schema! { "camelCase";
+    Goal { objective, created_at }
+    McpResult { is_error, structured_content, content: Shape<'a, McpBlock<'a>> }
+    McpBlock { r#type, text, data, mime_type }
 }

@@ -2,10 +2,12 @@
 //!
 //! A session is a folder named by its id. `events.jsonl` holds its records, with those of its
 //! subagents among them, and `records` interprets their fields, which are listed in `schema`.
+//! `tools` makes the entries for tool calls and their results.
 //! `workspace.yaml` holds the session's directory and title.
 
 mod records;
 mod schema;
+mod tools;
 
 use std::path::PathBuf;
 
@@ -32,7 +34,7 @@ impl Harness for CopilotCli {
     }
 
     fn numbering(&self) -> u32 {
-        1
+        2
     }
 
     fn default_root(&self) -> Option<PathBuf> {

@@ -2,49 +2,65 @@
 
 use std::collections::BTreeMap;
 
-use super::schema::{Binary, Data, Line, Metrics, Permission, Tokens};
+use super::{
+    schema::{Data, HookOutput, Line, Metrics, Permission, TaskArguments, Tokens},
+    tools::{add_tool_result, call_part, images_in},
+};
 use crate::{
     ingest::harness::{
-        Detail, Fact, Part, Record, TitleRank, TurnEvent,
+        Condition, Detail, Fact, Key, ModelUsage, Part, Record, TitleRank, TurnEvent,
         json::{Field, Shape},
-        patch,
         record::EncodedImage,
-        text::{is_nonzero_after, last_bytes},
-        tool_call,
     },
-    model::{EntryType, Kind, ToolKind, Usage},
+    model::{EntryType, Kind, Usage},
 };
 
 /// This much silence after a reply ends the turn. An `assistant.turn_end` usually ends it sooner.
 const REPLY_TIMEOUT_MS: u32 = 30_000;
 /// Types of record that are only bookkeeping, and give no entry and no fact.
-const IGNORED_TYPES: [&str; 14] = [
+const IGNORED_TYPES: &[&str] = &[
     "assistant.intent",
-    "assistant.reasoning",
     "assistant.usage",
+    "human_response.recorded",
     "session.auto_mode_resolved",
+    "session.autopilot_objective_changed",
     "session.compaction_start",
+    "session.completion_receipt",
+    "session.handoff",
     "session.idle",
     "session.mode_changed",
+    "session.mode_notice_delivered",
+    "session.model_deselected",
+    "session.permission_recovery",
     "session.permissions_changed",
     "session.plan_changed",
+    "session.remote_steerable_changed",
+    "session.session_limits_changed",
     "session.truncation",
     "session.usage_checkpoint",
     "session.workspace_file_changed",
     "skill.invoked",
     "system.message",
+    "tool_search.activated",
 ];
-/// Types of record that start with one of these are ignored too.
-const IGNORED_PREFIXES: [&str; 2] = ["hook.", "subagent."];
-
-/// How many bytes at the end of a command's output are searched for its exit code.
-const EXIT_TRAILER_BYTES: usize = 60;
+/// Types of record that start with one of these are ignored too, unless they are handled by name.
+const IGNORED_PREFIXES: &[&str] = &[
+    "assistant.fusion_",
+    "external_tool.",
+    "hook.",
+    "permission.",
+    "session.canvas.",
+    "session.fusion_",
+    "session.schedule_",
+    "subagent.",
+];
 
 pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
     let mut record = Record {
         key: line.id.key(),
         time: line.timestamp.time(),
         sidechain: line.agent_id.has_text(),
+        agent: line.agent_id.key(),
         ..Record::default()
     };
     let data = line.data.into_object();
@@ -53,6 +69,7 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
             let context = data.context.into_object();
             record.cwd = context.cwd.as_str();
             record.branch = context.branch.as_str();
+            record.model = data.selected_model.as_str();
             record.add_version(data.copilot_version);
             record.facts.push(Fact::Exited(false));
         }
@@ -77,7 +94,41 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
             record.add_compaction(data.summary_content.non_empty_string())
         }
         "session.compaction_complete" => record.add_entry(Kind::Notice, "Compaction failed"),
-        "session.task_complete" => record.add_turn_event(TurnEvent::Ended),
+        "session.context_cleared" => {
+            record.mark_new_in(2);
+            record.add_entry(Kind::Notice, "Context cleared");
+        }
+        "session.task_complete" => {
+            record.mark_new_in(2);
+            record.add_text_entry(EntryType::Agent, data.summary, detail);
+            record.add_turn_event(TurnEvent::Ended);
+        }
+        "session.binary_asset" => {
+            record.mark_new_in(2);
+            record.asset = Some(EncodedImage::new(data.mime_type, data.data));
+            record.facts.extend(data.asset_id.key().map(Fact::Asset));
+        }
+        "assistant.reasoning" => {
+            record.mark_new_in(2);
+            add_thinking(&mut record, data.content, ["event", "message"], detail);
+        }
+        "subagent.started" => {
+            let name = data
+                .agent_display_name
+                .non_empty_string()
+                .or(data.agent_name.non_empty_string());
+            record.mark_new_in(2);
+            record.facts.push(Fact::InlineSubagentStarted {
+                call: Key::of(data.tool_call_id.str_or_empty()),
+                name: name.unwrap_or("Subagent".into()),
+            });
+        }
+        "subagent.completed" | "subagent.failed" if record.sidechain => {
+            record.add_turn_event(TurnEvent::Ended)
+        }
+        "hook.end" if data.hook_type.str_or_empty() == "agentStop" => {
+            add_stop_hook(&mut record, data.output)
+        }
         "system.notification" => record.add_entry(Kind::Notification, data.content.str_or_empty()),
         "abort" => record.add_interrupt("Interrupted"),
         "user.message" => add_user_message(&mut record, data, detail),
@@ -86,6 +137,7 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
         "assistant.turn_end" => record.add_turn_event(TurnEvent::RoundEnded),
         "assistant.message" => add_assistant_message(&mut record, data, detail),
         "tool.execution_start" => {
+            add_subagent_name(&mut record, &data);
             let call = call_part(data.tool_call_id, data.tool_name, data.arguments, detail);
             record.parts.push(call);
         }
@@ -108,13 +160,67 @@ fn is_ignored(name: &str) -> bool {
             .any(|prefix| name.starts_with(prefix))
 }
 
-/// Adds up the tokens that a shutdown reports for each model.
-fn total_usage(model_metrics: Field) -> Usage {
+/// Lists the tokens that a shutdown reports for each model.
+fn total_usage(model_metrics: Field) -> Vec<ModelUsage> {
     let by_model: BTreeMap<String, Shape<Metrics>> = model_metrics.parse().unwrap_or_default();
-    by_model
-        .into_values()
-        .map(|metrics| usage(&metrics.into_object().usage.into_object()))
-        .sum()
+    let to_usage = |(model, metrics): (String, Shape<Metrics>)| ModelUsage {
+        model,
+        usage: usage(&metrics.into_object().usage.into_object()),
+    };
+    by_model.into_iter().map(to_usage).collect()
+}
+
+/// Returns a key for a text in one of the forms in which it may be written.
+fn form_key(form: &str, text: Field) -> Key {
+    Key::for_part(form, text.json_or_empty()).unwrap_or(Key(0))
+}
+
+/// Thinking may be written both as an event and in its message. `forms` names this form first.
+fn add_thinking(record: &mut Record, text: Field, forms: [&str; 2], detail: Detail) {
+    record.add_text_entry(EntryType::Thinking, text, detail);
+    if let Some(part) = record.parts.last_mut() {
+        let [own, twin] = forms.map(|form| form_key(form, text));
+        part.condition = Some(Condition::UnlessTwinSeen { own, twin }.into());
+    }
+}
+
+/// A stop hook's reason is sent to the model next, in a message that looks like the user's own.
+fn add_stop_hook(record: &mut Record, output: Field) {
+    let output = output
+        .parse::<Shape<HookOutput>>()
+        .unwrap_or_default()
+        .into_object();
+    if output.decision.str_or_empty() != "block" || !output.reason.has_text() {
+        return;
+    }
+    let condition = Condition::UnlessTwinSeen {
+        own: form_key("hook", output.reason),
+        twin: Key(0),
+    };
+    record.mark_new_in(2);
+    record
+        .parts
+        .push(Part::of_kind(Kind::Notification, output.reason.str_or_empty()).only(condition));
+    record.add_turn_event(TurnEvent::Continued);
+}
+
+/// Older versions give a subagent's own name only in the call that starts it.
+fn add_subagent_name(record: &mut Record, call: &Data) {
+    if call.tool_name.str_or_empty() != "task" {
+        return;
+    }
+    let arguments = call
+        .arguments
+        .parse::<Shape<TaskArguments>>()
+        .unwrap_or_default()
+        .into_object();
+    if let Some((call, name)) = call
+        .tool_call_id
+        .key()
+        .zip(arguments.name.non_empty_string())
+    {
+        record.facts.push(Fact::SubagentNamed { call, name });
+    }
 }
 
 /// Copilot's input count includes cached tokens, which loggia counts separately.
@@ -132,27 +238,24 @@ fn usage(tokens: &Tokens) -> Usage {
     }
 }
 
-fn images_in<'a>(binaries: Shape<'a, Binary<'a>>) -> Vec<EncodedImage<'a>> {
-    binaries
-        .into_items()
-        .into_iter()
-        .filter(|binary| {
-            binary.mime_type.str_or_empty().starts_with("image/") && binary.data.has_text()
-        })
-        .map(|image| EncodedImage {
-            media_type: image.mime_type,
-            base64: image.data,
-        })
-        .collect()
-}
-
 fn add_user_message<'a>(record: &mut Record<'a>, data: Data<'a>, detail: Detail) {
     let text = data.content.content_for(detail);
     let images = images_in(data.attachments);
     if !data.content.has_text() && images.is_empty() {
         record.add_turn_event(TurnEvent::Continued);
+    } else if data.is_autopilot_continuation.is_true() {
+        record.mark_new_in(2);
+        record.add_entry(Kind::Context, text);
     } else if record.sidechain || matches!(&*data.source.str_or_empty(), "" | "user") {
-        record.add_prompt(text, images);
+        let [own, twin] = ["prompt", "hook"].map(|form| form_key(form, data.content));
+        let prompt = Part {
+            images,
+            ..Part::new(EntryType::User, text)
+        };
+        record
+            .parts
+            .push(prompt.only(Condition::UnlessTwinSeen { own, twin }));
+        record.add_turn_event(TurnEvent::Began);
     } else {
         // Any other source means that Copilot sent the message in the user's name.
         record.add_entry(Kind::Context, text);
@@ -186,7 +289,7 @@ fn add_permission_request(record: &mut Record, request: &Permission) {
 }
 
 fn add_assistant_message<'a>(record: &mut Record<'a>, data: Data<'a>, detail: Detail) {
-    record.add_text_entry(EntryType::Thinking, data.reasoning_text, detail);
+    add_thinking(record, data.reasoning_text, ["message", "event"], detail);
     record.add_text_entry(EntryType::Agent, data.content, detail);
     let requests = data.tool_requests.into_items();
     record.add_turn_event(if requests.is_empty() {
@@ -210,63 +313,4 @@ fn add_assistant_message<'a>(record: &mut Record<'a>, data: Data<'a>, detail: De
         ..Usage::default()
     };
     record.facts.push(Fact::FallbackUsage(record.key, usage));
-}
-
-/// A call is written twice: in the model's message, and when it starts to run. The first is kept.
-fn call_part<'a>(id: Field, name: Field, arguments: Field, detail: Detail) -> Part<'a> {
-    let id = id.str_or_empty();
-    let name = name.str_or_empty();
-    let kind = tool_kind(&name);
-    let part = if name == "apply_patch" && arguments.has_text() {
-        let input = || patch::to_tool_input(&arguments.str_or_empty());
-        tool_call::from_value(id.to_string(), &name, kind, input, detail)
-    } else {
-        tool_call::from_json(id.to_string(), &name, kind, arguments.json(), detail)
-    };
-    part.deduplicated("call", &id)
-}
-
-fn tool_kind(name: &str) -> ToolKind {
-    match name {
-        "view" => ToolKind::Read,
-        "create" | "edit" | "apply_patch" => ToolKind::Edit,
-        "grep" | "glob" | "rg" | "web_search" => ToolKind::Search,
-        "bash" | "powershell" | "read_bash" | "write_bash" | "stop_bash" => ToolKind::Execute,
-        "web_fetch" => ToolKind::Fetch,
-        "task" => ToolKind::Agent,
-        "ask_user" | "exit_plan_mode" => ToolKind::Ask,
-        _ => ToolKind::Other,
-    }
-}
-
-fn add_tool_result<'a>(record: &mut Record<'a>, data: Data<'a>, detail: Detail) {
-    let outcome = data.result.into_object();
-    // A command that exits with an error still has `success: true`.
-    let exited_with_error = match data.shell_execution.into_object().exit_code.parse::<i64>() {
-        Some(code) => code != 0,
-        None => ends_with_error_code(outcome.content),
-    };
-    let failed = exited_with_error || data.success.json() == Some("false");
-    let output = if outcome.content.has_text() {
-        outcome.content
-    } else {
-        data.error.into_object().message
-    };
-    let text = output.content_for(detail);
-    if data.is_user_requested.is_true() {
-        record.add_shell_output(text, failed);
-        return;
-    }
-    let id = data.tool_call_id.str_or_empty();
-    let mut part = Part::tool_result(id.to_string(), text, failed).deduplicated("result", &id);
-    part.images = images_in(outcome.binary_results_for_llm);
-    record.parts.push(part);
-}
-
-/// Older versions give the exit code only in a last line, such as `<exited with exit code 1>`.
-fn ends_with_error_code(output: Field) -> bool {
-    let end = last_bytes(output.json_or_empty(), EXIT_TRAILER_BYTES);
-    end.rsplit_once('<').is_some_and(|(_, trailer)| {
-        trailer.ends_with(">\"") && is_nonzero_after(trailer, "with exit code") == Some(true)
-    })
 }

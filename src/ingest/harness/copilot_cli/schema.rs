@@ -7,7 +7,8 @@ schema! { "camelCase";
     Data {
         content, source, message, model, new_model, copilot_version, title, branch, reasoning_text,
         output_tokens, tool_call_id, tool_name, arguments, success, is_user_requested,
-        summary_content, model_metrics,
+        summary_content, model_metrics, selected_model, summary, is_autopilot_continuation,
+        asset_id, mime_type, data, agent_name, agent_display_name, hook_type, output,
         context: Shape<'a, Context<'a>>,
         tool_requests: Shape<'a, Request<'a>>,
         attachments: Shape<'a, Binary<'a>>,
@@ -20,7 +21,9 @@ schema! { "camelCase";
     Context { cwd, branch }
     Request { tool_call_id, name, arguments }
     Outcome { content, message, exit_code, binary_results_for_llm: Shape<'a, Binary<'a>> }
-    Binary { data, mime_type }
+    Binary { data, mime_type, asset_id }
+    HookOutput { decision, reason }
+    TaskArguments { name }
     Permission { kind, full_command_text, file_name, path, url, intention }
     Metrics { usage: Shape<'a, Tokens<'a>> }
     Tokens { model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens }

@@ -24,11 +24,22 @@ pub(super) struct TextAndImages<'a> {
 pub(super) fn starts_with(content: &Content, prefix: &str) -> bool {
     match content {
         Shape::Text(text) => text.starts_with(prefix),
-        Shape::Array(blocks) => blocks.first().is_some_and(|block| {
-            let undecoded = block.text.json_or_empty().trim_start_matches('"');
-            undecoded.starts_with(prefix)
-        }),
+        Shape::Array(blocks) => blocks
+            .first()
+            .is_some_and(|block| block.text.starts_with(prefix)),
         _ => false,
+    }
+}
+
+/// Returns the content's text blocks, decoded.
+pub(super) fn texts(content: &Content) -> Vec<String> {
+    match content {
+        Shape::Text(text) => vec![text.to_string()],
+        Shape::Array(blocks) => blocks
+            .iter()
+            .filter_map(|block| block.text.non_empty_string())
+            .collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -67,10 +78,7 @@ pub(super) fn extract_results<'a>(
 fn to_image<'a>(binary: Shape<'a, Binary<'a>>) -> Option<EncodedImage<'a>> {
     let Binary { data, mime_type } = binary.into_object();
     let is_image = mime_type.str_or_empty().starts_with("image/");
-    is_image.then_some(EncodedImage {
-        media_type: mime_type,
-        base64: data,
-    })
+    is_image.then_some(EncodedImage::new(mime_type, data))
 }
 
 /// A result is written twice: inside its call, and again in a `user` message. The first is kept.

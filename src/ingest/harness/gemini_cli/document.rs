@@ -5,11 +5,17 @@
 
 use serde_json::{Map, Value, json};
 
-/// Returns a header line, the lines of each message, and then the summary if there is one.
-pub(super) fn to_lines(text: &str) -> Option<String> {
+use crate::ingest::harness::{ConvertedDocument, Labels, TitleRank};
+
+/// Makes a header line, and then the lines of each message.
+pub(super) fn convert(text: &str) -> Option<ConvertedDocument> {
     let mut header: Map<String, Value> = serde_json::from_str(text).ok()?;
     let Some(Value::Array(messages)) = header.shift_remove("messages") else {
-        return Some(format!("{}\n", Value::from(header)));
+        let lines = format!("{}\n", Value::from(header));
+        return Some(ConvertedDocument {
+            lines,
+            labels: Labels::default(),
+        });
     };
     header.shift_remove("lastUpdated");
     let summary = header.shift_remove("summary");
@@ -21,10 +27,17 @@ pub(super) fn to_lines(text: &str) -> Option<String> {
             other => lines.push(other),
         }
     }
-    if let Some(summary) = summary {
-        lines.push(json!({"$set": {"summary": summary}}));
-    }
-    Some(lines.iter().map(|line| format!("{line}\n")).collect())
+    let title = summary
+        .as_ref()
+        .and_then(Value::as_str)
+        .filter(|title| !title.is_empty());
+    Some(ConvertedDocument {
+        lines: lines.iter().map(|line| format!("{line}\n")).collect(),
+        labels: Labels {
+            cwd: None,
+            title: title.map(|title| (TitleRank::Generated, title.into())),
+        },
+    })
 }
 
 /// A message gains its token counts and tool calls after it is first written. Each of those goes on

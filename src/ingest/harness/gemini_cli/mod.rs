@@ -2,10 +2,12 @@
 //!
 //! A session is `<project>/chats/session-<time>-<start of id>.jsonl`, and a subagent is
 //! `<project>/chats/<parent's id>/<id>.jsonl`. `records` interprets the fields in `schema`, with
-//! help from `content`. Older versions write a `.json` file, which `document` converts to lines.
+//! help from `content` and `messages`.
+//! Older versions write a `.json` file, which `document` converts to lines.
 
 mod content;
 mod document;
+mod messages;
 mod records;
 mod schema;
 
@@ -16,11 +18,11 @@ use schema::Line;
 use super::{
     Detail, DocumentFormat, FileFormat, Harness, Identity, Labels, Record, Segment,
     configured_folder,
-    features::{Features, LabelFiles, OutputFiles, Segments},
+    features::{Features, LabelFiles, OtherRoots, OutputFiles, Segments},
     json::parse_object,
     text::first_bytes,
 };
-use crate::ingest::roots::{Layout, Location, SessionId};
+use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
 const RUNTIME: &str = "gemini-cli";
 /// A session's file name holds this many characters of its id.
@@ -43,7 +45,7 @@ static PROJECTS_LAYOUT: Layout = Layout {
 };
 
 static DOCUMENT: DocumentFormat = DocumentFormat {
-    to_lines: document::to_lines,
+    convert: document::convert,
 };
 
 pub(super) struct GeminiCli;
@@ -54,7 +56,7 @@ impl Harness for GeminiCli {
     }
 
     fn numbering(&self) -> u32 {
-        1
+        2
     }
 
     fn default_root(&self) -> Option<PathBuf> {
@@ -101,10 +103,20 @@ impl Harness for GeminiCli {
     fn features(&self) -> Features {
         Features {
             segments: Some(&Self),
+            other_roots: Some(&Self),
             output_files: Some(&Self),
             label_files: Some(&Self),
             ..Features::default()
         }
+    }
+}
+
+impl OtherRoots for GeminiCli {
+    /// Gemini CLI keeps its sessions here when it runs in its macOS sandbox.
+    fn other_roots(&self, _: &Root, _: &dyn Fn(&Location) -> Option<String>) -> Vec<Root> {
+        let home = configured_folder("GEMINI_CLI_HOME", "");
+        let root = home.and_then(|home| std::path::absolute(home.join(".cache/.gemini/tmp")).ok());
+        Vec::from_iter(root.map(|path| Root::new(path, &LAYOUT)))
     }
 }
 

@@ -6,12 +6,13 @@
 
 use super::{
     content::{self, SHELL_TOOL, TextAndImages},
+    messages,
     schema::{Call, Line, Set, Thought, Tokens},
 };
 use crate::{
     ingest::harness::{
-        Detail, Fact, Identity, Key, Part, Record, Rewind, TitleRank, TurnEvent, json::Shape,
-        tool_call,
+        Condition, Detail, Fact, Identity, Key, Lineage, Part, Record, Rewind, Situation,
+        TitleRank, TurnEvent, json::Shape, tool_call,
     },
     model::{EntryType, Kind, ToolKind, Usage},
 };
@@ -24,24 +25,33 @@ pub(super) fn interpret<'a>(mut line: Line<'a>, identity: &Identity, detail: Det
     let is_header = line.session_id.has_text() && !line.r#type.has_text();
     if let Shape::Object(set) = std::mem::take(&mut line.set) {
         add_set(&mut record, &set, identity, detail);
-    } else if let Some(id) = line.rewind_to.non_empty_string() {
-        record.add_entry(Kind::Notice, "Conversation rewound");
-        if let Some(key) = Key::for_part("text", &id) {
-            record.facts.push(Fact::Rewind(Rewind::Part(key)));
-        }
-        record.add_turn_event(TurnEvent::Ended);
+    } else if let Some(message) = Key::for_part("text", &line.rewind_to.str_or_empty()) {
+        add_rewind(&mut record, message);
     } else if line.patch.json().is_some() {
-        record.facts.push(Fact::Replay(None));
+        record.lineage = Some(Lineage::ReplayEnds);
     } else if !is_header {
         // After a compaction's summary, the messages that were kept are written again, with new ids
         // and the summary's time. A `$patch` follows the last of them.
-        let replay = is_compaction_summary(&line).then(|| Fact::Replay(line.timestamp.time()));
+        record.lineage = is_compaction_summary(&line).then_some(Lineage::ReplayBegins);
         add_message(&mut record, line, detail);
-        if let Some(replay) = replay {
-            record.facts.push(replay);
-        }
     }
     record
+}
+
+/// Gemini CLI also writes a `$rewindTo` to take back a request that failed or was cancelled.
+fn add_rewind(record: &mut Record, message: Key) {
+    let was_unfinished = Situation::InUnfinishedTurn(message);
+    record.mark_new_in(2);
+    record.add_rewind(
+        Rewind::Part(message),
+        Some(Condition::Unless(was_unfinished)),
+    );
+    // Outside its interactive mode, this is the only sign that the request failed.
+    let notice = Part::of_kind(Kind::Notice, "The request did not complete");
+    record
+        .parts
+        .push(notice.only(Condition::If(Situation::TurnIsOpen)));
+    record.add_turn_event(TurnEvent::Ended);
 }
 
 /// A `$set` replaces the session's summary, its list of messages, or both.
@@ -74,7 +84,13 @@ fn is_compaction_summary(line: &Line) -> bool {
 fn add_message<'a>(record: &mut Record<'a>, mut line: Line<'a>, detail: Detail) {
     let time = line.timestamp.time();
     let is_summary = is_compaction_summary(&line);
-    let is_context = content::starts_with(&line.content, "<session_context>");
+    let is_user = line.r#type.str_or_empty() == "user";
+    let sent = if is_user {
+        content::texts(&line.content)
+    } else {
+        Vec::new()
+    };
+    let has_display_content = !matches!(line.display_content, Shape::Other);
     record.time = record.time.max(time);
 
     // If a prompt mentions `@file`, `content` includes that file. `displayContent` is as typed.
@@ -90,10 +106,14 @@ fn add_message<'a>(record: &mut Record<'a>, mut line: Line<'a>, detail: Detail) 
     let mut own = Record::default();
     match &*line.r#type.str_or_empty() {
         "user" if is_summary => own.add_compaction(text),
-        "user" if is_context => own.add_entry(Kind::Context, text.unwrap_or_default()),
         // Images that come with a result belong to the tool, and are not a prompt.
         "user" if text.is_none() && (images.is_empty() || has_results) => {}
-        "user" => own.add_prompt(text.unwrap_or_default(), images),
+        "user" => messages::add_user_message(
+            &mut own,
+            &sent,
+            text.filter(|_| has_display_content),
+            images,
+        ),
         "gemini" => return add_assistant_message(record, line, text, detail),
         "error" => {
             let text = text.unwrap_or_default();
@@ -102,17 +122,14 @@ fn add_message<'a>(record: &mut Record<'a>, mut line: Line<'a>, detail: Detail) 
                     .trim_end_matches(']'),
             );
         }
-        "info" | "warning" => match text {
-            Some(text) if text == "Request cancelled." => own.add_interrupt(text),
-            Some(text) if text.starts_with("This request failed") => {
-                own.add_entry(Kind::Error, text)
+        "info" | "warning" => {
+            if let Some(text) = text {
+                messages::add_status(&mut own, text);
             }
-            Some(text) => own.add_entry(Kind::Notice, text),
-            None => {}
-        },
+        }
         other => record.add_unknown_type(other),
     }
-    // Only a compaction has a second part, which is its summary.
+    // A second part is a compaction's summary, or the output of the user's command.
     let id = line.id.str_or_empty();
     for (mut part, role) in own.parts.into_iter().zip(["text", "summary"]) {
         part.time = time;
@@ -133,7 +150,9 @@ fn add_assistant_message<'a>(
         let part = thought_part(thought, detail).deduplicated(&format!("thought {index}"), &id);
         record.parts.push(part);
     }
-    if let Some(text) = text {
+    if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+        record.mark_new_in(2);
+    } else if let Some(text) = text {
         let part = if text.starts_with("[The previous response was interrupted") {
             Part::of_kind(Kind::Notice, text)
         } else {
@@ -201,6 +220,9 @@ fn add_call_outcome<'a>(record: &mut Record<'a>, mut call: Call<'a>, detail: Det
         record.time = record.time.max(result.time);
     }
     if let Some(agent) = call.agent_id.non_empty_string() {
+        if is_finished {
+            record.facts.push(Fact::SubagentEnded(Key::of(&agent)));
+        }
         record.facts.push(Fact::Subagent {
             call: id.to_string(),
             id: agent,

@@ -2,21 +2,51 @@
 //!
 //! A session is `<folder for its directory>/<time>_<id>.jsonl`. The file holds a header and then a
 //! tree of messages, none of them repeated. `records` interprets the fields in `schema`.
+//!
+//! If the user moves the sessions elsewhere, they lie directly in that folder. The pi-subagents
+//! extension writes each subagent below a folder that is named after its parent's file.
 
 mod records;
 mod schema;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use schema::Line;
+use schema::{Line, Settings};
 
-use super::{Detail, Harness, Identity, Record, configured_folder, json::parse_object};
-use crate::ingest::roots::{Layout, Location, SessionId};
+use super::{
+    Detail, Harness, Identity, Record, configured_folder, expand_home,
+    features::{Features, OtherRoots},
+    json::parse_object,
+};
+use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
+const RUNTIME: &str = "pi";
 static LAYOUT: Layout = Layout {
-    runtime: "pi",
-    transcripts: &["*/*.jsonl"],
+    runtime: RUNTIME,
+    transcripts: &[
+        "*/*.jsonl",
+        "*/*_*/*/run-*/*.jsonl",
+        "*/*_*/*/run-*/*/*/run-*/*.jsonl",
+        "*_*.jsonl",
+        "*_*/*/run-*/*.jsonl",
+    ],
     side_files: &[],
+};
+/// A folder that the user chose may hold anything, so only pi's own file names are read there.
+static CHOSEN_FOLDER_LAYOUT: Layout = Layout {
+    runtime: RUNTIME,
+    transcripts: &[
+        "2*Z_*.jsonl",
+        "2*Z_*/*/run-*/*.jsonl",
+        "2*Z_*/*/run-*/*/*/run-*/*.jsonl",
+    ],
+    side_files: &[],
+};
+/// The folder above the root holds the settings, one of which can move the sessions.
+static SETTINGS_LAYOUT: Layout = Layout {
+    runtime: RUNTIME,
+    transcripts: &[],
+    side_files: &["settings.json"],
 };
 
 pub(super) struct Pi;
@@ -27,21 +57,45 @@ impl Harness for Pi {
     }
 
     fn numbering(&self) -> u32 {
-        1
+        2
     }
 
     fn default_root(&self) -> Option<PathBuf> {
-        Some(configured_folder("PI_CODING_AGENT_DIR", ".pi/agent")?.join("sessions"))
+        let folder = configured_folder("PI_CODING_AGENT_DIR", ".pi/agent")?;
+        Some(expand_home(&folder).unwrap_or(folder).join("sessions"))
     }
 
-    fn identify(&self, file: &Location, _: &dyn Fn() -> Option<String>) -> Option<Identity> {
-        let stem = file.name().strip_suffix(".jsonl")?;
-        let id = stem.split_once('_').map_or(stem, |(_time, id)| id);
-        id.parse().ok().map(Identity::top_level)
+    fn identify(
+        &self,
+        file: &Location,
+        first_record: &dyn Fn() -> Option<String>,
+    ) -> Option<Identity> {
+        let names = file.names();
+        let first_run = names
+            .iter()
+            .skip(2)
+            .position(|name| name.starts_with("run-"));
+        let Some(parent_name) = first_run.map(|index| names[index]) else {
+            return id_in_name(file.name().strip_suffix(".jsonl")?).map(Identity::top_level);
+        };
+        let top = id_in_name(parent_name)?;
+        let header = first_record()?;
+        let id: SessionId = parse_object::<Line>(&header)?
+            .id
+            .str_or_empty()
+            .parse()
+            .ok()?;
+        (id != top).then(|| Identity::subagent(top, id))
     }
 
     fn search_patterns(&self, id: &SessionId) -> Vec<String> {
-        vec![format!("*/*{id}.jsonl")]
+        // Only its header gives a subagent's id, so every subagent's file is a candidate.
+        let subagents = ["*/*_*/*/run-*", "*_*/*/run-*"].map(String::from);
+        [
+            [format!("*/*{id}.jsonl"), format!("*_{id}.jsonl")],
+            subagents,
+        ]
+        .concat()
     }
 
     fn parse<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
@@ -52,5 +106,42 @@ impl Harness for Pi {
         parse_object::<Line>(text).is_some_and(|line| {
             line.r#type.has_text() && (!could_be_nested || line.timestamp.has_text())
         })
+    }
+
+    fn features(&self) -> Features {
+        Features {
+            other_roots: Some(&Self),
+            ..Features::default()
+        }
+    }
+}
+
+/// Takes the id from `<time>_<id>`.
+fn id_in_name(name: &str) -> Option<SessionId> {
+    name.split_once('_')
+        .map_or(name, |(_time, id)| id)
+        .parse()
+        .ok()
+}
+
+impl OtherRoots for Pi {
+    fn other_roots(&self, default: &Root, read: &dyn Fn(&Location) -> Option<String>) -> Vec<Root> {
+        let settings = default
+            .parent(&SETTINGS_LAYOUT)
+            .locate(&["settings.json"])
+            .and_then(|file| read(&file));
+        let from_settings = settings.and_then(|text| {
+            parse_object::<Settings>(&text)?
+                .session_dir
+                .non_empty_string()
+        });
+        [
+            std::env::var("PI_CODING_AGENT_SESSION_DIR").ok(),
+            from_settings,
+        ]
+        .into_iter()
+        .filter_map(|folder| expand_home(Path::new(&folder?)))
+        .map(|folder| Root::new(folder, &CHOSEN_FOLDER_LAYOUT))
+        .collect()
     }
 }

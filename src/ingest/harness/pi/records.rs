@@ -3,7 +3,10 @@
 use super::schema::{Block, Line, Message, Tokens};
 use crate::{
     ingest::harness::{
-        Detail, Fact, Key, Part, Record, TitleRank, TurnEvent, json::Shape, record::EncodedImage,
+        Detail, Fact, Key, Lineage, ModelUsage, Part, Record, TitleRank, TurnEvent,
+        json::Shape,
+        markup::{Element, strip_leading},
+        record::EncodedImage,
         tool_call,
     },
     model::{EntryType, Kind, ToolKind, Usage},
@@ -16,8 +19,16 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
         time: line.timestamp.time(),
         ..Record::default()
     };
+    // pi's ids are short enough to collide, so a response's key includes its time.
+    let response_key = line
+        .id
+        .has_text()
+        .then(|| Key::of(line.id.str_or_empty() + line.timestamp.str_or_empty()));
     match &*line.r#type.str_or_empty() {
         "session" => {
+            if line.parent_session.has_text() {
+                record.lineage = record.time.map(Lineage::ForkedAt);
+            }
             record.cwd = line.cwd.as_str();
             // The header gives the version of the file's format, and not that of pi.
             let version = line.version.u64_or_zero().max(1);
@@ -25,19 +36,12 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
                 .facts
                 .push(Fact::Version(format!("format-{version}")));
         }
-        "message" => {
-            // pi's ids are short enough to collide, so a response's key includes its time.
-            let response_key = line
-                .id
-                .has_text()
-                .then(|| Key::of(line.id.str_or_empty() + line.timestamp.str_or_empty()));
-            add_message(
-                &mut record,
-                line.message.into_object(),
-                response_key,
-                detail,
-            );
-        }
+        "message" => add_message(
+            &mut record,
+            line.message.into_object(),
+            response_key,
+            detail,
+        ),
         "model_change" => record.model = line.model_id.as_str(),
         "compaction" => record.add_compaction(line.summary.non_empty_string()),
         "branch_summary" => record.add_entry(Kind::Summary, line.summary.str_or_empty()),
@@ -51,9 +55,15 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
             record.parts.push(with_content(part, line.content, detail));
         }
         "session_info" => record.add_title(TitleRank::Chosen, line.name),
-        "thinking_level_change" | "custom" | "label" => {}
+        "thinking_level_change" | "custom" | "label" | "context_edit" | "usage" => {}
         other => record.add_unknown_type(other),
     }
+    add_tokens(
+        &mut record,
+        line.usage,
+        response_key,
+        line.model.non_empty_string(),
+    );
     record
 }
 
@@ -64,13 +74,7 @@ fn add_message<'a>(
     detail: Detail,
 ) {
     match &*message.role.str_or_empty() {
-        "user" => {
-            let part = Part::new(EntryType::User, "");
-            record
-                .parts
-                .push(with_content(part, message.content, detail));
-            record.add_turn_event(TurnEvent::Began);
-        }
+        "user" => add_user_message(record, message.content),
         "assistant" => add_assistant_message(record, message, response_key, detail),
         "toolResult" => {
             let call_id = message.tool_call_id.str_or_empty().into();
@@ -78,6 +82,12 @@ fn add_message<'a>(
             record
                 .parts
                 .push(with_content(part, message.content, detail));
+            add_tokens(
+                record,
+                message.usage,
+                response_key,
+                message.model.non_empty_string(),
+            );
         }
         "bashExecution" => {
             let command = message.command.str_or_empty();
@@ -102,6 +112,47 @@ fn add_message<'a>(
     }
 }
 
+/// pi puts the text of a skill, and of each file named on its command line, before the prompt.
+fn add_user_message<'a>(record: &mut Record<'a>, content: Shape<'a, Block<'a>>) {
+    let mut part = with_content(Part::new(EntryType::User, ""), content, Detail::Full);
+    let text = std::mem::take(&mut part.content);
+    let is_injected = |name: &str| matches!(name, "skill" | "file");
+    let injected = Element::leading(&text).filter(|element| is_injected(element.name));
+    match injected.and_then(|element| Some((element.name, element.attribute("name")?))) {
+        Some((tag, name)) => {
+            let typed = strip_leading(&text, is_injected);
+            record.mark_new_in(2);
+            record.add_entry(Kind::Context, text[..text.len() - typed.len()].trim_end());
+            part.content = match tag {
+                "skill" => format!("/skill:{name} {typed}").trim_end().into(),
+                _ if typed.is_empty() => format!("@{name}"),
+                _ => typed.into(),
+            };
+            part.kind = (tag == "skill").then_some(Kind::Command);
+        }
+        None => part.content = text,
+    }
+    record.parts.push(part);
+    record.add_turn_event(TurnEvent::Began);
+}
+
+/// `model` is the model that used the tokens, where that may not be the session's.
+fn add_tokens(record: &mut Record, tokens: Shape<Tokens>, key: Option<Key>, model: Option<String>) {
+    let Shape::Object(tokens) = tokens else {
+        return;
+    };
+    let usage = usage(&tokens);
+    record.facts.push(match model {
+        Some(model) => Fact::ModelUsage(key, ModelUsage { model, usage }.into()),
+        None => Fact::Usage(key, usage),
+    });
+    if let Some(cost) = tokens.cost.into_object().total.parse::<f64>()
+        && cost > 0.0
+    {
+        record.facts.push(Fact::AddedCostUsd(cost));
+    }
+}
+
 fn add_assistant_message<'a>(
     record: &mut Record<'a>,
     message: Message<'a>,
@@ -122,14 +173,7 @@ fn add_assistant_message<'a>(
             other => record.add_unknown_type(format!("assistant/{other}")),
         }
     }
-    if let Shape::Object(tokens) = message.usage {
-        record.facts.push(Fact::Usage(response_key, usage(&tokens)));
-        if let Some(cost) = tokens.cost.into_object().total.parse::<f64>()
-            && cost > 0.0
-        {
-            record.facts.push(Fact::AddedCostUsd(cost));
-        }
-    }
+    add_tokens(record, message.usage, response_key, None);
     record.model = message.model.as_str();
     match &*message.stop_reason.str_or_empty() {
         "toolUse" => record.add_turn_event(TurnEvent::Continued),
@@ -160,10 +204,8 @@ fn with_content<'a>(mut part: Part<'a>, content: Shape<'a, Block<'a>>, detail: D
     let mut texts = Vec::new();
     for block in content.into_items() {
         if block.data.has_text() {
-            part.images.push(EncodedImage {
-                media_type: block.mime_type,
-                base64: block.data,
-            });
+            part.images
+                .push(EncodedImage::new(block.mime_type, block.data));
         } else {
             texts.push(block.text.content_for(detail));
         }

@@ -4,7 +4,9 @@ use crate::ingest::harness::json::{Shape, schema};
 
 schema! { "camelCase";
     Line {
-        r#type, id, parent_id, timestamp, cwd, version, model_id, summary, name, display,
+        r#type, id, parent_id, timestamp, cwd, version, model_id, summary, name, display, model,
+        parent_session,
+        usage: Shape<'a, Tokens<'a>>,
         content: Shape<'a, Block<'a>>,
         message: Shape<'a, Message<'a>>,
     }
@@ -17,4 +19,5 @@ schema! { "camelCase";
     Block { r#type, text, thinking, id, name, arguments, data, mime_type }
     Tokens { input, output, cache_read, cache_write, cost: Shape<'a, Cost<'a>> }
     Cost { total }
+    Settings { session_dir }
 }

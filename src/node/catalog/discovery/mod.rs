@@ -4,7 +4,8 @@
 //!
 //! - Filesystem events, from `watcher`, are immediate but can be lost or unavailable.
 //! - A poll, every second, checks followed transcripts and what `recent` selects.
-//! - A full scan, every 30 seconds, lists every folder and checks every transcript.
+//! - A full scan, every 30 seconds, lists every folder and checks every transcript. It also
+//!   runs at the next poll after events were lost, or files could not be opened.
 //!
 //! Discovery only adds transcripts to the catalog and schedules refreshes. It does no indexing.
 
@@ -29,7 +30,7 @@ use crate::{
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const FULL_SCAN_INTERVAL: Duration = Duration::from_secs(30);
-/// Events beyond this many are dropped, and a poll or a full scan finds their changes instead.
+/// Events beyond this many are dropped, and a full scan finds their changes instead.
 const MAX_QUEUED_EVENTS: usize = 4096;
 
 #[derive(Clone, Copy)]
@@ -115,6 +116,9 @@ impl Discovery {
                 last_full_scan = Instant::now();
             }
             if last_poll.elapsed() >= POLL_INTERVAL {
+                if self.catalog.rescan.advance() {
+                    self.full_scan();
+                }
                 last_poll = Instant::now();
                 self.poll();
             }
@@ -159,8 +163,8 @@ impl Discovery {
         let stat = location.stat();
         let path = location.path().to_owned();
         let children = location.children();
-        if children.is_err() {
-            self.catalog.record_if_unreadable(&location);
+        if let Err(OpenError::Unreadable(cause)) = &children {
+            self.catalog.record_failure(&location, cause);
         }
         let is_missing = matches!(children, Err(OpenError::Missing));
         let Some(stat) = stat.filter(|_| !is_missing) else {

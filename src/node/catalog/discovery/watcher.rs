@@ -45,14 +45,18 @@ impl Watcher {
         let handle_event = move |event: notify::Result<Event>| {
             // This runs on notify's own thread, and scheduling a refresh needs the Tokio runtime.
             let _runtime_guard = runtime.enter();
-            // Polling makes up for an event that is an error, or that finds the queue full.
-            let Ok(event) = event else {
-                return;
+            // The system drops events when its queue overflows, and then sends one that says so.
+            let event = match event {
+                Ok(event) if !event.need_rescan() => event,
+                _ => {
+                    catalog.rescan.request();
+                    return;
+                }
             };
             for path in event.paths {
                 let transcripts = catalog.transcripts_at(&path);
-                if transcripts.is_empty() {
-                    let _ = unknown_paths.try_send(path);
+                if transcripts.is_empty() && unknown_paths.try_send(path).is_err() {
+                    catalog.rescan.request();
                 }
                 for transcript in transcripts {
                     catalog.schedule_refresh(transcript);

@@ -30,6 +30,8 @@ pub(crate) struct StoredActivity {
     blocker: Option<StoredBlocker>,
     open_call: Option<String>,
     subagent_working: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    workflow_pending: bool,
     #[serde(flatten, skip_deserializing)]
     unknown_fields: UnknownFields,
 }
@@ -100,6 +102,7 @@ impl From<Activity> for StoredActivity {
             blocker: activity.blocker.map(Into::into),
             open_call: activity.open_call,
             subagent_working: activity.subagent_working,
+            workflow_pending: activity.workflow_pending,
             unknown_fields: UnknownFields::new(),
         }
     }
@@ -122,6 +125,7 @@ impl From<StoredActivity> for Activity {
             blocker: stored.blocker.map(Into::into),
             open_call: stored.open_call,
             subagent_working: stored.subagent_working,
+            workflow_pending: stored.workflow_pending,
         }
     }
 }

@@ -8,6 +8,10 @@ pub(crate) struct StoredState {
     #[serde(rename = "editions")]
     pub generations: Vec<Generation>,
     pub removed: Option<Removal>,
+    /// Whether the archive acts on an update's `is_correction` and `replaces_usage`. This is set in
+    /// a receipt, and is not stored.
+    #[serde(skip)]
+    pub accepts_corrections: bool,
 }
 
 impl StoredState {

@@ -43,6 +43,8 @@ pub(crate) struct StoredSummary {
     pub cost_usd: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub parent_gone: bool,
     pub subagents: Vec<String>,
     pub work_items: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,6 +86,7 @@ impl From<Summary> for StoredSummary {
             usage: summary.usage.into(),
             cost_usd: summary.cost_usd,
             parent: summary.parent,
+            parent_gone: summary.parent_gone,
             subagents: summary.subagents,
             work_items: summary.work_items,
             workspace: summary.workspace,
@@ -119,6 +122,7 @@ impl From<StoredSummary> for Summary {
             usage: stored.usage.into(),
             cost_usd: stored.cost_usd,
             parent: stored.parent,
+            parent_gone: stored.parent_gone,
             subagents: stored.subagents,
             work_items: stored.work_items,
             workspace: stored.workspace,

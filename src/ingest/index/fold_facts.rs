@@ -1,0 +1,179 @@
+//! Applies the facts of a record to an index, after `fold` has added the record's entries.
+
+use std::ops::Range;
+
+use super::{
+    IndexTables, LINE_CHARACTERS, SummaryFacts,
+    ledger::{Accuracy, ResponseContext},
+    tables::Slot,
+};
+use crate::{
+    ingest::{
+        harness::{Fact, Facts, Key, TurnEvent},
+        roots::SessionId,
+    },
+    model::{Turn, Usage, one_line},
+    support::time::Time,
+};
+
+/// What is needed of the record that gave a fact.
+pub(super) struct FactContext<'a> {
+    pub extent: &'a Range<u64>,
+    pub key: Option<Key>,
+    pub time: Option<Time>,
+    pub model: Option<&'a str>,
+    pub sidechain: bool,
+    pub agent: Option<Key>,
+    /// Whether the record is copied history that is shown.
+    pub is_copy: bool,
+}
+
+pub(super) fn add(
+    facts: &mut SummaryFacts,
+    tables: &mut IndexTables,
+    fact: Fact,
+    record: &FactContext,
+) {
+    match fact {
+        Fact::Title(..) | Fact::AddedCostUsd(_) if record.is_copy => {}
+        Fact::Title(rank, title) => facts.offer_title(rank, &title),
+        Fact::Usage(..)
+        | Fact::AmbiguousUsage(..)
+        | Fact::ModelUsage(..)
+        | Fact::FallbackUsage(..)
+        | Fact::TotalUsage(_) => {
+            let new_tokens = add_tokens(facts, tables, fact, record);
+            facts.usage = facts.usage.plus(new_tokens);
+        }
+        Fact::CostUsd(cost) => facts.cost_usd = Some(cost),
+        Fact::AddedCostUsd(cost) => *facts.cost_usd.get_or_insert_default() += cost,
+        Fact::Version(version) => facts.version = Some(one_line(&version, LINE_CHARACTERS)),
+        Fact::Turn(event) if !record.sidechain => {
+            apply_turn_event(facts, tables, event, record.time)
+        }
+        Fact::Turn(event) => {
+            if let Some(agent) = record.agent {
+                tables.inline_subagents.apply_turn_event(agent, event);
+            }
+        }
+        Fact::Rewind(to) => tables.rewind(to, facts.turn),
+        Fact::Answered => tables.open_question = None,
+        Fact::Exited(exited) => {
+            facts.exited = exited;
+            tables.open_question = None;
+            tables.inline_subagents.stop_all();
+        }
+        Fact::Subagent { call, id } => {
+            if id.parse::<SessionId>().is_ok() {
+                tables.subagents.insert(Key::of(call), id);
+            }
+        }
+        Fact::SubagentEnded(id) => facts.end_subagent(id, record.time),
+        Fact::WorkflowPending(is_pending) => facts.workflow_pending = is_pending,
+        Fact::SubagentNamed { call, name } => tables.inline_subagents.request(call, name),
+        Fact::InlineSubagentStarted { call, name } => {
+            if let Some(agent) = record.agent {
+                tables.inline_subagents.start(agent, call, name);
+            }
+        }
+        Fact::Asset(key) => _ = tables.assets.insert(key, Slot::damage(record.extent)),
+        Fact::NewInNumbering(numbering) => facts.mark_new_in(numbering, record.extent.start),
+        Fact::Unknown(name) => facts.count_unknown(&name),
+    }
+}
+
+/// Applies the few facts that matter in copied history that is not shown.
+pub(super) fn add_from_hidden_copy(
+    facts: &mut SummaryFacts,
+    tables: &mut IndexTables,
+    extent: &Range<u64>,
+    record_facts: Facts,
+) {
+    for fact in record_facts {
+        match fact {
+            Fact::NewInNumbering(numbering) => facts.mark_new_in(numbering, extent.start),
+            // The last copied count may be repeated after the copy. With its key in the ledger and
+            // no tokens, the repeat is ignored.
+            Fact::FallbackUsage(key @ Some(_), _) => {
+                let context = ResponseContext {
+                    time: None,
+                    position: 0,
+                    model: None,
+                };
+                tables
+                    .ledger
+                    .add(key, Usage::default(), Accuracy::Rough, context);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Records the tokens that a fact reports, and returns those that were not counted before.
+fn add_tokens(
+    facts: &SummaryFacts,
+    tables: &mut IndexTables,
+    fact: Fact,
+    record: &FactContext,
+) -> Usage {
+    let context = ResponseContext {
+        time: record.time.or(facts.updated),
+        position: tables.slots.len() as u64,
+        model: record.model.or(facts.model.as_deref()),
+    };
+    let ledger = &mut tables.ledger;
+    match fact {
+        Fact::Usage(key, usage) => ledger.add(key, usage, Accuracy::Exact, context),
+        Fact::AmbiguousUsage(id, usage) => {
+            let key = match id.zip(record.key) {
+                Some((id, record_key)) => {
+                    Some(tables.ambiguous_responses.key_for(id, usage, record_key))
+                }
+                None => id,
+            };
+            ledger.add(key, usage, Accuracy::Exact, context)
+        }
+        Fact::ModelUsage(key, tokens) => {
+            let context = ResponseContext {
+                model: Some(&tokens.model),
+                ..context
+            };
+            ledger.add(key, tokens.usage, Accuracy::Exact, context)
+        }
+        Fact::FallbackUsage(key, usage) => ledger.add(key, usage, Accuracy::Rough, context),
+        Fact::TotalUsage(totals) => tables.run_totals.apply(totals, ledger, context),
+        _ => Usage::default(),
+    }
+}
+
+fn apply_turn_event(
+    facts: &mut SummaryFacts,
+    tables: &mut IndexTables,
+    event: TurnEvent,
+    time: Option<Time>,
+) {
+    // The end of a round ends the turn only if the model last replied without calling a tool.
+    let event = match (event, facts.turn) {
+        (TurnEvent::RoundEnded, Turn::Replied(_)) => TurnEvent::Ended,
+        (TurnEvent::RoundEnded, _) => return,
+        _ => event,
+    };
+    if matches!(event, TurnEvent::Began | TurnEvent::Ended) {
+        tables.close_turn();
+    }
+    if event == TurnEvent::Began {
+        tables.open_with_last_command();
+        tables.ambiguous_responses.close_all();
+    }
+    // Activity after the end of a turn starts a new turn, even if no record says so.
+    if event == TurnEvent::Began || (event != TurnEvent::Ended && facts.turn == Turn::Over) {
+        facts.turn_began = time;
+    }
+    facts.turn = match event {
+        TurnEvent::Ended => Turn::Over,
+        TurnEvent::Replied(final_after) if tables.open_calls.is_empty() => {
+            Turn::Replied(final_after)
+        }
+        _ => Turn::Open,
+    };
+}

@@ -1,0 +1,119 @@
+//! A working directory as a harness recorded it, which may have been on another system.
+
+use typed_path::{Utf8UnixPath, Utf8WindowsPath, Utf8WindowsPrefix};
+
+/// A Windows path follows Windows' rules on every system: case does not matter, either slash
+/// separates names, and a `\\?\` prefix changes nothing.
+#[derive(Clone, Copy)]
+pub(crate) struct Directory<'a>(&'a str);
+
+impl<'a> Directory<'a> {
+    pub fn new(path: &'a str) -> Self {
+        Self(path)
+    }
+
+    pub fn is_absolute(self) -> bool {
+        self.0.starts_with('/') || self.is_windows()
+    }
+
+    /// Returns whether this is an absolute path with a drive letter or a network share.
+    pub fn is_windows(self) -> bool {
+        match self.0.as_bytes() {
+            [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic(),
+            bytes => bytes.starts_with(br"\\"),
+        }
+    }
+
+    /// Returns whether this is `other` or below it, comparing whole names.
+    pub fn is_within(self, other: Self) -> bool {
+        let stays_below = |rest: &str, separator| !rest.split(separator).any(|name| name == "..");
+        match (self.is_windows(), other.is_windows()) {
+            (false, false) => Utf8UnixPath::new(self.0)
+                .strip_prefix(other.0)
+                .is_ok_and(|rest| stays_below(rest.as_str(), '/')),
+            (true, true) => {
+                let [own, other] = [self, other]
+                    .map(|path| format!("{}\\", path.comparison_key().trim_end_matches('\\')));
+                own.strip_prefix(&other)
+                    .is_some_and(|rest| stays_below(rest, '\\'))
+            }
+            _ => false,
+        }
+    }
+
+    /// Returns a text that is equal for all spellings of one directory.
+    pub fn comparison_key(self) -> String {
+        if self.is_windows() {
+            self.usual_spelling().to_lowercase()
+        } else {
+            self.0.into()
+        }
+    }
+
+    /// Returns a Windows path with a capital drive letter, backslashes and no `\\?\`. Any other
+    /// path is returned as it is.
+    pub fn usual_spelling(self) -> String {
+        let components = Utf8WindowsPath::new(self.0).components();
+        let Some(prefix) = components.prefix().filter(|_| self.is_windows()) else {
+            return self.0.into();
+        };
+        let start = match prefix.kind() {
+            Utf8WindowsPrefix::Disk(drive) | Utf8WindowsPrefix::VerbatimDisk(drive) => {
+                format!("{}:", drive.to_ascii_uppercase())
+            }
+            Utf8WindowsPrefix::UNC(server, share)
+            | Utf8WindowsPrefix::VerbatimUNC(server, share) => {
+                format!(r"\\{server}\{share}")
+            }
+            _ => prefix.as_str().into(),
+        };
+        let names = self.0[prefix.len()..].split(['\\', '/']);
+        let names: Vec<_> = names.filter(|name| !matches!(*name, "" | ".")).collect();
+        format!(r"{start}\{}", names.join("\\"))
+    }
+
+    /// Returns the last name in the path.
+    pub fn name(self) -> &'a str {
+        let name = if self.is_windows() {
+            Utf8WindowsPath::new(self.0).file_name()
+        } else {
+            Utf8UnixPath::new(self.0).file_name()
+        };
+        name.unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn directories_match_by_whole_names_and_by_their_own_rules() {
+        for (path, other, is_within) in [
+            ("/a/shop", "/a/shop/", true),
+            ("/a/shop/x", "/a/shop", true),
+            ("/a/shop-2", "/a/shop", false),
+            ("/a", "/a/shop", false),
+            ("/a/shop/../b", "/a/shop", false),
+            ("/a/Shop", "/a/shop", false),
+            (r"/a/shop\x", "/a/shop", false),
+            (r"c:\Dev\SHOP\api", r"C:\dev\shop\", true),
+            (r"\\?\C:\dev\shop", "c:/dev/shop", true),
+            (r"C:\dev\ÄPFEL", r"\\?\c:\dev\äpfel", true),
+            (r"C:\dev", r"c:\", true),
+            (r"\\?\UNC\host\share\shop", r"\\HOST\share", true),
+            (r"\\host\share-2\shop", r"\\host\share", false),
+            (r"C:\dev\shop-old", r"C:\dev\shop", false),
+            (r"C:\dev\shop\..\other", r"C:\dev\shop", false),
+            (r"C:\dev\shop/../other", r"C:\dev\shop", false),
+            (r"D:\dev\shop", r"C:\dev\shop", false),
+            (r"C:\dev\shop", "/", false),
+        ] {
+            assert_eq!(
+                Directory::new(path).is_within(Directory::new(other)),
+                is_within,
+                "{path} in {other}"
+            );
+        }
+    }
+}
