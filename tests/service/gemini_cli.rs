@@ -93,3 +93,25 @@ fn large_outputs_and_images_are_served_by_their_own_routes() {
         .get("/api/v1/transcripts/fefd4cea-aaf5-49c8-9743-fb1f95056a21/lines/3/images/0");
     assert_eq!(&image.body[..4], b"\x89PNG");
 }
+
+#[test]
+fn a_json_file_with_a_summary_keeps_its_epoch_as_it_grows() {
+    let machine = Machine::new();
+    let folder = machine.home.join(".gemini/tmp/shop/chats");
+    fs::create_dir_all(&folder).unwrap();
+    let service = machine.serve(&[]);
+    let mut messages = Vec::new();
+    let mut epochs = Vec::new();
+    for n in 1..=3 {
+        messages.push(json!({"id": n.to_string(), "type": "user", "content": "go"}));
+        let title = format!("Title {n}");
+        let document = json!({"sessionId": "s", "messages": messages, "summary": title});
+        fs::write(folder.join("session-1-s.json"), document.to_string()).unwrap();
+        let mut page = service.owner().page("s", "");
+        assert_eq!(page["total"], n);
+        assert_eq!(service.owner().summary("s")["title"], title);
+        epochs.push(page["epoch"].take());
+    }
+    epochs.dedup();
+    assert_eq!(epochs.len(), 1);
+}

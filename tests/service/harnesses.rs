@@ -9,6 +9,8 @@ use proptest::{
 
 use crate::support::*;
 
+const RUNTIMES: [&str; 5] = ["claude-code", "codex", "copilot-cli", "gemini-cli", "pi"];
+
 /// Each runtime and version under `tests/fixtures` that has transcripts.
 fn recordings() -> Vec<(String, String)> {
     let folders = |name: &str| {
@@ -19,15 +21,11 @@ fn recordings() -> Vec<(String, String)> {
             .filter(|path| path.is_dir())
             .map(|path| path.file_name().unwrap().to_str().unwrap().to_owned())
     };
-    let all = folders("").flat_map(|runtime| {
-        folders(&runtime)
-            .map(move |version| (runtime.clone(), version))
-            .collect::<Vec<_>>()
-    });
-    all.filter(|(runtime, version)| {
-        runtime != "stored" && runtime != "protocol" && version != "status"
-    })
-    .collect()
+    RUNTIMES
+        .into_iter()
+        .flat_map(|runtime| folders(runtime).map(move |version| (runtime.to_owned(), version)))
+        .filter(|(_, version)| version != "status")
+        .collect()
 }
 
 /// Each transcript's summary and entries, subagents included, without the fields that depend on

@@ -10,6 +10,7 @@
 mod access;
 mod administration;
 mod audit;
+mod cases;
 mod catalog;
 mod claude_code;
 mod codex;
@@ -49,4 +50,5 @@ mod states;
 mod stored_data;
 mod support;
 mod terminal;
+mod unserved;
 mod usage;

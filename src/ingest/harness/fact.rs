@@ -14,9 +14,14 @@ pub(crate) enum Fact {
     /// The tokens that one response has used so far. The key identifies the response. If it is
     /// reported again, the highest count of each kind of token is kept.
     Usage(Option<Key>, Usage),
-    /// Like `Usage`, where several responses may share the key. Records with the same key and the
+    /// Like `Usage`, where several responses may share one `id`. Records with the same id and the
     /// same input counts, with no prompt between them, are one response.
-    AmbiguousUsage(Option<Key>, Usage),
+    AmbiguousUsage {
+        id: Key,
+        /// The key that the record had where it was first written, which a fork's copy shares.
+        record: Key,
+        usage: Usage,
+    },
     /// Like `Usage`, for tokens of a model other than the session's.
     ModelUsage(Option<Key>, Box<ModelUsage>),
     /// A less exact form of `Usage`, which is counted only until the session reports a `Usage`.

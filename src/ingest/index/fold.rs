@@ -101,7 +101,6 @@ fn add_record(
     let is_new = added_entries || record.parts.is_empty();
     let context = FactContext {
         extent,
-        key: record.key,
         time: record.time,
         model,
         sidechain: record.sidechain,

@@ -19,7 +19,6 @@ use crate::{
 /// What is needed of the record that gave a fact.
 pub(super) struct FactContext<'a> {
     pub extent: &'a Range<u64>,
-    pub key: Option<Key>,
     pub time: Option<Time>,
     pub model: Option<&'a str>,
     pub sidechain: bool,
@@ -38,7 +37,7 @@ pub(super) fn add(
         Fact::Title(..) | Fact::AddedCostUsd(_) if record.is_copy => {}
         Fact::Title(rank, title) => facts.offer_title(rank, &title),
         Fact::Usage(..)
-        | Fact::AmbiguousUsage(..)
+        | Fact::AmbiguousUsage { .. }
         | Fact::ModelUsage(..)
         | Fact::FallbackUsage(..)
         | Fact::TotalUsage(_) => {
@@ -124,14 +123,9 @@ fn add_tokens(
     let ledger = &mut tables.ledger;
     match fact {
         Fact::Usage(key, usage) => ledger.add(key, usage, Accuracy::Exact, context),
-        Fact::AmbiguousUsage(id, usage) => {
-            let key = match id.zip(record.key) {
-                Some((id, record_key)) => {
-                    Some(tables.ambiguous_responses.key_for(id, usage, record_key))
-                }
-                None => id,
-            };
-            ledger.add(key, usage, Accuracy::Exact, context)
+        Fact::AmbiguousUsage { id, record, usage } => {
+            let key = tables.ambiguous_responses.key_for(id, usage, record);
+            ledger.add(Some(key), usage, Accuracy::Exact, context)
         }
         Fact::ModelUsage(key, tokens) => {
             let context = ResponseContext {

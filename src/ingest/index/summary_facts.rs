@@ -95,6 +95,15 @@ impl SummaryFacts {
         self.new_in_numbering.entry(numbering).or_insert(offset);
     }
 
+    #[cfg(test)]
+    pub(super) fn without_offsets(mut self) -> Self {
+        self.last_entry_offset = 0;
+        self.new_in_numbering
+            .values_mut()
+            .for_each(|offset| *offset = 0);
+        self
+    }
+
     pub(super) fn end_subagent(&mut self, key: Key, time: Option<Time>) {
         if let Some(time) = time.or(self.updated) {
             self.ended_subagents.push((key, time));

@@ -53,7 +53,9 @@ fn fragment() -> impl Strategy<Value = Vec<u8>> {
 }
 
 fn read(file: &[u8], lengths: &[usize], limits: Limits) -> (SummaryFacts, Vec<Value>) {
-    properties::index_in_steps(harness::ALL[0], file, lengths, limits)
+    let (facts, entries) = properties::index_in_steps(harness::ALL[0], file, lengths, limits);
+    // A byte order mark moves every offset, and must change nothing else.
+    (facts.without_offsets(), entries)
 }
 
 proptest! {

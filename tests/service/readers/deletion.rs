@@ -46,9 +46,10 @@ pub fn deletion_keeps_usage(reader: Reader) {
     let machine = Machine::new();
     let response = |id, tokens| json!({"id": id, "model": "small", "content": "ok", "usage": {"output_tokens": tokens}});
     let mut original = machine.transcript(&["go"]);
-    original.write("assistant", response("shared", 300));
+    let shared = original.record("assistant", response("shared", 300));
+    original.append(format!("{shared}\n"));
     let mut fork = machine.transcript(&["go"]);
-    fork.write("assistant", response("shared", 300));
+    fork.append(format!("{shared}\n"));
     fork.write("assistant", response("its own", 50));
     let deployment = reader.start(&machine);
     let output_tokens = || each(&deployment.usage(""), "/usage/output");

@@ -193,3 +193,14 @@ pub fn workspaces_hide_transcripts_from_other_directories(reader: Reader) {
         assert_eq!(error_for(&subagent.id), error_for("unknown"), "{template}");
     }
 }
+
+pub fn a_subagent_whose_parent_is_gone_is_listed_at_the_top(reader: Reader) {
+    let machine = Machine::new();
+    let parent = machine.transcript(&["Delegate"]);
+    let mut orphan = parent.subagent("a1", json!({}));
+    orphan.write_prompts(&["Look"]);
+    std::fs::remove_file(&parent.path).unwrap();
+    let listed = reader.start(&machine).list("");
+    assert_eq!(each(&listed, "/id"), [&*orphan.id]);
+    assert_fields(&listed[0], json!({"parent": parent.id, "parentGone": true}));
+}

@@ -80,6 +80,33 @@ pub fn search_follows_appends_and_rewrites(reader: Reader) {
     wait_until(|| snippets() == ["zebra three"]);
 }
 
+pub fn search_finds_a_session_by_its_title(reader: Reader) {
+    let machine = Machine::new();
+    let transcript = machine.transcript(&["Fix the cart"]);
+    let rename = |title| {
+        let record = json!({"type": "custom-title", "customTitle": title});
+        transcript.append(format!("{record}\n"));
+    };
+    rename("Marmalade launch");
+    let deployment = reader.start(&machine);
+    let hits = deployment.search("marmalade");
+    assert_eq!(each(&hits, "/snippet"), ["Marmalade launch"]);
+    assert_fields(
+        &hits[0],
+        json!({"session": transcript.id, "n": 0, "inTitle": true}),
+    );
+
+    rename("Quince launch");
+    deployment.sync(&transcript);
+    wait_until(|| each(&deployment.search("launch"), "/snippet") == ["Quince launch"]);
+    assert_eq!(deployment.search("marmalade"), json!([]));
+
+    // A title that only repeats the first prompt is not a second hit.
+    let untitled = machine.transcript(&["Round the tax"]);
+    deployment.sync(&untitled);
+    wait_until(|| each(&deployment.search("tax"), "/inTitle") == [Value::Null]);
+}
+
 /// An answer that could not be completed is an error, or says what it lacks.
 pub fn search_that_is_turned_off_never_looks_like_no_hits(reader: Reader) {
     let machine = Machine::new();

@@ -10,7 +10,7 @@ pub fn usage_counts_a_copied_response_once(reader: Reader) {
     // These are a session with 300 output tokens, and a fork that copies it and adds 50.
     machine.load_fixture("pi", "1.10.0");
     let deployment = reader.start(&machine);
-    assert_eq!(each(&deployment.list(""), "/usage/output"), [350, 300]);
+    assert_eq!(each(&deployment.list(""), "/usage/output"), [50, 300]);
 
     let expected = json!({
         "day": "2026-12-25",

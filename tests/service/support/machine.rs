@@ -19,6 +19,8 @@ pub struct Machine {
     pub binary: String,
     /// The URL of its PostgreSQL database, or `None` for SQLite in the data folder.
     pub(super) database: Option<String>,
+    /// Environment variables that each command gets, besides those that every machine sets.
+    pub(super) variables: Vec<(String, String)>,
     /// The program and arguments that go before each command, such as `prlimit`.
     pub(super) launcher: Vec<String>,
     /// The process whose mount namespace holds the small disk, if there is one.
@@ -36,6 +38,7 @@ impl Machine {
             home,
             binary: env!("CARGO_BIN_EXE_loggia").into(),
             database: None,
+            variables: Vec::new(),
             launcher: Vec::new(),
             disk: None,
             _scratch: scratch,
@@ -48,6 +51,10 @@ impl Machine {
             database: Some(postgres.url.clone()),
             ..Self::new()
         }
+    }
+
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.variables.push((name.into(), value.into()));
     }
 
     /// Starts a gateway.
@@ -105,6 +112,7 @@ impl Machine {
             .args(words)
             .args(arguments)
             .env_clear()
+            .envs(self.variables.iter().cloned())
             .env("HOME", &self.home)
             .env("LOGGIA_DATA_DIR", &self.data);
         command

@@ -137,6 +137,10 @@ impl Service {
         (megabytes, open_files)
     }
 
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn signal(&self, signal: Signal) {
         let pid = Pid::from_raw(self.process.id() as i32).unwrap();
         kill_process(pid, signal).unwrap();

@@ -2,7 +2,7 @@
 
 use super::{
     content::{self, join_lines},
-    schema::{Block, Line, Message, ServerResult, Tokens},
+    schema::{Block, ForkOrigin, Line, Message, ServerResult, Tokens},
 };
 use crate::{
     ingest::harness::{
@@ -130,10 +130,14 @@ fn server_tool_result<'a>(block: &Block) -> Part<'a> {
 fn add_tokens(record: &mut Record, line: &Line, response: Option<Key>, tokens: &Tokens) {
     // Only Anthropic's own API gives a request id, and a relay may give every response one id.
     let is_id_unique = line.request_id.has_text();
-    record.facts.push(if is_id_unique {
-        Fact::Usage(response, usage(tokens))
-    } else {
-        Fact::AmbiguousUsage(response, usage(tokens))
+    let own_usage = usage(tokens);
+    record.facts.push(match (response, original_key(line)) {
+        (Some(id), Some(original)) if !is_id_unique => Fact::AmbiguousUsage {
+            id,
+            record: original,
+            usage: own_usage,
+        },
+        _ => Fact::Usage(response, own_usage),
     });
     if !tokens
         .iterations
@@ -165,6 +169,13 @@ fn add_tokens(record: &mut Record, line: &Line, response: Option<Key>, tokens: &
         let key = response.map(|Key(id)| Key::of(format!("{id} {index} {input} {cache_read}")));
         record.facts.push(Fact::ModelUsage(key, tokens.into()));
     }
+}
+
+/// Some forks give each copied record a new uuid, and name the old one in `forkedFrom`.
+fn original_key(line: &Line) -> Option<Key> {
+    let origin: Option<Shape<ForkOrigin>> = line.forked_from.parse();
+    let copied = origin.and_then(|origin| origin.into_object().message_uuid.key());
+    copied.or_else(|| line.uuid.key())
 }
 
 fn usage(tokens: &Tokens) -> Usage {

@@ -18,6 +18,7 @@ schema! { "camelCase";
         tool_use_result: Shape<'a, ToolUseResult<'a>>,
     }
     Sender { kind }
+    ForkOrigin { message_uuid }
     Attachment {
         r#type, prompt, content, message, hook_name, stderr, is_meta, origin: Shape<'a, Sender<'a>>,
     }

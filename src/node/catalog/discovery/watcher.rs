@@ -48,15 +48,12 @@ impl Watcher {
             // The system drops events when its queue overflows, and then sends one that says so.
             let event = match event {
                 Ok(event) if !event.need_rescan() => event,
-                _ => {
-                    catalog.rescan.request();
-                    return;
-                }
+                _ => return make_up_for_lost_events(&catalog),
             };
             for path in event.paths {
                 let transcripts = catalog.transcripts_at(&path);
                 if transcripts.is_empty() && unknown_paths.try_send(path).is_err() {
-                    catalog.rescan.request();
+                    make_up_for_lost_events(&catalog);
                 }
                 for transcript in transcripts {
                     catalog.schedule_refresh(transcript);
@@ -105,6 +102,12 @@ impl Watcher {
             // This fails if the folder was deleted, which has already removed the watch.
             let _ = backend.unwatch(folder);
         }
+    }
+}
+
+fn make_up_for_lost_events(catalog: &Catalog) {
+    if catalog.rescan.request() {
+        tracing::info!("filesystem events were lost, so every file will be checked");
     }
 }
 
