@@ -35,7 +35,9 @@ export function TranscriptHeader({
         <ExportMenu summary={summary} />
       </div>
       <p class="details">
-        {parent && !summary.parentGone && <a href={transcriptLink({ id: parent, workspace })}>← Parent session</a>}
+        {parent && !summary.parentGone && (
+          <a href={transcriptLink({ id: parent, workspace })}>← Parent session</a>
+        )}
         {workspace && <a href={link(["w", workspace])}>{workspace}</a>}
         {summary.workItems.map((name) =>
           workspace ? (
