@@ -65,6 +65,12 @@ pub(crate) struct Entry {
 keep_unknown_fields!(Entry);
 
 impl Entry {
+    /// Returns the size in bytes of the parts of the entry that can be large.
+    pub fn text_bytes(&self) -> usize {
+        let input = self.tool.as_ref().and_then(|tool| tool.input.as_ref());
+        self.content.len() + input.map_or(0, |input| input.get().len())
+    }
+
     /// Returns the type. One from a newer version is treated as `system`, the catch-all type.
     pub fn known_type(&self) -> EntryType {
         self.r#type.known().unwrap_or(EntryType::System)

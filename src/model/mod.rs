@@ -9,7 +9,7 @@
 //!   `state` is derived from the session's `activity`.
 //! - `search`, `usage_report`, `change`, `memory` and `body` are the reader's other results.
 //! - `export` turns a transcript into a document.
-//! - `entry_types`, `filters`, `usage` and `text` are small pieces that several of these share.
+//! - `entry_types`, `filters`, `id_prefix`, `usage` and `text` are small pieces that several of these share.
 //!
 //! The doc comments of types that derive `ToSchema` are published in the OpenAPI description.
 
@@ -22,6 +22,7 @@ mod entry_types;
 mod error;
 mod export;
 mod filters;
+mod id_prefix;
 mod listing;
 mod memory;
 mod page;
@@ -48,6 +49,7 @@ pub(crate) use entry_types::EntryTypes;
 pub(crate) use error::ReadError;
 pub(crate) use export::{ExportFormat, export};
 pub(crate) use filters::matches_filters;
+pub(crate) use id_prefix::find_by_prefix;
 pub(crate) use listing::{ListCursor, ListQuery, Listing};
 pub(crate) use memory::{Memories, Memory};
 pub(crate) use page::{EncodedEntry, MAX_ENTRY_BYTES, MAX_PAGE_BYTES, Page};
@@ -56,10 +58,12 @@ pub(crate) use page_query::{Anchor, PageQuery};
 pub(crate) use reader::{Reader, Target};
 pub(crate) use search::{Hit, HitCursor, Hits, Phrases, SearchQuery, searchable_text, split_terms};
 pub(crate) use state::State;
-pub(crate) use summary::{MAX_CWD_BYTES, Summary};
+pub(crate) use summary::{MAX_CWD_BYTES, Summary, limit_subagent_ids, limit_subagent_list};
 pub(crate) use text::{one_line, sanitized_json, sanitized_lines};
 pub(crate) use usage::Usage;
-pub(crate) use usage_report::{ResponseUsage, UsageAggregator, UsageQuery, UsageReport, UsageRow};
+pub(crate) use usage_report::{
+    ResponseUsage, UsageQuery, UsageReport, UsageRow, UsageSource, UsageStore, add_up_usage,
+};
 pub(crate) use waiting::wait_for_updates;
 
 /// Tells serde to leave out a field that has its default value.

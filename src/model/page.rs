@@ -1,8 +1,8 @@
 //! A page, which is a run of entries with the positions that a caller needs to read on.
 
-use std::sync::Arc;
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
@@ -29,6 +29,29 @@ impl EncodedEntry {
     /// Returns the size of the JSON with the comma that follows it.
     pub(super) fn bytes_in_page(&self) -> usize {
         self.json.get().len() + 1
+    }
+
+    /// Returns the id of the entry's transcript. Another program's entry may have none.
+    fn session(&self) -> Option<Cow<'_, str>> {
+        #[derive(Deserialize)]
+        struct Fields {
+            session: Option<String>,
+        }
+        let json = self.json.get();
+        // loggia's own entries start with these two fields, so the rest need not be parsed.
+        let at_start = || {
+            let rest = json
+                .strip_prefix(r#"{"n":"#)?
+                .trim_start_matches(|digit: char| digit.is_ascii_digit());
+            let (id, _) = rest.strip_prefix(r#","session":""#)?.split_once('"')?;
+            (!id.contains('\\')).then_some(Cow::Borrowed(id))
+        };
+        at_start().or_else(|| {
+            serde_json::from_str::<Fields>(json)
+                .ok()?
+                .session
+                .map(Cow::Owned)
+        })
     }
 }
 
@@ -90,9 +113,28 @@ impl Page {
         !self.lines.is_empty() || self.reset || self.gap
     }
 
+    /// Returns the ids of the transcripts that the entries come from.
+    pub fn sessions(&self) -> BTreeSet<String> {
+        let distinct: BTreeSet<_> = self
+            .lines
+            .iter()
+            .filter_map(EncodedEntry::session)
+            .collect();
+        distinct.into_iter().map(Cow::into_owned).collect()
+    }
+
+    /// Returns an upper limit on the size of the page's JSON.
+    pub fn max_json_bytes(&self) -> usize {
+        ENVELOPE_BYTES
+            + self
+                .lines
+                .iter()
+                .map(EncodedEntry::bytes_in_page)
+                .sum::<usize>()
+    }
+
     pub fn to_json(&self) -> Vec<u8> {
-        let lines_bytes: usize = self.lines.iter().map(EncodedEntry::bytes_in_page).sum();
-        let mut json = Vec::with_capacity(ENVELOPE_BYTES + lines_bytes);
+        let mut json = Vec::with_capacity(self.max_json_bytes());
         serde_json::to_writer(&mut json, self).expect("a page is written to memory");
         json
     }

@@ -10,7 +10,7 @@ use super::{
     Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, SearchQuery,
     StreamedBody, Summary, UsageQuery, UsageReport,
 };
-use crate::support::error::Result;
+use crate::support::{error::Result, memory_budget::Reserved};
 
 /// What a page is read from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,10 +38,10 @@ pub(crate) trait Reader: Send + Sync {
     async fn page(&self, target: &Target, page_query: &PageQuery) -> Result<Page>;
 
     /// Returns entry `n` without shortening it.
-    async fn entry(&self, id: &str, n: u64) -> Result<Entry>;
+    async fn entry(&self, id: &str, n: u64) -> Result<Reserved<Entry>>;
 
     /// Returns one of the images of entry `n`. Both numbers count from 0.
-    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image>;
+    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Reserved<Image>>;
 
     /// Returns the last `tail` of the harness's own records, or all of them if `tail` is 0.
     async fn records(&self, id: &str, tail: u64) -> Result<StreamedBody>;

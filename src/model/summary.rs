@@ -13,6 +13,8 @@ use crate::support::{
 
 /// The longest working directory that loggia accepts.
 pub(crate) const MAX_CWD_BYTES: usize = 4096;
+/// The most that the ids of subagents may take in a summary that is sent to a gateway.
+const MAX_SUBAGENT_LIST_BYTES: usize = 256 << 10;
 
 /// A description of a whole transcript, and of what its session is doing.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -63,6 +65,10 @@ pub(crate) struct Summary {
     pub parent_gone: bool,
     /// The ids of the subagents' transcripts.
     pub subagents: Vec<String>,
+    /// The number of subagents. It is present only if there are too many for a gateway to list in
+    /// `subagents`. The list of transcripts gives them all with `parent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subagent_count: Option<u64>,
     /// The work items that the session is registered to.
     pub work_items: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -100,4 +106,25 @@ impl Summary {
             None => format!("/api/v1/transcripts/{id}"),
         }
     }
+}
+
+/// Shortens a list that names subagents, by dropping its last items, so that it fits in a message
+/// to a gateway. Returns the list's earlier length if it was shortened.
+pub(crate) fn limit_subagent_list<T>(
+    list: &mut Vec<T>,
+    json_bytes: impl Fn(&T) -> usize,
+) -> Option<u64> {
+    let mut bytes = 0;
+    let first_over_limit = list.iter().position(|item| {
+        bytes += json_bytes(item) + ",".len();
+        bytes > MAX_SUBAGENT_LIST_BYTES
+    })?;
+    let length = list.len() as u64;
+    list.truncate(first_over_limit);
+    Some(length)
+}
+
+/// Shortens a summary's `subagents` if necessary, and returns its `subagent_count`.
+pub(crate) fn limit_subagent_ids(ids: &mut Vec<String>) -> Option<u64> {
+    limit_subagent_list(ids, |id| id.len() + "\"\"".len())
 }

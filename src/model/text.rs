@@ -28,7 +28,11 @@ pub(super) fn sanitize(text: &str) -> String {
 /// harmful characters, so the rest are escaped here.
 pub(crate) fn sanitized_json(value: &impl Serialize) -> String {
     let json = serde_json::to_string(value).expect("JSON is written to memory");
-    let mut line = String::new();
+    // An entry may be very large, so it is copied only if it must be.
+    if !json.contains(is_harmful) {
+        return json;
+    }
+    let mut line = String::with_capacity(json.len());
     for character in json.chars() {
         match character {
             // These are unescaped only as whitespace between the JSON tokens of a tool's input.

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use async_trait::async_trait;
 use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Directory, Usage, filters::present_parameters, matches_filters};
+use super::{Directory, Usage, filters::present_parameters, is_default, matches_filters};
 use crate::support::{
+    error::Result,
     json::{UnknownFields, keep_unknown_fields},
     time::Time,
 };
@@ -79,9 +81,54 @@ pub(crate) struct UsageReport {
     pub rows: Vec<UsageRow>,
     /// True while the files are being indexed for the first time, so some may be missing.
     pub indexing: bool,
+    /// The number of files and folders that could not be read, so that their usage may be missing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unreadable: u64,
     /// The workspaces that did not answer. It is present only in a result from across a fleet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreachable: Option<Vec<String>>,
+}
+
+/// A transcript whose usage is counted. The order of the fields sorts the oldest one first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct UsageSource {
+    pub started: Option<Time>,
+    pub updated: Option<Time>,
+    pub id: String,
+    pub runtime: String,
+    pub cwd: Option<String>,
+}
+
+/// A place where transcripts' usage is recorded: their files, or an archive.
+#[async_trait]
+pub(crate) trait UsageStore: Sync {
+    /// Returns the transcripts that the query covers.
+    async fn usage_sources(&self, query: &UsageQuery) -> Result<Vec<UsageSource>>;
+
+    /// Returns a transcript's responses, or none if it is gone.
+    async fn responses(&self, id: &str) -> Result<Vec<ResponseUsage>>;
+}
+
+/// Returns the rows of a report, each labelled with `workspace`. A response that was copied counts
+/// once, for the oldest transcript that has it, whichever stores hold the copies.
+pub(crate) async fn add_up_usage(
+    stores: &[&dyn UsageStore],
+    query: &UsageQuery,
+    workspace: Option<&str>,
+) -> Result<Vec<UsageRow>> {
+    let mut sources = Vec::new();
+    for (index, store) in stores.iter().enumerate() {
+        let found = store.usage_sources(query).await?;
+        sources.extend(found.into_iter().map(|source| (source, index)));
+    }
+    sources.sort_unstable();
+    let mut aggregator = UsageAggregator::new(query);
+    for (source, index) in sources {
+        for response in stores[index].responses(&source.id).await? {
+            aggregator.add(&source.runtime, source.cwd.as_deref(), response);
+        }
+    }
+    Ok(aggregator.into_rows(workspace))
 }
 
 /// What the responses in one row have in common. Rows are sorted by these fields, in this order.
@@ -95,7 +142,7 @@ struct GroupKey {
 
 /// Adds responses up into rows. A response that was copied to several transcripts is counted once,
 /// for the transcript that is added first.
-pub(crate) struct UsageAggregator<'a> {
+struct UsageAggregator<'a> {
     query: &'a UsageQuery,
     /// The tokens that have been counted so far for each response key.
     counted: HashMap<u64, Usage>,
@@ -105,7 +152,7 @@ pub(crate) struct UsageAggregator<'a> {
 }
 
 impl<'a> UsageAggregator<'a> {
-    pub fn new(query: &'a UsageQuery) -> Self {
+    fn new(query: &'a UsageQuery) -> Self {
         Self {
             query,
             counted: HashMap::new(),
@@ -115,7 +162,7 @@ impl<'a> UsageAggregator<'a> {
     }
 
     /// Counts a response from a transcript with this `runtime` and `cwd`.
-    pub fn add(&mut self, runtime: &str, cwd: Option<&str>, response: ResponseUsage) {
+    fn add(&mut self, runtime: &str, cwd: Option<&str>, response: ResponseUsage) {
         if !(self.query.from..self.query.to).contains(&response.time) {
             return;
         }
@@ -154,7 +201,7 @@ impl<'a> UsageAggregator<'a> {
     }
 
     /// Returns the report's rows, each labelled with `workspace`.
-    pub fn into_rows(self, workspace: Option<&str>) -> Vec<UsageRow> {
+    fn into_rows(self, workspace: Option<&str>) -> Vec<UsageRow> {
         let to_row = |(key, usage): (GroupKey, Usage)| UsageRow {
             day: key.day,
             cwd: key.cwd,

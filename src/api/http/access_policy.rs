@@ -38,6 +38,8 @@ pub(crate) struct AccessPolicy {
     pub require_token: bool,
     /// The origins that were listed with `--allow-origin`.
     pub allowed_origins: Vec<Origin>,
+    /// The origin that was given with `--public-url`.
+    pub public_origin: Option<Origin>,
     /// The scheme that the service listens with: `http` or `https`.
     pub scheme: &'static str,
 }
@@ -65,6 +67,7 @@ impl AccessPolicy {
         };
         match sent.to_str().ok().and_then(|text| text.parse().ok()) {
             Some(origin) if self.allowed_origins.contains(&origin) => Ok(Some(sent.clone())),
+            Some(origin) if self.public_origin.as_ref() == Some(&origin) => Ok(None),
             Some(origin) if self.own_origin(headers).as_ref() == Some(&origin) => Ok(None),
             _ => Err(PolicyError::ForeignOrigin.into()),
         }

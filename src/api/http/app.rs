@@ -8,6 +8,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::{AccessPolicy, metrics::Metrics, readiness::Readiness, stream_permits::StreamPermits};
 use crate::{
+    api::sign_on::SignOn,
     fleet::{gateway::Gateway, uplink::Membership},
     node::Node,
     store::{access::Access, audit::Audit, db::Db},
@@ -25,6 +26,8 @@ pub(crate) struct ServiceParts {
     pub access: Arc<Access>,
     pub audit: Audit,
     pub access_policy: AccessPolicy,
+    /// This is set if people sign in through an OpenID provider.
+    pub sign_on: Option<SignOn>,
     /// How many streams and waits may be open at once.
     pub max_streams: usize,
     /// Whether the service shows invented sessions, as it does with `--demo`.

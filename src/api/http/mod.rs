@@ -6,7 +6,8 @@
 //! 2. `router` picks the handler.
 //! 3. `middleware` identifies the caller, applies `access_policy` and writes the audit event.
 //! 4. `extract` checks what the caller may do, and parses the query and the body.
-//! 5. A handler in `routes` or `dashboard` answers. `error_response` formats any failure.
+//! 5. A handler in `routes` or `dashboard` answers. `error_response` formats any failure, and
+//!    `reserved_response` makes the answer that holds a large record.
 //!
 //! `app` is the state that all of them share. It includes `metrics`, `readiness` and
 //! `stream_permits`.
@@ -21,6 +22,7 @@ mod middleware;
 mod openapi;
 mod origin;
 mod readiness;
+mod reserved_response;
 mod router;
 mod routes;
 mod server;

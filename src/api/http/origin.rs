@@ -1,6 +1,6 @@
 //! A web origin: a scheme, a host and a port, compared exactly.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use url::Url;
 
@@ -15,6 +15,12 @@ impl FromStr for Origin {
             Ok(url) if is_only_an_origin(&url) && !text.contains('*') => Ok(Self(url.origin())),
             _ => Err("give one exact origin, such as https://board.example, with no path and no *"),
         }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0.ascii_serialization())
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) fn router(parts: ServiceParts) -> Router {
     let router = public_routes
         .merge(routes::internal_routes())
         .merge(dashboard::routes())
-        .route_service("/mcp", mcp::http_service(app.clone(), MAX_BODY_BYTES))
+        .route("/mcp", mcp::http_route(app.clone(), MAX_BODY_BYTES))
         .fallback(error_response::no_such_route);
     middleware::wrap(router, app.clone()).with_state(app)
 }

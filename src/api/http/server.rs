@@ -1,6 +1,6 @@
 //! Accepts connections, and lets them finish when the service stops.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, net::SocketAddr, pin::Pin, time::Duration};
 
 use axum::{Router, extract::Request};
 use hyper::{body::Incoming, server::conn::http1};
@@ -10,15 +10,19 @@ use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
     time::timeout,
 };
+use tokio_io_timeout::TimeoutStream;
 use tokio_rustls::Accept;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
 
 use super::Tls;
+use crate::support::platform;
 
 /// How long a client may take over the TLS handshake, and over each request's headers.
 /// `axum::serve` has no such limit, which is why this file drives hyper itself.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+/// A client that takes none of its answer for this long is disconnected, which frees its memory.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long responses in progress may take once the service is told to stop.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
@@ -55,8 +59,7 @@ pub(crate) async fn serve(
                 continue;
             }
         };
-        // If this fails the connection still works, only with more latency.
-        let _ = stream.set_nodelay(true);
+        let stream = configure(stream);
         let router = router.clone();
         let stop = stop.child_token();
         match &tls {
@@ -76,8 +79,19 @@ pub(crate) async fn serve(
     }
 }
 
+type Connection = Pin<Box<TimeoutStream<TcpStream>>>;
+
+fn configure(stream: TcpStream) -> Connection {
+    // If this fails the connection still works, only with more latency.
+    let _ = stream.set_nodelay(true);
+    platform::limit_unsent_bytes(&stream);
+    let mut stream = TimeoutStream::new(stream);
+    stream.set_write_timeout(Some(WRITE_TIMEOUT));
+    Box::pin(stream)
+}
+
 async fn serve_tls(
-    handshake: Accept<TcpStream>,
+    handshake: Accept<Connection>,
     peer: SocketAddr,
     router: Router,
     stop: CancellationToken,
@@ -115,5 +129,26 @@ async fn serve_connection(
     if was_stopped {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{io::AsyncWriteExt, time::Instant};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_client_that_takes_nothing_is_disconnected() {
+        let listener = bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let _client = TcpStream::connect(listener.local_addr().unwrap())
+            .await
+            .unwrap();
+        let mut connection = configure(listener.accept().await.unwrap().0);
+        tokio::time::pause();
+        let started = Instant::now();
+        let outcome = connection.write_all(&vec![0; 64 << 20]).await;
+        assert_eq!(outcome.unwrap_err().kind(), io::ErrorKind::TimedOut);
+        assert!(started.elapsed() >= WRITE_TIMEOUT);
     }
 }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A tool's answer goes into a model's context, so by default it is much smaller than an HTTP page.
-const DEFAULT_MAX_BYTES: u64 = 40_000;
+const DEFAULT_MAX_BYTES: usize = 40_000;
 
 /// Entry types, as a list or separated by commas.
 #[derive(Deserialize, JsonSchema)]
@@ -48,13 +48,22 @@ pub(super) fn entry_types(names: Option<EntryTypeNames>) -> Result<EntryTypes> {
 
 /// Checks the `maxBytes` argument, and returns the size limit for the answer.
 pub(super) fn max_bytes(requested: Option<u64>) -> Result<usize> {
-    let bytes = requested.unwrap_or(DEFAULT_MAX_BYTES);
+    max_bytes_within(requested, DEFAULT_MAX_BYTES, MAX_PAGE_BYTES)
+}
+
+/// Like [`max_bytes`], for a tool with a default and an upper limit of its own.
+pub(super) fn max_bytes_within(
+    requested: Option<u64>,
+    default: usize,
+    limit: usize,
+) -> Result<usize> {
+    let bytes = requested.unwrap_or(default as u64);
     if !PageQuery::MAX_BYTES_RANGE.contains(&bytes) {
         return Err(Code::BadRequest
             .with("Give 2000 or more.")
             .for_field("maxBytes"));
     }
-    Ok(bytes.min(MAX_PAGE_BYTES as u64) as usize)
+    Ok(bytes.min(limit as u64) as usize)
 }
 
 /// Checks the `limit` argument of a list or a search, and returns the most items to give.

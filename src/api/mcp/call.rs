@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use axum::http::request::Parts;
 use futures_util::future::BoxFuture;
 
-use super::arguments::parse_optional;
+use super::{arguments::parse_optional, ids::find_transcript};
 use crate::{
     ingest::roots::SessionId,
     model::Reader,
@@ -15,7 +15,7 @@ use crate::{
         access::{Caller, Name},
         audit::AuditDetails,
     },
-    support::error::Result,
+    support::error::{Code, Result},
 };
 
 /// Authorises a tool's reads. The HTTP service implements it with the rules that its routes use.
@@ -87,25 +87,30 @@ impl<'a> Call<'a> {
             .await
     }
 
-    /// Grants a reader for one transcript, and adds the transcript to the audit event. If a gateway
-    /// is not told the workspace, it finds the workspace that has the transcript.
+    /// Grants a reader for one transcript, adds the transcript to the audit event, and returns its
+    /// full id. If a gateway is not told the workspace, it finds the one that has the transcript.
     pub async fn authorize_transcript(
         &self,
         id: &str,
         workspace: Option<String>,
         kind: ReadKind,
-    ) -> Result<ReadGrant> {
+    ) -> Result<(ReadGrant, String)> {
         let session = id
             .parse::<SessionId>()
             .map_err(|error| error.for_field("id"))?;
         self.audit_details.set_session(session);
         let grant = self.authorize(workspace, kind).await?;
+        let summary = match find_transcript(&*grant.reader, id).await {
+            // A workspace's server that is not loggia has pages, but no summaries.
+            Err(error) if error.code == Code::NotImplemented => return Ok((grant, id.into())),
+            outcome => outcome?,
+        };
+        self.audit_details.set_session(&summary.id);
         if !grant.spans_workspaces {
-            return Ok(grant);
+            return Ok((grant, summary.id));
         }
         // Release the first grant's stream permit, so that one call never holds two.
-        drop(grant.ended);
-        let workspace = grant.reader.summary(id).await?.workspace;
-        self.authorize(workspace, kind).await
+        drop(grant);
+        Ok((self.authorize(summary.workspace, kind).await?, summary.id))
     }
 }

@@ -4,11 +4,14 @@
 //! service the tool runs at once, with a `call` through which it gets authorised readers. Under
 //! `loggia mcp` the call is sent on to a running service by `relay`.
 //!
-//! The tools are in `registrations`, `reading` and `wait_for`, and share the checks in `arguments`.
+//! The tools are in `registrations`, `reading` and `wait_for`, and share the checks in `arguments`
+//! and `ids`. `cancellation` ends a call that its client no longer wants.
 //! The doc comments on their argument structs are shown to clients in the tools' schemas.
 
 mod arguments;
 mod call;
+mod cancellation;
+mod ids;
 mod reading;
 mod registrations;
 mod relay;
@@ -18,5 +21,5 @@ mod transport;
 mod wait_for;
 
 pub(super) use call::{Authorizer, ReadGrant, ReadKind};
-pub(super) use transport::http_service;
+pub(super) use transport::http_route;
 pub(crate) use transport::serve_stdio;

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     arguments::{self, EntryTypeNames},
     call::{Call, ReadKind},
+    ids::expand_filter,
 };
 use crate::{
     ingest::roots::SessionId,
@@ -37,7 +38,7 @@ pub(super) struct ListTranscripts {
 }
 
 pub(super) async fn list_transcripts(call: Call<'_>, args: ListTranscripts) -> Result<Value> {
-    let query = ListQuery {
+    let mut query = ListQuery {
         state: arguments::parse_optional("state", args.state)?,
         runtime: args.runtime,
         cwd: args.cwd,
@@ -47,6 +48,7 @@ pub(super) async fn list_transcripts(call: Call<'_>, args: ListTranscripts) -> R
     };
     let max_bytes = arguments::max_bytes(args.max_bytes)?;
     let grant = call.authorize(args.workspace, ReadKind::Immediate).await?;
+    query.parent = expand_filter(&*grant.reader, query.parent).await?;
     let mut listing = grant.reader.list(&query).await?;
     if let Some(last_kept) = truncate_to_fit(&mut listing.transcripts, max_bytes) {
         listing.next = Some(last_kept.cursor().to_string());
@@ -57,6 +59,7 @@ pub(super) async fn list_transcripts(call: Call<'_>, args: ListTranscripts) -> R
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ReadTranscript {
+    /// A session's id, or its start if that is unique.
     id: String,
     workspace: Option<String>,
     /// The oldest entries from this position on.
@@ -80,10 +83,10 @@ pub(super) async fn read_transcript(call: Call<'_>, args: ReadTranscript) -> Res
         epoch: args.epoch,
         ..PageQuery::at(Anchor::from_parameters(args.since, args.before)?)
     };
-    let grant = call
+    let (grant, id) = call
         .authorize_transcript(&args.id, args.workspace, ReadKind::Immediate)
         .await?;
-    let target = Target::Session(args.id);
+    let target = Target::Session(id);
     let page = grant.reader.page(&target, &page_query).await?;
     Ok(json!(page))
 }
@@ -112,7 +115,7 @@ pub(super) async fn search_transcripts(call: Call<'_>, args: SearchTranscripts) 
     if let Some(session) = &session {
         call.audit_details.set_session(session);
     }
-    let query = SearchQuery {
+    let mut query = SearchQuery {
         phrases: arguments::parse("q", &args.q)?,
         runtime: args.runtime,
         cwd: args.cwd,
@@ -123,6 +126,10 @@ pub(super) async fn search_transcripts(call: Call<'_>, args: SearchTranscripts) 
     };
     let max_bytes = arguments::max_bytes(args.max_bytes)?;
     let grant = call.authorize(args.workspace, ReadKind::Immediate).await?;
+    query.session = expand_filter(&*grant.reader, query.session).await?;
+    if let Some(session) = &query.session {
+        call.audit_details.set_session(session);
+    }
     let mut found = grant.reader.search(&query).await?;
     if let Some(last_kept) = truncate_to_fit(&mut found.hits, max_bytes) {
         found.next = Some(last_kept.cursor().to_string());

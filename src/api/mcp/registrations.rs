@@ -14,12 +14,15 @@ use crate::{
 const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct SessionTranscript {
     /// A work item or its pull request, such as github:octo/shop#35.
     #[serde(rename = "ref")]
     work_item: String,
     /// How many of the last records to give: 200 by default, and 0 for all.
     tail: Option<u64>,
+    /// The most that the answer may take: 4 MiB by default, and at most. Try 40000.
+    max_bytes: Option<u64>,
 }
 
 pub(super) async fn session_transcript(call: Call<'_>, args: SessionTranscript) -> Result<Value> {
@@ -28,7 +31,11 @@ pub(super) async fn session_transcript(call: Call<'_>, args: SessionTranscript) 
     call.audit_details.set_work_item(&work_item);
     let limits = TailLimits {
         records: args.tail.unwrap_or(TailLimits::DEFAULT_RECORDS),
-        bytes: Some(MAX_DOCUMENT_BYTES),
+        bytes: Some(arguments::max_bytes_within(
+            args.max_bytes,
+            MAX_DOCUMENT_BYTES,
+            MAX_DOCUMENT_BYTES,
+        )?),
     };
     let body = call
         .node()?

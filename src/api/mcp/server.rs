@@ -1,8 +1,9 @@
 //! Answers MCP's requests: it describes the server, lists the tools, and dispatches calls to them.
 
-use std::{sync::Arc, time::Instant};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
 use axum::http::request::Parts;
+use futures_util::FutureExt;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -12,14 +13,18 @@ use rmcp::{
     service::RequestContext,
 };
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
 use super::{
     call::{Authorizer, Call},
+    cancellation::Abandoned,
     relay::relay,
     tools::{TOOLS, Tool, UNTRUSTED_TEXT_WARNING},
 };
-use crate::{api::failure_log::log_server_error, fleet::client::Client};
+use crate::{api::failure_log::log_server_error, fleet::client::Client, support::error::Code};
+
+const CANCELLED: &str = "The call was cancelled.";
 
 #[derive(Clone)]
 pub(crate) enum Server {
@@ -76,13 +81,19 @@ impl ServerHandler for Server {
                     .ok_or_else(|| {
                         ErrorData::internal_error("The call did not pass the guard.", None)
                     })?;
-                run_tool(tool, call, arguments)
+                let abandoned = http_request.and_then(|request| request.extensions.get());
+                let abandoned = abandoned.map_or(&context.ct, |Abandoned(signal)| signal);
+                run_tool(tool, call, arguments, abandoned)
                     .instrument(request_span.clone())
                     .await
             }
             Self::Relay { connect } => {
                 let relayed = async { relay(connect()?, tool.name, arguments).await };
-                relayed.await.map_err(|error| format!("{error:#}"))
+                // Dropping the request closes its connection, which ends the call in the service.
+                match context.ct.run_until_cancelled(relayed).await {
+                    Some(outcome) => outcome.map_err(|error| format!("{error:#}")),
+                    None => Err(CANCELLED.into()),
+                }
             }
         };
         let result = match outcome {
@@ -94,11 +105,24 @@ impl ServerHandler for Server {
 }
 
 /// Runs a tool and notes it in the request's audit event. An error is the message for the client.
-async fn run_tool(tool: &Tool, call: Call<'_>, arguments: JsonObject) -> Result<Value, String> {
+async fn run_tool(
+    tool: &Tool,
+    call: Call<'_>,
+    arguments: JsonObject,
+    abandoned: &CancellationToken,
+) -> Result<Value, String> {
     let started = Instant::now();
     let audit_details = call.audit_details;
     audit_details.set_tool(tool.name);
-    let outcome = (tool.run)(call, arguments).await;
+    // rmcp would leave the client waiting for ever after a panic.
+    let running = AssertUnwindSafe((tool.run)(call, arguments)).catch_unwind();
+    let outcome = match abandoned.run_until_cancelled(running).await {
+        Some(Ok(outcome)) => outcome,
+        Some(Err(_panic)) => {
+            Err(Code::Internal.with("loggia failed while answering; its log has the cause."))
+        }
+        None => Err(Code::Timeout.with(CANCELLED)),
+    };
     let elapsed = started.elapsed();
     tracing::debug!(
         tool = tool.name,

@@ -37,7 +37,7 @@ macro_rules! tool {
 pub(super) static TOOLS: [Tool; 6] = [
     tool!(
         registrations::session_transcript(SessionTranscript),
-        "The last records of a registered session, as its harness wrote them. Past 4 MiB the oldest are left out, and `truncated` says so."
+        "The last records of a registered session, as its harness wrote them. Past `maxBytes` the oldest are left out, and `truncated` says so. Records are large, so give `maxBytes`, or use read_transcript."
     ),
     tool!(
         registrations::list_sessions(ListSessions),

@@ -3,6 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Context;
+use axum::{
+    middleware::from_fn_with_state,
+    routing::{MethodRouter, any_service},
+};
 use rmcp::{
     ServiceExt,
     service::ServerInitializeError,
@@ -12,14 +16,18 @@ use rmcp::{
 };
 use tracing::Span;
 
-use super::{call::Authorizer, server::Server};
+use super::{
+    call::Authorizer,
+    cancellation::{RunningCalls, track_calls},
+    server::Server,
+};
 use crate::fleet::client::Client;
 
-/// Returns the service to mount at `/mcp`. It must be mounted behind the HTTP guard.
-pub(crate) fn http_service(
+/// Returns the route to mount at `/mcp`. It must be mounted behind the HTTP guard.
+pub(crate) fn http_route<S: Clone + Send + Sync + 'static>(
     authorizer: Arc<dyn Authorizer>,
     max_body_bytes: usize,
-) -> StreamableHttpService<Server, NeverSessionManager> {
+) -> MethodRouter<S> {
     let config = StreamableHttpServerConfig::default()
         // The guard has already checked the Host and Origin headers.
         .disable_allowed_hosts()
@@ -35,7 +43,9 @@ pub(crate) fn http_service(
             request_span: Span::current(),
         })
     };
-    StreamableHttpService::new(new_server, Arc::default(), config)
+    let service =
+        StreamableHttpService::new(new_server, Arc::new(NeverSessionManager::default()), config);
+    any_service(service).layer(from_fn_with_state(RunningCalls::default(), track_calls))
 }
 
 /// Runs `loggia mcp` until its client disconnects. `connect` is called for each tool call, so the

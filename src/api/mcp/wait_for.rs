@@ -21,6 +21,8 @@ use crate::{
 };
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 30.0;
+/// Clients give up on a call after 60 s. This and the grace period together stay below that.
+const MAX_TIMEOUT: Duration = Duration::from_secs(50);
 /// How long past the deadline the tool may go on checking entries that are already written. This
 /// lets a call with a timeout of 0 look through more than one page.
 const SCAN_GRACE_PERIOD: Duration = Duration::from_secs(5);
@@ -29,6 +31,7 @@ const MAX_REASON_CHARS: usize = 200;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct WaitFor {
+    /// A session's id, or its start if that is unique.
     id: String,
     workspace: Option<String>,
     /// Entries from this position on are new. By default, those that come after this call.
@@ -37,7 +40,7 @@ pub(super) struct WaitFor {
     state: Option<String>,
     /// In any case.
     text: Option<String>,
-    /// Seconds: 30 by default, and 60 at most.
+    /// Seconds: 30 by default. More than 50 counts as 50.
     timeout: Option<f64>,
     /// The most that the answer may take: 40000 by default. `more` says that entries were left out.
     max_bytes: Option<u64>,
@@ -47,14 +50,14 @@ pub(super) async fn wait_for(call: Call<'_>, args: WaitFor) -> Result<Value> {
     let states = parse_states(args.state.as_deref().unwrap_or_default())?;
     let deadline = Instant::now() + parse_timeout(args.timeout)?;
     let max_bytes = arguments::max_bytes(args.max_bytes)?;
-    let grant = call
+    let (grant, id) = call
         .authorize_transcript(&args.id, args.workspace, ReadKind::Waiting)
         .await?;
     let text = args.text.filter(|text| !text.is_empty());
     let wait = Wait {
         reader: &*grant.reader,
-        id: &args.id,
-        target: Target::Transcript(args.id.clone()),
+        id: &id,
+        target: Target::Transcript(id.clone()),
         states,
         lowercase_text: text.map(|text| text.to_lowercase()),
         deadline,
@@ -78,7 +81,7 @@ fn parse_states(comma_separated: &str) -> Result<Vec<State>> {
 
 fn parse_timeout(seconds: Option<f64>) -> Result<Duration> {
     match Duration::try_from_secs_f64(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)) {
-        Ok(timeout) => Ok(timeout.min(PageQuery::MAX_WAIT)),
+        Ok(timeout) => Ok(timeout.min(MAX_TIMEOUT)),
         Err(_) => Err(Code::BadRequest
             .with("Give a number of seconds, 0 or more.")
             .for_field("timeout")),

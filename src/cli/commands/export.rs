@@ -4,7 +4,10 @@ use anyhow::Context;
 use clap::Args;
 
 use crate::{
-    cli::flags::{JsonFlag, SourceFlags},
+    cli::{
+        flags::{JsonFlag, SourceFlags},
+        output::print_spooled,
+    },
     ingest::roots::SessionId,
     model::ExportFormat,
 };
@@ -39,6 +42,6 @@ impl ExportCommand {
         };
         let path = format!("{}/export", summary.href);
         let query = [("format", format.name().into())];
-        client.download(&path, &query, &mut std::io::stdout()).await
+        print_spooled(client.download(&path, &query).await?).await
     }
 }

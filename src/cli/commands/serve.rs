@@ -17,7 +17,7 @@ use crate::{
     ingest::roots::Root,
     node::{LocalReader, Node},
     store::{
-        access::{self, Admin, Role, Token},
+        access::{self, Admin, NewToken, Role, Token},
         audit::{Actor, Audit},
         data_dir::DataDir,
     },
@@ -221,12 +221,13 @@ async fn ensure_owner_token(data_dir: &DataDir, stores: &Stores) -> anyhow::Resu
             _ => tracing::debug!("replacing the owner's token, which is not a valid admin token"),
         }
     }
-    let admin = Admin {
-        db: stores.db.clone(),
-        audit: stores.audit.clone(),
-        actor: Actor::named(Actor::COMMAND_LINE),
+    let actor = Actor::named(Actor::COMMAND_LINE);
+    let admin = Admin::new(&stores.db, stores.audit.clone(), actor, None);
+    let owner = NewToken {
+        name: Some("owner".into()),
+        ..NewToken::with_role(Role::Admin)
     };
-    let secret = admin.create_token(Role::Admin, None, None).await?.token;
+    let secret = admin.create_token(owner).await?.token;
     data_dir.save_owner_token(&secret)?;
     Ok(Token::clone(&*stores.access.authenticate(&secret).await?))
 }

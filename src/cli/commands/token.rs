@@ -8,7 +8,7 @@ use crate::{
         flags::AdminFlags,
         output::{Cell, local_time, print_json, print_table},
     },
-    store::access::{Admin, Name, Role, Token},
+    store::access::{Admin, Name, NewToken, Role, Token},
     support::time::{Period, Time},
 };
 
@@ -24,10 +24,13 @@ pub(crate) struct TokenCommand {
 enum Action {
     /// Create a token, and print it. It is never shown again
     Create {
-        /// The token's role: read or admin
+        /// The token's role: read, admin or push
         #[arg(long, env = "LOGGIA_ROLE")]
         role: Role,
-        /// Let a read token read only this workspace
+        /// Whose token it is, or what it is for. Lists and the audit log show it
+        #[arg(long, env = "LOGGIA_NAME")]
+        name: Option<String>,
+        /// The only workspace that a read token reads, or the one that a push token pushes to
         #[arg(long, env = "LOGGIA_WORKSPACE", value_name = "ID")]
         workspace: Option<Name>,
         /// How long the token lasts, such as 12h or 30d [default: until it is revoked]
@@ -54,14 +57,17 @@ impl Action {
         match self {
             Self::Create {
                 role,
+                name,
                 workspace,
                 expires,
             } => {
-                let expires_at = expires.map(Period::after_now);
-                let issued = admin
-                    .create_token(role, workspace.as_ref(), expires_at)
-                    .await?;
-                flags.print_token(&issued)
+                let token = NewToken {
+                    name,
+                    workspace,
+                    expires_at: expires.map(Period::after_now),
+                    ..NewToken::with_role(role)
+                };
+                flags.print_token(&admin.create_token(token).await?)
             }
             Self::List => {
                 let tokens = admin.tokens().await?;
@@ -69,7 +75,10 @@ impl Action {
                     return tokens.iter().try_for_each(print_json);
                 }
                 let rows = tokens.iter().map(table_row).collect();
-                print_table(&["ID", "ROLE", "WORKSPACE", "CREATED", "STATUS"], rows)
+                print_table(
+                    &["ID", "ROLE", "WORKSPACE", "CREATED", "STATUS", "NAME"],
+                    rows,
+                )
             }
             Self::Revoke { id } => Ok(admin.revoke_token(&id).await?),
         }
@@ -91,5 +100,6 @@ fn table_row(token: &Token) -> Vec<Cell> {
         Cell::plain(workspace),
         Cell::plain(date(token.created_at)),
         Cell::plain(status),
+        Cell::plain(token.name.as_deref().unwrap_or_default()),
     ]
 }

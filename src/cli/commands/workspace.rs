@@ -96,10 +96,14 @@ impl Action {
 }
 
 fn table_row(workspace: Workspace) -> Vec<Cell> {
+    let mut place = workspace.cwd.or(workspace.url).unwrap_or_default();
+    if let Some(other) = workspace.conflict {
+        place += &format!(" (conflict: the node at {other} claims it too)");
+    }
     vec![
         Cell::plain(workspace.id),
         Cell::plain(workspace.kind.name()),
         Cell::plain(workspace.runtime.unwrap_or("any".into())),
-        Cell::plain(workspace.cwd.or(workspace.url).unwrap_or_default()),
+        Cell::plain(place),
     ]
 }

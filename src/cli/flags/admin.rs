@@ -36,12 +36,8 @@ impl AdminFlags {
             org: self.org.to_string(),
             ..Actor::named(Actor::COMMAND_LINE)
         };
-        let outcome = action(&Admin {
-            db: db.clone(),
-            audit: Audit::start(db.clone(), key, Audit::MAIN_WRITER, &Tasks::default()),
-            actor,
-        })
-        .await;
+        let audit = Audit::start(db.clone(), key, Audit::MAIN_WRITER, &Tasks::default());
+        let outcome = action(&Admin::new(&db, audit, actor, None)).await;
         db.close().await;
         outcome
     }

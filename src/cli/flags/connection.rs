@@ -45,7 +45,7 @@ impl ConnectionFlags {
         let address = data_dir.running_service()?;
         let token = data_dir.owner_token().or_else(token_from_environment);
         let trust = address.certificate.map_or(Trust::System, Trust::Pinned);
-        Client::new(&address.url, token, &trust)
+        Client::without_proxy(&address.url, token, &trust)
     }
 }
 

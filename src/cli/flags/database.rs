@@ -4,7 +4,10 @@ use anyhow::{Context, anyhow};
 use clap::Args;
 
 use super::data_dir::DataDirFlag;
-use crate::store::{audit::AuditKey, data_dir::DataDir, db::Db};
+use crate::{
+    store::{audit::AuditKey, data_dir::DataDir, db::Db},
+    support::platform,
+};
 
 #[derive(Args)]
 pub(crate) struct DatabaseFlags {
@@ -38,6 +41,13 @@ impl DatabaseFlags {
 /// Opens the data folder's database, and returns it with the key that signs its audit log.
 pub(crate) async fn open_sqlite(data_dir: &DataDir) -> anyhow::Result<(Db, AuditKey)> {
     let db = Db::sqlite(&data_dir.database()?).await?;
+    if let Some(kind) = platform::network_filesystem(data_dir.path()) {
+        tracing::warn!(
+            "the data folder {} is on {kind}, where SQLite's locks may fail and corrupt the database; \
+             choose a local disk with --data-dir, or use --database",
+            data_dir.path().display()
+        );
+    }
     let key = match audit_key_from_environment()? {
         Some(key) => key,
         None => data_dir.audit_key()?,

@@ -5,7 +5,7 @@
 //!
 //! - Commands that call a running service use `connection`, `source` and `filters`.
 //! - Commands that open the database themselves use `database` and `admin`.
-//! - Commands that run a service or a node use `service`, `roots`, `join` and `logging`.
+//! - Commands that run a service or a node use `service`, `sign_on`, `roots`, `join` and `logging`.
 //! - `data_dir`, `json` and `cwd` are used by commands of all three kinds.
 
 mod admin;
@@ -19,6 +19,7 @@ mod json;
 mod logging;
 mod roots;
 mod service;
+mod sign_on;
 mod source;
 
 pub(super) use admin::AdminFlags;

@@ -8,6 +8,7 @@ use std::{
 use clap::{Args, builder::FalseyValueParser};
 use ipnet::IpNet;
 
+use super::sign_on::SignOnFlags;
 use crate::{api::http::Origin, support::time::Period};
 
 pub(super) const DEFAULT_STUCK_AFTER: &str = "10m";
@@ -80,6 +81,8 @@ pub(crate) struct ServiceFlags {
     /// How long audit events are kept
     #[arg(long, env = "LOGGIA_AUDIT_DAYS", value_name = "DAYS", default_value = "90", value_parser = clap::value_parser!(u32).range(1..))]
     pub audit_days: u32,
+    #[command(flatten)]
+    pub sign_on: SignOnFlags,
 }
 
 /// Resolves `HOST:PORT`, preferring IPv4 if the host has addresses of both kinds.

@@ -3,14 +3,14 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use clap::Args;
 
 use super::connection::{ConnectionFlags, error_code};
 use crate::{
     fleet::client::Client,
     ingest::roots::SessionId,
-    model::{Listing, Summary},
+    model::{Listing, Summary, find_by_prefix},
     store::access::Name,
     support::error::Code,
 };
@@ -85,36 +85,12 @@ impl SourceFlags {
             Err(error) if error_code(&error) == Some(Code::NotFound) => {}
             outcome => return outcome,
         }
-        let mut matches = self.find_by_prefix(client, id.as_str()).await?;
-        if let [first, second, ..] = &matches[..] {
-            bail!(
-                "{} transcripts' ids start with {id}, such as {} and {}; give more of it",
-                matches.len(),
-                first.id,
-                second.id
-            );
-        }
-        matches
-            .pop()
-            .with_context(|| format!("no transcript's id starts with {id}; `loggia ls` lists them"))
-    }
-
-    /// A subagent's id has the form `PARENT.AGENT`, and `prefix` may shorten both parts.
-    async fn find_by_prefix(&self, client: &Client, prefix: &str) -> anyhow::Result<Vec<Summary>> {
-        let mut top_level = self.list(client, &[], usize::MAX).await?.transcripts;
-        let Some((parent_prefix, agent_prefix)) = prefix.rsplit_once('.') else {
-            top_level.retain(|summary| summary.id.starts_with(prefix));
-            return Ok(top_level);
+        let list = |parent: Option<String>| async move {
+            let filters = Vec::from_iter(parent.map(|parent| ("parent", parent)));
+            anyhow::Ok(self.list(client, &filters, usize::MAX).await?.transcripts)
         };
-        top_level.retain(|summary| summary.id.starts_with(parent_prefix));
-        let mut matches = Vec::new();
-        for parent in top_level {
-            let subagent_prefix = format!("{}.{agent_prefix}", parent.id);
-            let filters = [("parent", parent.id)];
-            let mut subagents = self.list(client, &filters, usize::MAX).await?.transcripts;
-            subagents.retain(|subagent| subagent.id.starts_with(&subagent_prefix));
-            matches.append(&mut subagents);
-        }
-        Ok(matches)
+        find_by_prefix(id.as_str(), list)
+            .await?
+            .with_context(|| format!("no transcript's id starts with {id}; `loggia ls` lists them"))
     }
 }

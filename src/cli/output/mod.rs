@@ -8,6 +8,7 @@ mod browser;
 mod entry;
 mod pipe;
 mod progress;
+mod spool;
 mod table;
 mod text;
 
@@ -15,6 +16,7 @@ pub(super) use browser::{open_in_browser, sign_in_link};
 pub(super) use entry::{LongOutput, print_entry};
 pub(super) use pipe::{is_closed_pipe, stdout_closed};
 pub(super) use progress::show_indexing_progress;
+pub(super) use spool::print_spooled;
 pub(super) use table::{Cell, print_table};
 pub(super) use text::{
     count_with_noun, local_time, print_json, print_notice, report_unreachable, sanitized_line,

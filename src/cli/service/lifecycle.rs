@@ -14,7 +14,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::process::{raise_open_file_limit, stop_on_signal};
 use crate::{
-    api::http::{self, AccessPolicy, ServiceParts, Tls},
+    api::{
+        http::{self, AccessPolicy, ServiceParts, Tls},
+        sign_on::SignOn,
+    },
     cli::flags::ServiceFlags,
     fleet::{
         client::{Trust, UpstreamClient, UpstreamRules},
@@ -52,6 +55,7 @@ pub(crate) struct BoundService {
     listener: TcpListener,
     tls: Option<Tls>,
     upstream_client: UpstreamClient,
+    sign_on: Option<SignOn>,
 }
 
 /// What a service has only when it reads this machine's transcripts. A gateway uses the default.
@@ -102,6 +106,7 @@ impl BoundService {
             deny: flags.deny_upstream.clone(),
         };
         let upstream_client = UpstreamClient::new(rules, trust.clone())?;
+        let sign_on = flags.sign_on.sign_on(trust.clone())?;
         let listener = http::bind(flags.listen).with_context(|| {
             format!(
                 "cannot listen on {} (choose another with --listen)",
@@ -124,6 +129,7 @@ impl BoundService {
             listener,
             tls,
             upstream_client,
+            sign_on,
         })
     }
 
@@ -201,8 +207,10 @@ impl BoundService {
             access_policy: AccessPolicy {
                 require_token,
                 allowed_origins: flags.allow_origin,
+                public_origin: flags.sign_on.public_url,
                 scheme: self.scheme,
             },
+            sign_on: self.sign_on,
             max_streams: flags.max_streams,
             demo: parts.is_demo,
             stop: self.stop.clone(),

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use reqwest::{Method, RequestBuilder, Response, header};
+use bytes::Bytes;
+use futures_util::{Stream, stream};
+use reqwest::{ClientBuilder, Method, RequestBuilder, Response, header};
 use serde::{Serialize, de::DeserializeOwned};
 use url::Url;
 
 use super::{
-    builder::client_builder,
+    builder::client_builder_for,
     error::{ClientError, root_cause},
     trust::Trust,
 };
@@ -28,7 +30,22 @@ pub(crate) struct Client {
 }
 
 impl Client {
+    /// Makes a client that follows `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
     pub fn new(url: &str, token: Option<Secret>, trust: &Trust) -> anyhow::Result<Self> {
+        Self::with_settings(url, token, trust, |builder| builder)
+    }
+
+    /// Makes a client of a service on this machine, whose token must never go to a proxy.
+    pub fn without_proxy(url: &str, token: Option<Secret>, trust: &Trust) -> anyhow::Result<Self> {
+        Self::with_settings(url, token, trust, ClientBuilder::no_proxy)
+    }
+
+    fn with_settings(
+        url: &str,
+        token: Option<Secret>,
+        trust: &Trust,
+        adjust: fn(ClientBuilder) -> ClientBuilder,
+    ) -> anyhow::Result<Self> {
         let parsed = Url::parse(url)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -37,9 +54,10 @@ impl Client {
             parsed.username().is_empty() && parsed.password().is_none(),
             "the service's URL may not hold a user or a password"
         );
-        let trust = (parsed.scheme() == "https").then_some(trust);
         Ok(Self {
-            http: client_builder(trust)?.read_timeout(READ_TIMEOUT).build()?,
+            http: adjust(client_builder_for(&parsed, trust)?)
+                .read_timeout(READ_TIMEOUT)
+                .build()?,
             base_url: url.trim_end_matches('/').into(),
             token,
         })
@@ -59,23 +77,24 @@ impl Client {
         self.fetch_json(request).await
     }
 
-    /// Writes a body of any length to `out` as it arrives.
+    /// Requests a body of any length, and returns its chunks as they arrive.
     pub async fn download(
         &self,
         path: &str,
         query: &[(&str, String)],
-        out: &mut impl std::io::Write,
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<impl Stream<Item = anyhow::Result<Bytes>>> {
         let request = self.request(Method::GET, path).query(query);
-        let mut response = self.send(request).await.map_err(ClientError::into_anyhow)?;
-        let interrupted = |error| ClientError::Interrupted {
-            url: self.base_url.clone(),
-            cause: root_cause(error),
-        };
-        while let Some(chunk) = response.chunk().await.map_err(interrupted)? {
-            out.write_all(&chunk)?;
-        }
-        Ok(out.flush()?)
+        let response = self.send(request).await.map_err(ClientError::into_anyhow)?;
+        Ok(stream::try_unfold(response, async |mut response| {
+            let chunk = response
+                .chunk()
+                .await
+                .map_err(|error| ClientError::Interrupted {
+                    url: self.base_url.clone(),
+                    cause: root_cause(error),
+                })?;
+            Ok(chunk.map(|chunk| (chunk, response)))
+        }))
     }
 
     pub async fn post<T: DeserializeOwned>(

@@ -2,7 +2,10 @@
 
 use reqwest::StatusCode;
 
-use crate::support::error::{Code, Error};
+use crate::support::{
+    certificates,
+    error::{Code, Error},
+};
 
 /// This type does not implement `Failure`, because callers take an [`Error`] to mean that the
 /// service itself answered with it.
@@ -39,6 +42,7 @@ pub(crate) fn refusal_code(error: &anyhow::Error) -> Option<Code> {
 }
 
 /// Returns the innermost message. The outer ones add only the request's URL and generic words.
-pub(super) fn root_cause(error: reqwest::Error) -> String {
-    anyhow::Error::from(error).root_cause().to_string()
+pub(crate) fn root_cause(error: reqwest::Error) -> String {
+    let message = anyhow::Error::from(error).root_cause().to_string();
+    certificates::explain_refusal(message, "--ca-cert")
 }

@@ -13,7 +13,8 @@ mod trust;
 mod upstream_client;
 
 pub(crate) use api_client::Client;
-pub(crate) use error::refusal_code;
+pub(crate) use builder::{client_builder_for, is_loopback};
+pub(crate) use error::{refusal_code, root_cause};
 pub(crate) use rules::UpstreamRules;
 pub(crate) use trust::{Trust, fingerprint};
 pub(crate) use upstream_client::UpstreamClient;

@@ -84,7 +84,11 @@ fn build_client(
     trust: Option<&Trust>,
 ) -> anyhow::Result<reqwest::Client> {
     let resolver = CheckedResolver(rules.clone());
-    Ok(client_builder(trust)?.dns_resolver(resolver).build()?)
+    // A proxy would resolve the name itself, where the rules cannot check it.
+    Ok(client_builder(trust)?
+        .no_proxy()
+        .dns_resolver(resolver)
+        .build()?)
 }
 
 /// Applies the rules to the very addresses that will be connected to, so that a name cannot pass

@@ -1,13 +1,16 @@
 //! Merges the lists, searches and usage of all the workspaces that a caller may read.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures_util::{
     StreamExt,
     stream::{BoxStream, FuturesUnordered},
 };
-use tokio::time::timeout;
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout, timeout_at},
+};
 
 use super::{
     fleet_changes,
@@ -18,9 +21,17 @@ use crate::{
         Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
         SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
     },
-    store::access::{Caller, Workspace},
-    support::error::{Code, Failure, Result},
+    store::access::{Caller, Workspace, WorkspaceKind},
+    support::{
+        error::{Code, Failure, Result},
+        memory_budget::Reserved,
+    },
 };
+
+/// How many of the workspaces that this service holds are read at once for one request.
+const MAX_LOCAL_READS: usize = 4;
+/// A read of the whole fleet answers after this long, and names the workspaces that it left out.
+const FLEET_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A transcript's contents were requested without naming its workspace.
 #[derive(Debug, thiserror::Error)]
@@ -39,7 +50,7 @@ pub(super) struct FleetReader {
 }
 
 impl FleetReader {
-    /// Runs `read` on every workspace at once, and passes each answer to `merge` as it arrives.
+    /// Runs `read` on every workspace, many at once, and passes each answer to `merge` as it arrives.
     ///
     /// Returns the sorted ids of the workspaces that failed or took too long.
     async fn read_all<T, F: Future<Output = Result<T>>>(
@@ -47,10 +58,23 @@ impl FleetReader {
         read: impl Fn(Arc<dyn Reader>) -> F,
         mut merge: impl FnMut(T),
     ) -> Result<Vec<String>> {
+        let deadline = Instant::now() + FLEET_TIMEOUT;
+        let local_reads = &Semaphore::new(MAX_LOCAL_READS);
         let read_one = |workspace: Workspace| {
             let reading = self.readers.reader(&workspace, &self.caller).map(&read);
             async move {
-                let outcome = timeout(WORKSPACE_TIMEOUT, async { reading?.await }).await;
+                let in_turn = async {
+                    let _permits = if workspace.kind == WorkspaceKind::Remote {
+                        (
+                            Some(self.readers.fleet_requests.acquire(&workspace.org, 1).await),
+                            None,
+                        )
+                    } else {
+                        (None, Some(local_reads.acquire().await))
+                    };
+                    timeout(WORKSPACE_TIMEOUT, async { reading?.await }).await
+                };
+                let outcome = timeout_at(deadline, in_turn).await.flatten();
                 (workspace.id, outcome)
             }
         };
@@ -114,6 +138,7 @@ impl Reader for FleetReader {
         let merge = |report: UsageReport| {
             merged.rows.extend(report.rows);
             merged.indexing |= report.indexing;
+            merged.unreadable = merged.unreadable.saturating_add(report.unreadable);
         };
         let unreachable = self.read_all(read, merge).await?;
         merged
@@ -150,11 +175,11 @@ impl Reader for FleetReader {
         Err(WorkspaceRequired.into())
     }
 
-    async fn entry(&self, _: &str, _: u64) -> Result<Entry> {
+    async fn entry(&self, _: &str, _: u64) -> Result<Reserved<Entry>> {
         Err(WorkspaceRequired.into())
     }
 
-    async fn image(&self, _: &str, _: u64, _: u64) -> Result<Image> {
+    async fn image(&self, _: &str, _: u64, _: u64) -> Result<Reserved<Image>> {
         Err(WorkspaceRequired.into())
     }
 

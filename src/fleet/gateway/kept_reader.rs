@@ -4,19 +4,23 @@
 //! the first pass over the files is over, a file that seems to be gone may yet be found, so lists,
 //! searches and usage leave the archive out until then.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream::BoxStream};
+use tokio::time::{Instant, timeout_at};
 
 use crate::{
     model::{
         Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
-        SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
+        SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport, UsageStore,
     },
     node::LocalReader,
     store::archive::{Archive, ArchiveReader, KEPT, KeptFilter},
-    support::error::{Code, Result},
+    support::{
+        error::{Code, Result},
+        memory_budget::Reserved,
+    },
 };
 
 pub(super) struct KeptReader {
@@ -26,15 +30,48 @@ pub(super) struct KeptReader {
 }
 
 impl KeptReader {
-    pub fn new(files: LocalReader, archive: Arc<Archive>) -> Self {
+    pub fn new(files: LocalReader, archive: Arc<Archive>, org: &str) -> Self {
         let kept = ArchiveReader {
+            db: archive.db.for_org(org),
             archive,
             uid: KEPT.into(),
             workspace: files.workspace().map(Into::into),
             runtime: None,
             kept_filter: Some(Arc::new(files.clone())),
         };
-        Self { files, kept }
+        Self {
+            files: files.with_kept_entries(kept.clone()),
+            kept,
+        }
+    }
+
+    /// Reads from the transcript with the latest activity, whether or not it still has its file.
+    async fn latest_page(&self, query: &PageQuery) -> Result<Page> {
+        let deadline = Instant::now() + query.wait;
+        let mut query = query.clone();
+        // Subscribe before looking, so that no change is missed in between.
+        let mut changes = if query.waits() {
+            Some(self.files.changes().await?)
+        } else {
+            None
+        };
+        loop {
+            let latest_file = self.files.latest_activity().await;
+            let Some(id) = self.kept.latest_after(latest_file).await? else {
+                query.wait = deadline.saturating_duration_since(Instant::now());
+                return self.files.page(&Target::Latest, &query).await;
+            };
+            query.wait = Duration::ZERO;
+            let page = self.kept.page(&Target::Session(id), &query).await?;
+            let Some(changes) = changes.as_mut().filter(|_| !page.has_updates()) else {
+                return Ok(page);
+            };
+            if timeout_at(deadline, changes.next()).await.is_err() {
+                return Ok(page);
+            }
+            // With this epoch, a page of any other transcript is a reset.
+            query.epoch = Some(page.epoch);
+        }
     }
 
     /// Awaits `from_file`, and falls back to `from_archive` only if the transcript has no file.
@@ -93,16 +130,17 @@ impl Reader for KeptReader {
                 self.file_or_archive(id, from_file, self.kept.page(target, query))
                     .await
             }
-            Target::Latest | Target::Feed => from_file.await,
+            Target::Latest => self.latest_page(query).await,
+            Target::Feed => from_file.await,
         }
     }
 
-    async fn entry(&self, id: &str, n: u64) -> Result<Entry> {
+    async fn entry(&self, id: &str, n: u64) -> Result<Reserved<Entry>> {
         self.file_or_archive(id, self.files.entry(id, n), self.kept.entry(id, n))
             .await
     }
 
-    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image> {
+    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Reserved<Image>> {
         let from_file = self.files.image(id, n, index);
         self.file_or_archive(id, from_file, self.kept.image(id, n, index))
             .await
@@ -137,11 +175,8 @@ impl Reader for KeptReader {
     }
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
-        let mut report = self.files.usage(query).await?;
-        if !report.indexing {
-            report.rows.extend(self.kept.usage(query).await?.rows);
-            report.rows.sort_by_key(|row| row.day);
-        }
-        Ok(report)
+        let kept: &dyn UsageStore = &self.kept;
+        let kept = (!self.files.is_indexing()).then_some(kept);
+        self.files.usage_with(kept, query).await
     }
 }

@@ -9,7 +9,8 @@
 //!   checks the answers with `validate`. Its changes arrive over a shared `subscription`, and wait
 //!   in a `change_buffer`. `error` lists how reading a node can fail.
 //!
-//! `fleet_reader` and `fleet_changes` merge all the workspaces that a caller may read.
+//! `fleet_reader` and `fleet_changes` merge all the workspaces that a caller may read. `turns`
+//! limits how many searches run at once, and `registry` records the URLs of remote workspaces.
 
 mod change_buffer;
 mod error;
@@ -17,11 +18,14 @@ mod fleet_changes;
 mod fleet_reader;
 mod kept_reader;
 mod maintenance;
+mod registry;
 mod remote_reader;
 mod service;
 mod subscription;
+mod turns;
 mod upstream;
 mod validate;
 mod workspace_readers;
 
+pub(crate) use registry::EndpointRegistration;
 pub(crate) use service::Gateway;

@@ -20,7 +20,7 @@ use crate::{
         Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
     },
     store::access::Name,
-    support::error::Result,
+    support::{error::Result, memory_budget::Reserved},
 };
 
 const MAX_ENTRY_OR_IMAGE_BYTES: usize = 32 << 20;
@@ -29,6 +29,8 @@ const MAX_INTERNAL_PAGE_BYTES: usize = MAX_PAGE_BYTES * 3 / 2;
 const MAX_USAGE_REPORT_BYTES: usize = MAX_PAGE_BYTES * 4;
 /// A list or a search may take this much more for each item that was asked for.
 const BYTES_PER_LIST_ITEM: usize = 8 << 10;
+/// A few summaries of a list may be far larger, because they name thousands of subagents.
+const BYTES_FOR_LARGE_ITEMS: usize = 4 << 20;
 /// A wait lasts at least this long even if the node answers at once, so that callers do not spin.
 const MIN_WAIT: Duration = Duration::from_secs(1);
 
@@ -76,7 +78,7 @@ impl RemoteReader {
 }
 
 fn max_list_bytes(items: usize) -> usize {
-    MAX_PAGE_BYTES + items * BYTES_PER_LIST_ITEM
+    BYTES_FOR_LARGE_ITEMS + items * BYTES_PER_LIST_ITEM
 }
 
 #[async_trait]
@@ -115,22 +117,23 @@ impl Reader for RemoteReader {
         Ok(page)
     }
 
-    async fn entry(&self, id: &str, n: u64) -> Result<Entry> {
+    async fn entry(&self, id: &str, n: u64) -> Result<Reserved<Entry>> {
         let request =
             NodeRequest::new(NodeRoute::Entry { id, n }).if_not_found(UpstreamError::NoSuchEntry);
-        let answer = self
+        let (answer, reservation) = self
             .upstream
-            .fetch(request, MAX_ENTRY_OR_IMAGE_BYTES)
+            .fetch_record(request, MAX_ENTRY_OR_IMAGE_BYTES)
             .await?;
-        validate::entry(&answer.body, id, n)
+        let value = validate::entry(&answer.body, id, n)?;
+        Ok(Reserved { value, reservation })
     }
 
-    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image> {
+    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Reserved<Image>> {
         let request = NodeRequest::new(NodeRoute::Image { id, n, index })
             .if_not_found(UpstreamError::NoSuchImage);
-        let answer = self
+        let (answer, reservation) = self
             .upstream
-            .fetch(request, MAX_ENTRY_OR_IMAGE_BYTES)
+            .fetch_record(request, MAX_ENTRY_OR_IMAGE_BYTES)
             .await?;
         let media_type = answer
             .content_type
@@ -138,10 +141,11 @@ impl Reader for RemoteReader {
             .ok_or(UpstreamError::Malformed {
                 expected: "an image",
             })?;
-        Ok(Image {
+        let value = Image {
             media_type,
             bytes: answer.body.into(),
-        })
+        };
+        Ok(Reserved { value, reservation })
     }
 
     async fn records(&self, id: &str, tail: u64) -> Result<StreamedBody> {

@@ -13,11 +13,14 @@ use tokio::time::{Instant, timeout};
 use super::error::UpstreamError;
 use crate::{
     fleet::{
-        client::UpstreamClient,
+        client::{UpstreamClient, root_cause},
         protocol::{VIA, routes::NodeRoute},
     },
     store::access::{Access, Endpoint, Leased, Secret, Workspace},
-    support::error::Result,
+    support::{
+        error::Result,
+        memory_budget::{Reservation, reserve_for_record},
+    },
 };
 
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -102,6 +105,27 @@ impl Upstream {
             .map_err(|_| UpstreamError::TimedOut)?
     }
 
+    /// Like [`fetch`](Self::fetch), for an entry or an image, which may be large. It waits for the
+    /// memory before it reads the body.
+    pub async fn fetch_record(
+        &self,
+        request: NodeRequest<'_>,
+        max_bytes: usize,
+    ) -> Result<(NodeAnswer, Reservation)> {
+        let timed_out = |_| UpstreamError::TimedOut;
+        let response = timeout(REQUEST_TIMEOUT, self.send(&request))
+            .await
+            .map_err(timed_out)??;
+        let declared_bytes = response.content_length().unwrap_or(u64::MAX);
+        let mut reservation =
+            reserve_for_record(declared_bytes.min(max_bytes as u64) as usize).await?;
+        let answer = timeout(REQUEST_TIMEOUT, read_answer(response, max_bytes))
+            .await
+            .map_err(timed_out)??;
+        reservation.shrink_to(answer.body.len());
+        Ok((answer, reservation))
+    }
+
     /// Opens a body of any length, which is read only as fast as it is used. The stream fails if
     /// the node sends nothing for `idle_timeout`.
     pub async fn stream(
@@ -143,8 +167,12 @@ impl Upstream {
         let workspace = self.workspace.id.as_str();
         let response = outcome.map_err(|error| {
             // The URL is removed because its query string may hold search terms.
-            let error = anyhow::Error::from(error.without_url());
-            tracing::debug!(workspace, path, cause = %error.root_cause(), "cannot reach a node");
+            tracing::debug!(
+                workspace,
+                path,
+                cause = root_cause(error.without_url()),
+                "cannot reach a node"
+            );
             UpstreamError::Unreachable
         })?;
         tracing::debug!(

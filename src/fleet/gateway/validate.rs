@@ -201,6 +201,7 @@ pub(super) fn hits(sent: Hits, query: &SearchQuery, workspace: &Name) -> Result<
     Ok(Hits {
         hits,
         next: next.map(|next| next.to_string()),
+        unreadable: sent.unreadable,
         indexing: sent.indexing,
         unreachable: None,
     })

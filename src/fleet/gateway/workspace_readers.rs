@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     kept_reader::KeptReader, remote_reader::RemoteReader, subscription::Subscriptions,
-    upstream::Upstream,
+    turns::Turns, upstream::Upstream,
 };
 use crate::{
     fleet::client::UpstreamClient,
@@ -14,7 +14,10 @@ use crate::{
         access::{Access, Caller, Workspace, WorkspaceKind},
         archive::{Archive, ArchiveReader},
     },
-    support::error::{Code, Result},
+    support::{
+        error::{Code, Result},
+        fair_limit::FairLimit,
+    },
 };
 
 /// This is how long a read of the whole fleet waits for any one workspace before going on.
@@ -29,6 +32,9 @@ pub(super) struct WorkspaceReaders {
     pub keeps_entries: bool,
     pub upstream_client: Arc<UpstreamClient>,
     pub subscriptions: Arc<Subscriptions>,
+    pub turns: Turns,
+    /// Limits the requests to nodes that reads of the whole fleet have open, by org.
+    pub fleet_requests: FairLimit,
 }
 
 impl WorkspaceReaders {
@@ -41,13 +47,18 @@ impl WorkspaceReaders {
     pub fn reader(&self, workspace: &Workspace, caller: &Caller) -> Result<Arc<dyn Reader>> {
         match workspace.kind {
             WorkspaceKind::Local => self.local_reader(workspace),
-            WorkspaceKind::Pushed => Ok(Arc::new(ArchiveReader {
-                archive: self.archive.clone(),
-                uid: workspace.uid.clone(),
-                workspace: Some(workspace.id.to_string()),
-                runtime: workspace.runtime.clone(),
-                kept_filter: None,
-            })),
+            WorkspaceKind::Pushed => {
+                let reader = ArchiveReader {
+                    archive: self.archive.clone(),
+                    db: self.archive.db.for_org(&workspace.org),
+                    uid: workspace.uid.clone(),
+                    workspace: Some(workspace.id.to_string()),
+                    runtime: workspace.runtime.clone(),
+                    kept_filter: None,
+                };
+                Ok(self.turns.apply_to(reader, &workspace.org))
+            }
+            // Its node does the work of a search, and takes turns itself.
             WorkspaceKind::Remote => Ok(Arc::new(RemoteReader {
                 upstream: self.upstream(workspace, caller),
                 subscriptions: self.subscriptions.clone(),
@@ -61,15 +72,16 @@ impl WorkspaceReaders {
                 "This workspace is local, so only `loggia serve` on its data folder can read it.",
             ));
         };
-        Ok(self.with_kept_entries(node.read_workspace(selection(workspace))))
+        Ok(self.reader_of_files(node.read_workspace(selection(workspace)), &workspace.org))
     }
 
-    /// Adds what the node has kept from files that are gone, if it keeps entries.
-    pub fn with_kept_entries(&self, files: LocalReader) -> Arc<dyn Reader> {
+    /// Returns a reader of the node's files, and of what it has kept from files that are gone.
+    pub fn reader_of_files(&self, files: LocalReader, org: &str) -> Arc<dyn Reader> {
         if self.keeps_entries {
-            Arc::new(KeptReader::new(files, self.archive.clone()))
+            self.turns
+                .apply_to(KeptReader::new(files, self.archive.clone(), org), org)
         } else {
-            Arc::new(files)
+            self.turns.apply_to(files, org)
         }
     }
 

@@ -19,5 +19,5 @@ mod tests;
 pub(crate) use changes::{ChangeEvent, EVENT_SEPARATOR};
 pub(crate) use page::NodePage;
 pub(crate) use push::{MAX_PUSH_BYTES, PushReceipt, decode_push, encode_push};
-pub(crate) use registration::Registration;
+pub(crate) use registration::{Registration, RegistrationAnswer};
 pub(crate) use routes::VIA;

@@ -90,6 +90,7 @@ pub(crate) fn decode_push(body: &[u8]) -> Result<UpdateBatch> {
         generation: sent.generation,
         after: sent.after,
         fingerprint: sent.fingerprint,
+        epoch: None,
         is_correction: sent.is_correction,
         replaces_usage: sent.replaces_usage,
         entries: sent.entries,

@@ -2,7 +2,7 @@
 //!
 //! The route is public and also accepts other forms, so the API has a wider type for reading it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::store::access::{Name, Secret};
 
@@ -31,4 +31,11 @@ impl<'a> Registration<'a> {
             protocol: PROTOCOL_VERSION,
         }
     }
+}
+
+/// The part of the gateway's answer that a node uses.
+#[derive(Deserialize)]
+pub(crate) struct RegistrationAnswer {
+    /// The URL of another live node that has joined as the same workspace.
+    pub conflict: Option<String>,
 }

@@ -9,9 +9,11 @@ pub(crate) const VIA: &str = "1.1 loggia";
 /// The prefix of the routes that are only for loggia's own nodes and gateways.
 pub(crate) const INTERNAL_PREFIX: &str = "/internal/v1";
 
-// A gateway serves these two routes.
+// A gateway serves these three routes.
 pub(crate) const REGISTER: &str = "/registry/register";
 pub(crate) const PUSH: &str = "/internal/v1/push/{workspace}";
+/// A joined node asks here, every few seconds, whether its token is still valid.
+pub(crate) const TOKEN_CHECK: &str = "/internal/v1/token";
 
 /// The workspace's feed. It is the only route of a workspace's server that is not loggia.
 pub(crate) const FEED: &str = "/transcript";

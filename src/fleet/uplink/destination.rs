@@ -56,3 +56,8 @@ pub(crate) fn is_refusal(error: &anyhow::Error) -> bool {
     };
     refusal_code(error).is_some_and(|code| !is_temporary(code))
 }
+
+/// Returns true if the destination refused a push for something that is in it.
+pub(super) fn refuses_contents(error: &anyhow::Error) -> bool {
+    matches!(refusal_code(error), Some(Code::BadRequest | Code::TooLarge))
+}

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use tokio::time::Instant;
 
-use super::destination::Destination;
+use super::destination::{Destination, refuses_contents};
 use crate::{
     node::LocalReader,
     store::archive::{
@@ -34,6 +34,8 @@ pub(crate) struct Pusher {
     /// The transcripts to send again later even if their files do not change: those that could not
     /// be read, and those whose process is running.
     to_revisit: HashSet<String>,
+    /// The transcripts of a batch that was refused. Each is sent alone, to find the one at fault.
+    suspects: HashSet<String>,
     pub progress: Progress,
 }
 
@@ -43,7 +45,7 @@ pub(crate) struct Progress {
     /// How many transcripts there were at the start.
     pub transcripts: usize,
     pub entries_sent: u64,
-    /// The ids of the transcripts that could not be read, each with the reason.
+    /// The ids of the transcripts that could not be read or were refused, each with the reason.
     pub unread: BTreeMap<String, String>,
     /// The ids of the transcripts that an admin deleted from the archive.
     pub deleted: HashSet<String>,
@@ -108,6 +110,7 @@ impl Pusher {
             committed: HashMap::new(),
             queue: ids.into(),
             to_revisit: HashSet::new(),
+            suspects: HashSet::new(),
             progress,
         };
         (pusher, journal_position)
@@ -143,17 +146,40 @@ impl Pusher {
     ///
     /// After a failure its transcripts stay queued, and the next receipt says what was stored.
     pub async fn send_batch(&mut self) -> anyhow::Result<()> {
+        let is_suspect = |id: &String| self.suspects.contains(id);
         let front = self.queue.iter().take(MAX_TRANSCRIPTS_IN_A_BATCH);
-        let ids: Vec<String> = front.cloned().collect();
+        let count = front.take_while(|id| !is_suspect(id)).count().max(1);
+        let ids: Vec<String> = self.queue.iter().take(count).cloned().collect();
         let mut batch = self.build_batch(&ids).await;
         // An empty queue still makes a request, so that `loggia push` notices a wrong token.
         if ids.is_empty() || !batch.asks.is_empty() || !batch.updates.is_empty() {
-            let receipt = self.send(&mut batch).await?;
-            self.apply_receipt(receipt, &mut batch)?;
+            match self.send(&mut batch).await {
+                Ok(receipt) => self.apply_receipt(receipt, &mut batch)?,
+                Err(error) if refuses_contents(&error) && !batch.expectations.is_empty() => {
+                    self.set_aside(&mut batch, &error);
+                }
+                Err(error) => return Err(error),
+            }
         }
         self.queue
             .retain(|id| !batch.finished.contains(id.as_str()));
         Ok(())
+    }
+
+    /// Deals with a refused batch, so that one transcript never holds up the others.
+    fn set_aside(&mut self, batch: &mut Batch<'_>, refusal: &anyhow::Error) {
+        for &Expectation { id, .. } in &batch.expectations {
+            let was_sent_alone = !self.suspects.insert(id.into());
+            if was_sent_alone {
+                if self.to_revisit.insert(id.into()) {
+                    tracing::warn!(
+                        "the transcript {id} was refused, and will be tried again: {refusal}"
+                    );
+                }
+                self.progress.unread.insert(id.into(), refusal.to_string());
+                batch.finished.insert(id);
+            }
+        }
     }
 
     async fn build_batch<'a>(&mut self, ids: &'a [String]) -> Batch<'a> {
@@ -201,8 +227,12 @@ impl Pusher {
         if committed.state.removed == Some(Removal::Deleted) {
             self.progress.deleted.insert(id.into());
         }
-        let (update, entry_bytes) = match self.reader.next_update(id, &committed.state, room).await
-        {
+        let (reader, stored) = (&self.reader, &committed.state);
+        let outcome = match self.destination {
+            Destination::Kept(_) => reader.next_update_to_keep(id, stored, room).await,
+            Destination::Gateway(..) => reader.next_update(id, stored, room).await,
+        };
+        let (update, entry_bytes) = match outcome {
             Ok(update) => update?,
             Err(error) => {
                 tracing::debug!(transcript = id, %error, "cannot read a transcript to push");
@@ -223,6 +253,10 @@ impl Pusher {
         let is_unchanged = update.entries.is_empty()
             && has_same_fingerprint
             && !update.replaces_usage
+            && update
+                .epoch
+                .as_ref()
+                .is_none_or(|epoch| stored.generations.iter().any(|kept| kept.epoch == *epoch))
             && committed.metadata_hash == Some(hash(&metadata_json(&update)));
         (!is_unchanged).then_some((update, entry_bytes))
     }
@@ -266,6 +300,7 @@ impl Pusher {
             let was_stored = expected.is_met_by(&state);
             if was_stored {
                 self.progress.entries_sent += expected.new_entries;
+                self.suspects.remove(expected.id);
             }
             if was_stored && expected.is_last_update {
                 batch.finished.insert(expected.id);

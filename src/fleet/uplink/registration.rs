@@ -1,10 +1,10 @@
 //! Keeps a node's URL registered with its gateway.
 //!
-//! Each registration also tells the node whether the workspace's token is still valid. The node
+//! Between registrations, the node keeps asking whether the workspace's token is still valid. It
 //! accepts that token and its own read key from callers only for as long as the gateway accepts the
 //! token, so revoking it on the gateway also cuts off direct access to the node.
 
-use std::{sync::Arc, time::Duration};
+use std::{future::pending, sync::Arc, time::Duration};
 
 use anyhow::bail;
 use serde::de::IgnoredAny;
@@ -14,7 +14,7 @@ use super::{config::Uplink, retry::RetryDelays};
 use crate::{
     fleet::{
         client::{Client, refusal_code},
-        protocol::{Registration, routes},
+        protocol::{Registration, RegistrationAnswer, routes},
     },
     node::{LocalReader, Node},
     store::access::{JoinedCredentials, Secret},
@@ -23,6 +23,8 @@ use crate::{
 
 const REGISTER_INTERVAL: Duration = Duration::from_secs(30);
 const REGISTER_TIMEOUT: Duration = Duration::from_secs(15);
+/// A revoked token must stop working here within 5 s.
+const TOKEN_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(250);
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(5);
 
@@ -43,7 +45,7 @@ impl Uplink {
         let token = self.token.read()?;
         let membership = Arc::new(Membership {
             credentials: JoinedCredentials::new(self.workspace.clone()),
-            reader: node.read_workspace(self.selection()).into(),
+            reader: node.read_workspace(self.selection()).for_gateway().into(),
         });
         let registrar = Registrar {
             uplink: self,
@@ -83,14 +85,15 @@ impl Registrar {
             self.reload_token();
             let outcome = self.register().await;
             match &outcome {
-                Ok(()) => self.is_refused = false,
+                Ok(_) => self.is_refused = false,
                 Err(error) => self.is_refused |= refuses_the_token(error),
             }
             self.apply_credentials();
             self.log_if_changed(&outcome);
             if outcome.is_ok() {
                 retry.reset();
-                sleep(REGISTER_INTERVAL).await;
+                // A timeout is not an error here, since it means that it is time to register again.
+                let _ = timeout(REGISTER_INTERVAL, self.wait_until_token_is_refused()).await;
             } else {
                 sleep(retry.next_delay()).await;
             }
@@ -110,22 +113,52 @@ impl Registrar {
         }
     }
 
-    async fn register(&self) -> anyhow::Result<()> {
+    fn client(&self) -> anyhow::Result<Client> {
+        Client::new(
+            &self.uplink.gateway,
+            Some(self.token.clone()),
+            &self.uplink.trust,
+        )
+    }
+
+    async fn wait_until_token_is_refused(&self) {
+        let Ok(client) = self.client() else {
+            return pending().await;
+        };
+        loop {
+            sleep(TOKEN_CHECK_INTERVAL).await;
+            let check = client.get::<IgnoredAny>(routes::TOKEN_CHECK, &[]);
+            let outcome = timeout(TOKEN_CHECK_INTERVAL, check).await;
+            match outcome
+                .ok()
+                .and_then(Result::err)
+                .as_ref()
+                .and_then(refusal_code)
+            {
+                Some(Code::Unauthorized) => return,
+                // The gateway is of a version without this route, and would audit every request.
+                Some(Code::NotFound) => return pending().await,
+                _ => {}
+            }
+        }
+    }
+
+    async fn register(&self) -> anyhow::Result<RegistrationAnswer> {
         let uplink = &self.uplink;
-        let client = Client::new(&uplink.gateway, Some(self.token.clone()), &uplink.trust)?;
+        let client = self.client()?;
         let body = Registration::new(&uplink.workspace, &self.url, &self.read_key);
         let started = Instant::now();
-        let request = client.post::<IgnoredAny>(routes::REGISTER, &body);
+        let request = client.post(routes::REGISTER, &body);
         let Ok(answer) = timeout(REGISTER_TIMEOUT, request).await else {
             bail!("{} does not answer", uplink.gateway);
         };
-        answer?;
+        let answer = answer?;
         tracing::debug!(
             workspace = %uplink.workspace,
             elapsed = ?started.elapsed(),
             "registered with the gateway"
         );
-        Ok(())
+        Ok(answer)
     }
 
     /// Sets which credentials the node accepts from its own callers.
@@ -139,12 +172,18 @@ impl Registrar {
     }
 
     /// Logs an outcome only if it differs from the last, so that retries do not fill the log.
-    fn log_if_changed(&mut self, outcome: &anyhow::Result<()>) {
+    fn log_if_changed(&mut self, outcome: &anyhow::Result<RegistrationAnswer>) {
         let Uplink {
             gateway, workspace, ..
         } = &self.uplink;
         let message = match outcome {
-            Ok(()) => format!("joined {gateway} as {workspace}, at {}", self.url),
+            Ok(RegistrationAnswer {
+                conflict: Some(other),
+            }) => format!(
+                "the node at {other:?} is also joined as {workspace}, and the gateway reads only \
+                 one at a time; stop one, or give it a workspace of its own"
+            ),
+            Ok(_) => format!("joined {gateway} as {workspace}, at {}", self.url),
             Err(error) if self.is_refused => format!(
                 "the gateway refuses this node, which now serves {workspace} to no one: {error:#}"
             ),
@@ -155,7 +194,7 @@ impl Registrar {
         if message == self.last_logged {
             return;
         }
-        if outcome.is_ok() {
+        if matches!(outcome, Ok(RegistrationAnswer { conflict: None })) {
             tracing::info!("{message}");
         } else {
             tracing::warn!("{message}");

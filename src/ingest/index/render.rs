@@ -34,7 +34,8 @@ pub(crate) struct Renderer<'a, S> {
 
 struct ParsedRecord {
     offset: u64,
-    parts: Vec<RenderedEntry>,
+    /// A large part is handed over without being copied, which leaves `None` here.
+    parts: Vec<Option<RenderedEntry>>,
 }
 
 #[derive(Clone)]
@@ -64,10 +65,7 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
     pub fn entry_and_output_file(&mut self, n: u64) -> io::Result<RenderedEntry> {
         let slot = self.tables.slots[n as usize];
         let mut rendered = match slot.part_index() {
-            Some(index) => {
-                let part = self.parts(slot)?.get(index);
-                part.cloned().ok_or(io::ErrorKind::UnexpectedEof)?
-            }
+            Some(index) => self.part(slot, index)?,
             None => RenderedEntry {
                 entry: self.damaged_entry(slot)?,
                 output_file: None,
@@ -115,13 +113,12 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
         }
     }
 
-    /// Returns all the parts of the slot's record.
-    fn parts(&mut self, slot: Slot) -> io::Result<&[RenderedEntry]> {
+    /// Returns one part of the slot's record.
+    fn part(&mut self, slot: Slot, index: usize) -> io::Result<RenderedEntry> {
         // A different record is freed here, before the next one is read.
-        let cached = self
-            .last_record
-            .take()
-            .filter(|record| record.offset == slot.offset);
+        let cached = self.last_record.take().filter(|record| {
+            record.offset == slot.offset && matches!(record.parts.get(index), Some(Some(_)))
+        });
         let record = match cached {
             Some(record) => record,
             None => ParsedRecord {
@@ -129,7 +126,11 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
                 parts: self.read_record(slot, render_parts)?,
             },
         };
-        Ok(&self.last_record.insert(record).parts)
+        let part = self.last_record.insert(record).parts.get_mut(index);
+        let is_large =
+            |part: &mut RenderedEntry| part.entry.text_bytes() >= LARGE_RECORD_BYTES as usize;
+        let part = part.and_then(|part| part.take_if(is_large).or_else(|| part.clone()));
+        Ok(part.ok_or(io::ErrorKind::UnexpectedEof)?)
     }
 
     fn read_record<T>(&mut self, slot: Slot, convert: impl FnOnce(Record) -> T) -> io::Result<T> {
@@ -159,8 +160,19 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
     }
 }
 
+impl IndexTables {
+    /// Returns the size of the record that entry `n` comes from, or 0 if there is none to read.
+    pub fn record_bytes(&self, n: u64) -> usize {
+        let slot = self
+            .slots
+            .get(n as usize)
+            .filter(|slot| slot.part_index().is_some());
+        slot.map_or(0, |slot| slot.len as usize)
+    }
+}
+
 /// Makes an entry of each part. The fields that depend on other records are left empty.
-fn render_parts(record: Record) -> Vec<RenderedEntry> {
+fn render_parts(record: Record) -> Vec<Option<RenderedEntry>> {
     let parts = record.parts.into_iter().map(|part| RenderedEntry {
         entry: Entry {
             r#type: part.r#type.into(),
@@ -177,5 +189,5 @@ fn render_parts(record: Record) -> Vec<RenderedEntry> {
         output_file: part.output_file,
         agent: record.agent,
     });
-    parts.collect()
+    parts.map(Some).collect()
 }

@@ -14,7 +14,10 @@ use crate::{
         Anchor, EncodedEntry, Entry, Image, PageQuery, Reader, StreamedBody, Summary, Target,
         sanitized_json,
     },
-    support::error::{Code, Failure, Result},
+    support::{
+        error::{Code, Failure, Result},
+        memory_budget::{Reservation, retry_while_busy},
+    },
 };
 
 const MAX_IMAGES_PER_ENTRY: u32 = 20;
@@ -64,6 +67,7 @@ pub(crate) async fn export(
         pairing: Pairing::default(),
         atif_steps: atif::StepWriter::default(),
         is_complete: false,
+        reservation: Reservation::default(),
     };
     let chunks = stream::try_unfold(exporter, |mut exporter| async move {
         let chunk = exporter.next_chunk().await.map_err(io::Error::other)?;
@@ -88,6 +92,8 @@ struct Exporter {
     pairing: Pairing,
     atif_steps: atif::StepWriter,
     is_complete: bool,
+    /// The memory for the large record that was read last. It goes with the next chunk.
+    reservation: Reservation,
 }
 
 impl Exporter {
@@ -97,10 +103,10 @@ impl Exporter {
             return Ok(None);
         }
         let mut chunk = String::new();
-        while chunk.len() < CHUNK_BYTES && !self.is_complete {
+        while (chunk.len() < CHUNK_BYTES || self.pairing.is_full()) && !self.is_complete {
             self.advance(&mut chunk).await?;
         }
-        Ok(Some(chunk.into()))
+        Ok(Some(std::mem::take(&mut self.reservation).attach_to(chunk)))
     }
 
     /// Does one piece of work: it writes an item, takes an entry, reads a page, or ends the
@@ -111,7 +117,7 @@ impl Exporter {
         } else if let Some(encoded) = self.page_entries.next() {
             let entry = self.full_entry(&encoded).await?;
             match self.format {
-                ExportFormat::Jsonl => out.extend([&sanitized_json(&entry), "\n"]),
+                ExportFormat::Jsonl => append_line(out, entry),
                 _ => self.pairing.add(entry),
             }
         } else if !self.unread.is_empty() {
@@ -167,28 +173,35 @@ impl Exporter {
     }
 
     /// Decodes an entry of a page, and requests all of it if the page had it shortened.
-    async fn full_entry(&self, encoded: &EncodedEntry) -> Result<Entry> {
+    async fn full_entry(&mut self, encoded: &EncodedEntry) -> Result<Entry> {
         let entry: Entry =
             serde_json::from_str(encoded.json.get()).map_err(|_| TranscriptChanged)?;
         if entry.cut.is_none() {
             return Ok(entry);
         }
-        match self.reader.entry(&self.summary.id, entry.n).await {
+        self.reservation = Reservation::default();
+        match retry_while_busy(|| self.reader.entry(&self.summary.id, entry.n)).await {
+            Ok(full) => {
+                self.reservation = full.reservation;
+                Ok(full.value)
+            }
             // If the entry is too large to get in full, the shortened one is used, which says so.
             Err(error) if error.code == Code::BadGateway => Ok(entry),
-            outcome => outcome,
+            Err(error) => Err(error),
         }
     }
 
-    async fn images(&self, entry: &Entry) -> Result<Vec<Image>> {
+    async fn images(&mut self, entry: &Entry) -> Result<Vec<Image>> {
         let mut images = Vec::new();
         for index in 0..entry.images.min(MAX_IMAGES_PER_ENTRY) {
-            match self
-                .reader
-                .image(&self.summary.id, entry.n, index.into())
+            self.reservation = Reservation::default();
+            match retry_while_busy(|| self.reader.image(&self.summary.id, entry.n, index.into()))
                 .await
             {
-                Ok(image) => images.push(image),
+                Ok(image) => {
+                    self.reservation = image.reservation;
+                    images.push(image.value);
+                }
                 Err(error) if matches!(error.code, Code::Unavailable | Code::Internal) => {
                     return Err(error);
                 }
@@ -197,5 +210,18 @@ impl Exporter {
             }
         }
         Ok(images)
+    }
+}
+
+/// Appends an entry as a line of JSON. A large one is never in memory more than twice.
+fn append_line(out: &mut String, entry: Entry) {
+    let mut line = sanitized_json(&entry);
+    drop(entry);
+    line.push('\n');
+    if line.len() > out.len() {
+        line.insert_str(0, out);
+        *out = line;
+    } else {
+        *out += &line;
     }
 }

@@ -33,7 +33,7 @@ pub(super) struct Pairing {
 
 impl Pairing {
     pub fn add(&mut self, entry: Entry) {
-        self.queued_bytes += size(&entry);
+        self.queued_bytes += entry.text_bytes();
         let call = tool_id(&entry, EntryType::ToolResult).and_then(|id| {
             self.queue
                 .iter_mut()
@@ -48,11 +48,14 @@ impl Pairing {
         }
     }
 
+    pub fn is_full(&self) -> bool {
+        self.queue.len() > MAX_QUEUED_ITEMS || self.queued_bytes > MAX_QUEUED_BYTES
+    }
+
     /// Removes the oldest item, unless it is a call that can still wait for its result.
     pub fn pop_ready(&mut self) -> Option<Item> {
-        let is_full = self.queue.len() > MAX_QUEUED_ITEMS || self.queued_bytes > MAX_QUEUED_BYTES;
         let is_waiting = self.queue.front()?.open_call_id().is_some();
-        if is_waiting && !is_full {
+        if is_waiting && !self.is_full() {
             return None;
         }
         self.pop_oldest()
@@ -61,7 +64,8 @@ impl Pairing {
     /// Removes the oldest item, even if it is a call with no result.
     pub fn pop_oldest(&mut self) -> Option<Item> {
         let item = self.queue.pop_front()?;
-        self.queued_bytes -= size(&item.entry) + item.result.as_ref().map_or(0, size);
+        self.queued_bytes -=
+            item.entry.text_bytes() + item.result.as_ref().map_or(0, Entry::text_bytes);
         Some(item)
     }
 }
@@ -70,10 +74,4 @@ impl Pairing {
 fn tool_id(entry: &Entry, r#type: EntryType) -> Option<&str> {
     let tool = entry.tool.as_ref()?;
     (entry.known_type() == r#type).then_some(tool.id.as_str())
-}
-
-/// Returns the size in bytes of the parts of an entry that can be large.
-fn size(entry: &Entry) -> usize {
-    let input = entry.tool.as_ref().and_then(|tool| tool.input.as_ref());
-    entry.content.len() + input.map_or(0, |input| input.get().len())
 }

@@ -62,6 +62,9 @@ pub(crate) struct Hits {
     pub next: Option<String>,
     /// True if the search index has not caught up with the files, so some hits may be missing.
     pub indexing: bool,
+    /// The number of files and folders that could not be read, so that their hits may be missing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unreadable: u64,
     /// The workspaces that did not answer. It is present only in a result from across a fleet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreachable: Option<Vec<String>>,
@@ -73,6 +76,7 @@ impl Hits {
     pub fn merge(&mut self, other: Self, limit: usize) {
         self.hits.extend(other.hits);
         self.indexing |= other.indexing;
+        self.unreadable = self.unreadable.saturating_add(other.unreadable);
         self.hits.sort_by_cached_key(Hit::cursor);
         let limit_cursor = (self.hits.len() > limit).then(|| self.hits[limit - 1].cursor());
         // A `next` that is not a valid cursor is treated as absent.

@@ -80,6 +80,7 @@ impl Summaries {
                 .iter()
                 .map(|child| child.id().to_string())
                 .collect(),
+            subagent_count: None,
             work_items: self
                 .registrations
                 .for_session(transcript.runtime(), id)

@@ -9,45 +9,86 @@ use crate::{
     ingest::{
         index::{RenderedEntry, Renderer},
         jsonl::Limits,
+        roots::OpenFile,
         source::{FileError, MAX_READ_ATTEMPTS, Records},
     },
     model::{Entry, Image, ReadError},
-    support::error::{Code, Result},
+    support::{
+        error::{Code, Result},
+        memory_budget::{Reserved, reserve_for_record},
+    },
 };
+
+/// An entry whose whole output may still have to be read from a side file.
+pub(super) struct FullEntry {
+    entry: Entry,
+    output_file: Option<OpenFile>,
+}
+
+impl FullEntry {
+    /// Reads the side file, if there is one. Its text is cut only at the size limit of a record.
+    pub fn finish(mut self) -> io::Result<Entry> {
+        if let Some(file) = self.output_file {
+            let limit = Limits::default().record as u64;
+            self.entry.content = file.read_text(limit)?;
+            self.entry.cut = (file.stat.len > limit).then_some(file.stat.len);
+        }
+        Ok(self.entry)
+    }
+}
 
 impl Catalog {
     /// Returns one entry uncut, including any output that the harness moved to a side file.
-    pub async fn entry(self: &Arc<Self>, transcript: &Arc<Transcript>, n: u64) -> Result<Entry> {
+    pub async fn entry(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        n: u64,
+    ) -> Result<Reserved<Entry>> {
         let catalog = self.clone();
         let owned_transcript = transcript.clone();
-        self.read_one_entry(transcript, n, move |renderer| {
+        let read = move |renderer: &mut Renderer<Records>| {
             catalog.render_full_entry(&owned_transcript, renderer, n)
-        })
-        .await
+        };
+        let Reserved {
+            value: full,
+            reservation,
+        } = self.read_one_entry(transcript, n, read).await?;
+        let Some(file) = &full.output_file else {
+            return Ok(Reserved {
+                value: full.entry,
+                reservation,
+            });
+        };
+        drop(reservation);
+        let reservation = reserve_for_record(file.stat.len as usize).await?;
+        let read = move || {
+            Ok(Reserved {
+                value: full.finish()?,
+                reservation,
+            })
+        };
+        let outcome = tokio::task::spawn_blocking(read).await?;
+        outcome.map_err(|cause| FileError::unreadable(&transcript.location(), cause).into())
     }
 
-    /// Does the blocking work of [`entry`](Self::entry). Output from a side file is cut only at
-    /// the size limit of a record.
+    /// Does the blocking work of [`entry`](Self::entry), but for reading the side file.
     pub(super) fn render_full_entry(
         &self,
         transcript: &Transcript,
         renderer: &mut Renderer<Records>,
         n: u64,
-    ) -> io::Result<Entry> {
+    ) -> io::Result<FullEntry> {
         let RenderedEntry {
             mut entry,
             output_file,
             ..
         } = renderer.entry_and_output_file(n)?;
         self.fill_in_subagent(transcript, &mut entry);
-        if let Some(name) = output_file
-            && let Some(file) = open_output_file(transcript, &name)?
-        {
-            let limit = Limits::default().record as u64;
-            entry.content = file.read_text(limit)?;
-            entry.cut = (file.stat.len > limit).then_some(file.stat.len);
-        }
-        Ok(entry)
+        let output_file = match output_file {
+            Some(name) => open_output_file(transcript, &name)?,
+            None => None,
+        };
+        Ok(FullEntry { entry, output_file })
     }
 
     /// Returns one of an entry's images. An image that has a type which is not served, or invalid
@@ -57,7 +98,7 @@ impl Catalog {
         transcript: &Arc<Transcript>,
         n: u64,
         index: u64,
-    ) -> Result<Image> {
+    ) -> Result<Reserved<Image>> {
         let read = move |renderer: &mut Renderer<Records>| {
             Ok(renderer.image(n, index)?.and_then(|(media_type, base64)| {
                 Some(Image {
@@ -66,22 +107,27 @@ impl Catalog {
                 })
             }))
         };
-        self.read_one_entry(transcript, n, read)
-            .await?
-            .ok_or_else(|| {
-                Code::NotFound.with(
-                "The entry has no PNG, JPEG, GIF or WebP image at that index; they count from 0.",
-            )
-            })
+        let Reserved { value, reservation } = self.read_one_entry(transcript, n, read).await?;
+        let missing =
+            "The entry has no PNG, JPEG, GIF or WebP image at that index; they count from 0.";
+        let value = value.ok_or_else(|| Code::NotFound.with(missing))?;
+        Ok(Reserved { value, reservation })
     }
 
-    /// Checks that entry `n` exists and runs `read`. It retries if the file is moved or rewritten.
+    /// Checks that entry `n` exists, waits for the memory to read its record, and runs `read`. It
+    /// retries if the file is moved or rewritten.
     async fn read_one_entry<T: Send + 'static>(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         n: u64,
         read: impl Fn(&mut Renderer<Records>) -> io::Result<T> + Clone + Send + 'static,
-    ) -> Result<T> {
+    ) -> Result<Reserved<T>> {
+        let record_bytes = {
+            let state = self.lock_index(transcript, Need::Entries).await?;
+            state.expect_loaded().1.record_bytes(n)
+        };
+        // The index is not locked during this wait, which would hold up its refreshes.
+        let reservation = reserve_for_record(record_bytes).await?;
         for _ in 0..MAX_READ_ATTEMPTS {
             let state = self.lock_index(transcript, Need::Entries).await?;
             let (header, _) = state.expect_loaded();
@@ -92,7 +138,7 @@ impl Catalog {
             let read = read.clone();
             let attempt = self.read_entries(transcript, state, move |renderer, _| read(renderer));
             if let Some(value) = attempt.await? {
-                return Ok(value);
+                return Ok(Reserved { value, reservation });
             }
         }
         Err(FileError::BeingRewritten.into())

@@ -16,7 +16,10 @@ use crate::{
         source::{FileError, MAX_READ_ATTEMPTS, Records},
     },
     model::ResponseUsage,
-    store::archive::{MAX_STORED_ENTRY_BYTES, StoredState},
+    store::{
+        archive::{MAX_STORED_ENTRY_BYTES, StoredState},
+        db::sql,
+    },
     support::error::Result,
 };
 
@@ -63,6 +66,26 @@ impl Catalog {
         }
         new_entries.links.sort_unstable();
         Ok(new_entries)
+    }
+
+    /// Returns whether the node's own archive has all of a transcript, under its present epoch.
+    pub async fn is_kept_as_it_is(
+        &self,
+        transcript: &Transcript,
+        stored: &StoredState,
+    ) -> Result<bool> {
+        let (Some(_), Some(generation)) = (
+            empty_if_up_to_date(transcript, stored),
+            stored.generations.last(),
+        ) else {
+            return Ok(false);
+        };
+        let select = sql!(
+            "SELECT epoch FROM epochs WHERE session = $1 AND epoch = $2",
+            transcript.id().as_str(),
+            &generation.epoch
+        );
+        Ok(self.db.optional_row(select).await?.is_some())
     }
 
     /// Locks the index and reads the entries. It retries if the file is moved or rewritten.
@@ -131,7 +154,9 @@ impl Catalog {
         let mut entries = Vec::new();
         let mut bytes = 0;
         for n in first..end {
-            let entry = self.render_full_entry(transcript, &mut renderer, n)?;
+            let entry = self
+                .render_full_entry(transcript, &mut renderer, n)?
+                .finish()?;
             let json = entry.encode(MAX_STORED_ENTRY_BYTES);
             // The extra byte is for the comma between entries.
             bytes += json.get().len() + 1;

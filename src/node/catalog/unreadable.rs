@@ -46,6 +46,10 @@ impl Catalog {
         locations.iter().cloned().collect()
     }
 
+    pub fn unreadable_count(&self) -> u64 {
+        self.unreadable_locations().len() as u64
+    }
+
     /// Adds a transcript from before a restart to the catalog, if one of the files that its
     /// checkpoint names is unreadable now. Discovery cannot find such a transcript.
     pub(super) fn restore_unreadable(

@@ -21,7 +21,7 @@ use crate::{
     ingest::roots::SessionId,
     model::{PageBuilder, PageQuery},
     node::catalog::{Catalog, IndexSnapshot, Span, Transcript, WholeSpan},
-    store::db::Db,
+    store::{archive::ArchiveReader, db::Db},
     support::{
         error::{Code, Result},
         random,
@@ -142,7 +142,12 @@ impl Feed {
         self.extend().await
     }
 
-    pub async fn page(&self, page_query: &PageQuery) -> Result<PageBuilder> {
+    /// Reads a page. Entries whose file is gone are taken from `kept`, if it has them.
+    pub async fn page(
+        &self,
+        page_query: &PageQuery,
+        kept: Option<&ArchiveReader>,
+    ) -> Result<PageBuilder> {
         let mut page = {
             let spans = self.spans.read();
             PageBuilder::new(
@@ -154,10 +159,24 @@ impl Feed {
         };
         while let Some(position) = page.next_position() {
             let (session, span) = self.spans.read().span_at(position);
-            match self.fill_page(&session, &span, &mut page).await {
-                Ok(true) => {}
-                Err(error) if error.code != Code::NotFound => return Err(error),
-                Ok(false) | Err(_) => page.skip_missing(span.positions),
+            let is_filled = match (self.fill_page(&session, &span, &mut page).await, kept) {
+                (Ok(is_filled), _) => is_filled,
+                (Err(error), _) if error.code != Code::NotFound => return Err(error),
+                (Err(_), None) => false,
+                (Err(_), Some(kept)) => {
+                    let positions = span.positions.clone();
+                    kept.fill_feed_page(
+                        session.as_str(),
+                        &span.epoch,
+                        positions,
+                        span.first,
+                        &mut page,
+                    )
+                    .await?
+                }
+            };
+            if !is_filled {
+                page.skip_missing(span.positions);
             }
         }
         Ok(page)

@@ -1,6 +1,6 @@
 //! Writes a raw tail's JSON document one piece at a time, so that a large file is never in memory.
 
-use std::{collections::VecDeque, io};
+use std::{collections::VecDeque, io, ops::Range};
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
@@ -8,11 +8,12 @@ use futures_util::{Stream, StreamExt, stream};
 use super::{counts::LineCounts, head::TailHead, limits::TailLimits, pieces};
 use crate::{
     ingest::{
-        jsonl::{EdgeHash, Limits, Lines, start_of_last_lines, write_record},
+        jsonl::{EdgeHash, Limits, Line, Lines, start_of_last_lines, write_record},
         roots::Location,
         source::Records,
     },
     model::StreamedBody,
+    support::memory_budget::{reserve_for_record, retry_while_busy},
 };
 
 /// A piece ends with the record that takes it past the size of this many read buffers.
@@ -55,10 +56,19 @@ impl RawTail {
 
         let piece_bytes = read_limits.buffer * READS_PER_PIECE;
         let capacity = (range.end - range.start).min(piece_bytes as u64) as usize;
+        // A longer line is set aside, to be read once there is memory for it.
+        let inline_limits = Limits {
+            record: read_limits
+                .record
+                .min(piece_bytes.max(limits.bytes.map_or(0, |bytes| bytes * 2))),
+            ..read_limits
+        };
         let remaining = RemainingRecords {
             file: records,
             edges: counted.edges,
-            lines: Lines::new(range, read_limits),
+            lines: Lines::new(range, inline_limits),
+            read_limits,
+            long_line: None,
             piece_bytes,
             needs_comma: false,
         };
@@ -87,6 +97,9 @@ pub(super) struct RemainingRecords {
     /// The hash that was taken when the file's lines were counted.
     edges: EdgeHash,
     lines: Lines,
+    read_limits: Limits,
+    /// The extent of a line that was too long for `lines`, and that is the whole of the next piece.
+    long_line: Option<Range<u64>>,
     piece_bytes: usize,
     needs_comma: bool,
 }
@@ -95,6 +108,15 @@ impl RemainingRecords {
     /// Appends records to `piece` until it is full or the document ends.
     pub fn write_piece(mut self, mut piece: Vec<u8>) -> io::Result<RawTail> {
         let finished = loop {
+            if let Some(extent) = self.long_line.take() {
+                piece.reserve_exact((extent.end - extent.start) as usize);
+                let mut lines = Lines::new(extent, self.read_limits);
+                let line = lines
+                    .next(&self.file)?
+                    .ok_or(io::ErrorKind::UnexpectedEof)?;
+                write_record(&line, &mut piece);
+                break false;
+            }
             let Some(line) = self.lines.next(&self.file)? else {
                 break true;
             };
@@ -102,6 +124,10 @@ impl RemainingRecords {
                 piece.push(b',');
             }
             self.needs_comma = true;
+            if is_long_record(&line, self.read_limits) {
+                self.long_line = Some(line.extent);
+                break false;
+            }
             write_record(&line, &mut piece);
             if piece.len() >= self.piece_bytes {
                 break false;
@@ -130,6 +156,12 @@ impl RemainingRecords {
         // This counts one comma for each record.
         let mut record_bytes = 0;
         while let Some(line) = self.lines.next(&self.file)? {
+            // Such a record cannot fit, and the document has no gaps.
+            if is_long_record(&line, self.read_limits) {
+                records.clear();
+                record_bytes = 0;
+                continue;
+            }
             let mut record = Vec::new();
             write_record(&line, &mut record);
             record_bytes += record.len() + 1;
@@ -162,9 +194,24 @@ impl RemainingRecords {
     fn into_stream(self) -> impl Stream<Item = io::Result<Bytes>> {
         stream::try_unfold(Some(self), |rest| async {
             let Some(rest) = rest else { return Ok(None) };
-            let piece = pieces::take_buffer(rest.piece_bytes);
-            let tail = tokio::task::spawn_blocking(|| rest.write_piece(piece)).await??;
-            Ok(Some((tail.first, tail.rest)))
+            let long_bytes = rest
+                .long_line
+                .as_ref()
+                .map_or(0, |line| line.end - line.start);
+            let reservation = retry_while_busy(|| reserve_for_record(long_bytes as usize)).await;
+            let reservation = reservation.map_err(io::Error::other)?;
+            let write = move || {
+                let piece = pieces::take_buffer(rest.piece_bytes);
+                let tail = rest.write_piece(piece)?;
+                Ok(Some((reservation.attach_to(tail.first), tail.rest)))
+            };
+            tokio::task::spawn_blocking(write).await?
         })
     }
+}
+
+/// Returns whether a line was skipped for its length, although it is within the limit on a record.
+fn is_long_record(line: &Line, limits: Limits) -> bool {
+    let bytes = line.extent.end - line.extent.start - u64::from(line.terminated);
+    line.oversized && bytes <= limits.record as u64
 }

@@ -3,13 +3,13 @@
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream::BoxStream};
 
-use super::{changes, list, local::LocalReader, memories, pages, records, search, usage};
+use super::{changes, list, local::LocalReader, memories, pages, records, search};
 use crate::{
     model::{
         Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, ReadError,
         Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
     },
-    support::error::Result,
+    support::{error::Result, memory_budget::Reserved},
 };
 
 #[async_trait]
@@ -28,12 +28,12 @@ impl Reader for LocalReader {
         pages::read(self, target, query).await
     }
 
-    async fn entry(&self, id: &str, n: u64) -> Result<Entry> {
+    async fn entry(&self, id: &str, n: u64) -> Result<Reserved<Entry>> {
         let transcript = self.find(id).await?;
         self.parts.catalog.entry(&transcript, n).await
     }
 
-    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Image> {
+    async fn image(&self, id: &str, n: u64, index: u64) -> Result<Reserved<Image>> {
         let transcript = self.find(id).await?;
         self.parts.catalog.image(&transcript, n, index).await
     }
@@ -51,12 +51,12 @@ impl Reader for LocalReader {
     }
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
-        usage::report(self, query).await
+        self.usage_with(None, query).await
     }
 
     async fn memories(&self) -> Result<Memories> {
         self.parts.catalog.wait_for_first_pass().await;
-        let Self { parts, scope } = self.clone();
+        let Self { parts, scope, .. } = self.clone();
         tokio::task::spawn_blocking(move || memories::read(&parts, &scope)).await?
     }
 }

@@ -3,7 +3,16 @@
 use std::sync::Arc;
 
 use super::local::LocalReader;
-use crate::{model::ListCursor, node::catalog::Transcript};
+use crate::{model::ListCursor, node::catalog::Transcript, support::time::Time};
+
+impl LocalReader {
+    /// Waits for the first pass, and returns the time of the latest top-level transcript's activity.
+    pub async fn latest_activity(&self) -> Option<Time> {
+        self.parts.catalog.wait_for_first_pass().await;
+        let (cursor, _) = newest(self, self.parts.catalog.all())?;
+        Some(cursor.updated.0)
+    }
+}
 
 /// The most recently updated top-level transcript that a reader may see.
 pub(super) struct LatestTranscript<'a> {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::{parts::NodeParts, scope::Scope};
 use crate::{
-    model::{ListCursor, ReadError, Summary},
+    model::{ListCursor, ReadError, Summary, limit_subagent_ids},
     node::catalog::{IndexSnapshot, Transcript},
+    store::archive::ArchiveReader,
     support::error::{Code, Result},
 };
 
@@ -14,11 +15,35 @@ use crate::{
 pub(crate) struct LocalReader {
     pub(super) parts: Arc<NodeParts>,
     pub(super) scope: Scope,
+    /// Where a feed finds the entries whose files are gone.
+    pub(super) kept: Option<Arc<ArchiveReader>>,
+    is_for_gateway: bool,
 }
 
 impl LocalReader {
     pub(in crate::node) fn new(parts: Arc<NodeParts>, scope: Scope) -> Self {
-        Self { parts, scope }
+        Self {
+            parts,
+            scope,
+            kept: None,
+            is_for_gateway: false,
+        }
+    }
+
+    /// Returns a reader whose feed takes the entries of deleted files from `kept`.
+    pub fn with_kept_entries(self, kept: ArchiveReader) -> Self {
+        Self {
+            kept: Some(kept.into()),
+            ..self
+        }
+    }
+
+    /// Returns a reader whose summaries stay within the size that a gateway accepts.
+    pub fn for_gateway(self) -> Self {
+        Self {
+            is_for_gateway: true,
+            ..self
+        }
     }
 
     /// Returns the name of the workspace that this reader is limited to, if there is one.
@@ -51,6 +76,14 @@ impl LocalReader {
             Ok(transcript) => transcript.clone(),
             Err(error) => match catalog.get(id) {
                 Some(known) => known,
+                None if error.code == Code::NotFound
+                    && matches!(self.scope, Scope::Everything)
+                    && catalog.unreadable_count() > 0 =>
+                {
+                    return Err(Code::NotFound.with(
+                        "No such transcript was found, but some folders or files cannot be read; `loggia doctor` counts them.",
+                    ));
+                }
                 None if error.code == Code::NotFound || matches!(self.scope, Scope::Everything) => {
                     return found;
                 }
@@ -73,7 +106,11 @@ impl LocalReader {
 
     pub(super) fn summarize(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> Summary {
         let summaries = &self.parts.summaries;
-        summaries.summary(transcript, snapshot, self.workspace())
+        let mut summary = summaries.summary(transcript, snapshot, self.workspace());
+        if self.is_for_gateway {
+            summary.subagent_count = limit_subagent_ids(&mut summary.subagents);
+        }
+        summary
     }
 
     /// Returns the transcript's position in a list. The most recently updated one sorts first.

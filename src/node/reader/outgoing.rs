@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::local::LocalReader;
 use crate::{
+    ingest::source::{FileError, MAX_READ_ATTEMPTS},
     model::ReadError,
     node::catalog::{IndexSnapshot, Transcript},
     store::archive::{KeptFilter, Removal, StoredState, TranscriptMetadata, TranscriptUpdate},
@@ -88,12 +89,40 @@ impl LocalReader {
             generation: generation.map_or(stored.next_generation(), |generation| generation.number),
             after: generation.map(|generation| (generation.total, generation.fingerprint.clone())),
             fingerprint: new_entries.fingerprint,
+            epoch: None,
             is_correction: new_entries.is_correction,
             replaces_usage: new_entries.replaces_usage,
             entries: new_entries.entries,
             responses: new_entries.responses.into_iter().map(Into::into).collect(),
         };
         Ok(Some((update, new_entries.bytes)))
+    }
+
+    /// Like [`next_update`](Self::next_update), for the node's own archive. The update also has the
+    /// epoch that clients have been given for the file.
+    pub async fn next_update_to_keep(
+        &self,
+        id: &str,
+        stored: &StoredState,
+        max_bytes: usize,
+    ) -> Result<Option<(TranscriptUpdate, usize)>> {
+        let catalog = &self.parts.catalog;
+        let transcript = self.find(id).await?;
+        // An unchanged transcript need not be opened to learn its epoch, as most are at a restart.
+        if catalog.is_kept_as_it_is(&transcript, stored).await? {
+            return self.next_update(id, stored, max_bytes).await;
+        }
+        for _ in 0..MAX_READ_ATTEMPTS {
+            let epoch = catalog.whole_span(&transcript).await?.span.epoch;
+            let Some((mut update, bytes)) = self.next_update(id, stored, max_bytes).await? else {
+                return Ok(None);
+            };
+            if catalog.whole_span(&transcript).await?.span.epoch == epoch {
+                update.epoch = Some(epoch.to_string());
+                return Ok(Some((update, bytes)));
+            }
+        }
+        Err(FileError::BeingRewritten.into())
     }
 
     fn metadata(
@@ -103,14 +132,16 @@ impl LocalReader {
         links: Vec<(u64, String)>,
     ) -> TranscriptMetadata {
         let summaries = &self.parts.summaries;
-        TranscriptMetadata {
+        let mut metadata = TranscriptMetadata {
             summary: summaries.summary(transcript, snapshot, None).into(),
             activity: summaries.activity(transcript, snapshot, Time::now()).into(),
             top: transcript.identity.top.to_string(),
             top_cwd: self.parts.catalog.top_cwd(transcript),
             links,
             unknown_fields: Default::default(),
-        }
+        };
+        metadata.limit_subagents();
+        metadata
     }
 }
 

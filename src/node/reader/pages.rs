@@ -55,7 +55,7 @@ async fn feed_page(reader: &LocalReader, feed: &Arc<Feed>, query: &PageQuery) ->
         feed.refresh().await?;
     }
     let read_page = |query: PageQuery| async move {
-        let page = feed.page(&query).await?;
+        let page = feed.page(&query, reader.kept.as_deref()).await?;
         let recent = feed.recent_transcripts();
         let Some((current, others)) = recent.split_first() else {
             // A feed that is still waiting for its first session counts as live.

@@ -4,12 +4,22 @@ use super::{local::LocalReader, scope::Scope};
 use crate::{
     model::{Entry, Hits, ReadError, SearchQuery},
     store::search::SearchScope,
-    support::error::{Code, Result},
+    support::{
+        error::{Code, Result},
+        memory_budget::Reserved,
+    },
 };
 
 pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
     let parts = &reader.parts;
     let search = parts.search.as_ref().ok_or(ReadError::SearchDisabled)?;
+    // A named transcript that cannot be read must not seem to have no hits.
+    if let Some(id) = &query.session
+        && let Err(error) = reader.find(id).await
+        && error.code != Code::NotFound
+    {
+        return Err(error);
+    }
     let indexing = !search.is_caught_up() || parts.catalog.is_incomplete();
     let not_indexed_yet = Hits {
         indexing: true,
@@ -33,7 +43,11 @@ pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hi
     };
     match index.search(query, within, read_entry).await {
         Err(error) if search.rebuild_if_corrupt(&error) => Ok(not_indexed_yet),
-        found => Ok(Hits { indexing, ..found? }),
+        found => Ok(Hits {
+            indexing,
+            unreadable: parts.catalog.unreadable_count(),
+            ..found?
+        }),
     }
 }
 
@@ -42,7 +56,7 @@ async fn read_hit(
     reader: &LocalReader,
     session: &str,
     n: u64,
-) -> Result<Option<(Entry, Option<String>)>> {
+) -> Result<Option<(Reserved<Entry>, Option<String>)>> {
     let parts = &reader.parts;
     let transcript = reader.find(session).await?;
     let entry = parts.catalog.entry(&transcript, n).await?;

@@ -264,15 +264,17 @@ impl Registrations {
         .await?
     }
 
-    /// Writes a change to the database, then to memory, and then to the audit log.
+    /// Writes a change and its audit event to the database, and then the change to memory.
     async fn commit(&self, actor: Actor, change: Change) -> Result<()> {
         let Change {
             registration,
             event,
             pull_request,
         } = change;
-        store::save(&self.db, &registration, pull_request.as_ref()).await?;
-        tracing::debug!(event, work_item = %registration.work_item, "saved a registration");
+        let mut transaction = self.db.begin().await?;
+        transaction
+            .execute(store::save(&registration, pull_request.as_ref()))
+            .await?;
         let session = pull_request
             .and_then(|link| link.session)
             .unwrap_or_else(|| registration.session.clone());
@@ -281,8 +283,11 @@ impl Registrations {
             session: Some(session.harness_session_id),
             ..Subject::default()
         };
+        self.audit
+            .commit_with(transaction, Event::new(event, actor, subject))
+            .await?;
+        tracing::debug!(event, work_item = %registration.work_item, "saved a registration");
         self.publish(registration);
-        self.audit.record(Event::new(event, actor, subject)).await?;
         Ok(())
     }
 

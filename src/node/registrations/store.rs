@@ -7,7 +7,7 @@ use super::{
     work_ref::WorkRef,
 };
 use crate::{
-    store::db::{Db, Durability, Row, sql},
+    store::db::{Db, Row, Statement, sql},
     support::error::Result,
 };
 
@@ -58,12 +58,11 @@ fn session_from_row(row: &Row) -> Result<HarnessSession> {
     })
 }
 
-/// Stores a registration, and the one of its pull requests that changed, in one transaction.
-pub(super) async fn save(
-    db: &Db,
+/// Returns statements that store a registration, and the one of its pull requests that changed.
+pub(super) fn save(
     registration: &Registration,
     changed_pull_request: Option<&PullRequest>,
-) -> Result<()> {
+) -> Vec<Statement> {
     let Registration {
         work_item, session, ..
     } = registration;
@@ -92,5 +91,5 @@ pub(super) async fn save(
             pull_request.linked_at,
         ));
     }
-    db.commit(Durability::PowerLoss, statements).await.map(drop)
+    statements
 }

@@ -30,6 +30,7 @@ use crate::{
 /// How long an idle indexer waits after a change, so that a burst of appends is one commit.
 const BATCH_DELAY: Duration = Duration::from_millis(400);
 const BATCH_BYTES: usize = 8 << 20;
+const DISK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(in crate::node) fn start_indexing(
     catalog: Arc<Catalog>,
@@ -115,7 +116,8 @@ impl Indexer<'_> {
         loop {
             queue.add_retries();
             queue.add_changes(&self.catalog.journal);
-            let batch = next_batch(&mut queue, &mut batcher);
+            let batch_bytes = self.wait_for_disk_room()?;
+            let batch = next_batch(&mut queue, &mut batcher, batch_bytes);
             self.wait_for_commit()?;
             self.start_commit(batch);
             if queue.pending.is_empty() {
@@ -125,6 +127,32 @@ impl Indexer<'_> {
             }
             if self.state.is_corrupt.load(Ordering::SeqCst) {
                 return Err(DbError::Corrupt.into());
+            }
+        }
+    }
+
+    /// Blocks while the disk is too full for the index to grow, and returns the size of a batch.
+    fn wait_for_disk_room(&mut self) -> Result<usize> {
+        let (runtime, index) = (self.runtime, self.index.clone());
+        let batch_bytes = || runtime.block_on(index.batch_bytes(BATCH_BYTES));
+        if batch_bytes()? == Some(BATCH_BYTES) {
+            return Ok(BATCH_BYTES);
+        }
+        // Space is short, so it is measured again with nothing in flight and nothing to reclaim.
+        self.wait_for_commit()?;
+        runtime.block_on(index.0.truncate_wal())?;
+        if let Some(bytes) = batch_bytes()? {
+            return Ok(bytes);
+        }
+        tracing::warn!(
+            "the search index has stopped growing, because the data folder's disk is nearly full"
+        );
+        self.state.caught_up.store(false, Ordering::SeqCst);
+        loop {
+            std::thread::sleep(DISK_CHECK_INTERVAL);
+            if let Some(bytes) = batch_bytes()? {
+                tracing::info!("the search index is growing again");
+                return Ok(bytes);
             }
         }
     }
@@ -168,8 +196,8 @@ impl Indexer<'_> {
 }
 
 /// Reads transcripts from the front of the queue until the batch is full or the queue is empty.
-fn next_batch(queue: &mut IndexQueue, batcher: &mut Batcher) -> Batch {
-    let mut batch = Batch::with_capacity(BATCH_BYTES);
+fn next_batch(queue: &mut IndexQueue, batcher: &mut Batcher, batch_bytes: usize) -> Batch {
+    let mut batch = Batch::with_capacity(batch_bytes);
     // These rejoin the queue afterwards, because a transcript may appear only once in a batch.
     let mut unfinished = Vec::new();
     while !batch.is_full()

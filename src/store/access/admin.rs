@@ -1,10 +1,7 @@
 //! Changes one org's workspaces and tokens, for the command line or for a running service.
 
-use serde::Serialize;
-use utoipa::ToSchema;
-
 use super::{
-    Name, Role, Secret, Token, Workspace, WorkspaceKind,
+    Issued, Name, NewToken, Role, Token, Workspace, WorkspaceKind,
     change_log::{self, endpoint_subject},
     error::AccessError,
 };
@@ -12,7 +9,7 @@ use crate::{
     ingest::harness,
     store::{
         audit::{Actor, Audit, Event, Subject},
-        db::{Db, Durability, Statement, sql},
+        db::{Db, Statement, sql},
     },
     support::{
         error::{Code, Result},
@@ -22,49 +19,25 @@ use crate::{
 };
 
 pub(crate) struct Admin {
-    pub db: Db,
+    db: Db,
     pub audit: Audit,
     /// Who is making the changes. They apply to this actor's org.
     pub actor: Actor,
-}
-
-/// A new token. This is the only time that its secret is shown.
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Issued {
-    /// The workspace's id if a workspace was added or rotated, and otherwise the token's id.
-    pub id: String,
-    #[serde(serialize_with = "reveal")]
-    #[schema(value_type = String)]
-    pub token: Secret,
-}
-
-/// A token that has been generated, and the statement that will store it.
-struct NewToken {
-    issued: Issued,
-    insert: Statement,
-}
-
-/// Identifies the workspace that a new token is limited to.
-#[derive(Clone, Copy)]
-struct WorkspaceKey<'a> {
-    id: &'a Name,
-    uid: &'a str,
-}
-
-impl<'a> From<&'a Workspace> for WorkspaceKey<'a> {
-    fn from(workspace: &'a Workspace) -> Self {
-        Self {
-            id: &workspace.id,
-            uid: &workspace.uid,
-        }
-    }
-}
-
-fn reveal<S: serde::Serializer>(secret: &Secret, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(secret.reveal())
+    /// When the actor's own token expires, if it does.
+    expires_at: Option<Time>,
 }
 
 impl Admin {
+    /// `expires_at` is when the actor's own token expires.
+    pub fn new(db: &Db, audit: Audit, actor: Actor, expires_at: Option<Time>) -> Self {
+        Self {
+            db: db.for_org(&actor.org),
+            audit,
+            actor,
+            expires_at,
+        }
+    }
+
     fn org(&self) -> &str {
         &self.actor.org
     }
@@ -105,28 +78,25 @@ impl Admin {
             runtime,
             Time::now(),
         );
-        let key = WorkspaceKey { id, uid: &uid };
-        let NewToken { issued, insert } = self.generate_token(Role::Workspace, Some(key), None);
+        let (issued, insert) = self.generate_workspace_token(id, &uid);
         let log = change_log::record_added_workspace(&uid);
-        if !self.commit(vec![add, log, insert]).await? {
+        let event = self.event("workspace.added", Some(id), Some(&issued.id));
+        if !self.commit(vec![add, log, insert], event).await? {
             return Err(Code::BadRequest.with(format!(
                 "The org {} already has a workspace {id}; choose another id, or rotate its token.",
                 self.org()
             )));
         }
-        self.record_event("workspace.added", Some(id), Some(&issued.id))
-            .await?;
         Ok(Issued {
             id: id.to_string(),
             ..issued
         })
     }
 
-    /// Replaces the workspace's own token. Read tokens that name the workspace keep working.
+    /// Replaces the workspace's own token. Other tokens that name the workspace keep working.
     pub async fn rotate_workspace(&self, id: &Name) -> Result<Issued> {
         let workspace = self.workspace(id).await?;
-        let key = WorkspaceKey::from(&workspace);
-        let NewToken { issued, insert } = self.generate_token(Role::Workspace, Some(key), None);
+        let (issued, insert) = self.generate_workspace_token(id, &workspace.uid);
         let mut statements =
             self.revoke_where("workspace = $2 AND role = 'workspace'", id.as_str());
         // The old token chose the node's URL, so the new token must not be sent there.
@@ -135,9 +105,8 @@ impl Admin {
             change_log::record(&endpoint_subject(&workspace.uid)),
             insert,
         ]);
-        self.commit(statements).await?;
-        self.record_event("workspace.rotated", Some(id), Some(&issued.id))
-            .await?;
+        let event = self.event("workspace.rotated", Some(id), Some(&issued.id));
+        self.commit(statements, event).await?;
         Ok(Issued {
             id: id.to_string(),
             ..issued
@@ -157,47 +126,46 @@ impl Admin {
         if kind == WorkspaceKind::Local {
             statements.push(sql!("DELETE FROM feeds WHERE feed = $1", &uid));
         }
-        self.commit(statements).await?;
-        self.record_event("workspace.removed", Some(id), None).await
+        let event = self.event("workspace.removed", Some(id), None);
+        self.commit(statements, event).await?;
+        Ok(())
     }
 
-    pub async fn create_token(
-        &self,
-        role: Role,
-        workspace: Option<&Name>,
-        expires_at: Option<Time>,
-    ) -> Result<Issued> {
-        if role == Role::Workspace {
-            let refusal =
-                "Give read or admin; a workspace's own token comes from adding or rotating it.";
-            return Err(Code::BadRequest.with(refusal).for_field("role"));
+    /// Makes a token. Unless it can only push, it expires no later than the actor's own, so that
+    /// nobody can extend their own access.
+    pub async fn create_token(&self, mut new: NewToken) -> Result<Issued> {
+        new.validate()?;
+        if new.role != Role::Push {
+            new.expires_at = new.expires_at.into_iter().chain(self.expires_at).min();
         }
-        if role == Role::Admin && workspace.is_some() {
-            let refusal =
-                "An admin token covers its whole org; only a read token names a workspace.";
-            return Err(Code::BadRequest.with(refusal).for_field("workspace"));
-        }
-        let found = match workspace {
+        let workspace = match &new.workspace {
             Some(id) => Some(self.workspace(id).await?),
             None => None,
         };
-        let key = found.as_ref().map(WorkspaceKey::from);
-        let NewToken { issued, insert } = self.generate_token(role, key, expires_at);
-        self.commit(vec![insert]).await?;
-        self.record_event("token.created", workspace, Some(&issued.id))
-            .await?;
+        let kind = workspace.as_ref().map(|workspace| workspace.kind);
+        if new.role == Role::Push && kind != Some(WorkspaceKind::Pushed) {
+            let refusal = "Name a workspace that was added with `loggia workspace add ID --push`.";
+            return Err(Code::BadRequest.with(refusal).for_field("workspace"));
+        }
+        let uid = workspace.as_ref().map(|workspace| workspace.uid.as_str());
+        let (issued, insert) = new.generate(self.org(), uid);
+        let event = self.event("token.created", new.workspace.as_ref(), Some(&issued.id));
+        if !self.commit(vec![insert], event).await? {
+            return Err(Code::NotFound.with("That workspace has just been removed."));
+        }
         Ok(issued)
     }
 
     pub async fn revoke_token(&self, id: &str) -> Result<()> {
-        if !self.commit(self.revoke_where("id = $2", id)).await? {
+        let event = self.event("token.revoked", None, Some(id));
+        if !self.commit(self.revoke_where("id = $2", id), event).await? {
             return Err(Code::NotFound.with(format!(
                 "The org {} has no such token that is not revoked already; \
                  give an id from the list of tokens.",
                 self.org()
             )));
         }
-        self.record_event("token.revoked", None, Some(id)).await
+        Ok(())
     }
 
     async fn workspace(&self, id: &Name) -> Result<Workspace> {
@@ -212,32 +180,12 @@ impl Admin {
             })
     }
 
-    /// Generates a token. The statement that stores a workspace's token does nothing if that
-    /// workspace has been removed meanwhile, even if a new one has taken its id.
-    fn generate_token(
-        &self,
-        role: Role,
-        workspace: Option<WorkspaceKey<'_>>,
-        expires_at: Option<Time>,
-    ) -> NewToken {
-        let issued = Issued {
-            id: format!("tok_{}", random::id()),
-            token: Secret::generate(),
+    fn generate_workspace_token(&self, id: &Name, uid: &str) -> (Issued, Statement) {
+        let new = NewToken {
+            workspace: Some(id.clone()),
+            ..NewToken::with_role(Role::Workspace)
         };
-        let insert = sql!(
-            "INSERT INTO tokens (id, hash, org, role, workspace, created_at, expires_at)
-             SELECT $1, $2, $3, $4, $5, $6, $7
-             WHERE $5 IS NULL OR EXISTS (SELECT 1 FROM workspaces WHERE uid = $8)",
-            &issued.id,
-            issued.token.hash().hex(),
-            self.org(),
-            role.name(),
-            workspace.map(|workspace| workspace.id.as_str()),
-            Time::now(),
-            expires_at,
-            workspace.map(|workspace| workspace.uid),
-        );
-        NewToken { issued, insert }
+        new.generate(self.org(), Some(uid))
     }
 
     /// Returns statements that revoke the org's tokens which meet `condition`, and log the change.
@@ -256,27 +204,16 @@ impl Admin {
         ]
     }
 
-    /// Commits the statements under a new revision, and returns whether they changed any row.
-    async fn commit(&self, mut statements: Vec<Statement>) -> Result<bool> {
-        statements.insert(0, change_log::raise_revision());
-        let changed_rows = self.db.commit(Durability::PowerLoss, statements).await?;
-        // Raising the revision always changes one row.
-        Ok(changed_rows > 1)
+    async fn commit(&self, statements: Vec<Statement>, event: Event) -> Result<bool> {
+        change_log::commit(&self.db, &self.audit, statements, event).await
     }
 
-    async fn record_event(
-        &self,
-        event: &str,
-        workspace: Option<&Name>,
-        token_id: Option<&str>,
-    ) -> Result<()> {
+    fn event(&self, event: &str, workspace: Option<&Name>, token_id: Option<&str>) -> Event {
         let subject = Subject {
             workspace: workspace.map(Name::to_string),
             token_id: token_id.map(Into::into),
             ..Subject::default()
         };
-        self.audit
-            .record(Event::new(event, self.actor.clone(), subject))
-            .await
+        Event::new(event, self.actor.clone(), subject)
     }
 }

@@ -1,6 +1,14 @@
 //! Looks up tokens, workspaces and endpoints for requests, and caches them until they change.
 
-use std::{collections::HashMap, hash::Hash, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    hash::Hash,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use parking_lot::RwLock;
 use tokio::sync::watch;
@@ -12,7 +20,7 @@ use super::{
     secret::SecretHash,
 };
 use crate::{
-    store::db::Db,
+    store::db::{Db, sql},
     support::{
         error::{Code, Result},
         tasks::Tasks,
@@ -38,13 +46,17 @@ pub(crate) struct Access {
     applied_revision: tokio::sync::Mutex<i64>,
     /// This is signalled just before leases are ended.
     changed: watch::Sender<()>,
+    has_several_orgs: AtomicBool,
 }
 
 impl Access {
     /// Creates an empty cache, and starts the task that polls for changes.
     pub async fn start(db: Db, tasks: &Tasks) -> Result<Arc<Self>> {
-        let revision = change_log::current_revision(&db).await?;
+        let revision = change_log::changes_after(&db, i64::MAX)
+            .await?
+            .latest_revision;
         let access = Arc::new(Self {
+            has_several_orgs: find_several_orgs(&db).await?.into(),
             db,
             tokens: Leases::default(),
             workspaces: Leases::default(),
@@ -84,7 +96,7 @@ impl Access {
     pub async fn authenticate(&self, secret: &Secret) -> Result<Arc<Leased<Token>>> {
         if secret.is_well_formed() {
             let hash = secret.hash();
-            let load = || Token::find_unrevoked(&self.db, hash);
+            let load = || async { Token::find_unrevoked(&self.db.for_anyone(), hash).await };
             if let Some(token) = self.get_or_load(&self.tokens, hash, load).await?
                 && token.is_valid(Time::now())
             {
@@ -95,17 +107,17 @@ impl Access {
             .with("This token is unknown, expired or revoked; ask an admin for another."))
     }
 
-    /// Returns a workspace of the token's org, provided that the token may read it.
+    /// Returns a workspace of the token's org, provided that the token is for it.
     pub async fn workspace(&self, token: &Token, id: &Name) -> Result<Arc<Leased<Workspace>>> {
         let key = (token.org.clone(), id.clone());
-        let load = || Workspace::find(&self.db, &token.org, id);
+        let load = || async { Workspace::find(&self.db.for_org(&token.org), &token.org, id).await };
         match self.get_or_load(&self.workspaces, key, load).await? {
             None => Err(AccessError::NoSuchWorkspace {
                 org: token.org.clone(),
                 id: id.clone(),
             }
             .into()),
-            Some(workspace) if token.may_read(id) => Ok(workspace),
+            Some(workspace) if token.is_for(id) => Ok(workspace),
             Some(_) => Err(AccessError::WrongWorkspace.into()),
         }
     }
@@ -117,10 +129,11 @@ impl Access {
 
     /// Returns the workspaces that the token may read.
     pub async fn workspaces(&self, token: &Token) -> Result<Vec<Workspace>> {
+        let db = self.db.for_org(&token.org);
         let Some(id) = &token.workspace else {
-            return Workspace::list_in_org(&self.db, &token.org).await;
+            return Workspace::list_in_org(&db, &token.org).await;
         };
-        let workspace = Workspace::find(&self.db, &token.org, id).await?;
+        let workspace = Workspace::find(&db, &token.org, id).await?;
         Ok(Vec::from_iter(workspace))
     }
 
@@ -128,25 +141,13 @@ impl Access {
     /// endpoint does not end the lease on the workspace.
     pub async fn endpoint(&self, workspace: &Workspace) -> Result<Option<Arc<Leased<Endpoint>>>> {
         let key = endpoint_subject(&workspace.uid);
-        let load = || Endpoint::find(&self.db, &workspace.uid);
+        let load =
+            || async { Endpoint::find(&self.db.for_org(&workspace.org), &workspace.uid).await };
         self.get_or_load(&self.endpoints, key, load).await
     }
 
-    /// Saves the endpoint that a node registered with the token `by`, and returns whether it
-    /// differs from the stored one. If it does not, nothing is written.
-    pub async fn set_endpoint(
-        &self,
-        workspace: &Workspace,
-        by: &Token,
-        endpoint: Endpoint,
-    ) -> Result<bool> {
-        let stored = Endpoint::find(&self.db, &workspace.uid).await?;
-        if stored.is_some_and(|stored| stored.is_same_as(&endpoint)) {
-            return Ok(false);
-        }
-        endpoint.save(&self.db, &workspace.uid, &by.id).await?;
-        self.refresh().await;
-        Ok(true)
+    pub fn has_several_orgs(&self) -> bool {
+        self.has_several_orgs.load(Ordering::Relaxed)
     }
 
     /// Returns the cached lease for `key`, or loads the value and caches a new lease on it.
@@ -178,7 +179,15 @@ impl Access {
     async fn apply_changes(&self) -> Result<()> {
         let mut applied_revision = self.applied_revision.lock().await;
         let changes = change_log::changes_after(&self.db, *applied_revision).await?;
-        if !changes.subjects.is_empty() {
+        if changes.latest_revision != *applied_revision {
+            let has_several_orgs = find_several_orgs(&self.db).await?;
+            self.has_several_orgs
+                .store(has_several_orgs, Ordering::Relaxed);
+        }
+        if changes.latest_revision < *applied_revision {
+            // The database has gone back, to a backup or to a standby that lagged behind.
+            self.end_leases(|_| true);
+        } else if !changes.subjects.is_empty() {
             self.end_leases(|subject| changes.subjects.contains(subject));
             tracing::debug!(
                 revision = changes.latest_revision,
@@ -199,6 +208,12 @@ impl Access {
         end_leases_where(&self.workspaces, |_, workspace| has_changed(&workspace.uid));
         end_leases_where(&self.endpoints, |subject, _| has_changed(subject));
     }
+}
+
+/// Returns whether more than one org has ever had a token.
+async fn find_several_orgs(db: &Db) -> Result<bool> {
+    let select = sql!("SELECT org FROM tokens WHERE org > (SELECT min(org) FROM tokens) LIMIT 1");
+    Ok(db.optional_row(select).await?.is_some())
 }
 
 fn end_leases_where<K, T>(leases: &Leases<K, T>, should_end: impl Fn(&K, &T) -> bool) {

@@ -25,10 +25,7 @@ impl Caller {
     pub fn actor(&self) -> Actor {
         match self {
             Self::Local => Actor::named(Actor::LOCAL),
-            Self::Token(token, _) => Actor {
-                org: token.org.clone(),
-                ..Actor::named(&token.id)
-            },
+            Self::Token(token, _) => token.actor(),
             Self::Member(member) => Actor::named(member.actor),
         }
     }
@@ -52,6 +49,11 @@ impl Caller {
                 Err(Code::Forbidden.with("On this node, this token reads only its own workspace."))
             }
         }
+    }
+
+    /// Returns true for a token that may push, and must be refused everything else.
+    pub fn may_only_push(&self) -> bool {
+        matches!(self, Self::Token(token, _) if token.role == Role::Push)
     }
 
     /// Returns the workspace to which the caller is limited, if there is one.

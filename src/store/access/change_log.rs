@@ -7,7 +7,10 @@
 use std::collections::HashSet;
 
 use crate::{
-    store::db::{Db, Statement, sql},
+    store::{
+        audit::{Audit, Event},
+        db::{Db, Statement, sql},
+    },
     support::error::Result,
 };
 
@@ -24,9 +27,25 @@ pub(super) fn endpoint_subject(workspace_uid: &str) -> String {
     format!("endpoint:{workspace_uid}")
 }
 
-/// Returns the first statement of every change. It locks a row, so changes commit in order.
-pub(super) fn raise_revision() -> Statement {
-    sql!("UPDATE access_revision SET revision = revision + 1")
+/// Commits the statements under a new revision, together with their audit event. If they change no
+/// row, nothing is committed and this returns false.
+pub(super) async fn commit(
+    db: &Db,
+    audit: &Audit,
+    statements: Vec<Statement>,
+    event: Event,
+) -> Result<bool> {
+    let mut transaction = db.begin().await?;
+    // This locks a row, so changes commit in the order of their revisions.
+    transaction
+        .run(sql!("UPDATE access_revision SET revision = revision + 1"))
+        .await?;
+    if transaction.execute(statements).await? == 0 {
+        return Ok(false);
+    }
+    transaction.run(prune()).await?;
+    audit.commit_with(transaction, event).await?;
+    Ok(true)
 }
 
 /// Returns a statement that ends every service's lease on the subject.
@@ -47,23 +66,17 @@ pub(super) fn record_added_workspace(uid: &str) -> Statement {
     )
 }
 
-pub(super) fn prune() -> Statement {
+fn prune() -> Statement {
     sql!(
         "DELETE FROM access_changes WHERE revision < (SELECT revision - $1 FROM access_revision)",
         REVISIONS_KEPT
     )
 }
 
-pub(super) async fn current_revision(db: &Db) -> Result<i64> {
-    let rows = db
-        .rows(sql!("SELECT revision FROM access_revision"))
-        .await?;
-    rows[0].get("revision")
-}
-
 pub(super) async fn changes_after(db: &Db, revision: i64) -> Result<Changes> {
     let select = sql!(
-        "SELECT revision, subject FROM access_changes WHERE revision > $1",
+        "SELECT head.revision, subject FROM access_revision AS head
+         LEFT JOIN access_changes AS changes ON changes.revision > $1",
         revision
     );
     let mut changes = Changes {
@@ -71,8 +84,10 @@ pub(super) async fn changes_after(db: &Db, revision: i64) -> Result<Changes> {
         latest_revision: revision,
     };
     for row in db.rows(select).await? {
-        changes.latest_revision = changes.latest_revision.max(row.get("revision")?);
-        changes.subjects.insert(row.get("subject")?);
+        changes.latest_revision = row.get("revision")?;
+        changes
+            .subjects
+            .extend(row.get::<Option<String>>("subject")?);
     }
     Ok(changes)
 }

@@ -2,8 +2,11 @@
 
 use super::{Secret, change_log};
 use crate::{
-    store::db::{Db, Durability, sql},
-    support::error::Result,
+    store::{
+        audit::{Audit, Event},
+        db::{Db, sql},
+    },
+    support::{error::Result, time::Time},
 };
 
 #[derive(Clone, Debug)]
@@ -17,7 +20,7 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(super) async fn find(db: &Db, workspace_uid: &str) -> Result<Option<Self>> {
+    pub async fn find(db: &Db, workspace_uid: &str) -> Result<Option<Self>> {
         let select = sql!(
             "SELECT * FROM endpoints WHERE workspace = $1",
             workspace_uid
@@ -33,32 +36,41 @@ impl Endpoint {
         }))
     }
 
-    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+    pub fn is_same_as(&self, other: &Self) -> bool {
         self.url == other.url
             && self.read_key.as_ref().map(Secret::hash) == other.read_key.as_ref().map(Secret::hash)
             && self.protocol == other.protocol
     }
 
-    /// Stores the endpoint, unless the token that registered it has just been revoked. Such a token
-    /// must not choose where its replacement is sent.
-    pub(super) async fn save(self, db: &Db, workspace_uid: &str, token_id: &str) -> Result<()> {
+    /// Stores the endpoint with the `event` of its registration. `conflict_url` is that of another
+    /// node which is still serving the workspace.
+    ///
+    /// The endpoint stays as it was if the token that registered it has just been revoked. Such a
+    /// token must not choose where its replacement is sent.
+    pub async fn save(
+        self,
+        db: &Db,
+        audit: &Audit,
+        workspace_uid: &str,
+        conflict_url: Option<&str>,
+        event: Event,
+    ) -> Result<()> {
         let upsert = sql!(
-            "INSERT INTO endpoints (workspace, url, read_key, protocol) SELECT $1, $2, $3, $4
-             WHERE EXISTS (SELECT 1 FROM tokens WHERE id = $5 AND revoked_at IS NULL)
-             ON CONFLICT (workspace) DO UPDATE SET url = $2, read_key = $3, protocol = $4",
+            "INSERT INTO endpoints (workspace, url, read_key, protocol, conflict_url, conflict_at)
+             SELECT $1, $2, $3, $4, $5, $6
+             WHERE EXISTS (SELECT 1 FROM tokens WHERE id = $7 AND revoked_at IS NULL)
+             ON CONFLICT (workspace) DO UPDATE
+             SET url = $2, read_key = $3, protocol = $4, conflict_url = $5, conflict_at = $6",
             workspace_uid,
             self.url,
             self.read_key.as_ref().map(Secret::reveal),
             self.protocol,
-            token_id,
+            conflict_url,
+            conflict_url.map(|_| Time::now()),
+            &event.actor.id,
         );
-        let statements = vec![
-            change_log::raise_revision(),
-            upsert,
-            change_log::record(&change_log::endpoint_subject(workspace_uid)),
-            change_log::prune(),
-        ];
-        db.commit(Durability::PowerLoss, statements).await?;
+        let log = change_log::record(&change_log::endpoint_subject(workspace_uid));
+        change_log::commit(db, audit, vec![upsert, log], event).await?;
         Ok(())
     }
 }

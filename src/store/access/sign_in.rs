@@ -1,12 +1,12 @@
 //! Single-use sign-in codes, which give a browser a token of its own.
 //!
-//! The codes are kept in the database, so that any replica can redeem one.
+//! An admin makes a code for a link, or single sign-on makes one for a person. The codes are kept in the database, so that any replica can redeem one.
 
-use super::{Admin, Issued, Role, Secret, Token};
+use super::{Issued, NewToken, Role, Secret, Token, new_token::MAX_NAME_CHARACTERS};
 use crate::{
     store::{
-        audit::{Actor, Audit},
-        db::{Db, Durability, sql},
+        audit::{Actor, Audit, Event, Subject},
+        db::{Db, Durability, Statement, sql},
     },
     support::{
         error::{Code, Result},
@@ -17,6 +17,19 @@ use crate::{
 
 const CODE_LIFETIME: Period = Period(60 * 60 * 1000);
 const TOKEN_LIFETIME: Period = Period(30 * 24 * 60 * 60 * 1000);
+/// The browser trades such a code at once.
+const SIGN_ON_CODE_LIFETIME: Period = Period(60 * 1000);
+const SIGN_ON_TOKEN_LIFETIME: Period = Period(12 * 60 * 60 * 1000);
+/// The actor of the event that records a token from single sign-on.
+const SIGN_ON_ACTOR: &str = "sign-on";
+
+/// What a valid code can be traded for.
+struct Offer {
+    token: NewToken,
+    /// Who made the code.
+    actor: Actor,
+    delete_code: Statement,
+}
 
 /// Creates a sign-in code. Only an admin may do so, because any other caller could use one to keep
 /// access after its own token was revoked.
@@ -39,60 +52,133 @@ pub(crate) async fn create_sign_in_code(db: &Db, by: &Token) -> Result<String> {
             CODE_LIFETIME.after_now(),
         ),
     ];
-    db.commit(Durability::Crash, statements).await?;
+    db.for_org(&by.org)
+        .commit(Durability::Crash, statements)
+        .await?;
     Ok(code)
 }
 
-/// Exchanges a code for a new admin token, which expires no later than the one that made the code.
+/// Creates a code for a person whom the identity provider has vouched for.
+pub(crate) async fn create_sign_on_code(
+    db: &Db,
+    org: &str,
+    role: Role,
+    name: &str,
+) -> Result<String> {
+    let code = hex::encode(random::bytes::<16>());
+    let printable = name.chars().filter(|character| !character.is_control());
+    let statements = vec![
+        sql!(
+            "DELETE FROM sign_on_codes WHERE expires_at < $1",
+            Time::now()
+        ),
+        sql!(
+            "INSERT INTO sign_on_codes (hash, org, role, name, expires_at) VALUES ($1, $2, $3, $4, $5)",
+            Secret::new(&code).hash().hex(),
+            org,
+            role.name(),
+            printable.take(MAX_NAME_CHARACTERS).collect::<String>(),
+            SIGN_ON_CODE_LIFETIME.after_now(),
+        ),
+    ];
+    db.for_org(org)
+        .commit(Durability::Crash, statements)
+        .await?;
+    Ok(code)
+}
+
+/// Exchanges a code of either kind for a new token.
 pub(crate) async fn redeem_sign_in_code(
     db: &Db,
     audit: &Audit,
     code: &str,
     address: Option<String>,
 ) -> Result<Issued> {
-    let Some(creator) = consume_code(db, code).await? else {
-        return Err(Code::Unauthorized.with(
-            "This sign-in link was used already, or is over an hour old; \
-             `loggia open` makes another.",
-        ));
+    let refusal = || {
+        Code::Unauthorized.with(
+            "This sign-in link was used already, or is too old; sign in again, or `loggia open` makes another.",
+        )
     };
-    let mut expires_at = TOKEN_LIFETIME.after_now();
-    if let Some(creator_expires_at) = creator.expires_at {
-        expires_at = expires_at.min(creator_expires_at);
+    let db = db.for_anyone();
+    let hash = Secret::new(code).hash().hex();
+    let offer = match find_link_offer(&db, &hash).await? {
+        Some(offer) => offer,
+        None => find_sign_on_offer(&db, &hash).await?.ok_or_else(refusal)?,
+    };
+    let (issued, insert) = offer.token.generate(&offer.actor.org, None);
+    let mut transaction = db.begin().await?;
+    // If two requests race with the same code, only the one that deletes the row succeeds.
+    if transaction.execute(vec![offer.delete_code]).await? != 1 {
+        return Err(refusal());
     }
-    let admin = Admin {
-        db: db.clone(),
-        audit: audit.clone(),
-        actor: Actor {
-            org: creator.org,
-            name: creator.id,
-            address,
-        },
+    transaction.run(insert).await?;
+    let subject = Subject {
+        token_id: Some(issued.id.clone()),
+        ..Subject::default()
     };
-    admin
-        .create_token(Role::Admin, None, Some(expires_at))
-        .await
+    let event = Event::new(
+        "token.created",
+        Actor {
+            address,
+            ..offer.actor
+        },
+        subject,
+    );
+    audit.commit_with(transaction, event).await?;
+    Ok(issued)
 }
 
-/// Deletes a code and returns the token that made it, provided that both are still valid.
-async fn consume_code(db: &Db, code: &str) -> Result<Option<Token>> {
-    let hash = Secret::new(code).hash().hex();
+/// A link gives an admin token that has the name of the one that made it, and expires no later.
+async fn find_link_offer(db: &Db, hash: &str) -> Result<Option<Offer>> {
     let now = Time::now();
     let select = sql!(
         "SELECT tokens.* FROM tokens JOIN sign_in_codes AS codes ON codes.token = tokens.id
          WHERE codes.hash = $1 AND codes.expires_at > $2",
-        &hash,
+        hash,
         now,
+    );
+    let row = db.optional_row(select).await?;
+    let creator = row.as_ref().map(Token::from_row).transpose()?;
+    Ok(creator
+        .filter(|creator| creator.is_valid(now))
+        .map(|creator| Offer {
+            actor: creator.actor(),
+            token: NewToken {
+                name: creator.name,
+                expires_at: creator
+                    .expires_at
+                    .into_iter()
+                    .chain([TOKEN_LIFETIME.after_now()])
+                    .min(),
+                is_from_sign_in: true,
+                ..NewToken::with_role(Role::Admin)
+            },
+            delete_code: sql!("DELETE FROM sign_in_codes WHERE hash = $1", hash),
+        }))
+}
+
+async fn find_sign_on_offer(db: &Db, hash: &str) -> Result<Option<Offer>> {
+    let select = sql!(
+        "SELECT * FROM sign_on_codes WHERE hash = $1 AND expires_at > $2",
+        hash,
+        Time::now()
     );
     let Some(row) = db.optional_row(select).await? else {
         return Ok(None);
     };
-    let creator = Token::from_row(&row)?;
-    if !creator.is_valid(now) {
-        return Ok(None);
-    }
-    // If two requests race with the same code, only the one that deletes the row succeeds.
-    let delete = sql!("DELETE FROM sign_in_codes WHERE hash = $1", &hash);
-    let deleted = db.commit(Durability::PowerLoss, vec![delete]).await?;
-    Ok((deleted == 1).then_some(creator))
+    let name: Option<String> = row.get("name")?;
+    Ok(Some(Offer {
+        actor: Actor {
+            org: row.get("org")?,
+            name: name.clone(),
+            ..Actor::named(SIGN_ON_ACTOR)
+        },
+        token: NewToken {
+            name,
+            expires_at: Some(SIGN_ON_TOKEN_LIFETIME.after_now()),
+            is_from_sign_in: true,
+            ..NewToken::with_role(row.get::<String>("role")?.parse()?)
+        },
+        delete_code: sql!("DELETE FROM sign_on_codes WHERE hash = $1", hash),
+    }))
 }

@@ -6,7 +6,10 @@ use utoipa::ToSchema;
 
 use super::{Name, secret::SecretHash};
 use crate::{
-    store::db::{Db, Row, sql},
+    store::{
+        audit::Actor,
+        db::{Db, Row, sql},
+    },
     support::{
         error::{Code, Error, Result},
         time::Time,
@@ -20,6 +23,7 @@ use crate::{
 #[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = unknown_role)]
 pub(crate) enum Role {
     Workspace,
+    Push,
     Read,
     Admin,
 }
@@ -31,7 +35,7 @@ impl Role {
 }
 
 fn unknown_role(_text: &str) -> Error {
-    Code::BadRequest.with("Give read or admin.")
+    Code::BadRequest.with("Give read, admin or push.")
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -39,9 +43,12 @@ fn unknown_role(_text: &str) -> Error {
 pub(crate) struct Token {
     /// Identifies the token in audit events. The id is not secret.
     pub id: String,
+    /// Says whose token it is, or what it is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub org: String,
     pub role: Role,
-    /// The only workspace that the token may read. If absent, the token covers its whole org.
+    /// The only workspace that the token is for. If absent, the token covers its whole org.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<Name>,
     pub created_at: Time,
@@ -49,6 +56,9 @@ pub(crate) struct Token {
     pub expires_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revoked_at: Option<Time>,
+    /// Whether a browser got the token by signing in, so that signing out revokes it.
+    #[serde(skip)]
+    pub is_from_sign_in: bool,
 }
 
 impl Token {
@@ -64,6 +74,7 @@ impl Token {
     pub(super) fn from_row(row: &Row) -> Result<Self> {
         Ok(Self {
             id: row.get("id")?,
+            name: row.get("name")?,
             org: row.get("org")?,
             role: row.get::<String>("role")?.parse()?,
             workspace: row
@@ -73,14 +84,24 @@ impl Token {
             created_at: row.time("created_at")?.unwrap_or_default(),
             expires_at: row.time("expires_at")?,
             revoked_at: row.time("revoked_at")?,
+            is_from_sign_in: row.unsigned("from_sign_in")? == 1,
         })
+    }
+
+    /// Returns who the audit log says has acted with this token.
+    pub fn actor(&self) -> Actor {
+        Actor {
+            org: self.org.clone(),
+            name: self.name.clone(),
+            ..Actor::named(&self.id)
+        }
     }
 
     pub fn is_valid(&self, now: Time) -> bool {
         self.revoked_at.is_none() && self.expires_at.is_none_or(|expiry| now < expiry)
     }
 
-    pub fn may_read(&self, workspace: &Name) -> bool {
+    pub fn is_for(&self, workspace: &Name) -> bool {
         self.workspace.as_ref().is_none_or(|only| only == workspace)
     }
 }

@@ -10,6 +10,9 @@ use crate::{
     support::{error::Result, time::Time},
 };
 
+/// Nodes register every 30 s, so a conflict that has not recurred for this long is over.
+const CONFLICT_SHOWN_MS: i64 = 75_000;
+
 /// Where a workspace's transcripts are: on this machine (`local`), on a node that the gateway reads
 /// from (`remote`), or in the gateway's database, to which a node sends them (`pushed`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, EnumString, IntoStaticStr)]
@@ -44,6 +47,10 @@ pub(crate) struct Workspace {
     /// The URL that a remote workspace's node last registered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// The URL of a second live node that also claims this workspace. The two take turns at
+    /// serving it, so one of them should be stopped or given a workspace of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conflict: Option<String>,
     pub created_at: Time,
 }
 
@@ -63,7 +70,8 @@ impl Workspace {
 
     async fn select(db: &Db, condition: &'static str, parameters: &[&str]) -> Result<Vec<Self>> {
         let mut statement = Statement::assembled(format!(
-            "SELECT workspaces.*, url FROM workspaces LEFT JOIN endpoints ON workspace = uid
+            "SELECT workspaces.*, url, conflict_url, conflict_at
+             FROM workspaces LEFT JOIN endpoints ON workspace = uid
              WHERE {condition} ORDER BY id"
         ));
         for &parameter in parameters {
@@ -74,6 +82,8 @@ impl Workspace {
     }
 
     fn from_row(row: &Row) -> Result<Self> {
+        let is_recent = |at: Time| Time::now().0 - at.0 < CONFLICT_SHOWN_MS;
+        let has_conflict = row.time("conflict_at")?.is_some_and(is_recent);
         Ok(Self {
             uid: row.get("uid")?,
             id: row.get::<String>("id")?.parse()?,
@@ -86,6 +96,11 @@ impl Workspace {
             cwd: row.get("cwd")?,
             runtime: row.get("runtime")?,
             url: row.get("url")?,
+            conflict: if has_conflict {
+                row.get("conflict_url")?
+            } else {
+                None
+            },
             created_at: row.time("created_at")?.unwrap_or_default(),
         })
     }

@@ -39,6 +39,27 @@ impl TranscriptRow {
             grown_at: row.time("grown")?,
         })
     }
+
+    pub fn is_deleted(&self) -> bool {
+        self.state.removed == Some(Removal::Deleted)
+    }
+
+    pub fn has_entries(&self) -> bool {
+        self.metadata_json.is_some()
+    }
+
+    /// Marks a transcript that has no entries as deleted, and returns the statement to store that.
+    pub fn mark_deleted(&mut self, lock: &WorkspaceLock<'_>, session: &str) -> Statement {
+        self.state.removed = Some(Removal::Deleted);
+        sql!(
+            "INSERT INTO archive_transcripts VALUES ($1, $2, $3, '', 0, 0, 0, 0, $4, NULL)
+             ON CONFLICT (workspace, session) DO UPDATE SET stored = $4",
+            lock.workspace,
+            session,
+            lock.revision,
+            to_json(&self.state),
+        )
+    }
 }
 
 #[derive(PartialEq, Eq)]
@@ -88,7 +109,16 @@ pub(super) fn append(
     let is_renamed = earlier
         .as_ref()
         .is_some_and(|earlier| earlier.summary.title != metadata.summary.title);
-    if has_new_entries || is_renamed {
+    // The index is kept by epoch, so a generation that takes another is indexed again.
+    let new_epoch = update.epoch.filter(|epoch| *epoch != generation.epoch);
+    if has_new_entries || is_renamed || new_epoch.is_some() {
+        if lock.replaces_backlog {
+            statements.push(sql!(
+                "DELETE FROM archive_backlog WHERE workspace = $1 AND session = $2",
+                lock.workspace,
+                &metadata.summary.id
+            ));
+        }
         statements.push(sql!(
             "INSERT INTO archive_backlog VALUES ($1, $2, $3)",
             lock.workspace,
@@ -134,6 +164,7 @@ pub(super) fn append(
         ));
     }
     generation.fingerprint = update.fingerprint;
+    generation.epoch = new_epoch.unwrap_or(generation.epoch);
     make_current(&mut row.state, generation);
 
     let replaced_bytes = row

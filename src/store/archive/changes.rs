@@ -43,7 +43,7 @@ pub(super) async fn follow(reader: ArchiveReader) -> Result<BoxStream<'static, C
 
 impl Follower {
     async fn start(reader: ArchiveReader) -> Result<Self> {
-        let db = reader.archive.db.clone();
+        let db = reader.db.clone();
         // Subscribe before reading the revision, so that no write in between is missed.
         let written = reader.archive.notifier.follow(&reader.uid);
         let select_revision = sql!(
@@ -98,7 +98,7 @@ impl Follower {
 
     /// Adds to `changes` as it goes, so that those found before a failure are still sent.
     async fn collect_changes(&mut self, changes: &mut Vec<Change>) -> Result<()> {
-        let archive = self.reader.archive.clone();
+        let db = self.reader.db.clone();
         let now = Time::now();
         let select_written = sql!(
             "SELECT * FROM archive_transcripts WHERE workspace = $1 AND revision > $2
@@ -106,7 +106,7 @@ impl Follower {
             &self.reader.uid,
             self.revision
         );
-        for row in archive.db.rows(select_written).await? {
+        for row in db.rows(select_written).await? {
             changes.push(self.track(row.get("session")?, ArchivedTranscript::from_row(&row)?));
             self.revision = row.unsigned("revision")?;
         }
@@ -117,7 +117,7 @@ impl Follower {
             .map(|(id, _)| id.clone())
             .collect();
         for id in due {
-            let transcript = ArchivedTranscript::find(&archive.db, &self.reader.uid, &id).await?;
+            let transcript = ArchivedTranscript::find(&db, &self.reader.uid, &id).await?;
             changes.push(self.track(id, transcript));
         }
         Ok(())

@@ -18,6 +18,8 @@ pub(super) enum ArchiveError {
          delete transcripts, or raise the gateway's --quota."
     )]
     QuotaExceeded(u64),
+    #[error("The disk that stores entries is nearly full; free some space, or delete transcripts.")]
+    DiskFull,
     #[error("This transcript's file is gone, and {0} are not kept.")]
     NotKept(&'static str),
     #[error("This workspace is pushed, and {0} are not sent.")]
@@ -28,7 +30,7 @@ impl Failure for ArchiveError {
     fn code(&self) -> Code {
         match self {
             Self::UnreadableJson(_) | Self::CorruptChunk => Code::Internal,
-            Self::QuotaExceeded(_) => Code::InsufficientStorage,
+            Self::QuotaExceeded(_) | Self::DiskFull => Code::InsufficientStorage,
             Self::NotKept(_) | Self::NotPushed(_) => Code::NotFound,
         }
     }

@@ -24,7 +24,7 @@ pub(crate) struct ArchivePolicy {
 }
 
 pub(crate) struct Archive {
-    pub(super) db: Db,
+    pub db: Db,
     pub(super) audit: Audit,
     pub(super) policy: ArchivePolicy,
     pub(super) notifier: ChangeNotifier,

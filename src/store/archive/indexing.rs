@@ -10,7 +10,7 @@ use super::{Archive, sequence::Sequence, transcript::ArchivedTranscript};
 use crate::{
     model::Entry,
     store::{
-        db::{Db, Durability, Transaction, sql},
+        db::{Durability, Transaction, sql},
         search::{Batch, Index, OPENING_ENTRIES, Progress, SearchSource, title_hash},
     },
     support::{error::Result, time::Time},
@@ -45,7 +45,7 @@ impl Archive {
     pub(super) async fn lock_index(&self) -> Result<IndexLock<'_>> {
         let in_process = self.index_mutex.lock().await;
         let mut across_replicas = None;
-        if let Db::Postgres(_) = self.db {
+        if self.db.is_postgres() {
             let mut transaction = self.db.begin().await?;
             let lock = sql!("SELECT pg_advisory_xact_lock($1)::text", ADVISORY_LOCK);
             transaction.run(lock).await?;
@@ -87,9 +87,9 @@ impl Archive {
         if backlog.is_empty() {
             return Ok(false);
         }
-        let _lock = self.lock_index().await?;
         let index = Index(self.db.clone());
-        let mut batch = Batch::with_capacity(BATCH_BYTES);
+        let mut batch = Batch::with_capacity(wait_for_disk_room(&index).await?);
+        let _lock = self.lock_index().await?;
         let mut clear_backlog = Vec::new();
         for row in backlog {
             let source = Arc::new(SearchSource {
@@ -186,6 +186,22 @@ impl Archive {
         };
         batch.set_progress(source, &progress);
         Ok(next >= generation.total || !batch.is_full())
+    }
+}
+
+/// Waits while the disk is too full for the index to grow, and returns the size of a batch.
+async fn wait_for_disk_room(index: &Index) -> Result<usize> {
+    let mut has_warned = false;
+    loop {
+        if let Some(bytes) = index.batch_bytes(BATCH_BYTES).await? {
+            return Ok(bytes);
+        }
+        if !std::mem::replace(&mut has_warned, true) {
+            tracing::warn!(
+                "stored entries are not being indexed for search, because the data folder's disk is nearly full"
+            );
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 

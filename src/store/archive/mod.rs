@@ -7,7 +7,7 @@
 //!   followers. Later, `indexing` adds the entries to the search index, and `removal` deletes them.
 //! - **Reading.** [`ArchiveReader`] (`reader`) finds a stored `transcript`. `reader_impl`
 //!   implements the reading interface with `pages`, `queries` and `changes`, and `sequence` loads
-//!   the entries.
+//!   the entries. `kept` has the reads that only a node's own archive needs.
 //! - **Stored JSON** has its types in `format`, and is encoded by `json`.
 //!
 //! Some released column names differ from the names in Rust:
@@ -30,6 +30,7 @@ mod format;
 mod handle;
 mod indexing;
 mod json;
+mod kept;
 mod notifier;
 mod pages;
 mod queries;

@@ -1,22 +1,24 @@
 //! Wakes a workspace's followers when any replica writes to it.
 //!
 //! Replicas tell each other through PostgreSQL's `NOTIFY`. A notification can be lost, so each
-//! replica also polls the revisions of the workspaces that it has followers for.
+//! replica also polls the revisions of the workspaces that it has followers for. Behind a connection
+//! pooler nothing can listen, so the poll is all there is, and it runs more often.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use sqlx::{PgPool, postgres::PgListener};
+use sqlx::postgres::PgListener;
 use tokio::sync::watch;
 
 use super::json::to_json;
 use crate::{
-    store::db::{Db, Postgres, Statement, Transaction, sql},
+    store::db::{Connections, Db, Postgres, Statement, Transaction, sql},
     support::error::Result,
 };
 
 const CHANNEL: &str = "loggia_archive";
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const POOLED_POLL_INTERVAL: Duration = Duration::from_millis(100);
 const LISTEN_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
@@ -63,7 +65,7 @@ impl ChangeNotifier {
         transaction: &mut Transaction,
         workspace: &str,
     ) -> Result<()> {
-        if let Db::Postgres(_) = self.db {
+        if self.db.is_postgres() {
             let notify = sql!("SELECT pg_notify($1, $2)::text", CHANNEL, workspace);
             transaction.run(notify).await?;
         }
@@ -72,8 +74,12 @@ impl ChangeNotifier {
 
     pub async fn run_listener(self, postgres: Postgres) -> anyhow::Result<()> {
         loop {
+            let connections = postgres.connections();
+            let listening = connections
+                .replaced
+                .run_until_cancelled(self.listen(&connections));
             // The poll makes up for lost notifications, so this is not a failure of the task.
-            if let Err(error) = postgres.detect_read_only(self.listen(&postgres.pool).await) {
+            if let Err(error) = connections.detect_failure(listening.await.unwrap_or(Ok(()))) {
                 tracing::debug!("cannot listen for other replicas' writes: {error}");
             }
             tokio::time::sleep(LISTEN_RETRY_DELAY).await;
@@ -82,7 +88,16 @@ impl ChangeNotifier {
 
     pub async fn run_poller(self) -> anyhow::Result<()> {
         loop {
-            tokio::time::sleep(POLL_INTERVAL).await;
+            let is_pooled = self
+                .db
+                .as_postgres()
+                .is_some_and(|postgres| postgres.connections().is_pooled);
+            tokio::time::sleep(if is_pooled {
+                POOLED_POLL_INTERVAL
+            } else {
+                POLL_INTERVAL
+            })
+            .await;
             // No follower is left waiting by an outage, because that ends their access leases.
             if let Err(error) = self.poll().await {
                 tracing::debug!(%error, "cannot poll for other replicas' writes");
@@ -90,8 +105,11 @@ impl ChangeNotifier {
         }
     }
 
-    async fn listen(&self, pool: &PgPool) -> sqlx::Result<()> {
-        let mut listener = PgListener::connect_with(pool).await?;
+    async fn listen(&self, connections: &Connections) -> sqlx::Result<()> {
+        if connections.is_pooled {
+            return std::future::pending().await;
+        }
+        let mut listener = PgListener::connect_with(&connections.pool).await?;
         listener.listen(CHANNEL).await?;
         loop {
             self.wake(listener.recv().await?.payload());
@@ -106,7 +124,7 @@ impl ChangeNotifier {
             followed.keys().cloned().collect()
         };
         // An SQLite database has no other replicas.
-        if workspaces.is_empty() || matches!(self.db, Db::Sqlite(_)) {
+        if workspaces.is_empty() || !self.db.is_postgres() {
             return Ok(());
         }
         let select = Statement::assembled(format!(

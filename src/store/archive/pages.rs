@@ -95,7 +95,7 @@ async fn feed_end(reader: &ArchiveReader) -> Result<FeedEnd> {
          WHERE head.workspace = $1",
         &reader.uid
     );
-    let Some(row) = reader.archive.db.optional_row(select).await? else {
+    let Some(row) = reader.db.optional_row(select).await? else {
         return Ok(FeedEnd::default());
     };
     Ok(FeedEnd {

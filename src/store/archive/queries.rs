@@ -1,13 +1,15 @@
 //! Answers the queries that span a workspace's stored transcripts: listing, search and usage.
 
+use async_trait::async_trait;
+
 use super::{
     ArchiveReader, StoredResponse, json::from_json, reader::ROWS_PER_READ,
     transcript::ArchivedTranscript,
 };
 use crate::{
     model::{
-        Hits, ListQuery, Listing, ReadError, SearchQuery, Summary, UsageAggregator, UsageQuery,
-        UsageReport,
+        Hits, ListQuery, Listing, ReadError, ResponseUsage, SearchQuery, Summary, UsageQuery,
+        UsageSource, UsageStore,
     },
     store::{
         db::sql,
@@ -51,7 +53,7 @@ pub(super) async fn list_matching(
             &session,
             row_limit as u64,
         );
-        let rows = reader.archive.db.rows(select).await?;
+        let rows = reader.db.rows(select).await?;
         for row in &rows {
             let row_updated = Time(row.get("updated")?);
             let row_session: String = row.get("session")?;
@@ -84,7 +86,7 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
     if !reader.archive.policy.search {
         return Err(ReadError::SearchDisabled.into());
     }
-    let db = &reader.archive.db;
+    let db = &reader.db;
     let select_backlog = sql!(
         "SELECT session FROM archive_backlog WHERE workspace = $1 LIMIT 1",
         &reader.uid
@@ -102,7 +104,7 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
             return Ok(None);
         };
         let entry = reader.transcript_entries(&transcript).entry(n).await?;
-        Ok(entry.map(|entry| (entry, transcript.metadata.summary.title)))
+        Ok(entry.map(|entry| (entry.into(), transcript.metadata.summary.title)))
     };
     let mut hits = Index(db.clone()).search(query, within, read).await?;
     hits.indexing = has_backlog && !covers_nothing;
@@ -129,46 +131,34 @@ async fn sessions_to_search(
     Ok(None)
 }
 
-/// A transcript whose usage is counted. The order of the fields sorts the oldest one first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct UsageSource {
-    started: Option<Time>,
-    updated: Option<Time>,
-    id: String,
-    runtime: String,
-    cwd: Option<String>,
-}
+#[async_trait]
+impl UsageStore for ArchiveReader {
+    async fn usage_sources(&self, query: &UsageQuery) -> Result<Vec<UsageSource>> {
+        let source_if_covered = |transcript: ArchivedTranscript| {
+            let summary = transcript.metadata.summary;
+            let is_covered = query.matches(&summary.runtime, summary.cwd.as_deref());
+            is_covered.then_some(UsageSource {
+                started: summary.started,
+                updated: summary.updated,
+                id: summary.id,
+                runtime: summary.runtime,
+                cwd: summary.cwd,
+            })
+        };
+        self.filter_map_all(source_if_covered).await
+    }
 
-pub(super) async fn usage(reader: &ArchiveReader, query: &UsageQuery) -> Result<UsageReport> {
-    let source_if_covered = |transcript: ArchivedTranscript| {
-        let summary = transcript.metadata.summary;
-        let is_covered = query.matches(&summary.runtime, summary.cwd.as_deref());
-        is_covered.then_some(UsageSource {
-            started: summary.started,
-            updated: summary.updated,
-            id: summary.id,
-            runtime: summary.runtime,
-            cwd: summary.cwd,
-        })
-    };
-    let mut sources = reader.filter_map_all(source_if_covered).await?;
-    sources.sort_unstable();
-    let mut aggregator = UsageAggregator::new(query);
-    for source in sources {
+    async fn responses(&self, id: &str) -> Result<Vec<ResponseUsage>> {
         let select = sql!(
             "SELECT responses FROM archive_usage WHERE workspace = $1 AND session = $2",
-            &reader.uid,
-            source.id
+            &self.uid,
+            id
         );
-        for row in reader.archive.db.rows(select).await? {
-            let responses: Vec<StoredResponse> = from_json(&row.get::<String>("responses")?)?;
-            for response in responses {
-                aggregator.add(&source.runtime, source.cwd.as_deref(), response.into());
-            }
+        let mut responses = Vec::new();
+        for row in self.db.rows(select).await? {
+            let stored: Vec<StoredResponse> = from_json(&row.get::<String>("responses")?)?;
+            responses.extend(stored.into_iter().map(ResponseUsage::from));
         }
+        Ok(responses)
     }
-    Ok(UsageReport {
-        rows: aggregator.into_rows(reader.workspace.as_deref()),
-        ..UsageReport::default()
-    })
 }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::{ReadError, Summary},
-    store::db::sql,
+    store::db::{Db, sql},
     support::{error::Result, time::Time},
 };
 
@@ -29,6 +29,8 @@ pub(crate) trait KeptFilter: Send + Sync {
 #[derive(Clone)]
 pub(crate) struct ArchiveReader {
     pub archive: Arc<Archive>,
+    /// The archive's database, limited to the share of the caller's org.
+    pub db: Db,
     /// The key under which the transcripts are stored: a workspace's uid, or `KEPT`.
     pub uid: String,
     /// The workspace id that summaries and links carry.
@@ -56,15 +58,18 @@ impl ArchiveReader {
     }
 
     pub(super) fn is_visible(&self, transcript: &ArchivedTranscript) -> bool {
-        let Some(filter) = &self.kept_filter else {
-            return true;
-        };
-        !filter.has_file(transcript.id()) && filter.admits(&transcript.metadata)
+        !self.has_file(transcript.id()) && self.admits(transcript)
+    }
+
+    /// Returns whether the caller may read the transcript.
+    pub(super) fn admits(&self, transcript: &ArchivedTranscript) -> bool {
+        let filter = self.kept_filter.as_ref();
+        filter.is_none_or(|filter| filter.admits(&transcript.metadata))
     }
 
     /// Returns the transcript if it is stored and visible.
     pub(super) async fn find(&self, id: &str) -> Result<Option<ArchivedTranscript>> {
-        let transcript = ArchivedTranscript::find(&self.archive.db, &self.uid, id).await?;
+        let transcript = ArchivedTranscript::find(&self.db, &self.uid, id).await?;
         Ok(transcript.filter(|transcript| self.is_visible(transcript)))
     }
 
@@ -78,7 +83,7 @@ impl ArchiveReader {
         &self,
         pick: impl Fn(ArchivedTranscript) -> Option<T>,
     ) -> Result<Vec<T>> {
-        let db = &self.archive.db;
+        let db = &self.db;
         let select_ids = sql!(
             "SELECT session FROM archive_transcripts WHERE workspace = $1",
             &self.uid
@@ -121,7 +126,7 @@ impl ArchiveReader {
 
     pub(super) fn feed_entries(&self) -> Sequence<'_> {
         Sequence {
-            db: &self.archive.db,
+            db: &self.db,
             workspace: &self.uid,
             transcript: None,
         }

@@ -7,10 +7,11 @@ use super::{ArchiveReader, changes, error::ArchiveError, pages, queries, transcr
 use crate::{
     model::{
         Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, ReadError,
-        Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
+        Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport, add_up_usage,
     },
     support::{
         error::{Error, Result},
+        memory_budget::Reserved,
         time::Time,
     },
 };
@@ -30,7 +31,7 @@ impl Reader for ArchiveReader {
         pages::page(self, target, query).await
     }
 
-    async fn entry(&self, id: &str, n: u64) -> Result<Entry> {
+    async fn entry(&self, id: &str, n: u64) -> Result<Reserved<Entry>> {
         let transcript = self.require(id).await?;
         let total = transcript.generation.total;
         // The number is clamped because a very large one would be negative in the database.
@@ -39,12 +40,12 @@ impl Reader for ArchiveReader {
             .entry(n.min(total))
             .await?
         {
-            Some(entry) if entry.n == n => Ok(entry),
+            Some(entry) if entry.n == n => Ok(entry.into()),
             _ => Err(ReadError::NoSuchEntry { n, total }.into()),
         }
     }
 
-    async fn image(&self, id: &str, _: u64, _: u64) -> Result<Image> {
+    async fn image(&self, id: &str, _: u64, _: u64) -> Result<Reserved<Image>> {
         self.require(id).await?;
         Err(not_stored(self, "images"))
     }
@@ -67,7 +68,10 @@ impl Reader for ArchiveReader {
     }
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
-        queries::usage(self, query).await
+        Ok(UsageReport {
+            rows: add_up_usage(&[self], query, self.workspace.as_deref()).await?,
+            ..UsageReport::default()
+        })
     }
 }
 

@@ -23,16 +23,19 @@ use crate::{
 };
 
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
+const ANY_AGE: Time = Time(i64::MAX);
 
 impl Archive {
     /// Removes a transcript's entries, usage and metadata. Its row stays, so that a node does not
     /// send it again. Returns false unless it is stored and last grew before `grown_before`.
-    pub async fn remove(
+    /// The `event` is committed with the removal.
+    async fn remove(
         &self,
         workspace: &str,
         session: &str,
         reason: Removal,
         grown_before: Time,
+        event: Option<Event>,
     ) -> Result<bool> {
         let _index_lock = self.lock_index().await?;
         let select = || {
@@ -71,7 +74,7 @@ impl Archive {
             lock.revision,
         );
         lock.transaction.run(mark_removed).await?;
-        lock.commit().await?;
+        lock.commit(event).await?;
         tracing::debug!(workspace, session, "removed a stored transcript");
         Ok(true)
     }
@@ -93,8 +96,38 @@ impl Archive {
         Index(self.db.clone()).commit(batch).await
     }
 
+    /// Deletes a transcript and its subagents for good, and returns whether any was stored.
+    /// `event_for` makes the audit event for the deletion of the transcript with a given id.
+    pub async fn delete(
+        &self,
+        workspace: &str,
+        session: &str,
+        event_for: impl Fn(&str) -> Option<Event>,
+    ) -> Result<bool> {
+        let mut deleted_any = false;
+        // A subagent may be pushed during one round, and is then found by the next.
+        loop {
+            let mut deleted_now = false;
+            // Subagents go first, so a retry after a failure still finds them through their parent.
+            for id in self
+                .with_descendants(workspace, session)
+                .await?
+                .iter()
+                .rev()
+            {
+                deleted_now |= self
+                    .remove(workspace, id, Removal::Deleted, ANY_AGE, event_for(id))
+                    .await?;
+            }
+            if !deleted_now {
+                return Ok(deleted_any);
+            }
+            deleted_any = true;
+        }
+    }
+
     /// Returns the transcript's id, followed by the ids of its subagents at any depth.
-    pub async fn with_descendants(&self, workspace: &str, session: &str) -> Result<Vec<String>> {
+    async fn with_descendants(&self, workspace: &str, session: &str) -> Result<Vec<String>> {
         let mut ids = vec![session.to_owned()];
         let mut next = 0;
         while let Some(parent) = ids.get(next) {
@@ -144,12 +177,9 @@ impl Archive {
             for row in &expired {
                 let workspace: String = row.get("workspace")?;
                 let session: String = row.get("session")?;
-                if self
-                    .remove(&workspace, &session, Removal::Expired, cutoff)
-                    .await?
-                {
-                    self.audit.record(expiry_event(row, session)?).await?;
-                }
+                let event = expiry_event(row, session.clone())?;
+                self.remove(&workspace, &session, Removal::Expired, cutoff, Some(event))
+                    .await?;
             }
         }
     }
@@ -175,7 +205,7 @@ impl Archive {
         );
         for row in self.db.rows(select).await? {
             let session: String = row.get("session")?;
-            self.remove(workspace, &session, Removal::Deleted, Time(i64::MAX))
+            self.remove(workspace, &session, Removal::Deleted, ANY_AGE, None)
                 .await?;
         }
         // A push that was in flight may have stored more. The workspace's row then stays, so that

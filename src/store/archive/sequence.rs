@@ -143,7 +143,7 @@ impl Sequence<'_> {
 
     /// Adds one entry if the page wants its type. The stored JSON is used as it is, unless the
     /// entry is a tool call that may need its subagent filled in.
-    fn add_line(&self, page: &mut PageBuilder, line: &str) -> Result<()> {
+    pub fn add_line(&self, page: &mut PageBuilder, line: &str) -> Result<()> {
         let r#type = line_type(line);
         if !page.wants(r#type) {
             return Ok(());

@@ -20,7 +20,7 @@ impl Archive {
             index_mutex: Mutex::default(),
             backlog_added: Notify::new(),
         });
-        if let Db::Postgres(postgres) = &archive.db {
+        if let Some(postgres) = archive.db.as_postgres() {
             let notifier = archive.notifier.clone();
             let postgres = postgres.clone();
             tasks.spawn("archive-notifications", move || {

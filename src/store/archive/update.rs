@@ -32,6 +32,9 @@ pub(crate) struct TranscriptUpdate {
     pub after: Option<(u64, String)>,
     /// Identifies the bytes that the entries came from.
     pub fingerprint: String,
+    /// The epoch under which the node serves these entries from their file. It is set only for the
+    /// node's own archive, so that a client keeps its place when the file is deleted.
+    pub epoch: Option<String>,
     /// Whether the entries are a new version's reading of records that were sent before. The feed
     /// has had those already, so these do not join it.
     pub is_correction: bool,

@@ -69,6 +69,8 @@ fn check_related_ids(metadata: &TranscriptMetadata) -> Result<()> {
 }
 
 fn pack(mut update: TranscriptUpdate, sent: Time) -> Result<PackedUpdate> {
+    // Earlier versions of loggia do not do this before they send.
+    update.metadata.limit_subagents();
     check_related_ids(&update.metadata)?;
     // The node's clock may be wrong, so the start of the silence is converted to this machine's.
     let activity = &mut update.metadata.activity;

@@ -5,7 +5,10 @@
 
 use super::Archive;
 use crate::{
-    store::db::{Transaction, sql},
+    store::{
+        audit::Event,
+        db::{Transaction, sql},
+    },
     support::error::Result,
 };
 
@@ -20,6 +23,9 @@ pub(super) struct WorkspaceLock<'a> {
     pub bytes: u64,
     /// The revision of this write.
     pub revision: u64,
+    /// Whether a transcript's row in the search backlog replaces its earlier ones, which keeps the
+    /// backlog small while nothing indexes it. On PostgreSQL that could deadlock with an indexer.
+    pub replaces_backlog: bool,
 }
 
 impl<'a> WorkspaceLock<'a> {
@@ -39,11 +45,13 @@ impl<'a> WorkspaceLock<'a> {
             feed_total: row.unsigned("total")?,
             bytes: row.unsigned("bytes")?,
             revision: row.unsigned("revision")?,
+            replaces_backlog: !archive.policy.search || !archive.db.is_postgres(),
         })
     }
 
     /// Saves the workspace's totals and commits, then wakes its followers and the indexer.
-    pub async fn commit(mut self) -> Result<()> {
+    /// An `event` is committed with the write.
+    pub async fn commit(mut self, event: Option<Event>) -> Result<()> {
         let save_totals = sql!(
             "UPDATE archive_workspaces SET total = $2, bytes = $3 WHERE workspace = $1",
             self.workspace,
@@ -55,7 +63,15 @@ impl<'a> WorkspaceLock<'a> {
         notifier
             .notify_replicas(&mut self.transaction, self.workspace)
             .await?;
-        self.transaction.commit().await?;
+        match event {
+            Some(event) => {
+                self.archive
+                    .audit
+                    .commit_with(self.transaction, event)
+                    .await?
+            }
+            None => self.transaction.commit().await?,
+        }
         notifier.wake(self.workspace);
         self.archive.backlog_added.notify_one();
         Ok(())

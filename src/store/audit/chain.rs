@@ -94,12 +94,13 @@ impl AuditKey {
             ("count", *count),
         ]
         .map(|(name, number)| (name, number.map(i64::to_be_bytes)));
+        let sessions = subject.sessions_json();
         let texts = [
             ("chain", Some(&before.chain)),
             ("before", Some(&before.mac)),
             ("event", Some(event)),
             ("org", Some(&actor.org)),
-            ("actor", Some(&actor.name)),
+            ("actor", Some(&actor.id)),
             ("address", actor.address.as_ref()),
             ("method", method.as_ref()),
             ("path", path.as_ref()),
@@ -108,6 +109,8 @@ impl AuditKey {
             ("session", subject.session.as_ref()),
             ("tool", subject.tool.as_ref()),
             ("token_id", subject.token_id.as_ref()),
+            ("actor_name", actor.name.as_ref()),
+            ("sessions", sessions.as_ref()),
         ];
         let numbers = numbers
             .iter()

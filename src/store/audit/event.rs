@@ -52,7 +52,10 @@ pub(crate) struct Actor {
     /// A token's id, `local` for a caller on this machine with no token, `cli` for the command
     /// line, or `anonymous` for a caller who failed authentication.
     #[serde(rename = "actor")]
-    pub name: String,
+    pub id: String,
+    /// The name of the token, if it has one.
+    #[serde(rename = "actorName", skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
 }
@@ -64,10 +67,11 @@ impl Actor {
     pub const DEFAULT_ORG: &str = "default";
 
     /// Returns an actor of the default org, with no address.
-    pub fn named(name: &str) -> Self {
+    pub fn named(id: &str) -> Self {
         Self {
             org: Self::DEFAULT_ORG.into(),
-            name: name.into(),
+            id: id.into(),
+            name: None,
             address: None,
         }
     }
@@ -81,12 +85,23 @@ pub(crate) struct Subject {
     pub work_item: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
+    /// The transcript that was asked for or given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// The transcripts whose entries were given, where one answer held several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sessions: Option<Vec<String>>,
     /// The MCP tool that was called.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
     /// The id of the token that was made or revoked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token_id: Option<String>,
+}
+
+impl Subject {
+    /// Returns `sessions` in the form in which it is stored and hashed.
+    pub(super) fn sessions_json(&self) -> Option<String> {
+        Some(serde_json::json!(self.sessions.as_ref()?).to_string())
+    }
 }

@@ -8,13 +8,15 @@ use tokio::sync::{mpsc, oneshot};
 use super::{
     AuditKey, Event, Filter, Link, query,
     refusal_limiter::RefusalLimiter,
+    store,
     writer::{QueuedEvent, Writer},
 };
 use crate::{
-    store::db::Db,
+    store::db::{Db, Transaction},
     support::{
         error::{Code, Error, Failure, Result},
         tasks::Tasks,
+        time::Time,
     },
 };
 
@@ -41,6 +43,7 @@ impl Failure for AuditError {
 #[derive(Clone)]
 pub(crate) struct Audit {
     db: Db,
+    key: Arc<AuditKey>,
     queue: mpsc::UnboundedSender<QueuedEvent>,
     refusal_limiter: Arc<Mutex<RefusalLimiter>>,
 }
@@ -56,6 +59,7 @@ impl Audit {
         // The queue outlives the task that reads it, so that a restart loses no waiting event.
         let receiver = Arc::new(tokio::sync::Mutex::new(receiver));
         let writer_db = db.clone();
+        let shared_key = Arc::new(key.clone());
         let chain_start = Link::start(&key.chain_name(writer_name));
         tasks.spawn("audit-writer", move || {
             let writer = Writer {
@@ -71,6 +75,7 @@ impl Audit {
         });
         let audit = Self {
             db,
+            key: shared_key,
             queue,
             refusal_limiter: Arc::default(),
         };
@@ -100,13 +105,33 @@ impl Audit {
         }
     }
 
-    /// Records the refusal of an unauthenticated caller, or only counts it during a flood.
-    pub async fn record_refusal(&self, event: Event) -> Result<()> {
-        let admitted = self.refusal_limiter.lock().admit(&event);
-        if admitted {
-            self.record(event).await
-        } else {
-            Ok(())
+    /// Commits a change together with the event that records it, so that neither is ever stored
+    /// without the other.
+    pub async fn commit_with(&self, mut change: Transaction, event: Event) -> Result<()> {
+        let chain = self.key.chain_name(Self::MAIN_WRITER);
+        // If another process takes the next number first, nothing is inserted.
+        loop {
+            let rows = change.run(store::select_head(&chain)).await?;
+            let link = self
+                .key
+                .next_link(&store::head_from_rows(&chain, &rows)?, &event);
+            let insert = store::insert([(link, &event)].into_iter()).unless_taken();
+            if change.execute(vec![insert]).await? == 1 {
+                return change.commit().await;
+            }
+        }
+    }
+
+    /// Like [`record`](Self::record), for an event that anyone can cause. During a flood such
+    /// events are only counted.
+    pub fn record_unauthenticated(&self, event: Event) -> impl Future<Output = Result<()>> + use<> {
+        let admitted = self.refusal_limiter.lock().admit(&event, Time::now());
+        let committed = admitted.then(|| self.record(event));
+        async {
+            match committed {
+                Some(committed) => committed.await,
+                None => Ok(()),
+            }
         }
     }
 
@@ -121,6 +146,6 @@ impl Audit {
 
     /// Returns the events that match the filter, starting with the newest.
     pub async fn newest_first(&self, filter: Filter) -> Result<Vec<Event>> {
-        query::newest_first(&self.db, filter).await
+        query::newest_first(&self.db.for_org(&filter.org), &filter).await
     }
 }

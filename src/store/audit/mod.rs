@@ -3,7 +3,8 @@
 //! A handler describes its request through `details`, and the resulting `event` goes to [`Audit`]
 //! (`log`). That queues it for the `writer`, which links events into a keyed hash `chain` and
 //! commits them in groups, so no request pays for a transaction of its own. `refusal_limiter` keeps
-//! unauthenticated callers from flooding the log.
+//! unauthenticated callers from flooding the log. The event of a change is instead committed in the
+//! change's own transaction.
 //!
 //! `store` reads and writes the rows, and `query` filters them for the API. `verify` checks the
 //! chains and `prune` removes old events; both read a chain through `walk`.

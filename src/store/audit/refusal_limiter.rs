@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Actor, Event, REQUEST, Subject};
+use crate::support::time::Time;
 
 const MAX_RECORDED_PER_SECOND: u32 = 10;
 
@@ -17,8 +18,9 @@ pub(super) struct RefusalLimiter {
 
 impl RefusalLimiter {
     /// Returns whether this refusal gets an event of its own. If not, it is counted.
-    pub fn admit(&mut self, event: &Event) -> bool {
-        let second = event.ts.0 / 1000;
+    pub fn admit(&mut self, event: &Event, now: Time) -> bool {
+        // The event's own time is when its request began, which a slow caller chooses.
+        let second = now.0 / 1000;
         if second != self.second {
             self.second = second;
             self.recorded = 0;
@@ -50,19 +52,18 @@ impl RefusalLimiter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::support::time::Time;
 
     #[test]
     fn ten_a_second_are_recorded_and_the_rest_counted() {
         let mut refusal_limiter = RefusalLimiter::default();
         let refusal = |at| Event {
-            ts: Time(at),
+            ts: Time(at * 100),
             status: Some(401),
             ..Event::default()
         };
         let recorded = (1000..3000)
             .step_by(10)
-            .filter(|&at| refusal_limiter.admit(&refusal(at)))
+            .filter(|&at| refusal_limiter.admit(&refusal(at), Time(at)))
             .count();
         let summaries = refusal_limiter.take_summaries();
         assert_eq!(recorded, 20);

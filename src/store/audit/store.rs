@@ -7,7 +7,7 @@ use crate::{
 };
 
 const COLUMNS: &str = "chain, seq, mac, org, ts, event, actor, address, method, path, status, \
-    work_item, workspace, session, tool, token_id, count";
+    work_item, workspace, session, tool, token_id, count, actor_name, sessions";
 const EVENTS_PER_READ: i64 = 1000;
 
 /// A stored event and its position in its chain.
@@ -33,7 +33,7 @@ pub(super) fn insert<'a>(events: impl Iterator<Item = (Link, &'a Event)>) -> Sta
             .bind(&event.actor.org)
             .bind(event.ts)
             .bind(&event.event)
-            .bind(&event.actor.name)
+            .bind(&event.actor.id)
             .bind(event.actor.address.as_ref())
             .bind(event.method.as_ref())
             .bind(event.path.as_ref())
@@ -43,9 +43,41 @@ pub(super) fn insert<'a>(events: impl Iterator<Item = (Link, &'a Event)>) -> Sta
             .bind(event.subject.session.as_ref())
             .bind(event.subject.tool.as_ref())
             .bind(event.subject.token_id.as_ref())
-            .bind(event.count);
+            .bind(event.count)
+            .bind(event.actor.name.as_ref())
+            .bind(event.subject.sessions_json());
     }
     statement
+}
+
+/// Returns a statement that lets the `session` filter find the chain's events after number `seq`
+/// by their `sessions`.
+pub(super) fn index_sessions(db: &Db, chain: &str, seq: i64) -> Statement {
+    let items = db.json_array_items("sessions");
+    let insert = format!(
+        "INSERT INTO event_sessions (event_id, org, session)
+         SELECT events.id, org, item.value FROM events, {items} WHERE chain = $1 AND seq > $2"
+    );
+    Statement::assembled(insert).bind(chain).bind(seq)
+}
+
+/// Returns the id of an event, of those numbered `first` to `last`, that the `session` filter would
+/// miss because a row of `event_sessions` is gone.
+pub(super) async fn find_unindexed(db: &Db, first: &Link, last: &Link) -> Result<Option<i64>> {
+    let items = db.json_array_items("sessions");
+    let select = format!(
+        "SELECT events.id FROM events, {items} WHERE chain = $1 AND seq BETWEEN $2 AND $3
+         AND NOT EXISTS (
+             SELECT 1 FROM event_sessions AS listed
+             WHERE event_id = events.id AND listed.session = item.value AND listed.org = events.org
+         ) LIMIT 1"
+    );
+    let select = Statement::assembled(select)
+        .bind(&first.chain)
+        .bind(first.seq)
+        .bind(last.seq);
+    let row = db.optional_row(select).await?;
+    row.map(|row| row.get("id")).transpose()
 }
 
 /// Returns the names of the chains that have events or an anchor. The recursive query makes one
@@ -65,19 +97,22 @@ pub(super) async fn chain_names(db: &Db) -> Result<Vec<String>> {
     rows.iter().map(|row| row.get("chain")).collect()
 }
 
-/// Returns the link that the chain's next event must follow.
-pub(super) async fn head(db: &Db, chain: &str) -> Result<Link> {
-    let select = sql!(
-        "SELECT chain, seq, mac FROM events WHERE chain = $1 ORDER BY seq DESC LIMIT 1",
+/// Returns a statement that selects the link which the chain's next event must follow.
+pub(super) fn select_head(chain: &str) -> Statement {
+    sql!(
+        "SELECT * FROM (
+             SELECT chain, seq, mac FROM events WHERE chain = $1 ORDER BY seq DESC LIMIT 1
+         ) AS last
+         UNION ALL SELECT chain, seq, mac FROM event_anchors WHERE chain = $1
+         ORDER BY seq DESC LIMIT 1",
         chain
-    );
-    if let Some(row) = db.optional_row(select).await? {
-        return link_from_row(&row);
-    }
-    Ok(match anchor(db, chain).await? {
-        Some(anchor) => anchor.last_pruned,
-        None => Link::start(chain),
-    })
+    )
+}
+
+/// Reads the result of [`select_head`].
+pub(super) fn head_from_rows(chain: &str, rows: &[Row]) -> Result<Link> {
+    rows.first()
+        .map_or_else(|| Ok(Link::start(chain)), link_from_row)
 }
 
 pub(super) async fn anchor(db: &Db, chain: &str) -> Result<Option<Anchor>> {
@@ -148,13 +183,18 @@ pub(super) fn event_from_row(row: &Row) -> Result<Event> {
         status: row.get("status")?,
         actor: Actor {
             org: row.get("org")?,
-            name: row.get("actor")?,
+            id: row.get("actor")?,
+            name: row.get("actor_name")?,
             address: row.get("address")?,
         },
         subject: Subject {
             work_item: row.get("work_item")?,
             workspace: row.get("workspace")?,
             session: row.get("session")?,
+            // Text that is not a list has been tampered with, and an empty list fails verification.
+            sessions: row
+                .get::<Option<String>>("sessions")?
+                .map(|json| serde_json::from_str(&json).unwrap_or_default()),
             tool: row.get("tool")?,
             token_id: row.get("token_id")?,
         },

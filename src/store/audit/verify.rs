@@ -48,8 +48,11 @@ async fn verify_chain(
     let mut walk = ChainWalk::new(db, key, chain);
     loop {
         let batch = walk.next_batch().await?;
-        if batch.is_empty() {
+        let (Some(first), Some(last)) = (batch.first(), batch.last()) else {
             return Ok(walk.verified);
+        };
+        if let Some(id) = store::find_unindexed(db, &first.link, &last.link).await? {
+            bail!("event {id} was hidden from the session filter, by a change to event_sessions");
         }
         for head in saved.iter().filter(|head| head.chain == chain) {
             let is_replaced = batch

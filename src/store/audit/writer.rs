@@ -58,7 +58,14 @@ impl Writer {
                 head = self.key.next_link(&head, event);
                 (head.clone(), event)
             }));
-            let Err(error) = self.db.commit(Durability::Crash, vec![insert]).await else {
+            let mut statements = vec![insert];
+            if group
+                .iter()
+                .any(|queued| queued.event.subject.sessions.is_some())
+            {
+                statements.push(store::index_sessions(&self.db, &head.chain, self.head.seq));
+            }
+            let Err(error) = self.db.commit(Durability::Crash, statements).await else {
                 self.head = head;
                 return Ok(());
             };
@@ -76,7 +83,8 @@ impl Writer {
     /// Reads the stored head, and returns whether it is ahead of the known one. The head never
     /// moves back, so that removing events from the end of the chain leaves a detectable gap.
     async fn reload_head(&mut self) -> Result<bool> {
-        let stored = store::head(&self.db, &self.head.chain).await?;
+        let rows = self.db.rows(store::select_head(&self.head.chain)).await?;
+        let stored = store::head_from_rows(&self.head.chain, &rows)?;
         let moved = stored.seq > self.head.seq;
         if moved {
             self.head = stored;

@@ -11,6 +11,12 @@ pub(crate) enum DbError {
     Corrupt,
     #[error("The database failed (no connection to it); try again.")]
     NoConnection,
+    #[error("This org has more requests than the database can keep up with; try again.")]
+    Busy,
+    #[error(
+        "The database was stopped after working on this for {0:?}; ask for less, or add a filter."
+    )]
+    Interrupted(std::time::Duration),
     #[error("The database failed ({0}); try again.")]
     Statement(sqlx::Error),
 }

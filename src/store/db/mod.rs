@@ -2,9 +2,11 @@
 //!
 //! Callers build a [`Statement`] with [`sql!`] and run it on a [`Db`] (`database`), or inside a
 //! [`Transaction`] when they must read before they write. `sqlite` and `postgres` open the
-//! connection pools and apply the schema from `migrations`.
+//! connection pools and apply the schema from `migrations`. `disk_room` says when the disk is too
+//! full for more.
 
 mod database;
+mod disk_room;
 mod durability;
 mod error;
 mod migrations;
@@ -15,9 +17,10 @@ mod statement;
 mod transaction;
 
 pub(crate) use database::Db;
+pub(crate) use disk_room::BulkData;
 pub(crate) use durability::Durability;
 pub(crate) use error::DbError;
-pub(crate) use postgres::Postgres;
+pub(crate) use postgres::{Connections, Postgres};
 pub(crate) use row::Row;
 pub(crate) use statement::{Parameter, Statement, sql};
 pub(crate) use transaction::Transaction;

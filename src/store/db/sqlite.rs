@@ -18,16 +18,19 @@ use sqlx::{
     pool::PoolConnection,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{
-    DbError, Durability,
+    DbError, Durability, Row, Statement,
     migrations::{self, Migrations},
 };
 use crate::support::error::Result;
 
 /// How long a statement waits for a connection, and for another process's lock.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_READERS: u32 = 4;
+const MAX_READERS: u32 = 8;
+/// A statement that may be interrupted checks for that after this many of SQLite's instructions.
+const INSTRUCTIONS_PER_CHECK: i32 = 200;
 const STATEMENT_CACHE_CAPACITY: usize = 256;
 /// A larger file would take too long to check at each start. Damage to one is found only when a
 /// statement reads the damaged page.
@@ -40,7 +43,8 @@ const NOT_A_DATABASE: i32 = 26;
 
 #[derive(Clone)]
 pub(crate) struct Sqlite {
-    pub(super) readers: SqlitePool,
+    pub(super) path: Arc<Path>,
+    readers: SqlitePool,
     /// This pool has one connection, so writers queue fairly here and not in SQLite's busy loop.
     writer: SqlitePool,
     /// Whether the writer is currently set to commit without waiting for the disk.
@@ -68,6 +72,7 @@ impl Sqlite {
                 .connect_lazy_with(options.clone())
         };
         let sqlite = Self {
+            path: path.into(),
             readers: pool(MAX_READERS),
             writer: pool(1),
             unsynced: Arc::default(),
@@ -87,6 +92,65 @@ impl Sqlite {
             .map_err(migrations::explain)?;
         tracing::debug!(?path, elapsed = ?started.elapsed(), "opened an SQLite database");
         Ok(sqlite)
+    }
+
+    pub(super) async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
+        let query = statement.for_sqlite().map(Row::Sqlite);
+        self.detect_corruption(query.fetch_all(&self.readers).await)
+    }
+
+    /// Like [`rows`](Self::rows), but fails soon after `stop` is cancelled. The future must be run
+    /// to its end, or the connection would keep interrupting other statements.
+    pub(super) async fn rows_until(
+        &self,
+        statement: Statement,
+        stop: CancellationToken,
+    ) -> Result<Vec<Row>> {
+        let mut connection = self.readers.acquire().await?;
+        let may_continue = {
+            let stop = stop.clone();
+            move || !stop.is_cancelled()
+        };
+        connection
+            .lock_handle()
+            .await?
+            .set_progress_handler(INSTRUCTIONS_PER_CHECK, may_continue);
+        let query = statement.for_sqlite().map(Row::Sqlite);
+        let outcome = query.fetch_all(&mut *connection).await;
+        connection.lock_handle().await?.remove_progress_handler();
+        // The full-text module may report an interrupted read as corruption.
+        if stop.is_cancelled() {
+            return Ok(outcome?);
+        }
+        self.detect_corruption(outcome)
+    }
+
+    /// Runs the statements as one transaction, and returns the number of rows that they changed.
+    pub(super) async fn commit(
+        &self,
+        durability: Durability,
+        mut statements: Vec<Statement>,
+    ) -> Result<u64> {
+        let mut writer = self.writer(durability).await?;
+        let outcome = async {
+            if statements.len() == 1 {
+                let outcome = statements
+                    .remove(0)
+                    .for_sqlite()
+                    .execute(&mut *writer)
+                    .await?;
+                return Ok(outcome.rows_affected());
+            }
+            let mut transaction = writer.begin_with("BEGIN IMMEDIATE").await?;
+            let mut changed = 0;
+            for statement in statements {
+                let outcome = statement.for_sqlite().execute(&mut *transaction).await?;
+                changed += outcome.rows_affected();
+            }
+            transaction.commit().await?;
+            Ok(changed)
+        };
+        self.detect_corruption(outcome.await)
     }
 
     /// Passes on a statement's outcome, and stops all later writes if it reports corruption.

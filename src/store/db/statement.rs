@@ -61,6 +61,14 @@ impl Statement {
         }
     }
 
+    /// Makes an insert skip any row whose key is taken, instead of failing.
+    pub fn unless_taken(self) -> Self {
+        Self {
+            suffix: " ON CONFLICT DO NOTHING",
+            ..self
+        }
+    }
+
     pub fn bind(mut self, parameter: impl Into<Parameter>) -> Self {
         self.parameters.push(parameter.into());
         self

@@ -5,12 +5,15 @@ use std::time::{Duration, Instant};
 use super::{Batch, Progress, SearchScope, SearchSource, postgres, scope::StartPosition, sqlite};
 use crate::{
     model::{Entry, Hit, HitCursor, Hits, SearchQuery, Summary, searchable_text},
-    store::db::{Db, Durability, Row, sql},
-    support::{error::Result, time::Time},
+    store::db::{BulkData, Db, Durability, Row, sql},
+    support::{error::Result, memory_budget::Reserved, time::Time},
 };
 
 /// A search that has run this long returns the hits that it has so far, with a cursor.
 const SEARCH_DEADLINE: Duration = Duration::from_secs(2);
+/// A batch is written to the log and then to the database, and may set off a merge of earlier ones.
+const DISK_BYTES_PER_TERM_BYTE: u64 = 16;
+const MIN_BATCH_BYTES: u64 = 64 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Index(pub Db);
@@ -29,35 +32,35 @@ impl Index {
         let started = Instant::now();
         let documents = batch.documents.len();
         let removed = batch.removed.len();
-        match db {
-            Db::Sqlite(_) => {
-                let mut statements: Vec<_> =
-                    batch.removed.iter().flat_map(sqlite::remove).collect();
-                statements.extend(batch.renamed.iter().flat_map(sqlite::remove_title));
-                statements.extend(sqlite::insert(db, batch.documents).await?);
-                statements.extend(batch.progress);
-                db.commit(Durability::Crash, statements).await?;
-            }
-            Db::Postgres(_) => {
-                let mut statements: Vec<_> =
-                    batch.removed.iter().flat_map(postgres::remove).collect();
-                let (titles, entries) = batch
-                    .documents
-                    .into_iter()
-                    .partition(|document| document.is_title);
-                // One statement cannot change a row twice, and a title shares its entry's row.
-                statements.extend([entries, titles].into_iter().filter_map(postgres::insert));
-                statements.extend(batch.progress);
-                // An explicit transaction has a longer timeout than `Db::commit`.
-                let mut transaction = db.begin().await?;
-                for statement in statements {
-                    transaction.run(statement).await?;
-                }
-                transaction.commit().await?;
-            }
+        if db.is_postgres() {
+            let mut statements: Vec<_> = batch.removed.iter().flat_map(postgres::remove).collect();
+            let (titles, entries) = batch
+                .documents
+                .into_iter()
+                .partition(|document| document.is_title);
+            // One statement cannot change a row twice, and a title shares its entry's row.
+            statements.extend([entries, titles].into_iter().filter_map(postgres::insert));
+            statements.extend(batch.progress);
+            // An explicit transaction has a longer timeout than `Db::commit`.
+            let mut transaction = db.begin().await?;
+            transaction.execute(statements).await?;
+            transaction.commit().await?;
+        } else {
+            let mut statements: Vec<_> = batch.removed.iter().flat_map(sqlite::remove).collect();
+            statements.extend(batch.renamed.iter().flat_map(sqlite::remove_title));
+            statements.extend(sqlite::insert(db, batch.documents).await?);
+            statements.extend(batch.progress);
+            db.commit(Durability::Crash, statements).await?;
         }
         tracing::debug!(documents, removed, elapsed = ?started.elapsed(), "wrote a search batch");
         Ok(())
+    }
+
+    /// Returns how many bytes of terms the next batch may have, up to `max_bytes`, or `None` if the
+    /// disk is too full for the index to grow.
+    pub async fn batch_bytes(&self, max_bytes: usize) -> Result<Option<usize>> {
+        let fits = self.0.room_for(BulkData::SearchIndex).await? / DISK_BYTES_PER_TERM_BYTE;
+        Ok((fits >= MIN_BATCH_BYTES).then(|| fits.min(max_bytes as u64) as usize))
     }
 
     /// Returns how much of the source is indexed, or `None` if the index does not know it.
@@ -75,7 +78,7 @@ impl Index {
     /// `read` takes a transcript's id and an entry's number. It returns that entry and the
     /// transcript's title, or `None` if the entry is gone or the caller may not see it.
     /// If it fails, the search ends with the hits so far and a cursor, or fails if there are none.
-    pub async fn search<F: Future<Output = Result<Option<(Entry, Option<String>)>>>>(
+    pub async fn search<F: Future<Output = Result<Option<(Reserved<Entry>, Option<String>)>>>>(
         &self,
         query: &SearchQuery,
         within: SearchScope<'_>,
@@ -92,11 +95,23 @@ impl Index {
         let row_limit = query.limit + 3;
         'pages: loop {
             let start = StartPosition::new(cursor.as_ref());
-            let select = match self.0 {
-                Db::Sqlite(_) => sqlite::find(query, &within, start, row_limit),
-                Db::Postgres(_) => postgres::find(query, &within, start, row_limit),
+            let find = if self.0.is_postgres() {
+                postgres::find
+            } else {
+                sqlite::find
             };
-            let rows = self.0.rows(select).await?;
+            let rows = match self
+                .0
+                .interruptible_rows(find(query, &within, start, row_limit))
+                .await
+            {
+                Ok(rows) => rows,
+                Err(error) if cursor == query.after => return Err(error),
+                Err(_) => {
+                    found.next = cursor.map(|cursor| cursor.to_string());
+                    break;
+                }
+            };
             for row in &rows {
                 let candidate = Candidate::from_row(row)?;
                 let position = HitCursor::new(
@@ -148,7 +163,7 @@ impl Candidate {
     }
 
     /// Returns a hit if the entry really matches. It may not, because the index can lag behind a
-    /// rewritten file, and because PostgreSQL's index does not check the order of a phrase's terms.
+    /// rewritten file, and because the index does not check the whole order of a phrase's terms.
     fn into_hit(
         self,
         query: &SearchQuery,

@@ -7,6 +7,8 @@
 //! The `scope` column has a term for each of a document's owner, source and entry type. A title is
 //! a second document for its transcript's first entry, and has one more such term.
 
+use std::collections::BTreeSet;
+
 use super::{
     SearchScope, SearchSource,
     batch::Document,
@@ -26,6 +28,8 @@ const HOUR_MS: i64 = 3_600_000;
 const MAX_HOUR: i64 = 1 << 32;
 /// A search of more transcripts than this filters its matches row by row, and not by their terms.
 const MAX_SOURCE_TERMS: usize = 100;
+const MAX_PHRASE_TERMS: usize = 8;
+const MAX_PHRASE_PIECES: usize = 3;
 
 fn first_id_in_hour(time: Time) -> i64 {
     (time.0 / HOUR_MS).clamp(0, MAX_HOUR) << COUNTER_BITS
@@ -97,11 +101,20 @@ async fn last_id_in_hour(db: &Db, first_id: i64) -> Result<i64> {
     Ok(last.unwrap_or(first_id))
 }
 
+/// Cuts a phrase into distinct short ones, since FTS5 reads a term's positions again each time that
+/// the term occurs in a phrase. Each match is later checked against the whole phrase.
+fn phrase_pieces(phrase: &str) -> BTreeSet<String> {
+    let terms: Vec<_> = phrase.split_terminator(' ').collect();
+    let pieces = terms.chunks(MAX_PHRASE_TERMS).take(MAX_PHRASE_PIECES);
+    pieces.map(|piece| piece.join(" ")).collect()
+}
+
 /// Returns the FTS5 query. Terms hold only letters and digits, so none can be mistaken for syntax.
 fn match_expression(query: &SearchQuery, within: &SearchScope) -> String {
     let phrases = query.phrases.each.iter();
     let mut required: Vec<_> = phrases
-        .map(|phrase| format!("terms:\"{phrase}\""))
+        .flat_map(|phrase| phrase_pieces(phrase))
+        .map(|piece| format!("terms:\"{piece}\""))
         .collect();
     if let Some(sessions) = &within.sessions
         && sessions.len() <= MAX_SOURCE_TERMS

@@ -18,7 +18,10 @@ use crate::{
         access::{Admin, Caller, Name},
         audit::{Actor, AuditDetails},
     },
-    support::error::{Code, Error, Result},
+    support::{
+        error::{Code, Error, Result},
+        memory_budget::Account,
+    },
 };
 
 /// The node, for a caller who may read its registrations.
@@ -57,12 +60,15 @@ impl FromRequestParts<Arc<App>> for OrgAdmin {
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let path = PathParams::extract(request).await?;
-        from_guard::<Caller>(request)?.require_admin(path.get("org").unwrap_or_default())?;
-        let admin = Admin {
-            db: app.parts.db.clone(),
-            audit: app.parts.audit.clone(),
-            actor: from_guard::<Actor>(request)?.clone(),
-        };
+        let caller = from_guard::<Caller>(request)?;
+        caller.require_admin(path.get("org").unwrap_or_default())?;
+        let actor = from_guard::<Actor>(request)?.clone();
+        let admin = Admin::new(
+            &app.parts.db,
+            app.parts.audit.clone(),
+            actor,
+            caller.token()?.expires_at,
+        );
         Ok(Self {
             admin,
             id: path.get("id").unwrap_or_default().into(),
@@ -77,6 +83,7 @@ impl FromRequestParts<Arc<App>> for OrgAdmin {
 pub(in crate::api::http) struct ReadAccess {
     grant: Grant,
     audit_details: AuditDetails,
+    memory_account: Account,
     path: PathParams,
     app: Arc<App>,
 }
@@ -97,6 +104,7 @@ impl FromRequestParts<Arc<App>> for ReadAccess {
         Ok(Self {
             grant,
             audit_details: from_guard::<AuditDetails>(request)?.clone(),
+            memory_account: from_guard::<Account>(request)?.clone(),
             path,
             app: app.clone(),
         })
@@ -132,8 +140,12 @@ impl ReadAccess {
 
     /// Takes a permit, which the handler must hold for as long as its stream or wait is open.
     pub fn acquire_stream_permit(&self) -> Result<StreamPermit> {
-        let workspace_key = self.grant.workspace_key.clone();
-        self.app.stream_permits.acquire(workspace_key)
+        self.grant.acquire_stream_permit(&self.app)
+    }
+
+    /// Returns the account that the memory for the caller's answers is charged to.
+    pub fn memory_account(&self) -> &Account {
+        &self.memory_account
     }
 
     /// Resolves when the caller may no longer read, so that an open stream or wait can be ended.

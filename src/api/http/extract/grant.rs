@@ -8,9 +8,13 @@ use axum::http::{header, request::Parts};
 use futures_util::future::select_all;
 use tokio_util::sync::CancellationToken;
 
+use super::audited_reader::AuditedReader;
 use crate::{
     api::{
-        http::app::App,
+        http::{
+            app::App,
+            stream_permits::{StreamOwner, StreamPermit},
+        },
         mcp::{Authorizer, ReadGrant, ReadKind},
     },
     fleet::protocol::VIA,
@@ -60,8 +64,8 @@ pub(super) enum ReadScope {
 /// A caller's permission to read.
 pub(super) struct Grant {
     pub reader: Arc<dyn Reader>,
-    /// Identifies the workspace whose limit on open streams applies, if there is one.
-    pub workspace_key: Option<String>,
+    /// Whose limits on open streams apply.
+    stream_owner: StreamOwner,
     /// The permission lasts until any of these is cancelled.
     leases: Vec<CancellationToken>,
 }
@@ -72,50 +76,51 @@ impl Grant {
         let caller: &Caller = from_guard(request)?;
         let audit_details: &AuditDetails = from_guard(request)?;
         let mut leases = vec![app.parts.stop.clone()];
-        if let Some(lease) = caller.lease() {
-            leases.push(lease);
-        }
-
-        let named_workspace = match scope {
-            ReadScope::Everything => {
-                return Ok(Self {
-                    reader: reader_of_everything(app, request, caller)?,
-                    workspace_key: None,
-                    leases,
-                });
-            }
-            ReadScope::Workspace(id) => {
-                audit_details.set_workspace(&id);
-                Some(id)
-            }
-            ReadScope::JoinedWorkspace => None,
+        leases.extend(caller.lease());
+        let mut stream_owner = StreamOwner {
+            org: caller.actor().org,
+            workspace: caller.only_workspace(),
         };
-
-        if let Caller::Member(member) = caller
-            && let Some(membership) = &app.parts.membership
-        {
-            if named_workspace.is_some_and(|id| id != member.workspace) {
-                return Err(AccessError::WrongWorkspace.into());
+        if let ReadScope::Workspace(id) = &scope {
+            audit_details.set_workspace(id);
+            stream_owner.workspace = Some(id.clone());
+        }
+        let reader = match (scope, caller, &app.parts.membership) {
+            (ReadScope::Everything, ..) => reader_of_everything(app, request, caller)?,
+            (scope, Caller::Member(member), Some(membership)) => {
+                if matches!(scope, ReadScope::Workspace(id) if id != member.workspace) {
+                    return Err(AccessError::WrongWorkspace.into());
+                }
+                audit_details.set_workspace(&member.workspace);
+                app.parts.gateway.local_reader((*membership.reader).clone())
             }
-            audit_details.set_workspace(&member.workspace);
-            return Ok(Self {
-                reader: app.parts.gateway.local_reader((*membership.reader).clone()),
-                workspace_key: Some(member.workspace.to_string()),
-                leases,
-            });
-        }
-
-        let id = named_workspace.ok_or(GrantError::NotAMember)?;
-        let workspace = app.parts.access.workspace(caller.token()?, &id).await?;
-        if workspace.kind == WorkspaceKind::Remote {
-            refuse_second_hop(request)?;
-        }
-        leases.push(workspace.ended.clone());
+            (ReadScope::JoinedWorkspace, ..) => return Err(GrantError::NotAMember.into()),
+            (ReadScope::Workspace(id), ..) => {
+                let workspace = app.parts.access.workspace(caller.token()?, &id).await?;
+                if workspace.kind == WorkspaceKind::Remote {
+                    refuse_second_hop(request)?;
+                }
+                leases.push(workspace.ended.clone());
+                app.parts.gateway.workspace_reader(&workspace, caller)?
+            }
+        };
+        let reader = Arc::new(AuditedReader {
+            reader,
+            audit: app.parts.audit.clone(),
+            details: audit_details.clone(),
+        });
         Ok(Self {
-            reader: app.parts.gateway.workspace_reader(&workspace, caller)?,
-            workspace_key: Some(workspace.uid.clone()),
+            reader,
+            stream_owner,
             leases,
         })
+    }
+
+    /// Takes a permit, which must be held for as long as a stream or a wait is open.
+    pub fn acquire_stream_permit(&self, app: &App) -> Result<StreamPermit> {
+        let has_several_orgs = app.parts.access.has_several_orgs();
+        app.stream_permits
+            .acquire(self.stream_owner.clone(), has_several_orgs)
     }
 
     /// Resolves when the token is revoked or expires, the workspace changes, or the service stops.
@@ -177,7 +182,7 @@ impl Authorizer for App {
         let grant = Grant::new(self, request, scope).await?;
         let permit = match kind {
             ReadKind::Immediate => None,
-            ReadKind::Waiting => Some(self.stream_permits.acquire(grant.workspace_key.clone())?),
+            ReadKind::Waiting => Some(grant.acquire_stream_permit(self)?),
         };
         let grant_ended = grant.ended();
         // The future owns the permit, so the permit is released when the tool drops the future.

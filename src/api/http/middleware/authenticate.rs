@@ -11,9 +11,13 @@ use crate::{
 
 /// Identifies the caller by its token, or as a local caller if it sent none and needs none.
 pub(super) async fn authenticate(app: &App, path: &str, headers: &HeaderMap) -> Result<Caller> {
-    let Some(authorization) = headers.get(header::AUTHORIZATION) else {
-        return admit_local_caller(app, path, headers);
-    };
+    match headers.get(header::AUTHORIZATION) {
+        Some(authorization) => authenticate_token(app, authorization).await,
+        None => admit_local_caller(app, path, headers),
+    }
+}
+
+pub(super) async fn authenticate_token(app: &App, authorization: &HeaderValue) -> Result<Caller> {
     let token = bearer_token(authorization).ok_or_else(|| {
         Code::Unauthorized.with("Send the token as `Authorization: Bearer <token>`.")
     })?;

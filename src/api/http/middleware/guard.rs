@@ -1,23 +1,25 @@
 //! The layer that admits or refuses each request, and commits its audit event before the response
 //! is sent.
 //!
-//! An admitted request gains three extensions for its handler: the `Caller`, the `Actor` that
-//! stands for it in audit events, and the `AuditDetails` of the request's own event.
+//! An admitted request gains four extensions for its handler: the `Caller`, the `Actor` that stands
+//! for it in audit events, the `AuditDetails` of the request's own event, and the `Account` that
+//! the answer's memory is charged to.
 
 use std::{net::SocketAddr, sync::Arc, time::Instant};
 
 use axum::{
     extract::{Request, State},
-    http::HeaderValue,
+    http::{HeaderValue, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use percent_encoding::percent_decode_str;
 
 use super::{
-    authenticate::authenticate,
+    authenticate::{authenticate, authenticate_token},
     cors, paths,
     request_event::{Authentication, RequestEvent},
+    revocable_body::end_with_lease,
 };
 use crate::{
     api::http::{app::App, error_response::in_standard_form},
@@ -25,7 +27,10 @@ use crate::{
         access::{Caller, Name},
         audit::Actor,
     },
-    support::error::Result,
+    support::{
+        error::{Code, Result},
+        memory_budget::Account,
+    },
 };
 
 pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
@@ -64,10 +69,12 @@ async fn admit_and_audit(
         Authentication::Unauthenticated
     };
     let actor = actor_for(known_caller, &request);
-    let mut event = RequestEvent::begin(&app.parts.audit, &request, actor.clone());
+    let mut event = RequestEvent::begin(&app.parts.audit, &request, actor.clone(), authentication);
 
     // The 400 for an ill-formed workspace id is documented to come before the 401 for a bad token.
-    let caller_check = check_workspace_id(path).and(caller_check);
+    let caller_check = check_workspace_id(path)
+        .and(caller_check)
+        .and_then(|caller| check_push_role(caller, path));
     let response = match (origin_check, caller_check) {
         // A browser sends no credentials with a preflight, so a listed origin is enough.
         (Ok(Some(_listed)), _) if cors::is_preflight(&request) => {
@@ -76,18 +83,60 @@ async fn admit_and_audit(
         (Err(refusal), _) | (_, Err(refusal)) => refusal.into_response(),
         (Ok(_), Ok(caller)) => {
             let extensions = request.extensions_mut();
-            if let Some(caller) = caller {
-                extensions.insert(caller);
-            }
-            extensions.insert(actor);
             extensions.insert(event.details.clone());
-            in_standard_form(next.run(request).await).await
+            extensions.insert(memory_account(app, &actor));
+            extensions.insert(actor);
+            match caller {
+                Some(caller) => run_as(app, caller, request, next).await,
+                None => in_standard_form(next.run(request).await).await,
+            }
         }
     };
-    match event.commit(response.status(), authentication).await {
+    match event.commit(response.status()).await {
         Ok(()) => response,
         Err(audit_failure) => audit_failure.into_response(),
     }
+}
+
+/// Runs the handler, and sends what it has read only for as long as the caller's token is valid.
+async fn run_as(app: &App, mut caller: Caller, mut request: Request, next: Next) -> Response {
+    let only_reads = paths::only_reads(&request);
+    let authorization = request.headers().get(header::AUTHORIZATION).cloned();
+    request.extensions_mut().insert(caller.clone());
+    let response = in_standard_form(next.run(request).await).await;
+    if !only_reads || !response.status().is_success() {
+        return response;
+    }
+    // A lease also ends when the database could not be asked, so the token may still be valid.
+    if let (Some(lease), Some(authorization)) = (caller.lease(), authorization)
+        && lease.is_cancelled()
+    {
+        caller = match authenticate_token(app, &authorization).await {
+            Ok(caller) => caller,
+            Err(refusal) => return refusal.into_response(),
+        };
+    }
+    match caller.lease() {
+        Some(lease) => end_with_lease(response, lease),
+        None => response,
+    }
+}
+
+/// An org can make any number of tokens, so where there are several orgs, each has one account.
+fn memory_account(app: &App, actor: &Actor) -> Account {
+    Account::new(if app.parts.access.has_several_orgs() {
+        &actor.org
+    } else {
+        &actor.id
+    })
+}
+
+/// Refuses a push token on every route but one, so that no new route can forget to.
+fn check_push_role(caller: Option<Caller>, path: &str) -> Result<Option<Caller>> {
+    if caller.as_ref().is_some_and(Caller::may_only_push) && !paths::is_push(path) {
+        return Err(Code::Forbidden.with("This token only pushes; reading takes a read token."));
+    }
+    Ok(caller)
 }
 
 fn actor_for(caller: Option<&Caller>, request: &Request) -> Actor {

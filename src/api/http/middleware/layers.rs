@@ -6,14 +6,14 @@ use axum::{
     Router,
     extract::DefaultBodyLimit,
     http::{HeaderValue, header},
-    middleware::from_fn_with_state,
+    middleware::{from_fn, from_fn_with_state},
 };
 use tower::ServiceBuilder;
 use tower_http::{
     catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, trace::TraceLayer,
 };
 
-use super::{guard::guard, request_span};
+use super::{guard::guard, memory::charge_for_answer, request_span};
 use crate::api::http::{app::App, error_response, extract::MAX_BODY_BYTES};
 
 /// Puts the layers around every route that `router` has. The first one listed is the outermost.
@@ -39,6 +39,7 @@ pub(in crate::api::http) fn wrap(router: Router<Arc<App>>, app: Arc<App>) -> Rou
         .layer(from_fn_with_state(app, guard))
         // This is inside the guard, so that a panic is audited and counted like any other 500.
         .layer(CatchPanicLayer::custom(error_response::for_panic))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(from_fn(charge_for_answer));
     router.layer(layers)
 }

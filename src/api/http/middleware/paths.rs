@@ -1,6 +1,11 @@
 //! The paths that are exceptions to the usual rules on tokens and auditing.
 
-use crate::api::http::dashboard;
+use axum::{extract::Request, http::Method};
+
+use crate::{
+    api::{http::dashboard, sign_on},
+    fleet::protocol::routes,
+};
 
 const HEALTH: &str = "/api/v1/health";
 const READY: &str = "/api/v1/ready";
@@ -22,7 +27,22 @@ pub(super) fn is_for_monitoring(path: &str) -> bool {
 
 /// Whether the path is where a browser gets its token, so that it cannot be asked for one yet.
 pub(super) fn is_sign_in(path: &str) -> bool {
-    path == SIGN_IN
+    [SIGN_IN, sign_on::START_PATH, sign_on::CALLBACK_PATH].contains(&path)
+}
+
+/// Whether joined nodes poll the path. Only a refusal there is audited.
+pub(super) fn is_token_check(path: &str) -> bool {
+    path == routes::TOKEN_CHECK
+}
+
+/// Whether the request changes nothing. That is true of every MCP tool.
+pub(super) fn only_reads(request: &Request) -> bool {
+    request.method() == Method::GET || request.uri().path() == "/mcp"
+}
+
+pub(super) fn is_push(path: &str) -> bool {
+    let (prefix, _workspace) = routes::PUSH.split_once('{').unwrap_or_default();
+    path.starts_with(prefix)
 }
 
 pub(super) fn always_needs_token(path: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The audit event of one request, from the request's arrival until the event is committed.
 
 use axum::{extract::Request, http::StatusCode};
+use futures_util::future::Either;
 
 use super::paths;
 use crate::{
@@ -29,14 +30,21 @@ pub(super) struct RequestEvent<'a> {
     audit: &'a Audit,
     /// This is `None` for a path that is not audited, and once the event has been recorded.
     event: Option<Event>,
+    caller: Authentication,
     /// The handler notes here which transcript, workspace, work item or tool the request is about.
     pub details: AuditDetails,
 }
 
 impl<'a> RequestEvent<'a> {
-    pub fn begin(audit: &'a Audit, request: &Request, actor: Actor) -> Self {
+    pub fn begin(
+        audit: &'a Audit,
+        request: &Request,
+        actor: Actor,
+        caller: Authentication,
+    ) -> Self {
         let path = request.uri().path();
-        let event = (!paths::is_for_monitoring(path)).then(|| Event {
+        let is_routine = paths::is_token_check(path) && caller == Authentication::Authenticated;
+        let event = (!paths::is_for_monitoring(path) && !is_routine).then(|| Event {
             method: Some(truncated(request.method().as_str())),
             path: Some(truncated(&Secret::scrub(path))),
             ..Event::new(REQUEST, actor, Subject::default())
@@ -44,27 +52,36 @@ impl<'a> RequestEvent<'a> {
         Self {
             audit,
             event,
+            caller,
             details: AuditDetails::default(),
         }
     }
 
     /// Records the event with the response's status. If this fails, the response must not be sent.
-    pub async fn commit(&mut self, status: StatusCode, caller: Authentication) -> Result<()> {
-        let Some(event) = self.take_completed(status.as_u16()) else {
+    pub async fn commit(&mut self, status: StatusCode) -> Result<()> {
+        let Some(committed) = self.queue(status.as_u16()) else {
             return Ok(());
         };
-        let is_unauthenticated = caller == Authentication::Unauthenticated;
-        if is_unauthenticated && status == StatusCode::SERVICE_UNAVAILABLE {
-            // The token could not be checked because the database is down. Waiting for the event
-            // would only delay the same failure, so it is queued and left.
-            drop(self.audit.record(event));
-            Ok(())
-        } else if is_unauthenticated || status == StatusCode::UNAUTHORIZED {
-            // Anyone can cause these events, so during a flood they are only counted.
-            self.audit.record_refusal(event).await
-        } else {
-            self.audit.record(event).await
+        // The token could not be checked because the database is down. Waiting for the event would
+        // only delay the same failure.
+        if self.caller == Authentication::Unauthenticated
+            && status == StatusCode::SERVICE_UNAVAILABLE
+        {
+            return Ok(());
         }
+        committed.await
+    }
+
+    /// Queues the event, unless there is none, and returns a future for its commit.
+    fn queue(&mut self, status: u16) -> Option<impl Future<Output = Result<()>> + use<>> {
+        let event = self.take_completed(status)?;
+        let is_unauthenticated =
+            self.caller == Authentication::Unauthenticated || status == StatusCode::UNAUTHORIZED;
+        Some(if is_unauthenticated {
+            Either::Left(self.audit.record_unauthenticated(event))
+        } else {
+            Either::Right(self.audit.record(event))
+        })
     }
 
     fn take_completed(&mut self, status: u16) -> Option<Event> {
@@ -82,10 +99,8 @@ impl<'a> RequestEvent<'a> {
 
 impl Drop for RequestEvent<'_> {
     fn drop(&mut self) {
-        if let Some(event) = self.take_completed(CLIENT_CLOSED_REQUEST) {
-            // `record` queues the event at once, and no response is waiting for its commit.
-            drop(self.audit.record(event));
-        }
+        // No response is waiting for the commit.
+        drop(self.queue(CLIENT_CLOSED_REQUEST));
     }
 }
 

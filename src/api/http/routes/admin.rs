@@ -17,7 +17,7 @@ use crate::{
         },
     },
     store::{
-        access::{Issued, Name, Role, Token, Workspace, WorkspaceKind},
+        access::{Issued, Name, NewToken, Role, Token, Workspace, WorkspaceKind},
         audit::{Event, Filter, Visibility},
     },
     support::{
@@ -127,30 +127,36 @@ async fn list_tokens(OrgAdmin { admin, .. }: OrgAdmin) -> Result<Json<Tokens>> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct NewToken {
-    /// The token's role: `read` or `admin`.
+#[schema(as = NewToken)]
+struct TokenRequest {
+    /// The token's role: `read`, `admin` or `push`.
     role: Role,
-    /// Limits the token to this workspace.
+    /// Says whose token it is, or what it is for. Lists and audit events show it.
+    name: Option<String>,
+    /// Limits the token to this workspace. A `push` token must name one.
     workspace: Option<Name>,
-    /// When the token expires: a period such as `30d`, or an RFC 3339 time.
+    /// When the token expires: a period such as `30d`, or an RFC 3339 time. A `read` or `admin`
+    /// token expires no later than the one that makes it.
     expires: Option<String>,
 }
 
 /// Makes a token.
 #[utoipa::path(
     post, path = "/admin/orgs/{org}/tokens", tag = "admin",
-    params(("org" = Name, Path)), request_body = NewToken,
+    params(("org" = Name, Path)), request_body = TokenRequest,
     responses((status = 200, description = "The token, which is never shown again", body = Issued)),
 )]
 async fn create_token(
     OrgAdmin { admin, .. }: OrgAdmin,
-    JsonBody(new): JsonBody<NewToken>,
+    JsonBody(new): JsonBody<TokenRequest>,
 ) -> Result<Json<Issued>> {
-    let expires = new.expires.as_deref().map(parse_expiry).transpose()?;
-    admin
-        .create_token(new.role, new.workspace.as_ref(), expires)
-        .await
-        .map(Json)
+    let token = NewToken {
+        name: new.name,
+        workspace: new.workspace,
+        expires_at: new.expires.as_deref().map(parse_expiry).transpose()?,
+        ..NewToken::with_role(new.role)
+    };
+    admin.create_token(token).await.map(Json)
 }
 
 /// Parses a time or a period from now. Either must end in the future.
@@ -198,6 +204,8 @@ struct AuditLogParams {
     workspace: Option<String>,
     /// Gives only events by this actor, which is a token's id or a name such as `local`.
     actor: Option<String>,
+    /// Gives only events that name this transcript, in `session` or in `sessions`.
+    session: Option<String>,
     /// Gives only events at this time or later.
     #[serde(deserialize_with = "query::time")]
     from: Option<Time>,
@@ -231,6 +239,7 @@ async fn audit_logs(
         visibility: Visibility::All,
         workspace: params.workspace,
         actor: params.actor,
+        session: params.session,
         from: params.from,
         until: params.to,
         below_id: params.after.map(u64::cast_signed),

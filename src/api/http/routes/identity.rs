@@ -1,29 +1,23 @@
-//! The routes that tell a caller who it is, and that sign a browser in.
+//! The route that tells a caller who it is.
 
 use std::sync::Arc;
 
 use axum::{Extension, Json, extract::State};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::{
-    api::http::{
-        app::{App, Routes},
-        extract::JsonBody,
-    },
+    api::http::app::{App, Routes},
     store::{
-        access::{self, Caller, Issued, Name, Role, WorkspaceKind},
+        access::{Caller, Name, Role, WorkspaceKind},
         audit::Actor,
     },
     support::error::Result,
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(me))
-        .routes(routes!(sign_in))
-        .routes(routes!(make_sign_in_code))
+    Routes::new().routes(routes!(me))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -35,6 +29,9 @@ struct Me {
     demo: bool,
     /// The caller's name in audit events.
     actor: String,
+    /// The name of the caller's token, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
     org: String,
     /// The role of the caller's token. It is absent for a caller with no token.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,12 +62,13 @@ async fn me(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -
         Caller::Member(_) => Some(Role::Workspace),
     };
     let workspaces = readable_workspaces(&app, &caller).await?;
-    let Actor { name, org, .. } = caller.actor();
+    let Actor { id, name, org, .. } = caller.actor();
     let is_node = app.parts.node.is_some();
     Ok(Json(Me {
         service: if is_node { "node" } else { "gateway" },
         demo: app.parts.demo,
-        actor: name,
+        actor: id,
+        name,
         org,
         role,
         reads_api: !is_node || caller.require_node_read().is_ok(),
@@ -96,39 +94,4 @@ async fn readable_workspaces(app: &App, caller: &Caller) -> Result<Vec<ReadableW
             cwd: None,
         }]),
     }
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-struct SignInCode {
-    code: String,
-}
-
-/// Makes a code for the link `/#code=…`. It works once, within an hour.
-#[utoipa::path(
-    post, path = "/api/v1/sign-in/codes", tag = "service", request_body = Object,
-    responses((status = 200, description = "The code", body = SignInCode)),
-)]
-async fn make_sign_in_code(
-    State(app): State<Arc<App>>,
-    Extension(caller): Extension<Caller>,
-    // The body is unused, but requiring JSON stops a form on another site from posting here.
-    _: JsonBody<serde::de::IgnoredAny>,
-) -> Result<Json<SignInCode>> {
-    let code = access::create_sign_in_code(&app.parts.db, caller.token()?).await?;
-    Ok(Json(SignInCode { code }))
-}
-
-/// Trades a code for an admin token that lasts 30 days. Open to anyone.
-#[utoipa::path(
-    post, path = "/api/v1/sign-in", tag = "service", request_body = SignInCode,
-    responses((status = 200, description = "The token, which is never shown again", body = Issued)),
-)]
-async fn sign_in(
-    State(app): State<Arc<App>>,
-    Extension(actor): Extension<Actor>,
-    JsonBody(SignInCode { code }): JsonBody<SignInCode>,
-) -> Result<Json<Issued>> {
-    access::redeem_sign_in_code(&app.parts.db, &app.parts.audit, &code, actor.address)
-        .await
-        .map(Json)
 }

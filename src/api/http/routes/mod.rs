@@ -20,6 +20,7 @@ mod registrations;
 mod registry;
 mod search;
 mod service;
+mod sign_in;
 mod sse;
 mod stored;
 mod streams;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Extension, Json, Router,
+    body::HttpBody,
     extract::{DefaultBodyLimit, Path, Request, State},
     routing::post,
 };
@@ -36,8 +37,10 @@ async fn push(
     let workspace_id = workspace_id.parse::<Name>()?;
     audit_details.set_workspace(&workspace_id);
     let workspace = app.parts.access.workspace(token, &workspace_id).await?;
-    if token.role != Role::Workspace {
-        return Err(Code::Forbidden.with("Only a workspace's own token pushes to it."));
+    if !matches!(token.role, Role::Workspace | Role::Push) {
+        return Err(
+            Code::Forbidden.with("Only a workspace's own token, or a push token, pushes to it.")
+        );
     }
     if workspace.kind != WorkspaceKind::Pushed {
         return Err(Code::BadRequest.with(format!(
@@ -46,7 +49,12 @@ async fn push(
         )));
     }
     // The body may be large, so it is read only once the caller is known to be allowed.
-    let body = read_json_bytes(request, MAX_PUSH_BYTES).await?;
-    let receipt = app.parts.gateway.receive_push(&workspace.uid, body).await?;
+    let declared_bytes = request.body().size_hint().exact();
+    let body = read_json_bytes(request, MAX_PUSH_BYTES);
+    let receipt = app
+        .parts
+        .gateway
+        .receive_push(&workspace, declared_bytes, body)
+        .await?;
     Ok(Json(receipt))
 }

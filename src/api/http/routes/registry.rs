@@ -1,8 +1,9 @@
-//! The route at which the node of a remote workspace tells the gateway its URL.
+//! The routes at which the node of a remote workspace tells the gateway its URL, and checks its
+//! token.
 
 use std::sync::Arc;
 
-use axum::{Extension, Json, extract::State};
+use axum::{Extension, Json, Router, extract::State, routing::get};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -12,9 +13,10 @@ use crate::{
         app::{App, Routes},
         extract::JsonBody,
     },
+    fleet::{gateway::EndpointRegistration, protocol::routes::TOKEN_CHECK},
     store::{
-        access::{Caller, Endpoint, Name, Role, Secret, WorkspaceKind},
-        audit::{Actor, AuditDetails, Event, Subject},
+        access::{Caller, Endpoint, Name, Secret, WorkspaceKind},
+        audit::{Actor, AuditDetails},
     },
     support::error::{Code, Result},
 };
@@ -23,6 +25,11 @@ const MAX_READ_KEY_BYTES: usize = 512;
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(register_node))
+}
+
+pub(super) fn internal_routes() -> Router<Arc<App>> {
+    // The guard has refused any token that is not valid, so there is nothing left to check.
+    Router::new().route(TOKEN_CHECK, get(Json(serde_json::Map::new())))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -51,6 +58,10 @@ struct AgentCard {
 struct NodeRegistered {
     id: Name,
     url: String,
+    /// The URL of another live node that had registered for this workspace. Only one is read at a
+    /// time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conflict: Option<String>,
 }
 
 /// Registers a remote workspace's URL, with that workspace's own token.
@@ -67,9 +78,9 @@ async fn register_node(
     body: Result<JsonBody<NodeRegistration>>,
 ) -> Result<Json<NodeRegistered>> {
     let token = caller.token()?;
-    if token.role != Role::Workspace {
+    let Some(own_token) = caller.forwarded_token() else {
         return Err(Code::Forbidden.with("Only a workspace's own token registers its URL."));
-    }
+    };
     let JsonBody(NodeRegistration {
         id,
         url,
@@ -101,18 +112,18 @@ async fn register_node(
         read_key: read_key.as_deref().map(Secret::new),
         protocol,
     };
-    let access = &app.parts.access;
-    let has_changed = access.set_endpoint(&workspace, token, endpoint).await?;
-    // Nodes repeat their registration on a timer, so only a change gets an event of its own.
-    if has_changed {
-        let subject = Subject {
-            workspace: Some(id.to_string()),
-            ..Subject::default()
-        };
-        let event = Event::new("workspace.registered", actor, subject);
-        app.parts.audit.record(event).await?;
-    }
-    Ok(Json(NodeRegistered { id, url }))
+    let registration = EndpointRegistration {
+        workspace: &workspace,
+        endpoint,
+        token: &own_token,
+        actor,
+    };
+    let parts = &app.parts;
+    let conflict = parts
+        .gateway
+        .register(&parts.access, &parts.audit, registration)
+        .await?;
+    Ok(Json(NodeRegistered { id, url, conflict }))
 }
 
 /// Checks that the key can be sent in an `Authorization` header.

@@ -22,7 +22,7 @@ use crate::{
     support::error::{ErrorBody, Result},
 };
 
-const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -97,10 +97,10 @@ async fn diagnosis(
 /// Metrics for Prometheus.
 #[utoipa::path(
     get, path = "/metrics", tag = "service",
-    responses((status = 200, description = "Prometheus text", body = String)),
+    responses((status = 200, description = "OpenMetrics text", content_type = "application/openmetrics-text", body = String)),
 )]
 async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     let open_streams = app.stream_permits.in_use();
     let text = app.metrics.render(open_streams, &app.parts.tasks);
-    ([(header::CONTENT_TYPE, PROMETHEUS_TEXT)], text)
+    ([(header::CONTENT_TYPE, OPEN_METRICS)], text)
 }

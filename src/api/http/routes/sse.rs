@@ -3,7 +3,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use axum::{
-    body::Body,
+    body::{Body, Bytes},
     http::header,
     response::{IntoResponse, Response},
 };
@@ -20,8 +20,8 @@ pub(super) const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(15);
 pub(super) fn response(
     access: &ReadAccess,
     permit: StreamPermit,
-    first_events: String,
-    later_events: impl Stream<Item = String> + Send + 'static,
+    first_events: Bytes,
+    later_events: impl Stream<Item = Bytes> + Send + 'static,
 ) -> Response {
     let keep_alive = interval_at(Instant::now() + KEEP_ALIVE_INTERVAL, KEEP_ALIVE_INTERVAL);
     let events_and_comments = stream::unfold(
@@ -34,7 +34,7 @@ pub(super) fn response(
             Some((text, (events, keep_alive, permit)))
         },
     );
-    let body = stream::iter([format!(": open\n\n{first_events}")])
+    let body = stream::iter([": open\n\n".into(), first_events])
         .chain(events_and_comments)
         .take_until(access.ended())
         .map(Ok::<_, Infallible>);

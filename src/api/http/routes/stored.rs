@@ -16,13 +16,10 @@ use crate::{
     ingest::roots::SessionId,
     store::{
         access::{Caller, Name, WorkspaceKind},
-        archive::{KEPT, Removal},
+        archive::KEPT,
         audit::{Actor, AuditDetails, Event, Subject},
     },
-    support::{
-        error::{Code, Result},
-        time::Time,
-    },
+    support::error::{Code, Result},
 };
 
 pub(super) fn routes() -> Routes {
@@ -104,36 +101,29 @@ impl Deletion {
     async fn run(self, app: Arc<App>, audit_details: &AuditDetails) -> Result<Json<Deleted>> {
         let id = self.transcript_id.parse::<SessionId>();
         audit_details.set_session(id.map_err(|error| error.for_field("id"))?);
-        // The work has a task of its own. Otherwise a caller who hangs up could cancel it between a
-        // deletion and that deletion's audit event.
+        // The work has a task of its own. Otherwise a caller who hangs up could leave some of the
+        // transcript's subagents behind.
         let task = tokio::spawn(self.delete_and_audit(app).in_current_span());
         task.await?.map(Json)
     }
 
     async fn delete_and_audit(self, app: Arc<App>) -> Result<Deleted> {
-        let archive = &app.parts.gateway.archive;
-        let family = archive
-            .with_descendants(&self.archive_key, &self.transcript_id)
-            .await?;
-        let any_age = Time(i64::MAX);
-        let mut deleted_any = false;
-        // Subagents go first, so a retry after a failure still finds them through their parent.
-        for set_session in family.into_iter().rev() {
-            let was_stored = archive
-                .remove(&self.archive_key, &set_session, Removal::Deleted, any_age)
-                .await?;
-            if !was_stored {
-                continue;
-            }
+        let event_for = |session: &str| {
             let subject = Subject {
                 workspace: self.workspace_id.clone(),
-                session: Some(set_session),
+                session: Some(session.into()),
                 ..Subject::default()
             };
-            let event = Event::new("transcript.deleted", self.actor.clone(), subject);
-            app.parts.audit.record(event).await?;
-            deleted_any = true;
-        }
+            Some(Event::new(
+                "transcript.deleted",
+                self.actor.clone(),
+                subject,
+            ))
+        };
+        let archive = &app.parts.gateway.archive;
+        let deleted_any = archive
+            .delete(&self.archive_key, &self.transcript_id, event_for)
+            .await?;
         if !deleted_any {
             return Err(Code::NotFound
                 .with("No such transcript is stored here; check the id against the list."));

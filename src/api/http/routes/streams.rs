@@ -3,6 +3,7 @@
 use std::{fmt::Write, sync::Arc, time::Duration};
 
 use axum::{
+    body::Bytes,
     http::{HeaderMap, HeaderValue},
     response::Response,
 };
@@ -19,8 +20,13 @@ use super::{
 use crate::{
     api::http::extract::{ReadAccess, query},
     fleet::protocol::ChangeEvent,
-    model::{Anchor, Change, EntryTypes, ListQuery, Page, PageQuery, Reader, Target},
-    support::error::{Code, Result},
+    model::{
+        Anchor, Change, EntryTypes, ListQuery, MAX_PAGE_BYTES, Page, PageQuery, Reader, Target,
+    },
+    support::{
+        error::{Code, Result},
+        memory_budget::{Account, Reservation, retry_while_busy},
+    },
 };
 
 const MAX_ENTRIES_PER_WRITE: u64 = 256;
@@ -111,7 +117,13 @@ pub(super) async fn entries(
     if target == Target::Latest {
         target = resolve_latest(&*reader).await?;
     }
-    let first_page = reader.page(&target, &page_query).await?;
+    let mut follower = Follower {
+        reader,
+        target,
+        page_query,
+        memory_account: access.memory_account().clone(),
+    };
+    let (first_page, reservation) = follower.read_within_budget().await?;
     // An id with no data lets a client keep its place if it reconnects before any entry arrives.
     let mut first_events = if first_page.reset {
         String::new()
@@ -119,11 +131,7 @@ pub(super) async fn entries(
         format!("id: {}:{}\n\n", first_page.epoch, first_page.start)
     };
     first_events += &page_events(&first_page);
-    let mut follower = Follower {
-        reader,
-        target,
-        page_query,
-    };
+    let first_events = reservation.attach_to(first_events);
     follower.advance_past(first_page);
     let later_events = stream::unfold(Some(follower), |follower| async {
         follower?.next_events().await
@@ -158,25 +166,26 @@ struct Follower {
     target: Target,
     /// The query for the next page.
     page_query: PageQuery,
+    memory_account: Account,
 }
 
 impl Follower {
     /// Waits for the next events. Returns them with the follower, or without it if they are the
     /// last. Returns `None` if the stream ends with nothing more to send.
-    async fn next_events(mut self) -> Option<(String, Option<Self>)> {
+    async fn next_events(mut self) -> Option<(Bytes, Option<Self>)> {
         match self.read_page().await {
             // A workspace whose runtime loggia cannot read answers at once with an empty page, so
             // without a pause this would be a busy loop.
-            Ok(page) if !page.supported => {
+            Ok((page, _)) if !page.supported => {
                 sleep(sse::KEEP_ALIVE_INTERVAL).await;
-                Some((String::new(), Some(self)))
+                Some((Bytes::new(), Some(self)))
             }
-            Ok(page) => {
-                let events = page_events(&page);
+            Ok((page, reservation)) => {
+                let events = reservation.attach_to(page_events(&page));
                 self.advance_past(page);
                 Some((events, Some(self)))
             }
-            Err(error) if error.code == Code::NotFound => Some((self.gone_event(), None)),
+            Err(error) if error.code == Code::NotFound => Some((self.gone_event().into(), None)),
             // The client reconnects, and resumes from the last event's id.
             Err(error) => {
                 tracing::debug!("the stream ends because a page could not be read: {error}");
@@ -186,8 +195,8 @@ impl Follower {
     }
 
     /// Reads the next page. If the transcript is missing, it tries once more after `GONE_AFTER`.
-    async fn read_page(&mut self) -> Result<Page> {
-        match self.reader.page(&self.target, &self.page_query).await {
+    async fn read_page(&mut self) -> Result<(Page, Reservation)> {
+        match retry_while_busy(|| self.read_within_budget()).await {
             Err(error) if error.code == Code::NotFound => {}
             outcome => return outcome,
         }
@@ -195,7 +204,25 @@ impl Follower {
         // The second attempt checks the file itself, and does not wait for an entry.
         self.page_query.following = false;
         self.page_query.wait = Duration::ZERO;
-        self.reader.page(&self.target, &self.page_query).await
+        self.read_within_budget().await
+    }
+
+    /// Reads a page, and reserves the memory for its events. If there is none, the page is dropped
+    /// and read again when there is.
+    async fn read_within_budget(&self) -> Result<(Page, Reservation)> {
+        let page = self.reader.page(&self.target, &self.page_query).await?;
+        if let Some(reservation) = self.memory_account.try_reserve(page.max_json_bytes()) {
+            return Ok((page, reservation));
+        }
+        drop(page);
+        let mut reservation = self.memory_account.reserve(MAX_PAGE_BYTES).await?;
+        let without_wait = PageQuery {
+            wait: Duration::ZERO,
+            ..self.page_query.clone()
+        };
+        let page = self.reader.page(&self.target, &without_wait).await?;
+        reservation.shrink_to(page.max_json_bytes());
+        Ok((page, reservation))
     }
 
     fn advance_past(&mut self, page: Page) {
@@ -244,10 +271,10 @@ fn page_events(page: &Page) -> String {
 pub(super) async fn changes(access: ReadAccess) -> Result<Response> {
     let permit = access.acquire_stream_permit()?;
     let events = access.reader().changes().await?.map(change_event);
-    Ok(sse::response(&access, permit, String::new(), events))
+    Ok(sse::response(&access, permit, Bytes::new(), events))
 }
 
-fn change_event(change: Change) -> String {
+fn change_event(change: Change) -> Bytes {
     let (name, data) = match change {
         Change::Summary(summary) => (ChangeEvent::Summary, json!(summary)),
         Change::Gone(gone) => (ChangeEvent::Gone, json!(gone)),
@@ -256,5 +283,5 @@ fn change_event(change: Change) -> String {
         }
         Change::Refresh(workspace) => (ChangeEvent::Refresh, json!({"workspace": workspace})),
     };
-    format!("event: {name}\ndata: {data}\n\n")
+    format!("event: {name}\ndata: {data}\n\n").into()
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::Router;
 
 use super::{
-    admin, events, identity, internal, push, registrations, registry, service, stored, transcripts,
-    workspaces,
+    admin, events, identity, internal, push, registrations, registry, service, sign_in, stored,
+    transcripts, workspaces,
 };
 use crate::api::http::app::{App, Routes};
 
@@ -15,6 +15,7 @@ pub(in crate::api::http) fn public_routes() -> Routes {
     Routes::new()
         .merge(service::routes())
         .merge(identity::routes())
+        .merge(sign_in::routes())
         .merge(registrations::routes())
         .merge(events::routes())
         .nest("/api/v1", transcripts::routes())
@@ -27,5 +28,7 @@ pub(in crate::api::http) fn public_routes() -> Routes {
 
 /// Returns the routes that only nodes and gateways call, which are not in the description.
 pub(in crate::api::http) fn internal_routes() -> Router<Arc<App>> {
-    internal::routes().merge(push::routes())
+    internal::routes()
+        .merge(push::routes())
+        .merge(registry::internal_routes())
 }

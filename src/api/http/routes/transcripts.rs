@@ -26,13 +26,14 @@ use crate::{
             ReadAccess,
             query::{self, Query},
         },
+        reserved_response::reserved_response,
     },
     ingest::roots::SessionId,
     model::{
         self, Entry, ExportFormat, ListCursor, ListQuery, Listing, Page, State, StreamedBody,
         Summary, Target,
     },
-    support::error::Result,
+    support::{error::Result, memory_budget::Reserved},
 };
 
 const DEFAULT_LIST_LIMIT: u64 = 100;
@@ -138,10 +139,16 @@ async fn lines(access: ReadAccess, Query(params): Query<PageParams>) -> Result<P
     params(("id" = SessionId, Path), ("n" = u64, Path)),
     responses((status = 200, description = "The entry", body = Entry)),
 )]
-async fn entry(access: ReadAccess) -> Result<Json<Entry>> {
+async fn entry(access: ReadAccess) -> Result<Response> {
     let id = access.transcript_id()?;
     let entry_number = access.path_number("n")?;
-    access.reader().entry(&id, entry_number).await.map(Json)
+    let Reserved { value, reservation } = access.reader().entry(&id, entry_number).await?;
+    let json = serde_json::to_vec(&value).expect("an entry is written to memory");
+    Ok(reserved_response(
+        [(header::CONTENT_TYPE, "application/json")],
+        json,
+        reservation,
+    ))
 }
 
 /// One of an entry's images, counted from 0.
@@ -157,7 +164,10 @@ async fn image(access: ReadAccess) -> Result<impl IntoResponse> {
     let id = access.transcript_id()?;
     let entry_number = access.path_number("n")?;
     let image_number = access.path_number("k")?;
-    let image = access
+    let Reserved {
+        value: image,
+        reservation,
+    } = access
         .reader()
         .image(&id, entry_number, image_number)
         .await?;
@@ -165,7 +175,7 @@ async fn image(access: ReadAccess) -> Result<impl IntoResponse> {
         (header::CONTENT_TYPE, image.media_type),
         (header::CONTENT_SECURITY_POLICY, IMAGE_POLICY),
     ];
-    Ok((headers, image.bytes))
+    Ok(reserved_response(headers, image.bytes, reservation))
 }
 
 /// The last records, as the harness wrote them.

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{activity::StoredActivity, summary::StoredSummary};
-use crate::support::json::{UnknownFields, keep_unknown_fields};
+use crate::{
+    model::{limit_subagent_ids, limit_subagent_list},
+    support::json::{UnknownFields, keep_unknown_fields},
+};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(remote = "Self")]
@@ -22,3 +25,15 @@ pub(crate) struct TranscriptMetadata {
     pub unknown_fields: UnknownFields,
 }
 keep_unknown_fields!(TranscriptMetadata);
+
+impl TranscriptMetadata {
+    /// Shortens the two lists that grow with the number of subagents, so that the metadata of any
+    /// session can be sent and stored.
+    pub fn limit_subagents(&mut self) {
+        const LINK_OVERHEAD_BYTES: usize = r#"[18446744073709551615,""]"#.len();
+        let summary = &mut self.summary;
+        let count = limit_subagent_ids(&mut summary.subagents);
+        summary.subagent_count = summary.subagent_count.or(count);
+        limit_subagent_list(&mut self.links, |(_, id)| id.len() + LINK_OVERHEAD_BYTES);
+    }
+}

@@ -46,6 +46,8 @@ pub(crate) struct StoredSummary {
     #[serde(default, skip_serializing_if = "Not::not")]
     pub parent_gone: bool,
     pub subagents: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subagent_count: Option<u64>,
     pub work_items: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
@@ -88,6 +90,7 @@ impl From<Summary> for StoredSummary {
             parent: summary.parent,
             parent_gone: summary.parent_gone,
             subagents: summary.subagents,
+            subagent_count: summary.subagent_count,
             work_items: summary.work_items,
             workspace: summary.workspace,
             state: summary.state.to_string(),
@@ -124,6 +127,7 @@ impl From<StoredSummary> for Summary {
             parent: stored.parent,
             parent_gone: stored.parent_gone,
             subagents: stored.subagents,
+            subagent_count: stored.subagent_count,
             work_items: stored.work_items,
             workspace: stored.workspace,
             state: stored
