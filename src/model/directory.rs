@@ -3,7 +3,7 @@
 use typed_path::{Utf8UnixPath, Utf8WindowsPath, Utf8WindowsPrefix};
 
 /// A Windows path follows Windows' rules on every system: case does not matter, either slash
-/// separates names, and a `\\?\` prefix changes nothing.
+/// separates names, and a `\\?\` or `\\.\` prefix changes nothing.
 #[derive(Clone, Copy)]
 pub(crate) struct Directory<'a>(&'a str);
 
@@ -18,9 +18,23 @@ impl<'a> Directory<'a> {
 
     /// Returns whether this is an absolute path with a drive letter or a network share.
     pub fn is_windows(self) -> bool {
-        match self.0.as_bytes() {
-            [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic(),
-            bytes => bytes.starts_with(br"\\"),
+        starts_with_drive(self.0)
+            || self.0.starts_with(r"\\")
+            || self.without_device_prefix().is_some()
+    }
+
+    /// Returns the plain form of a path that has `\\?\` or `\\.\`, with either kind of slash,
+    /// before its drive or its share.
+    fn without_device_prefix(self) -> Option<String> {
+        let [b'\\' | b'/', b'\\' | b'/', b'?' | b'.', b'\\' | b'/', ..] = self.0.as_bytes() else {
+            return None;
+        };
+        let rest = self.0[4..].replace('/', r"\");
+        match rest.split_once('\\') {
+            Some((first, share)) if first.eq_ignore_ascii_case("UNC") => {
+                Some(format!(r"\\{share}"))
+            }
+            _ => starts_with_drive(&rest).then_some(rest),
         }
     }
 
@@ -53,7 +67,9 @@ impl<'a> Directory<'a> {
     /// Returns a Windows path with a capital drive letter, backslashes and no `\\?\`. Any other
     /// path is returned as it is.
     pub fn usual_spelling(self) -> String {
-        let components = Utf8WindowsPath::new(self.0).components();
+        let plain = self.without_device_prefix();
+        let path = plain.as_deref().unwrap_or(self.0);
+        let components = Utf8WindowsPath::new(path).components();
         let Some(prefix) = components.prefix().filter(|_| self.is_windows()) else {
             return self.0.into();
         };
@@ -67,7 +83,7 @@ impl<'a> Directory<'a> {
             }
             _ => prefix.as_str().into(),
         };
-        let names = self.0[prefix.len()..].split(['\\', '/']);
+        let names = path[prefix.len()..].split(['\\', '/']);
         let names: Vec<_> = names.filter(|name| !matches!(*name, "" | ".")).collect();
         format!(r"{start}\{}", names.join("\\"))
     }
@@ -81,6 +97,10 @@ impl<'a> Directory<'a> {
         };
         name.unwrap_or_default()
     }
+}
+
+fn starts_with_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic())
 }
 
 #[cfg(test)]
@@ -100,6 +120,12 @@ mod tests {
             (r"c:\Dev\SHOP\api", r"C:\dev\shop\", true),
             (r"\\?\C:\dev\shop", "c:/dev/shop", true),
             (r"C:\dev\ÄPFEL", r"\\?\c:\dev\äpfel", true),
+            ("//?/C:/dev/shop", r"C:\dev\shop", true),
+            (r"C:\dev\shop\api", r"\\.\c:\dev\shop", true),
+            (r"\\.\C:\dev\shop", "//./C:/dev", true),
+            ("//?/unc/host/share/shop", r"\\host\share", true),
+            (r"\\.\UNC\host\share\shop", r"\\host\share", true),
+            ("//./home/shop", "/home", true),
             (r"C:\dev", r"c:\", true),
             (r"\\?\UNC\host\share\shop", r"\\HOST\share", true),
             (r"\\host\share-2\shop", r"\\host\share", false),

@@ -51,4 +51,5 @@ mod stored_data;
 mod support;
 mod terminal;
 mod unserved;
+mod upgrades;
 mod usage;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::key::Key;
+use super::{condition::Situation, key::Key};
 use crate::model::Usage;
 
 pub(crate) type Facts = SmallVec<[Fact; 2]>;
@@ -27,8 +27,17 @@ pub(crate) enum Fact {
     /// A less exact form of `Usage`, which is counted only until the session reports a `Usage`.
     /// Only the first report with each key counts.
     FallbackUsage(Option<Key>, Usage),
+    /// A `FallbackUsage` that comes with the session's running total. It counts only if that total
+    /// has changed.
+    RunningUsage(Box<RunningUsage>),
+    /// The running total goes on from one in history that is not the transcript's own.
+    InheritsRunningTotal,
     /// Each model's tokens, either in the whole session or since the harness last started.
-    TotalUsage(Vec<ModelUsage>),
+    TotalUsage {
+        models: Vec<ModelUsage>,
+        /// How many requests used those tokens, or 0 if that is not recorded.
+        requests: u64,
+    },
     /// The session's cost so far.
     CostUsd(f64),
     /// The cost of one response, to be added to the session's.
@@ -47,10 +56,16 @@ pub(crate) enum Fact {
         call: String,
         id: String,
     },
-    /// The subagent with this id has stopped, unless it writes again.
+    /// The subagent with this id has finished, unless it writes again.
     SubagentEnded(Key),
-    /// Whether a workflow that the session started is still running.
-    WorkflowPending(bool),
+    /// Like `SubagentEnded`, for a subagent that was cut short, together with its own subagents.
+    SubagentStopped(Key),
+    /// How many of the workflows that the session started are still running.
+    PendingWorkflows(u64),
+    /// The background task with this id is a workflow.
+    WorkflowStarted(Key),
+    /// The background task with this id is over.
+    TaskEnded(Key),
     /// A tool call asks for an inline subagent with this name.
     SubagentNamed {
         call: Key,
@@ -61,10 +76,18 @@ pub(crate) enum Fact {
         call: Key,
         name: String,
     },
+    /// The inline subagent that this call started is over.
+    InlineSubagentEnded {
+        call: Key,
+    },
+    /// Every inline subagent has stopped, unless it writes again.
+    InlineSubagentsStopped,
     /// The record holds an image that other records refer to by this key.
     Asset(Key),
     /// Versions of loggia with a lower numbering made other entries from this record.
     NewInNumbering(u32),
+    /// Like `NewInNumbering`, but only if the earlier records have led to this situation.
+    NewInNumberingIf(u32, Situation),
     /// The name of a type of record or block that this version of loggia does not understand.
     Unknown(String),
 }
@@ -73,6 +96,14 @@ pub(crate) enum Fact {
 pub(crate) struct ModelUsage {
     pub model: String,
     pub usage: Usage,
+}
+
+#[derive(Debug)]
+pub(crate) struct RunningUsage {
+    pub key: Key,
+    /// The tokens of the latest response.
+    pub last: Usage,
+    pub total: Usage,
 }
 
 /// The point from which a rewind abandons the conversation.
@@ -91,6 +122,8 @@ pub(crate) enum Rewind {
 pub(crate) enum TitleRank {
     /// The harness made it up.
     Generated,
+    /// The user typed it for another session, of which this one may be a fork.
+    ChosenElsewhere,
     /// The user typed it.
     Chosen,
 }

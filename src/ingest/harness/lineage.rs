@@ -26,6 +26,9 @@ pub(crate) enum Lineage {
     /// The record begins a turn that first ran at this time. The first turn that is not older than
     /// the session ends the copy.
     TurnDated(Time),
+    /// The record causes a turn, and comes before that turn's own date. It ends the copy if the time
+    /// given here is not older than the session, or if it has none and was written after a pause.
+    BeforeTurn(Option<Time>),
     /// Later records with exactly this record's time repeat earlier ones under new ids.
     ReplayBegins,
     ReplayEnds,

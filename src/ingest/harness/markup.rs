@@ -7,7 +7,7 @@ pub(super) fn opening_tag(text: &str) -> Option<&str> {
     let rest = text.strip_prefix('<')?;
     let name_len = rest.find(|c: char| !c.is_ascii_lowercase() && c != '-' && c != '_')?;
     let (name, after) = rest.split_at(name_len);
-    (!name.is_empty() && after.starts_with(['>', ' '])).then_some(name)
+    (!name.is_empty() && after.starts_with(['>', ' ', '\n'])).then_some(name)
 }
 
 /// Returns the text inside an element that has no attributes. It runs to the last closing tag,
@@ -33,21 +33,12 @@ impl<'t> Element<'t> {
     pub fn leading(text: &'t str) -> Option<Self> {
         let text = text.trim_start();
         let name = opening_tag(text)?;
-        let (attributes, mut inner) = text[name.len() + 1..].split_once('>')?;
-        let mut attributes_len = attributes.len();
-        // A `>` inside a quoted value does not end the tag.
-        let mut quotes = attributes.matches('"').count();
-        while quotes % 2 == 1 {
-            let more;
-            (more, inner) = inner.split_once('>')?;
-            attributes_len += more.len() + 1;
-            quotes += more.matches('"').count();
-        }
-        let (inner, rest) = inner.split_once(&format!("</{name}>"))?;
+        let (tag_and_inner, rest) = text[name.len() + 1..].split_once(&format!("</{name}>"))?;
+        let end = end_of_tag(tag_and_inner)?;
         Some(Self {
             name,
-            attributes: &text[name.len() + 1..][..attributes_len],
-            inner,
+            attributes: &tag_and_inner[..end],
+            inner: &tag_and_inner[end + 1..],
             rest,
         })
     }
@@ -56,6 +47,17 @@ impl<'t> Element<'t> {
         let (_, value) = self.attributes.split_once(&format!(" {name}=\""))?;
         value.split('"').next()
     }
+}
+
+/// Finds the `>` that ends an opening tag. A quoted value may hold a `>` or a lone `"`.
+fn end_of_tag(text: &str) -> Option<usize> {
+    let mut is_quoted = false;
+    let end = text.bytes().enumerate().position(|(at, byte)| {
+        is_quoted ^= byte == b'"';
+        let follows_value = || text[..at].ends_with('"') && !text[..at].ends_with("=\"");
+        byte == b'>' && (!is_quoted || follows_value())
+    });
+    end.or_else(|| text.find('>'))
 }
 
 /// Drops the elements at the start of `text` for whose names `is_injected` is true.

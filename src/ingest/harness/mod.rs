@@ -38,7 +38,7 @@ pub(crate) use condition::{Condition, Situation};
 pub(crate) use definition::Harness;
 pub(crate) use detail::Detail;
 use environment::{configured_folder, expand_home};
-pub(crate) use fact::{Fact, Facts, ModelUsage, Rewind, TitleRank, TurnEvent};
+pub(crate) use fact::{Fact, Facts, ModelUsage, Rewind, RunningUsage, TitleRank, TurnEvent};
 pub(crate) use features::{
     ConvertedDocument, DocumentFormat, FileFormat, Labels, LiveStatus, Origin, Segment,
 };

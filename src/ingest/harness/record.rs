@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::{
-    condition::Condition,
+    condition::{Condition, Situation},
     detail::Detail,
     fact::{Fact, Facts, Rewind, TitleRank, TurnEvent},
     json::Field,
@@ -148,6 +148,12 @@ impl<'a> Record<'a> {
     /// Transcripts without such a record keep their epochs across the upgrade.
     pub(super) fn mark_new_in(&mut self, numbering: u32) {
         self.facts.push(Fact::NewInNumbering(numbering));
+    }
+
+    /// Like [`mark_new_in`](Self::mark_new_in), for a record that differs only in one situation.
+    pub(super) fn mark_new_in_if(&mut self, numbering: u32, situation: Situation) {
+        self.facts
+            .push(Fact::NewInNumberingIf(numbering, situation));
     }
 
     /// Adds a message that a program sent to the agent, and that the agent goes on to answer.

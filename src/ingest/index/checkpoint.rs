@@ -27,7 +27,7 @@ use super::{Fingerprint, IndexHeader, IndexTables, UsageLedger};
 use crate::ingest::{harness, harness::Identity, roots::SessionId};
 
 /// Raise this when any type in a checkpoint changes. Postcard goes by the order of fields.
-const FORMAT: u32 = 7;
+const FORMAT: u32 = 8;
 
 /// Says which transcript a checkpoint belongs to, and where its files were.
 #[derive(Serialize, Deserialize)]

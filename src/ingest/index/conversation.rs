@@ -7,10 +7,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{IndexHeader, IndexTables, RecordParser, Renderer};
 use crate::{
     ingest::{jsonl::Limits, source::Records},
-    model::EntryType,
+    model::{EntryType, Kind},
 };
 
 /// A hash of each entry that is not a `system` entry. It does not depend on the file's format.
+///
+/// Commands that the agent never answered, such as `/exit`, are no conversation by themselves.
 #[derive(PartialEq, Eq)]
 pub(crate) struct Conversation(Vec<u64>);
 
@@ -21,12 +23,17 @@ impl Conversation {
         header.extend(&mut tables, file, file.stat, parser, Limits::default())?;
         let mut renderer = Renderer::new(file, parser, &tables);
         let mut hashes = Vec::new();
+        let mut has_only_commands = true;
         for n in 0..header.facts.total {
             let r#type = tables.type_of(n);
             if r#type != EntryType::System {
-                let content = renderer.entry(n)?.content;
-                hashes.push(xxh3_64_with_seed(content.as_bytes(), r#type as u64));
+                let entry = renderer.entry(n)?;
+                has_only_commands &= entry.kind == Some(Kind::Command.into());
+                hashes.push(xxh3_64_with_seed(entry.content.as_bytes(), r#type as u64));
             }
+        }
+        if has_only_commands {
+            hashes.clear();
         }
         Ok(Self(hashes))
     }

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     ingest::harness::{CallLink, Fact, Lineage, TurnEvent},
     model::{EntryType, Kind, Usage, one_line},
+    support::time::Time,
 };
 
 /// Adds the next item of the file to the index.
@@ -27,7 +28,7 @@ pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, item: Item
             extent,
             first_in_line,
         } => {
-            tables.add_slot(Slot::damage(&extent), Some(Kind::Damaged));
+            tables.add_slot(Slot::whole_record(&extent), Some(Kind::Damaged));
             facts.damaged += u64::from(first_in_line);
         }
     }
@@ -56,11 +57,25 @@ fn add_record(
         .history
         .classify(record.lineage, record.time, begins_turn);
     match provenance {
-        Provenance::HiddenCopy => {
+        Provenance::HiddenCopy | Provenance::Replay => {
+            // A copied part, such as a goal, is not new when the harness later writes it again.
+            if provenance == Provenance::HiddenCopy {
+                for part in &record.parts {
+                    register_part_key(tables, part, facts.total);
+                }
+            }
             return fold_facts::add_from_hidden_copy(facts, tables, extent, record.facts);
         }
         Provenance::OwnAfterCopies => mark_all_as_copied(facts, tables),
         Provenance::Own | Provenance::ShownCopy => {}
+    }
+    // The record's own entries change the situation, so it is examined first.
+    for fact in &record.facts {
+        if let Fact::NewInNumberingIf(numbering, situation) = *fact
+            && tables.is_in(situation, facts.turn)
+        {
+            facts.mark_new_in(numbering, extent.start);
+        }
     }
     let parent_end = record
         .parent
@@ -124,7 +139,7 @@ fn mark_all_as_copied(facts: &mut SummaryFacts, tables: &mut IndexTables) {
     tables.copied_opening = tables.copied_opening.or(opening);
     tables.last_command = None;
     facts.usage = Usage::default();
-    facts.forget_generated_title();
+    facts.forget_copied_title();
 }
 
 /// Stores `latest` as one line. Most records repeat the stored value, which costs no allocation.
@@ -157,12 +172,7 @@ fn add_parts(
             continue;
         }
         tables.add_slot(Slot::new(extent, index, part.r#type), part.kind);
-        // A subagent that was interrupted or has crashed writes nothing to say so.
-        if let (EntryType::ToolResult, Some(call), true) = (part.r#type, part.call, part.failed)
-            && tables.is_subagent_call(call)
-        {
-            facts.end_subagent(call, record.time);
-        }
+        track_subagent_call(facts, tables, part, record.time);
         if record.sidechain {
             tables.track_sidechain_entry(n, part);
         } else {
@@ -171,6 +181,30 @@ fn add_parts(
         if part.asks_user && part.call.is_none() {
             tables.open_question = Some(n);
         }
+    }
+}
+
+/// A subagent that was interrupted or has crashed writes nothing to say so, but its call fails.
+fn track_subagent_call(
+    facts: &mut SummaryFacts,
+    tables: &mut IndexTables,
+    part: &PartOutline,
+    time: Option<Time>,
+) {
+    let Some(call) = part.call else {
+        return;
+    };
+    match part.r#type {
+        EntryType::ToolCall if part.starts_subagent && !tables.has_other_subagent_call(call) => {
+            tables.subagents_called_at = time;
+        }
+        EntryType::ToolResult if part.failed && tables.is_subagent_call(call) => {
+            let called_at = tables
+                .subagents_called_at
+                .filter(|_| !tables.has_other_subagent_call(call));
+            facts.stop_subagent(call, time, called_at);
+        }
+        _ => {}
     }
 }
 

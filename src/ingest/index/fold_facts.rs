@@ -40,10 +40,12 @@ pub(super) fn add(
         | Fact::AmbiguousUsage { .. }
         | Fact::ModelUsage(..)
         | Fact::FallbackUsage(..)
-        | Fact::TotalUsage(_) => {
+        | Fact::RunningUsage(_)
+        | Fact::TotalUsage { .. } => {
             let new_tokens = add_tokens(facts, tables, fact, record);
             facts.usage = facts.usage.plus(new_tokens);
         }
+        Fact::InheritsRunningTotal => tables.running_total.may_be_inherited = true,
         Fact::CostUsd(cost) => facts.cost_usd = Some(cost),
         Fact::AddedCostUsd(cost) => *facts.cost_usd.get_or_insert_default() += cost,
         Fact::Version(version) => facts.version = Some(one_line(&version, LINE_CHARACTERS)),
@@ -61,6 +63,9 @@ pub(super) fn add(
             facts.exited = exited;
             tables.open_question = None;
             tables.inline_subagents.stop_all();
+            if !exited {
+                tables.run_totals.begin_run(&tables.ledger);
+            }
         }
         Fact::Subagent { call, id } => {
             if id.parse::<SessionId>().is_ok() {
@@ -68,15 +73,22 @@ pub(super) fn add(
             }
         }
         Fact::SubagentEnded(id) => facts.end_subagent(id, record.time),
-        Fact::WorkflowPending(is_pending) => facts.workflow_pending = is_pending,
+        Fact::SubagentStopped(id) => facts.stop_subagent(id, record.time, None),
+        Fact::PendingWorkflows(count) => tables.workflows.pending = count,
+        Fact::WorkflowStarted(task) => tables.workflows.start(task),
+        Fact::TaskEnded(task) => tables.workflows.end_task(task),
         Fact::SubagentNamed { call, name } => tables.inline_subagents.request(call, name),
         Fact::InlineSubagentStarted { call, name } => {
             if let Some(agent) = record.agent {
                 tables.inline_subagents.start(agent, call, name);
             }
         }
-        Fact::Asset(key) => _ = tables.assets.insert(key, Slot::damage(record.extent)),
+        Fact::InlineSubagentEnded { call } => tables.inline_subagents.end(call),
+        Fact::InlineSubagentsStopped => tables.inline_subagents.stop_all(),
+        Fact::Asset(key) => _ = tables.assets.insert(key, Slot::whole_record(record.extent)),
         Fact::NewInNumbering(numbering) => facts.mark_new_in(numbering, record.extent.start),
+        // `fold` has applied this before adding the entries.
+        Fact::NewInNumberingIf(..) => {}
         Fact::Unknown(name) => facts.count_unknown(&name),
     }
 }
@@ -91,18 +103,8 @@ pub(super) fn add_from_hidden_copy(
     for fact in record_facts {
         match fact {
             Fact::NewInNumbering(numbering) => facts.mark_new_in(numbering, extent.start),
-            // The last copied count may be repeated after the copy. With its key in the ledger and
-            // no tokens, the repeat is ignored.
-            Fact::FallbackUsage(key @ Some(_), _) => {
-                let context = ResponseContext {
-                    time: None,
-                    position: 0,
-                    model: None,
-                };
-                tables
-                    .ledger
-                    .add(key, Usage::default(), Accuracy::Rough, context);
-            }
+            // A copied count may be repeated after the copy.
+            Fact::RunningUsage(count) => tables.running_total.skip(&count, &mut tables.ledger),
             _ => {}
         }
     }
@@ -122,7 +124,10 @@ fn add_tokens(
     };
     let ledger = &mut tables.ledger;
     match fact {
-        Fact::Usage(key, usage) => ledger.add(key, usage, Accuracy::Exact, context),
+        Fact::Usage(key, usage) => {
+            let key = tables.running_total.key_for_exact(key, usage);
+            ledger.add(key, usage, Accuracy::Exact, context)
+        }
         Fact::AmbiguousUsage { id, record, usage } => {
             let key = tables.ambiguous_responses.key_for(id, usage, record);
             ledger.add(Some(key), usage, Accuracy::Exact, context)
@@ -135,7 +140,10 @@ fn add_tokens(
             ledger.add(key, tokens.usage, Accuracy::Exact, context)
         }
         Fact::FallbackUsage(key, usage) => ledger.add(key, usage, Accuracy::Rough, context),
-        Fact::TotalUsage(totals) => tables.run_totals.apply(totals, ledger, context),
+        Fact::RunningUsage(count) => tables.running_total.apply(&count, ledger, context),
+        Fact::TotalUsage { models, requests } => {
+            tables.run_totals.apply(models, requests, ledger, context)
+        }
         _ => Usage::default(),
     }
 }
@@ -158,6 +166,7 @@ fn apply_turn_event(
     if event == TurnEvent::Began {
         tables.open_with_last_command();
         tables.ambiguous_responses.close_all();
+        tables.running_total.close_response();
     }
     // Activity after the end of a turn starts a new turn, even if no record says so.
     if event == TurnEvent::Began || (event != TurnEvent::Ended && facts.turn == Turn::Over) {

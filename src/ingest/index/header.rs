@@ -159,6 +159,7 @@ impl IndexHeader {
         let open_call = tables.last_open_call();
         facts.has_open_call = open_call.is_some();
         facts.inline_subagent_working = tables.inline_subagents.is_any_working();
+        facts.workflow_pending = tables.workflows.pending > 0;
         facts.last_entry_offset = tables.slots.last().map_or(0, |slot| slot.offset);
         facts.opening_is_copied = tables.opening.is_none() && tables.copied_opening.is_some();
         if let Some(n) = tables.opening.or(tables.copied_opening) {

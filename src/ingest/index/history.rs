@@ -15,7 +15,10 @@ pub(super) enum Provenance {
     OwnAfterCopies,
     /// The record and all before it are copies. Its entries are shown.
     ShownCopy,
+    /// The record is a copy from another transcript, and is not shown.
     HiddenCopy,
+    /// The record repeats an earlier one of this transcript under a new id, and is not shown.
+    Replay,
 }
 
 /// What the records so far have said about copied history.
@@ -45,8 +48,10 @@ impl History {
         time: Option<Time>,
         begins_turn: impl FnOnce() -> bool,
     ) -> Provenance {
-        let is_replayed = self.replay_time.is_some() && self.replay_time == time;
-        if is_replayed || self.is_in_open_copy(lineage, time, begins_turn) {
+        if self.replay_time.is_some() && self.replay_time == time {
+            return Provenance::Replay;
+        }
+        if self.is_in_open_copy(lineage, time, begins_turn) {
             return Provenance::HiddenCopy;
         }
         match lineage {
@@ -91,21 +96,21 @@ impl History {
         let Some(copy) = &mut self.open_copy else {
             return false;
         };
+        let pause = time.zip(copy.last_time).map(|(now, last)| now.0 - last.0);
+        let is_after_pause = pause > Some(MAX_PAUSE_IN_COPY_MS);
         let has_ended = match (lineage, self.created) {
             (Some(Lineage::TurnDated(began)), Some(created)) => {
                 copy.has_dated_turns = true;
+                copy.last_time = time;
                 began >= created
             }
-            _ if copy.has_dated_turns => false,
-            _ => {
-                let pause = time.zip(copy.last_time).map(|(now, last)| now.0 - last.0);
-                let is_after_pause = pause > Some(MAX_PAUSE_IN_COPY_MS);
-                if !is_after_pause {
-                    copy.last_time = time;
-                }
-                is_after_pause && begins_turn()
-            }
+            (Some(Lineage::BeforeTurn(Some(dated))), Some(created)) => dated >= created,
+            (Some(Lineage::BeforeTurn(_)), _) => is_after_pause,
+            _ => is_after_pause && !copy.has_dated_turns && begins_turn(),
         };
+        if !is_after_pause {
+            copy.last_time = time;
+        }
         if has_ended {
             self.open_copy = None;
         }

@@ -17,6 +17,8 @@ pub(super) struct InlineSubagents {
     /// The name that each recent call asked for.
     requested: Recent<(Key, String), MAX_REQUESTED>,
     names: HashMap<Key, String>,
+    /// The subagent that each call started.
+    by_call: HashMap<Key, Key>,
     /// How many subagents have been given each name.
     name_counts: HashMap<String, u32>,
     /// The turn of each subagent whose turn is not over.
@@ -45,6 +47,14 @@ impl InlineSubagents {
             _ => format!("{name} {count}"),
         };
         self.names.insert(agent, name);
+        self.by_call.insert(call, agent);
+    }
+
+    /// Ends the turn of the subagent that this call started.
+    pub fn end(&mut self, call: Key) {
+        if let Some(agent) = self.by_call.remove(&call) {
+            self.turns.remove(&agent);
+        }
     }
 
     pub fn name(&self, agent: Key) -> Option<String> {

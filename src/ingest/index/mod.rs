@@ -9,7 +9,8 @@
 //!    needs. `parser` calls the harness to parse a record.
 //! 2. `fold` takes the outlines in order, drops repeats and numbers the entries. `history` tells it
 //!    which records are copies, and `call_links` which belong to one call. `fold_facts` then updates
-//!    `tables` and `summary_facts`, with help from `tokens`, `ledger` and `inline_subagents`.
+//!    `tables` and `summary_facts`, with help from `tokens`, `ledger`, `inline_subagents` and
+//!    `workflows`.
 //! 3. The few entries whose text a summary shows are read again, for `quote` and `blocker`.
 //!
 //! `render` later builds a whole entry by reading its record again. `fingerprint` tells whether a
@@ -43,6 +44,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod workflows;
 
 pub(crate) use checkpoint::{Checkpoints, LastLocation};
 pub(crate) use conversation::Conversation;

@@ -17,6 +17,27 @@ const OTHER_UNKNOWN_TYPES: &str = "…";
 /// How many ended subagents are remembered. Earlier ones get their state from their own records.
 const MAX_ENDED_SUBAGENTS: usize = 1000;
 
+/// A report that a subagent is no longer running.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct EndedSubagent {
+    /// The hash of the subagent's id, or of the id of the call that started it.
+    pub key: Key,
+    pub time: Time,
+    /// Whether it was stopped or has failed, which ends its own subagents too.
+    pub was_cut_short: bool,
+    /// When the call was made, if the report is a failed call and no other subagent's is open.
+    called_at: Option<Time>,
+}
+
+impl EndedSubagent {
+    /// Returns whether the failed call must have caused a subagent's turn that began at this time.
+    /// It is for the subagents that no record links to a call.
+    pub fn covers_turn(&self, began: Time) -> bool {
+        self.called_at
+            .is_some_and(|called_at| (called_at..=self.time).contains(&began))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SummaryFacts {
     /// The number of entries.
@@ -53,9 +74,7 @@ pub(crate) struct SummaryFacts {
     pub workflow_pending: bool,
     /// Whether a subagent that writes into this file is in the middle of a turn.
     pub inline_subagent_working: bool,
-    /// When each subagent was last reported as stopped. The key is the hash of its id, or of the id
-    /// of the call that started it.
-    ended_subagents: Recent<(Key, Time), MAX_ENDED_SUBAGENTS>,
+    ended_subagents: Recent<EndedSubagent, MAX_ENDED_SUBAGENTS>,
     /// The byte offset of the last entry's record.
     pub last_entry_offset: u64,
     /// For each numbering, the offset of the first record that earlier ones made other entries of.
@@ -78,8 +97,8 @@ impl SummaryFacts {
         }
     }
 
-    /// Lists the subagents that were reported as stopped, the latest first, each with that time.
-    pub fn ended_subagents(&self) -> impl Iterator<Item = (Key, Time)> {
+    /// Lists the subagents that were reported as stopped, the latest first.
+    pub fn ended_subagents(&self) -> impl Iterator<Item = EndedSubagent> {
         self.ended_subagents.newest_first().copied()
     }
 
@@ -105,14 +124,35 @@ impl SummaryFacts {
     }
 
     pub(super) fn end_subagent(&mut self, key: Key, time: Option<Time>) {
+        self.add_ended_subagent(key, time, false, None);
+    }
+
+    /// Records that a subagent was cut short.
+    pub(super) fn stop_subagent(&mut self, key: Key, time: Option<Time>, called_at: Option<Time>) {
+        self.add_ended_subagent(key, time, true, called_at);
+    }
+
+    fn add_ended_subagent(
+        &mut self,
+        key: Key,
+        time: Option<Time>,
+        was_cut_short: bool,
+        called_at: Option<Time>,
+    ) {
         if let Some(time) = time.or(self.updated) {
-            self.ended_subagents.push((key, time));
+            self.ended_subagents.push(EndedSubagent {
+                key,
+                time,
+                was_cut_short,
+                called_at,
+            });
         }
     }
 
-    pub(super) fn forget_generated_title(&mut self) {
+    /// Forgets the title, unless the user chose it for this very session.
+    pub(super) fn forget_copied_title(&mut self) {
         self.explicit_title
-            .take_if(|(rank, _)| *rank == TitleRank::Generated);
+            .take_if(|(rank, _)| *rank < TitleRank::Chosen);
     }
 
     /// Returns one line that shows what the agent is doing, or did last.

@@ -12,11 +12,13 @@ use super::{
     ledger::UsageLedger,
     outline::PartOutline,
     recent::Recent,
-    tokens::{AmbiguousResponses, RunTotals},
+    tokens::{AmbiguousResponses, RunTotals, RunningTotal},
+    workflows::Workflows,
 };
 use crate::{
     ingest::harness::{Condition, Key, Rewind, Situation},
     model::{EntryType, Kind, Turn},
+    support::time::Time,
 };
 
 /// How many failed calls are remembered before the latest, to find where a run of failures began.
@@ -46,12 +48,12 @@ impl Slot {
     pub fn new(extent: &Range<u64>, part_index: u32, r#type: EntryType) -> Self {
         Self {
             part_and_type: (part_index << Self::TYPE_BITS) | r#type as u32,
-            ..Self::damage(extent)
+            ..Self::whole_record(extent)
         }
     }
 
-    /// Makes the slot for bytes that give no part, such as those that could not be parsed.
-    pub fn damage(extent: &Range<u64>) -> Self {
+    /// Makes a slot that names no part, for damaged bytes or for a record that holds an image.
+    pub fn whole_record(extent: &Range<u64>) -> Self {
         Self {
             offset: extent.start,
             len: (extent.end - extent.start) as u32,
@@ -126,7 +128,11 @@ pub(crate) struct IndexTables {
     pub(super) history: History,
     pub(super) ambiguous_responses: AmbiguousResponses,
     pub(super) run_totals: RunTotals,
+    pub(super) running_total: RunningTotal,
     pub(super) inline_subagents: InlineSubagents,
+    pub(super) workflows: Workflows,
+    /// Since when at least one call that starts a subagent has been open.
+    pub(super) subagents_called_at: Option<Time>,
     /// The records that hold images which other records refer to.
     pub(super) assets: HashMap<Key, Slot>,
     /// Results that were written before their calls, and whether each failed.
@@ -204,7 +210,7 @@ impl IndexTables {
         }
     }
 
-    fn is_in(&self, situation: Situation, turn: Turn) -> bool {
+    pub(super) fn is_in(&self, situation: Situation, turn: Turn) -> bool {
         let is_after = |kinds: &[Kind]| {
             self.last_shown
                 .and_then(|(_, kind)| kind)
@@ -289,6 +295,7 @@ impl IndexTables {
             EntryType::Agent | EntryType::Thinking | EntryType::ToolCall
         ) {
             self.open_with_last_command();
+            self.running_total.may_be_inherited = false;
         }
     }
 
@@ -318,6 +325,13 @@ impl IndexTables {
         self.open_calls
             .get(&call)
             .is_some_and(|call| call.starts_subagent)
+    }
+
+    /// Returns whether a call other than this one is open, and started a subagent.
+    pub(super) fn has_other_subagent_call(&self, call: Key) -> bool {
+        self.open_calls
+            .iter()
+            .any(|(id, open)| open.starts_subagent && *id != call)
     }
 
     fn track_call(&mut self, n: u64, call: Key, part: &PartOutline) {

@@ -9,7 +9,7 @@ use super::{
     recent::Recent,
 };
 use crate::{
-    ingest::harness::{Key, ModelUsage},
+    ingest::harness::{Key, ModelUsage, RunningUsage},
     model::Usage,
 };
 
@@ -47,22 +47,136 @@ impl AmbiguousResponses {
     }
 }
 
+/// Follows a session's running total, so that a count which only repeats it adds nothing.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct RunningTotal {
+    total: Option<Usage>,
+    /// Whether the next count would repeat the total of earlier history, because the model has not
+    /// yet answered in this file.
+    pub may_be_inherited: bool,
+    /// The last response that was counted in this turn, whose exact count may still follow.
+    last: Option<CountedResponse>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CountedResponse {
+    key: Key,
+    usage: Usage,
+    exact_key: Option<Key>,
+}
+
+impl RunningTotal {
+    /// Adds the count's response to the ledger if it is new, and returns the tokens that it added.
+    pub fn apply(
+        &mut self,
+        count: &RunningUsage,
+        ledger: &mut UsageLedger,
+        context: ResponseContext,
+    ) -> Usage {
+        if self.may_be_inherited || self.total == Some(count.total) {
+            self.skip(count, ledger);
+            return Usage::default();
+        }
+        self.total = Some(count.total);
+        let added = ledger.add(Some(count.key), count.last, Accuracy::Rough, context);
+        if added != Usage::default() {
+            self.last = Some(CountedResponse {
+                key: count.key,
+                usage: added,
+                exact_key: None,
+            });
+        }
+        added
+    }
+
+    /// Takes the total from a count that is not a new response. Its key goes into the ledger with
+    /// no tokens, so that any later repeat is ignored too.
+    pub fn skip(&mut self, count: &RunningUsage, ledger: &mut UsageLedger) {
+        self.total = Some(count.total);
+        self.may_be_inherited = false;
+        let context = ResponseContext {
+            time: None,
+            position: 0,
+            model: None,
+        };
+        ledger.add(Some(count.key), Usage::default(), Accuracy::Rough, context);
+    }
+
+    /// Returns the key under which an exact count belongs in the ledger. That is the key of the
+    /// last rough count, if the two describe one response.
+    pub fn key_for_exact(&mut self, key: Option<Key>, usage: Usage) -> Option<Key> {
+        match &mut self.last {
+            Some(last)
+                if last.usage == usage && last.exact_key.is_none_or(|own| Some(own) == key) =>
+            {
+                last.exact_key = key;
+                Some(last.key)
+            }
+            _ => key,
+        }
+    }
+
+    /// No response goes on after a prompt.
+    pub fn close_response(&mut self) {
+        self.last = None;
+    }
+}
+
 /// Reconciles the totals that a harness reports when it stops with the responses that were counted.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct RunTotals {
     /// The last totals that were reported, by model.
     reported: BTreeMap<String, Usage>,
-    /// The ledger's sums just after those totals were applied.
-    counted: BTreeMap<Option<String>, Usage>,
-    /// The number of responses that the ledger had then.
+    reported_requests: u64,
+    /// The ledger just after those totals were applied.
+    at_report: LedgerMark,
+    /// The ledger when the latest run began. It is later than `at_report` if a run has crashed.
+    at_run_start: LedgerMark,
+}
+
+/// What the ledger held at one moment.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct LedgerMark {
+    by_model: BTreeMap<Option<String>, Usage>,
     responses: usize,
 }
 
+impl LedgerMark {
+    fn of(ledger: &UsageLedger) -> Self {
+        Self {
+            by_model: ledger.sums_by_model(),
+            responses: ledger.len(),
+        }
+    }
+
+    fn since(&self, earlier: &Self) -> Usage {
+        sum(&self.by_model).minus(sum(&earlier.by_model))
+    }
+
+    fn of_model(&self, model: &str) -> Usage {
+        self.by_model
+            .get(&Some(model.into()))
+            .copied()
+            .unwrap_or_default()
+    }
+}
+
+fn sum<K>(by_model: &BTreeMap<K, Usage>) -> Usage {
+    by_model.values().copied().sum()
+}
+
 impl RunTotals {
+    pub fn begin_run(&mut self, ledger: &UsageLedger) {
+        if ledger.len() > self.at_run_start.responses {
+            self.at_run_start = LedgerMark::of(ledger);
+        }
+    }
+
     /// Adds the tokens in `totals` that the ledger lacks, and returns their sum.
     pub fn apply(
         &mut self,
         totals: Vec<ModelUsage>,
+        requests: u64,
         ledger: &mut UsageLedger,
         context: ResponseContext,
     ) -> Usage {
@@ -72,30 +186,29 @@ impl RunTotals {
         if let [only] = &totals[..] {
             ledger.name_unknown_model(&only.model);
         }
-        let mut counted_in_run = ledger.sums_by_model();
-        for (model, counted) in &mut counted_in_run {
-            *counted = counted.minus(self.counted.get(model).copied().unwrap_or_default());
-        }
+        let now = LedgerMark::of(ledger);
         let totals: BTreeMap<_, _> = totals
             .into_iter()
             .map(|total| (total.model, total.usage))
             .collect();
-        let counted_sum: Usage = counted_in_run.values().copied().sum();
         let mut run = totals.clone();
-        if self.is_cumulative(&totals, counted_sum, ledger.len() > self.responses) {
+        if self.is_cumulative(&totals, requests, &now) {
             for (model, usage) in &mut run {
                 *usage = usage.minus(self.reported.get(model).copied().unwrap_or_default());
             }
         }
+        // The totals may or may not include the runs that crashed since the last report.
+        let start = if sum(&run).output >= now.since(&self.at_report).output {
+            &self.at_report
+        } else {
+            &self.at_run_start
+        };
 
         // The limit keeps a response from counting again if the totals call its model otherwise.
-        let lacking = run.values().copied().sum::<Usage>().minus(counted_sum);
+        let lacking = sum(&run).minus(now.since(start));
         let mut added = Usage::default();
         for (model, usage) in run {
-            let counted = counted_in_run
-                .get(&Some(model.clone()))
-                .copied()
-                .unwrap_or_default();
+            let counted = now.of_model(&model).minus(start.of_model(&model));
             let usage = usage.minus(counted).combine(lacking.minus(added), u64::min);
             let context = ResponseContext {
                 model: Some(&model),
@@ -103,10 +216,12 @@ impl RunTotals {
             };
             added = added.plus(ledger.add(None, usage, Accuracy::Exact, context));
         }
+        let mark = LedgerMark::of(ledger);
         *self = Self {
             reported: totals,
-            counted: ledger.sums_by_model(),
-            responses: ledger.len(),
+            reported_requests: requests,
+            at_report: mark.clone(),
+            at_run_start: mark,
         };
         added
     }
@@ -116,18 +231,23 @@ impl RunTotals {
     fn is_cumulative(
         &self,
         totals: &BTreeMap<String, Usage>,
-        counted: Usage,
-        has_replies: bool,
+        requests: u64,
+        now: &LedgerMark,
     ) -> bool {
         let includes_reported = self.reported.iter().all(|(model, reported)| {
             reported.minus(totals.get(model).copied().unwrap_or_default()) == Usage::default()
         });
-        let output =
-            |totals: &BTreeMap<String, Usage>| totals.values().copied().sum::<Usage>().output;
-        // Only the oldest versions record replies with no count of their output.
-        let is_oldest_version = has_replies && counted.output == 0;
+        let replies = (now.responses - self.at_run_start.responses) as u64;
+        let output = now.since(&self.at_run_start).output;
+        let includes_requests = if requests > 0 && self.reported_requests > 0 {
+            // A few requests give no reply, so the nearer of the two possible counts decides.
+            requests >= replies.saturating_add(self.reported_requests.div_ceil(2))
+        } else {
+            // Only the oldest versions record replies with no count of their output.
+            replies == 0 || output > 0
+        };
         includes_reported
-            && !is_oldest_version
-            && output(totals) >= output(&self.reported).saturating_add(counted.output)
+            && includes_requests
+            && sum(totals).output >= sum(&self.reported).output.saturating_add(output)
     }
 }

@@ -187,20 +187,42 @@ impl Summaries {
         }
     }
 
-    /// Returns when a subagent's parent, or its top-level session, last said that it had stopped.
+    /// Returns when a subagent was last reported as ended, or one of its ancestors as cut short.
     fn reported_end(&self, subagent: &Transcript) -> Option<Time> {
-        let parent = subagent.parent()?;
-        let keys = subagent.subagent_keys();
-        let top = Some(&subagent.identity.top).filter(|top| **top != parent);
-        let report_in = |id: &SessionId| {
-            let snapshot = self.catalog.get(id.as_str())?.snapshot()?;
-            let (_, time) = snapshot
-                .header
-                .facts
-                .ended_subagents()
-                .find(|(key, _)| keys.contains(&Some(*key)))?;
-            Some(time)
+        /// This bounds the walk, since files can name each other as parents.
+        const MAX_ANCESTORS: usize = 32;
+
+        let parent_of = |child: &Transcript| self.catalog.get(child.parent()?.as_str());
+        let report_of = |subagent: &Transcript| {
+            let parent = subagent.parent()?;
+            let keys = subagent.subagent_keys();
+            let [_, call] = keys;
+            let turn_began = subagent
+                .snapshot()
+                .filter(|_| call.is_none())
+                .and_then(|snapshot| snapshot.header.facts.turn_began);
+            let report_in = |id: &SessionId, turn_began: Option<Time>| {
+                let snapshot = self.catalog.get(id.as_str())?.snapshot()?;
+                snapshot.header.facts.ended_subagents().find(|ended| {
+                    keys.contains(&Some(ended.key))
+                        || turn_began.is_some_and(|began| ended.covers_turn(began))
+                })
+            };
+            let top = Some(&subagent.identity.top).filter(|top| **top != parent);
+            report_in(&parent, turn_began)
+                .into_iter()
+                .chain(top.and_then(|top| report_in(top, None)))
+                .max_by_key(|ended| ended.time)
         };
-        report_in(&parent).max(top.and_then(report_in))
+        let stops_of_ancestors =
+            std::iter::successors(parent_of(subagent), |child| parent_of(child))
+                .take(MAX_ANCESTORS)
+                .filter_map(|ancestor| report_of(&ancestor))
+                .filter(|ended| ended.was_cut_short);
+        report_of(subagent)
+            .into_iter()
+            .chain(stops_of_ancestors)
+            .map(|ended| ended.time)
+            .max()
     }
 }

@@ -11,7 +11,7 @@ use std::io;
 
 use crate::{
     ingest::{
-        index::{Continuity, Fingerprint, IndexHeader},
+        index::{Continuity, Fingerprint, IndexHeader, IndexTables},
         jsonl::EdgeHash,
         roots::SessionId,
         source::Records,
@@ -32,7 +32,8 @@ pub(super) enum Epoch {
         name: String,
         /// The database's row. Until a new epoch is committed, that is the previous epoch's.
         stored: Option<StoredEpoch>,
-        /// How many entries the transcript had when an upgrade gave it this epoch, or else 0.
+        /// If an upgrade gave the transcript this epoch, this is how many of its entries come from
+        /// bytes that the previous epoch covered. Otherwise it is 0.
         renumbered: u64,
         /// How many entries `stored` is known to cover.
         committed_total: Option<u64>,
@@ -100,10 +101,16 @@ impl Epoch {
         }
     }
 
+    /// Returns whether the next [`check`](Self::check) needs the index's tables.
+    pub fn needs_tables(&self, numbering: u32) -> bool {
+        matches!(self, Self::Unchecked(Some(stored)) if stored.numbering < numbering)
+    }
+
     /// Keeps the stored name if the entries have only grown since, and otherwise picks a new name.
     pub fn check(
         &mut self,
         header: &IndexHeader,
+        tables: Option<&IndexTables>,
         numbering: u32,
         file: &Records,
     ) -> io::Result<()> {
@@ -114,12 +121,12 @@ impl Epoch {
             Some(stored) => {
                 match header.continuity(&stored.fingerprint, stored.numbering, numbering, file)? {
                     Continuity::Same => (stored.name.clone(), stored.renumbered),
-                    Continuity::Renumbered
-                        if header.facts.last_entry_offset < stored.fingerprint.len() =>
-                    {
-                        (random::id(), header.facts.total)
+                    Continuity::Renumbered => {
+                        let covered = stored.fingerprint.len();
+                        let renumbered = tables.map_or(0, |tables| tables.entries_within(covered));
+                        (random::id(), renumbered)
                     }
-                    Continuity::Renumbered | Continuity::Unrelated => (random::id(), 0),
+                    Continuity::Unrelated => (random::id(), 0),
                 }
             }
             None => (random::id(), 0),

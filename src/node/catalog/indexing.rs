@@ -134,7 +134,9 @@ impl Catalog {
         need: Need,
         before_open: Time,
     ) -> io::Result<()> {
-        let must_load_tables = need.includes_tables() && state.tables.is_none();
+        let numbering = transcript.harness.numbering();
+        let must_load_tables = (need.includes_tables() || state.epoch.needs_tables(numbering))
+            && state.tables.is_none();
         let history = if !is_unchanged(state, file) || must_load_tables {
             self.extend_or_rebuild(transcript, state, file, before_open)?
         } else {
@@ -143,7 +145,7 @@ impl Catalog {
         if let Some(header) = &state.header {
             state
                 .epoch
-                .check(header, transcript.harness.numbering(), file)?;
+                .check(header, state.tables.as_ref(), numbering, file)?;
             self.publish(transcript, header, history);
         }
         Ok(())
@@ -306,7 +308,7 @@ impl Catalog {
             .facts
             .ended_subagents()
             .take_while(|ended| Some(*ended) != last_known)
-            .map(|(key, _)| Some(key))
+            .map(|ended| Some(ended.key))
             .collect();
         if !newly_ended.is_empty() {
             self.record_change_of_children(parent, |child| {

@@ -76,7 +76,13 @@ pub(super) fn interpret<'a>(
         }
         "system" => add_system_message(&mut record, line),
         "attachment" => add_attachment(&mut record, line, identity),
-        "custom-title" => record.add_title(TitleRank::Chosen, line.custom_title),
+        "custom-title" => {
+            let rank = match line.session_id.as_str() {
+                Some(session) if session != identity.top.as_str() => TitleRank::ChosenElsewhere,
+                _ => TitleRank::Chosen,
+            };
+            record.add_title(rank, line.custom_title);
+        }
         "ai-title" => record.add_title(TitleRank::Generated, line.ai_title),
         "cost-state" => {
             if let Some(cost) = line.total_cost_usd.parse() {
@@ -95,7 +101,9 @@ fn lineage(line: &Line, identity: &Identity) -> Option<Lineage> {
     if line.forked_from.json().is_some() || is_other(line.request_session_id) == Some(true) {
         return Some(Lineage::CopiedUpToHere);
     }
-    Some(if is_other(line.session_id)? {
+    // A subagent's own records have `isSidechain`, so one that denies it is its parent's.
+    let is_parents = identity.id != identity.top && line.is_sidechain.json() == Some("false");
+    Some(if is_parents || is_other(line.session_id)? {
         Lineage::OtherSession
     } else {
         Lineage::OwnSession
@@ -221,6 +229,11 @@ fn add_result_details(record: &mut Record, details: &ToolUseResult, identity: &I
         result.output_file = Some(file_name(&path).into());
         result.cut = Some(details.persisted_output_size.u64_or_zero()).filter(|size| *size > 0);
     }
+    if details.task_type.str_or_empty() == "local_workflow" {
+        record
+            .facts
+            .extend(details.task_id.key().map(Fact::WorkflowStarted));
+    }
     if let Some(id) = subagent_id(&identity.top, &details.agent_id.str_or_empty())
         && let Some(call) = &result.tool
     {
@@ -241,8 +254,8 @@ fn add_system_message(record: &mut Record, line: &Line) {
     ) {
         ("turn_duration", _) => {
             record.add_turn_event(TurnEvent::Ended);
-            let is_pending = line.pending_workflow_count.u64_or_zero() > 0;
-            record.facts.push(Fact::WorkflowPending(is_pending));
+            let pending = line.pending_workflow_count.u64_or_zero();
+            record.facts.push(Fact::PendingWorkflows(pending));
         }
         ("stop_hook_summary", _) => {}
         ("compact_boundary", Some(text)) => record.add_entry(Kind::Compaction, text),

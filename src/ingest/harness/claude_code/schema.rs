@@ -22,7 +22,9 @@ schema! { "camelCase";
     Attachment {
         r#type, prompt, content, message, hook_name, stderr, is_meta, origin: Shape<'a, Sender<'a>>,
     }
-    ToolUseResult { agent_id, status, persisted_output_path, persisted_output_size }
+    ToolUseResult {
+        agent_id, status, task_id, task_type, persisted_output_path, persisted_output_size,
+    }
     SubagentMeta { tool_use_id, parent_agent_id }
     StatusFile { pid, session_id, proc_start, pid_domain, status, status_updated_at, waiting_for }
 }

@@ -41,10 +41,17 @@ const REMINDER_TAG: &str = "system-reminder";
 pub(super) struct UserText<'a> {
     pub part: Part<'a>,
     turn_event: Option<TurnEvent>,
-    /// The ids of the subagents that it reports as stopped.
-    ended_agents: Vec<String>,
+    /// The entries for the marked blocks that come before a prompt in the same record.
+    earlier: Vec<UserText<'a>>,
+    ended_tasks: Vec<EndedTask>,
     /// The numbering since which the text has been read in this way, if it is not the first.
     new_in: Option<u32>,
+}
+
+/// A subagent, a workflow or another background task that a notification reports as over.
+struct EndedTask {
+    id: String,
+    has_completed: bool,
 }
 
 impl<'a> UserText<'a> {
@@ -77,17 +84,24 @@ impl<'a> UserText<'a> {
 
     /// Adds the entry and its facts, and returns what the text does to the turn.
     pub fn add_to(self, record: &mut Record<'a>, identity: &Identity) -> Option<TurnEvent> {
+        for earlier in self.earlier {
+            earlier.add_to(record, identity);
+        }
         record.parts.push(self.part);
         if let Some(numbering) = self.new_in {
             record.mark_new_in(numbering);
         }
-        let ended = self
-            .ended_agents
-            .iter()
-            .filter_map(|agent| subagent_id(&identity.top, agent));
-        record
-            .facts
-            .extend(ended.map(|id| Fact::SubagentEnded(Key::of(id.as_str()))));
+        for task in self.ended_tasks {
+            record.facts.push(Fact::TaskEnded(Key::of(&task.id)));
+            if let Some(id) = subagent_id(&identity.top, &task.id) {
+                let key = Key::of(id.as_str());
+                record.facts.push(if task.has_completed {
+                    Fact::SubagentEnded(key)
+                } else {
+                    Fact::SubagentStopped(key)
+                });
+            }
+        }
         self.turn_event
     }
 }
@@ -99,22 +113,69 @@ pub(super) fn classify<'a>(
     is_from_program: bool,
 ) -> UserText<'a> {
     let is_context = |name: &str| name.starts_with("ide_") || name == REMINDER_TAG;
+    let mut has_context_tag = false;
     let typed: Vec<&str> = texts
         .iter()
-        .map(|text| strip_leading(text.as_ref(), is_context))
+        .map(|text| {
+            let text = strip_leading(text.as_ref(), is_context);
+            let typed = strip_leading(text, |name| {
+                is_context(name) || CONTEXT_TAGS.contains(&name)
+            });
+            has_context_tag |= typed.len() < text.len();
+            typed
+        })
         .filter(|text| !text.is_empty())
         .collect();
-    if typed.is_empty() && images.is_empty() {
-        return UserText::of_kind(Kind::Context, join_lines(texts));
+    let classified = if typed.is_empty() && images.is_empty() {
+        UserText::of_kind(Kind::Context, join_lines(texts))
+    } else if !is_from_program && let Some((earlier, prompt)) = split_before_prompt(&typed) {
+        UserText {
+            earlier,
+            ..classify_typed(prompt, texts, false).new_in(2)
+        }
+    } else {
+        classify_typed(&typed, texts, is_from_program)
+    };
+    if has_context_tag {
+        classified.new_in(2)
+    } else {
+        classified
     }
+}
+
+/// A prompt may be the last block of a record whose other blocks are messages, or local commands
+/// and their output. Returns the entries for those, and the prompt's blocks.
+fn split_before_prompt<'a, 't>(typed: &'t [&'t str]) -> Option<(Vec<UserText<'a>>, &'t [&'t str])> {
+    if typed.len() < 2 {
+        return None;
+    }
+    let stands_alone = |marked: &UserText| match marked.part.kind {
+        Some(Kind::Command) => marked.turn_event.is_none(),
+        kind => matches!(kind, Some(Kind::Notification | Kind::Output)),
+    };
+    let earlier: Vec<_> = typed
+        .iter()
+        .map_while(|text| parse_markup(text).filter(stands_alone))
+        .collect();
+    let prompt = &typed[earlier.len()..];
+    let is_plain = opening_tag(prompt.first()?.trim_start()).is_none();
+    (is_plain && !earlier.is_empty()).then_some((earlier, prompt))
+}
+
+/// Makes one entry of `typed`, which is what is left of `texts` without the context before it.
+fn classify_typed<'a>(
+    typed: &[&str],
+    texts: &[impl AsRef<str>],
+    is_from_program: bool,
+) -> UserText<'a> {
     let text = typed.join("\n");
     if let Some(mut marked) = parse_markup(&text) {
         // A hook that wakes the agent puts its message in a reminder, beside the notification.
-        if marked.part.kind == Some(Kind::Notification)
-            && let Some(message) = wake_message(&join_lines(texts))
-        {
-            marked.part.content.extend(["\n\n", message]);
-            return marked.new_in(2);
+        if marked.part.kind == Some(Kind::Notification) {
+            for message in wake_messages(&join_lines(texts)) {
+                marked.part.content.extend(["\n\n", message]);
+                marked = marked.new_in(2);
+            }
         }
         return marked;
     }
@@ -171,14 +232,7 @@ pub(super) fn parse_markup<'a>(text: &str) -> Option<UserText<'a>> {
         tag if CONTEXT_TAGS.contains(&tag) && Element::leading(text)?.rest.trim().is_empty() => {
             Some(UserText::of_kind(Kind::Context, text).new_in(2))
         }
-        "task-notification" => {
-            let report = join_elements(text, &["summary", "result", "event"], "\n\n")
-                .unwrap_or_else(|| text.into());
-            Some(UserText {
-                ended_agents: ended_agents(text),
-                ..UserText::notification(report)
-            })
-        }
+        "task-notification" => Some(parse_notifications(text)),
         _ => None,
     }
 }
@@ -190,36 +244,86 @@ fn parse_messages<'a>(text: &str) -> Option<UserText<'a>> {
         None => text,
     };
     let mut messages = Vec::new();
-    while opening_tag(rest.trim_start()).is_some_and(|tag| MESSAGE_TAGS.contains(&tag))
+    while starts_with_message(rest.trim_start())
         && let Some(message) = Element::leading(rest)
     {
         let sender = ["teammate_id", "from-name", "source"]
             .into_iter()
             .find_map(|name| message.attribute(name));
-        let words = message.inner.trim();
+        let next = message
+            .rest
+            .match_indices('<')
+            .find(|(at, _)| starts_with_message(&message.rest[*at..]))
+            .map_or(message.rest.len(), |(at, _)| at);
+        let mut after;
+        (after, rest) = message.rest.split_at(next);
+        // A message may quote its own closing tag.
+        let closing_tag = format!("</{}>", message.name);
+        let mut words = message.inner.to_owned();
+        if let Some((more, after_closing)) = after.rsplit_once(&closing_tag) {
+            words.extend([&closing_tag, more]);
+            after = after_closing;
+        }
+        let words = words.trim();
         messages.push(sender.map_or(words.into(), |sender| format!("{sender}: {words}")));
-        rest = message.rest;
+        messages.push(strip_trailing_reminders(after).trim().into());
     }
-    (!messages.is_empty()).then(|| UserText::notification(messages.join("\n\n")).new_in(2))
+    if messages.is_empty() {
+        return None;
+    }
+    messages.push(rest.trim().into());
+    messages.retain(|text| !text.is_empty());
+    Some(UserText::notification(messages.join("\n\n")).new_in(2))
 }
 
-/// Lists the tasks that the notifications in `text` report as stopped.
-fn ended_agents(text: &str) -> Vec<String> {
-    let ended = text
-        .split("<task-notification>")
-        .filter_map(|notification| {
-            // The task's own words come later, and could quote these tags.
-            let head = notification.split("<summary>").next()?;
-            let is_over = !matches!(element_text(head, "status")?.trim(), "running" | "pending");
-            is_over.then_some(element_text(head, "task-id")?.trim().to_owned())
+fn starts_with_message(text: &str) -> bool {
+    opening_tag(text).is_some_and(|tag| MESSAGE_TAGS.contains(&tag))
+}
+
+/// Makes one entry of the reports in one or more task notifications.
+fn parse_notifications<'a>(text: &str) -> UserText<'a> {
+    // A report may quote the tag, so only one that follows the end of an element begins another.
+    let later_starts = text
+        .match_indices("<task-notification>")
+        .map(|(at, _)| at)
+        .filter(|at| {
+            let before = text[..*at].trim_end();
+            before.ends_with("</task-notification>") || before.ends_with("</system-reminder>")
         });
-    ended.collect()
+    let mut start = 0;
+    let mut reports = Vec::new();
+    let mut ended_tasks = Vec::new();
+    for end in later_starts.chain([text.len()]) {
+        let notification = &text[start..end];
+        let report = join_elements(notification, &["summary", "result", "event"], "\n\n");
+        reports.push(report.unwrap_or_else(|| notification.into()));
+        ended_tasks.extend(ended_task(notification));
+        start = end;
+    }
+    UserText {
+        ended_tasks,
+        new_in: (reports.len() > 1).then_some(2),
+        ..UserText::notification(reports.join("\n\n"))
+    }
 }
 
-fn wake_message(text: &str) -> Option<&str> {
-    let (_, after) = text.rsplit_once("</task-notification>")?;
-    let reminder = Element::leading(after).filter(|element| element.name == REMINDER_TAG)?;
-    Some(reminder.inner.trim())
+fn ended_task(notification: &str) -> Option<EndedTask> {
+    // The task's own words come later, and could quote these tags.
+    let head = notification.split("<summary>").next()?;
+    let status = element_text(head, "status")?.trim();
+    let id = element_text(head, "task-id")?.trim();
+    (!matches!(status, "running" | "pending")).then(|| EndedTask {
+        id: id.into(),
+        has_completed: status == "completed",
+    })
+}
+
+fn wake_messages(text: &str) -> impl Iterator<Item = &str> {
+    text.split("</task-notification>")
+        .skip(1)
+        .filter_map(Element::leading)
+        .filter(|element| element.name == REMINDER_TAG)
+        .map(|reminder| reminder.inner.trim())
 }
 
 /// Drops the reminders that Claude Code put on lines of their own after a prompt.

@@ -1,9 +1,11 @@
 //! Reads Codex CLI's `session_meta`, which says whether a file is a fork, a subagent or a rewind.
 
-use super::schema::Payload;
+use std::ops::Range;
+
+use super::schema::{Goal, Payload};
 use crate::{
     ingest::harness::{
-        Condition, Fact, Identity, Lineage, Part, Record, Rewind, Situation, TitleRank,
+        Condition, Fact, Identity, Lineage, Part, Record, Rewind, Situation, TitleRank, json::Field,
     },
     model::Kind,
     support::time::Time,
@@ -11,6 +13,8 @@ use crate::{
 
 /// A header that was made this long after its session's id is that of a later file.
 const MAX_CREATION_DELAY_MS: i64 = 2000;
+/// A goal's date outside this range, which is from 2001 to 2286, was not in seconds since 1970.
+const GOAL_TIMES_MS: Range<i64> = 1_000_000_000_000..10_000_000_000_000;
 
 pub(super) fn add_session_meta<'a>(
     record: &mut Record<'a>,
@@ -37,6 +41,9 @@ pub(super) fn add_session_meta<'a>(
 
     let base = meta.history_base.into_object();
     let base_file = base.thread_id.non_empty_string();
+    if base_file.is_some() || identity.history_start > 0 {
+        record.facts.push(Fact::InheritsRunningTotal);
+    }
     let rewind = Rewind::Ordinal(base.end_ordinal_exclusive.u64_or_zero());
     let is_later_file = written
         .zip(created)
@@ -53,6 +60,7 @@ pub(super) fn add_session_meta<'a>(
             .or(base_file.clone())
             .filter(|_| identity.parent.is_none())
         {
+            record.mark_new_in_if(2, Situation::HasHeader);
             let notice = Part::of_kind(Kind::Notice, format!("Forked from session {origin}"));
             record
                 .parts
@@ -61,9 +69,7 @@ pub(super) fn add_session_meta<'a>(
         // A fork's rewind keeps the fork's fields, and differs only by not being the first file.
         if base_file.is_some() {
             record.add_rewind(rewind, Some(Condition::If(Situation::HasHeader)));
-            if is_later_file {
-                record.mark_new_in(2);
-            }
+            record.mark_new_in_if(2, Situation::HasHeader);
         }
     }
 }
@@ -82,19 +88,21 @@ pub(super) fn automatic_task(meta: &Payload) -> Option<String> {
 
 /// Says when the turn that a `task_started` begins first ran, which a copy of the record keeps.
 pub(super) fn turn_lineage(event: &Payload) -> Option<Lineage> {
-    // `started_at` is in whole seconds, so the turn began no later than the end of that second.
-    let by_seconds = || {
-        Some(Time(
-            event
-                .started_at
-                .parse::<i64>()?
-                .checked_mul(1000)?
-                .checked_add(999)?,
-        ))
-    };
     time_in_uuid(&event.turn_id.str_or_empty())
-        .or_else(by_seconds)
+        .or_else(|| end_of_second(event.started_at))
         .map(Lineage::TurnDated)
+}
+
+/// A goal is recorded before the turn that pursues it, so it may be a fork's first own record.
+pub(super) fn goal_lineage(goal: &Goal) -> Lineage {
+    let created = end_of_second(goal.created_at);
+    Lineage::BeforeTurn(created.filter(|created| GOAL_TIMES_MS.contains(&created.0)))
+}
+
+/// Returns the latest time that a count of whole seconds can stand for.
+fn end_of_second(seconds: Field) -> Option<Time> {
+    let start = seconds.parse::<i64>()?.checked_mul(1000)?;
+    start.checked_add(999).map(Time)
 }
 
 /// A version 7 UUID starts with its time in milliseconds, as twelve hex digits.

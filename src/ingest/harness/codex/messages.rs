@@ -1,11 +1,16 @@
 //! Tells what a person typed from what Codex CLI, an editor or another agent sent in their name.
 
-use super::schema::{Block, Goal, Payload};
+use serde_json::Value;
+
+use super::{
+    header,
+    schema::{Block, Goal, Payload, SubagentReport},
+};
 use crate::{
     ingest::harness::{
-        Condition, Detail, Identity, Key, Part, Record, TurnEvent,
-        json::{Field, Shape},
-        markup::Element,
+        Condition, Detail, Fact, Identity, Key, Part, Record, TurnEvent,
+        json::{Field, Shape, parse_object},
+        markup::{Element, element_text},
         record::EncodedImage,
         text::{first_bytes, is_nonzero_after},
     },
@@ -58,11 +63,8 @@ pub(super) fn add_user_message<'a>(
         record.mark_new_in(2);
         return;
     }
-    let request = REQUEST_HEADINGS
-        .iter()
-        .filter_map(|heading| text.rfind(heading).map(|at| (at, at + heading.len())))
-        .max();
-    match request.filter(|_| is_context(&EDITOR_HEADINGS)) {
+    let request = is_context(&EDITOR_HEADINGS).then(|| find_request(&text));
+    match request.flatten() {
         Some((context_end, prompt_start)) => {
             record.mark_new_in(2);
             record.add_entry(Kind::Context, text[..context_end].trim());
@@ -70,6 +72,28 @@ pub(super) fn add_user_message<'a>(
         }
         None => record.add_prompt(text, images),
     }
+}
+
+/// Returns where an editor's heading for the prompt starts and ends. That is the last line with
+/// nothing but such a heading, or else the first line that starts with one.
+fn find_request(text: &str) -> Option<(usize, usize)> {
+    let headings = || {
+        REQUEST_HEADINGS
+            .iter()
+            .flat_map(|heading| text.match_indices(heading))
+            .filter(|(start, _)| text[..*start].ends_with('\n'))
+            .map(|(start, heading)| (start, start + heading.len()))
+    };
+    let ends_line = |end: usize| {
+        text[end..]
+            .lines()
+            .next()
+            .is_none_or(|rest| rest.trim().is_empty())
+    };
+    headings()
+        .filter(|(_, end)| ends_line(*end))
+        .max()
+        .or_else(|| headings().min())
 }
 
 /// Adds the objective of a goal, which is repeated each time that the goal's status changes.
@@ -82,6 +106,7 @@ pub(super) fn add_goal(record: &mut Record, event: &Payload) {
     let Some(objective) = goal.objective.non_empty_string() else {
         return;
     };
+    record.lineage = Some(header::goal_lineage(&goal));
     let id = format!("{} {objective}", goal.created_at.json_or_empty());
     // A goal that first appears during a turn was set by the model.
     let part = if event.goal_turn_id.has_text() {
@@ -149,6 +174,13 @@ pub(super) fn add_injected_message(record: &mut Record, blocks: &[Block], detail
         );
     } else if first.text.starts_with("<user_shell_command>") {
         add_user_command(record, &first.text.str_or_empty());
+    } else if first.text.starts_with("<subagent_notification>") {
+        for block in blocks {
+            if let Some(report) = element_text(&block.text.str_or_empty(), "subagent_notification")
+            {
+                add_subagent_report(record, report.trim());
+            }
+        }
     } else if first.text.starts_with("<hook_prompt") {
         for block in blocks {
             if let Some(prompt) = Element::leading(&block.text.str_or_empty()) {
@@ -156,6 +188,34 @@ pub(super) fn add_injected_message(record: &mut Record, blocks: &[Block], detail
             }
         }
     }
+}
+
+/// Adds the news that a subagent has stopped. It starts no turn, and waits for the next one.
+fn add_subagent_report(record: &mut Record, json: &str) {
+    record.mark_new_in(2);
+    let report: SubagentReport = parse_object(json).unwrap_or_default();
+    let agent = report.agent_path.as_str().or(report.agent_id.as_str());
+    let (Some(agent), Some(status)) = (agent, report.status.to_value()) else {
+        return record.add_entry(Kind::Notification, json);
+    };
+    // The status is a word, or an object that maps that word to the subagent's last message.
+    let (status, message) = match &status {
+        Value::Object(fields) => fields
+            .iter()
+            .next()
+            .map_or(("", None), |(status, message)| {
+                (status.as_str(), message.as_str())
+            }),
+        other => (other.as_str().unwrap_or_default(), None),
+    };
+    if matches!(status, "shutdown" | "interrupted" | "not_found") {
+        record.facts.push(Fact::SubagentStopped(Key::of(&agent)));
+    }
+    let text = match message {
+        Some(message) => format!("Subagent {agent} {status}: {message}"),
+        None => format!("Subagent {agent} {status}"),
+    };
+    record.add_entry(Kind::Notification, text);
 }
 
 /// Adds a shell command that the user ran, from text with a `<command>` and a `<result>` element.

@@ -11,11 +11,11 @@ use super::{
     calls, header, hosted_tools,
     messages::{self, join_texts},
     outputs,
-    schema::{Block, Item, Line, Payload, Tokens},
+    schema::{Block, Item, Line, Payload, TokenCount, Tokens},
 };
 use crate::{
     ingest::harness::{
-        Detail, Fact, Identity, Key, Lineage, Part, Record, Rewind, TurnEvent,
+        Detail, Fact, Identity, Key, Lineage, Part, Record, Rewind, RunningUsage, TurnEvent,
         json::{Field, Shape},
         record::EncodedImage,
     },
@@ -34,7 +34,6 @@ const IGNORED_TYPES: &[&str] = &[
 const IGNORED_EVENTS: &[&str] = &[
     "collab_agent_interaction_end",
     "collab_agent_spawn_end",
-    "collab_close_end",
     "collab_resume_end",
     "collab_waiting_end",
     "context_compacted",
@@ -49,7 +48,6 @@ const IGNORED_EVENTS: &[&str] = &[
     "web_search_end",
 ];
 const IGNORED_ITEMS: &[&str] = &[
-    "CollabAgentToolCall",
     "ContextCompaction",
     "DynamicToolCall",
     "Extension",
@@ -71,16 +69,25 @@ pub(super) fn interpret<'a>(line: Line<'a>, identity: &Identity, detail: Detail)
         time: line.timestamp.time(),
         ..Record::default()
     };
+    let payload = line.payload.into_object();
     // A subagent's file has its own header at ordinal 0, and then a copy of its parent's history.
     let copied = 1..identity.history_start;
     if record
         .ordinal
         .is_some_and(|ordinal| copied.contains(&ordinal))
     {
+        // These two may be written again after the copy, and must then be recognised.
+        match &*payload.r#type.str_or_empty() {
+            "token_count" => add_token_count(&mut record, payload.info.into_object()),
+            "thread_goal_updated" => {
+                messages::add_goal(&mut record, &payload);
+                record.facts.clear();
+            }
+            _ => {}
+        }
         record.lineage = Some(Lineage::HiddenCopy);
         return record;
     }
-    let payload = line.payload.into_object();
     match &*line.r#type.str_or_empty() {
         "session_meta" => header::add_session_meta(&mut record, *payload, identity),
         "turn_context" => {
@@ -182,18 +189,26 @@ fn add_event<'a>(
         "thread_rolled_back" => {
             record.add_rewind(Rewind::LastPrompts(event.num_turns.u64_or_zero()), None)
         }
-        "token_count" => {
-            // The same count may be written many times. Its running total tells repeats apart.
-            let count = event.info.into_object();
-            if let Some(total) = count.total_token_usage.json() {
-                let usage = usage(count.last_token_usage);
-                record
-                    .facts
-                    .push(Fact::FallbackUsage(Some(Key::of(total)), usage));
-            }
+        "token_count" => add_token_count(record, event.info.into_object()),
+        "collab_close_end" => {
+            let closed = event.receiver_thread_id.key();
+            record.facts.extend(closed.map(Fact::SubagentStopped));
         }
         name if IGNORED_EVENTS.contains(&name) => {}
         name => record.add_unknown_type(format!("event_msg/{name}")),
+    }
+}
+
+/// The same count may be written many times. Its running total tells repeats apart.
+fn add_token_count(record: &mut Record, count: TokenCount) {
+    if let Some(json) = count.total_token_usage.json() {
+        let count = RunningUsage {
+            // Archives have stored this key, so the way it is computed must not change.
+            key: Key::of(json),
+            last: usage(count.last_token_usage),
+            total: usage(count.total_token_usage.parse().unwrap_or_default()),
+        };
+        record.facts.push(Fact::RunningUsage(count.into()));
     }
 }
 
@@ -263,6 +278,13 @@ fn add_completed_item<'a>(
         "FileChange" => calls::add_file_change_report(record, item, detail),
         "SubAgentActivity" => {
             add_subagent_activity(record, item.kind, item.id, item.agent_thread_id)
+        }
+        "CollabAgentToolCall" => {
+            if item.tool.str_or_empty() == "close_agent" && item.status.str_or_empty() != "failed" {
+                let closed: Vec<Field> = item.receiver_thread_ids.parse().unwrap_or_default();
+                let keys = closed.into_iter().filter_map(Field::key);
+                record.facts.extend(keys.map(Fact::SubagentStopped));
+            }
         }
         "HookPrompt" => messages::add_hook_item(record, item.fragments),
         "McpToolCall" => hosted_tools::add_mcp_item(record, item, detail),

@@ -10,7 +10,7 @@ schema! { "snake_case";
         subagent_history_start_ordinal, cwd, cli_version, model, role, message, text, phase, images,
         content, reason, num_turns, name, call_id, arguments, input, output, action, response_id,
         timestamp, turn_id, started_at, event_id, agent_thread_id, kind, status, result, tools,
-        revised_prompt, invocation, user_facing_hint, review_output, goal,
+        revised_prompt, invocation, user_facing_hint, review_output, goal, receiver_thread_id,
         #[serde(rename = "turnId")] goal_turn_id,
         git: Shape<'a, Git<'a>>,
         history_base: Shape<'a, HistoryBase<'a>>,
@@ -23,7 +23,7 @@ schema! { "snake_case";
         r#type, id, text, phase, summary_text, raw_content, kind, agent_thread_id,
         command, source, status, exit_code, aggregated_output, changes, stdout, stderr,
         server, tool, arguments, result, error, fragments, revised_prompt, user_facing_hint,
-        review_output,
+        review_output, receiver_thread_ids,
         content: Shape<'a, Block<'a>>,
     }
     Block { r#type, text, image_url, encrypted_content }
@@ -33,6 +33,7 @@ schema! { "snake_case";
     Review { overall_explanation, findings: Shape<'a, Finding<'a>> }
     Finding { title, body }
     Arguments { cmd }
+    SubagentReport { agent_path, agent_id, status }
     Git { branch }
     HistoryBase { thread_id, end_ordinal_exclusive }
     Failure { message }

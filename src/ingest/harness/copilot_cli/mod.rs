@@ -49,8 +49,8 @@ impl Harness for CopilotCli {
         vec![format!("{id}/events.jsonl")]
     }
 
-    fn parse<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
-        parse_object(text).map(|line| records::interpret(line, detail))
+    fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
+        parse_object(text).map(|line| records::interpret(line, identity, detail))
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {

@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{
     ingest::harness::{
-        Condition, Detail, Fact, Key, ModelUsage, Part, Record, TitleRank, TurnEvent,
+        Condition, Detail, Fact, Identity, Key, Lineage, ModelUsage, Part, Record, TitleRank,
+        TurnEvent,
         json::{Field, Shape},
         record::EncodedImage,
     },
@@ -55,7 +56,7 @@ const IGNORED_PREFIXES: &[&str] = &[
     "subagent.",
 ];
 
-pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
+pub(super) fn interpret<'a>(line: Line<'a>, identity: &Identity, detail: Detail) -> Record<'a> {
     let mut record = Record {
         key: line.id.key(),
         time: line.timestamp.time(),
@@ -64,7 +65,9 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
         ..Record::default()
     };
     let data = line.data.into_object();
-    match &*line.r#type.str_or_empty() {
+    let record_type = line.r#type.str_or_empty();
+    record.lineage = lineage(&record_type, &data, identity);
+    match &*record_type {
         "session.start" | "session.resume" => {
             let context = data.context.into_object();
             record.cwd = context.cwd.as_str();
@@ -74,7 +77,7 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
             record.facts.push(Fact::Exited(false));
         }
         "session.shutdown" => record.facts.extend([
-            Fact::TotalUsage(total_usage(data.model_metrics)),
+            total_usage(data.model_metrics),
             Fact::Turn(TurnEvent::Ended),
             Fact::Exited(true),
         ]),
@@ -126,11 +129,22 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
         "subagent.completed" | "subagent.failed" if record.sidechain => {
             record.add_turn_event(TurnEvent::Ended)
         }
+        "subagent.completed" | "subagent.failed" => {
+            let call = data.tool_call_id.key();
+            record
+                .facts
+                .extend(call.map(|call| Fact::InlineSubagentEnded { call }));
+        }
         "hook.end" if data.hook_type.str_or_empty() == "agentStop" => {
             add_stop_hook(&mut record, data.output)
         }
         "system.notification" => record.add_entry(Kind::Notification, data.content.str_or_empty()),
-        "abort" => record.add_interrupt("Interrupted"),
+        "abort" => {
+            if !record.sidechain {
+                record.facts.push(Fact::InlineSubagentsStopped);
+            }
+            record.add_interrupt("Interrupted");
+        }
         "user.message" => add_user_message(&mut record, data, detail),
         "assistant.turn_start" => record.add_turn_event(TurnEvent::Continued),
         // What Copilot calls a turn is one request to the model.
@@ -153,6 +167,25 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
     record
 }
 
+/// A fork has a notice after the records that it copied. A copy without one can be told only if it
+/// still starts with the original's id, and then ends no earlier than its first resume.
+fn lineage(record_type: &str, data: &Data, identity: &Identity) -> Option<Lineage> {
+    match record_type {
+        "session.start" if data.session_id.as_str()? != identity.id.as_str() => {
+            Some(Lineage::OtherSession)
+        }
+        "session.start" | "session.resume" => Some(Lineage::OwnSession),
+        // The original gets a notice of the same type, in other words.
+        "session.info"
+            if data.info_type.str_or_empty() == "fork"
+                && data.message.starts_with("Forked from") =>
+        {
+            Some(Lineage::CopiedUpToHere)
+        }
+        _ => None,
+    }
+}
+
 fn is_ignored(name: &str) -> bool {
     IGNORED_TYPES.contains(&name)
         || IGNORED_PREFIXES
@@ -160,14 +193,18 @@ fn is_ignored(name: &str) -> bool {
             .any(|prefix| name.starts_with(prefix))
 }
 
-/// Lists the tokens that a shutdown reports for each model.
-fn total_usage(model_metrics: Field) -> Vec<ModelUsage> {
+/// Returns the tokens that a shutdown reports for each model.
+fn total_usage(model_metrics: Field) -> Fact {
     let by_model: BTreeMap<String, Shape<Metrics>> = model_metrics.parse().unwrap_or_default();
-    let to_usage = |(model, metrics): (String, Shape<Metrics>)| ModelUsage {
-        model,
-        usage: usage(&metrics.into_object().usage.into_object()),
-    };
-    by_model.into_iter().map(to_usage).collect()
+    let mut models = Vec::new();
+    let mut requests = 0_u64;
+    for (model, metrics) in by_model {
+        let metrics = metrics.into_object();
+        requests = requests.saturating_add(metrics.requests.into_object().count.u64_or_zero());
+        let usage = usage(&metrics.usage.into_object());
+        models.push(ModelUsage { model, usage });
+    }
+    Fact::TotalUsage { models, requests }
 }
 
 /// Returns a key for a text in one of the forms in which it may be written.

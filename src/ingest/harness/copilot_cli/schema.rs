@@ -9,6 +9,7 @@ schema! { "camelCase";
         output_tokens, tool_call_id, tool_name, arguments, success, is_user_requested,
         summary_content, model_metrics, selected_model, summary, is_autopilot_continuation,
         asset_id, mime_type, data, agent_name, agent_display_name, hook_type, output,
+        session_id, info_type,
         context: Shape<'a, Context<'a>>,
         tool_requests: Shape<'a, Request<'a>>,
         attachments: Shape<'a, Binary<'a>>,
@@ -25,6 +26,7 @@ schema! { "camelCase";
     HookOutput { decision, reason }
     TaskArguments { name }
     Permission { kind, full_command_text, file_name, path, url, intention }
-    Metrics { usage: Shape<'a, Tokens<'a>> }
+    Metrics { usage: Shape<'a, Tokens<'a>>, requests: Shape<'a, Requests<'a>> }
+    Requests { count }
     Tokens { model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens }
 }

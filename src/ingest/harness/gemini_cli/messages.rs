@@ -1,14 +1,15 @@
 //! Tells what a person typed from what Gemini CLI sent in their name, and reads its status messages.
 
 use crate::{
-    ingest::harness::{Condition, Part, Record, Situation, TurnEvent, record::EncodedImage},
+    ingest::harness::{
+        Condition, Part, Record, Situation, TurnEvent, markup::strip_leading, record::EncodedImage,
+    },
     model::Kind,
 };
 
 const HOOK_CONTEXT: &str = "<hook_context>";
 /// A user message that starts with one of these is context for the model.
-const CONTEXT_PREFIXES: [&str; 3] = [
-    HOOK_CONTEXT,
+const CONTEXT_PREFIXES: [&str; 2] = [
     "Here is the user's editor context as a JSON object.",
     "Here is a summary of changes in the user's editor context",
 ];
@@ -34,13 +35,15 @@ pub(super) fn add_user_message<'a>(
         |prefixes: &[&str]| prefixes.iter().any(|prefix| first.starts_with(prefix));
     let without_hook_context: Vec<&str> = sent
         .iter()
-        .map(String::as_str)
-        .filter(|text| !text.starts_with(HOOK_CONTEXT))
+        .map(|text| strip_hook_context(text))
+        .filter(|text| !text.is_empty())
         .collect();
     let text = without_hook_context.join("\n");
     if first.starts_with("<session_context>") {
         record.add_entry(Kind::Context, sent.join("\n"));
-    } else if starts_with_any(&CONTEXT_PREFIXES) {
+    } else if starts_with_any(&CONTEXT_PREFIXES)
+        || (first.starts_with(HOOK_CONTEXT) && text.is_empty() && images.is_empty())
+    {
         record.mark_new_in(2);
         record.add_entry(Kind::Context, sent.join("\n"));
     } else if let Some((command, output)) = parse_shell_command(first) {
@@ -48,28 +51,49 @@ pub(super) fn add_user_message<'a>(
         record.add_entry(Kind::Command, format!("! {command}"));
         record.add_shell_output(output, output.starts_with("Command exited with code"));
     } else if starts_with_any(&NUDGE_PREFIXES)
-        || typed.as_ref().is_some_and(|typed| is_stale(typed, &text))
+        || typed
+            .as_ref()
+            .is_some_and(|typed| is_stale(typed, &without_hook_context))
     {
         record.mark_new_in(2);
         record.add_notification(text);
     } else {
-        if typed.is_none() && without_hook_context.len() < sent.len() {
+        if typed.is_none() && without_hook_context != sent {
             record.mark_new_in(2);
         }
         record.add_prompt(typed.unwrap_or(text), images);
     }
 }
 
+/// A hook's context is a text of its own, or comes before the prompt, or on a line after it.
+fn strip_hook_context(text: &str) -> &str {
+    let mut text = strip_leading(text, |name| name == "hook_context");
+    while text.trim_end().ends_with("</hook_context>")
+        && let Some((prompt, _)) = text.rsplit_once("\n<hook_context>")
+    {
+        text = prompt.trim_end();
+    }
+    if text.starts_with(HOOK_CONTEXT) {
+        ""
+    } else {
+        text
+    }
+}
+
 /// When a stop hook or Gemini CLI itself goes on with a turn, the new message still carries the
 /// turn's prompt as its text to show. Otherwise the two differ only for a command or an `@file`.
-fn is_stale(typed: &str, sent: &str) -> bool {
-    let typed = typed.trim();
-    let is_expanded = typed.starts_with('/') || sent.contains(REFERENCED_FILES);
-    // A path after `@` may be rewritten, so only the text before it is compared.
-    let before_mention = typed.split('@').next().unwrap_or_default();
-    let is_same =
-        sent.contains(before_mention) && (!before_mention.is_empty() || sent.contains('@'));
+fn is_stale(typed: &str, sent: &[&str]) -> bool {
+    let is_expanded = typed.trim_start().starts_with('/')
+        || sent.iter().any(|text| text.contains(REFERENCED_FILES));
+    let is_typed = |text: &str| words(text).eq(words(typed));
+    let is_same = sent.iter().any(|text| is_typed(text)) || is_typed(&sent.join("\n"));
     !sent.is_empty() && !is_expanded && !is_same
+}
+
+/// Splits a text into words. A path after `@` may be rewritten, so it is left out.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_whitespace()
+        .filter_map(|word| word.split_inclusive('@').next())
 }
 
 /// Returns the command and the output, from the message that tells the model what the user ran.

@@ -41,7 +41,8 @@ pub(super) fn interpret<'a>(mut line: Line<'a>, identity: &Identity, detail: Det
 /// Gemini CLI also writes a `$rewindTo` to take back a request that failed or was cancelled.
 fn add_rewind(record: &mut Record, message: Key) {
     let was_unfinished = Situation::InUnfinishedTurn(message);
-    record.mark_new_in(2);
+    record.mark_new_in_if(2, was_unfinished);
+    record.mark_new_in_if(2, Situation::TurnIsOpen);
     record.add_rewind(
         Rewind::Part(message),
         Some(Condition::Unless(was_unfinished)),

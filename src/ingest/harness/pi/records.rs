@@ -26,7 +26,8 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
         .then(|| Key::of(line.id.str_or_empty() + line.timestamp.str_or_empty()));
     match &*line.r#type.str_or_empty() {
         "session" => {
-            if line.parent_session.has_text() {
+            // Older versions name the original in `branchedFrom`.
+            if line.parent_session.has_text() || line.branched_from.has_text() {
                 record.lineage = record.time.map(Lineage::ForkedAt);
             }
             record.cwd = line.cwd.as_str();

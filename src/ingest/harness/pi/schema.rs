@@ -5,7 +5,7 @@ use crate::ingest::harness::json::{Shape, schema};
 schema! { "camelCase";
     Line {
         r#type, id, parent_id, timestamp, cwd, version, model_id, summary, name, display, model,
-        parent_session,
+        parent_session, branched_from,
         usage: Shape<'a, Tokens<'a>>,
         content: Shape<'a, Block<'a>>,
         message: Shape<'a, Message<'a>>,
