@@ -16,6 +16,10 @@ Set LOGGIA_RELEASED_BINARY to the path of an earlier release's `loggia` binary. 
 out that release in another folder and run `cargo build` there. Then run:
   LOGGIA_RELEASED_BINARY=/path/to/loggia cargo test --test service released_binary -- --ignored";
 
+/// The recordings of which this version makes other entries. 0.1.0 did not name Copilot CLI's
+/// subagents.
+const CORRECTED: [&str; 1] = ["fcd84317-2f89-476e-be61-67a1e7297ee6"];
+
 #[derive(Clone, Copy, Debug)]
 enum Build {
     Released,
@@ -137,54 +141,69 @@ fn push_with(build: Build, machine: &mut Machine, gateway: &Service, token: &str
     report
 }
 
-fn check_that_pushes_resume(gateway_build: Build) {
-    for (first, second) in [(Released, Current), (Current, Released)] {
-        println!("{first:?} begins and {second:?} resumes");
-        let gateway_machine = gateway_build.machine();
-        let token = gateway_machine.run_ok("workspace add shop --push");
-        let gateway = gateway_machine.gateway(&[]);
-        let client = gateway.with_token(&token);
-        let mut machine = Machine::new();
-        for (runtime, version) in [
-            ("claude-code", "2.1.358-print"),
-            ("codex", "0.177.3-tui"),
-            ("copilot-cli", "1.0.102"),
-            ("gemini-cli", "0.72.0"),
-            ("pi", "1.10.0"),
-        ] {
-            machine.load_fixture(runtime, version);
-        }
-        let mut transcript = write_session(&machine);
-        let mut push = |build| push_with(build, &mut machine, &gateway, &token);
+/// Pushes with each of `builds` in turn. No push after the first may repeat anything.
+fn check_that_pushes_resume(gateway_build: Build, builds: &[Build]) {
+    let gateway_machine = gateway_build.machine();
+    let token = gateway_machine.run_ok("workspace add shop --push");
+    let gateway = gateway_machine.gateway(&[]);
+    let client = gateway.with_token(&token);
+    let mut machine = Machine::new();
+    for (runtime, version) in [
+        ("claude-code", "2.1.358-print"),
+        ("codex", "0.177.3-tui"),
+        ("copilot-cli", "1.0.102"),
+        ("gemini-cli", "0.72.0"),
+        ("pi", "1.10.0"),
+    ] {
+        machine.load_fixture(runtime, version);
+    }
+    let mut transcript = write_session(&machine);
+    let mut push = |build| push_with(build, &mut machine, &gateway, &token);
 
-        push(first);
-        let mut before = observe(&client);
-        assert!(before.transcripts.len() > 20);
-        for build in [second, first] {
-            let report = push(build);
+    push(builds[0]);
+    let mut before = observe(&client);
+    assert!(before.transcripts.len() > 20);
+    for &build in &builds[1..] {
+        let report = push(build);
+        let resumed = observe(&client);
+        // A current gateway takes this version's corrections, which give their transcripts new
+        // epochs and leave the feed and the usage alone.
+        if matches!((gateway_build, build), (Current, Current)) {
+            let pairs = before.transcripts.iter_mut().zip(&resumed.transcripts);
+            for (before, now) in
+                pairs.filter(|(_, [id, ..])| CORRECTED.iter().any(|each| id == each))
+            {
+                assert_ne!(before[1], now[1]);
+                before.clone_from(now);
+            }
+        } else {
             assert!(report.contains("with 0 new entries"), "{report}");
-            assert_eq!(observe(&client), before);
-
-            write_response(&mut transcript, &format!("pushed by {build:?}"));
-            let report = push(build);
-            assert!(report.contains("with 1 new entry"), "{report}");
-            let after = observe(&client);
-            after.assert_one_response_added(&before, &transcript.id);
-            before = after;
         }
+        assert_eq!(resumed, before);
+
+        write_response(&mut transcript, &format!("pushed by {build:?}"));
+        let report = push(build);
+        assert!(report.contains("with 1 new entry"), "{report}");
+        let after = observe(&client);
+        after.assert_one_response_added(&before, &transcript.id);
+        before = after;
     }
 }
 
 #[test]
 #[ignore = "needs LOGGIA_RELEASED_BINARY"]
-fn each_build_resumes_the_others_push_to_the_current_gateway() {
-    check_that_pushes_resume(Current);
+fn the_current_build_resumes_the_releases_push() {
+    for gateway_build in [Current, Released] {
+        check_that_pushes_resume(gateway_build, &[Released, Current]);
+    }
 }
 
 #[test]
 #[ignore = "needs LOGGIA_RELEASED_BINARY"]
-fn each_build_resumes_the_others_push_to_the_released_gateway() {
-    check_that_pushes_resume(Released);
+fn the_release_resumes_the_current_builds_push() {
+    for gateway_build in [Current, Released] {
+        check_that_pushes_resume(gateway_build, &[Current, Released]);
+    }
 }
 
 fn check_remote_workspace(node_build: Build, gateway_build: Build) {

@@ -143,3 +143,42 @@ fn no_number_is_too_large_for_any_harness() {
         }
     }
 }
+
+#[test]
+fn a_file_is_renumbered_only_if_the_first_release_made_other_entries_from_it() {
+    let header = |fields: &[(&str, Value)]| {
+        let mut record = json!({"type": "session_meta", "payload": {"id": "s"}});
+        for (name, value) in fields {
+            record["payload"][name] = value.clone();
+        }
+        record
+    };
+    let fork = || header(&[("forked_from_id", json!("original"))]);
+    let based_on = |file| header(&[("history_base", json!({"thread_id": file}))]);
+    let prompt = || json!({"id": "1", "type": "user", "content": "Fix the cart"});
+    let reply = || json!({"id": "2", "type": "gemini", "content": "Done."});
+    let cancel = json!({"id": "2", "type": "info", "content": "Request cancelled."});
+    let rewind = || json!({"$rewindTo": "1"});
+    for (runtime, records, is_renumbered) in [
+        ("codex", vec![fork()], false),
+        ("codex", vec![fork(), fork()], true),
+        ("codex", vec![header(&[]), header(&[])], false),
+        ("codex", vec![based_on("original")], false),
+        ("codex", vec![header(&[]), based_on("s")], false),
+        ("codex", vec![header(&[]), based_on("first-rewind")], true),
+        ("gemini-cli", vec![prompt(), reply(), rewind()], false),
+        ("gemini-cli", vec![prompt(), rewind()], true),
+        ("gemini-cli", vec![prompt(), cancel, rewind()], true),
+    ] {
+        let lines: Vec<_> = records.iter().map(|record| format!("{record}\n")).collect();
+        let file = lines.concat();
+        let harness = harness::for_runtime(runtime).unwrap();
+        let (facts, _) =
+            properties::index_in_steps(harness, file.as_bytes(), &[file.len()], Limits::default());
+        assert_eq!(
+            facts.is_renumbered_since(1, file.len() as u64),
+            is_renumbered,
+            "{file}"
+        );
+    }
+}

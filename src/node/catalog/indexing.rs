@@ -293,7 +293,8 @@ impl Catalog {
         }
     }
 
-    /// A subagent's summary changes when its parent appears, or reports that it has stopped.
+    /// A subagent's summary changes when its parent appears, or an ancestor reports that it or one
+    /// above it has stopped.
     fn record_effects_on_children(
         &self,
         parent: &Transcript,
@@ -308,15 +309,24 @@ impl Catalog {
             .facts
             .ended_subagents()
             .take_while(|ended| Some(*ended) != last_known)
-            .map(|ended| Some(ended.key))
             .collect();
-        if !newly_ended.is_empty() {
-            self.record_change_of_children(parent, |child| {
-                child
-                    .subagent_keys()
-                    .iter()
-                    .any(|key| newly_ended.contains(key))
-            });
+        if newly_ended.is_empty() {
+            return;
+        }
+        let mut descendants = self.children(parent.id().as_str());
+        while let Some(child) = descendants.pop() {
+            // Each transcript has one parent, so any cycle must lead back to the starting one.
+            if child.id() == parent.id() {
+                continue;
+            }
+            let keys = child.subagent_keys();
+            if newly_ended
+                .iter()
+                .any(|ended| ended.was_cut_short || keys.contains(&Some(ended.key)))
+            {
+                self.record_change(&child);
+            }
+            descendants.extend(self.children(child.id().as_str()));
         }
     }
 }
