@@ -9,7 +9,8 @@
 //!   `state` is derived from the session's `activity`.
 //! - `search`, `usage_report`, `change`, `memory` and `body` are the reader's other results.
 //! - `export` turns a transcript into a document.
-//! - `entry_types`, `filters`, `id_prefix`, `usage` and `text` are small pieces that several of these share.
+//! - `entry_types`, `filters`, `id_prefix`, `usage` and `text` are small pieces that several of
+//!   these share.
 //!
 //! The doc comments of types that derive `ToSchema` are published in the OpenAPI description.
 

@@ -75,6 +75,13 @@ fn a_file_becomes_searchable_once_it_can_be_read() {
     let service = machine.serve(&[]);
     let found = || search_hits(&service.owner(), "/api/v1/search?q=finished").len();
     assert_eq!(found(), 0);
+    for command in [&["search", "finished"][..], &["usage"]] {
+        let notices = String::from_utf8(machine.run(command).stderr).unwrap();
+        assert!(
+            notices.contains("1 file or folder could not be read"),
+            "{notices}"
+        );
+    }
     set_mode(&transcript.path, 0o644);
     wait_until(|| found() == 1);
 }
@@ -145,6 +152,31 @@ fn a_full_disk_serves_nothing_unaudited_and_recovers_by_itself() {
     assert_eq!(contents(&poller.get(FEED).ok()), ["before", "meanwhile"]);
     wait_until(|| search_hits(&poller, "/workspaces/shop/search?q=meanwhile").len() == 1);
     machine.run_ok("audit verify");
+}
+
+#[test]
+fn the_search_index_stops_short_of_filling_the_disk() {
+    let Some(machine) = Machine::with_small_disk(8) else {
+        return;
+    };
+    // No word repeats, so the index of these would be larger than the disk.
+    let words = |n: u64| {
+        (0..500)
+            .map(|k| format!("{:x} ", (n * 500 + k).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
+            .collect::<String>()
+    };
+    let transcript = machine.transcript(&(0..1200).map(words).collect::<Vec<_>>());
+    let service = machine.serve(&[]);
+    wait_until(|| {
+        service
+            .log()
+            .contains("the search index has stopped growing")
+    });
+    let owner = service.owner();
+    for _ in 0..20 {
+        assert_eq!(owner.page(&transcript.id, "limit=1")["total"], 1200);
+    }
+    assert_eq!(owner.get("/api/v1/search?q=absent").ok()["indexing"], true);
 }
 
 #[test]

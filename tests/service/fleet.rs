@@ -172,6 +172,38 @@ fn a_gateway_merges_its_workspaces_into_one_list_and_one_stream_of_changes() {
     }
 }
 
+#[test]
+fn a_second_node_for_one_workspace_is_reported_and_a_restart_is_not() {
+    on_both_databases(|gateway_machine| {
+        let token = gateway_machine.run_ok("workspace add shop");
+        let gateway = gateway_machine.gateway(&[]);
+        let listed = || {
+            gateway_machine
+                .run_ok("workspace list --json")
+                .parse::<Value>()
+                .unwrap()
+        };
+        let (one, two) = (Machine::new(), Machine::new());
+        drop(one.join(&gateway, "shop", &token));
+        let first = one.join(&gateway, "shop", &token);
+        assert_fields(&listed(), json!({"url": first.url, "conflict": null}));
+
+        let second = two.join(&gateway, "shop", &token);
+        wait_until(|| second.log().contains("is also joined as shop"));
+        assert_fields(&listed(), json!({"url": second.url, "conflict": first.url}));
+        assert!(
+            gateway
+                .log()
+                .contains("two nodes are joined as the workspace shop")
+        );
+        assert!(
+            gateway_machine
+                .run_ok("workspace list")
+                .contains("conflict")
+        );
+    });
+}
+
 /// A remote workspace with one transcript, and a client that streams its feed.
 struct FollowedWorkspace {
     id: &'static str,

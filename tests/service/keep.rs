@@ -100,3 +100,30 @@ fn a_kept_transcript_is_shown_only_to_those_who_could_read_its_file() {
     service.owner().delete(&path).ok();
     service.owner().get(&path).refused(404);
 }
+
+#[test]
+fn a_poller_misses_nothing_while_the_root_is_away() {
+    let machine = Machine::new();
+    let mut transcript = machine.transcript(&["one"]);
+    let token = machine.add_local_workspace();
+    let service = machine.serve(&["--keep"]);
+    let poller = service.with_token(&token);
+    assert_eq!(poller.get(FEED).ok()["cursor"], 1);
+    transcript.write_prompts(&["two", "three"]);
+    wait_until(|| poller.get(FEED).ok()["total"] == 3);
+    wait_until_kept(&machine, 3);
+
+    let away = machine.home.join("away");
+    fs::rename(&machine.root, &away).unwrap();
+    wait_until(|| each(&service.owner().list(""), "/fileGone") == [true]);
+    let page = poller.get(&format!("{FEED}?since=1")).ok();
+    assert_fields(&page, json!({"cursor": 3, "gap": null}));
+    assert_eq!(contents(&page), ["two", "three"]);
+
+    fs::rename(&away, &machine.root).unwrap();
+    transcript.write_prompts(&["four"]);
+    assert_eq!(
+        contents(&poller.get(&format!("{FEED}?since=3&wait=25")).ok()),
+        ["four"]
+    );
+}

@@ -118,6 +118,13 @@ fn metrics_count_requests_and_name_no_session() {
         "{}",
         metrics.text()
     );
+    assert!(
+        metrics
+            .header("content-type")
+            .unwrap()
+            .starts_with("application/openmetrics-text")
+    );
+    assert!(metrics.text().ends_with("# EOF\n"));
     assert!(!metrics.text().contains("secret-id"));
     assert!(!metrics.text().contains("shop"));
 }

@@ -11,22 +11,6 @@ use reqwest::Method;
 
 use crate::support::*;
 
-/// Sends a request and reads only its status. Returns that, and the connection, which stays
-/// open.
-fn request_without_reading(service: &Service, token: &str, path: &str) -> (u16, TcpStream) {
-    let mut connection = TcpStream::connect(service.address()).unwrap();
-    connection.set_read_timeout(Some(TIMEOUT)).unwrap();
-    let request =
-        format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n\r\n");
-    connection.write_all(request.as_bytes()).unwrap();
-    let mut start = [0; "HTTP/1.1 200".len()];
-    connection.read_exact(&mut start).unwrap();
-    (
-        str::from_utf8(&start[9..]).unwrap().parse().unwrap(),
-        connection,
-    )
-}
-
 #[test]
 fn a_record_that_is_larger_than_memory_is_skipped() {
     let Some(machine) = Machine::with_memory(512) else {
@@ -177,10 +161,13 @@ fn a_workspace_holds_two_thousand_streams_and_no_more() {
     let transcript = machine.transcript(&["one"]);
     let token = machine.add_local_workspace();
     let service = machine.serve(&[]);
-    let open: Vec<_> = (0..2000)
-        .map(|_| request_without_reading(&service, &token, &format!("{FEED}/stream")))
+    let _open: Vec<_> = (0..2000)
+        .map(|_| Download::begin(&service.with_token(&token), &format!("{FEED}/stream")))
         .collect();
-    assert!(open.iter().all(|(status, _)| *status == 200));
+    service
+        .with_token(&token)
+        .get(&format!("{SHOP}/changes"))
+        .refused(503);
     let refusal = service
         .with_token(&token)
         .get(&format!("{FEED}?since=1&wait=5"));
@@ -189,28 +176,6 @@ fn a_workspace_holds_two_thousand_streams_and_no_more() {
     service
         .owner()
         .stream(&format!("/api/v1/transcripts/{}/stream", transcript.id));
-}
-
-#[test]
-fn clients_that_stop_reading_use_little_memory_and_do_not_delay_the_exit() {
-    let Some(machine) = Machine::with_memory(256) else {
-        return;
-    };
-    let transcript = machine.transcript(&vec!["x".repeat(50_000); 600]);
-    let service = machine.serve(&["--no-search"]);
-    let owner = service.owner();
-    let base = format!("/api/v1/transcripts/{}", transcript.id);
-    let routes = ["stream?since=0", "records?tail=0", "export?format=jsonl"].repeat(4);
-    let open: Vec<_> = routes
-        .iter()
-        .map(|route| request_without_reading(&service, &owner.token, &format!("{base}/{route}")))
-        .collect();
-    assert!(open.iter().all(|(status, _)| *status == 200));
-    assert_eq!(
-        owner.get(&format!("{base}/records?tail=0")).ok()["totalLines"],
-        600
-    );
-    assert!(service.terminate().success());
 }
 
 #[test]

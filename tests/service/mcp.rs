@@ -78,6 +78,12 @@ fn past_4_mib_the_oldest_records_are_left_out() {
     assert!(each(&tail["entries"], "/message/content") == prompts[2..]);
     assert_eq!(tail["totalLines"], 6);
     assert_eq!(tail["truncated"], true);
+
+    let smaller = service.tool(
+        "session_transcript",
+        json!({"ref": REF, "maxBytes": 1_500_000}),
+    );
+    assert!(each(&smaller["structuredContent"]["entries"], "/message/content") == prompts[5..]);
 }
 
 #[test]

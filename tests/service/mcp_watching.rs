@@ -93,6 +93,61 @@ fn a_wait_through_a_gateway_counts_a_subagent_as_work_and_is_audited() {
 }
 
 #[test]
+fn the_start_of_an_id_will_do_if_it_is_unique() {
+    let machine = Machine::new();
+    let transcript = machine.transcript(&["mine"]);
+    machine.transcript(&["other"]);
+    let service = machine.serve(&[]);
+    let owner = service.owner();
+    search_hits(&owner, "/api/v1/search?q=mine");
+    let start = &transcript.id[..8];
+    assert_eq!(
+        contents(&owner.call_tool("read_transcript", json!({"id": start}))),
+        ["mine"]
+    );
+    assert_eq!(
+        owner.call_tool("wait_for", json!({"id": start, "since": 0, "text": "mine"}))["matched"],
+        true
+    );
+    let found = owner.call_tool("search_transcripts", json!({"q": "mine", "session": start}));
+    assert_eq!(each(&found["hits"], "/session"), [&*transcript.id]);
+
+    let call = json!({"name": "read_transcript", "arguments": {"id": "000"}});
+    let ambiguous = Reply::to(service.rpc("tools/call", call).bearer_auth(&owner.token));
+    assert!(ambiguous.text().contains("give more of it"));
+}
+
+#[test]
+fn a_wait_ends_when_its_own_client_cancels_it() {
+    let machine = Machine::new();
+    let transcript = machine.transcript(&["hello"]);
+    let service = machine.serve(&[]);
+    let owner = service.owner();
+    let call = json!({"name": "wait_for", "arguments": {"id": transcript.id, "text": "never", "timeout": 500}});
+    let cancel_as = |client: &str| {
+        let request = owner.request(reqwest::Method::POST, "/mcp");
+        let request = request
+            .header("Accept", "application/json, text/event-stream")
+            .header("Mcp-Session-Id", client);
+        let message = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}});
+        assert_eq!(Reply::to(request.json(&message)).status, 202);
+    };
+    std::thread::scope(|scope| {
+        let request = service
+            .rpc("tools/call", call)
+            .bearer_auth(&owner.token)
+            .header("Mcp-Session-Id", "mine");
+        let waiting = scope.spawn(|| Reply::to(request));
+        wait_until(|| owner.open_streams() == 1);
+        cancel_as("another");
+        assert_eq!(owner.open_streams(), 1);
+        cancel_as("mine");
+        assert!(waiting.join().unwrap().text().contains("cancelled"));
+    });
+    assert_eq!(owner.open_streams(), 0);
+}
+
+#[test]
 fn the_official_client_drives_every_tool() {
     let python = || {
         let mut command = Command::new("python3");

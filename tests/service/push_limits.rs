@@ -179,3 +179,89 @@ fn an_old_transcript_expires_and_returns_only_if_it_grows() {
         );
     });
 }
+
+#[test]
+fn a_subagent_that_appears_after_its_session_was_deleted_is_not_stored() {
+    on_both_databases(|gateway_machine| {
+        let token = gateway_machine.run_ok("workspace add shop --push");
+        let admin = gateway_machine.run_ok("token create --role admin");
+        let gateway = gateway_machine.gateway(&[]);
+        let admin = gateway.with_token(&admin);
+        let node_machine = Machine::new();
+        let session = node_machine.transcript(&["secret"]);
+        stdout(node_machine.push(&gateway.url, &token));
+        admin
+            .delete(&format!("{SHOP}/transcripts/{}", session.id))
+            .ok();
+
+        let mut later = session.subagent("a", json!({}));
+        for text in ["secret again", "and again"] {
+            later.write_prompts(&[text]);
+            stdout(node_machine.push(&gateway.url, &token));
+            admin.get(&shop_lines(&later.id)).refused(404);
+        }
+        assert_eq!(
+            gateway_machine.count("SELECT count(*) FROM archive_chunks"),
+            0
+        );
+    });
+}
+
+#[test]
+fn a_session_with_too_many_subagents_to_list_is_stored_with_their_number() {
+    const SUBAGENTS: usize = 2600;
+    let node_machine = Machine::new();
+    let crowded = node_machine.transcript(&["fan out"]);
+    let ordinary = node_machine.transcript(&["ordinary"]);
+    let mut first = crowded.subagent("first", json!({}));
+    first.write_prompts(&["one part"]);
+    for n in 1..SUBAGENTS {
+        std::fs::hard_link(
+            &first.path,
+            first.path.with_file_name(format!("agent-{n:090}.jsonl")),
+        )
+        .unwrap();
+    }
+    on_both_databases(|gateway_machine| {
+        let token = gateway_machine.run_ok("workspace add shop --push");
+        let gateway = gateway_machine.gateway(&["--no-search"]);
+        stdout(node_machine.push(&gateway.url, &token));
+        let viewer = gateway.with_token(&token);
+        let summary = viewer.summary(&crowded.id);
+        assert_eq!(summary["subagentCount"], SUBAGENTS);
+        assert!(summary["subagents"].as_array().unwrap().len() < SUBAGENTS);
+        assert_eq!(viewer.summary(&ordinary.id).get("subagentCount"), None);
+        assert_eq!(
+            viewer.get(&format!("{FEED}?limit=1")).ok()["total"],
+            SUBAGENTS + 2
+        );
+    });
+}
+
+#[test]
+fn without_search_the_backlog_stays_small_and_search_can_be_turned_on_later() {
+    on_both_databases(|gateway_machine| {
+        let token = gateway_machine.run_ok("workspace add shop --push");
+        let gateway = gateway_machine.gateway(&["--no-search"]);
+        let node_machine = Machine::new();
+        let mut transcript = node_machine.transcript(NO_PROMPTS);
+        for text in numbered(0..5) {
+            transcript.write_prompts(&[text]);
+            stdout(node_machine.push(&gateway.url, &token));
+        }
+        assert_eq!(
+            gateway_machine.count("SELECT count(*) FROM archive_backlog"),
+            1
+        );
+        drop(gateway);
+        let gateway = gateway_machine.gateway(&[]);
+        assert_eq!(
+            search_hits(
+                &gateway.with_token(&token),
+                &format!("{SHOP}/search?q=prompt")
+            )
+            .len(),
+            5
+        );
+    });
+}

@@ -21,7 +21,14 @@ fn allowed_callers(method: &str, path: &str, on_gateway: bool) -> &'static [&'st
         .iter()
         .any(|name| path.starts_with(&format!("/api/v1/{name}")));
     match (method, path) {
-        ("get", "/api/v1/health" | "/api/v1/ready") | ("post", "/api/v1/sign-in") => &[
+        (
+            "get",
+            "/api/v1/health"
+            | "/api/v1/ready"
+            | "/api/v1/sign-in/oidc"
+            | "/api/v1/sign-in/oidc/callback",
+        )
+        | (_, "/api/v1/sign-in") => &[
             "none",
             "revoked",
             "shop token",
@@ -31,8 +38,10 @@ fn allowed_callers(method: &str, path: &str, on_gateway: bool) -> &'static [&'st
             "admin",
             "other org",
             "joined",
+            "push",
         ],
-        ("get", "/api/v1/openapi.json" | "/metrics" | "/api/v1/me") => VALID,
+        ("get", "/api/v1/openapi.json" | "/metrics" | "/api/v1/me")
+        | ("post", "/api/v1/sign-out") => VALID,
         ("post", "/api/v1/sign-in/codes") => &["admin", "other org"],
         // Another org's admin sees only its own.
         ("get", "/api/v1/events") => &["read", "admin", "other org"],
@@ -106,7 +115,8 @@ fn each_route_admits_only_those_it_should() {
         ("read", "token create --role read"),
         ("shop token", "workspace add shop"),
         ("shop reader", "token create --role read --workspace shop"),
-        ("other workspace", "workspace add other"),
+        ("other workspace", "workspace add other --push"),
+        ("push", "token create --role push --workspace other"),
         ("other org", "token create --role admin --org acme"),
         ("revoked", "workspace add gone"),
     ]

@@ -9,8 +9,8 @@ use crate::{
     cli::{
         flags::{FilterFlags, JsonFlag, SourceFlags},
         output::{
-            local_time, print_json, print_notice, report_unreachable, sanitized_line,
-            truncate_to_width,
+            local_time, print_json, print_notice, report_unreachable, report_unreadable,
+            sanitized_line, truncate_to_width,
         },
     },
     fleet::client::Client,
@@ -85,6 +85,7 @@ impl SearchCommand {
             }
         };
         report_unreachable(last_batch.unreachable);
+        report_unreadable(last_batch.unreadable);
         if last_batch.indexing {
             print_notice("the index is still being built, so some may be missing");
         } else if last_batch.next.is_some() {

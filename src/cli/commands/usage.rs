@@ -10,7 +10,9 @@ use serde_json::json;
 use crate::{
     cli::{
         flags::{FilterFlags, JsonFlag, SourceFlags},
-        output::{Cell, print_json, print_notice, print_table, report_unreachable},
+        output::{
+            Cell, print_json, print_notice, print_table, report_unreachable, report_unreadable,
+        },
     },
     model::{Usage, UsageReport, UsageRow},
 };
@@ -94,6 +96,7 @@ impl UsageCommand {
             self.print_as_table(groups)?;
         }
         report_unreachable(report.unreachable);
+        report_unreadable(report.unreadable);
         Ok(())
     }
 

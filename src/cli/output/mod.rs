@@ -19,6 +19,6 @@ pub(super) use progress::show_indexing_progress;
 pub(super) use spool::print_spooled;
 pub(super) use table::{Cell, print_table};
 pub(super) use text::{
-    count_with_noun, local_time, print_json, print_notice, report_unreachable, sanitized_line,
-    truncate_to_width,
+    count_with_noun, local_time, print_json, print_notice, report_unreachable, report_unreadable,
+    sanitized_line, truncate_to_width,
 };

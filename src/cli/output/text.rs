@@ -37,6 +37,16 @@ pub(crate) fn report_unreachable(workspaces: Option<Vec<String>>) {
     }
 }
 
+/// Prints a notice that an answer may be incomplete, if some files or folders could not be read.
+pub(crate) fn report_unreadable(count: u64) {
+    if count > 0 {
+        let places = count_with_noun(count as usize, "file or folder", "files or folders");
+        print_notice(&format!(
+            "{places} could not be read, so some may be missing; see `loggia doctor`"
+        ));
+    }
+}
+
 /// Returns text such as "1 entry" or "2 entries".
 pub(crate) fn count_with_noun(count: usize, singular: &str, plural: &str) -> String {
     format!("{count} {}", if count == 1 { singular } else { plural })

@@ -1,6 +1,7 @@
 //! Single-use sign-in codes, which give a browser a token of its own.
 //!
-//! An admin makes a code for a link, or single sign-on makes one for a person. The codes are kept in the database, so that any replica can redeem one.
+//! An admin makes a code for a link, or single sign-on makes one for a person. The codes are kept
+//! in the database, so that any replica can redeem one.
 
 use super::{Issued, NewToken, Role, Secret, Token, new_token::MAX_NAME_CHARACTERS};
 use crate::{

@@ -131,7 +131,8 @@ readers! {
         checks_of_finished_files, checks_of_changing_files, checks_of_workspaces,
         checks_of_archives;
     kept = Kept:
-        checks_of_finished_files, checks_of_changing_files, checks_of_workspaces;
+        checks_of_finished_files, checks_of_changing_files, checks_of_workspaces,
+        checks_of_archives;
     kept_after_deletion = KeptAfterDeletion:
         checks_of_finished_files;
     fleet_of_remote = FleetOfRemote:

@@ -9,7 +9,22 @@ pub struct Bearer<'a> {
     pub token: String,
 }
 
-impl Bearer<'_> {
+impl<'a> Bearer<'a> {
+    /// As an admin of the default org, makes a token. Returns its id, and a caller who has it.
+    #[track_caller]
+    pub fn issue(&self, fields: Value) -> (String, Bearer<'a>) {
+        let issued = self.post("/admin/orgs/default/tokens", fields).ok();
+        let caller = self.service.with_token(issued["token"].as_str().unwrap());
+        (issued["id"].as_str().unwrap().into(), caller)
+    }
+
+    /// As an admin of the default org, returns the audit events that match, the newest first.
+    #[track_caller]
+    pub fn audit_events(&self, query: &str) -> Value {
+        let path = format!("/admin/orgs/default/audit-logs?limit=1000&{query}");
+        self.get(&path).ok()["events"].take()
+    }
+
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.service.request(method, path).bearer_auth(&self.token)
     }

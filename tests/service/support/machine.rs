@@ -47,8 +47,12 @@ impl Machine {
 
     /// A machine whose commands use this PostgreSQL server in place of SQLite.
     pub fn with_postgres(postgres: &Postgres) -> Self {
+        Self::with_database(&postgres.url)
+    }
+
+    pub fn with_database(url: &str) -> Self {
         Self {
-            database: Some(postgres.url.clone()),
+            database: Some(url.into()),
             ..Self::new()
         }
     }

@@ -4,11 +4,13 @@
 //! requests to that, either with no token or through a `Bearer`.
 
 mod bearer;
+mod download;
 mod events;
 mod line_reader;
 mod log;
 mod lossy_proxy;
 mod machine;
+mod pgbouncer;
 mod postgres;
 mod process;
 mod resource_limits;
@@ -18,16 +20,19 @@ mod upstream;
 
 use std::{
     io::Write,
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
+    path::PathBuf,
     sync::atomic::{AtomicU32, Ordering},
     time::{Duration, Instant},
 };
 
 pub use bearer::{Bearer, search_hits};
+pub use download::Download;
 pub use events::Events;
 pub use log::{CheckedOutput, Log};
 pub use lossy_proxy::LossyProxy;
 pub use machine::{Machine, copy, fixture, one_line_failure, stdout};
+pub use pgbouncer::PgBouncer;
 pub use postgres::Postgres;
 pub use process::Process;
 pub use serde_json::{Value, json};
@@ -124,6 +129,28 @@ pub fn skip(why: &str) {
     // The test runner would hide the output of `eprintln!`.
     let line = format!("skipped: {why}\n");
     let _ = std::io::stderr().write_all(line.as_bytes());
+}
+
+/// Finds a program on the `PATH` or in `/usr/sbin`. If it is missing, this reports that the test is
+/// skipped and returns `None`.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).chain(["/usr/sbin".into()]);
+    let found = folders
+        .map(|folder| folder.join(name))
+        .find(|program| program.exists());
+    if found.is_none() {
+        skip(&format!(
+            "{}, since {name} is not installed",
+            std::thread::current().name().unwrap()
+        ));
+    }
+    found
+}
+
+/// Waits until a server that the test has started accepts connections.
+pub fn wait_until_listening(port: u16) {
+    wait_until(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
 }
 
 /// A port for a server that must have the same address after a restart. It is below the range

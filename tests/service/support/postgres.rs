@@ -1,8 +1,13 @@
 //! A PostgreSQL server that one test starts for itself on loopback.
 
-use std::{fs, os::unix::process::CommandExt, path::PathBuf, process::Command};
+use std::{
+    fs,
+    os::unix::{fs::PermissionsExt, process::CommandExt},
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use super::{free_port, skip, stdout};
+use super::{free_port, skip, stdout, wait_until};
 
 /// The user that the server runs as when the tests run as root, which PostgreSQL refuses.
 const NOBODY: u32 = 65534;
@@ -10,7 +15,7 @@ const NOBODY: u32 = 65534;
 pub struct Postgres {
     pub url: String,
     programs: PathBuf,
-    port: u16,
+    pub port: u16,
     folder: tempfile::TempDir,
 }
 
@@ -32,6 +37,12 @@ fn find_programs() -> Option<PathBuf> {
     found
 }
 
+fn give_to_server(path: &Path) {
+    if rustix::process::geteuid().is_root() {
+        std::os::unix::fs::chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
+    }
+}
+
 impl Postgres {
     /// Whether the server is installed. If it is not, this reports that the test is skipped.
     pub fn is_installed() -> bool {
@@ -41,18 +52,7 @@ impl Postgres {
     /// Creates a database and starts its server. If that is not installed, this reports that the
     /// test is skipped and returns `None`.
     pub fn start() -> Option<Self> {
-        let programs = find_programs()?;
-        let port = free_port();
-        let folder = tempfile::tempdir().unwrap();
-        if rustix::process::geteuid().is_root() {
-            std::os::unix::fs::chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
-        }
-        let server = Self {
-            url: format!("postgres://loggia@127.0.0.1:{port}/postgres"),
-            programs,
-            port,
-            folder,
-        };
+        let server = Self::without_data(find_programs()?);
         let flags = [
             "--no-sync",
             "--auth=trust",
@@ -62,6 +62,74 @@ impl Postgres {
         stdout(server.program("initdb").args(flags).output().unwrap());
         server.start_server();
         Some(server)
+    }
+
+    fn without_data(programs: PathBuf) -> Self {
+        let port = free_port();
+        let folder = tempfile::tempdir().unwrap();
+        give_to_server(folder.path());
+        Self {
+            url: format!("postgres://loggia@127.0.0.1:{port}/postgres"),
+            programs,
+            port,
+            folder,
+        }
+    }
+
+    /// Starts a standby of this server, for which every later commit here waits.
+    pub fn start_synchronous_standby(&self) -> Self {
+        let standby = Self::without_data(self.programs.clone());
+        let mut backup = standby.program("pg_basebackup");
+        backup.args([
+            "--pgdata=data",
+            "--write-recovery-conf",
+            "--checkpoint=fast",
+            "--no-sync",
+        ]);
+        stdout(backup.args(["--dbname", &self.url]).output().unwrap());
+        standby.start_server();
+        self.query("ALTER SYSTEM SET synchronous_standby_names = '*'");
+        self.query("SELECT pg_reload_conf()");
+        wait_until(|| self.query("SELECT sync_state FROM pg_stat_replication") == "sync");
+        standby
+    }
+
+    /// Turns a standby into a primary.
+    pub fn promote(&self) {
+        stdout(
+            self.program("pg_ctl")
+                .args(["promote", "--wait"])
+                .output()
+                .unwrap(),
+        );
+    }
+
+    /// Restarts the server as a standby, as the old primary is after a switchover.
+    pub fn restart_as_standby(&self) {
+        self.crash();
+        self.write_file("standby.signal", "");
+        self.start_server();
+    }
+
+    /// Restarts the server with this certificate and key, in PEM.
+    pub fn restart_with_tls(&self, certificate: &str, key: &str) {
+        self.write_file("server.crt", certificate);
+        self.write_file("server.key", key);
+        self.query("ALTER SYSTEM SET ssl = on");
+        self.crash();
+        self.start_server();
+    }
+
+    fn write_file(&self, name: &str, text: &str) {
+        let path = self.folder.path().join("data").join(name);
+        fs::write(&path, text).unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+        give_to_server(&path);
+    }
+
+    /// Runs a statement, and returns its rows as text.
+    pub fn query(&self, statement: &str) -> String {
+        self.client("psql", &["-XAtc", statement]).trim_end().into()
     }
 
     fn program(&self, name: &str) -> Command {

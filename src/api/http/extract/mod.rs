@@ -2,8 +2,8 @@
 //!
 //! `authorise` has the extractors that check a caller's rights. The one for reading transcripts
 //! gets its reader from `grant`, which serves MCP tools too and wraps it in an `audited_reader`.
-//! `query` and `body` parse what the
-//! caller sent, and name the parameter or field at fault in their errors.
+//! `query` and `body` parse what the caller sent, and name the parameter or field at fault in their
+//! errors.
 
 mod audited_reader;
 mod authorise;

@@ -1,0 +1,93 @@
+//! Answers that are being sent share one budget of memory, however many and large they are.
+
+use std::thread;
+
+use crate::support::*;
+
+#[test]
+fn eight_readers_of_a_huge_record_take_turns() {
+    // Without turns, each reader would hold several copies of the record.
+    let Some(machine) = Machine::with_memory(800) else {
+        return;
+    };
+    let transcript = machine.transcript(&["first", &"x".repeat(75 << 20), "the end"]);
+    let service = machine.serve(&["--no-search"]);
+    let owner = service.owner();
+    owner.list("");
+    thread::scope(|scope| {
+        for route in ["records?tail=0", "lines/1"].repeat(4) {
+            let path = format!("/api/v1/transcripts/{}/{route}", transcript.id);
+            let request = owner
+                .request(reqwest::Method::GET, &path)
+                .timeout(TIMEOUT * 4);
+            scope.spawn(move || {
+                let reply = Reply::to(request);
+                match reply.status {
+                    200 => assert!(reply.body.len() > 75 << 20),
+                    _ => assert!(reply.refused(503).contains("memory")),
+                }
+            });
+        }
+    });
+    assert_eq!(
+        contents(&owner.page(&transcript.id, "limit=1")),
+        ["the end"]
+    );
+}
+
+#[test]
+fn clients_that_stop_reading_use_little_memory_and_do_not_delay_the_exit() {
+    let Some(machine) = Machine::with_memory(256) else {
+        return;
+    };
+    let transcript = machine.transcript(&vec!["x".repeat(50_000); 600]);
+    let service = machine.serve(&["--no-search"]);
+    let owner = service.owner();
+    let base = format!("/api/v1/transcripts/{}", transcript.id);
+    let routes = ["stream?since=0", "records?tail=0", "export?format=jsonl"].repeat(4);
+    let _open: Vec<_> = routes
+        .iter()
+        .map(|route| Download::begin(&owner, &format!("{base}/{route}")))
+        .collect();
+    assert_eq!(
+        owner.get(&format!("{base}/records?tail=0")).ok()["totalLines"],
+        600
+    );
+    assert!(service.terminate().success());
+}
+
+#[test]
+fn hundreds_of_stalled_clients_use_only_their_own_share() {
+    let Some(machine) = Machine::with_memory(400) else {
+        return;
+    };
+    let transcript = machine.transcript(&vec!["x".repeat(50_000); 200]);
+    let service = machine.serve(&["--no-search"]);
+    let owner = service.owner();
+    owner.list("");
+    let (stalled_id, stalled) = owner.issue(json!({"role": "read"}));
+    let base = format!("/api/v1/transcripts/{}", transcript.id);
+    let routes = ["records?tail=0", "export?format=jsonl"].repeat(150);
+    let open: Vec<_> = routes
+        .iter()
+        .map(|route| Download::request(&stalled, &format!("{base}/{route}")))
+        .collect();
+    let answered = || {
+        each(
+            &owner.audit_events(&format!("actor={stalled_id}")),
+            "/status",
+        )
+    };
+    wait_until(|| answered().len() >= 20);
+    assert_eq!(
+        owner.get(&format!("{base}/records?tail=0")).ok()["totalLines"],
+        200
+    );
+    assert!(answered().iter().filter(|status| **status == 200).count() < 100);
+
+    drop(open);
+    assert_eq!(
+        stalled.get(&format!("{base}/records?tail=0")).ok()["totalLines"],
+        200
+    );
+}
