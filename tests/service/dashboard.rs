@@ -104,6 +104,12 @@ fn the_playwright_tests_pass_in_chromium() {
         .current_dir(web)
         .env("LOGGIA", env!("CARGO_BIN_EXE_loggia"))
         .env("CHROMIUM", chromium);
+    // The test of single sign-on runs two replicas on this server, and is skipped without it.
+    let postgres = Postgres::start();
+    match &postgres {
+        Some(postgres) => playwright.env("EMPTY_POSTGRES_URL", &postgres.url),
+        None => playwright.env_remove("EMPTY_POSTGRES_URL"),
+    };
     let output = playwright.checked_output();
     assert!(
         output.status.success(),

@@ -1,7 +1,7 @@
 // Formats times, numbers and names for display.
 // It avoids `Intl`, which takes tens of milliseconds to start and would delay opening a transcript.
 
-import type { Usage } from "./api/types";
+import type { Summary, Usage } from "./api/types";
 
 /** Returns, for example, `45s`, `12m`, `3h 5m` or `2d`. */
 export function formatDuration(milliseconds: number): string {
@@ -53,6 +53,11 @@ export function formatBytes(bytes: number): string {
 
 export function totalTokens(usage: Usage): number {
   return usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
+}
+
+/** A summary gives `subagentCount` when it has too many subagents to list them all. */
+export function countSubagents({ subagentCount, subagents }: Summary): number {
+  return subagentCount ?? subagents.length;
 }
 
 export function formatTokensByKind({ input, output, cacheRead, cacheWrite }: Usage): string {

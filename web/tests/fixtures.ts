@@ -1,12 +1,18 @@
-// Playwright's `test`, extended with machines that are cleaned up afterwards.
+// Playwright's `test`, extended with machines that are cleaned up afterwards, and a way to sign in.
 
 import { rmSync } from "node:fs";
 
-import { test as base, expect } from "@playwright/test";
+import { test as base, expect, type Page } from "@playwright/test";
 
 import { Machine } from "./machine";
 
-export const test = base.extend<{ machine: Machine; otherMachine: Machine }>({
+interface Machines {
+  machine: Machine;
+  otherMachine: Machine;
+  thirdMachine: Machine;
+}
+
+export const test = base.extend<Machines>({
   // A test that uses `machine` also fails on any uncaught error or security policy violation.
   machine: async ({ context }, use) => {
     const browserErrors: string[] = [];
@@ -21,6 +27,8 @@ export const test = base.extend<{ machine: Machine; otherMachine: Machine }>({
   // Playwright requires a fixture's first parameter to be a destructuring pattern.
   // eslint-disable-next-line no-empty-pattern
   otherMachine: ({}, use) => withMachine(use),
+  // eslint-disable-next-line no-empty-pattern
+  thirdMachine: ({}, use) => withMachine(use),
 });
 
 async function withMachine(use: (machine: Machine) => Promise<void>) {
@@ -28,4 +36,10 @@ async function withMachine(use: (machine: Machine) => Promise<void>) {
   await use(machine);
   await machine.stop();
   rmSync(machine.home, { recursive: true });
+}
+
+export async function signInWithToken(page: Page, url: string, token: string) {
+  await page.goto(url);
+  await page.getByLabel("Token").fill(token);
+  await page.keyboard.press("Enter");
 }

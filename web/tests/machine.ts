@@ -16,6 +16,10 @@ export class Machine {
   readonly projectFolder = join(this.home, ".claude/projects/-home-dev-shop");
   url = "";
   signInLink = "";
+  /** A command that the service is started through, with its arguments. */
+  launcher: string[] = [];
+  /** Variables that the service and every command get. */
+  variables: Record<string, string> = {};
   private process?: ChildProcess;
 
   /**
@@ -24,8 +28,9 @@ export class Machine {
    */
   async start(command = "serve", env = {}) {
     const listen = this.url.replace("http://", "") || "127.0.0.1:0";
-    const child = spawn(LOGGIA, [...command.split(" "), "--listen", listen], {
-      env: { HOME: this.home, ...env },
+    const [program, ...words] = [...this.launcher, LOGGIA, ...command.split(" ")];
+    const child = spawn(program, [...words, "--listen", listen], {
+      env: { HOME: this.home, ...this.variables, ...env },
       stdio: ["ignore", "pipe", "ignore"],
     });
     this.process = child;
@@ -36,7 +41,7 @@ export class Machine {
     };
     // The service prints its URL and then, unless it is a gateway, a sign-in link. Each ends a line.
     this.url = await readAddress();
-    if (command !== "gateway") this.signInLink = await readAddress();
+    if (!command.startsWith("gateway")) this.signInLink = await readAddress();
   }
 
   async stop(signal: NodeJS.Signals = "SIGTERM") {
@@ -46,9 +51,9 @@ export class Machine {
   }
 
   /** Runs a loggia command to its end and returns what it printed. */
-  run(command: string) {
+  run(command: string, env = {}) {
     return execFileSync(LOGGIA, command.split(" "), {
-      env: { HOME: this.home },
+      env: { HOME: this.home, ...this.variables, ...env },
       encoding: "utf8",
     }).trim();
   }

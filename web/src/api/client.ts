@@ -44,6 +44,13 @@ export async function get<T>(path: string, query: Query = {}): Promise<T> {
   return response.json();
 }
 
+export async function post<T>(path: string, body: object, bearerToken: string): Promise<T> {
+  const headers = { "Content-Type": "application/json" };
+  const init = { method: "POST", headers, body: JSON.stringify(body) };
+  const response = await request(path, init, bearerToken);
+  return response.json();
+}
+
 /** Returns the prefix of a workspace's routes, or of the service's own if no workspace is given. */
 export function basePath(workspace: string | undefined): string {
   return workspace ? `/workspaces/${encodeURIComponent(workspace)}` : "/api/v1";

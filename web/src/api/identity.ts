@@ -3,20 +3,17 @@
 import { effect, signal } from "@preact/signals";
 
 import { replaceRoute } from "../route";
-import { storedSignal } from "../storage";
-import { get, request, toApiError, token } from "./client";
+import { get, post, request, toApiError, token } from "./client";
 import type { Identity, IssuedToken } from "./types";
 
 const RETRY_DELAY_MS = 1000;
+/** The key in `sessionStorage` of the page that this tab showed when it left for single sign-on. */
+const RETURN_PAGE_KEY = "loggia.returnPage";
 
 /** This is `undefined` until the service answers, and `null` if it requires a valid token. */
 export const identity = signal<Identity | null | undefined>(undefined);
 /** Why the last attempt to sign in, sign out or load the identity failed. */
 export const authError = signal("");
-/**
- * The id of the token that a sign-in link issued. Signing out revokes it, but not a pasted token.
- */
-const issuedTokenId = storedSignal("tokenId");
 
 /** Redeems sign-in links, and reloads the identity whenever the token changes. */
 export async function trackIdentity(): Promise<void> {
@@ -33,17 +30,12 @@ export async function trackIdentity(): Promise<void> {
 async function redeemSignInLink(): Promise<void> {
   const [, code, page] = /^#code=([^/]*)(.*)/.exec(location.hash) ?? [];
   if (code === undefined) return;
-  replaceRoute(`#${page || "/"}`);
+  const returnPage = sessionStorage.getItem(RETURN_PAGE_KEY);
+  sessionStorage.removeItem(RETURN_PAGE_KEY);
+  replaceRoute(page ? `#${page}` : (returnPage ?? "#/"));
   try {
-    const init = {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ code }),
-    };
     const noToken = "";
-    const response = await request("/api/v1/sign-in", init, noToken);
-    const issued: IssuedToken = await response.json();
-    issuedTokenId.value = issued.id;
+    const issued = await post<IssuedToken>("/api/v1/sign-in", { code }, noToken);
     token.value = issued.token;
   } catch (error) {
     // Opening a used link again is harmless if this browser is already signed in.
@@ -74,6 +66,17 @@ export async function refreshIdentity(): Promise<void> {
   }
 }
 
+function pageAfterSignIn(): string {
+  const { hash } = location;
+  return hash.startsWith("#/") && !hash.startsWith("#/sign-in") ? hash : "#/";
+}
+
+/** Leaves for the identity provider, which sends the browser back to a sign-in link. */
+export function startSingleSignOn(): void {
+  sessionStorage.setItem(RETURN_PAGE_KEY, pageAfterSignIn());
+  location.assign("/api/v1/sign-in/oidc");
+}
+
 /** Checks a pasted token with the service, and saves it if it works. */
 export async function signIn(pasted: string): Promise<void> {
   const pastedToken = pasted.trim();
@@ -81,25 +84,25 @@ export async function signIn(pasted: string): Promise<void> {
     // Encoding keeps stray characters from making the header invalid.
     await request("/api/v1/me", {}, encodeURIComponent(pastedToken));
     authError.value = "";
-    issuedTokenId.value = "";
     token.value = pastedToken;
-    replaceRoute(location.hash.startsWith("#/sign-in") ? "#/" : location.hash);
+    replaceRoute(pageAfterSignIn());
   } catch (error) {
     authError.value = toApiError(error).message;
   }
 }
 
+/** Forgets the token. The service revokes it too, if it was issued by signing in. */
 export async function signOut(): Promise<void> {
-  const me = identity.peek();
+  const id = identity.peek()?.actor ?? "ID";
   const oldToken = token.peek();
-  const id = issuedTokenId.peek();
   authError.value = "";
-  issuedTokenId.value = "";
   token.value = "";
-  if (!me || !id) return;
   try {
-    await request(`/admin/orgs/${me.org}/tokens/${id}`, { method: "DELETE" }, oldToken);
-  } catch {
+    await post("/api/v1/sign-out", {}, oldToken);
+  } catch (error) {
+    // A token that has expired or was revoked already gives no access.
+    if (toApiError(error).status === 401) return;
     authError.value = `Signed out here, but the token was not revoked; run \`loggia token revoke ${id}\`.`;
+    replaceRoute("#/sign-in");
   }
 }

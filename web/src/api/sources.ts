@@ -2,6 +2,7 @@
 // A gateway answers for all its workspaces at once. A node does not answer for its remote
 // workspaces, so each of those is a source of its own.
 
+import { pluralize } from "../format";
 import type { Query } from "../route";
 import { basePath, get } from "./client";
 import { identity } from "./identity";
@@ -45,6 +46,11 @@ export async function queryAllSources<T extends Hits | UsageReport>(
   if (answers.some(({ indexing }) => indexing))
     warnings.push("Still indexing, so some may be missing.");
   if (unreachable.length > 0) warnings.push(`No answer from ${unreachable.join(", ")}.`);
+  const unreadable = answers.reduce((total, answer) => total + (answer.unreadable ?? 0), 0);
+  if (unreadable > 0) {
+    const count = pluralize(unreadable, "file or folder", "files or folders");
+    warnings.push(`${count} could not be read, so some may be missing.`);
+  }
   return { answers, warning: warnings.join(" ") };
 }
 

@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 
 import type { Summary } from "../api/types";
 import {
+  countSubagents,
   formatCompact,
   pluralize,
   basename,
@@ -17,7 +18,8 @@ import { StateBadge } from "../ui/StateBadge";
 import { workspaceOf } from "./sessions";
 
 export function SessionRow({ session }: { session: Summary }): JSX.Element {
-  const { reason, doing, subagents, usage, workItems, workspace } = session;
+  const { reason, doing, usage, workItems, workspace } = session;
+  const subagentCount = countSubagents(session);
   return (
     <li class={`session ${session.state}`} data-row>
       <StateBadge session={session} />
@@ -50,9 +52,7 @@ export function SessionRow({ session }: { session: Summary }): JSX.Element {
         <span class="workspace">{workspaceOf(session)}</span>
         <span class="pair">
           <span>{session.runtime}</span>
-          <small>
-            {subagents.length > 0 ? pluralize(subagents.length, "subagent") : session.model}
-          </small>
+          <small>{subagentCount > 0 ? pluralize(subagentCount, "subagent") : session.model}</small>
         </span>
         <span class="pair totals" title={formatTokensByKind(usage)}>
           <span>{formatCompact(totalTokens(usage))} tokens</span>

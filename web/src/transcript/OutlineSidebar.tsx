@@ -5,13 +5,14 @@ import { useState } from "preact/hooks";
 
 import { basePath, get } from "../api/client";
 import type { Listing, Summary } from "../api/types";
-import { pluralize, basename } from "../format";
+import { countSubagents, pluralize, basename } from "../format";
 import { transcriptLink } from "../route";
 import { stripAnsi } from "../text/ansi";
 import { useLoad } from "../ui/useLoad";
 import type { Outline } from "./outline";
 
 const INITIAL_ITEM_LIMIT = 12;
+const MAX_LISTED_SUBAGENTS = 1000;
 const SUBAGENT_POLL_INTERVAL_MS = 3000;
 
 export function OutlineSidebar({
@@ -21,15 +22,16 @@ export function OutlineSidebar({
   summary: Summary;
   outline: Outline;
 }): JSX.Element {
-  const { id, workspace, subagents, state, cwd } = summary;
-  const { value: subagentSummaries = [] } = useLoad(
+  const { id, workspace, state, cwd } = summary;
+  const subagentCount = countSubagents(summary);
+  const { value: subagentSummaries = [], error } = useLoad(
     async () => {
-      if (subagents.length === 0) return [];
-      const query = { parent: id, limit: 1000 };
+      if (subagentCount === 0) return [];
+      const query = { parent: id, limit: MAX_LISTED_SUBAGENTS };
       const listing = await get<Listing>(`${basePath(workspace)}/transcripts`, query);
       return listing.transcripts;
     },
-    [id, subagents.length, state],
+    [id, subagentCount, state],
     state === "working" ? SUBAGENT_POLL_INTERVAL_MS : undefined,
   );
   outline.trackChanges();
@@ -54,7 +56,7 @@ export function OutlineSidebar({
           </a>
         ))}
       </Section>
-      <Section name="Subagents">
+      <Section name="Subagents" count={subagentCount}>
         {subagentSummaries.map((subagent) => (
           <a href={transcriptLink(subagent)} title={subagent.title}>
             <span>{subagent.title ?? subagent.id}</span>
@@ -62,6 +64,10 @@ export function OutlineSidebar({
           </a>
         ))}
       </Section>
+      {error && <small>Cannot list the subagents. {error.message}</small>}
+      {!error && subagentCount > MAX_LISTED_SUBAGENTS && (
+        <small>The newest {pluralize(MAX_LISTED_SUBAGENTS, "subagent")} are listed.</small>
+      )}
       {outline.unscanned.value > 0 && (
         <button disabled={outline.scanning.value} onClick={() => outline.scan()}>
           Scan {pluralize(outline.unscanned.value, "earlier entry", "earlier entries")}
@@ -71,12 +77,19 @@ export function OutlineSidebar({
   );
 }
 
-function Section({ name, children }: { name: string; children: ComponentChildren[] }): JSX.Element {
+interface SectionProps {
+  name: string;
+  /** How many items there are, if that may be more than are listed. */
+  count?: number;
+  children: ComponentChildren[];
+}
+
+function Section({ name, count, children }: SectionProps): JSX.Element {
   const [limit, setLimit] = useState(INITIAL_ITEM_LIMIT);
   return (
     <section>
       <h2>
-        {name} <span class="count">{children.length}</span>
+        {name} <span class="count">{count ?? children.length}</span>
       </h2>
       <ul>
         {children.slice(0, limit).map((item) => (

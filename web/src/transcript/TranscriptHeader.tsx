@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 
+import { identity } from "../api/identity";
 import type { Summary } from "../api/types";
 import {
   formatCompact,
@@ -52,6 +53,9 @@ export function TranscriptHeader({
         {summary.model && <span>{summary.model}</span>}
         <span title={formatTokensByKind(usage)}>{formatCompact(totalTokens(usage))} tokens</span>
         {costUsd !== undefined && <span>${costUsd.toFixed(2)}</span>}
+        {identity.value?.role === "admin" && (
+          <a href={link(["audit"], { session: summary.id })}>Who read it</a>
+        )}
         {summary.fileGone && <span class="warn">Its file is gone: this is the kept copy</span>}
         {damaged > 0 && <span class="warn">{pluralize(damaged, "damaged line")}</span>}
         {unknownTypes.length > 0 && (

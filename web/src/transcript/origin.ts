@@ -3,6 +3,7 @@
 import { useMemo } from "preact/hooks";
 
 import type { Summary } from "../api/types";
+import { countSubagents } from "../format";
 
 export interface EntryOrigin {
   workspace?: string;
@@ -16,9 +17,11 @@ export interface EntryOrigin {
 /**
  * Returns the same object until a field changes, so that rows are not rendered again for nothing.
  */
-export function useOrigin({ workspace, cwd, subagents }: Summary): EntryOrigin {
+export function useOrigin(summary: Summary): EntryOrigin {
+  const { workspace, cwd } = summary;
+  const subagentCount = countSubagents(summary);
   return useMemo(
-    () => ({ workspace, cwd, isOneTranscript: true, subagentCount: subagents.length }),
-    [workspace, cwd, subagents.length],
+    () => ({ workspace, cwd, isOneTranscript: true, subagentCount }),
+    [workspace, cwd, subagentCount],
   );
 }

@@ -4,12 +4,17 @@ import type { JSX } from "preact";
 
 import type { AuditEvent } from "../api/types";
 import { formatDateTime } from "../format";
-import { transcriptLink } from "../route";
+import { EventSessions } from "./EventSessions";
 
 interface Props {
   events: AuditEvent[];
   /** A description of each token's role, keyed by the token's id. */
   roles?: Map<string, string>;
+}
+
+/** Two tokens may have one name, so a name is always shown with the token's id. */
+function describeActor({ actor, actorName, address }: AuditEvent, role?: string): string {
+  return [actorName && actor, role, address].filter(Boolean).join(", ");
 }
 
 export function EventTable({ events, roles }: Props): JSX.Element {
@@ -27,8 +32,8 @@ export function EventTable({ events, roles }: Props): JSX.Element {
           <tr key={event.id} data-row tabIndex={-1}>
             <td class="muted">{formatDateTime(event.ts)}</td>
             <td>
-              {event.actor}{" "}
-              <small>{[roles?.get(event.actor), event.address].filter(Boolean).join(", ")}</small>
+              <bdi>{event.actorName ?? event.actor}</bdi>{" "}
+              <small>{describeActor(event, roles?.get(event.actor))}</small>
             </td>
             <td class="path">
               {event.method ? (
@@ -40,14 +45,7 @@ export function EventTable({ events, roles }: Props): JSX.Element {
             <td class={(event.status ?? 0) >= 400 ? "error-text" : undefined}>{event.status}</td>
             <td>
               {[event.workspace, event.workItem, event.tokenId].filter(Boolean).join(" ")}{" "}
-              {event.session && (
-                <a
-                  href={transcriptLink({ id: event.session, workspace: event.workspace })}
-                  title={event.session}
-                >
-                  {event.session.slice(0, 8)}
-                </a>
-              )}
+              <EventSessions event={event} />
             </td>
           </tr>
         ))}

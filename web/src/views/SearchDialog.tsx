@@ -77,7 +77,11 @@ export function SearchDialog({ me }: { me: Identity }): JSX.Element {
 function statusText(results: SearchResults | undefined): string {
   if (!results) return 'All words must match. "Quotes" make a phrase.';
   let advice = "";
-  if (results.hits.length === 0) advice = "Nothing matches. Try fewer, whole words.";
+  if (results.hits.length === 0) {
+    advice = results.warning
+      ? "The search is incomplete."
+      : "Nothing matches. Try fewer, whole words.";
+  }
   if (results.hits.length === MAX_HITS) advice = "These are the newest. Add a word to narrow them.";
   return `${advice} ${results.warning}`.trim();
 }

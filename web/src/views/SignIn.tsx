@@ -1,12 +1,17 @@
-// The form for signing in with a pasted token.
+// The form for signing in, with a pasted token or through single sign-on.
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
-import { authError, signIn } from "../api/identity";
+import { get } from "../api/client";
+import { authError, signIn, startSingleSignOn } from "../api/identity";
+import type { SignInMethods } from "../api/types";
+import { Banner } from "../ui/Notice";
+import { useLoad } from "../ui/useLoad";
 
 export function SignIn(): JSX.Element {
   const [pasted, setPasted] = useState("");
+  const { value: methods, error } = useLoad(() => get<SignInMethods>("/api/v1/sign-in"), []);
   const submit = (event: Event): void => {
     event.preventDefault();
     void signIn(pasted);
@@ -18,6 +23,14 @@ export function SignIn(): JSX.Element {
         <p class="banner bad" role="alert">
           {authError.value}
         </p>
+      )}
+      {error && (
+        <Banner tone="warn">Cannot tell whether single sign-on is set up. {error.message}</Banner>
+      )}
+      {methods?.oidc && (
+        <button type="button" class="primary" onClick={startSingleSignOn}>
+          Continue with single sign-on
+        </button>
       )}
       <p>
         On the machine where loggia runs, <code>loggia open</code> makes a link that signs you in.
@@ -34,7 +47,7 @@ export function SignIn(): JSX.Element {
           onInput={({ currentTarget }) => setPasted(currentTarget.value)}
         />
       </label>
-      <button class="primary">Sign in</button>
+      <button class={methods?.oidc ? undefined : "primary"}>Sign in</button>
     </form>
   );
 }

@@ -105,6 +105,11 @@ export function TopBar(): JSX.Element {
       )}
       <IconButton icon={ICONS.theme} label="Switch between light and dark" onClick={toggleTheme} />
       <IconButton icon={ICONS.keys} label="Keys" onClick={() => (helpIsOpen.value = true)} />
+      {me?.name && (
+        <bdi class="chip user-name" title={`Signed in as ${me.name}`}>
+          {me.name}
+        </bdi>
+      )}
       {token.value ? (
         <button onClick={signOut}>Sign out</button>
       ) : (

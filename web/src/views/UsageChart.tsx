@@ -47,6 +47,19 @@ function midnight(daysAgo: number): Date {
   return new Date(now.getFullYear(), now.getMonth(), now.getDate() - daysAgo);
 }
 
+function NoUsage({ isIncomplete }: { isIncomplete: boolean }): JSX.Element {
+  if (isIncomplete) {
+    return (
+      <Notice title="The count is incomplete">
+        What could be read has no tokens in these days.
+      </Notice>
+    );
+  }
+  return (
+    <Notice title="No tokens in these days">Choose a longer period, or start an agent.</Notice>
+  );
+}
+
 export function UsageChart({ me }: { me: Identity }): JSX.Element {
   const by = selectedOption("by");
   const kind = selectedOption("kind");
@@ -90,7 +103,7 @@ export function UsageChart({ me }: { me: Identity }): JSX.Element {
       </div>
       {value.warning && <Banner>{value.warning}</Banner>}
       {rows.length === 0 ? (
-        <Notice title="No tokens in these days">Choose a longer period, or start an agent.</Notice>
+        <NoUsage isIncomplete={Boolean(value.warning)} />
       ) : (
         <>
           <figure class="chart">

@@ -9,6 +9,7 @@ import { sortedSessions, listStatus, workspaceOf } from "../board/sessions";
 import { needsAttention } from "../board/sessionState";
 import { link } from "../route";
 import { Notice } from "../ui/Notice";
+import { WorkspaceConflicts } from "./WorkspaceConflicts";
 
 export function Workspaces({ me }: { me: Identity }): JSX.Element {
   // The list of workspaces is part of the identity, so reload that to show any new ones.
@@ -32,6 +33,7 @@ export function Workspaces({ me }: { me: Identity }): JSX.Element {
   return (
     <div class="page">
       <h1>Workspaces</h1>
+      {me.role === "admin" && <WorkspaceConflicts org={me.org} />}
       <table class="grid">
         <thead>
           <tr>
