@@ -5,7 +5,9 @@ use std::{cmp::Reverse, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{State, Summary, error::InvalidCursor, filters::present_parameters, matches_filters};
+use super::{
+    State, Summary, error::InvalidCursor, filters::present_parameters, is_default, matches_filters,
+};
 use crate::support::{error::Error, time::Time};
 
 #[derive(Clone, Debug, Default)]
@@ -60,6 +62,9 @@ pub(crate) struct Listing {
     pub next: Option<String>,
     /// True while the files are being indexed for the first time, so some may be missing.
     pub indexing: bool,
+    /// The number of files and folders that could not be read, so that transcripts may be missing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unreadable: u64,
     /// The workspaces that did not answer. It is present only in a result from across a fleet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreachable: Option<Vec<String>>,
@@ -70,6 +75,7 @@ impl Listing {
     pub fn merge(&mut self, other: Self, limit: usize) {
         self.transcripts.extend(other.transcripts);
         self.indexing |= other.indexing;
+        self.unreadable = self.unreadable.saturating_add(other.unreadable);
         self.next = self.next.take().or(other.next);
         // Trimming now and then bounds the memory without sorting after every list.
         if self.transcripts.len() > 2 * limit {

@@ -1,6 +1,11 @@
 //! Reports what was found under each root, without including any transcript text.
 
-use std::{collections::BTreeMap, io, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    io,
+    path::Path,
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -101,17 +106,17 @@ fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
         Ok(_) if is_watched(root.path()) => Watching::Watched,
         Ok(_) => Watching::Polled,
     };
-    let unreadable = catalog
+    let mut unreadable: HashSet<_> = catalog
         .unreadable_locations()
-        .iter()
+        .into_iter()
         .filter(|location| location.root() == root)
-        .count();
+        .collect();
     let mut report = RootReport {
         runtime: root.runtime().into(),
         path: root.path().display().to_string(),
         watching,
         transcripts: 0,
-        unreadable: unreadable as u64,
+        unreadable: 0,
         not_a_folder: root.is_not_a_folder(),
         passed_over: 0,
         refused_links: 0,
@@ -136,9 +141,10 @@ fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
         }
         match transcript.snapshot() {
             Some(snapshot) if !location.is_unreadable() => count_by_version(&mut report, &snapshot),
-            _ => report.unreadable += 1,
+            _ => drop(unreadable.insert(location)),
         }
     }
+    report.unreadable = unreadable.len() as u64;
     report
 }
 

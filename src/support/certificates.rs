@@ -3,7 +3,7 @@
 /// Text that rustls puts in an error, and the advice for that error. Errors are matched by their
 /// text because sqlx and reqwest each wrap them in their own way, and rustls has no variant for the
 /// first two.
-const ADVICE: [(&str, &str); 5] = [
+const ADVICE: [(&str, &str); 6] = [
     (
         "UnsupportedCertVersion",
         "the server's certificate is X.509 version 1, which cannot be used; \
@@ -18,6 +18,11 @@ const ADVICE: [(&str, &str); 5] = [
         "UnknownIssuer",
         "the server's certificate is self-signed, or comes from an authority that is not trusted; \
          name that authority's certificate in {trust_setting}",
+    ),
+    (
+        "BadSignature",
+        "the server's certificate was not signed by the trusted authority that has its issuer's name; \
+         name the right authority's certificate in {trust_setting}",
     ),
     (
         "not valid for name",

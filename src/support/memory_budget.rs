@@ -18,19 +18,21 @@ use super::{
 };
 
 const BUDGET_BYTES: usize = 256 << 20;
-/// This holds one record of the greatest size, and some smaller ones beside it.
-const BYTES_FOR_RECORDS: usize = 144 << 20;
+/// One queue may hold a record of the greatest size, which leaves the spare bytes for the others.
+const BYTES_FOR_ONE_RECORD_QUEUE: usize = 128 << 20;
+const SPARE_BYTES_FOR_RECORDS: usize = 16 << 20;
+const BYTES_FOR_RECORDS: usize = BYTES_FOR_ONE_RECORD_QUEUE + SPARE_BYTES_FOR_RECORDS;
 const BYTES_FOR_ACCOUNTS: usize = BUDGET_BYTES - BYTES_FOR_RECORDS;
 /// An answer up to this size fits in its connection's buffers, so it is not charged.
 const FREE_ANSWER_BYTES: usize = 64 << 10;
 /// A smaller record is charged only as part of the answer that holds it.
-pub(crate) const LARGE_RECORD_BYTES: usize = 1 << 20;
+const MIN_CHARGED_RECORD_BYTES: usize = 1 << 20;
 const MAX_WAIT: Duration = Duration::from_secs(30);
 
 static ACCOUNTS: LazyLock<FairLimit> =
     LazyLock::new(|| FairLimit::new(BYTES_FOR_ACCOUNTS, BYTES_FOR_ACCOUNTS / 4 * 3));
 static RECORDS: LazyLock<FairLimit> =
-    LazyLock::new(|| FairLimit::new(BYTES_FOR_RECORDS, BYTES_FOR_RECORDS));
+    LazyLock::new(|| FairLimit::new(BYTES_FOR_RECORDS, BYTES_FOR_ONE_RECORD_QUEUE));
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -126,13 +128,20 @@ impl Account {
     }
 }
 
-/// Waits for the memory to read a record of this size. The caller must hold no other reservation
-/// for a record, or it could wait for itself.
+/// Waits for the memory to read a record of this size from a file. The caller must hold no other
+/// reservation for a record, or it could wait for itself.
 pub(crate) async fn reserve_for_record(bytes: usize) -> Result<Reservation> {
-    if bytes < LARGE_RECORD_BYTES {
+    reserve_for_record_of_org("", bytes).await
+}
+
+/// Like [`reserve_for_record`], for a record that a node of this org sends.
+pub(crate) async fn reserve_for_record_of_org(org: &str, bytes: usize) -> Result<Reservation> {
+    if bytes < MIN_CHARGED_RECORD_BYTES {
         return Ok(Reservation::default());
     }
-    wait_for(RECORDS.acquire("", bytes)).await
+    // A record that fits in the spare bytes does not queue behind those that do not.
+    let queue = format!("{org}/{}", bytes > SPARE_BYTES_FOR_RECORDS);
+    wait_for(RECORDS.acquire(&queue, bytes)).await
 }
 
 /// Repeats `attempt` for as long as it fails for lack of memory. This is for an answer that has
@@ -155,7 +164,22 @@ async fn wait_for(permit: impl Future<Output = FairPermit>) -> Result<Reservatio
 
 #[cfg(test)]
 mod tests {
+    use futures_util::FutureExt;
+
     use super::*;
+
+    #[tokio::test]
+    async fn a_stalled_huge_record_does_not_hold_up_smaller_ones() {
+        let _stalled = reserve_for_record(127 << 20).await.unwrap();
+        let mut next = Box::pin(reserve_for_record(127 << 20));
+        assert!(next.as_mut().now_or_never().is_none());
+        assert!(reserve_for_record(5 << 20).now_or_never().is_some());
+        assert!(
+            reserve_for_record_of_org("acme", 5 << 20)
+                .now_or_never()
+                .is_some()
+        );
+    }
 
     #[tokio::test(start_paused = true)]
     async fn memory_is_in_use_until_the_last_copy_of_its_bytes_is_dropped() {

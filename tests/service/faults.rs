@@ -87,6 +87,37 @@ fn a_file_becomes_searchable_once_it_can_be_read() {
 }
 
 #[test]
+fn a_file_that_was_never_readable_does_not_look_like_nothing() {
+    let Some(machine) = Machine::unprivileged() else {
+        return;
+    };
+    let transcript = machine.transcript(&["needle"]);
+    set_mode(&transcript.path, 0o000);
+    let service = machine.serve(&[]);
+    let counts = || {
+        ["transcripts", "usage", "search?q=needle"].map(|route| {
+            service
+                .owner()
+                .get_when_indexed(&format!("/api/v1/{route}"))["unreadable"]
+                .take()
+        })
+    };
+    assert_eq!(counts(), [1, 1, 1]);
+    assert_eq!(
+        service.owner().get("/api/v1/diagnosis").ok()["roots"][0]["unreadable"],
+        1
+    );
+    assert!(
+        String::from_utf8(machine.run(&["ls"]).stderr)
+            .unwrap()
+            .contains("could not be read")
+    );
+    set_mode(&transcript.path, 0o644);
+    wait_until(|| service.owner().list("")[0]["id"] == transcript.id);
+    assert_eq!(counts(), [Value::Null, Value::Null, Value::Null]);
+}
+
+#[test]
 fn a_push_fails_if_a_folder_could_not_be_read() {
     let Some(node_machine) = Machine::unprivileged() else {
         return;

@@ -58,7 +58,8 @@ fn clients_that_stop_reading_use_little_memory_and_do_not_delay_the_exit() {
 
 #[test]
 fn hundreds_of_stalled_clients_use_only_their_own_share() {
-    let Some(machine) = Machine::with_memory(400) else {
+    // This limit also counts the stack of each thread, which is mostly unused.
+    let Some(machine) = Machine::with_memory(600) else {
         return;
     };
     let transcript = machine.transcript(&vec!["x".repeat(50_000); 200]);
@@ -67,7 +68,7 @@ fn hundreds_of_stalled_clients_use_only_their_own_share() {
     owner.list("");
     let (stalled_id, stalled) = owner.issue(json!({"role": "read"}));
     let base = format!("/api/v1/transcripts/{}", transcript.id);
-    let routes = ["records?tail=0", "export?format=jsonl"].repeat(150);
+    let routes = ["records?tail=0", "export?format=jsonl", "stream?since=0"].repeat(120);
     let open: Vec<_> = routes
         .iter()
         .map(|route| Download::request(&stalled, &format!("{base}/{route}")))
@@ -83,11 +84,26 @@ fn hundreds_of_stalled_clients_use_only_their_own_share() {
         owner.get(&format!("{base}/records?tail=0")).ok()["totalLines"],
         200
     );
-    assert!(answered().iter().filter(|status| **status == 200).count() < 100);
+    assert!(answered().iter().filter(|status| **status == 200).count() < 150);
 
     drop(open);
     assert_eq!(
         stalled.get(&format!("{base}/records?tail=0")).ok()["totalLines"],
         200
+    );
+}
+
+#[test]
+fn a_raw_tail_keeps_its_order_around_records_that_wait_for_memory() {
+    let machine = Machine::new();
+    let prompts = [3 << 20, 1, 2, 5 << 20, 4 << 20, 3].map(|length| "x".repeat(length));
+    let transcript = machine.transcript(&prompts);
+    let service = machine.serve(&["--no-search"]);
+    let path = format!("/api/v1/transcripts/{}/records?tail=0", transcript.id);
+    assert!(
+        each(
+            &service.owner().get(&path).ok()["entries"],
+            "/message/content"
+        ) == prompts
     );
 }

@@ -169,10 +169,12 @@ fn a_denied_address_is_never_connected_to() {
         upstream.url.replace("127.0.0.1", "localhost"),
     ] {
         register_url(&machine.gateway(&[]), &token, json!({"url": url})).ok();
+        // That gateway may have asked whether the earlier URL is still served.
+        upstream.requests.lock().clear();
         let gateway = machine.gateway(&["--deny-upstream", "127.0.0.0/8,::1"]);
         gateway.with_token(&token).get(FEED).refused(502);
         let error = register_url(&gateway, &token, json!({"url": url})).refused(400);
         assert!(error.contains("--deny-upstream"), "{error}");
+        assert!(upstream.requests.lock().is_empty());
     }
-    assert!(upstream.requests.lock().is_empty());
 }

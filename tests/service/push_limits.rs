@@ -232,8 +232,8 @@ fn a_session_with_too_many_subagents_to_list_is_stored_with_their_number() {
         assert!(summary["subagents"].as_array().unwrap().len() < SUBAGENTS);
         assert_eq!(viewer.summary(&ordinary.id).get("subagentCount"), None);
         assert_eq!(
-            viewer.get(&format!("{FEED}?limit=1")).ok()["total"],
-            SUBAGENTS + 2
+            gateway_machine.count("SELECT count(*) FROM archive_chunks"),
+            SUBAGENTS as i64 + 2
         );
     });
 }

@@ -136,7 +136,11 @@ fn each_route_admits_only_those_it_should() {
             node.with_token(token)
                 .get("/internal/v1/transcripts")
                 .status,
-            if *caller == "joined" { 200 } else { 401 },
+            match *caller {
+                "joined" => 200,
+                "push" => 403,
+                _ => 401,
+            },
             "{caller}"
         );
     }

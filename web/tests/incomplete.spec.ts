@@ -7,10 +7,7 @@ import { expect } from "@playwright/test";
 
 import { signInWithToken, test } from "./fixtures";
 
-test("usage and search say that a folder is unreadable, not that there is nothing", async ({
-  machine,
-  page,
-}) => {
+test("the board, usage and search say that a folder is unreadable", async ({ machine, page }) => {
   // Root reads any file, except from inside a user namespace.
   if (process.getuid?.() === 0) {
     test.skip(spawnSync("unshare", ["--user", "true"]).status !== 0, "needs user namespaces");
@@ -20,8 +17,9 @@ test("usage and search say that a folder is unreadable, not that there is nothin
   chmodSync(machine.projectFolder, 0o000);
   await machine.start();
   await page.goto(machine.signInLink);
-  await page.getByRole("link", { name: "Usage" }).click();
   const warning = "1 file or folder could not be read";
+  await expect(page.locator(".banner")).toContainText(warning);
+  await page.getByRole("link", { name: "Usage" }).click();
   await expect(page.locator(".banner")).toContainText(warning);
   await expect(page.locator(".notice h2")).toHaveText("The count is incomplete");
 

@@ -26,6 +26,10 @@ const SESSION_HEADER: &str = "mcp-session-id";
 #[derive(Clone)]
 pub(super) struct Abandoned(pub CancellationToken);
 
+/// This response extension says that the call waited, so running it again would give another answer.
+#[derive(Clone)]
+pub(crate) struct Unrepeatable;
+
 /// The calls that are running in this process.
 #[derive(Clone, Default)]
 pub(super) struct RunningCalls(Arc<Mutex<HashMap<CallKey, CancellationToken>>>);
@@ -51,6 +55,8 @@ struct Message {
 #[serde(default, rename_all = "camelCase")]
 struct Params {
     request_id: Value,
+    /// The tool that is called.
+    name: String,
 }
 
 /// A call that can be cancelled. Dropping it ends the call, and forgets it.
@@ -118,6 +124,9 @@ pub(super) async fn track_calls(
         _ => {}
     }
     let mut response = next.run(Request::from_parts(parts, body.into())).await;
+    if message.params.name == "wait_for" {
+        response.extensions_mut().insert(Unrepeatable);
+    }
     if message.method == "initialize"
         && let Ok(session) = HeaderValue::try_from(random::id())
     {

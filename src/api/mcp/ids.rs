@@ -25,13 +25,15 @@ pub(super) async fn find_transcript(reader: &dyn Reader, id: &str) -> Result<Sum
 /// Expands the id in a filter. One that names no transcript is left as it is.
 pub(super) async fn expand_filter(
     reader: &dyn Reader,
+    field: &'static str,
     id: Option<String>,
 ) -> Result<Option<String>> {
     let Some(id) = id.filter(|id| !id.is_empty()) else {
         return Ok(None);
     };
     // The id may become part of a path on a node.
-    id.parse::<SessionId>()?;
+    id.parse::<SessionId>()
+        .map_err(|error| error.for_field(field))?;
     match find_transcript(reader, &id).await {
         Ok(summary) => Ok(Some(summary.id)),
         Err(error) if error.code == Code::NotFound => Ok(Some(id)),

@@ -21,5 +21,6 @@ mod transport;
 mod wait_for;
 
 pub(super) use call::{Authorizer, ReadGrant, ReadKind};
+pub(super) use cancellation::Unrepeatable;
 pub(super) use transport::http_route;
 pub(crate) use transport::serve_stdio;

@@ -48,7 +48,7 @@ pub(super) async fn list_transcripts(call: Call<'_>, args: ListTranscripts) -> R
     };
     let max_bytes = arguments::max_bytes(args.max_bytes)?;
     let grant = call.authorize(args.workspace, ReadKind::Immediate).await?;
-    query.parent = expand_filter(&*grant.reader, query.parent).await?;
+    query.parent = expand_filter(&*grant.reader, "parent", query.parent).await?;
     let mut listing = grant.reader.list(&query).await?;
     if let Some(last_kept) = truncate_to_fit(&mut listing.transcripts, max_bytes) {
         listing.next = Some(last_kept.cursor().to_string());
@@ -126,7 +126,7 @@ pub(super) async fn search_transcripts(call: Call<'_>, args: SearchTranscripts) 
     };
     let max_bytes = arguments::max_bytes(args.max_bytes)?;
     let grant = call.authorize(args.workspace, ReadKind::Immediate).await?;
-    query.session = expand_filter(&*grant.reader, query.session).await?;
+    query.session = expand_filter(&*grant.reader, "session", query.session).await?;
     if let Some(session) = &query.session {
         call.audit_details.set_session(session);
     }

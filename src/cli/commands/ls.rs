@@ -9,7 +9,8 @@ use crate::{
     cli::{
         flags::{FilterFlags, JsonFlag, SourceFlags},
         output::{
-            Cell, print_json, print_notice, print_table, report_unreachable, truncate_to_width,
+            Cell, print_json, print_notice, print_table, report_unreachable, report_unreadable,
+            truncate_to_width,
         },
     },
     ingest::roots::SessionId,
@@ -71,6 +72,7 @@ impl LsCommand {
             print_table(&["ID", "STATE", "FOR", "PROJECT", "TITLE", "DOING"], rows)?;
         }
         report_unreachable(listing.unreachable);
+        report_unreadable(listing.unreadable);
         if listing.next.is_some() {
             let count = summaries.len();
             print_notice(&format!("these are the latest {count}; --limit shows more"));

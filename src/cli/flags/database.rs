@@ -44,7 +44,7 @@ pub(crate) async fn open_sqlite(data_dir: &DataDir) -> anyhow::Result<(Db, Audit
     if let Some(kind) = platform::network_filesystem(data_dir.path()) {
         tracing::warn!(
             "the data folder {} is on {kind}, where SQLite's locks may fail and corrupt the database; \
-             choose a local disk with --data-dir, or use --database",
+             choose a local disk with --data-dir",
             data_dir.path().display()
         );
     }

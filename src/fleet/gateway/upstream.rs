@@ -19,7 +19,7 @@ use crate::{
     store::access::{Access, Endpoint, Leased, Secret, Workspace},
     support::{
         error::Result,
-        memory_budget::{Reservation, reserve_for_record},
+        memory_budget::{Reservation, reserve_for_record_of_org},
     },
 };
 
@@ -117,8 +117,11 @@ impl Upstream {
             .await
             .map_err(timed_out)??;
         let declared_bytes = response.content_length().unwrap_or(u64::MAX);
-        let mut reservation =
-            reserve_for_record(declared_bytes.min(max_bytes as u64) as usize).await?;
+        let mut reservation = reserve_for_record_of_org(
+            &self.workspace.org,
+            declared_bytes.min(max_bytes as u64) as usize,
+        )
+        .await?;
         let answer = timeout(REQUEST_TIMEOUT, read_answer(response, max_bytes))
             .await
             .map_err(timed_out)??;

@@ -175,6 +175,7 @@ pub(super) fn listing(sent: Listing, query: &ListQuery, workspace: &Name) -> Res
         transcripts,
         next,
         indexing: sent.indexing,
+        unreadable: sent.unreadable,
         unreachable: None,
     })
 }

@@ -2,6 +2,8 @@
 
 use std::{io, ops::Range, sync::Arc};
 
+use tokio::sync::Semaphore;
+
 use super::{
     Catalog, Transcript,
     transcript::{IndexGuard, Need},
@@ -15,6 +17,10 @@ use crate::{
     model::ResponseUsage,
     support::error::Result,
 };
+
+/// A page is charged to the memory budget only once it exists, so this bounds the memory that a
+/// burst of requests takes before then.
+static CONCURRENT_READS: Semaphore = Semaphore::const_new(48);
 
 impl Catalog {
     /// Copies part of the index, so that a reader of many entries does not block refreshes.
@@ -99,7 +105,11 @@ impl Catalog {
                 Ok(header.matches_file(&file, &file.stat)?.then_some(value))
             }
         };
-        match tokio::task::spawn_blocking(attempt).await? {
+        let permit = CONCURRENT_READS.acquire().await;
+        // The permit goes with the work, which carries on if the caller hangs up.
+        let (outcome, permit) = tokio::task::spawn_blocking(move || (attempt(), permit)).await?;
+        drop(permit);
+        match outcome {
             Ok(Some(value)) => Ok(Some(value)),
             Err(cause) if !was_rewritten(&cause) => {
                 Err(FileError::unreadable(&transcript.location(), cause).into())

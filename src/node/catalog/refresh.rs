@@ -120,6 +120,7 @@ impl Catalog {
             move || {
                 catalog
                     .update_index(&transcript, &mut state, need)
+                    .inspect_err(|_| catalog.record_unreadable_files(&transcript))
                     .map(|()| state)
             }
         };

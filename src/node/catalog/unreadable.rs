@@ -22,6 +22,13 @@ impl Catalog {
         }
     }
 
+    /// Remembers those of a transcript's files that are unreadable, after a read of it has failed.
+    pub fn record_unreadable_files(&self, transcript: &Transcript) {
+        for file in transcript.files().iter() {
+            self.record_if_unreadable(file);
+        }
+    }
+
     /// Deals with a file or folder that discovery failed to read.
     pub(super) fn record_failure(&self, location: &Location, cause: &io::Error) {
         if !self.scan_again_if_short_of_resources(cause) {

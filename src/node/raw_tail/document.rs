@@ -8,7 +8,7 @@ use futures_util::{Stream, StreamExt, stream};
 use super::{counts::LineCounts, head::TailHead, limits::TailLimits, pieces};
 use crate::{
     ingest::{
-        jsonl::{EdgeHash, Limits, Line, Lines, start_of_last_lines, write_record},
+        jsonl::{EXCERPT_BYTES, EdgeHash, Limits, Line, Lines, start_of_last_lines, write_record},
         roots::Location,
         source::Records,
     },
@@ -57,10 +57,11 @@ impl RawTail {
         let piece_bytes = read_limits.buffer * READS_PER_PIECE;
         let capacity = (range.end - range.start).min(piece_bytes as u64) as usize;
         // A longer line is set aside, to be read once there is memory for it.
+        let inline_bytes = piece_bytes
+            .max(EXCERPT_BYTES)
+            .max(limits.bytes.map_or(0, |bytes| bytes * 2));
         let inline_limits = Limits {
-            record: read_limits
-                .record
-                .min(piece_bytes.max(limits.bytes.map_or(0, |bytes| bytes * 2))),
+            record: read_limits.record.min(inline_bytes),
             ..read_limits
         };
         let remaining = RemainingRecords {

@@ -21,6 +21,7 @@ use document::RawTail;
 pub(crate) use head::TailHead;
 pub(crate) use limits::TailLimits;
 use recent::{DocumentKey, RecentDocuments};
+use tokio::sync::Semaphore;
 
 use crate::{
     ingest::{
@@ -31,6 +32,10 @@ use crate::{
     model::StreamedBody,
     support::{error::Result, time::Time},
 };
+
+/// A document is charged to the memory budget only once its first piece exists, so this bounds the
+/// memory that a burst of requests takes before then.
+static FIRST_PIECES: Semaphore = Semaphore::const_new(16);
 
 /// An open transcript, and the head of the document that will be made from it.
 pub(super) struct TailSource {
@@ -55,7 +60,8 @@ impl RawTails {
         limits: TailLimits,
     ) -> Result<StreamedBody> {
         let tails = self.clone();
-        tokio::task::spawn_blocking(move || {
+        let permit = FIRST_PIECES.acquire().await;
+        let read = move || {
             for attempt in 1..=MAX_READ_ATTEMPTS {
                 if let Some(tail) = tails.read_first_piece(open()?, limits)? {
                     return Ok(tail.into());
@@ -63,8 +69,10 @@ impl RawTails {
                 tracing::debug!(attempt, "a file was rewritten while its tail was read");
             }
             Err(FileError::BeingRewritten.into())
-        })
-        .await?
+        };
+        // The permit goes with the work, which carries on if the caller hangs up.
+        let (outcome, _permit) = tokio::task::spawn_blocking(move || (read(), permit)).await?;
+        outcome
     }
 
     /// Returns `None` if the file was truncated or rewritten during the read.

@@ -38,6 +38,7 @@ pub(super) fn read(reader: &LocalReader, query: &ListQuery) -> Listing {
             .map(|candidate| reader.summarize(&candidate.transcript, &candidate.snapshot))
             .collect(),
         indexing,
+        unreadable: reader.parts.catalog.unreadable_count(),
         unreachable: None,
     }
 }

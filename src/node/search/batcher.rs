@@ -135,7 +135,10 @@ impl<'a> Batcher<'a> {
             return ReadOutcome::Finished;
         }
         self.add_entries(&transcript, &source, indexed, title.as_deref(), batch)
-            .unwrap_or(ReadOutcome::Unreadable)
+            .unwrap_or_else(|| {
+                self.catalog.record_unreadable_files(&transcript);
+                ReadOutcome::Unreadable
+            })
     }
 
     /// Adds the entries that follow `indexed`, or starts again from the first entry if the file was

@@ -50,7 +50,8 @@ pub(crate) struct Actor {
     #[serde(skip)]
     pub org: String,
     /// A token's id, `local` for a caller on this machine with no token, `cli` for the command
-    /// line, or `anonymous` for a caller who failed authentication.
+    /// line, `sign-on` for single sign-on, or `anonymous` for a caller who was not authenticated.
+    /// At a joined node, it may also be `workspace` or `gateway`.
     #[serde(rename = "actor")]
     pub id: String,
     /// The name of the token, if it has one.

@@ -22,7 +22,7 @@ const GROUPS: [string, State[]][] = [
 const ROWS_AT_A_TIME = 50;
 
 export function Board({ me }: { me: Identity }): JSX.Element {
-  const { indexing, unreachable } = listStatus.value;
+  const { indexing, unreachable, unreadable } = listStatus.value;
   return (
     <div class="page">
       <h1 class="visually-hidden">Board</h1>
@@ -36,6 +36,12 @@ export function Board({ me }: { me: Identity }): JSX.Element {
         <Banner tone="bad">
           No answer from <strong>{unreachable.join(", ")}</strong>. Sessions there are missing or
           out of date; check that the node is running.
+        </Banner>
+      )}
+      {unreadable > 0 && (
+        <Banner tone="bad">
+          {pluralize(unreadable, "file or folder", "files or folders")} could not be read, so some
+          sessions may be missing. Run <code>loggia doctor</code> to see where.
         </Banner>
       )}
       {sourcesFor(me).length > MAX_SOURCES && (

@@ -16,6 +16,8 @@ export class SessionList {
   /** Whether the first attempt to fetch the list has finished, even if it failed. */
   loaded = false;
   indexing = false;
+  /** How many files and folders the source could not read. */
+  unreadable = 0;
   /** Whether the source has older sessions than were fetched. */
   hasMore = false;
   /**
@@ -82,6 +84,7 @@ export class SessionList {
       this.sessions = new Map(sessions.map((session) => [session.href, session]));
       this.unreachable = new Set(latest.unreachable);
       this.indexing = latest.indexing;
+      this.unreadable = latest.unreadable ?? 0;
       this.hasMore = Boolean(latest.next);
       if (latest.indexing) this.needsRefetch = true;
       this.changesDuringFetch.forEach((change) => this.apply(change));

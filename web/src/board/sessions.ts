@@ -52,6 +52,7 @@ export const sessionsNeedingAttention = computed(() => sortedSessions.value.filt
 export const listStatus = computed(() => ({
   loaded: lists.value.length === 0 || lists.value.some((list) => list.loaded),
   indexing: lists.value.some((list) => list.indexing),
+  unreadable: lists.value.reduce((total, list) => total + list.unreadable, 0),
   hasMore: lists.value.some((list) => list.hasMore),
   unreachable: lists.value.flatMap((list) => [...list.unreachable]).sort(),
 }));

@@ -1,7 +1,8 @@
 //! Charges each answer to its caller's share of the memory budget, until it has been sent.
 //!
 //! An answer's size is known only once it has been made. If there is no memory for it then, it is
-//! dropped, and made again when there is. So a request that waits for its turn holds nothing.
+//! dropped, and made again when there is. So a request that waits for its turn holds nothing,
+//! unless its answer cannot be made again.
 
 use axum::{
     body::{Body, Bytes, HttpBody},
@@ -14,7 +15,7 @@ use futures_util::StreamExt;
 
 use super::{paths, revocable_body::is_event_stream};
 use crate::{
-    api::http::reserved_response::HasReservation,
+    api::{http::reserved_response::HasReservation, mcp::Unrepeatable},
     store::audit::AuditDetails,
     support::{
         error::{Code, Result},
@@ -55,6 +56,9 @@ async fn answer_within_budget(account: Account, request: Request, next: Next) ->
     let bytes = bytes_to_charge(&response);
     if let Some(reservation) = account.try_reserve(bytes) {
         return hold_until_sent(response, reservation).await;
+    }
+    if response.extensions().get::<Unrepeatable>().is_some() {
+        return hold_until_sent(response, account.reserve(bytes).await?).await;
     }
     drop(response);
     if let Some(details) = parts.extensions.get::<AuditDetails>() {

@@ -61,10 +61,22 @@ impl TlsSettings {
                 );
             }
         }
-        let root = take("sslrootcert", "PGSSLROOTCERT").or_else(|| {
-            let default_file = format!("{}/.postgresql/root.crt", variable("HOME")?);
-            Path::new(&default_file).exists().then_some(default_file)
-        });
+        let default_file = |name: &str| {
+            let file = format!("{}/.postgresql/{name}", variable("HOME")?);
+            Path::new(&file).exists().then_some(file)
+        };
+        if let Some(file) = default_file("root.crl") {
+            warnings.push(format!(
+                "the revoked certificates in {file} are not checked"
+            ));
+        }
+        if take("service", "PGSERVICE").is_some() {
+            warnings.push(
+                "no service file is read, so its settings, such as sslmode, must be in the URL"
+                    .into(),
+            );
+        }
+        let root = take("sslrootcert", "PGSSLROOTCERT").or_else(|| default_file("root.crt"));
         // These two are older spellings of `sslmode=require`.
         let requires_tls = [take("requiressl", "PGREQUIRESSL"), take("ssl", "")]
             .iter()
@@ -177,6 +189,7 @@ mod tests {
     fn variables_are_checked_as_parameters_are() {
         assert!(outcome("", &[("PGSSLMODE", "verify_full")]).starts_with("sslmode is"));
         assert!(outcome("", &[("PGCHANNELBINDING", "require")]).contains("channel_binding"));
+        assert_eq!(outcome("", &[("PGSERVICE", "production")]), "Prefer 1");
         let only_root = [("PGSSLROOTCERT", "ca.pem"), ("SSL_CERT_FILE", "ca.pem")];
         assert_eq!(outcome("sslmode=verify-full", &only_root), "VerifyFull 0");
     }

@@ -9,18 +9,10 @@ use sqlx::postgres::PgConnectOptions;
 use super::tls::{Parameters, TlsSettings};
 
 /// The parameters that sqlx acts on as libpq does.
-const PASSED_ON: [&str; 8] = [
-    "hostaddr",
-    "dbname",
-    "user",
-    "password",
-    "options",
-    "sslcert",
-    "sslkey",
-    "application_name",
-];
+const PASSED_ON: [&str; 6] = ["dbname", "user", "password", "options", "sslcert", "sslkey"];
 /// The parameters that tune a connection in ways that loggia decides for itself.
-const IGNORED: [&str; 12] = [
+const IGNORED: [&str; 13] = [
+    "application_name",
     "client_encoding",
     "connect_timeout",
     "fallback_application_name",
@@ -125,13 +117,13 @@ fn take_addresses<'a>(
                 .collect::<Vec<_>>(),
         )
     };
-    let lists = [take_list("host"), take_list("port")];
-    let count = hosts.len().max(lists[0].1.len());
+    let lists = [take_list("host"), take_list("hostaddr"), take_list("port")];
+    let count = hosts.len().max(lists[0].1.len()).max(lists[1].1.len());
     ensure!(
         lists
             .iter()
             .all(|(_, list)| list.len() <= 1 || list.len() == count),
-        "give one port, or one for each host"
+        "give one port and address, or one for each host"
     );
     let address = |index: usize| Address {
         host: hosts[index % hosts.len()],
@@ -206,6 +198,9 @@ mod tests {
             addresses("postgres://u@a,b/db?port=7"),
             ["u@a:7/db", "u@b:7/db"]
         );
+        let by_address =
+            parse("postgres://u@a,b/db?hostaddr=127.0.0.1,127.0.0.2", |_| None).unwrap();
+        assert!(format!("{:?}", by_address.hosts[1]).contains("127.0.0.2"));
         assert!(parse("postgres://u@a,b,c/db?port=1,2", |_| None).is_err());
     }
 
