@@ -27,7 +27,7 @@ const BYTES_FOR_ACCOUNTS: usize = BUDGET_BYTES - BYTES_FOR_RECORDS;
 const FREE_ANSWER_BYTES: usize = 64 << 10;
 /// A smaller record is charged only as part of the answer that holds it.
 const MIN_CHARGED_RECORD_BYTES: usize = 1 << 20;
-const MAX_WAIT: Duration = Duration::from_secs(30);
+pub(crate) const MAX_MEMORY_WAIT: Duration = Duration::from_secs(30);
 
 static ACCOUNTS: LazyLock<FairLimit> =
     LazyLock::new(|| FairLimit::new(BYTES_FOR_ACCOUNTS, BYTES_FOR_ACCOUNTS / 4 * 3));
@@ -35,10 +35,7 @@ static RECORDS: LazyLock<FairLimit> =
     LazyLock::new(|| FairLimit::new(BYTES_FOR_RECORDS, BYTES_FOR_ONE_RECORD_QUEUE));
 
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "The memory for answers has been in use for {} seconds, by clients that are slow to read; try again.",
-    MAX_WAIT.as_secs()
-)]
+#[error("The memory for answers is in use by clients that are slow to read; try again.")]
 pub(crate) struct MemoryBusy;
 
 impl Failure for MemoryBusy {
@@ -134,6 +131,15 @@ pub(crate) async fn reserve_for_record(bytes: usize) -> Result<Reservation> {
     reserve_for_record_of_org("", bytes).await
 }
 
+/// Like [`reserve_for_record`], but gives up after `max_wait`.
+pub(crate) async fn reserve_for_record_within(
+    bytes: usize,
+    max_wait: Duration,
+) -> Result<Reservation> {
+    let reserving = tokio::time::timeout(max_wait, reserve_for_record(bytes));
+    reserving.await.map_err(|_| MemoryBusy)?
+}
+
 /// Like [`reserve_for_record`], for a record that a node of this org sends.
 pub(crate) async fn reserve_for_record_of_org(org: &str, bytes: usize) -> Result<Reservation> {
     if bytes < MIN_CHARGED_RECORD_BYTES {
@@ -158,7 +164,7 @@ pub(crate) async fn retry_while_busy<T, F: Future<Output = Result<T>>>(
 }
 
 async fn wait_for(permit: impl Future<Output = FairPermit>) -> Result<Reservation> {
-    let permit = tokio::time::timeout(MAX_WAIT, permit).await;
+    let permit = tokio::time::timeout(MAX_MEMORY_WAIT, permit).await;
     Ok(Reservation(Some(permit.map_err(|_| MemoryBusy)?)))
 }
 

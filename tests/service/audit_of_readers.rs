@@ -181,3 +181,26 @@ fn filters_combine_and_page_without_gaps() {
         assert_eq!(paged, each(&of_first, "/id"));
     });
 }
+
+#[test]
+fn the_transcript_that_another_server_really_gave_is_named() {
+    let machine = Machine::new();
+    let token = machine.run_ok("workspace add shop");
+    let admin = machine.run_ok("token create --role admin");
+    let gateway = machine.gateway(&[]);
+    let upstream = Upstream::start();
+    upstream.respond_with(
+        "200 OK",
+        &Upstream::PAGE.replace(r#""type""#, r#""session": "given", "type""#),
+    );
+    let caller = gateway.with_token(&token);
+    caller
+        .post(
+            "/registry/register",
+            json!({"id": "shop", "url": upstream.url}),
+        )
+        .ok();
+    caller.get(&format!("{FEED}?session=asked")).ok();
+    let events = gateway.with_token(&admin).audit_events("session=given");
+    assert_eq!(each(&events, "/sessions"), [json!(["asked", "given"])]);
+}

@@ -72,6 +72,34 @@ fn a_flood_of_slow_searches_leaves_another_orgs_reads_and_streams_alone() {
     });
 }
 
+/// Puts a view that sleeps in place of the search index, however fast the machine is.
+fn delay_each_search(postgres: &Postgres, seconds: u32) {
+    postgres.query(&format!(
+        "ALTER TABLE search_docs RENAME TO real_docs;
+         CREATE FUNCTION sleep_then_all() RETURNS SETOF real_docs LANGUAGE plpgsql AS
+             'BEGIN PERFORM pg_sleep({seconds}); RETURN QUERY SELECT * FROM real_docs; END';
+         CREATE VIEW search_docs AS SELECT * FROM sleep_then_all()"
+    ));
+}
+
+#[test]
+fn a_pushed_workspace_that_waits_for_its_turn_is_not_unreachable() {
+    let Some(postgres) = Postgres::start() else {
+        return;
+    };
+    let machine = Machine::with_postgres(&postgres);
+    for id in ["a", "b", "c"] {
+        machine.run_ok(&format!("workspace add {id} --push"));
+    }
+    let reader = machine.run_ok("token create --role read");
+    let gateway = machine.gateway(&[]);
+    delay_each_search(&postgres, 2);
+    assert_eq!(
+        gateway.with_token(&reader).get("/api/v1/search?q=a").ok()["unreachable"],
+        json!([])
+    );
+}
+
 #[test]
 fn postgresql_stops_a_search_whose_caller_hangs_up_or_whose_time_is_over() {
     let Some(postgres) = Postgres::start() else {
@@ -81,13 +109,7 @@ fn postgresql_stops_a_search_whose_caller_hangs_up_or_whose_time_is_over() {
     let token = machine.run_ok("workspace add shop --push");
     let gateway = machine.gateway(&[]);
     let caller = gateway.with_token(&token);
-    // A view that sleeps makes every search slow, however fast the machine is.
-    postgres.query(
-        "ALTER TABLE search_docs RENAME TO real_documents;
-         CREATE FUNCTION sleep_then_all() RETURNS SETOF real_documents LANGUAGE plpgsql AS
-             'BEGIN PERFORM pg_sleep(600); RETURN QUERY SELECT * FROM real_documents; END';
-         CREATE VIEW search_docs AS SELECT * FROM sleep_then_all()",
-    );
+    delay_each_search(&postgres, 600);
     let running =
         || postgres.query("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
     let search = Download::request(&caller, &format!("{SHOP}/search?q=a"));

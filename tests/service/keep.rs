@@ -127,3 +127,26 @@ fn a_poller_misses_nothing_while_the_root_is_away() {
         ["four"]
     );
 }
+
+#[test]
+fn a_workspaces_latest_kept_session_is_found_behind_many_newer_ones_elsewhere() {
+    let machine = Machine::new();
+    let [_, kept] = [(20, "older"), (10, "kept")].map(|(minutes_ago, text)| {
+        let mut transcript = machine.transcript(NO_PROMPTS);
+        transcript.minutes_ago = minutes_ago;
+        transcript.write_prompts(&[text]);
+        transcript
+    });
+    for _ in 0..520 {
+        machine.transcript_in("/srv", &["elsewhere"]);
+    }
+    let token = machine.add_local_workspace();
+    let service = machine.serve(&["--keep", "--no-search"]);
+    wait_until_kept(&machine, 522);
+    fs::remove_file(&kept.path).unwrap();
+    wait_until(|| service.owner().summary(&kept.id)["fileGone"] == true);
+    let latest = service
+        .with_token(&token)
+        .get(&format!("{FEED}?session=latest"));
+    assert_eq!(contents(&latest.ok()), ["kept"]);
+}

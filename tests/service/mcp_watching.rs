@@ -123,7 +123,7 @@ fn a_wait_ends_when_its_own_client_cancels_it() {
     let transcript = machine.transcript(&["hello"]);
     let service = machine.serve(&[]);
     let owner = service.owner();
-    let call = json!({"name": "wait_for", "arguments": {"id": transcript.id, "text": "never", "timeout": 500}});
+    let call = json!({"name": "wait_for", "arguments": {"id": transcript.id, "text": "never", "timeout": 1e20}});
     let cancel_as = |client: &str| {
         let request = owner.request(reqwest::Method::POST, "/mcp");
         let request = request

@@ -14,21 +14,31 @@ fn eight_readers_of_a_huge_record_take_turns() {
     let service = machine.serve(&["--no-search"]);
     let owner = service.owner();
     owner.list("");
-    thread::scope(|scope| {
-        for route in ["records?tail=0", "lines/1"].repeat(4) {
-            let path = format!("/api/v1/transcripts/{}/{route}", transcript.id);
-            let request = owner
+    let is_served = |route: &str| {
+        let path = format!("/api/v1/transcripts/{}/{route}", transcript.id);
+        let reply = Reply::to(
+            owner
                 .request(reqwest::Method::GET, &path)
-                .timeout(TIMEOUT * 4);
-            scope.spawn(move || {
-                let reply = Reply::to(request);
-                match reply.status {
-                    200 => assert!(reply.body.len() > 75 << 20),
-                    _ => assert!(reply.refused(503).contains("memory")),
-                }
-            });
+                .timeout(TIMEOUT * 4),
+        );
+        match reply.status {
+            200 => assert!(reply.body.len() > 75 << 20),
+            _ => assert!(reply.refused(503).contains("memory")),
         }
+        reply.status == 200
+    };
+    let served = thread::scope(|scope| {
+        let routes = ["records?tail=0", "lines/1"].repeat(4).into_iter();
+        let readers: Vec<_> = routes
+            .map(|route| scope.spawn(move || is_served(route)))
+            .collect();
+        readers
+            .into_iter()
+            .map(|reader| reader.join().unwrap())
+            .collect::<Vec<_>>()
     });
+    // A raw tail has begun before it reaches the record, so it waits and never fails.
+    assert!(served.iter().step_by(2).all(|is_served| *is_served));
     assert_eq!(
         contents(&owner.page(&transcript.id, "limit=1")),
         ["the end"]
@@ -106,4 +116,36 @@ fn a_raw_tail_keeps_its_order_around_records_that_wait_for_memory() {
             "/message/content"
         ) == prompts
     );
+}
+
+#[test]
+fn a_search_gives_up_its_turn_when_there_is_no_memory_for_a_hit() {
+    let machine = Machine::new();
+    let mut large = machine.transcript(NO_PROMPTS);
+    let png = format!("iVBORw0KGgoA{}", "A".repeat(65 << 20));
+    let source = json!({"type": "base64", "media_type": "image/png", "data": "DATA"});
+    let content = json!([{"type": "text", "text": "needle"}, {"type": "image", "source": source}]);
+    let record = large.record("user", json!({"content": content}));
+    large.append(format!("{record}\n").replace("DATA", &png));
+    machine.transcript(&["unrelated"]);
+    let service = machine.serve(&[]);
+    let owner = service.owner();
+    search_hits(&owner, "/api/v1/search?q=unrelated");
+    let _stalled = Download::begin(
+        &owner,
+        &format!("/api/v1/transcripts/{}/lines/0/images/0", large.id),
+    );
+    thread::scope(|scope| {
+        // The third search gets a turn only because the first two give theirs up.
+        for _ in 0..3 {
+            scope.spawn(|| {
+                assert!(
+                    owner
+                        .get("/api/v1/search?q=needle")
+                        .refused(503)
+                        .contains("memory")
+                )
+            });
+        }
+    });
 }

@@ -1,4 +1,10 @@
-//! A token's end also ends the downloads that it began, and its access at a joined node.
+//! A token's end also ends the downloads and requests that it began, and its access at a joined
+//! node.
+
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+};
 
 use crate::support::*;
 
@@ -86,5 +92,38 @@ fn a_node_learns_of_a_rotation_without_waiting_for_its_next_registration() {
             each(&refusals, "/path").last().unwrap(),
             "/internal/v1/token"
         );
+    });
+}
+
+#[test]
+fn a_request_whose_body_arrives_after_the_revocation_changes_nothing() {
+    on_both_databases(|machine| {
+        let admin = machine.run_ok("token create --role admin");
+        let gateway = machine.gateway(&[]);
+        let admin = gateway.with_token(&admin);
+        let (id, leaving) = admin.issue(json!({"role": "admin"}));
+        let body = r#"{"role": "admin"}"#;
+        let mut connection = TcpStream::connect(gateway.address()).unwrap();
+        write!(
+            connection,
+            "POST /admin/orgs/default/tokens HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\
+             Authorization: Bearer {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\
+             Expect: 100-continue\r\n\r\n",
+            leaving.token,
+            body.len()
+        )
+        .unwrap();
+        // The interim answer shows that the token has been accepted.
+        connection
+            .read_exact(&mut [0; "HTTP/1.1 100".len()])
+            .unwrap();
+        admin
+            .delete(&format!("/admin/orgs/default/tokens/{id}"))
+            .ok();
+        connection.write_all(body.as_bytes()).unwrap();
+        let mut answer = String::new();
+        connection.read_to_string(&mut answer).unwrap();
+        assert!(answer.contains("HTTP/1.1 401"), "{answer}");
+        assert_eq!(machine.count("SELECT count(*) FROM tokens"), 2);
     });
 }

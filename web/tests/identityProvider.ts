@@ -9,7 +9,16 @@ import Provider from "oidc-provider";
 import { LoopbackServer } from "./loopbackServer";
 
 /** The claims about each person, keyed by the name that the person signs in with. */
-export type People = Record<string, { email: string; email_verified: boolean; groups?: string[] }>;
+export type People = Record<
+  string,
+  {
+    email: string;
+    email_verified: boolean;
+    groups?: string[];
+    preferred_username?: string;
+    updated_at?: string;
+  }
+>;
 
 const LIFETIME_SECONDS = 3600;
 const LOGIN_PATH = "/login";
@@ -32,7 +41,11 @@ export class IdentityProvider extends LoopbackServer {
           redirect_uris: [redirectUrl],
         },
       ],
-      claims: { email: ["email", "email_verified"], groups: ["groups"], profile: ["name"] },
+      claims: {
+        email: ["email", "email_verified"],
+        groups: ["groups"],
+        profile: ["preferred_username", "updated_at"],
+      },
       findAccount: (_context: unknown, sub: string) => ({
         accountId: sub,
         claims: () => ({ sub, ...people[sub] }),

@@ -11,10 +11,19 @@ import { RoundRobinProxy } from "./roundRobinProxy";
 const DATABASE = process.env.EMPTY_POSTGRES_URL ?? "";
 const CALLBACK_PATH = "/api/v1/sign-in/oidc/callback";
 const PEOPLE: People = {
-  reader: { email: "reader@corp.example", email_verified: true },
+  // The standard asks for a number in `updated_at`, but some providers send text.
+  reader: {
+    email: "reader@corp.example",
+    email_verified: true,
+    updated_at: "2026-01-01T00:00:00.000Z",
+  },
   auditor: { email: "auditor@partner.example", email_verified: true, groups: ["security"] },
   outsider: { email: "outsider@other.example", email_verified: true },
-  unverified: { email: "unverified@corp.example", email_verified: false },
+  unverified: {
+    email: "unverified@corp.example",
+    email_verified: false,
+    preferred_username: "a\0b",
+  },
 };
 
 const test = base.extend<{ balancer: RoundRobinProxy }>({
@@ -122,7 +131,7 @@ test("a person whom no rule allows is refused, and so is an unverified address",
   const tokensBefore = machine.run("token list --json");
   for (const [account, name] of [
     ["outsider", "outsider@other.example"],
-    ["unverified", "unverified"],
+    ["unverified", "unverified (ab)"],
   ]) {
     // Without its cookies, the provider asks again who is signing in.
     await context.clearCookies();
@@ -135,6 +144,7 @@ test("a person whom no rule allows is refused, and so is an unverified address",
     expect(await savedToken(page)).toBeNull();
   }
   expect(machine.run("token list --json")).toBe(tokensBefore);
+  machine.run("audit verify");
 
   await context.clearCookies();
   await signOn(page, "auditor");

@@ -4,7 +4,8 @@
 //!
 //! 1. `server` accepts the connection, with `tls` if there is a certificate.
 //! 2. `router` picks the handler.
-//! 3. `middleware` identifies the caller, applies `access_policy` and writes the audit event.
+//! 3. `middleware` identifies the caller with `bearer`, applies `access_policy` and writes the
+//!    audit event.
 //! 4. `extract` checks what the caller may do, and parses the query and the body.
 //! 5. A handler in `routes` or `dashboard` answers. `error_response` formats any failure, and
 //!    `reserved_response` makes the answer that holds a large record.
@@ -14,6 +15,7 @@
 
 mod access_policy;
 mod app;
+mod bearer;
 mod dashboard;
 mod error_response;
 mod extract;

@@ -80,8 +80,9 @@ fn parse_states(comma_separated: &str) -> Result<Vec<State>> {
 }
 
 fn parse_timeout(seconds: Option<f64>) -> Result<Duration> {
-    match Duration::try_from_secs_f64(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)) {
-        Ok(timeout) => Ok(timeout.min(MAX_TIMEOUT)),
+    let seconds = seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+    match Duration::try_from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64())) {
+        Ok(timeout) => Ok(timeout),
         Err(_) => Err(Code::BadRequest
             .with("Give a number of seconds, 0 or more.")
             .for_field("timeout")),

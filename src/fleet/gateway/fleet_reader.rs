@@ -64,15 +64,13 @@ impl FleetReader {
             let reading = self.readers.reader(&workspace, &self.caller).map(&read);
             async move {
                 let in_turn = async {
-                    let _permits = if workspace.kind == WorkspaceKind::Remote {
-                        (
-                            Some(self.readers.fleet_requests.acquire(&workspace.org, 1).await),
-                            None,
-                        )
-                    } else {
-                        (None, Some(local_reads.acquire().await))
-                    };
-                    timeout(WORKSPACE_TIMEOUT, async { reading?.await }).await
+                    if workspace.kind == WorkspaceKind::Remote {
+                        let _permit = self.readers.fleet_requests.acquire(&workspace.org, 1).await;
+                        return timeout(WORKSPACE_TIMEOUT, async { reading?.await }).await;
+                    }
+                    // A read here may have to wait for its org's turn, so only the deadline applies.
+                    let _permit = local_reads.acquire().await;
+                    Ok(async { reading?.await }.await)
                 };
                 let outcome = timeout_at(deadline, in_turn).await.flatten();
                 (workspace.id, outcome)

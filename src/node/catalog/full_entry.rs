@@ -1,6 +1,6 @@
 //! Reads one entry without the size limit of a page, or one of an entry's images.
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -15,7 +15,7 @@ use crate::{
     model::{Entry, Image, ReadError},
     support::{
         error::{Code, Result},
-        memory_budget::{Reserved, reserve_for_record},
+        memory_budget::{MAX_MEMORY_WAIT, Reserved, reserve_for_record_within},
     },
 };
 
@@ -39,10 +39,12 @@ impl FullEntry {
 
 impl Catalog {
     /// Returns one entry uncut, including any output that the harness moved to a side file.
+    /// It fails if there is no memory for a large one within `memory_wait`.
     pub async fn entry(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         n: u64,
+        memory_wait: Duration,
     ) -> Result<Reserved<Entry>> {
         let catalog = self.clone();
         let owned_transcript = transcript.clone();
@@ -52,7 +54,9 @@ impl Catalog {
         let Reserved {
             value: full,
             reservation,
-        } = self.read_one_entry(transcript, n, read).await?;
+        } = self
+            .read_one_entry(transcript, n, memory_wait, read)
+            .await?;
         let Some(file) = &full.output_file else {
             return Ok(Reserved {
                 value: full.entry,
@@ -60,7 +64,7 @@ impl Catalog {
             });
         };
         drop(reservation);
-        let reservation = reserve_for_record(file.stat.len as usize).await?;
+        let reservation = reserve_for_record_within(file.stat.len as usize, memory_wait).await?;
         let read = move || {
             Ok(Reserved {
                 value: full.finish()?,
@@ -107,7 +111,9 @@ impl Catalog {
                 })
             }))
         };
-        let Reserved { value, reservation } = self.read_one_entry(transcript, n, read).await?;
+        let Reserved { value, reservation } = self
+            .read_one_entry(transcript, n, MAX_MEMORY_WAIT, read)
+            .await?;
         let missing =
             "The entry has no PNG, JPEG, GIF or WebP image at that index; they count from 0.";
         let value = value.ok_or_else(|| Code::NotFound.with(missing))?;
@@ -120,6 +126,7 @@ impl Catalog {
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         n: u64,
+        memory_wait: Duration,
         read: impl Fn(&mut Renderer<Records>) -> io::Result<T> + Clone + Send + 'static,
     ) -> Result<Reserved<T>> {
         let record_bytes = {
@@ -127,7 +134,7 @@ impl Catalog {
             state.expect_loaded().1.record_bytes(n)
         };
         // The index is not locked during this wait, which would hold up its refreshes.
-        let reservation = reserve_for_record(record_bytes).await?;
+        let reservation = reserve_for_record_within(record_bytes, memory_wait).await?;
         for _ in 0..MAX_READ_ATTEMPTS {
             let state = self.lock_index(transcript, Need::Entries).await?;
             let (header, _) = state.expect_loaded();

@@ -9,7 +9,10 @@ use crate::{
         Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, ReadError,
         Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
     },
-    support::{error::Result, memory_budget::Reserved},
+    support::{
+        error::Result,
+        memory_budget::{MAX_MEMORY_WAIT, Reserved},
+    },
 };
 
 #[async_trait]
@@ -30,7 +33,10 @@ impl Reader for LocalReader {
 
     async fn entry(&self, id: &str, n: u64) -> Result<Reserved<Entry>> {
         let transcript = self.find(id).await?;
-        self.parts.catalog.entry(&transcript, n).await
+        self.parts
+            .catalog
+            .entry(&transcript, n, MAX_MEMORY_WAIT)
+            .await
     }
 
     async fn image(&self, id: &str, n: u64, index: u64) -> Result<Reserved<Image>> {

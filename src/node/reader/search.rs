@@ -1,5 +1,7 @@
 //! Searches the transcripts that a reader may see.
 
+use std::time::Duration;
+
 use super::{local::LocalReader, scope::Scope};
 use crate::{
     model::{Entry, Hits, ReadError, SearchQuery},
@@ -9,6 +11,9 @@ use crate::{
         memory_budget::Reserved,
     },
 };
+
+/// A search holds one of the few turns, so it does not wait long for the memory for a large record.
+const MEMORY_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
     let parts = &reader.parts;
@@ -59,7 +64,7 @@ async fn read_hit(
 ) -> Result<Option<(Reserved<Entry>, Option<String>)>> {
     let parts = &reader.parts;
     let transcript = reader.find(session).await?;
-    let entry = parts.catalog.entry(&transcript, n).await?;
+    let entry = parts.catalog.entry(&transcript, n, MEMORY_WAIT).await?;
     let visible = reader.visible([transcript]).next();
     Ok(
         visible

@@ -31,7 +31,7 @@ pub(crate) use error::AccessError;
 pub(crate) use joined::{JoinedCredentials, Member};
 pub(crate) use lease::Leased;
 pub(crate) use name::Name;
-pub(crate) use new_token::{Issued, NewToken};
+pub(crate) use new_token::{Issued, MAX_NAME_CHARACTERS, NewToken};
 pub(crate) use secret::Secret;
 pub(crate) use sign_in::{create_sign_in_code, create_sign_on_code, redeem_sign_in_code};
 pub(crate) use token::{Role, Token};

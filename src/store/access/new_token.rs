@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-pub(super) const MAX_NAME_CHARACTERS: usize = 254;
+pub(crate) const MAX_NAME_CHARACTERS: usize = 254;
 
 pub(crate) struct NewToken {
     pub role: Role,

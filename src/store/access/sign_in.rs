@@ -3,7 +3,7 @@
 //! An admin makes a code for a link, or single sign-on makes one for a person. The codes are kept
 //! in the database, so that any replica can redeem one.
 
-use super::{Issued, NewToken, Role, Secret, Token, new_token::MAX_NAME_CHARACTERS};
+use super::{Issued, NewToken, Role, Secret, Token};
 use crate::{
     store::{
         audit::{Actor, Audit, Event, Subject},
@@ -67,7 +67,6 @@ pub(crate) async fn create_sign_on_code(
     name: &str,
 ) -> Result<String> {
     let code = hex::encode(random::bytes::<16>());
-    let printable = name.chars().filter(|character| !character.is_control());
     let statements = vec![
         sql!(
             "DELETE FROM sign_on_codes WHERE expires_at < $1",
@@ -78,7 +77,7 @@ pub(crate) async fn create_sign_on_code(
             Secret::new(&code).hash().hex(),
             org,
             role.name(),
-            printable.take(MAX_NAME_CHARACTERS).collect::<String>(),
+            name,
             SIGN_ON_CODE_LIFETIME.after_now(),
         ),
     ];

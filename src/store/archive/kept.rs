@@ -59,23 +59,33 @@ impl ArchiveReader {
 
     /// Returns the id of the top-level transcript with the latest activity, if that is after `time`.
     pub async fn latest_after(&self, time: Option<Time>) -> Result<Option<String>> {
-        let select = sql!(
-            "SELECT * FROM archive_transcripts
-             WHERE workspace = $1 AND parent = '' AND card IS NOT NULL AND updated > $2
-             ORDER BY updated DESC, session LIMIT $3",
-            &self.uid,
-            time.unwrap_or(Time(i64::MIN)),
-            ROWS_PER_READ as u64,
-        );
-        for row in self.db.rows(select).await? {
-            if !self.has_file(&row.get::<String>("session")?)
-                && let Some(transcript) = ArchivedTranscript::from_row(&row)?
-                && transcript.metadata.summary.parent.is_none()
-                && self.admits(&transcript)
-            {
-                return Ok(Some(transcript.id().into()));
+        let (mut updated, mut session) = (Time(i64::MAX), String::new());
+        loop {
+            let select = sql!(
+                "SELECT * FROM archive_transcripts
+                 WHERE workspace = $1 AND parent = '' AND card IS NOT NULL AND updated > $2
+                 AND updated <= $3 AND (updated < $3 OR session > $4)
+                 ORDER BY updated DESC, session LIMIT $5",
+                &self.uid,
+                time.unwrap_or(Time(i64::MIN)),
+                updated,
+                &session,
+                ROWS_PER_READ as u64,
+            );
+            let rows = self.db.rows(select).await?;
+            for row in &rows {
+                (updated, session) = (Time(row.get("updated")?), row.get("session")?);
+                if !self.has_file(&session)
+                    && let Some(transcript) = ArchivedTranscript::from_row(row)?
+                    && transcript.metadata.summary.parent.is_none()
+                    && self.admits(&transcript)
+                {
+                    return Ok(Some(session));
+                }
+            }
+            if rows.len() < ROWS_PER_READ {
+                return Ok(None);
             }
         }
-        Ok(None)
     }
 }

@@ -38,12 +38,13 @@ impl AuditedReader {
 #[async_trait]
 impl Reader for AuditedReader {
     async fn page(&self, target: &Target, query: &PageQuery) -> Result<Page> {
-        let read = self.reader.page(target, query);
+        let page = self.reader.page(target, query).await?;
+        // A server that is not loggia may give entries of another transcript than was asked for.
+        let mut sessions = page.sessions();
         if let Target::Transcript(id) | Target::Session(id) = target {
-            return self.read_from(id, read).await;
+            sessions.insert(id.clone());
         }
-        let page = read.await?;
-        self.note(page.sessions()).await?;
+        self.note(sessions).await?;
         Ok(page)
     }
 

@@ -9,7 +9,10 @@ use axum::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::support::error::{Code, Error, Failure, Result, parse_object};
+use crate::{
+    api::http::bearer::AcceptedToken,
+    support::error::{Code, Error, Failure, Result, parse_object},
+};
 
 /// The limit for every route that does not set its own.
 pub(in crate::api::http) const MAX_BODY_BYTES: usize = 1 << 20;
@@ -64,8 +67,15 @@ pub(in crate::api::http) async fn read_json_bytes(
     if !has_json_content_type(request.headers()) {
         return Err(BodyError::WrongContentType.into());
     }
+    let token = request.extensions().get::<AcceptedToken>().cloned();
     let error = match tokio::time::timeout(BODY_TIMEOUT, Bytes::from_request(request, &())).await {
-        Ok(Ok(bytes)) => return Ok(bytes),
+        Ok(Ok(bytes)) => {
+            // The caller chooses when the body arrives, which may be after the token was revoked.
+            if let Some(token) = token {
+                token.check_again().await?;
+            }
+            return Ok(bytes);
+        }
         Ok(Err(rejection)) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
             BodyError::TooLarge { max_bytes }
         }

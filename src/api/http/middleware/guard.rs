@@ -3,7 +3,7 @@
 //!
 //! An admitted request gains four extensions for its handler: the `Caller`, the `Actor` that stands
 //! for it in audit events, the `AuditDetails` of the request's own event, and the `Account` that
-//! the answer's memory is charged to.
+//! the answer's memory is charged to. One with a token also gains the `AcceptedToken`.
 
 use std::{net::SocketAddr, sync::Arc, time::Instant};
 
@@ -16,13 +16,13 @@ use axum::{
 use percent_encoding::percent_decode_str;
 
 use super::{
-    authenticate::{authenticate, authenticate_token},
+    authenticate::authenticate,
     cors, paths,
     request_event::{Authentication, RequestEvent},
     revocable_body::end_with_lease,
 };
 use crate::{
-    api::http::{app::App, error_response::in_standard_form},
+    api::http::{app::App, bearer::AcceptedToken, error_response::in_standard_form},
     store::{
         access::{Caller, Name},
         audit::Actor,
@@ -51,7 +51,7 @@ pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: N
 
 /// `origin_check` is the result of `AccessPolicy::admit_origin` for this request.
 async fn admit_and_audit(
-    app: &App,
+    app: &Arc<App>,
     origin_check: Result<Option<HeaderValue>>,
     mut request: Request,
     next: Next,
@@ -99,25 +99,26 @@ async fn admit_and_audit(
 }
 
 /// Runs the handler, and sends what it has read only for as long as the caller's token is valid.
-async fn run_as(app: &App, mut caller: Caller, mut request: Request, next: Next) -> Response {
+async fn run_as(app: &Arc<App>, caller: Caller, mut request: Request, next: Next) -> Response {
     let only_reads = paths::only_reads(&request);
     let authorization = request.headers().get(header::AUTHORIZATION).cloned();
-    request.extensions_mut().insert(caller.clone());
+    let token = authorization
+        .zip(caller.lease())
+        .map(|(authorization, lease)| AcceptedToken {
+            app: app.clone(),
+            authorization,
+            lease,
+        });
+    request.extensions_mut().insert(caller);
+    if let Some(token) = token.clone() {
+        request.extensions_mut().insert(token);
+    }
     let response = in_standard_form(next.run(request).await).await;
-    if !only_reads || !response.status().is_success() {
-        return response;
-    }
-    // A lease also ends when the database could not be asked, so the token may still be valid.
-    if let (Some(lease), Some(authorization)) = (caller.lease(), authorization)
-        && lease.is_cancelled()
-    {
-        caller = match authenticate_token(app, &authorization).await {
-            Ok(caller) => caller,
-            Err(refusal) => return refusal.into_response(),
-        };
-    }
-    match caller.lease() {
-        Some(lease) => end_with_lease(response, lease),
+    match token.filter(|_| only_reads && response.status().is_success()) {
+        Some(token) => match token.check_again().await {
+            Ok(lease) => end_with_lease(response, lease),
+            Err(refusal) => refusal.into_response(),
+        },
         None => response,
     }
 }
