@@ -141,7 +141,7 @@ fn push_with(build: Build, machine: &mut Machine, gateway: &Service, token: &str
     report
 }
 
-/// Pushes with each of `builds` in turn. No push after the first may repeat anything.
+/// Pushes with each of `builds` in turn. Only a downgrade may make a push repeat anything.
 fn check_that_pushes_resume(gateway_build: Build, builds: &[Build]) {
     let gateway_machine = gateway_build.machine();
     let token = gateway_machine.run_ok("workspace add shop --push");
@@ -166,9 +166,19 @@ fn check_that_pushes_resume(gateway_build: Build, builds: &[Build]) {
     for &build in &builds[1..] {
         let report = push(build);
         let resumed = observe(&client);
-        // A current gateway takes this version's corrections, which give their transcripts new
-        // epochs and leave the feed and the usage alone.
-        if matches!((gateway_build, build), (Current, Current)) {
+        if matches!(build, Released) {
+            // The release does not know this version's numbering, so it sends every file again.
+            let sizes = |observed: &Observed| -> Vec<_> {
+                let transcripts = observed.transcripts.iter();
+                transcripts
+                    .map(|[id, _, total]| [id.clone(), total.clone()])
+                    .collect()
+            };
+            assert_eq!(sizes(&resumed), sizes(&before));
+            before = observe(&client);
+        } else if matches!(gateway_build, Current) {
+            // A current gateway takes this version's corrections, which give their transcripts new
+            // epochs and leave the feed and the usage alone.
             let pairs = before.transcripts.iter_mut().zip(&resumed.transcripts);
             for (before, now) in
                 pairs.filter(|(_, [id, ..])| CORRECTED.iter().any(|each| id == each))
@@ -200,7 +210,7 @@ fn the_current_build_resumes_the_releases_push() {
 
 #[test]
 #[ignore = "needs LOGGIA_RELEASED_BINARY"]
-fn the_release_resumes_the_current_builds_push() {
+fn a_downgraded_node_sends_its_files_once_more_and_then_resumes() {
     for gateway_build in [Current, Released] {
         check_that_pushes_resume(gateway_build, &[Current, Released]);
     }

@@ -18,7 +18,8 @@ pub(super) async fn read(reader: &LocalReader, target: &Target, query: &PageQuer
             transcript_page(reader, id, query).await
         }
         _ if !empty_page(reader).supported => Ok(empty_page(reader)),
-        (Target::Feed, Scope::Workspace(feed)) => feed_page(reader, feed, query).await,
+        // This is boxed so that the followers of a transcript do not each pay for its size.
+        (Target::Feed, Scope::Workspace(feed)) => Box::pin(feed_page(reader, feed, query)).await,
         (Target::Feed, _) => Err(Code::NotFound.with("Only a workspace has a feed.")),
         (Target::Latest, _) => latest_page(reader, query).await,
     }

@@ -103,9 +103,10 @@ impl Db {
     /// Runs a statement that only reads, and returns all of its rows.
     pub async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
         let _share = self.wait_for_share().await?;
+        // These futures take kilobytes. Unboxed, they would be part of every open stream's future.
         match &self.engine {
-            Engine::Sqlite(sqlite) => sqlite.rows(statement).await,
-            Engine::Postgres(postgres) => postgres.rows(statement).await,
+            Engine::Sqlite(sqlite) => Box::pin(sqlite.rows(statement)).await,
+            Engine::Postgres(postgres) => Box::pin(postgres.rows(statement)).await,
         }
     }
 
@@ -141,8 +142,8 @@ impl Db {
     pub async fn commit(&self, durability: Durability, statements: Vec<Statement>) -> Result<u64> {
         let _share = self.wait_for_share().await?;
         match &self.engine {
-            Engine::Sqlite(sqlite) => sqlite.commit(durability, statements).await,
-            Engine::Postgres(postgres) => postgres.commit(statements).await,
+            Engine::Sqlite(sqlite) => Box::pin(sqlite.commit(durability, statements)).await,
+            Engine::Postgres(postgres) => Box::pin(postgres.commit(statements)).await,
         }
     }
 
@@ -151,8 +152,10 @@ impl Db {
     pub async fn begin(&self) -> Result<Transaction> {
         let share = self.wait_for_share().await?;
         match &self.engine {
-            Engine::Sqlite(sqlite) => Transaction::begin_sqlite(sqlite, share).await,
-            Engine::Postgres(postgres) => Transaction::begin_postgres(postgres, share).await,
+            Engine::Sqlite(sqlite) => Box::pin(Transaction::begin_sqlite(sqlite, share)).await,
+            Engine::Postgres(postgres) => {
+                Box::pin(Transaction::begin_postgres(postgres, share)).await
+            }
         }
     }
 
