@@ -115,12 +115,14 @@ impl Page {
 
     /// Returns the ids of the transcripts that the entries come from.
     pub fn sessions(&self) -> BTreeSet<String> {
-        let distinct: BTreeSet<_> = self
+        let mut ids: Vec<_> = self
             .lines
             .iter()
             .filter_map(EncodedEntry::session)
             .collect();
-        distinct.into_iter().map(Cow::into_owned).collect()
+        // Neighbours nearly always share a transcript, so few ids are left to copy and sort.
+        ids.dedup();
+        ids.into_iter().map(Cow::into_owned).collect()
     }
 
     /// Returns an upper limit on the size of the page's JSON.
