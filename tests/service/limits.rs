@@ -36,9 +36,11 @@ fn a_record_that_is_larger_than_memory_is_skipped() {
 
 #[test]
 fn many_callers_can_page_over_a_large_record_at_once() {
-    let Some(machine) = Machine::with_memory(256) else {
+    let Some(mut machine) = Machine::with_memory(256) else {
         return;
     };
+    // By default glibc keeps freed buffers of this size for each thread, which the limit would count.
+    machine.set_variable("MALLOC_MMAP_THRESHOLD_", "1048576");
     let transcript = machine.transcript(&["x".repeat(9 << 20)]);
     let service = machine.serve(&["--no-search"]);
     service.owner().list("");

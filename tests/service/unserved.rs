@@ -104,6 +104,10 @@ fn a_change_whose_event_was_lost_in_an_overflow_is_found() {
     let mut transcript = machine.transcript(&["before"]);
     let service = machine.serve(&[]);
     service.owner().list("");
+    // No event is queued until the folder is watched, which may be after the first pass.
+    wait_until(|| {
+        service.owner().get("/api/v1/diagnosis").ok()["roots"][0]["watching"] == "watched"
+    });
 
     service.signal(Signal::STOP);
     // Equal events in a row are merged, so two files take turns.
