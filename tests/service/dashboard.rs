@@ -91,13 +91,12 @@ fn the_demo_shows_each_state_with_no_token_and_leaves_nothing_behind() {
 #[test]
 fn the_playwright_tests_pass_in_chromium() {
     let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let chromium = std::env::split_paths(&path)
-        .map(|folder| folder.join("chromium"))
-        .find(|program| program.exists());
-    let Some(chromium) = chromium.filter(|_| web.join("node_modules").exists()) else {
-        return skip("the browser tests, which need chromium and `npm ci` in web/");
+    let Some(chromium) = find_program("chromium") else {
+        return;
     };
+    if !web.join("node_modules").exists() {
+        return skip("the browser tests, which need `npm ci` in web/");
+    }
     let mut playwright = Command::new("npm");
     playwright
         .arg("test")

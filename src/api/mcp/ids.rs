@@ -1,5 +1,6 @@
 //! Lets a tool take the start of a transcript's id in place of the whole.
 
+use super::arguments;
 use crate::{
     ingest::roots::SessionId,
     model::{ListQuery, Reader, Summary, find_by_prefix},
@@ -32,8 +33,7 @@ pub(super) async fn expand_filter(
         return Ok(None);
     };
     // The id may become part of a path on a node.
-    id.parse::<SessionId>()
-        .map_err(|error| error.for_field(field))?;
+    arguments::parse::<SessionId>(field, &id)?;
     match find_transcript(reader, &id).await {
         Ok(summary) => Ok(Some(summary.id)),
         Err(error) if error.code == Code::NotFound => Ok(Some(id)),

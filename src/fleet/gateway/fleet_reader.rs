@@ -63,14 +63,15 @@ impl FleetReader {
         let read_one = |workspace: Workspace| {
             let reading = self.readers.reader(&workspace, &self.caller).map(&read);
             async move {
+                let reading = async { reading?.await };
                 let in_turn = async {
                     if workspace.kind == WorkspaceKind::Remote {
                         let _permit = self.readers.fleet_requests.acquire(&workspace.org, 1).await;
-                        return timeout(WORKSPACE_TIMEOUT, async { reading?.await }).await;
+                        return timeout(WORKSPACE_TIMEOUT, reading).await;
                     }
                     // A read here may have to wait for its org's turn, so only the deadline applies.
                     let _permit = local_reads.acquire().await;
-                    Ok(async { reading?.await }.await)
+                    Ok(reading.await)
                 };
                 let outcome = timeout_at(deadline, in_turn).await.flatten();
                 (workspace.id, outcome)

@@ -79,15 +79,9 @@ impl AuditDetails {
         event.subject = std::mem::take(&mut details.subject);
         event.status = Some(details.failure_status.unwrap_or(status).into());
         event.actor.name = details.actor_name.take().or(event.actor.name);
-        // Only a response that is still reading, such as a stream, holds another handle by now.
-        let may_give_more = Arc::strong_count(&self.0) > 1;
-        if may_give_more {
-            details.completed = Some(event.clone());
-        }
+        details.completed = Some(event.clone());
         name_sessions(&mut event.subject, &details.given);
-        if may_give_more {
-            details.given.extend(event.subject.session.clone());
-        }
+        details.given.extend(event.subject.session.clone());
         event
     }
 }
