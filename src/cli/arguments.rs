@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 
 use super::commands::{
     audit, completions, doctor, export, gateway, hook, ls, man, mcp, open, push, register, search,
-    serve, tail, token, usage, workspace,
+    serve, start, status, stop, tail, token, usage, workspace,
 };
 
 /// Serves coding agents' transcripts, live. With no command, it runs `serve`.
@@ -19,7 +19,13 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Serve this machine's transcripts
+    /// Run a node in the background, and print its dashboard's link
+    Start(start::StartCommand),
+    /// Stop the node that is running
+    Stop(stop::StopCommand),
+    /// Say whether a node is running, where, and what its sessions are doing
+    Status(status::StatusCommand),
+    /// Run a node in this terminal
     Serve(serve::ServeCommand),
     /// Serve a fleet's workspaces, with no transcripts of its own
     Gateway(gateway::GatewayCommand),
@@ -37,8 +43,7 @@ pub(super) enum Command {
     Usage(usage::UsageCommand),
     /// Open the dashboard in a browser, signed in
     Open(open::OpenCommand),
-    /// Report which transcript folders were found and which records are unknown,
-    /// without any transcript text
+    /// Report which folders were found and which records are unknown
     Doctor(doctor::DoctorCommand),
     /// Add, list, rotate and remove workspaces
     Workspace(workspace::WorkspaceCommand),
@@ -48,9 +53,9 @@ pub(super) enum Command {
     Audit(audit::AuditCommand),
     /// Link a work item to a session
     Register(register::RegisterCommand),
-    /// Register the session in a Claude Code SessionStart payload on standard input
+    /// Register a session from Claude Code's SessionStart hook
     Hook(hook::HookCommand),
-    /// Speak MCP on standard input and output, as a client of a running service
+    /// Serve MCP on standard input and output
     Mcp(mcp::McpCommand),
     /// Print a shell's completion script
     Completions(completions::CompletionsCommand),

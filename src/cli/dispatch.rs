@@ -2,10 +2,11 @@
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 
 use super::{
     arguments::{Cli, Command},
+    config, help,
     output::{is_closed_pipe, print_notice},
 };
 
@@ -13,7 +14,13 @@ const STATUS_COMMAND_FAILED: u8 = 1;
 const STATUS_BAD_ARGUMENTS: u8 = 2;
 
 pub(crate) fn run() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let mut definition = help::command_line();
+    let arguments = match config::add_flags(&definition, std::env::args_os().collect()) {
+        Ok(arguments) => arguments,
+        Err(error) => return fail(&format!("{error:#}"), STATUS_BAD_ARGUMENTS),
+    };
+    let matches = definition.try_get_matches_from_mut(arguments);
+    let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         // clap reports `--help` and `--version` as errors that go to standard output.
         Err(help) if !help.use_stderr() => help.exit(),
@@ -21,7 +28,7 @@ pub(crate) fn run() -> ExitCode {
     };
     let command = cli.command.unwrap_or(Command::Serve(cli.serve));
     match run_on_new_runtime(command) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => fail(&format!("{error:#}"), STATUS_COMMAND_FAILED),
     }
@@ -48,7 +55,7 @@ fn summarize_argument_error(error: &clap::Error) -> String {
     format!("{} (see --help)", words.join(" "))
 }
 
-fn run_on_new_runtime(command: Command) -> anyhow::Result<()> {
+fn run_on_new_runtime(command: Command) -> anyhow::Result<ExitCode> {
     let mut builder = match command {
         Command::Serve(_) | Command::Gateway(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
@@ -61,8 +68,11 @@ fn run_on_new_runtime(command: Command) -> anyhow::Result<()> {
     outcome
 }
 
-async fn run_command(command: Command) -> anyhow::Result<()> {
-    match command {
+async fn run_command(command: Command) -> anyhow::Result<ExitCode> {
+    let outcome = match command {
+        Command::Status(status) => return status.run().await,
+        Command::Start(start) => start.run().await,
+        Command::Stop(stop) => stop.run(),
         Command::Serve(serve) => serve.run().await,
         Command::Gateway(gateway) => gateway.run().await,
         Command::Push(push) => push.run().await,
@@ -79,7 +89,8 @@ async fn run_command(command: Command) -> anyhow::Result<()> {
         Command::Register(register) => register.run().await,
         Command::Hook(hook) => hook.run().await,
         Command::Mcp(mcp) => mcp.run().await,
-        Command::Completions(completions) => completions.run(Cli::command()),
-        Command::Man(man) => man.run(Cli::command()),
-    }
+        Command::Completions(completions) => completions.run(help::command_line()),
+        Command::Man(man) => man.run(help::command_line()),
+    };
+    outcome.map(|()| ExitCode::SUCCESS)
 }

@@ -90,14 +90,13 @@ fn what_lies_outside_the_root_is_never_found() {
     let elsewhere = Machine::new();
     let inside = machine.transcript(&["inside"]);
     let outside = elsewhere.transcript(&["outside"]);
-    std::os::unix::fs::symlink(outside.path.parent().unwrap(), machine.root.join("-linked"))
-        .unwrap();
-    std::os::unix::fs::symlink(&outside.path, inside.path.with_file_name("link.jsonl")).unwrap();
+    symlink(outside.path.parent().unwrap(), machine.root.join("-linked")).unwrap();
+    symlink(&outside.path, inside.path.with_file_name("link.jsonl")).unwrap();
     let service = machine.serve(&[]);
     assert_eq!(each(&service.owner().list(""), "/title"), ["inside"]);
     assert_eq!(contents(&service.owner().entries(&inside.id)), ["inside"]);
     fs::remove_file(&inside.path).unwrap();
-    std::os::unix::fs::symlink(&outside.path, &inside.path).unwrap();
+    symlink(&outside.path, &inside.path).unwrap();
     for id in ["link", &outside.id, &inside.id] {
         for route in ["", "/lines", "/lines/0", "/records", "/stream"] {
             service

@@ -37,7 +37,7 @@ fn large_outputs_and_images_are_served_by_their_own_routes() {
 
     fs::write(machine.home.join("secret.txt"), "secret").unwrap();
     fs::remove_file(&side_file).unwrap();
-    std::os::unix::fs::symlink(machine.home.join("secret.txt"), side_file).unwrap();
+    symlink(machine.home.join("secret.txt"), side_file).unwrap();
     assert!(
         service.owner().get(&entry_with(4, "cut")).ok()["content"]
             .as_str()

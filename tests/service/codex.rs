@@ -201,7 +201,7 @@ fn a_link_to_a_file_outside_the_sessions_folder_is_not_followed() {
         "sessions/rollout-2026-01-01T00-00-00-s.jsonl",
         "session_index.jsonl",
     ] {
-        std::os::unix::fs::symlink(home.join("history.jsonl"), home.join(link)).unwrap();
+        symlink(home.join("history.jsonl"), home.join(link)).unwrap();
     }
     let service = machine.serve(&[]);
     service.owner().get("/api/v1/transcripts/s").refused(404);

@@ -169,7 +169,7 @@ fn a_folders_notes_are_served_only_if_all_its_transcripts_belong() {
     fs::write(notes.join("prices.md"), "\u{feff}In cents.").unwrap();
     fs::write(notes.join("key.json"), "secret").unwrap();
     fs::write(machine.home.join("secret.md"), "secret").unwrap();
-    std::os::unix::fs::symlink(machine.home.join("secret.md"), notes.join("link.md")).unwrap();
+    symlink(machine.home.join("secret.md"), notes.join("link.md")).unwrap();
     let service = machine.serve(&[]);
     let shop = service.with_token(&machine.add_local_workspace());
     let entries = shop.get("/workspaces/shop/memories?scope=LOCAL").ok()["entries"].take();

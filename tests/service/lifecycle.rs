@@ -4,7 +4,6 @@ use std::{
     fs,
     io::{Read, Write},
     net::TcpStream,
-    os::unix::fs::PermissionsExt,
 };
 
 use crate::support::*;
@@ -23,7 +22,10 @@ fn a_node_starts_with_no_set_up_and_stops_on_sigterm() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_data_folder_is_private() {
+    use std::os::unix::fs::PermissionsExt;
+
     let machine = Machine::new();
     let _service = machine.serve(&[]);
     let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
@@ -44,10 +46,10 @@ fn each_failure_to_start_is_one_line() {
     fs::write(other.home.join("file"), "").unwrap();
     assert!(one_line_failure(machine.run(&["serve"])).contains("already serving"));
     for (flags, cause) in [
-        (["--listen", service.address()], "in use"),
+        (["--listen", service.address()], "cannot listen on"),
         (
             ["--data-dir", "file/data"],
-            "cannot write to the data folder file/data",
+            "cannot write to the data folder",
         ),
         (["--listen", "0.0.0.0:0"], "--expose"),
         (["--listen", "5644"], "--listen"),
@@ -127,4 +129,16 @@ fn metrics_count_requests_and_name_no_session() {
     assert!(metrics.text().ends_with("# EOF\n"));
     assert!(!metrics.text().contains("secret-id"));
     assert!(!metrics.text().contains("shop"));
+}
+
+#[test]
+fn help_groups_the_commands_and_gives_each_an_example() {
+    let machine = Machine::new();
+    let help = machine.run_ok("--help");
+    assert!(help.contains("\nRun a node:\n  start "), "{help}");
+    assert!(
+        machine
+            .run_ok("tail --help")
+            .ends_with("Example:\n  loggia tail -f")
+    );
 }

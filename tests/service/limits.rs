@@ -147,6 +147,7 @@ fn an_endless_request_body_is_refused_without_being_buffered() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_workspace_holds_two_thousand_streams_and_no_more() {
     let Some(machine) = Machine::with_memory(200) else {
         return;

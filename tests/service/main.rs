@@ -6,20 +6,31 @@
     clippy::disallowed_methods,
     reason = "tests read the files that they wrote"
 )]
+#![cfg_attr(
+    not(target_os = "linux"),
+    allow(
+        dead_code,
+        reason = "some helpers serve only the tests that need Linux"
+    )
+)]
 
 mod access;
 mod administration;
 mod audit;
 mod audit_of_readers;
+mod background;
 mod cases;
 mod catalog;
 mod claude_code;
 mod codex;
+mod configuration;
 mod dashboard;
 mod epochs;
+#[cfg(unix)]
 mod examples;
 mod exports;
 mod fairness;
+#[cfg(unix)]
 mod faults;
 mod feed;
 mod file_boundary;
@@ -35,6 +46,7 @@ mod mcp;
 mod mcp_watching;
 mod memory;
 mod newer_nodes;
+#[cfg(unix)]
 mod nginx;
 mod outbound_proxy;
 mod postgres_setups;

@@ -1,6 +1,6 @@
 //! The raw tail: the last records of a registered session, exactly as the harness wrote them.
 
-use std::{fs, os::unix::fs::FileExt};
+use std::fs;
 
 use crate::support::*;
 
@@ -96,12 +96,8 @@ fn a_record_past_the_limit_is_an_excerpt_and_reading_goes_on() {
     let machine = Machine::new();
     let mut transcript = machine.transcript(NO_PROMPTS);
     transcript.append("x".repeat(5000));
-    fs::File::options()
-        .write(true)
-        .open(&transcript.path)
-        .unwrap()
-        .write_at(b"\n", (128 << 20) + 1)
-        .unwrap();
+    let file = fs::File::options().write(true).open(&transcript.path);
+    write_at(&file.unwrap(), b"\n", (128 << 20) + 1);
     transcript.write_prompts(&["after"]);
     let service = machine.serve(&[]);
     service.register(&transcript.id).ok();
@@ -147,7 +143,7 @@ fn a_cached_tail_shows_an_edit_that_keeps_the_files_size_and_time() {
             [service.tail_prompts(REF), service.tail_prompts(REF)],
             [prompts.clone(), prompts.clone()]
         );
-        file.write_all_at(letter.as_bytes(), at).unwrap();
+        write_at(&file, letter.as_bytes(), at);
         file.set_modified(modified).unwrap();
         prompts[100].replace_range(..1, letter);
     }

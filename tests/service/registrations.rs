@@ -2,8 +2,6 @@
 
 use std::{fs::File, process::Stdio};
 
-use rustix::process::Signal;
-
 use crate::support::*;
 
 const LINK: &str = "/api/v1/sessions/link-pr";
@@ -200,6 +198,7 @@ fn the_hook_never_fails_or_holds_up_the_harness() {
     assert!(hook(&machine, REF, &[], Stdio::null()).contains("payload"));
     let (silent, _held_open) = std::io::pipe().unwrap();
     assert!(hook(&machine, REF, &[], silent).contains("gave up"));
-    service.signal(Signal::STOP);
-    assert!(hook(&machine, REF, &[], payload()).contains("gave up"));
+    #[cfg(unix)]
+    service.while_suspended(|| assert!(hook(&machine, REF, &[], payload()).contains("gave up")));
+    drop(service);
 }

@@ -1,8 +1,6 @@
 //! Whatever loggia finds and cannot serve is reported, and never looks like an empty answer.
 
-use std::{fs, os::unix::fs::symlink};
-
-use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
+use std::fs;
 
 use crate::support::*;
 
@@ -51,7 +49,10 @@ fn the_doctor_reports_refused_links_other_files_and_a_root_that_is_a_file() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_shortage_of_file_descriptors_is_an_error_and_loses_nothing() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+
     let machine = Machine::new();
     let transcript = machine.transcript(&["needle"]);
     let token = machine.add_local_workspace();
@@ -96,6 +97,7 @@ fn a_shortage_of_file_descriptors_is_an_error_and_loses_nothing() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_change_whose_event_was_lost_in_an_overflow_is_found() {
     let Ok(queue) = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events") else {
         return skip("this system has no inotify queue to overflow");
@@ -109,14 +111,14 @@ fn a_change_whose_event_was_lost_in_an_overflow_is_found() {
         service.owner().get("/api/v1/diagnosis").ok()["roots"][0]["watching"] == "watched"
     });
 
-    service.signal(Signal::STOP);
-    // Equal events in a row are merged, so two files take turns.
-    let noise = ["a", "b"].map(|name| transcript.path.with_file_name(name));
-    for n in 0..=queue.trim().parse::<usize>().unwrap() {
-        fs::write(&noise[n % 2], "").unwrap();
-    }
-    transcript.write_prompts(&["after"]);
-    service.signal(Signal::CONT);
+    service.while_suspended(|| {
+        // Equal events in a row are merged, so two files take turns.
+        let noise = ["a", "b"].map(|name| transcript.path.with_file_name(name));
+        for n in 0..2 * queue.trim().parse::<usize>().unwrap() {
+            fs::write(&noise[n % 2], "").unwrap();
+        }
+        transcript.write_prompts(&["after"]);
+    });
     wait_until(|| service.log().contains("filesystem events were lost"));
     wait_until(|| each(&service.owner().list(""), "/total") == [2]);
 }

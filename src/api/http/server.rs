@@ -36,7 +36,7 @@ pub(crate) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     } else {
         TcpSocket::new_v6()
     }?;
-    socket.set_reuseaddr(true)?;
+    platform::allow_quick_restart(&socket)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }

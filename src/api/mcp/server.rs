@@ -3,7 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
 use axum::http::request::Parts;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::BoxFuture};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -26,6 +26,9 @@ use crate::{api::failure_log::log_server_error, fleet::client::Client, support::
 
 const CANCELLED: &str = "The call was cancelled.";
 
+/// Makes a client of the service that is running now.
+pub(super) type Connect = Arc<dyn Fn() -> BoxFuture<'static, anyhow::Result<Client>> + Send + Sync>;
+
 #[derive(Clone)]
 pub(crate) enum Server {
     /// Runs the tools in this process.
@@ -35,9 +38,7 @@ pub(crate) enum Server {
         request_span: Span,
     },
     /// Sends each call on to a running service.
-    Relay {
-        connect: Arc<dyn Fn() -> anyhow::Result<Client> + Send + Sync>,
-    },
+    Relay { connect: Connect },
 }
 
 impl ServerHandler for Server {
@@ -88,7 +89,7 @@ impl ServerHandler for Server {
                     .await
             }
             Self::Relay { connect } => {
-                let relayed = async { relay(connect()?, tool.name, arguments).await };
+                let relayed = async { relay(connect().await?, tool.name, arguments).await };
                 // Dropping the request closes its connection, which ends the call in the service.
                 match context.ct.run_until_cancelled(relayed).await {
                     Some(outcome) => outcome.map_err(|error| format!("{error:#}")),

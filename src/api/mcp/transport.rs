@@ -19,9 +19,8 @@ use tracing::Span;
 use super::{
     call::Authorizer,
     cancellation::{RunningCalls, track_calls},
-    server::Server,
+    server::{Connect, Server},
 };
-use crate::fleet::client::Client;
 
 /// Returns the route to mount at `/mcp`. It must be mounted behind the HTTP guard.
 pub(crate) fn http_route<S: Clone + Send + Sync + 'static>(
@@ -50,12 +49,8 @@ pub(crate) fn http_route<S: Clone + Send + Sync + 'static>(
 
 /// Runs `loggia mcp` until its client disconnects. `connect` is called for each tool call, so the
 /// service may start later, or restart on another port.
-pub(crate) async fn serve_stdio(
-    connect: impl Fn() -> anyhow::Result<Client> + Send + Sync + 'static,
-) -> anyhow::Result<()> {
-    let server = Server::Relay {
-        connect: Arc::new(connect),
-    };
+pub(crate) async fn serve_stdio(connect: Connect) -> anyhow::Result<()> {
+    let server = Server::Relay { connect };
     match server.serve(rmcp::transport::stdio()).await {
         Ok(session) => {
             session.waiting().await?;

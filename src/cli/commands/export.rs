@@ -27,7 +27,7 @@ pub(crate) struct ExportCommand {
 
 impl ExportCommand {
     pub async fn run(self) -> anyhow::Result<()> {
-        let client = self.source.connection.client()?;
+        let client = self.source.connect().await?;
         let summary = match &self.id {
             Some(id) => self.source.find(&client, id).await?,
             None => {

@@ -24,16 +24,16 @@ pub(crate) struct GatewayCommand {
 impl GatewayCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         self.log.start_logging();
-        let service = BoundService::bind(self.service)?;
+        let service = BoundService::bind(self.service, None)?;
         // On PostgreSQL the gateway is a replica that keeps nothing locally, so it never touches
         // the data folder.
         let data_dir = match self.database.url {
             Some(_) => None,
             None => Some(self.database.data_dir.resolve()?),
         };
-        let _lock = data_dir
+        let _claim = data_dir
             .as_ref()
-            .map(|data_dir| data_dir.lock())
+            .map(|data_dir| data_dir.claim())
             .transpose()?;
         // Each replica appends to an audit chain of its own, so that none waits for another.
         let audit_chain = match data_dir {
@@ -43,7 +43,8 @@ impl GatewayCommand {
         let (db, audit_key) = self.database.open().await?;
         let stores = service.start_stores(db, audit_key, &audit_chain).await?;
         if let Some(data_dir) = &data_dir {
-            data_dir.save_address(&service.local_address())?;
+            data_dir.mark_as_gateway()?;
+            service.announce(data_dir)?;
         }
         service.print_listening_line();
         service.serve(stores, RunningNode::default()).await;

@@ -49,7 +49,7 @@ pub(crate) struct LsCommand {
 
 impl LsCommand {
     pub async fn run(self) -> anyhow::Result<()> {
-        let client = self.source.connection.client()?;
+        let client = self.source.connect().await?;
         let mut query = self.filters.to_query()?;
         if let Some(state) = self.state {
             query.push(("state", state.to_string()));

@@ -1,17 +1,50 @@
 //! `loggia mcp` speaks MCP on standard input and output, as a client of a running service.
 
-use clap::Args;
+use std::sync::Arc;
 
-use crate::{api::mcp, cli::flags::ConnectionFlags};
+use clap::Args;
+use futures_util::FutureExt;
+use tokio::sync::OnceCell;
+
+use crate::{
+    api::mcp,
+    cli::{
+        flags::{OnDemandFlags, list_transcripts},
+        output::print_notice,
+    },
+};
 
 #[derive(Args)]
 pub(crate) struct McpCommand {
     #[command(flatten)]
-    connection: ConnectionFlags,
+    connection: OnDemandFlags,
 }
 
 impl McpCommand {
     pub async fn run(self) -> anyhow::Result<()> {
-        mcp::serve_stdio(move || self.connection.client()).await
+        // If no node can be started, the tools say so, and they work once the user has started one.
+        let is_new_node = self
+            .connection
+            .ensure_service()
+            .await
+            .unwrap_or_else(|error| {
+                print_notice(&format!("{error:#}"));
+                false
+            });
+        // A client allows little time for its handshake, so only the tools wait for a new node.
+        let first_list = OnceCell::new_with((!is_new_node).then_some(()));
+        let shared = Arc::new((self.connection, first_list));
+        let connect = move || {
+            let shared = shared.clone();
+            async move {
+                let (connection, first_list) = &*shared;
+                let client = connection.client()?;
+                let wait = async || list_transcripts(&client, "/api/v1", &[], 1).await.map(drop);
+                first_list.get_or_try_init(wait).await?;
+                Ok(client)
+            }
+            .boxed()
+        };
+        mcp::serve_stdio(Arc::new(connect)).await
     }
 }

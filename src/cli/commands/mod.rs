@@ -1,7 +1,8 @@
 //! The commands, each in the file of its name.
 //!
 //! A command is a struct of its arguments with a `run` method. The doc comments of its fields are
-//! its `--help` text. To add a command, also list it in `arguments.rs` and `dispatch.rs`.
+//! its `--help` text. To add a command, also list it in `arguments.rs`, `help.rs` and
+//! `dispatch.rs`.
 
 pub(super) mod audit;
 pub(super) mod completions;
@@ -17,6 +18,9 @@ pub(super) mod push;
 pub(super) mod register;
 pub(super) mod search;
 pub(super) mod serve;
+pub(super) mod start;
+pub(super) mod status;
+pub(super) mod stop;
 pub(super) mod tail;
 pub(super) mod token;
 pub(super) mod usage;

@@ -34,12 +34,18 @@ struct SignInCode {
     code: String,
 }
 
+/// Asks the service for a link that signs a browser in with the client's rights.
+pub(super) async fn new_sign_in_link(client: &Client) -> anyhow::Result<String> {
+    let SignInCode { code } = client.post("/api/v1/sign-in/codes", &json!({})).await?;
+    Ok(sign_in_link(client.base(), &code))
+}
+
 impl OpenCommand {
     pub async fn run(self) -> anyhow::Result<()> {
-        let client = self.source.connection.client()?;
+        let client = self.source.connect().await?;
         let route = self.dashboard_route(&client).await?;
-        let link = match client.post("/api/v1/sign-in/codes", &json!({})).await {
-            Ok(SignInCode { code }) => sign_in_link(client.base(), &code) + &route,
+        let link = match new_sign_in_link(&client).await {
+            Ok(link) => link + &route,
             // A caller who may not make a code still gets a link, which does not sign in.
             Err(error) if error_code(&error) == Some(Code::Forbidden) => {
                 print_notice(&error.to_string());

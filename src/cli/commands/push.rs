@@ -54,14 +54,14 @@ impl PushCommand {
         let uplink = self.join.uplink(trust)?.context("give --join URL")?;
 
         // The user's data folder is preferred, because it has the registrations. A temporary one is
-        // used when a running service holds its lock, or when a sandbox has no such folder.
-        let locked_data_dir = self
+        // used when a service that somebody asked for runs there, or when a sandbox has no such folder.
+        let claimed_data_dir = self
             .data_dir
             .resolve()
-            .and_then(|data_dir| Ok((data_dir.lock()?, data_dir)));
+            .and_then(|data_dir| Ok((data_dir.claim()?, data_dir)));
         let temporary_dir = tempfile::tempdir();
-        let data_dir = match (&locked_data_dir, &temporary_dir) {
-            (Ok((_lock, data_dir)), _) => data_dir.clone(),
+        let data_dir = match (&claimed_data_dir, &temporary_dir) {
+            (Ok((_claim, data_dir)), _) => data_dir.clone(),
             (Err(error), Ok(temporary_dir)) => {
                 tracing::debug!(%error, "using a temporary data folder");
                 DataDir::new(Some(temporary_dir.path().into()))?

@@ -20,6 +20,7 @@ use crate::{
 
 /// A small search index catches up within this many polls. A large one is not waited for.
 const MAX_INDEXING_POLLS: u32 = 20;
+const MAX_POLLS_OF_NEW_NODE: u32 = 1200;
 const INDEXING_POLL_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_TITLE_WIDTH: usize = 50;
 
@@ -53,7 +54,17 @@ pub(crate) struct SearchCommand {
 
 impl SearchCommand {
     pub async fn run(self) -> anyhow::Result<()> {
+        let is_new_node = self.source.connection.ensure_service().await?;
         let client = self.source.connection.client()?;
+        // A node that has only just started has indexed nothing yet, so it is given longer.
+        let max_indexing_polls = if is_new_node {
+            MAX_POLLS_OF_NEW_NODE
+        } else {
+            MAX_INDEXING_POLLS
+        };
+        if is_new_node {
+            self.source.latest(&client).await?;
+        }
         let path = format!("{}/search", self.source.base_path());
         let base_query = self.base_query(&client).await?;
         let mut after: Option<String> = None;
@@ -66,7 +77,10 @@ impl SearchCommand {
                 query.push(("after", after.clone()));
             }
             let batch: Hits = client.get(&path, &query).await?;
-            if batch.indexing && after.is_none() && indexing_polls < MAX_INDEXING_POLLS {
+            if batch.indexing && after.is_none() && indexing_polls < max_indexing_polls {
+                if indexing_polls == MAX_INDEXING_POLLS {
+                    print_notice("waiting for the search index to be built");
+                }
                 indexing_polls += 1;
                 tokio::time::sleep(INDEXING_POLL_INTERVAL).await;
                 continue;

@@ -2,12 +2,13 @@
 
 use std::{io::Write, sync::Arc};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use clap::{Args, builder::FalseyValueParser};
 use tokio::task::JoinHandle;
 
 use crate::{
     cli::{
+        background::Launch,
         demo::Demo,
         flags::{DataDirFlag, JoinFlags, LogFlag, RootFlags, ServiceFlags, open_sqlite},
         output::{open_in_browser, show_indexing_progress, sign_in_link},
@@ -19,9 +20,9 @@ use crate::{
     store::{
         access::{self, Admin, NewToken, Role, Token},
         audit::{Actor, Audit},
-        data_dir::DataDir,
+        data_dir::{Claim, DataDir},
     },
-    support::error::Code,
+    support::{error::Code, platform},
 };
 
 #[derive(Args)]
@@ -29,7 +30,7 @@ pub(crate) struct ServeCommand {
     #[command(flatten)]
     service: ServiceFlags,
     #[command(flatten)]
-    data_dir: DataDirFlag,
+    pub data_dir: DataDirFlag,
     #[command(flatten)]
     roots: RootFlags,
     #[command(flatten)]
@@ -40,10 +41,10 @@ pub(crate) struct ServeCommand {
     keep: bool,
     /// Open the dashboard in a browser, signed in
     #[arg(long, env = "LOGGIA_OPEN", value_parser = FalseyValueParser::new())]
-    open: bool,
+    pub open: bool,
     /// Play invented sessions in a temporary folder, and touch nothing of your own
     #[arg(long, env = "LOGGIA_DEMO", value_parser = FalseyValueParser::new())]
-    demo: bool,
+    pub demo: bool,
     #[command(flatten)]
     join: JoinFlags,
     /// The URL at which the gateway reaches this node [default: where it listens]
@@ -52,6 +53,9 @@ pub(crate) struct ServeCommand {
     /// Send entries to the gateway, so that it never needs to connect to this node
     #[arg(long, env = "LOGGIA_PUSH", value_parser = FalseyValueParser::new())]
     push: bool,
+    /// loggia passes this to the process that it starts in the background
+    #[arg(long, hide = true)]
+    background: Option<Launch>,
 }
 
 /// How a node's entries get to the gateway that it joined.
@@ -64,7 +68,11 @@ enum GatewayMode {
 
 impl ServeCommand {
     pub async fn run(self) -> anyhow::Result<()> {
-        self.log.start_logging();
+        if self.background.is_some() {
+            platform::leave_terminal();
+        } else {
+            self.log.start_logging();
+        }
         let demo = self.demo.then(Demo::set_up).transpose()?;
         let mut settings = self.roots.node_settings()?;
         let data_dir = match &demo {
@@ -75,9 +83,15 @@ impl ServeCommand {
             None => self.data_dir.resolve()?,
         };
         let roots = settings.roots.clone();
-        let _lock = data_dir.lock()?;
+        let Some(_claim) = claim(&data_dir, self.background)? else {
+            return Ok(());
+        };
+        if self.background.is_some() {
+            // Only the holder of the claim may write the log.
+            self.log.start_logging_to(&data_dir.log_file())?;
+        }
 
-        let service = BoundService::bind(self.service)?;
+        let service = BoundService::bind(self.service, self.background)?;
         settings.search = service.policy.search;
         settings.stuck_after = service.policy.stuck_after;
         if !settings.search {
@@ -127,22 +141,37 @@ impl ServeCommand {
             None => None,
         };
 
-        let address = service.local_address();
-        let link = sign_in_link(
-            &address.url,
-            &access::create_sign_in_code(&stores.db, &owner).await?,
-        );
-        data_dir.save_address(&address)?;
-        service.print_listening_line();
-        // A failed write is ignored, because whoever started the service may not be reading.
-        let _ = writeln!(std::io::stdout(), "dashboard at {link}");
-        if self.open {
-            open_in_browser(&link);
+        data_dir.mark_as_node();
+        if self.background.is_some() {
+            // Staying in the caller's directory would keep it from being unmounted or, on Windows,
+            // deleted. Every path that is used from here on is absolute.
+            let top = data_dir.path().ancestors().last();
+            std::env::set_current_dir(top.context("the data folder has no path")?)?;
+            service.announce(&data_dir)?;
+            tracing::info!("listening on {}", service.url());
+        } else {
+            let code = access::create_sign_in_code(&stores.db, &owner).await?;
+            let link = sign_in_link(&service.local_address().url, &code);
+            service.announce(&data_dir)?;
+            service.print_listening_line();
+            // A failed write is ignored, because whoever started the service may not be reading.
+            let _ = writeln!(std::io::stdout(), "dashboard at {link}");
+            if self.open {
+                open_in_browser(&link);
+            }
         }
         log_roots(&roots);
         tokio::spawn(show_indexing_progress(node.progress()));
         service.serve(stores, parts).await;
         Ok(())
+    }
+}
+
+/// Returns `None` if a node that was started on demand is not needed after all.
+fn claim(data_dir: &DataDir, launch: Option<Launch>) -> anyhow::Result<Option<Claim>> {
+    match launch {
+        Some(Launch::OnDemand) => data_dir.claim_on_demand(),
+        Some(Launch::Requested) | None => data_dir.claim().map(Some),
     }
 }
 

@@ -76,7 +76,7 @@ impl TailCommand {
     }
 
     async fn print_entries(&self) -> anyhow::Result<()> {
-        let mut client = self.source.connection.client()?;
+        let mut client = self.source.connect().await?;
         let TailTarget { path, last_entries } = self.find_target(&client).await?;
         let newest: Page = client.get(&path, &[("limit", "1".into())]).await?;
         if !newest.supported {

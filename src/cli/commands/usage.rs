@@ -102,7 +102,7 @@ impl UsageCommand {
 
     /// Requests the report, after waiting for the service to finish its first indexing.
     async fn fetch_report(&self) -> anyhow::Result<UsageReport> {
-        let client = self.source.connection.client()?;
+        let client = self.source.connect().await?;
         let mut query = self.filters.to_query()?;
         // The service is told the time zone by name, so a zone without a name cannot be used.
         let mut zone = TimeZone::system();

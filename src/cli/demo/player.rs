@@ -8,6 +8,7 @@ use std::{
     path::Path,
 };
 
+use anyhow::Context;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -65,7 +66,8 @@ pub(super) struct Player {
 impl Player {
     /// Creates the session's file under `root`, and writes its title and its past steps.
     pub fn new(script: Script, root: &Root) -> anyhow::Result<Self> {
-        let location = claude_code_session_path(root, &script.id.parse()?, &script.cwd);
+        let location = claude_code_session_path(root, &script.id.parse()?, &script.cwd)
+            .context("a demo session has no valid file name")?;
         fs::create_dir_all(location.path().parent().unwrap_or(Path::new("")))?;
         let mut file = File::options()
             .append(true)

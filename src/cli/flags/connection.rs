@@ -3,22 +3,27 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use semver::Version;
 
 use super::data_dir::DataDirFlag;
 use crate::{
+    cli::output::print_notice,
     fleet::client::{Client, Trust},
-    store::access::Secret,
+    store::{
+        access::Secret,
+        data_dir::{Address, DataDir},
+    },
     support::error::{Code, Error},
 };
 
 #[derive(Args, Clone)]
 pub(crate) struct ConnectionFlags {
     #[command(flatten)]
-    data_dir: DataDirFlag,
+    pub(super) data_dir: DataDirFlag,
     /// The service to call, with the token in LOGGIA_TOKEN [default: the one that runs on
     /// --data-dir]
     #[arg(long, env = "LOGGIA_URL")]
-    url: Option<String>,
+    pub(super) url: Option<String>,
     /// Also trust the certificate authorities in this PEM file
     #[arg(long, env = "LOGGIA_CA_CERT", value_name = "FILE")]
     ca_cert: Option<PathBuf>,
@@ -31,7 +36,7 @@ impl ConnectionFlags {
             || self
                 .data_dir
                 .resolve()
-                .is_ok_and(|data_dir| data_dir.running_service().is_ok())
+                .is_ok_and(|data_dir| data_dir.running_service().is_some())
     }
 
     /// Makes a client for the service. The owner's token is sent only to the service that runs on
@@ -42,10 +47,34 @@ impl ConnectionFlags {
             return Client::new(url, token_from_environment(), &trust);
         }
         let data_dir = self.data_dir.resolve()?;
-        let address = data_dir.running_service()?;
-        let token = data_dir.owner_token().or_else(token_from_environment);
-        let trust = address.certificate.map_or(Trust::System, Trust::Pinned);
-        Client::without_proxy(&address.url, token, &trust)
+        local_client(&data_dir, &data_dir.require_service()?)
+    }
+}
+
+/// Makes a client for the service that runs on the data folder, at `address`.
+pub(crate) fn local_client(data_dir: &DataDir, address: &Address) -> anyhow::Result<Client> {
+    let token = data_dir.owner_token().or_else(token_from_environment);
+    let trust = address
+        .certificate
+        .clone()
+        .map_or(Trust::System, Trust::Pinned);
+    Client::without_proxy(&address.url, token, &trust)
+}
+
+/// Prints a notice if the service is of an earlier release than this command, as after an upgrade.
+pub(crate) fn report_if_older(address: &Address) {
+    const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
+    let Some(version) = &address.version else {
+        return print_notice(
+            "the running service is release 0.1.0, which is older than this command; end it with \
+             Ctrl-C or SIGTERM, and start it again",
+        );
+    };
+    if Version::parse(version).ok() < Version::parse(OWN_VERSION).ok() {
+        print_notice(&format!(
+            "the running service is version {version}, which is older than this command's \
+             {OWN_VERSION}; run `loggia stop`, and start it again"
+        ));
     }
 }
 

@@ -15,8 +15,8 @@ pub(crate) fn resolve_cwd(directory: &Path) -> anyhow::Result<String> {
     {
         return Ok(text.into());
     }
-    let path = directory
-        .canonicalize()
+    // On Windows, the standard library would add a `\\?\` prefix, which no harness records.
+    let path = dunce::canonicalize(directory)
         .or_else(|_| std::path::absolute(directory))
         .context("--cwd")?;
     Ok(path.display().to_string())

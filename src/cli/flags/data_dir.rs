@@ -1,4 +1,4 @@
-//! The `--data-dir` flag.
+//! The `--data-dir` flag, and `--config`, whose file may give the data folder too.
 
 use std::path::PathBuf;
 
@@ -11,6 +11,9 @@ pub(crate) struct DataDirFlag {
     /// The folder where loggia keeps its own data [default: the platform's data folder]
     #[arg(long, env = "LOGGIA_DATA_DIR", value_name = "DIR", global = true)]
     data_dir: Option<PathBuf>,
+    /// The configuration file [default: loggia/config.toml in the platform's configuration folder]
+    #[arg(long, env = "LOGGIA_CONFIG", value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
 }
 
 impl DataDirFlag {

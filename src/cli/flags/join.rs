@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::{Args, builder::FalseyValueParser};
 
-use super::{connection::token_from_environment, cwd::resolve_cwd};
+use super::{connection::token_from_environment, cwd::resolve_cwd, path::absolute_path};
 use crate::{
     fleet::{
         client::Trust,
@@ -31,7 +31,7 @@ pub(crate) struct JoinFlags {
     #[arg(long, env = "LOGGIA_ALL", value_parser = FalseyValueParser::new())]
     all: bool,
     /// Read the workspace's token from this file, and again after it is rotated
-    #[arg(long, env = "LOGGIA_TOKEN_FILE", value_name = "FILE")]
+    #[arg(long, env = "LOGGIA_TOKEN_FILE", value_name = "FILE", value_parser = absolute_path())]
     token_file: Option<PathBuf>,
 }
 

@@ -8,7 +8,7 @@ use std::{
 use clap::{Args, builder::FalseyValueParser};
 use ipnet::IpNet;
 
-use super::sign_on::SignOnFlags;
+use super::{path::absolute_path, sign_on::SignOnFlags};
 use crate::{api::http::Origin, support::time::Period};
 
 pub(super) const DEFAULT_STUCK_AFTER: &str = "10m";
@@ -49,7 +49,7 @@ pub(crate) struct ServiceFlags {
     )]
     pub tls_key: Option<PathBuf>,
     /// Also trust the certificate authorities in this PEM file when calling a gateway or a node
-    #[arg(long, env = "LOGGIA_CA_CERT", value_name = "FILE")]
+    #[arg(long, env = "LOGGIA_CA_CERT", value_name = "FILE", value_parser = absolute_path())]
     pub ca_cert: Option<PathBuf>,
     /// The maximum number of streams and waiting requests that may be open at once
     #[arg(

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::Args;
 
-use super::connection::{ConnectionFlags, error_code};
+use super::{connection::error_code, on_demand::OnDemandFlags};
 use crate::{
     fleet::client::Client,
     ingest::roots::SessionId,
@@ -25,10 +25,21 @@ pub(crate) struct SourceFlags {
     #[arg(long, env = "LOGGIA_WORKSPACE", value_name = "ID")]
     pub workspace: Option<Name>,
     #[command(flatten)]
-    pub connection: ConnectionFlags,
+    pub connection: OnDemandFlags,
 }
 
 impl SourceFlags {
+    /// Makes the command's first client. A node that has to be started is given the time to find
+    /// every transcript.
+    pub async fn connect(&self) -> anyhow::Result<Client> {
+        let is_new = self.connection.ensure_service().await?;
+        let client = self.connection.client()?;
+        if is_new {
+            self.latest(&client).await?;
+        }
+        Ok(client)
+    }
+
     /// Returns the path that the reading routes start with.
     pub fn base_path(&self) -> String {
         match &self.workspace {
@@ -44,33 +55,7 @@ impl SourceFlags {
         filters: &[(&str, String)],
         limit: usize,
     ) -> anyhow::Result<Listing> {
-        let path = format!("{}/transcripts", self.base_path());
-        let mut all = Listing::default();
-        loop {
-            let remaining = limit - all.transcripts.len();
-            let mut query = filters.to_vec();
-            query.push((
-                "limit",
-                remaining.min(MAX_SUMMARIES_PER_REQUEST).to_string(),
-            ));
-            if let Some(next) = &all.next {
-                query.push(("after", next.clone()));
-            }
-            let batch: Listing = client.get(&path, &query).await?;
-            // Only a list across a fleet has `unreachable`. Do not wait for such a list, because
-            // some node of a fleet may always be starting.
-            if batch.indexing && batch.unreachable.is_none() {
-                tokio::time::sleep(INDEXING_POLL_INTERVAL).await;
-                continue;
-            }
-            all = Listing {
-                transcripts: [all.transcripts, batch.transcripts].concat(),
-                ..batch
-            };
-            if all.next.is_none() || all.transcripts.len() >= limit {
-                return Ok(all);
-            }
-        }
+        list_transcripts(client, &self.base_path(), filters, limit).await
     }
 
     /// Returns the top-level transcript with the latest activity, if there is any.
@@ -92,5 +77,42 @@ impl SourceFlags {
         find_by_prefix(id.as_str(), list)
             .await?
             .with_context(|| format!("no transcript's id starts with {id}; `loggia ls` lists them"))
+    }
+}
+
+/// Lists up to `limit` transcripts under the reading routes that start with `base_path`, after
+/// waiting for the service to finish its first indexing.
+pub(crate) async fn list_transcripts(
+    client: &Client,
+    base_path: &str,
+    filters: &[(&str, String)],
+    limit: usize,
+) -> anyhow::Result<Listing> {
+    let path = format!("{base_path}/transcripts");
+    let mut all = Listing::default();
+    loop {
+        let remaining = limit - all.transcripts.len();
+        let mut query = filters.to_vec();
+        query.push((
+            "limit",
+            remaining.min(MAX_SUMMARIES_PER_REQUEST).to_string(),
+        ));
+        if let Some(next) = &all.next {
+            query.push(("after", next.clone()));
+        }
+        let batch: Listing = client.get(&path, &query).await?;
+        // Only a list across a fleet has `unreachable`. Do not wait for such a list, because
+        // some node of a fleet may always be starting.
+        if batch.indexing && batch.unreachable.is_none() {
+            tokio::time::sleep(INDEXING_POLL_INTERVAL).await;
+            continue;
+        }
+        all = Listing {
+            transcripts: [all.transcripts, batch.transcripts].concat(),
+            ..batch
+        };
+        if all.next.is_none() || all.transcripts.len() >= limit {
+            return Ok(all);
+        }
     }
 }

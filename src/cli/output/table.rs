@@ -72,6 +72,6 @@ fn write_row(
 
 /// Returns `None` if standard output is not a terminal, or if the terminal reports no width.
 fn terminal_width() -> Option<usize> {
-    let size = rustix::termios::tcgetwinsize(io::stdout()).ok()?;
-    (size.ws_col > 0).then_some(size.ws_col.into())
+    let (_rows, columns) = console::Term::stdout().size_checked()?;
+    Some(columns.into())
 }

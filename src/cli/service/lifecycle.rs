@@ -12,13 +12,13 @@ use futures_util::future::join_all;
 use tokio::{net::TcpListener, task::JoinHandle, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::process::{raise_open_file_limit, stop_on_signal};
+use super::stopping::{stop_on_request, stop_on_signal};
 use crate::{
     api::{
         http::{self, AccessPolicy, ServiceParts, Tls},
         sign_on::SignOn,
     },
-    cli::flags::ServiceFlags,
+    cli::{background::Launch, flags::ServiceFlags},
     fleet::{
         client::{Trust, UpstreamClient, UpstreamRules},
         gateway::Gateway,
@@ -29,10 +29,10 @@ use crate::{
         access::Access,
         archive::{Archive, ArchivePolicy},
         audit::{self, Audit, AuditKey},
-        data_dir::Address,
+        data_dir::{Address, DataDir},
         db::Db,
     },
-    support::tasks::Tasks,
+    support::{platform, tasks::Tasks},
 };
 
 /// How long a stopping service waits for its pushers to send their remaining entries.
@@ -48,10 +48,11 @@ pub(crate) struct BoundService {
     /// The certificate authorities that are trusted when this service calls another.
     pub trust: Trust,
     pub policy: ArchivePolicy,
-    /// This token is cancelled when a signal tells the service to stop.
+    /// This token is cancelled when the service is told to stop.
     pub stop: CancellationToken,
     pub tasks: Tasks,
     flags: ServiceFlags,
+    launch: Option<Launch>,
     listener: TcpListener,
     tls: Option<Tls>,
     upstream_client: UpstreamClient,
@@ -82,15 +83,16 @@ pub(crate) struct Stores {
 }
 
 impl BoundService {
-    /// Checks the flags, prepares the process, and binds the port.
-    pub fn bind(flags: ServiceFlags) -> anyhow::Result<Self> {
+    /// Checks the flags, prepares the process, and binds the port. `launch` is `None` for a service
+    /// in the foreground.
+    pub fn bind(flags: ServiceFlags, launch: Option<Launch>) -> anyhow::Result<Self> {
         let listens_on_loopback = flags.listen.ip().to_canonical().is_loopback();
         ensure!(
             flags.expose || listens_on_loopback,
             "{} is not a loopback address; add --expose to let other machines in, with tokens",
             flags.listen.ip()
         );
-        raise_open_file_limit();
+        platform::raise_open_file_limit();
         let stop = stop_on_signal()?;
         let tls = match (&flags.tls_cert, &flags.tls_key) {
             (Some(certificates), Some(key)) => Some(Tls::load(certificates, key)?),
@@ -126,6 +128,7 @@ impl BoundService {
             stop,
             tasks: Tasks::default(),
             flags,
+            launch,
             listener,
             tls,
             upstream_client,
@@ -141,7 +144,10 @@ impl BoundService {
         audit_chain: &str,
     ) -> anyhow::Result<Stores> {
         let started = Instant::now();
-        self.start_audit_pruning(db.clone(), audit_key.clone());
+        // A node that was started on demand does not know the user's usual `--audit-days`.
+        if self.launch != Some(Launch::OnDemand) {
+            self.start_audit_pruning(db.clone(), audit_key.clone());
+        }
         let audit = Audit::start(db.clone(), audit_key, audit_chain, &self.tasks);
         let archive = Archive::start(db.clone(), audit.clone(), self.policy, &self.tasks);
         let access = Access::start(db.clone(), &self.tasks).await?;
@@ -176,7 +182,21 @@ impl BoundService {
         Address {
             url: format!("{}://{reachable}", self.scheme),
             certificate: self.tls.as_ref().map(|tls| tls.fingerprint.clone()),
+            pid: Some(std::process::id()),
+            version: Some(env!("CARGO_PKG_VERSION").into()),
         }
+    }
+
+    /// Lets other commands find the service, and stop it, through its data folder.
+    pub fn announce(&self, data_dir: &DataDir) -> anyhow::Result<()> {
+        data_dir.save_address(&self.local_address())?;
+        stop_on_request(
+            data_dir.clone(),
+            self.launch,
+            self.stop.clone(),
+            &self.tasks,
+        );
+        Ok(())
     }
 
     pub fn print_listening_line(&self) {
@@ -184,7 +204,7 @@ impl BoundService {
         let _ = writeln!(std::io::stdout(), "listening on {}", self.url());
     }
 
-    /// Answers requests until a signal comes, and then shuts down.
+    /// Answers requests until it is told to stop, and then shuts down.
     pub async fn serve(self, stores: Stores, parts: RunningNode) {
         let flags = self.flags;
         let is_gateway = parts.node.is_none();

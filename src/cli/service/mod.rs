@@ -1,9 +1,9 @@
 //! Runs the HTTP service for `loggia serve` and `loggia gateway`.
 //!
-//! `lifecycle` takes a service from binding its port to shutting down. `process` prepares the
-//! operating system's process for it.
+//! `lifecycle` takes a service from binding its port to shutting down. `stopping` tells it when
+//! to shut down.
 
 mod lifecycle;
-mod process;
+mod stopping;
 
 pub(super) use lifecycle::{BoundService, RunningNode, Stores};

@@ -16,6 +16,9 @@ pub(crate) trait Harness: Sync {
     /// each record whose entries changed. Only transcripts with such a record get new epochs.
     fn numbering(&self) -> u32;
 
+    /// The environment variables with which a user moves the harness's folders.
+    fn root_variables(&self) -> &'static [&'static str];
+
     /// The folder that holds its transcripts, or `None` if there is no home folder.
     fn default_root(&self) -> Option<PathBuf>;
 

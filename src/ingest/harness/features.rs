@@ -70,7 +70,7 @@ pub(crate) trait OtherRoots: Sync {
 
 /// For a harness whose file paths follow from a session's id and working directory.
 pub(crate) trait PredictablePaths: Sync {
-    fn expected_path(&self, root: &Root, id: &SessionId, cwd: &str) -> Location;
+    fn expected_path(&self, root: &Root, id: &SessionId, cwd: &str) -> Option<Location>;
 }
 
 /// For a harness that records, in a file beside a subagent's transcript, what started the subagent.

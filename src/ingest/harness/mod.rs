@@ -48,4 +48,6 @@ pub(crate) use lineage::Lineage;
 pub(crate) use record::{CallLink, Part, Record};
 #[cfg(test)]
 pub(crate) use registry::ALL;
-pub(crate) use registry::{canonical_runtime, for_root, for_runtime, roots, runtimes};
+pub(crate) use registry::{
+    canonical_runtime, for_root, for_runtime, root_variables, roots, runtimes,
+};

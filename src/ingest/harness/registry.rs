@@ -19,6 +19,11 @@ pub(crate) fn runtimes() -> [&'static str; ALL.len()] {
     ALL.map(|harness| harness.layout().runtime)
 }
 
+/// Returns the environment variables with which a user moves any harness's folders.
+pub(crate) fn root_variables() -> impl Iterator<Item = &'static &'static str> {
+    ALL.into_iter().flat_map(|harness| harness.root_variables())
+}
+
 /// Returns the runtime that a registration's `harness` field names, or `None` if it is unknown.
 pub(crate) fn canonical_runtime(name: &str) -> Option<&'static str> {
     let name = if name == "claude" { CLAUDE_CODE } else { name };

@@ -12,11 +12,11 @@
 //! Each section is its length, its checksum, and then its value encoded with postcard.
 #![expect(clippy::disallowed_methods, reason = "these are loggia's own files")]
 
+use crate::support::platform;
 use std::{
     collections::HashSet,
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io::{self, Read, Seek, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
@@ -91,15 +91,10 @@ impl Checkpoints {
     ) -> io::Result<()> {
         let path = self.path(&location.identity.id);
         let temporary = path.with_extension("new");
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.folder)?;
-        let mut file = File::options()
-            .write(true)
+        platform::create_private_folder(&self.folder)?;
+        let mut file = platform::private_file_options()
             .create(true)
             .truncate(true)
-            .mode(0o600)
             .open(&temporary)?;
         self.write_section(&mut file, &(location, header))?;
         self.write_section(&mut file, &(header.fingerprint, &tables.ledger))?;

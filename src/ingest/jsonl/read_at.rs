@@ -4,6 +4,8 @@
 
 use std::io;
 
+use crate::support::platform;
+
 pub(crate) trait ReadAt: Sync {
     /// Fills `buffer` from `offset`. `UnexpectedEof` means that the file was truncated.
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
@@ -11,7 +13,7 @@ pub(crate) trait ReadAt: Sync {
 
 impl ReadAt for std::fs::File {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        std::os::unix::fs::FileExt::read_exact_at(self, buffer, offset)
+        platform::read_exact_at(self, buffer, offset)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The list of files that may be opened under a root.
 
+use crate::support::platform::is_plain_name;
+
 /// Patterns for the paths of a harness's files, relative to its root.
 ///
 /// A `*` matches any part of one file or folder name. Each name may have at most two.
@@ -24,8 +26,7 @@ pub(crate) enum PathRole {
 impl Layout {
     /// Returns the role of the path with these components, or `None` if it may not be opened.
     pub(super) fn role(&self, names: &[impl AsRef<str>]) -> Option<PathRole> {
-        let is_safe = |name: &str| !matches!(name, "" | "." | "..") && !name.contains(['/', '\0']);
-        if !names.iter().all(|name| is_safe(name.as_ref())) {
+        if !names.iter().all(|name| is_plain_name(name.as_ref())) {
             return None;
         }
         let transcripts = self

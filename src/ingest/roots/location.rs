@@ -3,6 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use super::{layout::PathRole, root::Root, stat::FileStat};
+use crate::support::platform;
 
 /// A file or folder under a root, which need not exist. One can be made only by the methods of
 /// [`Root`] below, and only for a path that the root's layout allows.
@@ -78,11 +79,9 @@ impl Location {
     /// Returns the file's stat, or `None` if it cannot be read. This follows links even out of the
     /// root, so use it only to notice changes.
     pub fn stat(&self) -> Option<FileStat> {
-        self.path
-            .metadata()
+        platform::path_version(&self.path)
             .ok()
-            .as_ref()
-            .map(FileStat::from_metadata)
+            .map(FileStat::from_version)
     }
 
     /// Returns the full path, with no link resolved.

@@ -18,6 +18,6 @@ mod survey;
 pub(crate) use id::SessionId;
 pub(crate) use layout::{Layout, PathRole};
 pub(crate) use location::Location;
-pub(crate) use open::{OpenError, OpenFile, is_resource_shortage};
+pub(crate) use open::{OpenError, OpenFile};
 pub(crate) use root::Root;
 pub(crate) use stat::FileStat;

@@ -5,15 +5,16 @@
 )]
 
 use std::{
+    ffi::OsStr,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
 };
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use rustix::{fs::OFlags, io::Errno};
+use cap_std::fs::Dir;
 
 use super::{layout::PathRole, location::Location, stat::FileStat};
+use crate::support::platform;
 
 #[derive(Debug)]
 pub(crate) struct OpenFile {
@@ -42,14 +43,6 @@ impl OpenError {
             _ => None,
         }
     }
-}
-
-/// Returns whether the process has run out of file descriptors or of memory.
-pub(crate) fn is_resource_shortage(cause: &io::Error) -> bool {
-    matches!(
-        Errno::from_io_error(cause),
-        Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM)
-    )
 }
 
 impl Location {
@@ -83,17 +76,15 @@ impl Location {
         {
             return Err(OpenError::Missing);
         }
-        // Without `NONBLOCK`, opening a FIFO waits for a writer.
-        let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits() as i32;
-        let file = root.open_with(&target, OpenOptions::new().read(true).custom_flags(flags));
+        let file = root.open_with(&target, &platform::reading_options());
         let file = file.map_err(classify_error)?.into_std();
-        let metadata = file.metadata().map_err(classify_error)?;
-        if !metadata.is_file() {
+        let version = platform::file_version(&file).map_err(classify_error)?;
+        if !version.is_file {
             return Err(OpenError::Missing);
         }
         Ok(OpenFile {
             file,
-            stat: FileStat::from_metadata(&metadata),
+            stat: FileStat::from_version(version),
         })
     }
 
@@ -160,12 +151,17 @@ impl Location {
         let target = resolved
             .strip_prefix(&root)
             .map_err(|_| OpenError::Missing)?;
+        // On Windows, a link can lead to an alternate stream of a file that the layout leaves out.
+        let is_plain = |name: &OsStr| platform::is_plain_name(&name.to_string_lossy());
+        if !target.iter().all(is_plain) {
+            return Err(OpenError::Missing);
+        }
         let root =
             Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(classify_error)?;
         Ok((root, target.into()))
     }
 
-    /// Returns whether any part of the path below the root is a symbolic link.
+    /// Returns whether any part of the path below the root is a symbolic link or a junction.
     fn passes_through_link(&self) -> bool {
         self.path()
             .ancestors()
@@ -175,19 +171,11 @@ impl Location {
 }
 
 fn classify_error(error: io::Error) -> OpenError {
-    const MISSING: [Errno; 6] = [
-        Errno::NOENT,
-        Errno::NOTDIR,
-        Errno::LOOP,
-        Errno::NAMETOOLONG,
-        Errno::NXIO,
-        Errno::INVAL,
-    ];
-    match Errno::from_io_error(&error) {
-        Some(errno) if !MISSING.contains(&errno) => OpenError::Unreadable(error),
-        // cap-std gives no errno for a path that escapes the root.
-        _ => OpenError::Missing,
+    // cap-std gives no error number for a path that escapes the root.
+    if error.raw_os_error().is_none() || platform::is_missing_file(&error) {
+        return OpenError::Missing;
     }
+    OpenError::Unreadable(error)
 }
 
 impl OpenFile {

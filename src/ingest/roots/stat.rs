@@ -1,10 +1,8 @@
 //! What a file's metadata says about whether it changed.
 
-use std::{fs::Metadata, os::unix::fs::MetadataExt};
-
 use serde::{Deserialize, Serialize};
 
-use crate::support::time::Time;
+use crate::support::{platform::FileVersion, time::Time};
 
 /// Some filesystems record times so coarsely that two changes this close may get the same time.
 const TIME_RESOLUTION_MS: i64 = 20;
@@ -26,18 +24,13 @@ pub(crate) struct FileStat {
 }
 
 impl FileStat {
-    pub(super) fn from_metadata(metadata: &Metadata) -> Self {
-        let nanoseconds = |seconds: i64, fraction| {
-            seconds
-                .saturating_mul(1_000_000_000)
-                .saturating_add(fraction)
-        };
+    pub(super) fn from_version(version: FileVersion) -> Self {
         Self {
-            len: metadata.len(),
-            stored: metadata.len(),
-            inode: metadata.ino(),
-            modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
-            changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+            len: version.len,
+            stored: version.len,
+            inode: version.number,
+            modified: version.modified,
+            changed: version.changed,
         }
     }
 

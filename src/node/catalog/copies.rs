@@ -3,6 +3,7 @@
 //! The first file that was found is served while it exists, unless it holds no conversation, or
 //! another begins with all of its conversation and goes on.
 
+use crate::support::platform::is_resource_shortage;
 use std::{io, sync::Arc};
 
 use super::{
@@ -14,7 +15,7 @@ use crate::{
         harness,
         index::Conversation,
         jsonl::EdgeHash,
-        roots::{Location, OpenError, is_resource_shortage},
+        roots::{Location, OpenError},
         source::{OnConflict, Records, TranscriptFiles, is_successor},
     },
     support::time::Time,

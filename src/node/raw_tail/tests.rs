@@ -115,7 +115,8 @@ fn temp_location() -> (tempfile::TempDir, Location) {
         crate::ingest::harness::ALL[0].layout(),
     );
     let location =
-        crate::ingest::harness::claude_code_session_path(&root, &"s".parse().unwrap(), "/shop");
+        crate::ingest::harness::claude_code_session_path(&root, &"s".parse().unwrap(), "/shop")
+            .unwrap();
     fs::create_dir(location.path().parent().unwrap()).unwrap();
     (folder, location)
 }

@@ -155,7 +155,7 @@ impl RegisteredFiles {
             return Vec::new();
         };
         self.roots(harness)
-            .map(|root| paths.expected_path(root, id, cwd))
+            .filter_map(|root| paths.expected_path(root, id, cwd))
             .collect()
     }
 }

@@ -1,9 +1,8 @@
 //! The connections to an SQLite file: a few for reading, and one for writing.
 #![expect(clippy::disallowed_methods, reason = "the lock is loggia's own file")]
 
+use crate::support::platform;
 use std::{
-    fs::File,
-    os::unix::fs::OpenOptionsExt,
     path::Path,
     sync::{
         Arc,
@@ -79,10 +78,8 @@ impl Sqlite {
             is_corrupt: Arc::default(),
         };
         // sqlx takes no lock to migrate SQLite, and two commands may start at once.
-        let lock = File::options()
-            .append(true)
+        let lock = platform::private_file_options()
             .create(true)
-            .mode(0o600)
             .open(path.with_extension("migrating"))?;
         lock.lock()?;
         ensure_usable(path, versions.len() as i64).await?;

@@ -1,14 +1,50 @@
-//! Code that differs between operating systems, behind signatures that are the same on all.
+//! All code that differs between operating systems, behind signatures that are the same on each.
 //!
-//! `process` inspects other processes, `filesystem` inspects disks, `socket` sets options of a
-//! connection, and `thread` changes how the current thread is scheduled.
+//! `unix` serves Linux and macOS, and `windows` serves Windows. They have the same files:
+//!
+//! - `files` opens, identifies and reads a harness's files.
+//! - `folders` says where loggia's own files go, and keeps them private.
+//! - `disks` says how full a disk is, and whether it is on another machine.
+//! - `process` inspects other processes.
+//! - `service` starts this program in the background, and tells it when to stop.
+//! - `socket`, `thread` and `desktop` cover connections, priorities, and the browser and terminal.
 
-mod filesystem;
-mod process;
-mod socket;
-mod thread;
+mod types;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+#[cfg(any(windows, test))]
+mod windows_names;
 
-pub(crate) use filesystem::{disk_space, network_filesystem};
-pub(crate) use process::{is_process_running, pid_namespace};
-pub(crate) use socket::limit_unsent_bytes;
-pub(crate) use thread::lower_thread_priority;
+pub(crate) use types::FileVersion;
+#[cfg(unix)]
+pub(crate) use unix::{
+    desktop::{open_link, wait_until_stdout_closes},
+    disks::{disk_space, network_filesystem},
+    files::{
+        WATCHES_WHOLE_TREES, file_version, is_missing_file, is_plain_name, is_resource_shortage,
+        path_version, read_exact_at, reading_options,
+    },
+    folders::{HOME_VARIABLES, create_private_folder, data_folder, private_file_options},
+    process::{is_process_running, pid_namespace},
+    service::{leave_terminal, raise_open_file_limit, spawn_in_background, stop_signal},
+    socket::{allow_quick_restart, limit_unsent_bytes},
+    thread::lower_thread_priority,
+};
+#[cfg(windows)]
+pub(crate) use windows::{
+    desktop::{open_link, wait_until_stdout_closes},
+    disks::{disk_space, network_filesystem},
+    files::{
+        WATCHES_WHOLE_TREES, file_version, is_missing_file, is_resource_shortage, path_version,
+        read_exact_at, reading_options,
+    },
+    folders::{HOME_VARIABLES, create_private_folder, data_folder, private_file_options},
+    process::{is_process_running, pid_namespace},
+    service::{leave_terminal, raise_open_file_limit, spawn_in_background, stop_signal},
+    socket::{allow_quick_restart, limit_unsent_bytes},
+    thread::lower_thread_priority,
+};
+#[cfg(windows)]
+pub(crate) use windows_names::is_plain_name;

@@ -65,7 +65,7 @@ fn command_line(command: &Command) -> String {
 
 /// The log is always printed, because the test may yet fail after this process has stopped. The
 /// test runner shows a test's output only if the test fails.
-fn print_and_check(command_line: &str, log: &str) {
+pub(super) fn print_and_check(command_line: &str, log: &str) {
     let lines: Vec<_> = log.lines().collect();
     let omitted = lines.len().saturating_sub(PRINTED_LINES);
     if !lines.is_empty() {

@@ -7,7 +7,9 @@ use std::{
     process::{Command, Output, Stdio},
 };
 
-use super::{CWD, CheckedOutput, Postgres, Process, Service, Transcript, wait_until};
+use super::{
+    CWD, CheckedOutput, Postgres, Process, Service, Transcript, system::home_variables, wait_until,
+};
 
 pub struct Machine {
     pub home: PathBuf,
@@ -31,9 +33,9 @@ pub struct Machine {
 impl Machine {
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let home = scratch.path().canonicalize().unwrap();
+        let home = dunce::canonicalize(scratch.path()).unwrap();
         Self {
-            root: home.join(".claude/projects"),
+            root: home.join(".claude").join("projects"),
             data: home.join("data"),
             home,
             binary: env!("CARGO_BIN_EXE_loggia").into(),
@@ -96,7 +98,7 @@ impl Machine {
             .checked_output()
     }
 
-    fn owner_token(&self) -> String {
+    pub fn owner_token(&self) -> String {
         fs::read_to_string(self.in_data("owner.token"))
             .unwrap()
             .trim()
@@ -116,8 +118,10 @@ impl Machine {
             .args(words)
             .args(arguments)
             .env_clear()
+            // Only a `BackgroundMachine` stops the node that a command would start.
+            .env("LOGGIA_NO_START", "true")
             .envs(self.variables.iter().cloned())
-            .env("HOME", &self.home)
+            .envs(home_variables(&self.home))
             .env("LOGGIA_DATA_DIR", &self.data);
         command
             .env("LOGGIA_LISTEN", "127.0.0.1:0")

@@ -3,6 +3,7 @@
 //! A test makes a `Machine`, writes a `Transcript` on it, starts a `Service` there, and sends
 //! requests to that, either with no token or through a `Bearer`.
 
+mod background;
 mod bearer;
 mod download;
 mod events;
@@ -15,6 +16,7 @@ mod postgres;
 mod process;
 mod resource_limits;
 mod service;
+mod system;
 mod transcript;
 mod upstream;
 
@@ -26,6 +28,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use background::BackgroundMachine;
 pub use bearer::{Bearer, search_hits};
 pub use download::Download;
 pub use events::Events;
@@ -37,6 +40,7 @@ pub use postgres::Postgres;
 pub use process::Process;
 pub use serde_json::{Value, json};
 pub use service::{Reply, Service};
+pub use system::{symlink, write_at};
 pub use transcript::Transcript;
 pub use upstream::Upstream;
 

@@ -24,7 +24,7 @@ impl PgBouncer {
             postgres.port
         );
         fs::write(&file, configuration).unwrap();
-        if rustix::process::geteuid().is_root() {
+        if super::system::is_root() {
             command.args(["--user", "nobody"]);
         }
         let process = Process::start(command.env_clear().arg(file));

@@ -1,8 +1,9 @@
 //! A PostgreSQL server that one test starts for itself on loopback.
 
+#[cfg(unix)]
+use std::os::unix::{fs::PermissionsExt, process::CommandExt};
 use std::{
     fs,
-    os::unix::{fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::Command,
 };
@@ -10,6 +11,7 @@ use std::{
 use super::{free_port, skip, stdout, wait_until};
 
 /// The user that the server runs as when the tests run as root, which PostgreSQL refuses.
+#[cfg(unix)]
 const NOBODY: u32 = 65534;
 
 pub struct Postgres {
@@ -37,11 +39,15 @@ fn find_programs() -> Option<PathBuf> {
     found
 }
 
+#[cfg(unix)]
 fn give_to_server(path: &Path) {
-    if rustix::process::geteuid().is_root() {
+    if super::system::is_root() {
         std::os::unix::fs::chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
     }
 }
+
+#[cfg(windows)]
+fn give_to_server(_path: &Path) {}
 
 impl Postgres {
     /// Whether the server is installed. If it is not, this reports that the test is skipped.
@@ -123,6 +129,7 @@ impl Postgres {
     fn write_file(&self, name: &str, text: &str) {
         let path = self.folder.path().join("data").join(name);
         fs::write(&path, text).unwrap();
+        #[cfg(unix)]
         fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
         give_to_server(&path);
     }
@@ -138,7 +145,8 @@ impl Postgres {
             .env_clear()
             .env("PGDATA", self.folder.path().join("data"))
             .current_dir(&self.folder);
-        if rustix::process::geteuid().is_root() {
+        #[cfg(unix)]
+        if super::system::is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
         command

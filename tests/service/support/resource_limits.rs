@@ -28,8 +28,9 @@ impl Machine {
     }
 
     /// A machine on which file permissions apply, even if the tests run as root.
+    #[cfg(unix)]
     pub fn unprivileged() -> Option<Self> {
-        if rustix::process::geteuid().is_root() {
+        if super::system::is_root() {
             Self::launched_by(&["unshare", "--user"])
         } else {
             Some(Self::new())

@@ -10,7 +10,8 @@ use reqwest::{
     blocking::{Client, RequestBuilder},
     header::HeaderMap,
 };
-use rustix::process::{Pid, Signal, kill_process};
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 
 use super::{Bearer, CWD, Process, REF, TIMEOUT, Value, json};
 
@@ -24,6 +25,8 @@ pub struct Service {
     pub http: Client,
     /// The owner's token, if this is a node that `Machine` started.
     pub(super) owner: String,
+    #[cfg(windows)]
+    stop_command: Command,
 }
 
 /// An HTTP response, read to its end.
@@ -102,6 +105,8 @@ impl Service {
             url: url.into(),
             http,
             owner: String::new(),
+            #[cfg(windows)]
+            stop_command: stop_command(command),
         }
     }
 
@@ -141,14 +146,39 @@ impl Service {
         self.process.id()
     }
 
-    pub fn signal(&self, signal: Signal) {
+    #[cfg(unix)]
+    fn signal(&self, signal: Signal) -> Pid {
         let pid = Pid::from_raw(self.process.id() as i32).unwrap();
         kill_process(pid, signal).unwrap();
+        pid
+    }
+
+    /// Runs `action` while the service is suspended.
+    #[cfg(unix)]
+    pub fn while_suspended(&self, action: impl FnOnce()) {
+        let pid = self.signal(Signal::STOP);
+        // A signal takes effect later, and this returns only once every thread has stopped.
+        waitpid(Some(pid), WaitOptions::UNTRACED).unwrap();
+        action();
+        self.signal(Signal::CONT);
     }
 
     /// Sends SIGTERM, and waits for the process to exit.
+    #[cfg(unix)]
     pub fn terminate(mut self) -> ExitStatus {
         self.signal(Signal::TERM);
+        self.process.status()
+    }
+
+    /// Windows has no SIGTERM, so this runs `loggia stop` as the service was run.
+    #[cfg(windows)]
+    pub fn terminate(mut self) -> ExitStatus {
+        super::stdout(self.stop_command.output().unwrap());
+        self.process.status()
+    }
+
+    /// Waits for the process to exit by itself.
+    pub fn exit_status(mut self) -> ExitStatus {
         self.process.status()
     }
 
@@ -218,4 +248,14 @@ impl Service {
         let request = self.rpc("tools/call", json!({"name": name, "arguments": arguments}));
         Reply::to(request).ok()["result"].take()
     }
+}
+
+#[cfg(windows)]
+fn stop_command(service: &Command) -> Command {
+    let variables = service.get_envs();
+    let mut stop = Command::new(service.get_program());
+    stop.arg("stop")
+        .env_clear()
+        .envs(variables.filter_map(|(name, value)| Some((name, value?))));
+    stop
 }

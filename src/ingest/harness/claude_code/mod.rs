@@ -28,6 +28,8 @@ use super::{
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
+const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
 static LAYOUT: Layout = Layout {
     runtime: CLAUDE_CODE,
     transcripts: &[
@@ -56,8 +58,12 @@ impl Harness for ClaudeCode {
         2
     }
 
+    fn root_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE]
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
-        Some(configured_folder("CLAUDE_CONFIG_DIR", ".claude")?.join("projects"))
+        Some(configured_folder(HOME_VARIABLE, ".claude")?.join("projects"))
     }
 
     fn identify(
@@ -125,7 +131,7 @@ impl Harness for ClaudeCode {
 }
 
 impl PredictablePaths for ClaudeCode {
-    fn expected_path(&self, root: &Root, id: &SessionId, cwd: &str) -> Location {
+    fn expected_path(&self, root: &Root, id: &SessionId, cwd: &str) -> Option<Location> {
         session_path(root, id, cwd)
     }
 }

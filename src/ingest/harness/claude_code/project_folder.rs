@@ -5,15 +5,10 @@ use crate::ingest::roots::{Location, Root, SessionId};
 /// A longer name is cut to this length, and a hash of the directory's path is appended.
 const MAX_NAME_LEN: usize = 200;
 
-/// Returns where Claude Code writes a session that it started in `cwd`.
-///
-/// # Panics
-///
-/// Panics if the root's layout has no place for such a file, so call it only on a root of
-/// Claude Code.
-pub(crate) fn session_path(root: &Root, id: &SessionId, cwd: &str) -> Location {
+/// Returns where Claude Code writes a session that it started in `cwd`, or `None` if no file can
+/// have that name, as with the id `NUL` on Windows.
+pub(crate) fn session_path(root: &Root, id: &SessionId, cwd: &str) -> Option<Location> {
     root.locate(&[folder_name(cwd), format!("{id}.jsonl")])
-        .expect("Claude Code's layout allows any session in any project's folder")
 }
 
 /// The result holds only letters, digits and `-`, so it is safe as one segment of a path.

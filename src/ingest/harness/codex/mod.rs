@@ -28,6 +28,8 @@ use super::{
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
+const HOME_VARIABLE: &str = "CODEX_HOME";
+
 const RUNTIME: &str = "codex";
 /// The patterns with no folders are for the archive, which is not divided by date.
 static LAYOUT: Layout = Layout {
@@ -58,8 +60,12 @@ impl Harness for Codex {
         2
     }
 
+    fn root_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE]
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
-        Some(configured_folder("CODEX_HOME", ".codex")?.join("sessions"))
+        Some(configured_folder(HOME_VARIABLE, ".codex")?.join("sessions"))
     }
 
     fn identify(

@@ -20,6 +20,8 @@ use super::{
 };
 use crate::ingest::roots::{Layout, Location, SessionId};
 
+const HOME_VARIABLE: &str = "COPILOT_HOME";
+
 static LAYOUT: Layout = Layout {
     runtime: "copilot-cli",
     transcripts: &["*/events.jsonl"],
@@ -37,8 +39,12 @@ impl Harness for CopilotCli {
         2
     }
 
+    fn root_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE]
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
-        Some(configured_folder("COPILOT_HOME", ".copilot")?.join("session-state"))
+        Some(configured_folder(HOME_VARIABLE, ".copilot")?.join("session-state"))
     }
 
     fn identify(&self, file: &Location, _: &dyn Fn() -> Option<String>) -> Option<Identity> {

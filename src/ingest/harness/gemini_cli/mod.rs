@@ -24,6 +24,8 @@ use super::{
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
+const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+
 const RUNTIME: &str = "gemini-cli";
 /// A session's file name holds this many characters of its id.
 const ID_PREFIX_LEN: usize = 8;
@@ -59,8 +61,12 @@ impl Harness for GeminiCli {
         2
     }
 
+    fn root_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE]
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
-        Some(configured_folder("GEMINI_CLI_HOME", "")?.join(".gemini/tmp"))
+        Some(configured_folder(HOME_VARIABLE, "")?.join(".gemini/tmp"))
     }
 
     fn identify(
@@ -114,7 +120,7 @@ impl Harness for GeminiCli {
 impl OtherRoots for GeminiCli {
     /// Gemini CLI keeps its sessions here when it runs in its macOS sandbox.
     fn other_roots(&self, _: &Root, _: &dyn Fn(&Location) -> Option<String>) -> Vec<Root> {
-        let home = configured_folder("GEMINI_CLI_HOME", "");
+        let home = configured_folder(HOME_VARIABLE, "");
         let root = home.and_then(|home| std::path::absolute(home.join(".cache/.gemini/tmp")).ok());
         Vec::from_iter(root.map(|path| Root::new(path, &LAYOUT)))
     }

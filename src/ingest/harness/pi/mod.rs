@@ -20,6 +20,9 @@ use super::{
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
+const HOME_VARIABLE: &str = "PI_CODING_AGENT_DIR";
+const SESSIONS_VARIABLE: &str = "PI_CODING_AGENT_SESSION_DIR";
+
 const RUNTIME: &str = "pi";
 static LAYOUT: Layout = Layout {
     runtime: RUNTIME,
@@ -60,8 +63,12 @@ impl Harness for Pi {
         2
     }
 
+    fn root_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE, SESSIONS_VARIABLE]
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
-        let folder = configured_folder("PI_CODING_AGENT_DIR", ".pi/agent")?;
+        let folder = configured_folder(HOME_VARIABLE, ".pi/agent")?;
         Some(expand_home(&folder).unwrap_or(folder).join("sessions"))
     }
 
@@ -135,13 +142,10 @@ impl OtherRoots for Pi {
                 .session_dir
                 .non_empty_string()
         });
-        [
-            std::env::var("PI_CODING_AGENT_SESSION_DIR").ok(),
-            from_settings,
-        ]
-        .into_iter()
-        .filter_map(|folder| expand_home(Path::new(&folder?)))
-        .map(|folder| Root::new(folder, &CHOSEN_FOLDER_LAYOUT))
-        .collect()
+        [std::env::var(SESSIONS_VARIABLE).ok(), from_settings]
+            .into_iter()
+            .filter_map(|folder| expand_home(Path::new(&folder?)))
+            .map(|folder| Root::new(folder, &CHOSEN_FOLDER_LAYOUT))
+            .collect()
     }
 }

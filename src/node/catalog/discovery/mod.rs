@@ -12,6 +12,7 @@
 mod recent;
 mod watcher;
 
+use crate::support::platform::WATCHES_WHOLE_TREES;
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
@@ -279,7 +280,7 @@ impl Discovery {
             .cloned()
             .collect();
         self.walk([self.root_folders(), deleted].concat(), Descend::AllFolders);
-        if self.folders.len() > MAX_WATCHES {
+        if self.folders.len() > MAX_WATCHES && !WATCHES_WHOLE_TREES {
             self.watch_only_recent_folders();
         }
         self.refresh_stale(self.catalog.all());

@@ -13,7 +13,7 @@ use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Wa
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
-use crate::node::catalog::Catalog;
+use crate::{node::catalog::Catalog, support::platform::WATCHES_WHOLE_TREES};
 
 /// Some systems allow only 8,192 watches, which the user's other programs need too.
 pub(super) const MAX_WATCHES: usize = 4096;
@@ -21,6 +21,7 @@ pub(super) const MAX_WATCHES: usize = 4096;
 pub(super) struct Watcher {
     /// This is `None` if events are turned off or unavailable.
     backend: Option<RecommendedWatcher>,
+    roots: Vec<PathBuf>,
     watched: Arc<Mutex<HashSet<PathBuf>>>,
     has_warned_of_limit: bool,
 }
@@ -30,6 +31,7 @@ impl Watcher {
     pub fn disabled() -> Self {
         Self {
             backend: None,
+            roots: Vec::new(),
             watched: Arc::default(),
             has_warned_of_limit: false,
         }
@@ -39,6 +41,7 @@ impl Watcher {
     /// the discovery thread. Any other path is sent to `unknown_paths`.
     pub fn new(catalog: Arc<Catalog>, unknown_paths: mpsc::SyncSender<PathBuf>) -> Self {
         let runtime = Handle::current();
+        let roots = Vec::from_iter(catalog.roots.iter().map(|root| root.path().into()));
         let watched = catalog.watched.clone();
         // A restarted discovery task makes a new watcher, which has none of the old watches.
         watched.lock().clear();
@@ -66,21 +69,36 @@ impl Watcher {
         let backend = RecommendedWatcher::new(handle_event, config);
         Self {
             backend: backend.inspect_err(warn_events_unavailable).ok(),
+            roots,
             watched,
             has_warned_of_limit: false,
         }
     }
 
-    /// Watches a folder, but not its subfolders. It does nothing once `MAX_WATCHES` are in use.
+    /// Watches a folder. Where each folder needs a watch of its own, this does nothing once
+    /// `MAX_WATCHES` are in use.
     pub fn watch(&mut self, folder: &Path) {
         let Some(backend) = &mut self.backend else {
             return;
         };
         let mut watched = self.watched.lock();
-        if watched.len() >= MAX_WATCHES || watched.contains(folder) {
+        if watched.contains(folder) {
             return;
         }
-        match backend.watch(folder, RecursiveMode::NonRecursive) {
+        let outcome = if WATCHES_WHOLE_TREES {
+            // Only a root gets a watch. The folders below it are recorded for `doctor`.
+            let is_root = self.roots.iter().any(|root| root == folder);
+            match folder.parent() {
+                _ if is_root => backend.watch(folder, RecursiveMode::Recursive),
+                Some(parent) if watched.contains(parent) => Ok(()),
+                _ => return,
+            }
+        } else if watched.len() < MAX_WATCHES {
+            backend.watch(folder, RecursiveMode::NonRecursive)
+        } else {
+            return;
+        };
+        match outcome {
             Ok(()) => {
                 watched.insert(folder.into());
             }
@@ -98,6 +116,7 @@ impl Watcher {
     pub fn unwatch(&mut self, folder: &Path) {
         if let Some(backend) = &mut self.backend
             && self.watched.lock().remove(folder)
+            && (!WATCHES_WHOLE_TREES || self.roots.iter().any(|root| root == folder))
         {
             // This fails if the folder was deleted, which has already removed the watch.
             let _ = backend.unwatch(folder);

@@ -2,11 +2,7 @@
 
 use std::{io, path::Path};
 
-pub(crate) struct DiskSpace {
-    pub total: u64,
-    /// The bytes that this process may still use.
-    pub free: u64,
-}
+use crate::support::platform::types::DiskSpace;
 
 pub(crate) fn disk_space(path: &Path) -> io::Result<DiskSpace> {
     let stat = rustix::fs::statvfs(path)?;
@@ -38,8 +34,16 @@ fn network_filesystem_named_by(magic: u32) -> Option<&'static str> {
     })
 }
 
-/// Returns `None`, because the kind of filesystem is checked only on Linux.
-#[cfg(not(target_os = "linux"))]
+#[cfg(target_os = "macos")]
+pub(crate) fn network_filesystem(path: &Path) -> Option<&'static str> {
+    /// The flag of `statfs(2)` for a filesystem that is stored on this machine.
+    const MNT_LOCAL: u32 = 0x1000;
+    let flags = rustix::fs::statfs(path).ok()?.f_flags;
+    (flags & MNT_LOCAL == 0).then_some("a network filesystem")
+}
+
+/// Returns `None`, because the kind of filesystem is not checked on other systems.
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
 pub(crate) fn network_filesystem(_path: &Path) -> Option<&'static str> {
     None
 }

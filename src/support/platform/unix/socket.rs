@@ -1,6 +1,13 @@
-//! Sets options of a TCP connection that not every system has.
+//! Sets options of TCP sockets.
 
-use tokio::net::TcpStream;
+use std::io;
+
+use tokio::net::{TcpSocket, TcpStream};
+
+/// Lets the socket take a port on which a stopped service's connections are still closing.
+pub(crate) fn allow_quick_restart(socket: &TcpSocket) -> io::Result<()> {
+    socket.set_reuseaddr(true)
+}
 
 /// Keeps the kernel from queueing megabytes for a slow client. With a short queue, the service sees
 /// each step that the client reads, and an answer that is cut off stops soon after.

@@ -1,0 +1,20 @@
+//! What the functions of every system return.
+
+pub(crate) struct DiskSpace {
+    pub total: u64,
+    /// The bytes that this process may still use.
+    pub free: u64,
+}
+
+/// The metadata that tells one file from another, and one state of a file from a later one.
+pub(crate) struct FileVersion {
+    /// Whether it is a regular file, and not a folder, a pipe or a device.
+    pub is_file: bool,
+    pub len: u64,
+    /// The file's number on its disk, which a rename keeps.
+    pub number: u64,
+    /// When its content last changed, in nanoseconds since 1970. A program can set this back.
+    pub modified: i64,
+    /// When its content or its metadata last changed, in nanoseconds since 1970.
+    pub changed: i64,
+}
