@@ -18,6 +18,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
 OUTPUT = PROJECT / "target" / "packages"
+VERSION = tomllib.loads((PROJECT / "Cargo.toml").read_text("utf-8"))["package"]["version"]
 CHECKSUMS = "SHA256SUMS"
 TARGETS = (
     "x86_64-unknown-linux-gnu",
@@ -55,8 +56,7 @@ def build_wheel(target: str, tools: Path, scratch: Path) -> Path:
 
 def build_archive(target: str, wheel: Path, scratch: Path) -> None:
     """Packs the wheel's own binary, so that both packages hold the same program."""
-    version = tomllib.loads((PROJECT / "Cargo.toml").read_text("utf-8"))["package"]["version"]
-    folder = scratch / f"loggia-{version}-{target}"
+    folder = scratch / f"loggia-{VERSION}-{target}"
     folder.mkdir()
     with zipfile.ZipFile(wheel) as contents:
         [script] = [name for name in contents.namelist() if ".data/scripts/" in name]
@@ -70,8 +70,8 @@ def build_archive(target: str, wheel: Path, scratch: Path) -> None:
 
 
 def write_checksums() -> None:
-    """Lists every package in the output folder, in the format that `sha256sum --check` reads."""
-    packages = sorted(file for file in OUTPUT.iterdir() if file.name != CHECKSUMS)
+    """Lists this version's packages, in the format that `sha256sum --check` reads."""
+    packages = sorted(OUTPUT.glob(f"loggia-{VERSION}-*"))
     lines = [f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}\n" for file in packages]
     (OUTPUT / CHECKSUMS).write_text("".join(lines), newline="\n")
     print("".join(lines), end="")

@@ -33,6 +33,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      - name: Check that the tag names the version in Cargo.toml
+        if: github.ref_type == 'tag'
+        run: grep --line-regexp --fixed-strings "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - name: Choose the toolchain
         run: rustup toolchain install 1.95 && rustup default 1.95
       - name: Build the packages

@@ -55,6 +55,13 @@ pub(super) async fn start_on_demand(
     data_dir: &DataDir,
     config: Option<&Path>,
 ) -> anyhow::Result<Started> {
+    // The node would sign its events with another key, and the log would then fail verification.
+    ensure!(
+        std::env::var_os("LOGGIA_AUDIT_KEY").is_none_or(|key| key.is_empty()),
+        "no loggia is running on {}, and a node that a command starts would not get \
+         LOGGIA_AUDIT_KEY; run `loggia start`",
+        data_dir.path().display()
+    );
     let mut command = serve_command("on-demand")?;
     command.args(["--listen=127.0.0.1:0", "--require-token", "--data-dir"]);
     command.arg(data_dir.path());
@@ -63,7 +70,7 @@ pub(super) async fn start_on_demand(
     }
     // The variables were set for one command, such as an agent's, and may hold its secrets.
     command.env_clear();
-    for name in harness::root_variables().chain(platform::HOME_VARIABLES) {
+    for name in harness::root_variables().chain(platform::ESSENTIAL_VARIABLES) {
         if let Some(value) = std::env::var_os(name) {
             command.env(name, value);
         }
@@ -168,7 +175,10 @@ fn has_lost_folder(child: &mut Child, data_dir: &DataDir, launch: Launch) -> any
     };
     let has_lost = match launch {
         Launch::OnDemand => status.success(),
-        Launch::Requested => data_dir.is_in_use() && !data_dir.has_on_demand_node(),
+        Launch::Requested => {
+            data_dir.is_wanted_by_another()
+                || (data_dir.is_in_use() && !data_dir.has_on_demand_node())
+        }
     };
     if has_lost {
         return Ok(true);

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use activity::{Summaries, start_monitor};
 use catalog::Catalog;
-pub(crate) use catalog::Progress;
+pub(crate) use catalog::{CatalogOptions, Progress};
 pub(crate) use diagnosis::{Diagnosis, RootReport, Watching};
 use feed::Feeds;
 use raw_tail::TailSource;
@@ -57,8 +57,7 @@ pub(crate) struct Node {
 
 pub(crate) struct NodeSettings {
     pub roots: Vec<Root>,
-    /// Whether to poll for changes instead of using filesystem events.
-    pub poll: bool,
+    pub catalog: CatalogOptions,
     /// How long an open turn may be silent before it counts as stuck.
     pub stuck_after: Period,
     /// Whether to keep a search index.
@@ -79,7 +78,7 @@ impl Node {
             settings.roots,
             Checkpoints::new(data_dir.checkpoints_dir()),
             ConvertedFiles::new(data_dir.path()),
-            settings.poll,
+            settings.catalog,
             tasks,
         );
 

@@ -53,6 +53,8 @@ fn start_reports_why_its_node_could_not_run() {
     let machine = BackgroundMachine::new();
     let other = Machine::new();
     let service = other.serve(&[]);
+    machine.run_ok("ls");
+    let on_demand = machine.status();
     for (flags, cause) in [
         (&["--listen", service.address()][..], "cannot listen on"),
         (&["--push"], "--push needs --join"),
@@ -61,6 +63,7 @@ fn start_reports_why_its_node_could_not_run() {
         let error = one_line_failure(machine.command(&["start"]).args(flags).checked_output());
         assert!(error.contains(cause), "{error}");
     }
+    assert_eq!(machine.status(), on_demand);
     let _gateway = machine.gateway(&[]);
     assert!(one_line_failure(machine.run(&["start"])).contains("a gateway is running"));
 }
@@ -142,7 +145,7 @@ fn a_node_that_nobody_asked_for_lets_nobody_in_and_ignores_the_commands_variable
     unwanted.transcript(&["from loggia's variable"]);
     let port = free_port();
     machine.configure(&format!(
-        "listen = '127.0.0.1:{port}'\nrequire-token = false\npush = true\ndemo = true\n"
+        "listen = '127.0.0.1:{port}'\nrequire-token = false\npush = true\n"
     ));
     let listed = machine
         .command(&["ls", "--json"])
@@ -240,6 +243,10 @@ fn no_command_starts_a_node_on_a_gateways_folder() {
     // Release 0.1.0 leaves only its address.
     fs::remove_file(machine.data.join("gateway")).unwrap();
     assert!(refuses());
+    let remote = Machine::new();
+    let token = remote.run_ok("workspace add shop --push");
+    stdout(machine.push(&remote.gateway(&[]).url, &token));
+    assert!(refuses());
     machine.gateway(&[]).terminate();
     assert!(refuses());
 
@@ -333,6 +340,48 @@ fn a_node_in_the_background_keeps_nothing_of_its_callers() {
             .as_os_str(),
         "/"
     );
+    let log = fs::metadata(machine.data.join("loggia.log")).unwrap();
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&log) & 0o777, 0o600);
     let session = read("stat").split(' ').nth(5).unwrap().to_owned();
     assert_eq!(session, pid.to_string());
+}
+
+#[test]
+fn a_node_that_lacks_a_root_keeps_that_roots_indexes() {
+    let machine = BackgroundMachine::new();
+    let other = Machine::new();
+    other.transcript(&["needle"]);
+    let service = machine.serve(&["--root", &format!("claude-code={}", other.root.display())]);
+    assert_eq!(
+        search_hits(&service.owner(), "/api/v1/search?q=needle").len(),
+        1
+    );
+    service.terminate();
+    let checkpoints = || fs::read_dir(machine.data.join("index")).unwrap().count();
+    assert_eq!(checkpoints(), 1);
+
+    assert_eq!(machine.run_ok("search needle"), "");
+    machine.run_ok("stop");
+    assert_eq!(checkpoints(), 1);
+    machine.sql_in(
+        "search.db",
+        "CREATE TABLE must_be_kept (count CHECK (count = 1));
+         INSERT INTO must_be_kept SELECT count(*) FROM search_sources",
+    );
+}
+
+#[test]
+fn no_command_starts_a_node_that_would_sign_the_audit_log_with_another_key() {
+    let machine = BackgroundMachine::new();
+    let with_key = |arguments: &[&str]| {
+        let mut command = machine.command(arguments);
+        command
+            .env("LOGGIA_AUDIT_KEY", "5e".repeat(32))
+            .checked_output()
+    };
+    assert!(one_line_failure(with_key(&["ls"])).contains("LOGGIA_AUDIT_KEY"));
+    stdout(with_key(&["start"]));
+    machine.run_ok("stop");
+    assert!(one_line_failure(machine.run(&["ls"])).contains("LOGGIA_AUDIT_KEY"));
+    stdout(with_key(&["audit", "verify"]));
 }

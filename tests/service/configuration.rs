@@ -83,6 +83,14 @@ fn each_command_takes_only_the_keys_that_are_meant_for_it() {
     drop(gateway);
     let _node = machine.serve(&[]);
     assert!(machine.run_ok("ls --json").contains(&transcript.id));
+
+    machine.configure("database = 'postgres://127.0.0.1:1/fleet'");
+    assert!(machine.run_ok("token list").contains("owner"));
+    let mut without_folder = machine.command(&["token", "list"]);
+    let output = without_folder
+        .env_remove("LOGGIA_DATA_DIR")
+        .checked_output();
+    assert!(one_line_failure(output).contains("--database needs"));
 }
 
 #[test]
@@ -109,20 +117,24 @@ fn a_mistake_is_named_with_its_line() {
         ("require-tokn = true", "unknown key `require-tokn`"),
         ("[serve]", "unknown key `serve`"),
         ("background = 'on-demand'", "unknown key `background`"),
+        ("demo = true", "unknown key `demo`"),
         ("poll = 'yes'", "`poll`: give true or false"),
         ("quota = 'lots'", "`quota`: give a size"),
         ("keep-days = 0", "`keep-days`: 0 is not in 1"),
         ("log-level = 'loud'", "`log-level`: give one of error, warn"),
         (
-            "listen = ['a', 'b']",
-            "`listen`: give a string or a whole number",
+            "stuck-after = ['a', 'b']",
+            "`stuck-after`: give a string or a whole number",
         ),
         ("root = ['cursor=/x']", "`root`: loggia reads"),
         ("keep = false", "duplicate key"),
         ("database = postgres://a:hunter2@b/c", ""),
     ] {
         let file = machine.configure(&format!("keep = true\n\n{line}\n"));
-        for verb in ["serve", "gateway", "start", "ls"] {
+        // A command checks every key's name, but only the values that it takes.
+        let is_bad_value = cause.starts_with('`');
+        let verbs = ["serve", "start", "gateway", "ls"];
+        for verb in &verbs[..if is_bad_value { 2 } else { 4 }] {
             let error = one_line_failure(machine.run(&[verb]));
             let expected = format!("{}, line 3: {cause}", file.display());
             assert!(

@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use crate::{
     api::mcp,
     cli::{
-        flags::{OnDemandFlags, list_transcripts},
+        flags::{OnDemandFlags, ServiceOrigin, list_transcripts},
         output::print_notice,
     },
 };
@@ -23,16 +23,16 @@ pub(crate) struct McpCommand {
 impl McpCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         // If no node can be started, the tools say so, and they work once the user has started one.
-        let is_new_node = self
+        let origin = self
             .connection
             .ensure_service()
             .await
             .unwrap_or_else(|error| {
                 print_notice(&format!("{error:#}"));
-                false
+                ServiceOrigin::User
             });
         // A client allows little time for its handshake, so only the tools wait for a new node.
-        let first_list = OnceCell::new_with((!is_new_node).then_some(()));
+        let first_list = OnceCell::new_with((origin == ServiceOrigin::User).then_some(()));
         let shared = Arc::new((self.connection, first_list));
         let connect = move || {
             let shared = shared.clone();

@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::{
     cli::{
-        flags::{FilterFlags, JsonFlag, SourceFlags},
+        flags::{FilterFlags, JsonFlag, ServiceOrigin, SourceFlags},
         output::{
             local_time, print_json, print_notice, report_unreachable, report_unreadable,
             sanitized_line, truncate_to_width,
@@ -54,17 +54,15 @@ pub(crate) struct SearchCommand {
 
 impl SearchCommand {
     pub async fn run(self) -> anyhow::Result<()> {
-        let is_new_node = self.source.connection.ensure_service().await?;
+        let origin = self.source.connection.ensure_service().await?;
         let client = self.source.connection.client()?;
-        // A node that has only just started has indexed nothing yet, so it is given longer.
-        let max_indexing_polls = if is_new_node {
-            MAX_POLLS_OF_NEW_NODE
-        } else {
-            MAX_INDEXING_POLLS
+        let max_indexing_polls = match origin {
+            ServiceOrigin::User => MAX_INDEXING_POLLS,
+            ServiceOrigin::Command => {
+                self.source.latest(&client).await?;
+                MAX_POLLS_OF_NEW_NODE
+            }
         };
-        if is_new_node {
-            self.source.latest(&client).await?;
-        }
         let path = format!("{}/search", self.source.base_path());
         let base_query = self.base_query(&client).await?;
         let mut after: Option<String> = None;

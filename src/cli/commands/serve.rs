@@ -19,7 +19,7 @@ use crate::{
     node::{LocalReader, Node},
     store::{
         access::{self, Admin, NewToken, Role, Token},
-        audit::{Actor, Audit},
+        audit::{self, Actor, Audit},
         data_dir::{Claim, DataDir},
     },
     support::{error::Code, platform},
@@ -69,7 +69,7 @@ enum GatewayMode {
 impl ServeCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         if self.background.is_some() {
-            platform::leave_terminal();
+            platform::enter_background();
         } else {
             self.log.start_logging();
         }
@@ -83,20 +83,15 @@ impl ServeCommand {
             None => self.data_dir.resolve()?,
         };
         let roots = settings.roots.clone();
-        let Some(_claim) = claim(&data_dir, self.background)? else {
-            return Ok(());
-        };
-        if self.background.is_some() {
-            // Only the holder of the claim may write the log.
-            self.log.start_logging_to(&data_dir.log_file())?;
+        let is_on_demand = self.background == Some(Launch::OnDemand);
+        settings.catalog.keeps_orphans = is_on_demand;
+        if !is_on_demand {
+            data_dir.ensure_claimable()?;
         }
 
         let service = BoundService::bind(self.service, self.background)?;
         settings.search = service.policy.search;
         settings.stuck_after = service.policy.stuck_after;
-        if !settings.search {
-            data_dir.remove_search_cache();
-        }
         let uplink = self.join.uplink(service.trust.clone())?;
         ensure!(uplink.is_some() || !self.push, "--push needs --join URL");
         let gateway = match uplink {
@@ -108,7 +103,23 @@ impl ServeCommand {
             None => None,
         };
 
+        // The flags are checked first, so that a start which must fail stops no running node.
+        let Some(_claim) = claim(&data_dir, self.background)? else {
+            return Ok(());
+        };
+        if self.background.is_some() {
+            // Only the holder of the claim may write the log.
+            self.log.start_logging_to(&data_dir.log_file())?;
+        }
+        if !settings.search {
+            data_dir.remove_search_cache();
+        }
         let (db, audit_key) = open_sqlite(&data_dir).await?;
+        ensure!(
+            !is_on_demand || !audit::has_foreign_chain(&db, &audit_key).await?,
+            "the audit log was written with a key from LOGGIA_AUDIT_KEY, which a node that a \
+             command starts would not have; run `loggia start` with that key"
+        );
         let stores = service
             .start_stores(db, audit_key, Audit::MAIN_WRITER)
             .await?;

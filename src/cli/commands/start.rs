@@ -30,7 +30,7 @@ impl StartCommand {
         let Started { address, is_new } = start_requested(&data_dir, flags).await?;
         ensure!(
             !data_dir.belongs_to_gateway(),
-            "a gateway is running on {}; end it with `loggia stop`, or choose another --data-dir",
+            "a gateway is running on {}; stop it, or choose another --data-dir",
             data_dir.path().display()
         );
         if !is_new {

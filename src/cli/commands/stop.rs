@@ -24,7 +24,7 @@ impl StopCommand {
             address
                 .as_ref()
                 .is_none_or(|address| address.version.is_some()),
-            "the running service is release 0.1.0, which only Ctrl-C or SIGTERM can stop"
+            "the running service is older than `loggia stop`; end it with Ctrl-C or SIGTERM"
         );
         if data_dir.stop_service()? {
             print_notice("stopped");

@@ -14,21 +14,19 @@ use toml::de::{DeTable, DeValue};
 
 use crate::model::Directory;
 
-pub(super) struct Setting {
-    /// The flag's long name.
-    pub key: String,
-    /// The arguments that say the same, such as `--root=pi=/mnt/pi`. `false` needs none.
-    pub flags: Vec<OsString>,
-}
-
 /// Returns the file in the platform's configuration folder, if there is one.
 pub(super) fn default_path() -> Option<PathBuf> {
     let folder = choose_base_strategy().ok()?.config_dir();
     Some(folder.join("loggia").join("config.toml")).filter(|path| path.exists())
 }
 
-/// Reads the file, and checks each key and value against the flag of that name in `known`.
-pub(super) fn read(path: &Path, known: &[&Arg]) -> anyhow::Result<Vec<Setting>> {
+/// Reads the file, and returns its settings for the `wanted` keys as arguments, such as
+/// `--root=pi=/mnt/pi`. Every key must be the long name of one of the `known` flags.
+pub(super) fn read_flags(
+    path: &Path,
+    known: &[&Arg],
+    wanted: &[&str],
+) -> anyhow::Result<Vec<OsString>> {
     let cannot_read = || format!("cannot read {}", path.display());
     let text = std::fs::read_to_string(path).with_context(cannot_read)?;
     let absolute_path = std::path::absolute(path).with_context(cannot_read)?;
@@ -43,7 +41,7 @@ pub(super) fn read(path: &Path, known: &[&Arg]) -> anyhow::Result<Vec<Setting>> 
         anyhow!("{}: {}", place(offset), error.message())
     })?;
 
-    let mut settings = Vec::new();
+    let mut arguments = Vec::new();
     for (spanned_key, value) in table.get_ref() {
         let key = spanned_key.get_ref().as_ref();
         let place = || place(spanned_key.span().start);
@@ -54,14 +52,13 @@ pub(super) fn read(path: &Path, known: &[&Arg]) -> anyhow::Result<Vec<Setting>> 
                 place()
             );
         };
-        let flags = to_flags(key, flag, value.get_ref(), folder)
-            .with_context(|| format!("{}: `{key}`", place()))?;
-        settings.push(Setting {
-            key: key.into(),
-            flags,
-        });
+        // Other values are not checked, since checking `listen` may need the network.
+        if wanted.contains(&key) {
+            let flags = to_flags(key, flag, value.get_ref(), folder);
+            arguments.extend(flags.with_context(|| format!("{}: `{key}`", place()))?);
+        }
     }
-    Ok(settings)
+    Ok(arguments)
 }
 
 fn to_flags(
@@ -106,6 +103,7 @@ fn to_text(value: &DeValue) -> anyhow::Result<String> {
 /// No shell expands a `~` in the file, and the file must mean the same from every directory. So a
 /// path is taken from the home folder if it starts with `~`, and otherwise from the file's folder.
 fn resolve_paths(flag: &Arg, text: &str, folder: &Path) -> anyhow::Result<OsString> {
+    // A flag is known to take a path by the name that `--help` gives its value.
     let value_name = flag.get_value_names().and_then(<[_]>::first);
     let path_start = match value_name.map(|name| name.as_str()) {
         Some("FILE" | "DIR") => Some(0),

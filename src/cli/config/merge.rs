@@ -65,12 +65,9 @@ pub(crate) fn add_flags(
         .into_iter()
         .filter_map(|name| cli.find_subcommand(name))
         .flat_map(Command::get_arguments)
-        .filter(|flag| !flag.is_hide_set() && flag.get_long() != Some("config"))
+        .filter(|flag| !flag.is_hide_set() && !matches!(flag.get_long(), Some("config" | "demo")))
         .collect();
-    let flags = file::read(&path, &known)?
-        .into_iter()
-        .filter(|setting| wanted.contains(&setting.key.as_str()))
-        .flat_map(|setting| setting.flags);
+    let flags = file::read_flags(&path, &known, &wanted)?;
     // The flags go first, because an argument after `--` would not be read as a flag.
     let start = if subcommand.is_some() { 2 } else { 1 };
     arguments.splice(start..start, flags);
@@ -99,18 +96,23 @@ impl<'a> Given<'a> {
         ) {
             return KEYS_ON_DEMAND.contains(&key);
         }
-        let runs_service = matches!(
+        self.runs_service() || KEYS_FOR_EVERY_COMMAND.contains(&key)
+    }
+
+    fn runs_service(&self) -> bool {
+        matches!(
             self.command.get_name(),
             "loggia" | "serve" | "start" | "gateway"
-        );
-        runs_service || KEYS_FOR_EVERY_COMMAND.contains(&key)
+        )
     }
 
     fn overrides(&self, key: &str) -> bool {
         if ALTERNATIVES.contains(&key) {
             return ALTERNATIVES.iter().any(|key| self.has(key));
         }
-        self.has(key)
+        // Whoever names a data folder to administer does not mean the gateway's database.
+        let names_folder = key == "database" && !self.runs_service() && self.has("data-dir");
+        names_folder || self.has(key)
     }
 
     fn has(&self, key: &str) -> bool {

@@ -66,8 +66,8 @@ pub(crate) fn report_if_older(address: &Address) {
     const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
     let Some(version) = &address.version else {
         return print_notice(
-            "the running service is release 0.1.0, which is older than this command; end it with \
-             Ctrl-C or SIGTERM, and start it again",
+            "the running service is older than this command; end it with Ctrl-C or SIGTERM, and \
+             start it again",
         );
     };
     if Version::parse(version).ok() < Version::parse(OWN_VERSION).ok() {

@@ -11,7 +11,8 @@ pub(crate) struct DataDirFlag {
     /// The folder where loggia keeps its own data [default: the platform's data folder]
     #[arg(long, env = "LOGGIA_DATA_DIR", value_name = "DIR", global = true)]
     data_dir: Option<PathBuf>,
-    /// The configuration file [default: loggia/config.toml in the platform's configuration folder]
+    /// The configuration file [default: ~/.config/loggia/config.toml, or on Windows
+    /// %APPDATA%\loggia\config.toml]
     #[arg(long, env = "LOGGIA_CONFIG", value_name = "FILE", global = true)]
     pub config: Option<PathBuf>,
 }

@@ -33,7 +33,7 @@ pub(super) use filters::FilterFlags;
 pub(super) use join::JoinFlags;
 pub(super) use json::JsonFlag;
 pub(super) use logging::LogFlag;
-pub(super) use on_demand::OnDemandFlags;
+pub(super) use on_demand::{OnDemandFlags, ServiceOrigin};
 pub(super) use roots::RootFlags;
 pub(super) use service::ServiceFlags;
 pub(super) use source::{SourceFlags, list_transcripts};

@@ -8,7 +8,7 @@ use clap::{Args, builder::FalseyValueParser};
 use super::{database::open_sqlite, service::DEFAULT_STUCK_AFTER};
 use crate::{
     ingest::{harness, roots::Root},
-    node::{Node, NodeSettings},
+    node::{CatalogOptions, Node, NodeSettings},
     store::{audit::Audit, data_dir::DataDir},
     support::tasks::Tasks,
 };
@@ -43,7 +43,10 @@ impl RootFlags {
         );
         Ok(NodeSettings {
             roots,
-            poll: self.poll,
+            catalog: CatalogOptions {
+                poll: self.poll,
+                keeps_orphans: false,
+            },
             stuck_after: DEFAULT_STUCK_AFTER.parse()?,
             search: false,
         })

@@ -6,7 +6,10 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::Args;
 
-use super::{connection::error_code, on_demand::OnDemandFlags};
+use super::{
+    connection::error_code,
+    on_demand::{OnDemandFlags, ServiceOrigin},
+};
 use crate::{
     fleet::client::Client,
     ingest::roots::SessionId,
@@ -29,12 +32,12 @@ pub(crate) struct SourceFlags {
 }
 
 impl SourceFlags {
-    /// Makes the command's first client. A node that has to be started is given the time to find
+    /// Makes the command's first client. A node that was started on demand is given the time to find
     /// every transcript.
     pub async fn connect(&self) -> anyhow::Result<Client> {
-        let is_new = self.connection.ensure_service().await?;
+        let origin = self.connection.ensure_service().await?;
         let client = self.connection.client()?;
-        if is_new {
+        if origin == ServiceOrigin::Command {
             self.latest(&client).await?;
         }
         Ok(client)

@@ -12,7 +12,6 @@
 //! Each section is its length, its checksum, and then its value encoded with postcard.
 #![expect(clippy::disallowed_methods, reason = "these are loggia's own files")]
 
-use crate::support::platform;
 use std::{
     collections::HashSet,
     fs::{self, File},
@@ -24,7 +23,10 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use super::{Fingerprint, IndexHeader, IndexTables, UsageLedger};
-use crate::ingest::{harness, harness::Identity, roots::SessionId};
+use crate::{
+    ingest::{harness, harness::Identity, roots::SessionId},
+    support::platform,
+};
 
 /// Raise this when any type in a checkpoint changes. Postcard goes by the order of fields.
 const FORMAT: u32 = 8;

@@ -3,7 +3,6 @@
 //! The first file that was found is served while it exists, unless it holds no conversation, or
 //! another begins with all of its conversation and goes on.
 
-use crate::support::platform::is_resource_shortage;
 use std::{io, sync::Arc};
 
 use super::{
@@ -18,7 +17,7 @@ use crate::{
         roots::{Location, OpenError},
         source::{OnConflict, Records, TranscriptFiles, is_successor},
     },
-    support::time::Time,
+    support::{platform::is_resource_shortage, time::Time},
 };
 
 enum Comparison {

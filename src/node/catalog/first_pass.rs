@@ -72,7 +72,7 @@ impl Catalog {
             let found = catalog.all();
             let ids = found.iter().map(|transcript| transcript.id());
             catalog.checkpoints.remove_orphans(ids, |last_location| {
-                catalog.restore_unreadable(last_location).is_some()
+                catalog.restore_unreadable(last_location).is_some() || catalog.keeps_orphans
             });
         };
         if tokio::task::spawn_blocking(restore_or_remove)

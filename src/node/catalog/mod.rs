@@ -56,6 +56,7 @@ use known::KnownTranscripts;
 pub(super) use pages::{Span, WholeSpan};
 use parking_lot::{Mutex, RwLock};
 use rescan::Rescan;
+pub(crate) use start::CatalogOptions;
 use tokio::sync::{Semaphore, watch};
 pub(super) use transcript::{IndexSnapshot, Transcript};
 
@@ -77,6 +78,8 @@ pub(super) struct Catalog {
     pub journal: Arc<Journal>,
     pub progress: watch::Sender<Progress>,
     pub converted: ConvertedFiles,
+    /// Whether the cached indexes of transcripts that were not found at the start are kept.
+    pub keeps_orphans: bool,
     /// The folders that are watched for filesystem events.
     pub watched: Arc<Mutex<HashSet<PathBuf>>>,
     db: Db,

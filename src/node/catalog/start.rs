@@ -19,15 +19,23 @@ use crate::{
 /// How many more background refreshes than cores may run, since some are waiting for the disk.
 const EXTRA_BACKGROUND_PERMITS: usize = 2;
 
+#[derive(Clone, Copy)]
+pub(crate) struct CatalogOptions {
+    /// Whether to poll for changes instead of using filesystem events.
+    pub poll: bool,
+    /// Whether to keep the cached indexes of transcripts that are not found. A node that may not
+    /// know all of the user's roots cannot tell that they were deleted.
+    pub keeps_orphans: bool,
+}
+
 impl Catalog {
     /// Returns at once, while discovery and indexing go on in the background.
-    /// With `poll`, changes are found by polling alone, without filesystem events.
     pub fn start(
         db: Db,
         roots: Vec<Root>,
         checkpoints: Checkpoints,
         converted: ConvertedFiles,
-        poll: bool,
+        options: CatalogOptions,
         tasks: &Tasks,
     ) -> Arc<Self> {
         let catalog = Arc::new(Self {
@@ -35,6 +43,7 @@ impl Catalog {
             journal: Arc::default(),
             progress: watch::Sender::default(),
             converted,
+            keeps_orphans: options.keeps_orphans,
             watched: Arc::default(),
             db,
             checkpoints,
@@ -45,7 +54,7 @@ impl Catalog {
             warm: Mutex::default(),
             background_permits: Semaphore::new(core_count() + EXTRA_BACKGROUND_PERMITS),
         });
-        let detection = if poll {
+        let detection = if options.poll {
             ChangeDetection::PollingOnly
         } else {
             ChangeDetection::EventsAndPolling

@@ -1,10 +1,12 @@
 //! Tracks files and folders that exist but cannot be read, so they are never treated as deleted.
 
-use crate::support::platform::is_resource_shortage;
 use std::{io, sync::Arc};
 
 use super::{Catalog, Transcript};
-use crate::ingest::{harness, index::LastLocation, roots::Location, source::TranscriptFiles};
+use crate::{
+    ingest::{harness, index::LastLocation, roots::Location, source::TranscriptFiles},
+    support::platform::is_resource_shortage,
+};
 
 impl Catalog {
     /// Remembers a location if it is unreadable, since it may hold transcripts that are not known.

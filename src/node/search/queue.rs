@@ -39,7 +39,7 @@ impl IndexQueue {
         let existing = transcripts.iter().map(|transcript| transcript.id().clone());
         let deleted = indexed_ids
             .filter_map(|id| id.parse::<SessionId>().ok())
-            .filter(|id| catalog.get(id.as_str()).is_none());
+            .filter(|id| !catalog.keeps_orphans && catalog.get(id.as_str()).is_none());
         Self {
             pending: existing.chain(deleted).collect(),
             postponed: HashSet::new(),

@@ -27,4 +27,4 @@ pub(crate) use event::{Actor, Event, REQUEST, Subject};
 pub(crate) use log::Audit;
 pub(crate) use prune::run_pruning;
 pub(crate) use query::{Filter, Visibility};
-pub(crate) use verify::verify;
+pub(crate) use verify::{has_foreign_chain, verify};

@@ -67,3 +67,9 @@ async fn verify_chain(
         }
     }
 }
+
+/// Returns whether some events were written with another key than `key`.
+pub(crate) async fn has_foreign_chain(db: &Db, key: &AuditKey) -> anyhow::Result<bool> {
+    let chains = store::chain_names(db).await?;
+    Ok(chains.iter().any(|chain| !key.owns_chain(chain)))
+}

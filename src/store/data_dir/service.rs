@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::{files::DataDir, locks::Lock};
@@ -63,9 +63,20 @@ impl DataDir {
             }
             sleep(RETRY_DELAY);
         }
-        bail!(
-            "another loggia is already serving from {}; end it with `loggia stop`, or choose \
-             another --data-dir",
+        Err(self.already_serving())
+    }
+
+    /// Fails if a service that `claim` would not stop is running on the folder.
+    pub fn ensure_claimable(&self) -> anyhow::Result<()> {
+        if !self.has_on_demand_node() && self.running_service().is_some() {
+            return Err(self.already_serving());
+        }
+        Ok(())
+    }
+
+    fn already_serving(&self) -> anyhow::Error {
+        anyhow!(
+            "another loggia is already serving from {}; stop it, or choose another --data-dir",
             self.path().display()
         )
     }
@@ -89,6 +100,10 @@ impl DataDir {
         let Some(no_service) = self.try_block(Lock::Service)? else {
             return Ok(None);
         };
+        // The address may be the only sign that this is a gateway's folder.
+        if self.belongs_to_gateway() {
+            self.mark_as_gateway()?;
+        }
         // A service that crashed left its address, where another program may listen now. It goes
         // before the lock is taken, so that no command sends the owner's token there.
         self.remove_address();

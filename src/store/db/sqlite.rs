@@ -1,7 +1,6 @@
 //! The connections to an SQLite file: a few for reading, and one for writing.
 #![expect(clippy::disallowed_methods, reason = "the lock is loggia's own file")]
 
-use crate::support::platform;
 use std::{
     path::Path,
     sync::{
@@ -23,7 +22,7 @@ use super::{
     DbError, Durability, Row, Statement,
     migrations::{self, Migrations},
 };
-use crate::support::error::Result;
+use crate::{support::error::Result, support::platform};
 
 /// How long a statement waits for a connection, and for another process's lock.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);

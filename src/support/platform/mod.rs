@@ -26,9 +26,11 @@ pub(crate) use unix::{
         WATCHES_WHOLE_TREES, file_version, is_missing_file, is_plain_name, is_resource_shortage,
         path_version, read_exact_at, reading_options,
     },
-    folders::{HOME_VARIABLES, create_private_folder, data_folder, private_file_options},
+    folders::{
+        ESSENTIAL_VARIABLES, LIBPQ_FOLDER, create_private_folder, data_folder, private_file_options,
+    },
     process::{is_process_running, pid_namespace},
-    service::{leave_terminal, raise_open_file_limit, spawn_in_background, stop_signal},
+    service::{enter_background, raise_open_file_limit, spawn_in_background, stop_signal},
     socket::{allow_quick_restart, limit_unsent_bytes},
     thread::lower_thread_priority,
 };
@@ -40,9 +42,11 @@ pub(crate) use windows::{
         WATCHES_WHOLE_TREES, file_version, is_missing_file, is_resource_shortage, path_version,
         read_exact_at, reading_options,
     },
-    folders::{HOME_VARIABLES, create_private_folder, data_folder, private_file_options},
+    folders::{
+        ESSENTIAL_VARIABLES, LIBPQ_FOLDER, create_private_folder, data_folder, private_file_options,
+    },
     process::{is_process_running, pid_namespace},
-    service::{leave_terminal, raise_open_file_limit, spawn_in_background, stop_signal},
+    service::{enter_background, raise_open_file_limit, spawn_in_background, stop_signal},
     socket::{allow_quick_restart, limit_unsent_bytes},
     thread::lower_thread_priority,
 };

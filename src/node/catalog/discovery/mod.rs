@@ -12,7 +12,6 @@
 mod recent;
 mod watcher;
 
-use crate::support::platform::WATCHES_WHOLE_TREES;
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
@@ -26,7 +25,7 @@ use watcher::{MAX_WATCHES, Watcher};
 use super::{Catalog, Transcript, first_pass::PendingTranscript};
 use crate::{
     ingest::roots::{FileStat, Location, OpenError, PathRole},
-    support::{tasks::Tasks, time::Time},
+    support::{platform::WATCHES_WHOLE_TREES, tasks::Tasks, time::Time},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);

@@ -8,6 +8,8 @@ use std::{collections::BTreeMap, path::Path};
 use anyhow::{Context, bail, ensure};
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 
+use crate::support::platform::LIBPQ_FOLDER;
+
 /// The value of `sslrootcert` that stands for the system's authorities.
 const SYSTEM: &str = "system";
 
@@ -62,7 +64,8 @@ impl TlsSettings {
             }
         }
         let default_file = |name: &str| {
-            let file = format!("{}/.postgresql/{name}", variable("HOME")?);
+            let (parent, folder) = LIBPQ_FOLDER;
+            let file = format!("{}/{folder}/{name}", variable(parent)?);
             Path::new(&file).exists().then_some(file)
         };
         if let Some(file) = default_file("root.crl") {

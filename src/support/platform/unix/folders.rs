@@ -10,7 +10,10 @@ use std::{
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 
 /// The environment variables that a process needs to run, and to find the user's folders.
-pub(crate) const HOME_VARIABLES: &[&str] = &["HOME", "XDG_CONFIG_HOME"];
+pub(crate) const ESSENTIAL_VARIABLES: &[&str] = &["HOME", "XDG_CONFIG_HOME"];
+
+/// Where PostgreSQL's own client looks for certificates: a variable, and a folder in its folder.
+pub(crate) const LIBPQ_FOLDER: (&str, &str) = ("HOME", ".postgresql");
 
 /// Returns the folder for applications' data, or `None` if there is no home folder.
 pub(crate) fn data_folder() -> Option<PathBuf> {

@@ -5,7 +5,10 @@ use std::{
     process::{Child, Command},
 };
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::{
+    fs::Mode,
+    process::{Resource, Rlimit, getrlimit, setrlimit},
+};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// The soft limit to ask for when the hard limit is "unlimited". macOS has such a hard limit, but
@@ -39,7 +42,7 @@ pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Starts a process that will outlive this one. It must call [`leave_terminal`].
+/// Starts a process that will outlive this one. It must call [`enter_background`].
 pub(crate) fn spawn_in_background(command: &mut Command) -> io::Result<Child> {
     // The process would otherwise keep open any pipe or lock that this one inherited, and whoever
     // waits for that to close would wait for ever.
@@ -48,8 +51,10 @@ pub(crate) fn spawn_in_background(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
-/// Makes sure that Ctrl-C, or the closing of the terminal, does not stop this process.
-pub(crate) fn leave_terminal() {
+/// Makes sure that Ctrl-C, or the closing of the terminal, does not stop this process, and that
+/// only its owner can read its log files.
+pub(crate) fn enter_background() {
+    rustix::process::umask(Mode::RWXG | Mode::RWXO);
     if let Err(error) = rustix::process::setsid() {
         tracing::debug!(%error, "cannot leave the terminal's session");
     }

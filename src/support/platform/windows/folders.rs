@@ -28,7 +28,10 @@ use super::calls::{check, wide};
 
 /// The environment variables that a process needs to run, and to find the user's folders. Without
 /// `SystemRoot` it cannot open a socket, and without `TEMP` SQLite has no folder to sort in.
-pub(crate) const HOME_VARIABLES: &[&str] = &["USERPROFILE", "APPDATA", "SystemRoot", "TEMP"];
+pub(crate) const ESSENTIAL_VARIABLES: &[&str] = &["USERPROFILE", "APPDATA", "SystemRoot", "TEMP"];
+
+/// Where PostgreSQL's own client looks for certificates: a variable, and a folder in its folder.
+pub(crate) const LIBPQ_FOLDER: (&str, &str) = ("APPDATA", "postgresql");
 
 /// Returns the folder for applications' data, or `None` if there is no home folder. This is
 /// `%LOCALAPPDATA%`, because Windows may copy `%APPDATA%` to a server, or keep it there.

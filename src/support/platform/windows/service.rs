@@ -49,4 +49,4 @@ pub(crate) fn spawn_in_background(command: &mut Command) -> io::Result<Child> {
 }
 
 /// Does nothing, because [`spawn_in_background`] gave this process no console.
-pub(crate) fn leave_terminal() {}
+pub(crate) fn enter_background() {}
