@@ -109,9 +109,8 @@ async fn start(
         };
         match &mut child {
             Some(running) => {
-                if has_lost_folder(running, data_dir, launch)? {
-                    child = None;
-                }
+                let has_lost = has_lost_folder(running, data_dir, launch)?;
+                child.take_if(|_| has_lost);
             }
             None if can_start => {
                 ensure_may_start(data_dir, launch)?;
