@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+import urllib.parse
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -21,6 +22,17 @@ def commonest_word(service: Service, lines: str) -> str:
     return words.most_common(1)[0][0]
 
 
+def absent_expression(service: Service, file: Path) -> Row:
+    expression = r"quokka_\d+"
+    path = f"/api/v1/search?match=regex&q={urllib.parse.quote(expression)}"
+    answer = service.json(path)
+    assert not answer["hits"] and "next" not in answer
+    scan = ["rg", "--count", expression, str(file)]
+    baseline = median_of(5, lambda: milliseconds(lambda: subprocess.run(scan, check=False)))
+    work = "A regular expression with no hit, large file"
+    return Row("L", work, "ms", service.answer_ms(path, 5), "<=", 5, ("ripgrep", baseline))
+
+
 def search(bench: Bench) -> Iterator[Row]:
     large = bench.corpus.large()
     unique = f"/api/v1/search?q={large.session.needle}"
@@ -29,7 +41,12 @@ def search(bench: Bench) -> Iterator[Row]:
             time.sleep(0.2)
         ready = service.age_ms() / 1000
         common = f"/api/v1/search?q={commonest_word(service, lines_of(large.session))}"
-        for work, path, hits in (("A unique word", unique, 1), ("The commonest word", common, 20)):
+        for work, path, hits in (
+            ("A unique word", unique, 1),
+            ("The start of a unique word", f"{unique[:-1]}&match=prefix", 1),
+            ("The start of the commonest word", f"{common[:-1]}&match=prefix", 20),
+            ("The commonest word", common, 20),
+        ):
             assert len(service.json(path)["hits"]) == hits
             took = service.answer_ms(path, 21)
             yield Row("L", f"{work}, large file", "ms", took, "<=", 10)
@@ -38,6 +55,7 @@ def search(bench: Bench) -> Iterator[Row]:
         once = service.answer_ms(unique, 21)
         yield Row("L", "A unique word, large file", "ms", once, beside=("ripgrep", baseline))
         yield Row("L", "Peak memory while indexing it", "MB", service.peak_megabytes())
+        yield absent_expression(service, large.session.path)
     size = megabytes((service.home / "data").glob("search.db*"))
     if not bench.has_peer("agentsview"):
         yield Row("L", "Start to a ready index", "s", ready)

@@ -23,6 +23,15 @@ jobs:
         # It installs packages, so it runs as root, with this user's toolchain.
         run: sudo --preserve-env env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" .ci/run
 
+  cross:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - name: Choose the toolchain
+        run: rustup toolchain install 1.95 --component clippy && rustup default 1.95
+      - run: sudo --preserve-env env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" .ci/cross
+
   others:
     strategy:
       fail-fast: false

@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use super::commands::{
-    audit, completions, doctor, export, gateway, hook, ls, man, mcp, open, push, register, search,
-    serve, start, status, stop, tail, token, usage, workspace,
+    audit, blame, completions, doctor, export, gateway, hook, ls, man, mcp, open, push, register,
+    search, serve, start, status, stop, tail, token, usage, workspace,
 };
 
 /// Serves coding agents' transcripts, live. With no command, it runs `serve`.
@@ -37,9 +37,11 @@ pub(super) enum Command {
     Tail(tail::TailCommand),
     /// Find entries by their words, the newest first
     Search(search::SearchCommand),
+    /// Say which session and prompt added each line of a file
+    Blame(blame::BlameCommand),
     /// Print a transcript as Markdown, HTML, JSONL or ATIF
     Export(export::ExportCommand),
-    /// Add up tokens by day, project and model
+    /// Add up tokens and list prices by day, project, model or session
     Usage(usage::UsageCommand),
     /// Open the dashboard in a browser, signed in
     Open(open::OpenCommand),

@@ -79,6 +79,7 @@ async fn run_command(command: Command) -> anyhow::Result<ExitCode> {
         Command::Ls(ls) => ls.run().await,
         Command::Tail(tail) => tail.run().await,
         Command::Search(search) => search.run().await,
+        Command::Blame(blame) => blame.run().await,
         Command::Export(export) => export.run().await,
         Command::Usage(usage) => usage.run().await,
         Command::Open(open) => open.run().await,

@@ -17,6 +17,7 @@ const TASKS: [(&str, &[&str]); 6] = [
         "Review what they did",
         &[
             "search overflow --cwd ~/shop",
+            "blame src/cart.py -L 10,20",
             "export --format html 0f1c",
             "usage --days 7 --by model",
         ],

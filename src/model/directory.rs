@@ -88,6 +88,40 @@ impl<'a> Directory<'a> {
         format!(r"{start}\{}", names.join("\\"))
     }
 
+    /// Returns `path` as it is if it is absolute, and otherwise taken from this directory.
+    pub fn join(self, path: &str) -> String {
+        if Directory::new(path).is_absolute() {
+            path.into()
+        } else if self.is_windows() {
+            Utf8WindowsPath::new(self.0)
+                .join(path)
+                .normalize()
+                .into_string()
+        } else {
+            Utf8UnixPath::new(self.0)
+                .join(path)
+                .normalize()
+                .into_string()
+        }
+    }
+
+    /// Returns each name in the path, together with the path up to and including it.
+    pub fn names(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let is_windows = self.is_windows();
+        let is_separator = move |character| character == '/' || (is_windows && character == '\\');
+        let mut start = 0;
+        self.0.split(is_separator).filter_map(move |name| {
+            let end = start + name.len();
+            start = end + 1;
+            (!name.is_empty()).then(|| (name, &self.0[..end]))
+        })
+    }
+
+    /// Returns whether both are spellings of one path.
+    pub fn is_same_as(self, other: Self) -> bool {
+        self.0 == other.0 || (self.is_within(other) && other.is_within(self))
+    }
+
     /// Returns the last name in the path.
     pub fn name(self) -> &'a str {
         let name = if self.is_windows() {

@@ -5,7 +5,7 @@ use serde_json::{Value, value::RawValue};
 use strum::{Display, EnumIter, EnumString, FromRepr};
 use utoipa::ToSchema;
 
-use super::is_default;
+use super::{Directory, Edit, is_default};
 use crate::support::{
     json::{MaybeKnown, UnknownFields, keep_unknown_fields, parse_bounded},
     time::Time,
@@ -35,6 +35,10 @@ pub(crate) struct Entry {
     pub time: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<Tool>,
+    /// The files that a call asks to change, or that its result says were changed. Where both have
+    /// edits, those of the result are what happened.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
     /// True if the tool failed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: bool,
@@ -68,12 +72,26 @@ impl Entry {
     /// Returns the size in bytes of the parts of the entry that can be large.
     pub fn text_bytes(&self) -> usize {
         let input = self.tool.as_ref().and_then(|tool| tool.input.as_ref());
-        self.content.len() + input.map_or(0, |input| input.get().len())
+        let patches: usize = self.edits.iter().map(|edit| edit.patch.len()).sum();
+        self.content.len() + input.map_or(0, |input| input.get().len()) + patches
     }
 
     /// Returns the type. One from a newer version is treated as `system`, the catch-all type.
     pub fn known_type(&self) -> EntryType {
         self.r#type.known().unwrap_or(EntryType::System)
+    }
+
+    /// Makes the relative paths of the entry's edits absolute, if the directory is known.
+    pub fn resolve_paths(&mut self, cwd: Option<&str>) {
+        for (edit, cwd) in self.edits.iter_mut().filter_map(|edit| Some((edit, cwd?))) {
+            edit.path = Directory::new(cwd).join(&edit.path);
+        }
+    }
+
+    /// Returns whether this is a call of a tool of this kind.
+    pub fn calls(&self, kind: ToolKind) -> bool {
+        let tool_kind = self.tool.as_ref().and_then(|tool| tool.kind.as_ref());
+        tool_kind.is_some_and(|tool_kind| *tool_kind == kind)
     }
 
     /// Returns the kind, unless it is from a newer version.

@@ -5,17 +5,16 @@ use std::{cmp::Reverse, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    State, Summary, error::InvalidCursor, filters::present_parameters, is_default, matches_filters,
-};
+use super::{Filters, States, Summary, error::InvalidCursor, is_default};
 use crate::support::{error::Error, time::Time};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ListQuery {
-    pub state: Option<State>,
-    pub runtime: Option<String>,
-    /// Matches transcripts that started in this directory or below it.
-    pub cwd: Option<String>,
+    pub states: Option<States>,
+    pub filters: Filters,
+    /// Each of these words must be part of the title, the branch, the directory, the id or a work
+    /// item, in any case.
+    pub words: Option<String>,
     /// If set, that transcript's subagents are listed instead of the top-level transcripts.
     pub parent: Option<String>,
     pub limit: usize,
@@ -23,28 +22,59 @@ pub(crate) struct ListQuery {
 }
 
 impl ListQuery {
+    pub const MAX_LIMIT: usize = 1000;
+
     /// Returns whether the summary passes the filters and comes after the cursor. The reader
     /// applies `parent` and `limit` itself.
     pub fn matches(&self, summary: &Summary) -> bool {
-        self.state.is_none_or(|state| summary.state == state)
-            && matches_filters(
-                self.runtime.as_deref(),
-                self.cwd.as_deref(),
-                &summary.runtime,
-                summary.cwd.as_deref(),
-            )
+        let has_state = |states: &States| states.0.iter().any(|state| summary.state == *state);
+        let fields = [&summary.title, &summary.branch, &summary.cwd];
+        let texts = fields
+            .into_iter()
+            .flatten()
+            .chain([&summary.id])
+            .chain(&summary.work_items);
+        self.states.as_ref().is_none_or(has_state)
+            && self
+                .filters
+                .matches(&summary.runtime, summary.cwd.as_deref(), || {
+                    summary.project.clone()
+                })
+            && self.matches_words(texts)
             && self
                 .after
                 .as_ref()
                 .is_none_or(|after| summary.cursor() > *after)
     }
 
+    /// Returns whether each of the words is in one of the texts.
+    pub fn matches_words(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+        let Some(words) = &self.words else {
+            return true;
+        };
+        let lowercase = texts.into_iter().map(|text| text.as_ref().to_lowercase());
+        let text = lowercase.collect::<Vec<_>>().join(" ");
+        words
+            .to_lowercase()
+            .split_whitespace()
+            .all(|word| text.contains(word))
+    }
+
+    /// Returns whether a node of release 0.1.0 would apply every filter.
+    pub fn is_known_to_first_release(&self) -> bool {
+        self.filters.is_known_to_first_release()
+            && self.words.is_none()
+            && self
+                .states
+                .as_ref()
+                .is_none_or(|states| states.0.len() == 1)
+    }
+
     /// Returns the query parameters that send this query to another service.
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
-        present_parameters([
-            ("state", self.state.map(|state| state.to_string())),
-            ("runtime", self.runtime.clone()),
-            ("cwd", self.cwd.clone()),
+        self.filters.to_query([
+            ("state", self.states.as_ref().map(States::to_string)),
+            ("q", self.words.clone()),
             ("parent", self.parent.clone()),
             ("limit", Some(self.limit.to_string())),
             ("after", self.after.as_ref().map(ListCursor::to_string)),

@@ -7,7 +7,9 @@
 //!   them, `shorten` cuts those that are too large, and a `page` is the result.
 //! - `summary` describes a whole transcript, and `listing` is a list of summaries. A summary's
 //!   `state` is derived from the session's `activity`.
-//! - `search`, `usage_report`, `change`, `memory` and `body` are the reader's other results.
+//! - `edit` is a change to a file. `review` outlines a transcript, and finds a file's edits.
+//! - `project` groups worktrees, and `prices` says what tokens cost.
+//! - `search`, `overview`, `usage_report`, `change`, `memory` and `body` are the reader's other results.
 //! - `export` turns a transcript into a document.
 //! - `entry_types`, `filters`, `id_prefix`, `usage` and `text` are small pieces that several of
 //!   these share.
@@ -18,6 +20,7 @@ mod activity;
 mod body;
 mod change;
 mod directory;
+mod edit;
 mod entry;
 mod entry_types;
 mod error;
@@ -26,10 +29,14 @@ mod filters;
 mod id_prefix;
 mod listing;
 mod memory;
+mod overview;
 mod page;
 mod page_builder;
 mod page_query;
+mod prices;
+mod project;
 mod reader;
+mod review;
 mod search;
 mod shorten;
 mod state;
@@ -45,21 +52,35 @@ pub(crate) use activity::{
 pub(crate) use body::{Image, StreamedBody};
 pub(crate) use change::{Change, Gone};
 pub(crate) use directory::Directory;
+pub(crate) use edit::{Blame, Edit, EditAction};
 pub(crate) use entry::{Entry, EntryType, Kind, Tool, ToolKind};
 pub(crate) use entry_types::EntryTypes;
 pub(crate) use error::ReadError;
-pub(crate) use export::{ExportFormat, export};
-pub(crate) use filters::matches_filters;
+pub(crate) use export::{ExportFormat, ExportOptions, export};
+pub(crate) use filters::{Filters, is_in_directory};
 pub(crate) use id_prefix::find_by_prefix;
 pub(crate) use listing::{ListCursor, ListQuery, Listing};
 pub(crate) use memory::{Memories, Memory};
+pub(crate) use overview::{Overview, OverviewBuilder, WorkspaceCount};
 pub(crate) use page::{EncodedEntry, MAX_ENTRY_BYTES, MAX_PAGE_BYTES, Page};
 pub(crate) use page_builder::PageBuilder;
 pub(crate) use page_query::{Anchor, PageQuery};
+pub(crate) use prices::{BilledTokens, PriceTotal, Prices};
+pub(crate) use project::{DetachedWorktree, Worktree, path_in_project, project_from_path};
 pub(crate) use reader::{Reader, Target};
-pub(crate) use search::{Hit, HitCursor, Hits, Phrases, SearchQuery, searchable_text, split_terms};
-pub(crate) use state::State;
-pub(crate) use summary::{MAX_CWD_BYTES, Summary, limit_subagent_ids, limit_subagent_list};
+pub(crate) use review::{
+    Digest, DigestCache, EditCursor, EditHistory, EditSource, EditStore, EditedNames, EditsQuery,
+    MadeEdit, Outline, find_edits,
+};
+pub(crate) use search::{
+    Block, ENTRIES_PER_BLOCK, Expression, Hit, HitCursor, Hits, MAX_SEARCHED_OUTPUT_BYTES, Match,
+    MatchMode, Pattern, Phrases, SEARCH_DEADLINE, ScanSource, ScanStore, SearchQuery, scan,
+    searchable_text, split_terms,
+};
+pub(crate) use state::{State, States};
+pub(crate) use summary::{
+    EditConflict, MAX_CWD_BYTES, Summary, limit_subagent_ids, limit_subagent_list,
+};
 pub(crate) use text::{one_line, sanitized_json, sanitized_lines};
 pub(crate) use usage::Usage;
 pub(crate) use usage_report::{

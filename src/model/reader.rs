@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
 use super::{
-    Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, SearchQuery,
-    StreamedBody, Summary, UsageQuery, UsageReport,
+    Change, EditHistory, EditsQuery, Entry, Hits, Image, ListQuery, Listing, Memories, Outline,
+    Overview, Page, PageQuery, SearchQuery, StreamedBody, Summary, UsageQuery, UsageReport,
 };
 use crate::support::{error::Result, memory_budget::Reserved};
 
@@ -31,6 +31,9 @@ pub(crate) enum Target {
 pub(crate) trait Reader: Send + Sync {
     async fn list(&self, query: &ListQuery) -> Result<Listing>;
 
+    /// Counts every transcript that the list would have, whatever its `limit`.
+    async fn overview(&self, query: &ListQuery) -> Result<Overview>;
+
     async fn summary(&self, id: &str) -> Result<Summary>;
 
     /// Returns a page of entries. If the query waits and there is no new entry, it waits for up to
@@ -52,6 +55,10 @@ pub(crate) trait Reader: Send + Sync {
     async fn memories(&self) -> Result<Memories>;
 
     async fn search(&self, query: &SearchQuery) -> Result<Hits>;
+
+    async fn outline(&self, id: &str) -> Result<Outline>;
+
+    async fn edits(&self, query: &EditsQuery) -> Result<EditHistory>;
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport>;
 }

@@ -5,7 +5,7 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use super::Entry;
+use super::{Edit, Entry};
 use crate::support::json::{MaybeKnown, UnknownFields, parse_bounded};
 
 /// A tool's id or name is cut at this size, which no real one reaches.
@@ -43,8 +43,15 @@ impl Entry {
         // Set the content and the input aside, to see how much room the other fields leave.
         let mut content = std::mem::take(&mut self.content);
         let input = self.tool.as_mut().and_then(|tool| tool.input.take());
+        let edits = std::mem::take(&mut self.edits);
         self.truncate_names();
         self.drop_unknown_fields_to_fit(limit / 2);
+
+        // Patches repeat the input, so they give way first, down to a quarter of the room.
+        let room = limit - json_size(self) - ",\"input\":,\"edits\":[]".len();
+        let input_size = input.as_ref().map_or(0, |input| input.get().len());
+        let unused = room.saturating_sub(fitting_prefix(&content, room).escaped_size + input_size);
+        self.edits = shorten_edits(edits, unused.max(room / 4));
         let room = limit - json_size(self) - ",\"input\":".len();
 
         // Up to half of the room is reserved for the content, which also gets any that the input
@@ -125,6 +132,29 @@ fn encode(value: &impl serde::Serialize) -> Box<RawValue> {
 
 fn json_size(entry: &Entry) -> usize {
     encode(entry).get().len()
+}
+
+/// Keeps as many edits as fit without their patches, and shares the rest of `budget` among those.
+fn shorten_edits(mut edits: Vec<Edit>, mut budget: usize) -> Vec<Edit> {
+    const CUT_FIELD_BYTES: usize = r#","cut":18446744073709551615,"#.len();
+    let mut patches = Vec::new();
+    for edit in &mut edits {
+        let patch = std::mem::take(&mut edit.patch);
+        let Some(left) = budget.checked_sub(encode(edit).get().len() + CUT_FIELD_BYTES) else {
+            break;
+        };
+        budget = left;
+        patches.push(patch);
+    }
+    edits.truncate(patches.len());
+    let edits_left = (1..=edits.len()).rev();
+    for ((edit, patch), edits_left) in edits.iter_mut().zip(patches).zip(edits_left) {
+        let fitting_len = fitting_prefix(&patch, budget / edits_left).len;
+        edit.patch = patch;
+        edit.cut_patch(fitting_len);
+        budget -= escaped_size(&edit.patch);
+    }
+    edits
 }
 
 /// Cuts the long strings in a tool's input and keeps its structure, so that a short argument such
@@ -215,7 +245,8 @@ mod tests {
             let unknown_fields = UnknownFields::from([(label.clone(), encode(&input)), ("small".into(), encode(&1))]);
             let tool = Tool { id: label.clone(), name: Some(label.clone()), kind: Some(MaybeKnown::Unknown(label.clone())), input: Some(encode(&input)), unknown_fields: unknown_fields.clone() };
             let ids = "s".repeat(128);
-            let entry = Entry { content: content.clone(), tool: Some(tool), session: ids.clone(), agent: Some(label.clone()), subagent: Some(ids), r#type: MaybeKnown::Unknown(label.clone()), kind: Some(MaybeKnown::Unknown(label)), unknown_fields, ..Entry::default() };
+            let edits = input.iter().map(|text| Edit::creation(&label, text)).collect();
+            let entry = Entry { edits, content: content.clone(), tool: Some(tool), session: ids.clone(), agent: Some(label.clone()), subagent: Some(ids), r#type: MaybeKnown::Unknown(label.clone()), kind: Some(MaybeKnown::Unknown(label)), unknown_fields, ..Entry::default() };
             let whole = encode(&entry).get().len();
             let json = entry.encode(limit);
             let shown: Entry = serde_json::from_str(json.get()).unwrap();

@@ -1,6 +1,6 @@
 //! The states that a session can be in. `activity.rs` has the rules that choose one.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator};
@@ -32,5 +32,26 @@ impl FromStr for State {
                 let names: Vec<_> = Self::iter().map(|state| state.to_string()).collect();
                 Code::BadRequest.with(format!("Give one of {}.", names.join(", ")))
             })
+    }
+}
+
+/// One or more states, separated by commas.
+#[derive(Clone, Debug, ToSchema)]
+#[schema(value_type = String, pattern = "^((ended|waiting|stuck|working|idle)(,(ended|waiting|stuck|working|idle))*)?$")]
+pub(crate) struct States(pub Vec<State>);
+
+impl FromStr for States {
+    type Err = Error;
+
+    fn from_str(list: &str) -> Result<Self, Error> {
+        let states = list.split(',').map(|name| name.trim().parse());
+        states.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl fmt::Display for States {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.0.iter().map(State::to_string).collect();
+        out.write_str(&names.join(","))
     }
 }

@@ -34,6 +34,9 @@ pub(crate) struct Summary {
     /// The first working directory that was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+    /// The main directory of the session's repository if it ran in a worktree, and else `cwd`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,6 +60,15 @@ pub(crate) struct Summary {
     /// The cost in US dollars, if the harness records it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
+    /// What `usage` costs at the providers' list prices, in US dollars. It is not a bill.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list_price_usd: Option<f64>,
+    /// True if `listPriceUsd` leaves out a model whose price is unknown.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub partly_priced: bool,
+    /// The other live sessions that have edited the same file as this one in the last 30 minutes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<EditConflict>,
     /// For a subagent's transcript, the id of its parent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
@@ -97,6 +109,18 @@ pub(crate) struct Summary {
     pub unknown_fields: UnknownFields,
 }
 keep_unknown_fields!(Summary);
+
+/// Another session that is editing one of a session's files.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub(crate) struct EditConflict {
+    pub session: String,
+    pub path: String,
+}
+
+impl EditConflict {
+    /// Two edits conflict while both are more recent than this.
+    pub const WINDOW_MS: i64 = 30 * 60_000;
+}
 
 impl Summary {
     /// Returns the URL path that a transcript's routes start with.

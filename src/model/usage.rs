@@ -22,6 +22,11 @@ impl Usage {
         self.combine(other, u64::saturating_add)
     }
 
+    pub fn total(self) -> u64 {
+        let kinds = [self.input, self.output, self.cache_read, self.cache_write];
+        kinds.into_iter().fold(0, u64::saturating_add)
+    }
+
     /// Subtracts each field, stopping at 0.
     pub fn minus(self, other: Self) -> Self {
         self.combine(other, u64::saturating_sub)

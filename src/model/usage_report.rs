@@ -1,13 +1,13 @@
-//! The usage report, which adds up tokens by day, project, harness and model.
+//! The usage report, which adds up tokens and their prices by day, project, harness and model.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use async_trait::async_trait;
 use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Directory, Usage, filters::present_parameters, is_default, matches_filters};
+use super::{BilledTokens, Directory, Filters, PriceTotal, Prices, Usage, is_default};
 use crate::support::{
     error::Result,
     json::{UnknownFields, keep_unknown_fields},
@@ -21,7 +21,7 @@ pub(crate) struct ResponseUsage {
     pub key: u64,
     pub time: Time,
     pub model: Option<String>,
-    pub usage: Usage,
+    pub tokens: BilledTokens,
 }
 
 #[derive(Clone, Debug)]
@@ -31,43 +31,50 @@ pub(crate) struct UsageQuery {
     pub to: Time,
     /// The time zone that decides which day a response belongs to.
     pub zone: TimeZone,
-    pub runtime: Option<String>,
-    /// Matches transcripts that started in this directory or below it.
-    pub cwd: Option<String>,
+    pub filters: Filters,
+    /// Whether each top-level session, with its subagents, gets rows of its own.
+    pub by_session: bool,
 }
 
 impl UsageQuery {
-    pub fn matches(&self, runtime: &str, cwd: Option<&str>) -> bool {
-        matches_filters(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
-    }
-
     /// Returns the query parameters that send this query to another service.
     pub fn to_query(&self) -> Vec<(&'static str, String)> {
-        present_parameters([
+        self.filters.to_query([
             ("from", Some(self.from.to_string())),
             ("to", Some(self.to.to_string())),
             ("tz", self.zone.iana_name().map(Into::into)),
-            ("runtime", self.runtime.clone()),
-            ("cwd", self.cwd.clone()),
+            ("by", self.by_session.then(|| "session".into())),
         ])
     }
 }
 
-/// The tokens that one model used in one project on one day.
+/// The tokens that one model used in one directory on one day.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(remote = "Self")]
+#[serde(remote = "Self", rename_all = "camelCase")]
 pub(crate) struct UsageRow {
     #[schema(value_type = String, format = Date)]
     pub day: Date,
-    /// The project's directory.
+    /// The directory in which the sessions started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+    /// The main directory of their repository if they ran in a worktree, and else `cwd`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
     pub runtime: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
+    /// With `by=session`, the id of the top-level session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// With `by=session`, that session's title.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub usage: Usage,
+    /// What the tokens cost at the provider's list prices, in US dollars. It is not a bill.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list_price_usd: Option<f64>,
     /// Fields from a newer node that this version does not know, kept so that they are passed on.
     #[serde(flatten, skip_deserializing)]
     #[schema(ignore)]
@@ -79,6 +86,10 @@ keep_unknown_fields!(UsageRow);
 pub(crate) struct UsageReport {
     /// The rows, with the earliest day first.
     pub rows: Vec<UsageRow>,
+    /// The models of the rows that have no price. `unknown` stands for rows with no model.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub unpriced: BTreeSet<String>,
     /// True while the files are being indexed for the first time, so some may be missing.
     pub indexing: bool,
     /// The number of files and folders that could not be read, so that their usage may be missing.
@@ -89,14 +100,28 @@ pub(crate) struct UsageReport {
     pub unreachable: Option<Vec<String>>,
 }
 
+impl UsageReport {
+    /// Sets `unpriced` from the rows.
+    pub fn with_unpriced_named(mut self) -> Self {
+        let unpriced = self.rows.iter().filter(|row| row.list_price_usd.is_none());
+        let name = |row: &UsageRow| row.model.clone().unwrap_or("unknown".into());
+        self.unpriced = unpriced.map(name).collect();
+        self
+    }
+}
+
 /// A transcript whose usage is counted. The order of the fields sorts the oldest one first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct UsageSource {
     pub started: Option<Time>,
     pub updated: Option<Time>,
     pub id: String,
+    /// The id of its top-level session.
+    pub top: String,
+    pub title: Option<String>,
     pub runtime: String,
     pub cwd: Option<String>,
+    pub project: Option<String>,
 }
 
 /// A place where transcripts' usage is recorded: their files, or an archive.
@@ -109,13 +134,13 @@ pub(crate) trait UsageStore: Sync {
     async fn responses(&self, id: &str) -> Result<Vec<ResponseUsage>>;
 }
 
-/// Returns the rows of a report, each labelled with `workspace`. A response that was copied counts
+/// Returns a report whose rows are labelled with `workspace`. A response that was copied counts
 /// once, for the oldest transcript that has it, whichever stores hold the copies.
 pub(crate) async fn add_up_usage(
     stores: &[&dyn UsageStore],
     query: &UsageQuery,
     workspace: Option<&str>,
-) -> Result<Vec<UsageRow>> {
+) -> Result<UsageReport> {
     let mut sources = Vec::new();
     for (index, store) in stores.iter().enumerate() {
         let found = store.usage_sources(query).await?;
@@ -123,12 +148,18 @@ pub(crate) async fn add_up_usage(
     }
     sources.sort_unstable();
     let mut aggregator = UsageAggregator::new(query);
-    for (source, index) in sources {
-        for response in stores[index].responses(&source.id).await? {
-            aggregator.add(&source.runtime, source.cwd.as_deref(), response);
-        }
+    for (source, index) in &sources {
+        aggregator.add(source, stores[*index].responses(&source.id).await?);
     }
-    Ok(aggregator.into_rows(workspace))
+    let titles = sources
+        .iter()
+        .map(|(source, _)| (&*source.id, &source.title))
+        .collect();
+    let report = UsageReport {
+        rows: aggregator.into_rows(workspace, &titles),
+        ..UsageReport::default()
+    };
+    Ok(report.with_unpriced_named())
 }
 
 /// What the responses in one row have in common. Rows are sorted by these fields, in this order.
@@ -138,15 +169,17 @@ struct GroupKey {
     cwd: Option<String>,
     runtime: String,
     model: Option<String>,
+    project: Option<String>,
+    session: Option<String>,
 }
 
 /// Adds responses up into rows. A response that was copied to several transcripts is counted once,
 /// for the transcript that is added first.
 struct UsageAggregator<'a> {
     query: &'a UsageQuery,
-    /// The tokens that have been counted so far for each response key.
-    counted: HashMap<u64, Usage>,
-    groups: BTreeMap<GroupKey, Usage>,
+    /// The tokens that have been counted so far for each response key, and their price.
+    counted: HashMap<u64, (Usage, Option<u64>)>,
+    groups: BTreeMap<GroupKey, (Usage, PriceTotal)>,
     /// The spelling that rows use for each Windows directory, by its comparison key.
     spellings: HashMap<String, String>,
 }
@@ -161,31 +194,47 @@ impl<'a> UsageAggregator<'a> {
         }
     }
 
-    /// Counts a response from a transcript with this `runtime` and `cwd`.
-    fn add(&mut self, runtime: &str, cwd: Option<&str>, response: ResponseUsage) {
-        if !(self.query.from..self.query.to).contains(&response.time) {
-            return;
+    fn add(&mut self, source: &UsageSource, responses: Vec<ResponseUsage>) {
+        let cwd = source.cwd.as_ref().map(|cwd| self.spelling(cwd));
+        let project = source
+            .project
+            .as_ref()
+            .map(|project| self.spelling(project));
+        for ResponseUsage {
+            key,
+            time,
+            model,
+            tokens,
+        } in responses
+        {
+            if !(self.query.from..self.query.to).contains(&time) {
+                continue;
+            }
+            // An earlier copy may have been made before the response was complete, so count
+            // whatever this copy has beyond it.
+            let (counted, counted_price) = self.counted.entry(key).or_default();
+            let uncounted = tokens.usage.minus(*counted);
+            if uncounted == Usage::default() {
+                continue;
+            }
+            *counted = counted.plus(uncounted);
+            let tokens = BilledTokens {
+                usage: *counted,
+                ..tokens
+            };
+            let price = Prices::current().price(model.as_deref(), time, tokens);
+            let group = GroupKey {
+                day: self.query.zone.to_datetime(time.timestamp()).date(),
+                cwd: cwd.clone(),
+                runtime: source.runtime.clone(),
+                model,
+                project: project.clone(),
+                session: self.query.by_session.then(|| source.top.clone()),
+            };
+            let (sum, total_price) = self.groups.entry(group).or_default();
+            *sum = sum.plus(uncounted);
+            total_price.add(std::mem::replace(counted_price, price), price);
         }
-        // An earlier copy may have been made before the response was complete, so count whatever
-        // this copy has beyond it.
-        let counted = self.counted.entry(response.key).or_default();
-        let uncounted = response.usage.minus(*counted);
-        *counted = response.usage.combine(*counted, u64::max);
-        if uncounted == Usage::default() {
-            return;
-        }
-        let key = GroupKey {
-            day: self
-                .query
-                .zone
-                .to_datetime(response.time.timestamp())
-                .date(),
-            cwd: cwd.map(|cwd| self.spelling(cwd)),
-            runtime: runtime.into(),
-            model: response.model,
-        };
-        let sum = self.groups.entry(key).or_default();
-        *sum = sum.plus(uncounted);
     }
 
     /// Gives all spellings of one Windows directory the same text, so that they share a row.
@@ -201,14 +250,25 @@ impl<'a> UsageAggregator<'a> {
     }
 
     /// Returns the report's rows, each labelled with `workspace`.
-    fn into_rows(self, workspace: Option<&str>) -> Vec<UsageRow> {
-        let to_row = |(key, usage): (GroupKey, Usage)| UsageRow {
+    fn into_rows(
+        self,
+        workspace: Option<&str>,
+        titles: &HashMap<&str, &Option<String>>,
+    ) -> Vec<UsageRow> {
+        let to_row = |(key, (usage, price)): (GroupKey, (Usage, PriceTotal))| UsageRow {
             day: key.day,
             cwd: key.cwd,
+            project: key.project,
             runtime: key.runtime,
             model: key.model,
             workspace: workspace.map(Into::into),
+            title: key
+                .session
+                .as_deref()
+                .and_then(|id| Option::clone(titles.get(id)?)),
+            session: key.session,
             usage,
+            list_price_usd: price.usd(),
             unknown_fields: UnknownFields::new(),
         };
         self.groups.into_iter().map(to_row).collect()

@@ -1,6 +1,6 @@
 //! The rule that says which of a node's transcripts belong to a workspace.
 
-use crate::model::matches_filters;
+use crate::model::is_in_directory;
 
 /// A workspace, and the filters that choose its transcripts.
 #[derive(Clone, Debug)]
@@ -18,6 +18,7 @@ pub(crate) struct Selection {
 impl Selection {
     /// Returns whether a session of `runtime` that started in `cwd` belongs to the workspace.
     pub(super) fn matches(&self, runtime: &str, cwd: Option<&str>) -> bool {
-        matches_filters(self.runtime.as_deref(), self.cwd.as_deref(), runtime, cwd)
+        self.runtime.as_ref().is_none_or(|own| own == runtime)
+            && is_in_directory(self.cwd.as_deref(), cwd)
     }
 }

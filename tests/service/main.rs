@@ -25,6 +25,7 @@ mod claude_code;
 mod codex;
 mod configuration;
 mod dashboard;
+mod edits;
 mod epochs;
 #[cfg(unix)]
 mod examples;
@@ -61,6 +62,7 @@ mod readiness;
 mod registrations;
 mod released_binary;
 mod request_guards;
+mod review;
 mod revocation;
 mod route_access;
 mod search;

@@ -20,7 +20,8 @@ fn tools_are_read_only_and_warn_of_untrusted_text() {
             "list_transcripts",
             "read_transcript",
             "wait_for",
-            "search_transcripts"
+            "search_transcripts",
+            "file_history"
         ]
     );
     assert!(

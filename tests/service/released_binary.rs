@@ -258,6 +258,46 @@ fn a_released_node_joins_the_current_gateway() {
 
 #[test]
 #[ignore = "needs LOGGIA_RELEASED_BINARY"]
+fn a_released_nodes_sessions_can_be_reviewed() {
+    let machine = Released.machine();
+    let mut transcript = machine.transcript(&["Add tax"]);
+    transcript.write_edit("cart.py", "net", "net + tax");
+    transcript.write_usage("claude-haiku-4-5", json!({"output_tokens": 1000}));
+    let gateway_machine = Current.machine();
+    let tokens = ["shop --push", "live"]
+        .map(|workspace| gateway_machine.run_ok(&format!("workspace add {workspace}")));
+    let read_token = gateway_machine.run_ok("token create --role read");
+    let gateway = gateway_machine.gateway(&[]);
+    let client = gateway.with_token(&read_token);
+    stdout(machine.push(&gateway.url, &tokens[0]));
+    let _node = machine.join(&gateway, "live", &tokens[1]);
+
+    let files = json!([{"path": format!("{CWD}/cart.py"), "added": 1, "removed": 1, "n": 1}]);
+    for workspace in ["shop", "live"] {
+        let href = format!("/workspaces/{workspace}/transcripts/{}", transcript.id);
+        assert_eq!(client.get(&format!("{href}/outline")).ok()["files"], files);
+    }
+    let pushed = client
+        .get(&format!("{SHOP}/transcripts/{}", transcript.id))
+        .ok();
+    assert_fields(&pushed, json!({"project": CWD, "listPriceUsd": 0.005}));
+    assert_eq!(
+        client.get(&shop_lines(&transcript.id)).ok()["lines"][1]["edits"][0]["added"],
+        1
+    );
+    assert_eq!(
+        client
+            .get(&format!("/api/v1/overview?project={CWD}&q=tax"))
+            .ok()["total"],
+        2
+    );
+    let history = client.get(&format!("/api/v1/edits?path={CWD}")).ok();
+    assert_eq!(each(&history["edits"], "/workspace"), ["shop"]);
+    assert_eq!(history["unreachable"], json!(["live"]));
+}
+
+#[test]
+#[ignore = "needs LOGGIA_RELEASED_BINARY"]
 fn a_current_node_joins_the_released_gateway() {
     check_remote_workspace(Current, Released);
 }

@@ -1,5 +1,5 @@
-//! The tools that list, read and search transcripts. Each answer fits a size limit, and has a
-//! cursor from which the next call can continue.
+//! The tools that list, read and search transcripts and their edits. Each answer fits a size limit,
+//! and has a cursor from which the next call can continue.
 
 use rmcp::schemars::{self, JsonSchema};
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     ingest::roots::SessionId,
-    model::{Anchor, ListQuery, PageQuery, SearchQuery, Target},
+    model::{Anchor, EditsQuery, Filters, ListQuery, PageQuery, SearchQuery, Target},
     support::error::Result,
 };
 
@@ -26,6 +26,10 @@ pub(super) struct ListTranscripts {
     state: Option<String>,
     /// Only those that started in this directory or below.
     cwd: Option<String>,
+    /// Only those of this project, in any of its worktrees.
+    project: Option<String>,
+    /// Words that must each be in the title, branch, directory, id or work items.
+    q: Option<String>,
     runtime: Option<String>,
     /// List this session's subagents.
     parent: Option<String>,
@@ -39,9 +43,13 @@ pub(super) struct ListTranscripts {
 
 pub(super) async fn list_transcripts(call: Call<'_>, args: ListTranscripts) -> Result<Value> {
     let mut query = ListQuery {
-        state: arguments::parse_optional("state", args.state)?,
-        runtime: args.runtime,
-        cwd: args.cwd,
+        states: arguments::parse_optional("state", args.state)?,
+        filters: Filters {
+            runtime: args.runtime,
+            cwd: args.cwd,
+            project: args.project,
+        },
+        words: args.q,
         parent: args.parent,
         limit: arguments::item_limit(args.limit)?,
         after: arguments::parse_optional("after", args.after)?,
@@ -96,12 +104,17 @@ pub(super) async fn read_transcript(call: Call<'_>, args: ReadTranscript) -> Res
 pub(super) struct SearchTranscripts {
     /// Words, in any case. Quotes make a phrase, and nothing else is syntax.
     q: String,
+    /// With `prefix` a word need only start a word. With `regex`, `q` is one regular expression.
+    #[schemars(extend("enum" = ["words", "prefix", "regex", null]))]
+    r#match: Option<String>,
+    /// Only sessions of this project, in any of its worktrees.
+    project: Option<String>,
     runtime: Option<String>,
     /// Only sessions that started in this directory or below.
     cwd: Option<String>,
     session: Option<String>,
     workspace: Option<String>,
-    /// From user, agent, thinking, tool_call and tool_result.
+    /// From user, agent, thinking, tool_call, tool_result and system.
     types: Option<EntryTypeNames>,
     /// 20 by default.
     limit: Option<u64>,
@@ -115,14 +128,19 @@ pub(super) async fn search_transcripts(call: Call<'_>, args: SearchTranscripts) 
     if let Some(session) = &session {
         call.audit_details.set_session(session);
     }
+    let mode = arguments::parse_optional("match", args.r#match)?;
+    let everything = SearchQuery::new(args.q, mode.unwrap_or_default())?;
     let mut query = SearchQuery {
-        phrases: arguments::parse("q", &args.q)?,
-        runtime: args.runtime,
-        cwd: args.cwd,
+        filters: Filters {
+            runtime: args.runtime,
+            cwd: args.cwd,
+            project: args.project,
+        },
         session: session.map(|session| session.to_string()),
         types: arguments::entry_types(args.types)?,
         limit: arguments::item_limit(args.limit)?,
         after: arguments::parse_optional("after", args.after)?,
+        ..everything
     };
     let max_bytes = arguments::max_bytes(args.max_bytes)?;
     let grant = call.authorize(args.workspace, ReadKind::Immediate).await?;
@@ -135,6 +153,48 @@ pub(super) async fn search_transcripts(call: Call<'_>, args: SearchTranscripts) 
         found.next = Some(last_kept.cursor().to_string());
     }
     Ok(json!(found))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct FileHistory {
+    /// The absolute path of a file or a folder. It is required unless `session` is given.
+    path: Option<String>,
+    /// Only the edits of this session and its subagents.
+    session: Option<String>,
+    workspace: Option<String>,
+    /// 20 by default.
+    limit: Option<u64>,
+    after: Option<String>,
+    /// The most that the answer may take: 40000 by default. A longer patch is shortened.
+    max_bytes: Option<u64>,
+}
+
+pub(super) async fn file_history(call: Call<'_>, args: FileHistory) -> Result<Value> {
+    let mut query = EditsQuery {
+        path: args.path.filter(|path| !path.is_empty()),
+        session: args.session.filter(|session| !session.is_empty()),
+        limit: arguments::item_limit(args.limit)?,
+        after: arguments::parse_optional("after", args.after)?,
+    };
+    query.check()?;
+    let max_bytes = arguments::max_bytes(args.max_bytes)?;
+    let grant = call.authorize(args.workspace, ReadKind::Immediate).await?;
+    query.session = expand_filter(&*grant.reader, "session", query.session).await?;
+    let mut history = grant.reader.edits(&query).await?;
+    if let Some(last_kept) = truncate_to_fit(&mut history.edits, max_bytes) {
+        history.next = Some(last_kept.cursor().to_string());
+    }
+    // One edit is always kept, so its patch may have to give way.
+    while json!(history).to_string().len() > max_bytes
+        && let Some(edit) = history
+            .edits
+            .last_mut()
+            .filter(|edit| !edit.patch.is_empty())
+    {
+        edit.cut_patch((edit.patch.len() * 3 / 4).min(max_bytes));
+    }
+    Ok(json!(history))
 }
 
 /// Keeps the first items that fit in `max_bytes` as JSON, and always at least one. If it removed

@@ -34,7 +34,7 @@ macro_rules! tool {
     };
 }
 
-pub(super) static TOOLS: [Tool; 6] = [
+pub(super) static TOOLS: [Tool; 7] = [
     tool!(
         registrations::session_transcript(SessionTranscript),
         "The last records of a registered session, as its harness wrote them. Past `maxBytes` the oldest are left out, and `truncated` says so. Records are large, so give `maxBytes`, or use read_transcript."
@@ -58,6 +58,10 @@ pub(super) static TOOLS: [Tool; 6] = [
     tool!(
         reading::search_transcripts(SearchTranscripts),
         "Entries that hold all the words, the newest first. Read around a hit with read_transcript, passing its `session` as `id` and its `n` as `since`. Pass `next` as `after` for more."
+    ),
+    tool!(
+        reading::file_history(FileHistory),
+        "The edits that agents made to a file or below a folder, the newest first, each with its patch, its session and the prompt that led to it. Changes made by shell commands are not seen. Pass `next` as `after` for more."
     ),
 ];
 

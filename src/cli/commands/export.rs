@@ -1,7 +1,7 @@
 //! `loggia export` prints a whole transcript as a document, which the service renders.
 
 use anyhow::Context;
-use clap::Args;
+use clap::{Args, builder::FalseyValueParser};
 
 use crate::{
     cli::{
@@ -19,6 +19,9 @@ pub(crate) struct ExportCommand {
     /// markdown, html, jsonl or atif [default: markdown, or jsonl with --json]
     #[arg(long, env = "LOGGIA_FORMAT")]
     format: Option<ExportFormat>,
+    /// Also print the transcripts of its subagents
+    #[arg(long, env = "LOGGIA_SUBAGENTS", value_parser = FalseyValueParser::new())]
+    subagents: bool,
     #[command(flatten)]
     output: JsonFlag,
     #[command(flatten)]
@@ -41,7 +44,10 @@ impl ExportCommand {
             None => ExportFormat::Markdown,
         };
         let path = format!("{}/export", summary.href);
-        let query = [("format", format.name().into())];
+        let query = [
+            ("format", format.name().into()),
+            ("subagents", self.subagents.to_string()),
+        ];
         print_spooled(client.download(&path, &query).await?).await
     }
 }

@@ -1,6 +1,9 @@
 //! `loggia ls` lists transcripts, with what each session is doing.
 
-use std::num::NonZero;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    num::NonZero,
+};
 
 use anstyle::{AnsiColor, Style};
 use clap::Args;
@@ -14,7 +17,7 @@ use crate::{
         },
     },
     ingest::roots::SessionId,
-    model::{Directory, State, Summary},
+    model::{Directory, State, States, Summary},
     support::time::Time,
 };
 
@@ -24,9 +27,11 @@ const MAX_TITLE_WIDTH: usize = 36;
 
 #[derive(Args)]
 pub(crate) struct LsCommand {
-    /// Only sessions in this state: working, waiting, stuck, idle or ended
+    /// Only sessions with all these words in their title, branch, directory, id or work items
+    words: Vec<String>,
+    /// Only sessions in these states, separated by commas: working, waiting, stuck, idle or ended
     #[arg(long, env = "LOGGIA_STATE")]
-    state: Option<State>,
+    state: Option<States>,
     #[command(flatten)]
     filters: FilterFlags,
     /// List this transcript's subagents
@@ -51,7 +56,8 @@ impl LsCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         let client = self.source.connect().await?;
         let mut query = self.filters.to_query()?;
-        if let Some(state) = self.state {
+        query.push(("q", self.words.join(" ")));
+        if let Some(state) = &self.state {
             query.push(("state", state.to_string()));
         }
         if let Some(parent) = &self.parent {
@@ -70,6 +76,7 @@ impl LsCommand {
                 .map(|summary| table_row(summary, id_length))
                 .collect();
             print_table(&["ID", "STATE", "FOR", "PROJECT", "TITLE", "DOING"], rows)?;
+            report_conflicts(summaries, id_length);
         }
         report_unreachable(listing.unreachable);
         report_unreadable(listing.unreadable);
@@ -78,6 +85,27 @@ impl LsCommand {
             print_notice(&format!("these are the latest {count}; --limit shows more"));
         }
         Ok(())
+    }
+}
+
+/// Says, once for each file, which sessions are editing it.
+fn report_conflicts(summaries: &[Summary], id_length: usize) {
+    let mut sessions_by_file: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
+    for summary in summaries {
+        for conflict in &summary.conflicts {
+            let ids =
+                [&summary.id, &conflict.session].map(|id| id.chars().take(id_length).collect());
+            sessions_by_file
+                .entry((&summary.workspace, &conflict.path))
+                .or_default()
+                .extend(ids);
+        }
+    }
+    for ((_, path), sessions) in sessions_by_file {
+        print_notice(&format!(
+            "{} are editing {path}",
+            Vec::from_iter(sessions).join(" and ")
+        ));
     }
 }
 
@@ -103,10 +131,15 @@ fn table_row(summary: &Summary, id_length: usize) -> Vec<Cell> {
         None => summary.id.chars().take(id_length).collect(),
     };
     let style = state_style(summary.state.known());
-    let state = if summary.file_gone {
+    let state: String = if summary.file_gone {
         "kept".into()
     } else {
         summary.state.to_string()
+    };
+    let conflict_mark = if summary.conflicts.is_empty() {
+        ""
+    } else {
+        ", conflict"
     };
     let title = summary.title.as_deref().unwrap_or_default();
     let doing = match &summary.reason {
@@ -118,7 +151,7 @@ fn table_row(summary: &Summary, id_length: usize) -> Vec<Cell> {
     };
     vec![
         Cell::plain(id),
-        Cell::styled(style, state),
+        Cell::styled(style, state + conflict_mark),
         Cell::plain(summary.since.map(format_age).unwrap_or_default()),
         Cell::plain(truncate_to_width(
             &project_label(summary),
@@ -139,9 +172,10 @@ fn state_style(state: Option<State>) -> Style {
     }
 }
 
-/// Returns the last component of the working directory, after the workspace if there is one.
+/// Returns the last component of the project's directory, after the workspace if there is one.
 fn project_label(summary: &Summary) -> String {
-    let folder = Directory::new(summary.cwd.as_deref().unwrap_or_default()).name();
+    let directory = summary.project.as_ref().or(summary.cwd.as_ref());
+    let folder = Directory::new(directory.map_or("", String::as_str)).name();
     match &summary.workspace {
         Some(workspace) => format!("{workspace}:{folder}"),
         None => folder.into(),

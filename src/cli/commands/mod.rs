@@ -5,6 +5,7 @@
 //! `dispatch.rs`.
 
 pub(super) mod audit;
+pub(super) mod blame;
 pub(super) mod completions;
 pub(super) mod doctor;
 pub(super) mod export;

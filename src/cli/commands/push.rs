@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     cli::{
-        flags::{DataDirFlag, JoinFlags, LogFlag, RootFlags},
+        flags::{DataDirFlag, JoinFlags, LogFlag, PricesFlag, RootFlags},
         output::{count_with_noun, print_notice},
     },
     fleet::{
@@ -42,6 +42,8 @@ pub(crate) struct PushCommand {
     #[command(flatten)]
     roots: RootFlags,
     #[command(flatten)]
+    prices: PricesFlag,
+    #[command(flatten)]
     log: LogFlag,
     #[command(flatten)]
     join: JoinFlags,
@@ -50,6 +52,7 @@ pub(crate) struct PushCommand {
 impl PushCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         self.log.start_logging_if_requested();
+        self.prices.install()?;
         let trust = self.ca_cert.map_or(Trust::System, Trust::Authority);
         let uplink = self.join.uplink(trust)?.context("give --join URL")?;
 

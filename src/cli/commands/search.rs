@@ -15,7 +15,7 @@ use crate::{
     },
     fleet::client::Client,
     ingest::roots::SessionId,
-    model::{EntryTypes, Hit, Hits, SearchQuery},
+    model::{EntryTypes, Hit, Hits, MatchMode, SearchQuery},
 };
 
 /// A small search index catches up within this many polls. A large one is not waited for.
@@ -29,6 +29,14 @@ pub(crate) struct SearchCommand {
     /// Words that must all match, ignoring case. Double quotes make a phrase: '"cart total"'
     #[arg(required = true)]
     words: Vec<String>,
+    /// words, prefix for words that may be cut short, or regex for one regular expression
+    #[arg(
+        long = "match",
+        env = "LOGGIA_MATCH",
+        value_name = "MODE",
+        default_value_t
+    )]
+    mode: MatchMode,
     /// Only in this transcript: its id, or the start of it
     #[arg(long, env = "LOGGIA_SESSION", value_name = "ID")]
     session: Option<SessionId>,
@@ -112,6 +120,7 @@ impl SearchCommand {
     async fn base_query(&self, client: &Client) -> anyhow::Result<Vec<(&'static str, String)>> {
         let mut query = self.filters.to_query()?;
         query.push(("q", self.words.join(" ")));
+        query.push(("match", self.mode.to_string()));
         if let Some(types) = self.types {
             query.push(("types", types.to_string()));
         }

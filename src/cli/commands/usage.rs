@@ -1,4 +1,4 @@
-//! `loggia usage` adds up the tokens that models used, by day, project and model.
+//! `loggia usage` adds up the tokens that models used, and their list prices.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -40,13 +40,14 @@ pub(crate) struct UsageCommand {
     source: SourceFlags,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Column {
     Day,
     Project,
     Model,
     Runtime,
     Workspace,
+    Session,
 }
 
 impl Column {
@@ -57,23 +58,27 @@ impl Column {
             Self::Model => "MODEL",
             Self::Runtime => "RUNTIME",
             Self::Workspace => "WORKSPACE",
+            Self::Session => "SESSION",
         }
     }
 
-    fn json_field(self) -> &'static str {
+    fn json_fields(self) -> &'static [&'static str] {
         match self {
-            Self::Day => "day",
-            Self::Project => "cwd",
-            Self::Model => "model",
-            Self::Runtime => "runtime",
-            Self::Workspace => "workspace",
+            Self::Day => &["day"],
+            // Release 0.1.0 gave the project as `cwd`.
+            Self::Project => &["project", "cwd"],
+            Self::Model => &["model"],
+            Self::Runtime => &["runtime"],
+            Self::Workspace => &["workspace"],
+            Self::Session => &["session"],
         }
     }
 
     fn value_in(self, row: &UsageRow) -> Option<String> {
         match self {
             Self::Day => Some(row.day.to_string()),
-            Self::Project => row.cwd.clone(),
+            Self::Project => row.project.clone().or(row.cwd.clone()),
+            Self::Session => row.session.clone(),
             Self::Model => row.model.clone(),
             Self::Runtime => Some(row.runtime.clone()),
             Self::Workspace => row.workspace.clone(),
@@ -84,6 +89,35 @@ impl Column {
 /// A group's value for each column of `--by`, in the same order.
 type GroupKey = Vec<Option<String>>;
 
+#[derive(Default)]
+struct Group {
+    usage: Usage,
+    /// The price of the rows that have one.
+    price: Option<f64>,
+    has_unpriced: bool,
+    /// The session's title, if the groups are by session.
+    title: Option<String>,
+}
+
+impl Group {
+    fn add(&mut self, row: &UsageRow) {
+        self.usage = self.usage.combine(row.usage, u64::saturating_add);
+        match row.list_price_usd {
+            Some(price) => *self.price.get_or_insert_default() += price,
+            None => self.has_unpriced = true,
+        }
+    }
+
+    fn price_label(&self) -> String {
+        let more = if self.has_unpriced { "+" } else { "" };
+        match self.price {
+            Some(price) if (f64::MIN_POSITIVE..0.005).contains(&price) => format!("<$0.01{more}"),
+            Some(price) => format!("${price:.2}{more}"),
+            None => "unknown".into(),
+        }
+    }
+}
+
 impl UsageCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         let report = self.fetch_report().await?;
@@ -93,7 +127,13 @@ impl UsageCommand {
         } else if groups.is_empty() {
             print_notice(&format!("no tokens in the last {} days", self.days));
         } else {
-            self.print_as_table(groups)?;
+            self.print_as_table(groups, &report.rows)?;
+        }
+        if !report.unpriced.is_empty() && !self.output.json {
+            let models = Vec::from_iter(report.unpriced).join(", ");
+            print_notice(&format!(
+                "no price is known for {models}; a node's --prices FILE adds some"
+            ));
         }
         report_unreachable(report.unreachable);
         report_unreadable(report.unreadable);
@@ -115,6 +155,9 @@ impl UsageCommand {
         if let Some(name) = zone.iana_name() {
             query.push(("tz", name.into()));
         }
+        if self.by.contains(&Column::Session) {
+            query.push(("by", "session".into()));
+        }
         let path = format!("{}/usage", self.source.base_path());
         loop {
             let report: UsageReport = client.get(&path, &query).await?;
@@ -127,58 +170,68 @@ impl UsageCommand {
         }
     }
 
-    fn group(&self, rows: &[UsageRow]) -> BTreeMap<GroupKey, Usage> {
-        let mut groups: BTreeMap<GroupKey, Usage> = BTreeMap::new();
+    fn group(&self, rows: &[UsageRow]) -> BTreeMap<GroupKey, Group> {
+        let mut groups: BTreeMap<GroupKey, Group> = BTreeMap::new();
         for row in rows {
             let key = self.by.iter().map(|column| column.value_in(row)).collect();
-            let sum = groups.entry(key).or_default();
-            *sum = sum.combine(row.usage, u64::saturating_add);
+            let group = groups.entry(key).or_default();
+            group.add(row);
+            group.title.clone_from(&row.title);
         }
         groups
     }
 
-    fn print_as_json(&self, groups: BTreeMap<GroupKey, Usage>) -> anyhow::Result<()> {
-        for (key, usage) in groups {
+    fn print_as_json(&self, groups: BTreeMap<GroupKey, Group>) -> anyhow::Result<()> {
+        for (key, group) in groups {
             let mut object = serde_json::Map::new();
             for (column, value) in self.by.iter().zip(key) {
-                if let Some(value) = value {
-                    object.insert(column.json_field().into(), json!(value));
+                for field in column.json_fields() {
+                    object.insert((*field).into(), json!(value));
                 }
             }
-            object.insert("usage".into(), json!(usage));
+            let is_partial = group.has_unpriced && group.price.is_some();
+            object.insert("title".into(), json!(group.title));
+            object.insert("usage".into(), json!(group.usage));
+            object.insert("listPriceUsd".into(), json!(group.price));
+            object.insert("partlyPriced".into(), json!(is_partial.then_some(true)));
+            object.retain(|_, value| !value.is_null());
             print_json(&object)?;
         }
         Ok(())
     }
 
-    fn print_as_table(&self, groups: BTreeMap<GroupKey, Usage>) -> anyhow::Result<()> {
+    fn print_as_table(
+        &self,
+        groups: BTreeMap<GroupKey, Group>,
+        all: &[UsageRow],
+    ) -> anyhow::Result<()> {
         let mut headings: Vec<_> = self.by.iter().map(|column| column.heading()).collect();
-        headings.extend(["INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE"]);
+        headings.extend(["INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "LIST PRICE"]);
+        headings.extend(self.by.contains(&Column::Session).then_some("TITLE"));
 
-        let total = groups.values().copied().sum();
+        let mut total = Group::default();
+        all.iter().for_each(|row| total.add(row));
         let mut total_key = vec![Some("total".to_string())];
         total_key.resize(self.by.len(), None);
 
-        let mut rows: Vec<_> = groups
-            .into_iter()
-            .map(|(key, usage)| table_row(key, usage))
-            .collect();
-        rows.push(table_row(total_key, total));
-        print_table(&headings, rows)
+        let groups = groups.into_iter().chain([(total_key, total)]);
+        print_table(
+            &headings,
+            groups.map(|(key, group)| table_row(key, group)).collect(),
+        )
     }
 }
 
-fn table_row(key: GroupKey, usage: Usage) -> Vec<Cell> {
-    let labels = key
-        .into_iter()
-        .map(|value| Cell::plain(value.unwrap_or_default()));
-    let counts = [
-        usage.input,
-        usage.output,
-        usage.cache_read,
-        usage.cache_write,
-    ];
-    labels
-        .chain(counts.map(|count| Cell::plain(HumanCount(count))))
-        .collect()
+fn table_row(key: GroupKey, group: Group) -> Vec<Cell> {
+    let labels = key.into_iter().map(Option::unwrap_or_default);
+    let Usage {
+        input,
+        output,
+        cache_read,
+        cache_write,
+    } = group.usage;
+    let counts =
+        [input, output, cache_read, cache_write].map(|count| HumanCount(count).to_string());
+    let rest = [group.price_label(), group.title.unwrap_or_default()];
+    labels.chain(counts).chain(rest).map(Cell::plain).collect()
 }

@@ -9,17 +9,18 @@ use crate::cli::background::Launch;
 
 /// Commands that run no service take only these keys, if they have such a flag. Their `--cwd` and
 /// `--workspace` mean something else than those of `serve`.
-const KEYS_FOR_EVERY_COMMAND: [&str; 3] = ["data-dir", "database", "root"];
+const KEYS_FOR_EVERY_COMMAND: [&str; 4] = ["data-dir", "database", "root", "prices"];
 
 /// A node that is started on demand takes only these keys. The others would let more callers in,
 /// contact a gateway, or delete what is stored.
-const KEYS_ON_DEMAND: [&str; 12] = [
+const KEYS_ON_DEMAND: [&str; 13] = [
     "data-dir",
     "root",
     "poll",
     "keep",
     "stuck-after",
     "no-search",
+    "prices",
     "max-streams",
     "quota",
     "ca-cert",

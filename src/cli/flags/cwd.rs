@@ -1,4 +1,4 @@
-//! Resolves the value of a `--cwd` flag.
+//! Resolves the value of a flag or an argument that names a place where agents have worked.
 
 use std::path::Path;
 
@@ -18,6 +18,6 @@ pub(crate) fn resolve_cwd(directory: &Path) -> anyhow::Result<String> {
     // On Windows, the standard library would add a `\\?\` prefix, which no harness records.
     let path = dunce::canonicalize(directory)
         .or_else(|_| std::path::absolute(directory))
-        .context("--cwd")?;
+        .with_context(|| format!("cannot resolve the path `{}`", directory.display()))?;
     Ok(path.display().to_string())
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::cwd::resolve_cwd;
+use crate::model::project_from_path;
 
 #[derive(Args)]
 pub(crate) struct FilterFlags {
@@ -14,6 +15,9 @@ pub(crate) struct FilterFlags {
     /// Only transcripts that started in this directory or below
     #[arg(long, env = "LOGGIA_CWD", value_name = "DIR")]
     cwd: Option<PathBuf>,
+    /// Only transcripts of the project in this directory, in any of its worktrees
+    #[arg(long, env = "LOGGIA_PROJECT", value_name = "DIR")]
+    project: Option<PathBuf>,
 }
 
 impl FilterFlags {
@@ -25,6 +29,9 @@ impl FilterFlags {
         }
         if let Some(cwd) = &self.cwd {
             query.push(("cwd", resolve_cwd(cwd)?));
+        }
+        if let Some(project) = &self.project {
+            query.push(("project", project_from_path(&resolve_cwd(project)?)));
         }
         Ok(query)
     }

@@ -8,7 +8,7 @@ use std::{
 use clap::{Args, builder::FalseyValueParser};
 use ipnet::IpNet;
 
-use super::{path::absolute_path, sign_on::SignOnFlags};
+use super::{path::absolute_path, prices::PricesFlag, sign_on::SignOnFlags};
 use crate::{api::http::Origin, support::time::Period};
 
 pub(super) const DEFAULT_STUCK_AFTER: &str = "10m";
@@ -69,7 +69,7 @@ pub(crate) struct ServiceFlags {
     /// How long an open turn may be silent before it counts as stuck
     #[arg(long, env = "LOGGIA_STUCK_AFTER", value_name = "PERIOD", default_value = DEFAULT_STUCK_AFTER)]
     pub stuck_after: Period,
-    /// Turn search off, and keep no search index
+    /// Keep no search index, so that only regular expressions can be searched for
     #[arg(long, env = "LOGGIA_NO_SEARCH", value_parser = FalseyValueParser::new())]
     pub no_search: bool,
     /// The most that a pushed workspace may store, in bytes or with kB, MB, GB or TB
@@ -81,6 +81,8 @@ pub(crate) struct ServiceFlags {
     /// How long audit events are kept
     #[arg(long, env = "LOGGIA_AUDIT_DAYS", value_name = "DAYS", default_value = "90", value_parser = clap::value_parser!(u32).range(1..))]
     pub audit_days: u32,
+    #[command(flatten)]
+    pub prices: PricesFlag,
     #[command(flatten)]
     pub sign_on: SignOnFlags,
 }

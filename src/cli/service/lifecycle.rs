@@ -92,6 +92,7 @@ impl BoundService {
             "{} is not a loopback address; add --expose to let other machines in, with tokens",
             flags.listen.ip()
         );
+        flags.prices.install()?;
         platform::raise_open_file_limit();
         let stop = stop_on_signal()?;
         let tls = match (&flags.tls_cert, &flags.tls_key) {

@@ -11,6 +11,8 @@ pub(super) enum UpstreamError {
     NotLoggia,
     #[error("This workspace's node has that turned off.")]
     FeatureDisabled,
+    #[error("This workspace's node runs a version of loggia that cannot do that; upgrade it.")]
+    NodeTooOld,
 
     #[error("This workspace has no such transcript; check the id against its list.")]
     NoSuchTranscript,
@@ -61,7 +63,7 @@ impl Failure for UpstreamError {
     fn code(&self) -> Code {
         match self {
             Self::NotRegistered => Code::Unavailable,
-            Self::NotLoggia | Self::FeatureDisabled => Code::NotImplemented,
+            Self::NotLoggia | Self::FeatureDisabled | Self::NodeTooOld => Code::NotImplemented,
             Self::NoSuchTranscript | Self::NoSuchEntry | Self::NoSuchImage => Code::NotFound,
             _ => Code::BadGateway,
         }

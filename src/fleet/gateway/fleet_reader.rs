@@ -1,4 +1,4 @@
-//! Merges the lists, searches and usage of all the workspaces that a caller may read.
+//! Merges the lists, counts, searches, edits and usage of all the workspaces that a caller may read.
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,17 +13,19 @@ use tokio::{
 };
 
 use super::{
+    error::UpstreamError,
     fleet_changes,
     workspace_readers::{WORKSPACE_TIMEOUT, WorkspaceReaders},
 };
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
-        SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
+        Change, EditHistory, EditsQuery, Entry, Hits, Image, ListQuery, Listing, Memories, Outline,
+        Overview, OverviewBuilder, Page, PageQuery, Reader, SearchQuery, StreamedBody, Summary,
+        Target, UsageQuery, UsageReport, WorkspaceCount,
     },
-    store::access::{Caller, Workspace, WorkspaceKind},
+    store::access::{Caller, Name, Workspace, WorkspaceKind},
     support::{
-        error::{Code, Failure, Result},
+        error::{Code, Error, Failure, Result},
         memory_budget::Reserved,
     },
 };
@@ -56,7 +58,7 @@ impl FleetReader {
     async fn read_all<T, F: Future<Output = Result<T>>>(
         &self,
         read: impl Fn(Arc<dyn Reader>) -> F,
-        mut merge: impl FnMut(T),
+        mut merge: impl FnMut(&Name, T),
     ) -> Result<Vec<String>> {
         let deadline = Instant::now() + FLEET_TIMEOUT;
         let local_reads = &Semaphore::new(MAX_LOCAL_READS);
@@ -82,9 +84,8 @@ impl FleetReader {
         let mut unreachable = Vec::new();
         while let Some((workspace, outcome)) = pending.next().await {
             match outcome {
-                Ok(Ok(answer)) => merge(answer),
-                // The workspace is reachable, but lacks the feature or the transcript.
-                Ok(Err(error)) if matches!(error.code, Code::NotImplemented | Code::NotFound) => {}
+                Ok(Ok(answer)) => merge(&workspace, answer),
+                Ok(Err(error)) if has_nothing_to_add(&error) => {}
                 Ok(Err(error)) => {
                     tracing::debug!(%workspace, %error, "left out a workspace that failed");
                     unreachable.push(workspace.to_string());
@@ -100,14 +101,61 @@ impl FleetReader {
     }
 }
 
+/// Returns whether a workspace lacks the feature or the transcript. A node that is only too old may
+/// well have something, and is named.
+fn has_nothing_to_add(error: &Error) -> bool {
+    let is_too_old = matches!(error.downcast_ref(), Some(UpstreamError::NodeTooOld));
+    matches!(error.code, Code::NotImplemented | Code::NotFound) && !is_too_old
+}
+
+/// Has a workspace that cannot be searched named, so that it does not seem to have no hits.
+fn name_if_unsupported(error: Error) -> Error {
+    match error.code {
+        Code::NotImplemented => Code::Unavailable.with(error.to_string()),
+        _ => error,
+    }
+}
+
 #[async_trait]
 impl Reader for FleetReader {
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
         let mut merged = Listing::default();
         let read = |reader: Arc<dyn Reader>| async move { reader.list(query).await };
-        let merge = |listing| merged.merge(listing, query.limit);
+        let merge = |_: &Name, listing| merged.merge(listing, query.limit);
         let unreachable = self.read_all(read, merge).await?;
         merged.trim(query.limit);
+        merged.unreachable = Some(unreachable);
+        Ok(merged)
+    }
+
+    async fn overview(&self, query: &ListQuery) -> Result<Overview> {
+        let mut counts = OverviewBuilder::default();
+        let mut workspaces = Vec::new();
+        let read = |reader: Arc<dyn Reader>| async move { reader.overview(query).await };
+        let merge = |id: &Name, overview: Overview| {
+            counts.merge(&overview);
+            workspaces.push(WorkspaceCount {
+                id: id.to_string(),
+                total: overview.total,
+                states: overview.states,
+            });
+        };
+        let unreachable = self.read_all(read, merge).await?;
+        workspaces.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(Overview {
+            workspaces: Some(workspaces),
+            unreachable: Some(unreachable),
+            ..counts.finish()
+        })
+    }
+
+    async fn edits(&self, query: &EditsQuery) -> Result<EditHistory> {
+        let mut merged = EditHistory::default();
+        let read = |reader: Arc<dyn Reader>| async move {
+            reader.edits(query).await.map_err(name_if_unsupported)
+        };
+        let merge = |_: &Name, history| merged.merge(history, query.limit);
+        let unreachable = self.read_all(read, merge).await?;
         merged.unreachable = Some(unreachable);
         Ok(merged)
     }
@@ -115,17 +163,9 @@ impl Reader for FleetReader {
     async fn search(&self, query: &SearchQuery) -> Result<Hits> {
         let mut merged = Hits::default();
         let read = |reader: Arc<dyn Reader>| async move {
-            reader
-                .search(query)
-                .await
-                .map_err(|error| match error.code {
-                    // A workspace that cannot be searched is named, so that it does not seem to have
-                    // no hits.
-                    Code::NotImplemented => Code::Unavailable.with(error.to_string()),
-                    _ => error,
-                })
+            reader.search(query).await.map_err(name_if_unsupported)
         };
-        let merge = |hits| merged.merge(hits, query.limit);
+        let merge = |_: &Name, hits| merged.merge(hits, query.limit);
         let unreachable = self.read_all(read, merge).await?;
         merged.unreachable = Some(unreachable);
         Ok(merged)
@@ -134,7 +174,8 @@ impl Reader for FleetReader {
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
         let mut merged = UsageReport::default();
         let read = |reader: Arc<dyn Reader>| async move { reader.usage(query).await };
-        let merge = |report: UsageReport| {
+        let merge = |_: &Name, report: UsageReport| {
+            merged.unpriced.extend(report.unpriced);
             merged.rows.extend(report.rows);
             merged.indexing |= report.indexing;
             merged.unreadable = merged.unreadable.saturating_add(report.unreadable);
@@ -156,7 +197,9 @@ impl Reader for FleetReader {
     async fn summary(&self, id: &str) -> Result<Summary> {
         let mut found = Vec::new();
         let read = |reader: Arc<dyn Reader>| async move { reader.summary(id).await };
-        let unreachable = self.read_all(read, |summary| found.push(summary)).await?;
+        let unreachable = self
+            .read_all(read, |_, summary| found.push(summary))
+            .await?;
         if let Some(latest) = found.into_iter().min_by_key(Summary::cursor) {
             return Ok(latest);
         }
@@ -183,6 +226,10 @@ impl Reader for FleetReader {
     }
 
     async fn records(&self, _: &str, _: u64) -> Result<StreamedBody> {
+        Err(WorkspaceRequired.into())
+    }
+
+    async fn outline(&self, _: &str) -> Result<Outline> {
         Err(WorkspaceRequired.into())
     }
 

@@ -12,8 +12,9 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
-        SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport, UsageStore,
+        Change, EditHistory, EditStore, EditsQuery, Entry, Hits, Image, ListQuery, Listing,
+        Memories, Outline, Overview, OverviewBuilder, Page, PageQuery, Reader, SearchQuery,
+        StreamedBody, Summary, Target, UsageQuery, UsageReport, UsageStore,
     },
     node::LocalReader,
     store::archive::{Archive, ArchiveReader, KEPT, KeptFilter},
@@ -118,6 +119,16 @@ impl Reader for KeptReader {
         Ok(listing)
     }
 
+    async fn overview(&self, query: &ListQuery) -> Result<Overview> {
+        let of_files = self.files.overview(query).await?;
+        let mut counts = OverviewBuilder::default();
+        counts.merge(&of_files);
+        if !of_files.indexing {
+            counts.merge(&self.kept.overview(query).await?);
+        }
+        Ok(counts.finish())
+    }
+
     async fn summary(&self, id: &str) -> Result<Summary> {
         self.file_or_archive(id, self.files.summary(id), self.kept.summary(id))
             .await
@@ -172,6 +183,17 @@ impl Reader for KeptReader {
             found.hits.dedup_by_key(|hit| hit.cursor());
         }
         Ok(found)
+    }
+
+    async fn outline(&self, id: &str) -> Result<Outline> {
+        self.file_or_archive(id, self.files.outline(id), self.kept.outline(id))
+            .await
+    }
+
+    async fn edits(&self, query: &EditsQuery) -> Result<EditHistory> {
+        let kept: &dyn EditStore = &self.kept;
+        let kept = (!self.files.is_indexing()).then_some(kept);
+        self.files.edits_with(kept, query).await
     }
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {

@@ -14,6 +14,7 @@
 
 mod change_buffer;
 mod error;
+mod first_release;
 mod fleet_changes;
 mod fleet_reader;
 mod kept_reader;

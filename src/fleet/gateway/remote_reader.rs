@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::{
     error::UpstreamError,
+    first_release,
     subscription::Subscriptions,
     upstream::{NodeRequest, REQUEST_TIMEOUT, Upstream},
     validate,
@@ -16,8 +17,9 @@ use crate::{
     fleet::protocol::routes::{NodeRoute, target_parameter},
     ingest::harness,
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, MAX_PAGE_BYTES, Memories, Page, PageQuery,
-        Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
+        Change, EditHistory, EditsQuery, Entry, Hits, Image, ListQuery, Listing, MAX_PAGE_BYTES,
+        Memories, Outline, Overview, Page, PageQuery, Reader, SearchQuery, StreamedBody, Summary,
+        Target, UsageQuery, UsageReport,
     },
     store::access::Name,
     support::{error::Result, memory_budget::Reserved},
@@ -26,7 +28,8 @@ use crate::{
 const MAX_ENTRY_OR_IMAGE_BYTES: usize = 32 << 20;
 /// The internal route adds each line's position to a page that may already be full.
 const MAX_INTERNAL_PAGE_BYTES: usize = MAX_PAGE_BYTES * 3 / 2;
-const MAX_USAGE_REPORT_BYTES: usize = MAX_PAGE_BYTES * 4;
+/// This is the limit for usage, overviews, outlines and edits.
+const MAX_REPORT_BYTES: usize = MAX_PAGE_BYTES * 16;
 /// A list or a search may take this much more for each item that was asked for.
 const BYTES_PER_LIST_ITEM: usize = 8 << 10;
 /// A few summaries of a list may be far larger, because they name thousands of subagents.
@@ -57,6 +60,10 @@ impl RemoteReader {
         Ok((!is_supported).then_some(runtime))
     }
 
+    async fn is_first_release(&self) -> Result<bool> {
+        Ok(self.upstream.endpoint().await?.protocol == Some(1))
+    }
+
     async fn fetch_page(&self, target: &Target, query: &PageQuery, wait: Duration) -> Result<Page> {
         // Use the feed's route where it is enough, since a server that is not loggia has no other.
         let needs_internal_route = query.streaming || matches!(target, Target::Transcript(_));
@@ -84,11 +91,26 @@ fn max_list_bytes(items: usize) -> usize {
 #[async_trait]
 impl Reader for RemoteReader {
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
+        if !query.is_known_to_first_release() && self.is_first_release().await? {
+            return first_release::list(self, query).await;
+        }
         let request = NodeRequest::new(NodeRoute::List).query(query.to_query());
         let max_bytes = max_list_bytes(query.limit);
         let answer = self.upstream.fetch(request, max_bytes).await?;
         let listing = validate::parse(&answer.body, "a list")?;
         validate::listing(listing, query, self.workspace_id())
+    }
+
+    async fn overview(&self, query: &ListQuery) -> Result<Overview> {
+        if self.is_first_release().await? {
+            return first_release::overview(self, query).await;
+        }
+        let request = NodeRequest::new(NodeRoute::Overview).query(query.to_query());
+        let answer = self.upstream.fetch(request, MAX_REPORT_BYTES).await?;
+        Ok(validate::overview(&validate::parse(
+            &answer.body,
+            "an overview",
+        )?))
     }
 
     async fn summary(&self, id: &str) -> Result<Summary> {
@@ -165,6 +187,9 @@ impl Reader for RemoteReader {
     }
 
     async fn search(&self, query: &SearchQuery) -> Result<Hits> {
+        if !query.is_known_to_first_release() && self.is_first_release().await? {
+            return Err(UpstreamError::NodeTooOld.into());
+        }
         let request = NodeRequest::new(NodeRoute::Search).query(query.to_query());
         let max_bytes = max_list_bytes(query.limit);
         let answer = self.upstream.fetch(request, max_bytes).await?;
@@ -172,9 +197,36 @@ impl Reader for RemoteReader {
         validate::hits(hits, query, self.workspace_id())
     }
 
+    async fn outline(&self, id: &str) -> Result<Outline> {
+        if self.is_first_release().await? {
+            return first_release::outline(self, id).await;
+        }
+        let request = NodeRequest::new(NodeRoute::Outline { id })
+            .if_not_found(UpstreamError::NoSuchTranscript);
+        let answer = self.upstream.fetch(request, MAX_REPORT_BYTES).await?;
+        validate::outline(validate::parse(&answer.body, "an outline")?)
+    }
+
+    async fn edits(&self, query: &EditsQuery) -> Result<EditHistory> {
+        if self.is_first_release().await? {
+            return Err(UpstreamError::NodeTooOld.into());
+        }
+        let request = NodeRequest::new(NodeRoute::Edits).query(query.to_query());
+        let answer = self.upstream.fetch(request, MAX_REPORT_BYTES).await?;
+        validate::edits(
+            validate::parse(&answer.body, "a list of edits")?,
+            query,
+            self.workspace_id(),
+        )
+    }
+
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
+        let is_new_query = query.by_session || !query.filters.is_known_to_first_release();
+        if is_new_query && self.is_first_release().await? {
+            return first_release::usage(self, query).await;
+        }
         let request = NodeRequest::new(NodeRoute::Usage).query(query.to_query());
-        let answer = self.upstream.fetch(request, MAX_USAGE_REPORT_BYTES).await?;
+        let answer = self.upstream.fetch(request, MAX_REPORT_BYTES).await?;
         let report = validate::parse(&answer.body, "a report")?;
         Ok(validate::usage(report, self.workspace_id()))
     }

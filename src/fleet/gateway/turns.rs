@@ -1,5 +1,5 @@
-//! Makes searches and usage reports take turns by org, since each can keep a core and a database
-//! connection busy for seconds.
+//! Makes searches, usage reports and reviews take turns by org, since each can keep a core and a
+//! database connection busy for seconds.
 
 use std::{sync::Arc, time::Duration};
 
@@ -8,8 +8,9 @@ use futures_util::stream::BoxStream;
 
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
-        SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
+        Change, EditHistory, EditsQuery, Entry, Hits, Image, ListQuery, Listing, Memories, Outline,
+        Overview, Page, PageQuery, Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery,
+        UsageReport,
     },
     support::{
         error::{Code, Result},
@@ -31,7 +32,7 @@ impl Turns {
         Self(FairLimit::new(MAX_RUNNING, MAX_RUNNING_PER_ORG).into())
     }
 
-    /// Returns a reader whose searches and usage reports wait for a turn of this org.
+    /// Returns a reader whose costly reads wait for a turn of this org.
     pub fn apply_to(&self, reader: impl Reader + 'static, org: &str) -> Arc<dyn Reader> {
         Arc::new(TurnTakingReader {
             reader,
@@ -51,7 +52,7 @@ impl<R> TurnTakingReader<R> {
     async fn wait_for_turn(&self) -> Result<FairPermit> {
         let turn = tokio::time::timeout(MAX_WAIT, self.turns.0.acquire(&self.org, 1));
         turn.await.map_err(|_| {
-            Code::Unavailable.with("Too many searches and usage reports are running; try again.")
+            Code::Unavailable.with("Too many searches and reports are running; try again.")
         })
     }
 }
@@ -66,6 +67,20 @@ impl<R: Reader> Reader for TurnTakingReader<R> {
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
         let _turn = self.wait_for_turn().await?;
         self.reader.usage(query).await
+    }
+
+    async fn outline(&self, id: &str) -> Result<Outline> {
+        let _turn = self.wait_for_turn().await?;
+        self.reader.outline(id).await
+    }
+
+    async fn edits(&self, query: &EditsQuery) -> Result<EditHistory> {
+        let _turn = self.wait_for_turn().await?;
+        self.reader.edits(query).await
+    }
+
+    async fn overview(&self, query: &ListQuery) -> Result<Overview> {
+        self.reader.overview(query).await
     }
 
     async fn list(&self, query: &ListQuery) -> Result<Listing> {

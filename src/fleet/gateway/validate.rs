@@ -13,8 +13,9 @@ use crate::{
     fleet::protocol::NodePage,
     ingest::roots::SessionId,
     model::{
-        Anchor, Entry, Hit, HitCursor, Hits, ListQuery, Listing, Page, PageQuery, SearchQuery,
-        Summary, UsageReport,
+        Anchor, EditCursor, EditHistory, EditsQuery, Entry, Hit, HitCursor, Hits, ListQuery,
+        Listing, MadeEdit, Outline, Overview, OverviewBuilder, Page, PageQuery, SearchQuery,
+        Summary, UsageReport, project_from_path,
     },
     store::access::Name,
     support::{
@@ -145,15 +146,69 @@ pub(super) fn entry(body: &[u8], id: &str, n: u64) -> Result<Entry> {
 pub(super) fn summary(sent: Summary, workspace: &Name) -> Result<Summary> {
     let has_valid_ids = is_valid_id(&sent.id)
         && sent.parent.as_deref().is_none_or(is_valid_id)
-        && sent.subagents.iter().all(|id| is_valid_id(id));
+        && sent.subagents.iter().all(|id| is_valid_id(id))
+        && sent
+            .conflicts
+            .iter()
+            .all(|conflict| is_valid_id(&conflict.session));
     if !has_valid_ids {
         return Err(UpstreamError::InvalidTranscriptId.into());
     }
     Ok(Summary {
         href: Summary::href(Some(workspace.as_str()), &sent.id),
         workspace: Some(workspace.to_string()),
+        project: project_or_default(sent.project, sent.cwd.as_deref()),
         ..sent
     })
+}
+
+/// A node of release 0.1.0 names no project.
+fn project_or_default(project: Option<String>, cwd: Option<&str>) -> Option<String> {
+    project.or_else(|| cwd.map(project_from_path))
+}
+
+/// Keeps the counts, and drops whatever a node says about other workspaces.
+pub(super) fn overview(sent: &Overview) -> Overview {
+    let mut counts = OverviewBuilder::default();
+    counts.merge(sent);
+    counts.finish()
+}
+
+pub(super) fn outline(sent: Outline) -> Result<Outline> {
+    if !sent
+        .subagents
+        .iter()
+        .all(|call| call.id.as_deref().is_none_or(is_valid_id))
+    {
+        return Err(UpstreamError::InvalidSubagentId.into());
+    }
+    Ok(sent)
+}
+
+/// Checks each edit, and makes the edits' number, order and cursor fit the query.
+pub(super) fn edits(
+    mut sent: EditHistory,
+    query: &EditsQuery,
+    workspace: &Name,
+) -> Result<EditHistory> {
+    if !sent.edits.iter().all(|edit| is_valid_id(&edit.session)) {
+        return Err(UpstreamError::InvalidTranscriptId.into());
+    }
+    sent.edits.truncate(query.limit);
+    for edit in &mut sent.edits {
+        edit.href = Summary::href(Some(workspace.as_str()), &edit.session);
+        edit.workspace = Some(workspace.to_string());
+    }
+    // Keep only what follows the caller's cursor, or a node could keep a caller paging for ever.
+    let is_later = |cursor: EditCursor| query.after.as_ref().is_none_or(|after| cursor > *after);
+    sent.edits.retain(|edit| is_later(edit.cursor()));
+    sent.edits.sort_by_cached_key(MadeEdit::cursor);
+    sent.next = sent
+        .next
+        .and(sent.edits.last())
+        .map(|last| last.cursor().to_string());
+    sent.unreachable = None;
+    Ok(sent)
 }
 
 /// Checks each summary of a list, and makes the list's length, order and cursor fit the query.
@@ -227,9 +282,11 @@ fn hit_cursor(text: &str, workspace: &Name) -> Option<HitCursor> {
 pub(super) fn usage(mut report: UsageReport, workspace: &Name) -> UsageReport {
     for row in &mut report.rows {
         row.workspace = Some(workspace.to_string());
+        row.project = project_or_default(row.project.take(), row.cwd.as_deref());
+        row.session.take_if(|id| !is_valid_id(id));
     }
     report.unreachable = None;
-    report
+    report.with_unpriced_named()
 }
 
 #[cfg(test)]

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::access::{Name, Secret};
 
-/// The version of the internal routes that this node serves.
-const PROTOCOL_VERSION: i64 = 1;
+/// The version of the internal routes that this node serves. Version 1 is that of release 0.1.0.
+/// Version 2 adds overviews, outlines, edits, and more filters and kinds of search.
+const PROTOCOL_VERSION: i64 = 2;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

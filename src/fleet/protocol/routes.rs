@@ -32,6 +32,9 @@ pub(crate) enum NodeRoute<'a> {
     Feed,
     Page,
     List,
+    Overview,
+    Outline { id: &'a str },
+    Edits,
     Summary { id: &'a str },
     Entry { id: &'a str, n: u64 },
     Image { id: &'a str, n: u64, index: u64 },
@@ -60,6 +63,9 @@ impl NodeRoute<'_> {
                 format!("{prefix}/transcripts/{id}/lines/{n}/images/{index}")
             }
             Self::Records { id } => format!("{prefix}/transcripts/{id}/records"),
+            Self::Overview => format!("{prefix}/overview"),
+            Self::Outline { id } => format!("{prefix}/transcripts/{id}/outline"),
+            Self::Edits => format!("{prefix}/edits"),
             Self::Changes => format!("{prefix}/changes"),
             Self::Search => format!("{prefix}/search"),
             Self::Usage => format!("{prefix}/usage"),

@@ -161,7 +161,11 @@ fn a_registration_is_written_as_it_was_released() {
         let field = |name: &str| released[name].as_str().unwrap();
         let workspace = field("id").parse().unwrap();
         let read_key = Secret::new(field("readKey"));
-        message.assert_same(&Registration::new(&workspace, field("url"), &read_key));
+        let mut written = serde_json::json!(Registration::new(&workspace, field("url"), &read_key));
+        // A released gateway takes any version.
+        assert!(written["protocol"].as_i64() >= released["protocol"].as_i64());
+        written["protocol"] = released["protocol"].clone();
+        message.assert_same(&written);
     }
 }
 
@@ -202,7 +206,15 @@ fn released_hits_usage_and_memories_lose_nothing() {
             }
         });
     }
-    for message in messages("usage") {
+    for mut message in messages("usage") {
+        // Release 0.1.0 lacks this field, which is always written.
+        let mut report: Value = message.parse();
+        report
+            .as_object_mut()
+            .unwrap()
+            .entry("unpriced")
+            .or_insert(Value::Array(Vec::new()));
+        message.json = report.to_string();
         message.assert_fully_known(|report: &mut UsageReport| {
             for row in &mut report.rows {
                 row.unknown_fields.clear();

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{condition::Situation, key::Key};
-use crate::model::Usage;
+use crate::model::{Usage, Worktree};
 
 pub(crate) type Facts = SmallVec<[Fact; 2]>;
 
@@ -82,7 +82,11 @@ pub(crate) enum Fact {
     },
     /// Every inline subagent has stopped, unless it writes again.
     InlineSubagentsStopped,
-    /// The record holds an image that other records refer to by this key.
+    /// The hash of the URL of the session's repository.
+    Repository(Key),
+    /// The session has entered a worktree.
+    Worktree(Box<Worktree>),
+    /// The record holds an image, or a call's edits, that other records refer to by this key.
     Asset(Key),
     /// Versions of loggia with a lower numbering made other entries from this record.
     NewInNumbering(u32),

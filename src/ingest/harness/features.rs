@@ -91,6 +91,9 @@ pub(crate) struct Origin {
 
 /// For a harness that saves a tool's large output in a file of its own.
 pub(crate) trait OutputFiles: Sync {
+    /// Text that is in every record which names such a file.
+    fn marker(&self) -> &'static str;
+
     /// `name` comes from a record, so it is untrusted. The root's layout checks it.
     fn output_file(
         &self,

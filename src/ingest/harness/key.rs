@@ -12,6 +12,11 @@ impl Key {
         Self(xxh3_64(id.as_ref().as_bytes()))
     }
 
+    /// Returns the key of the record that holds a call's edits, where its result does not.
+    pub fn for_edits_of(call: &str) -> Option<Self> {
+        Self::for_part("edits", call)
+    }
+
     /// Returns the key of one of several parts that share an id, or `None` if the id is empty.
     /// `role` tells those parts apart, as `"call"` and `"result"` do.
     pub(super) fn for_part(role: &str, id: &str) -> Option<Self> {

@@ -8,8 +8,8 @@
 //! - `records.rs` turns each of its records into a [`Record`], which holds entries and facts.
 //!
 //! The other files here are shared by the harnesses: `tool_call` and `patch` build entries for tool
-//! calls, `text` inspects their output, `markup` reads injected tags, and `environment` finds a
-//! harness's folder.
+//! calls, `edits` says what those change, `text` inspects their output, `markup` reads injected
+//! tags, and `environment` finds a harness's folder.
 
 mod claude_code;
 mod codex;
@@ -17,6 +17,7 @@ mod condition;
 mod copilot_cli;
 mod definition;
 mod detail;
+mod edits;
 mod environment;
 mod fact;
 mod features;
@@ -37,6 +38,7 @@ pub(crate) use claude_code::{CLAUDE_CODE, session_path as claude_code_session_pa
 pub(crate) use condition::{Condition, Situation};
 pub(crate) use definition::Harness;
 pub(crate) use detail::Detail;
+pub(crate) use edits::{RecordedEdits, asked_edits};
 use environment::{configured_folder, expand_home};
 pub(crate) use fact::{Fact, Facts, ModelUsage, Rewind, RunningUsage, TitleRank, TurnEvent};
 pub(crate) use features::{

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::model::{Edit, EditAction};
+
 const DELETE_HEADER: &str = "*** Delete File: ";
+const MOVE_HEADER: &str = "*** Move to: ";
 /// Each file's section of a patch opens with one of these, followed by the file's path.
 const FILE_HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", DELETE_HEADER];
 
@@ -45,4 +48,39 @@ pub(super) fn to_tool_input(patch: &str) -> Value {
         .map(|(path, lines)| json!({"path": path, "patch": lines}))
         .collect();
     json!({"edits": edits})
+}
+
+/// Lists the paths of [`paths`], and those that files are moved to.
+pub(super) fn touched_paths(patch: &str) -> Vec<String> {
+    let moved_to = patch
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix(MOVE_HEADER)?.trim()));
+    paths(patch).chain(moved_to).map(Into::into).collect()
+}
+
+/// Returns the edits of one file's lines in [`to_tool_input`], which may also be a unified diff.
+pub(super) fn edits_in_section(path: &str, section: &str) -> Vec<Edit> {
+    if section.starts_with(DELETE_HEADER) {
+        return vec![Edit::deletion(path, None)];
+    }
+    // The section of a new file has no header, and only added lines.
+    let added = section
+        .lines()
+        .map(|line| line.strip_prefix('+').map(|text| format!("{text}\n")));
+    if let Some(content) = added.collect::<Option<String>>() {
+        return vec![Edit::creation(path, &content)];
+    }
+    let (moved_to, lines) = match section.strip_prefix(MOVE_HEADER) {
+        Some(rest) => rest
+            .split_once('\n')
+            .map_or((Some(rest), ""), |(to, lines)| (Some(to), lines)),
+        None => (None, section),
+    };
+    let mut edit = Edit::new(path, EditAction::Update);
+    // The first hunk's header is optional.
+    if !lines.is_empty() && !lines.starts_with("@@") {
+        edit.push_diff_line("@@");
+    }
+    lines.lines().for_each(|line| edit.push_diff_line(line));
+    edit.moved_to(moved_to.map(str::trim))
 }

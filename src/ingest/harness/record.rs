@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::{
     condition::{Condition, Situation},
     detail::Detail,
+    edits::RecordedEdits,
     fact::{Fact, Facts, Rewind, TitleRank, TurnEvent},
     json::Field,
     key::Key,
@@ -36,6 +37,10 @@ pub(crate) struct Record<'a> {
     pub lineage: Option<Lineage>,
     /// The image that a [`Fact::Asset`] is about.
     pub asset: Option<EncodedImage<'a>>,
+    /// The edits that a [`Fact::Asset`] is about.
+    pub edits: Option<RecordedEdits<'a>>,
+    /// How many of the tokens that the record's response wrote to the cache stay there for an hour.
+    pub long_cache_write: u64,
     pub cwd: Option<Cow<'a, str>>,
     pub branch: Option<Cow<'a, str>>,
     pub model: Option<Cow<'a, str>>,
@@ -54,6 +59,10 @@ pub(crate) struct Part<'a> {
     /// The part's own time. If it is `None`, the record's time is used.
     pub time: Option<Time>,
     pub tool: Option<Tool>,
+    /// The files that a call of an editing tool names.
+    pub edited_paths: Vec<String>,
+    /// What a result says that its call changed. An outline needs none.
+    pub edits: Option<RecordedEdits<'a>>,
     /// Whether the tool or the command failed.
     pub error: bool,
     /// The size of the whole output in bytes, if `content` is only a preview of it.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, value::RawValue};
 
-use super::{Detail, Part};
+use super::{Detail, Part, edits::paths_in_input};
 use crate::{
     model::{EntryType, Tool, ToolKind, one_line},
     support::json::to_embeddable,
@@ -57,6 +57,9 @@ pub(super) fn from_json<'a>(
             one_line(argument, MAX_SHOWN_CHARACTERS)
         );
         tool.name = Some(name.into());
+    }
+    if kind == ToolKind::Edit {
+        part.edited_paths = input.map(paths_in_input).unwrap_or_default();
     }
     part.tool = Some(tool);
     part

@@ -25,11 +25,12 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 use super::{Fingerprint, IndexHeader, IndexTables, UsageLedger};
 use crate::{
     ingest::{harness, harness::Identity, roots::SessionId},
+    model::Prices,
     support::platform,
 };
 
 /// Raise this when any type in a checkpoint changes. Postcard goes by the order of fields.
-const FORMAT: u32 = 8;
+const FORMAT: u32 = 9;
 
 /// Says which transcript a checkpoint belongs to, and where its files were.
 #[derive(Serialize, Deserialize)]
@@ -44,15 +45,16 @@ pub(crate) struct LastLocation {
 /// The folder of checkpoint files.
 pub(crate) struct Checkpoints {
     folder: PathBuf,
-    /// Depends on loggia's version and on `FORMAT`, so another version's checksums never match.
+    /// Depends on loggia's version, `FORMAT` and the prices, so checksums from others never match.
     checksum_seed: u64,
 }
 
 impl Checkpoints {
     pub fn new(folder: PathBuf) -> Self {
+        let version = format!("{} {FORMAT}", env!("CARGO_PKG_VERSION"));
         Self {
             folder,
-            checksum_seed: xxh3_64(format!("{} {FORMAT}", env!("CARGO_PKG_VERSION")).as_bytes()),
+            checksum_seed: xxh3_64(version.as_bytes()) ^ Prices::current().version,
         }
     }
 

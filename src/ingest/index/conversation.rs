@@ -21,7 +21,7 @@ impl Conversation {
         let mut header = IndexHeader::default();
         let mut tables = IndexTables::default();
         header.extend(&mut tables, file, file.stat, parser, Limits::default())?;
-        let mut renderer = Renderer::new(file, parser, &tables);
+        let mut renderer = Renderer::new(file, parser, &tables).without_edits();
         let mut hashes = Vec::new();
         let mut has_only_commands = true;
         for n in 0..header.facts.total {

@@ -118,6 +118,7 @@ fn add_record(
         extent,
         time: record.time,
         model,
+        long_cache_write: record.long_cache_write,
         sidechain: record.sidechain,
         agent: record.agent,
         is_copy: provenance == Provenance::ShownCopy,
@@ -139,6 +140,10 @@ fn mark_all_as_copied(facts: &mut SummaryFacts, tables: &mut IndexTables) {
     tables.copied_opening = tables.copied_opening.or(opening);
     tables.last_command = None;
     facts.usage = Usage::default();
+    facts.first_own_entry = tables.slots.len() as u64;
+    tables.ledger.restart_price(facts.first_own_entry);
+    facts.price = tables.ledger.price;
+    facts.edited.forget_recent();
     facts.forget_copied_title();
 }
 
@@ -172,6 +177,14 @@ fn add_parts(
             continue;
         }
         tables.add_slot(Slot::new(extent, index, part.r#type), part.kind);
+        if let Some(time) = record.time {
+            tables.note_time(n, time);
+        }
+        if let Some(paths) = tables.steps.add(n as u32, part) {
+            facts
+                .edited
+                .add(paths, record.context.cwd.as_deref(), record.time);
+        }
         track_subagent_call(facts, tables, part, record.time);
         if record.sidechain {
             tables.track_sidechain_entry(n, part);

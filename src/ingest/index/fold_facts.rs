@@ -21,6 +21,7 @@ pub(super) struct FactContext<'a> {
     pub extent: &'a Range<u64>,
     pub time: Option<Time>,
     pub model: Option<&'a str>,
+    pub long_cache_write: u64,
     pub sidechain: bool,
     pub agent: Option<Key>,
     /// Whether the record is copied history that is shown.
@@ -44,6 +45,7 @@ pub(super) fn add(
         | Fact::TotalUsage { .. } => {
             let new_tokens = add_tokens(facts, tables, fact, record);
             facts.usage = facts.usage.plus(new_tokens);
+            facts.price = tables.ledger.price;
         }
         Fact::InheritsRunningTotal => tables.running_total.may_be_inherited = true,
         Fact::CostUsd(cost) => facts.cost_usd = Some(cost),
@@ -85,6 +87,8 @@ pub(super) fn add(
         }
         Fact::InlineSubagentEnded { call } => tables.inline_subagents.end(call),
         Fact::InlineSubagentsStopped => tables.inline_subagents.stop_all(),
+        Fact::Repository(url) => _ = facts.repository.get_or_insert(url.0),
+        Fact::Worktree(worktree) => facts.set_worktree_once(worktree),
         Fact::Asset(key) => _ = tables.assets.insert(key, Slot::whole_record(record.extent)),
         Fact::NewInNumbering(numbering) => facts.mark_new_in(numbering, record.extent.start),
         // `fold` has applied this before adding the entries.
@@ -121,6 +125,8 @@ fn add_tokens(
         time: record.time.or(facts.updated),
         position: tables.slots.len() as u64,
         model: record.model.or(facts.model.as_deref()),
+        long_cache_write: record.long_cache_write,
+        is_total: matches!(fact, Fact::TotalUsage { .. }),
     };
     let ledger = &mut tables.ledger;
     match fact {
@@ -135,6 +141,7 @@ fn add_tokens(
         Fact::ModelUsage(key, tokens) => {
             let context = ResponseContext {
                 model: Some(&tokens.model),
+                long_cache_write: 0,
                 ..context
             };
             ledger.add(key, tokens.usage, Accuracy::Exact, context)

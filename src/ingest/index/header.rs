@@ -150,7 +150,7 @@ impl IndexHeader {
         parser: RecordParser,
     ) -> io::Result<()> {
         let facts = &mut self.facts;
-        let mut renderer = Renderer::new(file, parser, tables);
+        let mut renderer = Renderer::new(file, parser, tables).without_edits();
         let candidates = tables.blocker_candidates();
         if facts.blocker_candidates != candidates {
             facts.blocker = find_blocker(&candidates, &mut renderer)?;

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::LINE_CHARACTERS;
 use crate::{
     ingest::harness::Key,
-    model::{ResponseUsage, Usage, one_line},
+    model::{BilledTokens, PriceTotal, Prices, ResponseUsage, Usage, one_line},
     support::time::Time,
 };
 
@@ -23,6 +23,10 @@ pub(crate) struct UsageLedger {
     responses: HashMap<Key, Response>,
     models: Vec<String>,
     has_exact_usage: bool,
+    /// The price of the transcript's own responses.
+    pub(super) price: PriceTotal,
+    /// The responses up to this position are copies. It is `None` if there are no copies.
+    copied_until: Option<u32>,
 }
 
 /// One response. The fields are narrow because a transcript can have very many responses.
@@ -30,6 +34,7 @@ pub(crate) struct UsageLedger {
 struct Response {
     /// The input, output, cache read and cache write tokens, in that order.
     tokens: [u32; 4],
+    long_cache_write: u32,
     /// Seconds since 1970, which is precise enough to tell the response's day.
     time: u32,
     /// How many entries the transcript had when the response was last written.
@@ -38,6 +43,7 @@ struct Response {
     model: u8,
     /// Whether the response's key is unique only within this transcript.
     has_local_key: bool,
+    is_total: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,11 +55,14 @@ pub(super) enum Accuracy {
 }
 
 /// When and where in the transcript a response was recorded, and which model gave it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct ResponseContext<'a> {
     pub time: Option<Time>,
     pub position: u64,
     pub model: Option<&'a str>,
+    /// [`BilledTokens`] describes this field and the next.
+    pub long_cache_write: u64,
+    pub is_total: bool,
 }
 
 impl UsageLedger {
@@ -78,6 +87,8 @@ impl UsageLedger {
                 .time
                 .map_or(0, |time| (time.0 / 1000).clamp(0, u32::MAX.into()) as u32),
             position: 0,
+            long_cache_write: 0,
+            is_total: context.is_total,
             model: context
                 .model
                 .map_or(UNKNOWN_MODEL, |name| self.intern_model(name)),
@@ -85,12 +96,38 @@ impl UsageLedger {
         };
         let key = key.unwrap_or(Key(self.responses.len() as u64));
         let response = self.responses.entry(key).or_insert(empty);
-        let before = response.usage();
-        let max = before.combine(usage, u64::max);
+        let before = *response;
+        let max = before.usage().combine(usage, u64::max);
         response.tokens = [max.input, max.output, max.cache_read, max.cache_write]
             .map(|count| count.try_into().unwrap_or(u32::MAX));
         response.position = context.position as u32;
-        response.usage().minus(before)
+        let long_cache_write = context.long_cache_write.try_into().unwrap_or(u32::MAX);
+        response.long_cache_write = response.long_cache_write.max(long_cache_write);
+        let after = *response;
+        if after.billed_tokens() != before.billed_tokens() {
+            let price_before = (before.tokens != [0; 4]).then(|| self.price_of(&before));
+            self.price
+                .add(price_before.flatten(), self.price_of(&after));
+        }
+        after.usage().minus(before.usage())
+    }
+
+    fn model_of(&self, response: &Response) -> Option<&str> {
+        Some(&self.models[usize::from(response.model.checked_sub(1)?)])
+    }
+
+    fn price_of(&self, response: &Response) -> Option<u64> {
+        Prices::current().price(
+            self.model_of(response),
+            response.time(),
+            response.billed_tokens(),
+        )
+    }
+
+    /// Takes the responses so far out of the price, because they are copies.
+    pub(super) fn restart_price(&mut self, position: u64) {
+        self.price = PriceTotal::default();
+        self.copied_until = Some(position as u32);
     }
 
     pub fn len(&self) -> usize {
@@ -110,10 +147,22 @@ impl UsageLedger {
     /// Gives a model to the responses that were recorded without one.
     pub(super) fn name_unknown_model(&mut self, name: &str) {
         let model = self.intern_model(name);
+        let mut is_changed = false;
         for response in self.responses.values_mut() {
             if response.model == UNKNOWN_MODEL {
                 response.model = model;
+                is_changed = true;
             }
+        }
+        if is_changed {
+            let is_own = |response: &&Response| Some(response.position) > self.copied_until;
+            let mut price = PriceTotal::default();
+            for response in self.responses.values().filter(is_own) {
+                if response.tokens != [0; 4] {
+                    price.add(None, self.price_of(response));
+                }
+            }
+            self.price = price;
         }
     }
 
@@ -146,17 +195,28 @@ impl UsageLedger {
                 } else {
                     key.0
                 },
-                time: Time(i64::from(response.time) * 1000),
-                model: response
-                    .model
-                    .checked_sub(1)
-                    .map(|index| one_line(&self.models[usize::from(index)], LINE_CHARACTERS)),
-                usage: response.usage(),
+                time: response.time(),
+                model: self
+                    .model_of(response)
+                    .map(|name| one_line(name, LINE_CHARACTERS)),
+                tokens: response.billed_tokens(),
             })
     }
 }
 
 impl Response {
+    fn time(&self) -> Time {
+        Time(i64::from(self.time) * 1000)
+    }
+
+    fn billed_tokens(&self) -> BilledTokens {
+        BilledTokens {
+            usage: self.usage(),
+            long_cache_write: self.long_cache_write.into(),
+            is_total: self.is_total,
+        }
+    }
+
     fn usage(&self) -> Usage {
         let [input, output, cache_read, cache_write] = self.tokens.map(u64::from);
         Usage {

@@ -10,12 +10,13 @@
 //! 2. `fold` takes the outlines in order, drops repeats and numbers the entries. `history` tells it
 //!    which records are copies, and `call_links` which belong to one call. `fold_facts` then updates
 //!    `tables` and `summary_facts`, with help from `tokens`, `ledger`, `inline_subagents` and
-//!    `workflows`.
+//!    `workflows`. `steps` and `edited_files` note what a review needs.
 //! 3. The few entries whose text a summary shows are read again, for `quote` and `blocker`.
 //!
 //! `render` later builds a whole entry by reading its record again. `fingerprint` tells whether a
 //! file still holds the bytes that were indexed, and `checkpoint` saves indexes across restarts.
-//! `conversation` compares two files that hold the same transcript.
+//! `conversation` compares two files that hold the same transcript, and `matching` speeds up a
+//! search for a regular expression.
 //!
 //! Throughout, `n` is an entry's number in its transcript, counted from 0. A *part* is a piece of
 //! a record that becomes one entry, unless it repeats an earlier part.
@@ -24,6 +25,7 @@ mod blocker;
 mod call_links;
 mod checkpoint;
 mod conversation;
+mod edited_files;
 mod fingerprint;
 mod fold;
 mod fold_facts;
@@ -31,6 +33,7 @@ mod header;
 mod history;
 mod inline_subagents;
 mod ledger;
+mod matching;
 mod outline;
 mod parser;
 #[cfg(any(test, fuzzing))]
@@ -39,6 +42,7 @@ mod quote;
 mod recent;
 mod render;
 mod scan;
+mod steps;
 mod summary_facts;
 mod tables;
 #[cfg(test)]
@@ -51,6 +55,7 @@ pub(crate) use conversation::Conversation;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use header::{Continuity, IndexHeader};
 pub(crate) use ledger::UsageLedger;
+pub(crate) use matching::RecordFilter;
 pub(crate) use parser::RecordParser;
 pub(crate) use quote::LINE_CHARACTERS;
 pub(crate) use render::{RenderedEntry, Renderer};

@@ -23,6 +23,7 @@ pub(super) struct Outline {
     pub sidechain: bool,
     pub agent: Option<Key>,
     pub lineage: Option<Lineage>,
+    pub long_cache_write: u64,
     pub context: RecordContext,
     pub parts: SmallVec<[PartOutline; 2]>,
     pub facts: Facts,
@@ -46,6 +47,8 @@ pub(super) struct PartOutline {
     pub asks_user: bool,
     pub starts_subagent: bool,
     pub failed: bool,
+    /// For a call of an editing tool, the files that it names.
+    pub edited_paths: Option<Box<[String]>>,
     pub condition: Option<Box<Condition>>,
     pub link: Option<CallLink>,
 }
@@ -54,13 +57,13 @@ impl Outline {
     /// Returns `None` if the bytes are not exactly one record. `latest` holds the strings of
     /// earlier records for reuse, and is updated.
     pub fn parse(bytes: &[u8], parser: RecordParser, latest: &mut RecordContext) -> Option<Self> {
-        parser.parse(bytes, Detail::Outline, |record| {
+        parser.parse(bytes, Detail::Outline, |mut record| {
             let context = RecordContext {
                 cwd: share(record.cwd.as_deref(), &mut latest.cwd),
                 branch: share(record.branch.as_deref(), &mut latest.branch),
                 model: share(record.model.as_deref(), &mut latest.model),
             };
-            let parts = record.parts.iter().map(|part| {
+            let parts = record.parts.iter_mut().map(|part| {
                 let tool = part.tool.as_ref();
                 let is_of_kind =
                     |kind: ToolKind| tool.is_some_and(|tool| tool.kind == Some(kind.into()));
@@ -74,6 +77,8 @@ impl Outline {
                     starts_subagent: is_of_kind(ToolKind::Agent),
                     condition: part.condition.clone(),
                     failed: part.error,
+                    edited_paths: is_of_kind(ToolKind::Edit)
+                        .then(|| std::mem::take(&mut part.edited_paths).into()),
                 }
             });
             Self {
@@ -84,6 +89,7 @@ impl Outline {
                 sidechain: record.sidechain,
                 agent: record.agent,
                 lineage: record.lineage,
+                long_cache_write: record.long_cache_write,
                 context,
                 parts: parts.collect(),
                 facts: record.facts,

@@ -7,10 +7,10 @@ use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 use super::{IndexTables, RecordParser, tables::Slot};
 use crate::{
     ingest::{
-        harness::{Detail, Key, Record},
+        harness::{Detail, Key, Record, RecordedEdits, asked_edits},
         jsonl::{EXCERPT_BYTES, ReadAt},
     },
-    model::{Entry, EntryType, Kind, Tool},
+    model::{Directory, Edit, Entry, EntryType, Kind, Tool},
     support::json::decode_lossy,
 };
 
@@ -26,6 +26,7 @@ pub(crate) struct Renderer<'a, S> {
     file: &'a S,
     parser: RecordParser<'a>,
     tables: &'a IndexTables,
+    makes_edits: bool,
     /// Consecutive entries often come from one record, which is then parsed only once.
     last_record: Option<ParsedRecord>,
     /// Held for as long as the last record that was read is a large one.
@@ -53,8 +54,17 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
             file,
             parser,
             tables,
+            makes_edits: true,
             last_record: None,
             large_record_guard: None,
+        }
+    }
+
+    /// Returns a renderer for a caller that needs only text, which saves making patches.
+    pub fn without_edits(self) -> Self {
+        Self {
+            makes_edits: false,
+            ..self
         }
     }
 
@@ -89,7 +99,39 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
                 ..Tool::default()
             });
         }
+        if self.makes_edits && entry.known_type() == EntryType::ToolResult {
+            self.complete_recorded_edits(entry)?;
+        }
         Ok(rendered)
+    }
+
+    /// Adds to a result's edits what only other records say: the edits themselves, or their paths.
+    fn complete_recorded_edits(&mut self, result: &mut Entry) -> io::Result<()> {
+        let tables = self.tables;
+        let offset = tables.slots[result.n as usize].offset;
+        let key = result
+            .tool
+            .as_ref()
+            .and_then(|tool| Key::for_edits_of(&tool.id));
+        if result.error {
+            result.edits.clear();
+        } else if let Some(&slot) = key.and_then(|key| tables.assets.get(&key))
+            && slot.offset < offset
+        {
+            result.edits = self.read_record(slot, |record| make_edits(record.edits))?;
+        }
+        if result
+            .edits
+            .iter()
+            .any(|edit| !Directory::new(&edit.path).is_absolute())
+        {
+            let asked = match tables.steps.edit_call_by_result.get(&(result.n as u32)) {
+                Some(&call) => self.entry(call.into())?.edits,
+                None => Vec::new(),
+            };
+            RecordedEdits::take_paths_from_call(&mut result.edits, &asked);
+        }
+        Ok(())
     }
 
     /// Returns the media type and the base64 data of one of an entry's images.
@@ -119,11 +161,12 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
         let cached = self.last_record.take().filter(|record| {
             record.offset == slot.offset && matches!(record.parts.get(index), Some(Some(_)))
         });
+        let makes_edits = self.makes_edits;
         let record = match cached {
             Some(record) => record,
             None => ParsedRecord {
                 offset: slot.offset,
-                parts: self.read_record(slot, render_parts)?,
+                parts: self.read_record(slot, |record| render_parts(record, makes_edits))?,
             },
         };
         let part = self.last_record.insert(record).parts.get_mut(index);
@@ -171,10 +214,14 @@ impl IndexTables {
     }
 }
 
+fn make_edits(recorded: Option<RecordedEdits>) -> Vec<Edit> {
+    recorded.map(RecordedEdits::make).unwrap_or_default()
+}
+
 /// Makes an entry of each part. The fields that depend on other records are left empty.
-fn render_parts(record: Record) -> Vec<Option<RenderedEntry>> {
-    let parts = record.parts.into_iter().map(|part| RenderedEntry {
-        entry: Entry {
+fn render_parts(record: Record, makes_edits: bool) -> Vec<Option<RenderedEntry>> {
+    let parts = record.parts.into_iter().map(|part| {
+        let mut entry = Entry {
             r#type: part.r#type.into(),
             kind: part.kind.map(Into::into),
             content: part.content,
@@ -185,9 +232,17 @@ fn render_parts(record: Record) -> Vec<Option<RenderedEntry>> {
             sidechain: record.sidechain,
             cut: part.cut,
             ..Entry::default()
-        },
-        output_file: part.output_file,
-        agent: record.agent,
+        };
+        if makes_edits {
+            entry.edits = asked_edits(&entry);
+            entry.resolve_paths(record.cwd.as_deref());
+            entry.edits.extend(make_edits(part.edits));
+        }
+        RenderedEntry {
+            entry,
+            output_file: part.output_file,
+            agent: record.agent,
+        }
     });
     parts.map(Some).collect()
 }

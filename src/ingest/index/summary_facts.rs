@@ -4,10 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LINE_CHARACTERS, quote::Quote, recent::Recent, tables::BlockerCandidates};
+use super::{
+    LINE_CHARACTERS, edited_files::EditedFiles, quote::Quote, recent::Recent,
+    tables::BlockerCandidates,
+};
 use crate::{
     ingest::harness::{Key, Labels, TitleRank},
-    model::{Blocker, MAX_CWD_BYTES, Turn, Usage, one_line},
+    model::{
+        Blocker, Directory, MAX_CWD_BYTES, PriceTotal, Turn, Usage, Worktree, one_line,
+        project_from_path,
+    },
     support::time::Time,
 };
 
@@ -44,6 +50,13 @@ pub(crate) struct SummaryFacts {
     pub total: u64,
     /// The directory in which the session started.
     pub cwd: Option<String>,
+    /// The hash of the URL of the session's repository, if the harness records that.
+    pub repository: Option<u64>,
+    /// The first worktree that the session entered.
+    worktree: Option<Box<Worktree>>,
+    pub edited: EditedFiles,
+    /// The entries before this one were copied from another transcript.
+    pub first_own_entry: u64,
     pub branch: Option<String>,
     pub model: Option<String>,
     /// The version of the harness, as last recorded.
@@ -65,6 +78,7 @@ pub(crate) struct SummaryFacts {
     /// Counts, by name, the types that this version of loggia does not understand.
     pub unknown: BTreeMap<String, u64>,
     pub usage: Usage,
+    pub price: PriceTotal,
     pub cost_usd: Option<f64>,
     pub turn: Turn,
     pub turn_began: Option<Time>,
@@ -94,6 +108,23 @@ impl SummaryFacts {
                 Some(format!("Continuing: {}", self.opening.as_ref()?.text()?))
             }
             None => self.opening.as_ref()?.text(),
+        }
+    }
+
+    /// Returns the session's project, as far as its own records show it.
+    pub fn recorded_project(&self) -> Option<String> {
+        let cwd = self.cwd.as_deref()?;
+        let started_in =
+            |worktree: &&Worktree| Directory::new(cwd).is_within(Directory::new(&worktree.root));
+        let worktree = self.worktree.as_deref().filter(started_in);
+        Some(project_from_path(
+            worktree.map_or(cwd, |worktree| &worktree.main),
+        ))
+    }
+
+    pub(super) fn set_worktree_once(&mut self, worktree: Box<Worktree>) {
+        if worktree.root.len().max(worktree.main.len()) <= MAX_CWD_BYTES {
+            self.worktree.get_or_insert(worktree);
         }
     }
 

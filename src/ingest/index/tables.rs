@@ -12,6 +12,7 @@ use super::{
     ledger::UsageLedger,
     outline::PartOutline,
     recent::Recent,
+    steps::Steps,
     tokens::{AmbiguousResponses, RunTotals, RunningTotal},
     workflows::Workflows,
 };
@@ -133,7 +134,10 @@ pub(crate) struct IndexTables {
     pub(super) workflows: Workflows,
     /// Since when at least one call that starts a subagent has been open.
     pub(super) subagents_called_at: Option<Time>,
-    /// The records that hold images which other records refer to.
+    pub(super) steps: Steps,
+    /// The earliest and the latest time in each block of entries that a search reads together.
+    pub(super) block_times: Vec<Option<(Time, Time)>>,
+    /// The records that hold images or edits which other records refer to.
     pub(super) assets: HashMap<Key, Slot>,
     /// Results that were written before their calls, and whether each failed.
     early_results: Recent<(Key, bool), MAX_EARLY_RESULTS>,
@@ -172,6 +176,11 @@ impl IndexTables {
     /// Returns each subagent that the records name, after the hash of the call that started it.
     pub fn subagent_links(&self) -> impl Iterator<Item = (u64, String)> {
         self.subagents.iter().map(|(call, id)| (call.0, id.clone()))
+    }
+
+    /// Returns the numbers of the entries that a digest needs, in the order in which to add them.
+    pub fn steps(&self) -> &[u32] {
+        &self.steps.entries
     }
 
     pub fn subagent_link_count(&self) -> usize {

@@ -94,11 +94,7 @@ impl RunningTotal {
     pub fn skip(&mut self, count: &RunningUsage, ledger: &mut UsageLedger) {
         self.total = Some(count.total);
         self.may_be_inherited = false;
-        let context = ResponseContext {
-            time: None,
-            position: 0,
-            model: None,
-        };
+        let context = ResponseContext::default();
         ledger.add(Some(count.key), Usage::default(), Accuracy::Rough, context);
     }
 

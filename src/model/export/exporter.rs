@@ -1,6 +1,6 @@
 //! Reads a transcript a page at a time, and streams it as a document.
 
-use std::{io, ops::Range, sync::Arc};
+use std::{cmp::Reverse, collections::HashSet, io, ops::Range, sync::Arc};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     model::{
-        Anchor, EncodedEntry, Entry, Image, PageQuery, Reader, StreamedBody, Summary, Target,
-        sanitized_json,
+        Anchor, EncodedEntry, Entry, Image, ListQuery, PageQuery, Reader, StreamedBody, Summary,
+        Target, sanitized_json,
     },
     support::{
         error::{Code, Failure, Result},
@@ -20,6 +20,7 @@ use crate::{
     },
 };
 
+const SUBAGENTS_PER_READ: usize = 1000;
 const MAX_IMAGES_PER_ENTRY: u32 = 20;
 /// A chunk of the document is sent once it has reached this size.
 const CHUNK_BYTES: usize = 64 << 10;
@@ -34,13 +35,25 @@ impl Failure for TranscriptChanged {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct ExportOptions {
+    pub format: ExportFormat,
+    /// Whether the transcripts of its subagents, at any depth, follow the transcript's own entries.
+    pub with_subagents: bool,
+}
+
 /// Returns a document with the entries that the transcript has now, at their full length. The
 /// stream fails if the file is rewritten before the document is complete.
 pub(crate) async fn export(
     reader: Arc<dyn Reader>,
     id: &str,
-    format: ExportFormat,
+    options: ExportOptions,
 ) -> Result<StreamedBody> {
+    let format = options.format;
+    if options.with_subagents && format == ExportFormat::Atif {
+        let message = "An ATIF document has one transcript; export each subagent by its id.";
+        return Err(Code::BadRequest.with(message).for_field("subagents"));
+    }
     let summary = reader.summary(id).await?;
     let end = reader
         .page(&Target::Transcript(id.into()), &PageQuery::at(Anchor::End))
@@ -57,8 +70,14 @@ pub(crate) async fn export(
         ExportFormat::Jsonl => String::new(),
         ExportFormat::Atif => atif::header(&summary),
     };
+    let mut subagents = Vec::new();
+    if options.with_subagents {
+        subagents = list_subagents(&*reader, id).await?;
+    }
     let exporter = Exporter {
         reader,
+        subagents: subagents.into_iter(),
+        anchor_prefix: String::new(),
         summary,
         format,
         epoch: end.epoch,
@@ -79,8 +98,50 @@ pub(crate) async fn export(
     })
 }
 
+/// Lists the subagents at any depth, each after its parent and after its older siblings' own.
+async fn list_subagents(reader: &dyn Reader, id: &str) -> Result<Vec<Summary>> {
+    let mut listed = Vec::new();
+    // Files can name each other as parents, so each is listed only once.
+    let mut seen = HashSet::from([id.to_owned()]);
+    let mut pending = list_children(reader, id).await?;
+    while let Some(subagent) = pending.pop() {
+        if !seen.insert(subagent.id.clone()) {
+            continue;
+        }
+        if !subagent.subagents.is_empty() {
+            pending.extend(list_children(reader, &subagent.id).await?);
+        }
+        listed.push(subagent);
+    }
+    Ok(listed)
+}
+
+/// Lists a transcript's own subagents, with the one that started last first.
+async fn list_children(reader: &dyn Reader, id: &str) -> Result<Vec<Summary>> {
+    let mut query = ListQuery {
+        parent: Some(id.into()),
+        limit: SUBAGENTS_PER_READ,
+        ..ListQuery::default()
+    };
+    let mut children = Vec::new();
+    loop {
+        let listing = reader.list(&query).await?;
+        children.extend(listing.transcripts);
+        let Some(next) = listing.next else {
+            children.sort_by_key(|child| Reverse(child.started));
+            return Ok(children);
+        };
+        query.after = Some(next.parse()?);
+    }
+}
+
 struct Exporter {
     reader: Arc<dyn Reader>,
+    /// The subagents that are still to be written.
+    subagents: std::vec::IntoIter<Summary>,
+    /// This goes before an entry's number in its HTML id. It is empty for the first transcript.
+    anchor_prefix: String,
+    /// The transcript that is being written.
     summary: Summary,
     format: ExportFormat,
     /// The transcript's epoch when the export began.
@@ -125,10 +186,31 @@ impl Exporter {
         } else if let Some(item) = self.pairing.pop_oldest() {
             // Every entry has been read, so a call that still has no result will not get one.
             self.write_item(item, out).await?;
+        } else if let Some(subagent) = self.subagents.next() {
+            self.begin_subagent(subagent, out).await?;
         } else {
             self.write_footer(out);
             self.is_complete = true;
         }
+        Ok(())
+    }
+
+    async fn begin_subagent(&mut self, subagent: Summary, out: &mut String) -> Result<()> {
+        let target = Target::Transcript(subagent.id.clone());
+        let end = self
+            .reader
+            .page(&target, &PageQuery::at(Anchor::End))
+            .await?;
+        match self.format {
+            ExportFormat::Markdown => *out += &markdown::subagent_header(&subagent),
+            ExportFormat::Html => *out += &html::subagent_header(&subagent),
+            // Each line of JSONL names its own transcript.
+            ExportFormat::Jsonl | ExportFormat::Atif => {}
+        }
+        self.anchor_prefix = format!("{}-", subagent.id);
+        self.summary = subagent;
+        self.epoch = end.epoch;
+        self.unread = 0..end.total;
         Ok(())
     }
 
@@ -139,7 +221,7 @@ impl Exporter {
                 let images = self
                     .images(item.result.as_ref().unwrap_or(&item.entry))
                     .await?;
-                html::write_item(&item, &images, out);
+                html::write_item(&item, &images, &self.anchor_prefix, out);
             }
             ExportFormat::Atif => self.atif_steps.add(item, out),
             // JSONL entries are written as they are read, and never become items.

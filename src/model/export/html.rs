@@ -8,7 +8,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use super::{
     markdown::{MARKDOWN_OPTIONS, is_web_link},
     pairing::Item,
-    presentation::{Layout, escape_html, facts, title},
+    presentation::{CodeBlock, DIFF, Layout, escape_html, facts, title},
 };
 use crate::model::{EntryType, Image, Summary, text::sanitize};
 
@@ -26,9 +26,15 @@ pub(super) fn header(summary: &Summary) -> String {
     )
 }
 
-pub(super) fn write_item(item: &Item, images: &[Image], out: &mut String) {
+pub(super) fn subagent_header(summary: &Summary) -> String {
+    let title = escape_html(&title(summary));
+    let facts = escape_html(&facts(summary).join(" · "));
+    format!("<hr><h1>Subagent: {title}</h1><p class=\"note\">{facts}</p>\n")
+}
+
+pub(super) fn write_item(item: &Item, images: &[Image], anchor_prefix: &str, out: &mut String) {
     let text = sanitize(&item.entry.content);
-    let n = item.entry.n;
+    let n = escape_html(&format!("{anchor_prefix}{}", item.entry.n));
     // Writing to a `String` cannot fail.
     let _ = match item.layout() {
         Layout::Prose(speaker) if item.entry.known_type() == EntryType::User => {
@@ -57,11 +63,7 @@ pub(super) fn write_item(item: &Item, images: &[Image], out: &mut String) {
         ),
         Layout::Call => {
             let failure_label = if item.failed() { "<b>failed</b> " } else { "" };
-            let blocks: String = item
-                .call_blocks()
-                .iter()
-                .map(|block| format!("<pre>{}</pre>", escape_html(&block.text)))
-                .collect();
+            let blocks: String = item.call_blocks().iter().map(render_block).collect();
             write!(
                 out,
                 "<details id=\"{n}\"><summary>{failure_label}<code>{}</code></summary>{blocks}</details>",
@@ -80,6 +82,25 @@ pub(super) fn write_item(item: &Item, images: &[Image], out: &mut String) {
         let _ = write!(out, "<p class=\"note\">{}</p>", escape_html(&note));
     }
     out.push('\n');
+}
+
+fn render_block(block: &CodeBlock) -> String {
+    let mut html = String::new();
+    if let Some(caption) = &block.caption {
+        html += &format!("<p class=\"note\">{}</p>", escape_html(caption));
+    }
+    if block.language != DIFF {
+        return html + &format!("<pre>{}</pre>", escape_html(&block.text));
+    }
+    html += "<pre>";
+    for line in block.text.lines().map(escape_html) {
+        html += &match line.as_bytes().first() {
+            Some(b'+') => format!("<ins>{line}</ins>\n"),
+            Some(b'-') => format!("<del>{line}</del>\n"),
+            _ => format!("{line}\n"),
+        };
+    }
+    html + "</pre>"
 }
 
 /// Renders untrusted Markdown. HTML in it is shown as text, an image becomes a link, and a link

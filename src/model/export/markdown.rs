@@ -26,6 +26,10 @@ pub(super) fn header(summary: &Summary) -> String {
     )
 }
 
+pub(super) fn subagent_header(summary: &Summary) -> String {
+    header(summary).replacen("# ", "\n## Subagent: ", 1)
+}
+
 pub(super) fn write_item(item: &Item, out: &mut String) {
     let text = sanitize(&item.entry.content);
     // Writing to a `String` cannot fail.
@@ -43,7 +47,11 @@ pub(super) fn write_item(item: &Item, out: &mut String) {
             let blocks: String = item
                 .call_blocks()
                 .iter()
-                .map(|block| code_block(block.language, &block.text) + "\n")
+                .map(|block| {
+                    let caption = block.caption.as_deref().map(escape_markdown);
+                    let caption = caption.map(|caption| format!("**{caption}**\n\n"));
+                    caption.unwrap_or_default() + &code_block(block.language, &block.text) + "\n"
+                })
                 .collect();
             write!(
                 out,

@@ -13,5 +13,5 @@ mod markdown;
 mod pairing;
 mod presentation;
 
-pub(crate) use exporter::export;
+pub(crate) use exporter::{ExportOptions, export};
 pub(crate) use format::ExportFormat;

@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::pairing::Item;
-use crate::model::{EntryType, Kind, Summary, Tool, one_line, text::sanitize};
+use crate::model::{
+    Edit, EditAction, EntryType, Kind, Summary, Tool, ToolKind, one_line, text::sanitize,
+};
 
 /// Longer prose is shown verbatim, because parsing Markdown can take fifty times the size of the
 /// text in memory.
@@ -22,12 +24,7 @@ pub(super) fn title(summary: &Summary) -> String {
 
 /// Returns the facts that are listed under the title.
 pub(super) fn facts(summary: &Summary) -> Vec<String> {
-    let tokens = summary
-        .usage
-        .input
-        .saturating_add(summary.usage.output)
-        .saturating_add(summary.usage.cache_read)
-        .saturating_add(summary.usage.cache_write);
+    let tokens = summary.usage.total();
     let facts = [
         Some(summary.runtime.clone()),
         summary.model.clone(),
@@ -60,8 +57,42 @@ pub(super) enum Layout {
 
 /// Text that is shown verbatim under a tool call.
 pub(super) struct CodeBlock {
+    /// One line to show above the text.
+    pub caption: Option<String>,
     pub language: &'static str,
     pub text: String,
+}
+
+pub(super) const DIFF: &str = "diff";
+
+impl CodeBlock {
+    fn new(language: &'static str, text: &str) -> Self {
+        Self {
+            caption: None,
+            language,
+            text: sanitize(text),
+        }
+    }
+
+    fn of_edit(edit: &Edit) -> Self {
+        let action = match edit.action.as_ref().and_then(|action| action.known()) {
+            Some(EditAction::Create) => " (created)",
+            Some(EditAction::Delete) => " (deleted)",
+            Some(EditAction::Update) => "",
+            None => " (written whole)",
+        };
+        let mut caption = format!("{}{action} +{}", edit.path, edit.added);
+        if let Some(removed) = edit.removed {
+            caption += &format!(" −{removed}");
+        }
+        if let Some(bytes) = edit.cut {
+            caption += &format!(", shortened from {bytes} bytes");
+        }
+        Self {
+            caption: Some(one_line(&sanitize(&caption), usize::MAX)),
+            ..Self::new(DIFF, &edit.patch)
+        }
+    }
 }
 
 impl Item {
@@ -103,26 +134,41 @@ impl Item {
         self.result.as_ref().is_some_and(|result| result.error)
     }
 
-    /// Returns a call's input and output. An input that the call's line already shows is left out.
+    /// Returns a call's edits or input, and then its output.
     pub(super) fn call_blocks(&self) -> Vec<CodeBlock> {
-        let mut blocks = Vec::new();
-        if let Some(input) = self.entry.tool.as_ref().and_then(Tool::parse_input)
-            && !line_shows_input(&self.entry.content, &input)
-        {
-            let text = sanitize(&format!("{input:#}"));
-            blocks.push(CodeBlock {
-                language: "json",
-                text,
-            });
+        let recorded = self.result.as_ref().map(|result| &result.edits);
+        let edits = recorded
+            .filter(|edits| !edits.is_empty())
+            .unwrap_or(&self.entry.edits);
+        let mut blocks: Vec<_> = edits.iter().map(CodeBlock::of_edit).collect();
+        // The input is the only whole copy of an edit whose patch was shortened.
+        if edits.is_empty() || edits.iter().any(|edit| edit.cut.is_some()) {
+            blocks.extend(self.input_blocks());
         }
-        if let Some(result) = &self.result {
-            let text = sanitize(&result.content);
-            if !text.is_empty() {
-                blocks.push(CodeBlock {
-                    language: "text",
-                    text,
-                });
+        let output = self
+            .result
+            .iter()
+            .map(|result| CodeBlock::new("text", &result.content));
+        blocks.extend(output.filter(|block| !block.text.is_empty()));
+        blocks
+    }
+
+    /// An input that the call's line already shows is left out.
+    fn input_blocks(&self) -> Vec<CodeBlock> {
+        let Some(mut input) = self.entry.tool.as_ref().and_then(Tool::parse_input) else {
+            return Vec::new();
+        };
+        let mut blocks = Vec::new();
+        if self.entry.calls(ToolKind::Execute)
+            && let Some(command) = take_command(&mut input)
+        {
+            blocks.push(command);
+            if input.as_object().is_none_or(|others| others.is_empty()) {
+                return blocks;
             }
+        }
+        if !line_shows_input(&self.entry.content, &input) {
+            blocks.push(CodeBlock::new("json", &format!("{input:#}")));
         }
         blocks
     }
@@ -148,6 +194,24 @@ impl Item {
         }
         notes
     }
+}
+
+/// Removes a command and its description from a call's input. An input that is all text is a script.
+fn take_command(input: &mut Value) -> Option<CodeBlock> {
+    if let Value::String(script) = input {
+        return Some(CodeBlock::new("text", script));
+    }
+    let arguments = input.as_object_mut()?;
+    let mut take_text = |name: &str| {
+        let text = arguments.get(name)?.as_str()?.to_owned();
+        arguments.shift_remove(name);
+        Some(text)
+    };
+    let command = take_text("command").or_else(|| take_text("cmd"))?;
+    Some(CodeBlock {
+        caption: take_text("description").map(|text| one_line(&sanitize(&text), usize::MAX)),
+        ..CodeBlock::new("sh", &command)
+    })
 }
 
 /// Returns whether the input is a single short string argument that the call's line ends with.

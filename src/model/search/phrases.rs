@@ -1,11 +1,6 @@
 //! Parses the words of a search into phrases.
 
-use std::str::FromStr;
-
 use super::split_terms;
-use crate::support::error::{Code, Error};
-
-const MAX_QUERY_BYTES: usize = 1024;
 
 /// The phrases that an entry must all contain to match a search.
 ///
@@ -13,20 +8,14 @@ const MAX_QUERY_BYTES: usize = 1024;
 /// phrase, and so is each other word: `main.rs` is the term `main` followed by the term `rs`.
 #[derive(Clone, Debug)]
 pub(crate) struct Phrases {
-    /// The words as the caller typed them.
-    pub text: String,
     /// The phrases, each in the form that [`split_terms`] returns, without repeats.
     pub each: Vec<String>,
+    /// Whether the last term of each phrase need only be the start of a term.
+    pub are_prefixes: bool,
 }
 
-impl FromStr for Phrases {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        if text.len() > MAX_QUERY_BYTES {
-            let message = format!("A query is at most {MAX_QUERY_BYTES} bytes.");
-            return Err(Code::BadRequest.with(message));
-        }
+impl Phrases {
+    pub fn new(text: &str) -> Self {
         let parts: Vec<_> = text.split(['"', '“', '”']).collect();
         let mut phrases = Vec::new();
         for (index, part) in parts.iter().enumerate() {
@@ -41,9 +30,9 @@ impl FromStr for Phrases {
         phrases.retain(|phrase| !phrase.is_empty());
         phrases.sort_unstable();
         phrases.dedup();
-        Ok(Self {
-            text: text.into(),
+        Self {
             each: phrases,
-        })
+            are_prefixes: false,
+        }
     }
 }

@@ -8,16 +8,25 @@ use super::{Phrases, split_terms, terms::term_spans};
 const MAX_BYTES_BEFORE_MATCH: usize = 60;
 const MAX_SNIPPET_BYTES: usize = 240;
 
+/// One line of text, and the start and end of each match in it, counted in characters.
+pub(super) type Snippet = (String, Vec<[u32; 2]>);
+
 impl Phrases {
-    /// Returns one line of `text` around the first match, and the start and end of each match in
-    /// that line, counted in characters. Returns `None` unless the text contains every phrase.
-    pub fn snippet(&self, text: &str) -> Option<(String, Vec<[u32; 2]>)> {
+    /// Returns one line of `text` around the first match, or `None` unless it has every phrase.
+    pub fn snippet(&self, text: &str) -> Option<Snippet> {
         // With a space on both sides of every term, a substring search matches only whole terms,
         // and counting spaces counts terms.
         let terms = format!(" {}", split_terms(text));
         let needles: Vec<_> = self
             .each
             .iter()
+            .map(|phrase| {
+                if self.are_prefixes {
+                    phrase.trim_end()
+                } else {
+                    phrase
+                }
+            })
             .map(|phrase| format!(" {phrase}"))
             .collect();
         let offsets: Option<Vec<_>> = needles.iter().map(|needle| terms.find(needle)).collect();
@@ -26,19 +35,43 @@ impl Phrases {
         let mut spans = term_spans(text)
             .skip(terms_before.matches(' ').count())
             .peekable();
-        let Range { start, end } = snippet_range(text, spans.peek()?.start);
+        let first_match = spans.peek()?.start;
+        let end = snippet_range(text, first_match).end;
         let spans: Vec<_> = spans.take_while(|span| span.end <= end).collect();
-        let marks = find_matches(&spans, terms_from_match, &needles)
-            .into_iter()
-            .map(|span| position_in_snippet(text, start, span))
-            .collect();
-
-        let mut snippet = to_line(text, start..end);
-        if end < text.len() {
-            snippet.push('…');
-        }
-        Some((snippet, marks))
+        let matches = find_matches(&spans, terms_from_match, &needles);
+        Some(snippet_around(text, first_match, matches))
     }
+}
+
+/// Makes the snippet around `first_match`. `matches` are the byte ranges of all matches, in order.
+pub(super) fn snippet_around(
+    text: &str,
+    first_match: usize,
+    matches: impl IntoIterator<Item = Range<usize>>,
+) -> Snippet {
+    let Range { start, end } = snippet_range(text, first_match);
+    let marks = matches
+        .into_iter()
+        .take_while(|span| span.start < end)
+        .filter_map(|span| without_spacing(text, span.start..span.end.min(end)))
+        .map(|span| position_in_snippet(text, start, span))
+        .collect();
+    let mut snippet = to_line(text, start..end);
+    if end < text.len() {
+        snippet.push('…');
+    }
+    (snippet, marks)
+}
+
+fn is_spacing(character: char) -> bool {
+    character.is_whitespace() || character.is_control()
+}
+
+/// Trims a range of `text`, or returns `None` if it has nothing that a snippet shows.
+fn without_spacing(text: &str, span: Range<usize>) -> Option<Range<usize>> {
+    let start = span.end - text[span.clone()].trim_start_matches(is_spacing).len();
+    let end = span.start + text[span].trim_end_matches(is_spacing).len();
+    (start < end).then_some(start..end)
 }
 
 /// Returns the bytes of `text` to show for a match that starts at `match_start`.
@@ -64,7 +97,7 @@ fn find_matches(spans: &[Range<usize>], terms: &str, needles: &[String]) -> Vec<
         let longest_match = needles
             .iter()
             .filter(|needle| terms[offset..].starts_with(needle.as_str()))
-            .map(|needle| needle.matches(' ').count() - 1)
+            .map(|needle| needle.split_whitespace().count())
             .max();
         let Some(term_count) = longest_match else {
             continue;
@@ -95,7 +128,7 @@ fn position_in_snippet(text: &str, start: usize, span: Range<usize>) -> [u32; 2]
 /// Returns part of `text` with single spaces between its words, and with `…` if text precedes it.
 fn to_line(text: &str, range: Range<usize>) -> String {
     let words: Vec<_> = text[range.clone()]
-        .split(|character: char| character.is_whitespace() || character.is_control())
+        .split(is_spacing)
         .filter(|word| !word.is_empty())
         .collect();
     let line = words.join(" ");
@@ -117,7 +150,7 @@ mod tests {
 
     #[test]
     fn a_snippet_marks_each_match() {
-        let query: Phrases = "\"cart total\" é".parse().unwrap();
+        let query = Phrases::new("\"cart total\" é");
         assert_eq!(
             query.snippet("É:\n  the Cart\ntotal, cart"),
             Some(("É: the Cart total, cart".into(), vec![[0, 1], [7, 17]]))
@@ -130,7 +163,7 @@ mod tests {
 
         #[test]
         fn a_mark_is_on_what_was_asked_for(before in "[bÉ語 \n/İ🙂]{0,150}", after in "[bÉ語 \n/İ🙂]{0,300}") {
-            let (snippet, marks) = "aé-語".parse::<Phrases>().unwrap().snippet(&format!("{before} AÉ.語{after}")).unwrap();
+            let (snippet, marks) = Phrases::new("aé-語").snippet(&format!("{before} AÉ.語{after}")).unwrap();
             let [start, end] = marks[0].map(|at| at as usize);
             prop_assert_eq!(snippet.chars().take(end).skip(start).collect::<String>(), "AÉ.語");
         }

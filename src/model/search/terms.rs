@@ -7,18 +7,21 @@ use std::{borrow::Cow, ops::Range};
 
 use serde_json::Value;
 
-use crate::model::{Entry, EntryType, text::sanitize};
+use crate::model::{Entry, EntryType, Kind, text::sanitize};
 
 /// A longer term is cut to this size, which is that of a SHA-256 hash in hex.
 const MAX_TERM_BYTES: usize = 64;
 /// A shorter run is never taken for base64. This is the shortest line that base64 is wrapped at.
 const MIN_BASE64_BYTES: usize = 60;
+/// This much of a side file is searched.
+pub(crate) const MAX_SEARCHED_OUTPUT_BYTES: u64 = 4 << 20;
 const ESCAPE: char = '\x1b';
 
 /// Returns the text to index for an entry: the name and all input values of a tool call, or the
-/// content of any other entry. Returns `None` for a system entry, which is not searched.
+/// content of any other entry. Of the system entries, only errors and output are searched.
 pub(crate) fn searchable_text(entry: &Entry) -> Option<Cow<'_, str>> {
-    if entry.known_type() == EntryType::System {
+    let is_searched_kind = matches!(entry.known_kind(), Some(Kind::Error | Kind::Output));
+    if entry.known_type() == EntryType::System && !is_searched_kind {
         return None;
     }
     let text = if let Some(tool) = &entry.tool

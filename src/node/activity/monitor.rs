@@ -1,7 +1,8 @@
 //! Watches for the changes to a summary that come without a write to its transcript.
 //!
-//! There are three causes: a title is changed, a process starts, ends or changes its status, or
-//! enough time passes to change a state. Each such change is recorded in the journal.
+//! There are four causes: a title is changed, a process starts, ends or changes its status, another
+//! session edits the same file, or enough time passes to change a state. Each such change is
+//! recorded in the journal.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -34,6 +35,7 @@ pub(in crate::node) fn start_monitor(summaries: Arc<Summaries>, tasks: &Tasks) {
             std::thread::sleep(POLL_INTERVAL);
             let now = Time::now();
             watchers.record_changes(&summaries);
+            summaries.refresh_conflicts();
             timers.fire_expired(&summaries.catalog, now);
             timers.reschedule_changed(&summaries, now);
         }

@@ -1,14 +1,15 @@
 //! Builds a transcript's summary and state from its index, subagents, process and registrations.
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use super::{
+    conflicts::Conflicts,
     processes::{ProcessObservation, Processes},
     titles::Titles,
 };
 use crate::{
     ingest::roots::SessionId,
-    model::{Activity, BlockerKind, DerivedState, State, Summary},
+    model::{Activity, BlockerKind, DerivedState, EditConflict, State, Summary},
     node::{
         catalog::{Catalog, IndexSnapshot, Transcript},
         registrations::Registrations,
@@ -21,6 +22,8 @@ pub(in crate::node) struct Summaries {
     registrations: Arc<Registrations>,
     pub(super) processes: Processes,
     pub(super) titles: Titles,
+    conflicts: Conflicts,
+    first_conflicts: Once,
     /// How long an open turn may be silent before it counts as stuck.
     pub(super) stuck_after: Period,
 }
@@ -36,10 +39,13 @@ impl Summaries {
             registrations,
             processes: Processes::default(),
             titles: Titles::default(),
+            conflicts: Conflicts::default(),
+            first_conflicts: Once::new(),
             stuck_after,
         }
     }
 
+    /// The project and the conflicts depend on who asks, so the reader fills them in.
     pub fn summary(
         &self,
         transcript: &Transcript,
@@ -61,6 +67,8 @@ impl Summaries {
             path: transcript.location().path().display().to_string(),
             href: Summary::href(workspace, id),
             cwd: facts.cwd.clone(),
+            project: None,
+            conflicts: Vec::new(),
             branch: facts.branch.clone(),
             model: facts.model.clone(),
             title: self.title(transcript, snapshot),
@@ -72,6 +80,8 @@ impl Summaries {
             unknown: facts.unknown.clone(),
             usage: facts.usage,
             cost_usd: facts.cost_usd,
+            list_price_usd: facts.price.usd(),
+            partly_priced: facts.price.is_partial(),
             parent: transcript.parent().map(|parent| parent.to_string()),
             parent_gone: self.catalog.is_orphan(transcript),
             subagents: self
@@ -107,6 +117,34 @@ impl Summaries {
         let now = Time::now();
         self.activity(transcript, snapshot, now)
             .derive_state(now, self.stuck_after)
+    }
+
+    /// Returns a session's conflicts with the sessions that `may_name` allows.
+    pub fn conflicts(
+        &self,
+        id: &SessionId,
+        may_name: impl Fn(&SessionId) -> bool,
+    ) -> Vec<EditConflict> {
+        // A command that has just started the node may ask before the monitor has looked.
+        if !self.first_conflicts.is_completed() && !self.catalog.is_indexing() {
+            self.first_conflicts.call_once(|| self.refresh_conflicts());
+        }
+        self.conflicts.of(id, may_name)
+    }
+
+    pub(super) fn refresh_conflicts(&self) {
+        self.conflicts.refresh(&self.catalog, |id| self.is_live(id));
+    }
+
+    fn is_live(&self, id: &SessionId) -> bool {
+        let Some(transcript) = self.catalog.get(id.as_str()) else {
+            return false;
+        };
+        let state = |snapshot: Arc<IndexSnapshot>| self.derive_state(&transcript, &snapshot).state;
+        transcript
+            .snapshot()
+            .map(state)
+            .is_some_and(|state| state != State::Ended)
     }
 
     /// Gathers the facts that decide a transcript's state, including those of its subagents.

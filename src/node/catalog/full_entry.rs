@@ -87,7 +87,7 @@ impl Catalog {
             output_file,
             ..
         } = renderer.entry_and_output_file(n)?;
-        self.fill_in_subagent(transcript, &mut entry);
+        self.complete_entry(transcript, &mut entry);
         let output_file = match output_file {
             Some(name) => open_output_file(transcript, &name)?,
             None => None,

@@ -11,8 +11,8 @@
 //!   and unloads indexes.
 //! - **Reading.** `pages` fills pages, `full_entry` reads one uncut entry or image, and
 //!   `new_entries` reads what an archive lacks, from where `continuation` says.
-//!   All of them go through `read`. `encoded_entries`
-//!   caches the JSON of entries for pages.
+//!   `digests` reads what a review needs, and `matches` what a regular expression finds. All of them
+//!   go through `read`. `encoded_entries` caches the JSON of entries for pages.
 //!
 //! # Locks
 //!
@@ -26,6 +26,7 @@
 
 mod continuation;
 mod copies;
+mod digests;
 mod discovery;
 mod encoded_entries;
 mod epoch;
@@ -35,6 +36,7 @@ mod full_entry;
 mod indexing;
 mod known;
 mod maintenance;
+mod matches;
 mod new_entries;
 mod pages;
 mod read;
@@ -55,6 +57,7 @@ use encoded_entries::EncodedEntries;
 use known::KnownTranscripts;
 pub(super) use pages::{Span, WholeSpan};
 use parking_lot::{Mutex, RwLock};
+pub(super) use read::searched_entry;
 use rescan::Rescan;
 pub(crate) use start::CatalogOptions;
 use tokio::sync::{Semaphore, watch};
@@ -67,7 +70,7 @@ use crate::{
         roots::{Location, Root},
         source::ConvertedFiles,
     },
-    model::ReadError,
+    model::{DigestCache, ReadError},
     store::db::Db,
     support::error::Result,
 };
@@ -85,6 +88,7 @@ pub(super) struct Catalog {
     db: Db,
     checkpoints: Checkpoints,
     encoded_entries: EncodedEntries,
+    digests: DigestCache,
     known: RwLock<KnownTranscripts>,
     /// The files and folders that exist but could not be read.
     unreadable: Mutex<HashSet<Location>>,

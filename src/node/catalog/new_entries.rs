@@ -11,7 +11,6 @@ use super::{
 };
 use crate::{
     ingest::{
-        harness::Key,
         index::{IndexHeader, IndexTables, Renderer},
         source::{FileError, MAX_READ_ATTEMPTS, Records},
     },
@@ -24,7 +23,7 @@ use crate::{
 };
 
 /// The size that is allowed for one response's usage as JSON.
-const BYTES_PER_RESPONSE: usize = 250;
+const BYTES_PER_RESPONSE: usize = 300;
 
 #[derive(Default)]
 pub(in crate::node) struct NewEntries {
@@ -58,12 +57,7 @@ impl Catalog {
             None => self.read_new_entries(transcript, stored, max_bytes).await?,
         };
         // These links come from subagents' side files, so they can appear without any new entry.
-        let known = self.known.read();
-        for (child, call) in known.children(transcript.id().as_str()) {
-            if let Some(call) = call {
-                new_entries.links.push((Key::of(call).0, child.to_string()));
-            }
-        }
+        new_entries.links.extend(self.side_file_links(transcript));
         new_entries.links.sort_unstable();
         Ok(new_entries)
     }

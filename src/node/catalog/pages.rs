@@ -211,7 +211,7 @@ impl Catalog {
         {
             entry.cut = open_output_file(transcript, &name)?.map(|file| file.stat.len);
         }
-        self.fill_in_subagent(transcript, &mut entry);
+        self.complete_entry(transcript, &mut entry);
         Ok(entry.encode(MAX_ENTRY_BYTES).into())
     }
 }

@@ -10,11 +10,11 @@ use super::{
 };
 use crate::{
     ingest::{
-        index::{IndexHeader, IndexTables, Renderer, UsageLedger},
+        index::{IndexHeader, IndexTables, RenderedEntry, Renderer, UsageLedger},
         roots::{OpenError, OpenFile},
         source::{FileError, Records, was_rewritten},
     },
-    model::ResponseUsage,
+    model::{Entry, MAX_SEARCHED_OUTPUT_BYTES, ResponseUsage},
     support::error::Result,
 };
 
@@ -120,6 +120,25 @@ impl Catalog {
             }
         }
     }
+}
+
+/// Returns entry `n` as it is searched, which is with the start of its side file if it has one.
+pub(in crate::node) fn searched_entry(
+    transcript: &Transcript,
+    renderer: &mut Renderer<Records>,
+    n: u64,
+) -> io::Result<Entry> {
+    let RenderedEntry {
+        mut entry,
+        output_file,
+        ..
+    } = renderer.entry_and_output_file(n)?;
+    if let Some(name) = output_file
+        && let Some(file) = open_output_file(transcript, &name)?
+    {
+        entry.content = file.read_text(MAX_SEARCHED_OUTPUT_BYTES)?;
+    }
+    Ok(entry)
 }
 
 /// Opens the side file that holds a tool's whole output. Returns `None` if it is not available, and

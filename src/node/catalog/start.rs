@@ -48,6 +48,7 @@ impl Catalog {
             db,
             checkpoints,
             encoded_entries: EncodedEntries::new(),
+            digests: Default::default(),
             known: RwLock::default(),
             unreadable: Mutex::default(),
             rescan: Default::default(),

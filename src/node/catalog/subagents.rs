@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Catalog, Transcript};
 use crate::{
-    ingest::harness::Origin,
+    ingest::harness::{Key, Origin},
     model::{Entry, EntryType},
 };
 
@@ -16,6 +16,15 @@ impl Catalog {
             .children(id)
             .filter_map(|(child, _)| known.get(child.as_str()).cloned())
             .collect()
+    }
+
+    /// Returns each subagent that its side file links to a call, after the hash of the call's id.
+    pub fn side_file_links(&self, parent: &Transcript) -> Vec<(u64, String)> {
+        let known = self.known.read();
+        let children = known.children(parent.id().as_str());
+        let links =
+            children.filter_map(|(child, call)| Some((Key::of(call?).0, child.to_string())));
+        links.collect()
     }
 
     /// Returns whether the transcript is a subagent's, and its parent's file is gone.
@@ -48,8 +57,18 @@ impl Catalog {
         snapshot?.header.facts.cwd.clone()
     }
 
+    /// Adds to an entry what its own record does not say.
+    pub(super) fn complete_entry(&self, transcript: &Transcript, entry: &mut Entry) {
+        self.fill_in_subagent(transcript, entry);
+        if !entry.edits.is_empty()
+            && let Some(snapshot) = transcript.snapshot()
+        {
+            entry.resolve_paths(snapshot.header.facts.cwd.as_deref());
+        }
+    }
+
     /// Names the subagent that a tool call started, where only the subagent's side file says so.
-    pub(super) fn fill_in_subagent(&self, transcript: &Transcript, entry: &mut Entry) {
+    fn fill_in_subagent(&self, transcript: &Transcript, entry: &mut Entry) {
         if let (EntryType::ToolCall, Some(tool), None) =
             (entry.known_type(), &entry.tool, &entry.subagent)
         {

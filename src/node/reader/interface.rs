@@ -3,11 +3,12 @@
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream::BoxStream};
 
-use super::{changes, list, local::LocalReader, memories, pages, records, search};
+use super::{changes, list, local::LocalReader, memories, pages, records, review, search};
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, ReadError,
-        Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
+        Change, EditHistory, EditsQuery, Entry, Hits, Image, ListQuery, Listing, Memories, Outline,
+        Overview, Page, PageQuery, ReadError, Reader, SearchQuery, StreamedBody, Summary, Target,
+        UsageQuery, UsageReport,
     },
     support::{
         error::Result,
@@ -19,6 +20,10 @@ use crate::{
 impl Reader for LocalReader {
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
         Ok(list::read(self, query))
+    }
+
+    async fn overview(&self, query: &ListQuery) -> Result<Overview> {
+        Ok(list::count(self, query))
     }
 
     async fn summary(&self, id: &str) -> Result<Summary> {
@@ -54,6 +59,14 @@ impl Reader for LocalReader {
 
     async fn search(&self, query: &SearchQuery) -> Result<Hits> {
         search::find(self, query).await
+    }
+
+    async fn outline(&self, id: &str) -> Result<Outline> {
+        review::outline(self, id).await
+    }
+
+    async fn edits(&self, query: &EditsQuery) -> Result<EditHistory> {
+        self.edits_with(None, query).await
     }
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{parts::NodeParts, scope::Scope};
+use parking_lot::Mutex;
+
+use super::{parts::NodeParts, projects::KnownProjects, scope::Scope};
 use crate::{
-    model::{ListCursor, ReadError, Summary, limit_subagent_ids},
+    ingest::roots::SessionId,
+    model::{ListCursor, ReadError, State, Summary, limit_subagent_ids},
     node::catalog::{IndexSnapshot, Transcript},
     store::archive::ArchiveReader,
     support::error::{Code, Result},
@@ -17,6 +20,7 @@ pub(crate) struct LocalReader {
     pub(super) scope: Scope,
     /// Where a feed finds the entries whose files are gone.
     pub(super) kept: Option<Arc<ArchiveReader>>,
+    pub(super) projects: Arc<Mutex<Option<KnownProjects>>>,
     is_for_gateway: bool,
 }
 
@@ -26,6 +30,7 @@ impl LocalReader {
             parts,
             scope,
             kept: None,
+            projects: Arc::default(),
             is_for_gateway: false,
         }
     }
@@ -104,9 +109,62 @@ impl LocalReader {
         found
     }
 
-    pub(super) fn summarize(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> Summary {
+    /// Fails if a query names a transcript that cannot be read, which must not seem to be empty.
+    pub(super) async fn check_readable(&self, id: Option<&str>) -> Result<()> {
+        let Some(id) = id else {
+            return Ok(());
+        };
+        match self.find(id).await {
+            Err(error) if error.code != Code::NotFound => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs `read` on a transcript that was listed a moment ago. If it has since been deleted or
+    /// has left the scope, the result is the default.
+    pub(super) async fn read_unless_gone<T: Default, F: Future<Output = Result<T>>>(
+        &self,
+        id: &str,
+        read: impl FnOnce(Arc<Transcript>) -> F,
+    ) -> Result<T> {
+        let Some(transcript) = self.parts.catalog.get(id) else {
+            return Ok(T::default());
+        };
+        match read(transcript.clone()).await {
+            Err(error) if error.code == Code::NotFound => Ok(T::default()),
+            _ if !self.scope.includes(&self.parts, &transcript) => Ok(T::default()),
+            outcome => outcome,
+        }
+    }
+
+    /// Returns a summary that tells nothing of the sessions outside the reader's scope.
+    pub(super) fn summary_in(
+        &self,
+        workspace: Option<&str>,
+        transcript: &Transcript,
+        snapshot: &IndexSnapshot,
+    ) -> Summary {
         let summaries = &self.parts.summaries;
-        let mut summary = summaries.summary(transcript, snapshot, self.workspace());
+        let is_visible = |id: &SessionId| {
+            self.visible(self.parts.catalog.get(id.as_str()))
+                .next()
+                .is_some()
+        };
+        let summary = summaries.summary(transcript, snapshot, workspace);
+        let conflicts = if summary.state == State::Ended {
+            Vec::new()
+        } else {
+            summaries.conflicts(transcript.id(), is_visible)
+        };
+        Summary {
+            project: self.project(snapshot),
+            conflicts,
+            ..summary
+        }
+    }
+
+    pub(super) fn summarize(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> Summary {
+        let mut summary = self.summary_in(self.workspace(), transcript, snapshot);
         if self.is_for_gateway {
             summary.subagent_count = limit_subagent_ids(&mut summary.subagents);
         }

@@ -2,8 +2,8 @@
 //!
 //! `local` defines the reader, which holds the node's `parts` and finds the transcripts that its
 //! `scope` allows. `interface` implements the trait, and hands each larger operation to a file of
-//! its own: `list`, `pages`, `records`, `changes`, `search`, `usage` and `memories`. `outgoing`
-//! prepares the updates that are pushed to an archive.
+//! its own: `list`, `pages`, `records`, `changes`, `search`, `review`, `usage` and `memories`.
+//! `projects` groups worktrees, and `outgoing` prepares the updates that are pushed to an archive.
 
 mod changes;
 mod interface;
@@ -14,7 +14,9 @@ mod memories;
 mod outgoing;
 mod pages;
 mod parts;
+mod projects;
 mod records;
+mod review;
 mod scope;
 mod search;
 mod usage;

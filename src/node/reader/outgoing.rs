@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::local::LocalReader;
+use super::{local::LocalReader, scope::Scope};
 use crate::{
     ingest::source::{FileError, MAX_READ_ATTEMPTS},
     model::ReadError,
@@ -133,11 +133,13 @@ impl LocalReader {
     ) -> TranscriptMetadata {
         let summaries = &self.parts.summaries;
         let mut metadata = TranscriptMetadata {
-            summary: summaries.summary(transcript, snapshot, None).into(),
+            summary: self.summary_in(None, transcript, snapshot).into(),
             activity: summaries.activity(transcript, snapshot, Time::now()).into(),
             top: transcript.identity.top.to_string(),
             top_cwd: self.parts.catalog.top_cwd(transcript),
             links,
+            edited_names: Some(snapshot.header.facts.edited.names),
+            first_own_entry: snapshot.header.facts.first_own_entry,
             unknown_fields: Default::default(),
         };
         metadata.limit_subagents();
@@ -148,6 +150,10 @@ impl LocalReader {
 impl KeptFilter for LocalReader {
     fn has_file(&self, id: &str) -> bool {
         self.parts.catalog.get(id).is_some()
+    }
+
+    fn admits_everything(&self) -> bool {
+        matches!(self.scope, Scope::Everything)
     }
 
     fn admits(&self, metadata: &TranscriptMetadata) -> bool {

@@ -1,10 +1,16 @@
 //! Searches the transcripts that a reader may see.
 
-use std::time::Duration;
+use std::{ops::Range, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
 
 use super::{local::LocalReader, scope::Scope};
 use crate::{
-    model::{Entry, Hits, ReadError, SearchQuery},
+    model::{
+        Block, Entry, Expression, Hits, Match, Pattern, Phrases, ReadError, ScanSource, ScanStore,
+        SearchQuery, scan,
+    },
+    node::catalog::{IndexSnapshot, Transcript},
     store::search::SearchScope,
     support::{
         error::{Code, Result},
@@ -16,15 +22,24 @@ use crate::{
 const MEMORY_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
+    reader.check_readable(query.session.as_deref()).await?;
+    match &query.pattern {
+        Pattern::Phrases(phrases) => find_in_index(reader, query, phrases).await,
+        Pattern::Expression(expression) => Ok(Hits {
+            indexing: reader.is_indexing(),
+            unreadable: reader.parts.catalog.unreadable_count(),
+            ..scan(reader, query, expression, reader.workspace()).await?
+        }),
+    }
+}
+
+async fn find_in_index(
+    reader: &LocalReader,
+    query: &SearchQuery,
+    phrases: &Phrases,
+) -> Result<Hits> {
     let parts = &reader.parts;
     let search = parts.search.as_ref().ok_or(ReadError::SearchDisabled)?;
-    // A named transcript that cannot be read must not seem to have no hits.
-    if let Some(id) = &query.session
-        && let Err(error) = reader.find(id).await
-        && error.code != Code::NotFound
-    {
-        return Err(error);
-    }
     let indexing = !search.is_caught_up() || parts.catalog.is_incomplete();
     let not_indexed_yet = Hits {
         indexing: true,
@@ -46,7 +61,7 @@ pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hi
             outcome => outcome,
         }
     };
-    match index.search(query, within, read_entry).await {
+    match index.search(query, phrases, within, read_entry).await {
         Err(error) if search.rebuild_if_corrupt(&error) => Ok(not_indexed_yet),
         found => Ok(Hits {
             indexing,
@@ -77,18 +92,67 @@ fn sessions_to_search(reader: &LocalReader, query: &SearchQuery) -> Option<Vec<S
     if !query.has_filters() && matches!(reader.scope, Scope::Everything) {
         return None;
     }
-    let matching = reader
+    let ids = covered(reader, query).map(|(transcript, _)| transcript.id().to_string());
+    Some(ids.collect())
+}
+
+fn covered(
+    reader: &LocalReader,
+    query: &SearchQuery,
+) -> impl Iterator<Item = (Arc<Transcript>, Arc<IndexSnapshot>)> {
+    reader
         .visible(reader.parts.catalog.all())
         .filter(|(transcript, snapshot)| {
-            query.matches(
-                transcript.id().as_str(),
-                transcript.runtime(),
-                snapshot.header.facts.cwd.as_deref(),
-            )
+            let cwd = snapshot.header.facts.cwd.as_deref();
+            query.matches(transcript.id().as_str(), transcript.runtime(), cwd, || {
+                reader.project(snapshot)
+            })
+        })
+}
+
+#[async_trait]
+impl ScanStore for LocalReader {
+    async fn scan_sources(&self, query: &SearchQuery) -> Result<Vec<ScanSource>> {
+        let sources = covered(self, query).map(|(transcript, snapshot)| ScanSource {
+            id: transcript.id().to_string(),
+            title: self.parts.summaries.title(&transcript, &snapshot),
+            updated: snapshot
+                .header
+                .facts
+                .updated
+                .unwrap_or(snapshot.header.stat.modified()),
         });
-    Some(
-        matching
-            .map(|(transcript, _)| transcript.id().to_string())
-            .collect(),
-    )
+        Ok(sources.collect())
+    }
+
+    async fn blocks(&self, id: &str) -> Result<Vec<Block>> {
+        let catalog = &self.parts.catalog;
+        self.read_unless_gone(
+            id,
+            |transcript| async move { catalog.blocks(&transcript).await },
+        )
+        .await
+    }
+
+    async fn matches(
+        &self,
+        id: &str,
+        entries: Range<u64>,
+        expression: &Expression,
+    ) -> Result<Vec<Match>> {
+        let catalog = &self.parts.catalog;
+        let read =
+            |transcript| async move { catalog.matches(&transcript, entries, expression).await };
+        self.read_unless_gone(id, read).await
+    }
+
+    async fn first_entry(&self, id: &str) -> Result<Option<Entry>> {
+        let catalog = &self.parts.catalog;
+        let read = |transcript| async move {
+            Ok(Some(
+                catalog.entry(&transcript, 0, MEMORY_WAIT).await?.value,
+            ))
+        };
+        self.read_unless_gone(id, read).await
+    }
 }

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use super::local::LocalReader;
 use crate::{
     model::{ResponseUsage, UsageQuery, UsageReport, UsageSource, UsageStore, add_up_usage},
-    support::error::{Code, Result},
+    support::error::Result,
 };
 
 impl LocalReader {
@@ -19,10 +19,9 @@ impl LocalReader {
         let mut stores: Vec<&dyn UsageStore> = vec![self];
         stores.extend(kept);
         Ok(UsageReport {
-            rows: add_up_usage(&stores, query, self.workspace()).await?,
             indexing,
             unreadable: self.parts.catalog.unreadable_count(),
-            unreachable: None,
+            ..add_up_usage(&stores, query, self.workspace()).await?
         })
     }
 }
@@ -36,12 +35,19 @@ impl UsageStore for LocalReader {
             // Tokens may be recorded some time after the last entry, so the file's time counts too.
             let last_written = snapshot.last_entry().max(snapshot.header.stat.modified());
             if last_written >= query.from
-                && query.matches(transcript.runtime(), facts.cwd.as_deref())
+                && query
+                    .filters
+                    .matches(transcript.runtime(), facts.cwd.as_deref(), || {
+                        self.project(&snapshot)
+                    })
             {
                 sources.push(UsageSource {
                     started: facts.started,
                     updated: facts.updated,
                     id: transcript.id().to_string(),
+                    top: transcript.identity.top.to_string(),
+                    title: self.parts.summaries.title(&transcript, &snapshot),
+                    project: self.project(&snapshot),
                     runtime: transcript.runtime().into(),
                     cwd: facts.cwd.clone(),
                 });
@@ -52,12 +58,9 @@ impl UsageStore for LocalReader {
 
     async fn responses(&self, id: &str) -> Result<Vec<ResponseUsage>> {
         let catalog = &self.parts.catalog;
-        let Some(transcript) = catalog.get(id) else {
-            return Ok(Vec::new());
-        };
-        match catalog.responses(&transcript).await {
-            Err(error) if error.code == Code::NotFound => Ok(Vec::new()),
-            outcome => outcome,
-        }
+        self.read_unless_gone(id, |transcript| async move {
+            catalog.responses(&transcript).await
+        })
+        .await
     }
 }

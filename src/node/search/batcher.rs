@@ -13,7 +13,7 @@ use crate::{
     model::{Entry, EntryType},
     node::{
         activity::Summaries,
-        catalog::{Catalog, Transcript},
+        catalog::{Catalog, Transcript, searched_entry},
     },
     store::{
         db::{Db, sql},
@@ -164,12 +164,12 @@ impl<'a> Batcher<'a> {
         }
 
         let end = header.facts.total.min(first + MAX_ENTRIES_PER_READ);
-        let mut renderer = Renderer::new(&records, transcript.parser(), &excerpt);
+        let mut renderer = Renderer::new(&records, transcript.parser(), &excerpt).without_edits();
         let default_time = header.facts.updated.unwrap_or(Time::now());
         let mut next = first;
         let mut all_rendered = true;
         while next < end && all_rendered && !batch.is_full() {
-            match renderer.entry(next - first) {
+            match searched_entry(transcript, &mut renderer, next - first) {
                 Ok(entry) => batch.add(source, &Entry { n: next, ..entry }, default_time),
                 Err(_) => all_rendered = false,
             }

@@ -259,7 +259,7 @@ fn insert_chunks(
 ) -> Statement {
     let mut insert = Statement::insert_rows(
         "archive_chunks",
-        "workspace, session, edition, first, entries, position, body",
+        "workspace, session, edition, first, entries, position, earliest, latest, body",
     );
     for chunk in chunks {
         let mut feed_position = None;
@@ -275,6 +275,8 @@ fn insert_chunks(
             .bind(chunk.first)
             .bind(chunk.entries)
             .bind(feed_position)
+            .bind(chunk.times.map(|(earliest, _)| earliest))
+            .bind(chunk.times.map(|(_, latest)| latest))
             .bind(chunk.body);
     }
     insert

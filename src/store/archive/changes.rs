@@ -107,7 +107,8 @@ impl Follower {
             self.revision
         );
         for row in db.rows(select_written).await? {
-            changes.push(self.track(row.get("session")?, ArchivedTranscript::from_row(&row)?));
+            let transcript = ArchivedTranscript::from_row(&row)?;
+            changes.push(self.track(row.get("session")?, transcript).await?);
             self.revision = row.unsigned("revision")?;
         }
         let due: Vec<_> = self
@@ -118,21 +119,27 @@ impl Follower {
             .collect();
         for id in due {
             let transcript = ArchivedTranscript::find(&db, &self.reader.uid, &id).await?;
-            changes.push(self.track(id, transcript));
+            changes.push(self.track(id, transcript).await?);
         }
         Ok(())
     }
 
     /// Updates a transcript's timer, and returns the change to send. `None` means it was removed.
-    fn track(&mut self, id: String, transcript: Option<ArchivedTranscript>) -> Change {
+    async fn track(
+        &mut self,
+        id: String,
+        transcript: Option<ArchivedTranscript>,
+    ) -> Result<Change> {
         let Some(transcript) = transcript else {
             self.timers.remove(&id);
             let workspace = self.reader.workspace.clone();
-            return Change::Gone(Gone { id, workspace });
+            return Ok(Change::Gone(Gone { id, workspace }));
         };
         let now = Time::now();
+        let mut summary = self.reader.summarize(&transcript, now);
+        self.reader.add_price(&mut summary).await?;
         self.reset_timer(&transcript, now);
-        Change::Summary(self.reader.summarize(&transcript, now).into())
+        Ok(Change::Summary(summary.into()))
     }
 
     fn reset_timer(&mut self, transcript: &ArchivedTranscript, now: Time) {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::{error::ArchiveError, json::from_json};
 use crate::{
     model::{Entry, EntryType},
-    support::error::Result,
+    support::{error::Result, time::Time},
 };
 
 /// A chunk ends with the entry that takes its text to this size.
@@ -17,6 +17,7 @@ const COMPRESSION_LEVEL: i32 = 3;
 
 pub(super) struct ChunkEntry {
     pub r#type: EntryType,
+    pub time: Option<Time>,
     pub json: Box<RawValue>,
 }
 
@@ -26,6 +27,8 @@ pub(super) struct Chunk {
     pub entries: u64,
     /// The size of the text before it was compressed.
     pub bytes: u64,
+    /// The earliest and the latest time of any entry.
+    pub times: Option<(Time, Time)>,
     pub body: Vec<u8>,
 }
 
@@ -35,9 +38,14 @@ pub(super) fn pack(first: u64, entries: Vec<ChunkEntry>) -> Vec<Chunk> {
     let mut chunks = Vec::new();
     let mut text = String::new();
     let mut start = first;
+    let mut times: Option<(Time, Time)> = None;
     for (next, entry) in (first + 1..).zip(entries) {
         text.push(char::from(b'0' + entry.r#type as u8));
         text.extend([entry.json.get(), "\n"]);
+        if let Some(time) = entry.time {
+            let (earliest, latest) = times.unwrap_or((time, time));
+            times = Some((earliest.min(time), latest.max(time)));
+        }
         if text.len() >= CHUNK_BYTES || next == end {
             let body = zstd::bulk::compress(text.as_bytes(), COMPRESSION_LEVEL)
                 .expect("text is compressed in memory");
@@ -45,6 +53,7 @@ pub(super) fn pack(first: u64, entries: Vec<ChunkEntry>) -> Vec<Chunk> {
                 first: start,
                 entries: next - start,
                 bytes: text.len() as u64,
+                times: times.take(),
                 body,
             });
             start = next;

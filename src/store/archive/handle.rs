@@ -1,9 +1,11 @@
 //! The archive's settings, and the state that its readers, writers and background tasks share.
 
+use quick_cache::sync::Cache;
 use tokio::sync::{Mutex, Notify};
 
 use super::notifier::ChangeNotifier;
 use crate::{
+    model::{DigestCache, PriceTotal},
     store::{audit::Audit, db::Db},
     support::time::Period,
 };
@@ -32,4 +34,7 @@ pub(crate) struct Archive {
     pub(super) index_mutex: Mutex<()>,
     /// This wakes the indexing task after a write.
     pub(super) backlog_added: Notify,
+    pub(super) digests: DigestCache,
+    /// The prices of summaries that came without one, by their place and their number of tokens.
+    pub(super) prices: Cache<(String, u64), PriceTotal>,
 }

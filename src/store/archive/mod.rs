@@ -6,8 +6,9 @@
 //!   the `workspace_lock`, `append` works out the rows to write, and the `notifier` then wakes
 //!   followers. Later, `indexing` adds the entries to the search index, and `removal` deletes them.
 //! - **Reading.** [`ArchiveReader`] (`reader`) finds a stored `transcript`. `reader_impl`
-//!   implements the reading interface with `pages`, `queries` and `changes`, and `sequence` loads
-//!   the entries. `kept` has the reads that only a node's own archive needs.
+//!   implements the reading interface with `pages`, `queries`, `scan`, `review`, `usage` and
+//!   `changes`, and `sequence` loads the entries. `kept` has the reads that only a node's own
+//!   archive needs.
 //! - **Stored JSON** has its types in `format`, and is encoded by `json`.
 //!
 //! Some released column names differ from the names in Rust:
@@ -37,11 +38,14 @@ mod queries;
 mod reader;
 mod reader_impl;
 mod removal;
+mod review;
+mod scan;
 mod sequence;
 mod start;
 mod store;
 mod transcript;
 mod update;
+mod usage;
 mod validate;
 mod workspace_lock;
 

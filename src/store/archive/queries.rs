@@ -1,16 +1,8 @@
-//! Answers the queries that span a workspace's stored transcripts: listing, search and usage.
+//! Answers the queries that span a workspace's stored transcripts: listing, counting and search.
 
-use async_trait::async_trait;
-
-use super::{
-    ArchiveReader, StoredResponse, json::from_json, reader::ROWS_PER_READ,
-    transcript::ArchivedTranscript,
-};
+use super::{ArchiveReader, reader::ROWS_PER_READ, transcript::ArchivedTranscript};
 use crate::{
-    model::{
-        Hits, ListQuery, Listing, ReadError, ResponseUsage, SearchQuery, Summary, UsageQuery,
-        UsageSource, UsageStore,
-    },
+    model::{Hits, ListQuery, Listing, Overview, Pattern, ReadError, SearchQuery, Summary, scan},
     store::{
         db::sql,
         search::{Index, SearchScope},
@@ -20,7 +12,18 @@ use crate::{
 
 /// Returns one page of summaries, starting with the transcript that was updated most recently.
 pub(super) async fn list(reader: &ArchiveReader, query: &ListQuery) -> Result<Listing> {
-    list_matching(reader, query, |_| true).await
+    let mut listing = list_matching(reader, query, |_| true).await?;
+    for summary in &mut listing.transcripts {
+        reader.add_price(summary).await?;
+    }
+    Ok(listing)
+}
+
+pub(super) async fn count(reader: &ArchiveReader, query: &ListQuery) -> Result<Overview> {
+    Overview::from_pages(query, |page| async move {
+        list_matching(reader, &page, |_| true).await
+    })
+    .await
 }
 
 /// Like [`list`], with a further filter.
@@ -83,6 +86,12 @@ pub(super) async fn list_matching(
 }
 
 pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Result<Hits> {
+    let phrases = match &query.pattern {
+        Pattern::Phrases(phrases) => phrases,
+        Pattern::Expression(expression) => {
+            return scan(reader, query, expression, reader.workspace.as_deref()).await;
+        }
+    };
     if !reader.archive.policy.search {
         return Err(ReadError::SearchDisabled.into());
     }
@@ -92,7 +101,14 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
         &reader.uid
     );
     let has_backlog = db.optional_row(select_backlog).await?.is_some();
-    let sessions = sessions_to_search(reader, query).await?;
+    let mut sessions = None;
+    if query.has_filters() || reader.kept_filter.is_some() {
+        sessions = Some(
+            reader
+                .covered_by(query, |transcript| transcript.metadata.summary.id)
+                .await?,
+        );
+    }
     let covers_nothing = sessions.as_ref().is_some_and(Vec::is_empty);
     let within = SearchScope {
         owner: &reader.uid,
@@ -106,59 +122,9 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
         let entry = reader.transcript_entries(&transcript).entry(n).await?;
         Ok(entry.map(|entry| (entry.into(), transcript.metadata.summary.title)))
     };
-    let mut hits = Index(db.clone()).search(query, within, read).await?;
+    let mut hits = Index(db.clone())
+        .search(query, phrases, within, read)
+        .await?;
     hits.indexing = has_backlog && !covers_nothing;
     Ok(hits)
-}
-
-/// Returns the ids of the transcripts that a search covers, or `None` if it covers them all.
-async fn sessions_to_search(
-    reader: &ArchiveReader,
-    query: &SearchQuery,
-) -> Result<Option<Vec<String>>> {
-    let id_if_covered = |transcript: ArchivedTranscript| {
-        let summary = transcript.metadata.summary;
-        let is_covered = query.matches(&summary.id, &summary.runtime, summary.cwd.as_deref());
-        is_covered.then_some(summary.id)
-    };
-    if let Some(id) = &query.session {
-        let covered = reader.find(id).await?.and_then(id_if_covered);
-        return Ok(Some(Vec::from_iter(covered)));
-    }
-    if query.has_filters() || reader.kept_filter.is_some() {
-        return Ok(Some(reader.filter_map_all(id_if_covered).await?));
-    }
-    Ok(None)
-}
-
-#[async_trait]
-impl UsageStore for ArchiveReader {
-    async fn usage_sources(&self, query: &UsageQuery) -> Result<Vec<UsageSource>> {
-        let source_if_covered = |transcript: ArchivedTranscript| {
-            let summary = transcript.metadata.summary;
-            let is_covered = query.matches(&summary.runtime, summary.cwd.as_deref());
-            is_covered.then_some(UsageSource {
-                started: summary.started,
-                updated: summary.updated,
-                id: summary.id,
-                runtime: summary.runtime,
-                cwd: summary.cwd,
-            })
-        };
-        self.filter_map_all(source_if_covered).await
-    }
-
-    async fn responses(&self, id: &str) -> Result<Vec<ResponseUsage>> {
-        let select = sql!(
-            "SELECT responses FROM archive_usage WHERE workspace = $1 AND session = $2",
-            &self.uid,
-            id
-        );
-        let mut responses = Vec::new();
-        for row in self.db.rows(select).await? {
-            let stored: Vec<StoredResponse> = from_json(&row.get::<String>("responses")?)?;
-            responses.extend(stored.into_iter().map(ResponseUsage::from));
-        }
-        Ok(responses)
-    }
 }

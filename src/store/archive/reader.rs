@@ -8,7 +8,7 @@ use super::{
     transcript::{ArchivedTranscript, Origin, select_transcripts},
 };
 use crate::{
-    model::{ReadError, Summary},
+    model::{DetachedWorktree, Entry, ReadError, SearchQuery, Summary, project_from_path},
     store::db::{Db, sql},
     support::{error::Result, time::Time},
 };
@@ -21,6 +21,8 @@ pub(super) const ROWS_PER_READ: usize = 500;
 pub(crate) trait KeptFilter: Send + Sync {
     /// Returns whether the transcript's original file still exists.
     fn has_file(&self, id: &str) -> bool;
+
+    fn admits_everything(&self) -> bool;
 
     /// Returns whether the caller may read the transcript.
     fn admits(&self, metadata: &TranscriptMetadata) -> bool;
@@ -78,6 +80,39 @@ impl ArchiveReader {
         Ok(self.find(id).await?.ok_or(ReadError::NoSuchTranscript)?)
     }
 
+    /// Returns an entry if it is stored and its transcript is visible.
+    pub(super) async fn find_entry(&self, id: &str, n: u64) -> Result<Option<Entry>> {
+        match self.find(id).await? {
+            Some(transcript) => self.transcript_entries(&transcript).entry(n).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Converts each visible transcript that a search covers.
+    pub(super) async fn covered_by<T>(
+        &self,
+        query: &SearchQuery,
+        convert: impl Fn(ArchivedTranscript) -> T,
+    ) -> Result<Vec<T>> {
+        let convert_if_covered = |transcript: ArchivedTranscript| {
+            let summary = &transcript.metadata.summary;
+            let project = || self.project(&transcript);
+            let is_covered = query.matches(
+                &summary.id,
+                &summary.runtime,
+                summary.cwd.as_deref(),
+                project,
+            );
+            is_covered.then(|| convert(transcript))
+        };
+        match &query.session {
+            Some(id) => Ok(Vec::from_iter(
+                self.find(id).await?.and_then(convert_if_covered),
+            )),
+            None => self.filter_map_all(convert_if_covered).await,
+        }
+    }
+
     /// Passes every visible transcript to `pick`, and collects the values that it returns.
     pub(super) async fn filter_map_all<T>(
         &self,
@@ -111,7 +146,26 @@ impl ArchiveReader {
 
     pub(super) fn summarize(&self, transcript: &ArchivedTranscript, now: Time) -> Summary {
         let stuck_after = self.archive.policy.stuck_after;
-        transcript.summary(now, stuck_after, self.workspace.as_deref(), self.origin())
+        Summary {
+            project: self.project(transcript),
+            ..transcript.summary(now, stuck_after, self.workspace.as_deref(), self.origin())
+        }
+    }
+
+    /// Release 0.1.0 stored no project. A kept worktree's project may have been learnt from other
+    /// sessions, so it is given only to a caller who may read them all.
+    pub(super) fn project(&self, transcript: &ArchivedTranscript) -> Option<String> {
+        let summary = &transcript.metadata.summary;
+        let cwd = summary.cwd.as_deref()?;
+        let is_limited = self
+            .kept_filter
+            .as_ref()
+            .is_some_and(|filter| !filter.admits_everything());
+        match (DetachedWorktree::containing(cwd), &summary.project) {
+            (Some(worktree), _) if is_limited => Some(worktree.root.into()),
+            (_, Some(project)) => Some(project.clone()),
+            (_, None) => Some(project_from_path(cwd)),
+        }
     }
 
     pub(super) fn transcript_entries<'a>(

@@ -3,11 +3,14 @@
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
-use super::{ArchiveReader, changes, error::ArchiveError, pages, queries, transcript::Origin};
+use super::{
+    ArchiveReader, changes, error::ArchiveError, pages, queries, review, transcript::Origin,
+};
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, ReadError,
-        Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport, add_up_usage,
+        Change, EditHistory, EditsQuery, Entry, Hits, Image, ListQuery, Listing, Memories, Outline,
+        Overview, Page, PageQuery, ReadError, Reader, SearchQuery, StreamedBody, Summary, Target,
+        UsageQuery, UsageReport, add_up_usage, find_edits,
     },
     support::{
         error::{Error, Result},
@@ -22,9 +25,14 @@ impl Reader for ArchiveReader {
         queries::list(self, query).await
     }
 
+    async fn overview(&self, query: &ListQuery) -> Result<Overview> {
+        queries::count(self, query).await
+    }
+
     async fn summary(&self, id: &str) -> Result<Summary> {
-        let transcript = self.require(id).await?;
-        Ok(self.summarize(&transcript, Time::now()))
+        let mut summary = self.summarize(&self.require(id).await?, Time::now());
+        self.add_price(&mut summary).await?;
+        Ok(summary)
     }
 
     async fn page(&self, target: &Target, query: &PageQuery) -> Result<Page> {
@@ -67,11 +75,16 @@ impl Reader for ArchiveReader {
         queries::search(self, query).await
     }
 
+    async fn outline(&self, id: &str) -> Result<Outline> {
+        review::outline(self, id).await
+    }
+
+    async fn edits(&self, query: &EditsQuery) -> Result<EditHistory> {
+        find_edits(&[self], query, self.workspace.as_deref()).await
+    }
+
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
-        Ok(UsageReport {
-            rows: add_up_usage(&[self], query, self.workspace.as_deref()).await?,
-            ..UsageReport::default()
-        })
+        add_up_usage(&[self], query, self.workspace.as_deref()).await
     }
 }
 

@@ -11,6 +11,7 @@ use super::{
     transcript::ArchivedTranscript,
 };
 use crate::{
+    ingest::harness::asked_edits,
     model::{Entry, EntryType, PageBuilder},
     store::db::{Db, Row, Statement},
     support::error::Result,
@@ -52,7 +53,7 @@ impl Sequence<'_> {
         let entry = chunk.entries_from(n).next().transpose()?;
         Ok(entry
             .filter(|entry| entry.n == n)
-            .map(|entry| self.with_subagent(entry)))
+            .map(|entry| self.complete(entry)))
     }
 
     /// Adds entries until the page is complete. Positions whose entries were removed are skipped.
@@ -142,15 +143,17 @@ impl Sequence<'_> {
     }
 
     /// Adds one entry if the page wants its type. The stored JSON is used as it is, unless the
-    /// entry is a tool call that may need its subagent filled in.
+    /// entry is a tool call that may need completing.
     pub fn add_line(&self, page: &mut PageBuilder, line: &str) -> Result<()> {
         let r#type = line_type(line);
         if !page.wants(r#type) {
             return Ok(());
         }
-        let json: Box<RawValue> = if r#type == EntryType::ToolCall && !self.call_links().is_empty()
-        {
-            self.with_subagent(from_json(line_json(line))?)
+        let lacks_edits = || line.contains(r#""kind":"edit""#) && !line.contains(r#""added":"#);
+        let may_be_incomplete =
+            r#type == EntryType::ToolCall && (!self.call_links().is_empty() || lacks_edits());
+        let json: Box<RawValue> = if may_be_incomplete {
+            self.complete(from_json(line_json(line))?)
                 .encode(usize::MAX)
         } else {
             from_json(line_json(line))?
@@ -164,8 +167,16 @@ impl Sequence<'_> {
             .map_or(&[], |transcript| &transcript.metadata.links)
     }
 
-    /// Fills in the subagent that a tool call started, if that was learnt after it was stored.
-    fn with_subagent(&self, mut entry: Entry) -> Entry {
+    /// Fills in the subagent that a tool call started, if that was learnt after it was stored, and
+    /// the call's edits, if release 0.1.0 stored it.
+    pub fn complete(&self, mut entry: Entry) -> Entry {
+        if entry.edits.is_empty() {
+            entry.edits = asked_edits(&entry);
+            entry.resolve_paths(
+                self.transcript
+                    .and_then(|transcript| transcript.metadata.summary.cwd.as_deref()),
+            );
+        }
         if entry.subagent.is_none()
             && entry.known_type() == EntryType::ToolCall
             && let Some(tool) = &entry.tool

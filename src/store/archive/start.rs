@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use quick_cache::sync::Cache;
 use tokio::sync::{Mutex, Notify};
 
 use super::{Archive, ArchivePolicy, notifier::ChangeNotifier};
@@ -9,6 +10,8 @@ use crate::{
     store::{audit::Audit, db::Db},
     support::tasks::Tasks,
 };
+
+const MAX_CACHED_PRICES: usize = 20_000;
 
 impl Archive {
     pub fn start(db: Db, audit: Audit, policy: ArchivePolicy, tasks: &Tasks) -> Arc<Self> {
@@ -19,6 +22,8 @@ impl Archive {
             policy,
             index_mutex: Mutex::default(),
             backlog_added: Notify::new(),
+            digests: Default::default(),
+            prices: Cache::new(MAX_CACHED_PRICES),
         });
         if let Some(postgres) = archive.db.as_postgres() {
             let notifier = archive.notifier.clone();

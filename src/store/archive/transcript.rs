@@ -5,7 +5,7 @@ use super::{
     json::{from_json, to_json},
 };
 use crate::{
-    model::{Activity, DerivedState, Summary},
+    model::{Activity, DerivedState, EditConflict, State, Summary},
     store::db::{Db, Row, Statement, sql},
     support::{
         error::Result,
@@ -73,6 +73,17 @@ impl ArchivedTranscript {
         Time(self.reported_at.0 + PROCESS_REPORT_LIFETIME_MS)
     }
 
+    /// A node withdraws a conflict itself, unless it has stopped.
+    fn conflicts_expiry(&self) -> Time {
+        Time(
+            self.metadata
+                .activity
+                .silent_from
+                .0
+                .saturating_add(EditConflict::WINDOW_MS),
+        )
+    }
+
     fn activity(&self, now: Time) -> Activity {
         let mut activity = Activity::from(self.metadata.activity.clone());
         if now >= self.process_report_expiry() {
@@ -89,7 +100,12 @@ impl ArchivedTranscript {
             .process
             .is_some()
             .then(|| self.process_report_expiry());
-        [by_silence, by_expiry].into_iter().flatten().min()
+        let by_conflicts = Some(self.conflicts_expiry())
+            .filter(|expiry| *expiry > now && !self.metadata.summary.conflicts.is_empty());
+        [by_silence, by_expiry, by_conflicts]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub fn summary(
@@ -108,6 +124,10 @@ impl ArchivedTranscript {
             since,
             inferred,
         } = activity.derive_state(now, stuck_after);
+        let mut stored = Summary::from(self.metadata.summary.clone());
+        if state == State::Ended || now >= self.conflicts_expiry() {
+            stored.conflicts.clear();
+        }
         Summary {
             href: Summary::href(workspace, self.id()),
             workspace: workspace.map(Into::into),
@@ -117,7 +137,7 @@ impl ArchivedTranscript {
             reason,
             inferred,
             file_gone,
-            ..self.metadata.summary.clone().into()
+            ..stored
         }
     }
 }

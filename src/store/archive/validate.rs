@@ -64,6 +64,13 @@ fn check_ids<'a>(ids: impl IntoIterator<Item = &'a String>) -> Result<()> {
 fn check_related_ids(metadata: &TranscriptMetadata) -> Result<()> {
     check_ids(&metadata.summary.parent)?;
     check_ids(&metadata.summary.subagents)?;
+    check_ids(
+        metadata
+            .summary
+            .conflicts
+            .iter()
+            .map(|conflict| &conflict.session),
+    )?;
     check_ids([&metadata.top])?;
     check_ids(metadata.links.iter().map(|(_, subagent)| subagent))
 }
@@ -115,6 +122,7 @@ fn reencode_entry(json: &RawValue, session: &str, n: u64) -> Result<ChunkEntry> 
     }
     Ok(ChunkEntry {
         r#type: entry.known_type(),
+        time: entry.time,
         json: entry.encode(MAX_STORED_ENTRY_BYTES),
     })
 }

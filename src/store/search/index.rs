@@ -1,16 +1,17 @@
 //! Writes batches to the search index, and runs searches on it.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::{Batch, Progress, SearchScope, SearchSource, postgres, scope::StartPosition, sqlite};
 use crate::{
-    model::{Entry, Hit, HitCursor, Hits, SearchQuery, Summary, searchable_text},
+    model::{
+        Entry, Hit, HitCursor, Hits, Phrases, SEARCH_DEADLINE, SearchQuery, Summary,
+        searchable_text,
+    },
     store::db::{BulkData, Db, Durability, Row, sql},
     support::{error::Result, memory_budget::Reserved, time::Time},
 };
 
-/// A search that has run this long returns the hits that it has so far, with a cursor.
-const SEARCH_DEADLINE: Duration = Duration::from_secs(2);
 /// A batch is written to the log and then to the database, and may set off a merge of earlier ones.
 const DISK_BYTES_PER_TERM_BYTE: u64 = 16;
 const MIN_BATCH_BYTES: u64 = 64 << 10;
@@ -81,14 +82,20 @@ impl Index {
     pub async fn search<F: Future<Output = Result<Option<(Reserved<Entry>, Option<String>)>>>>(
         &self,
         query: &SearchQuery,
+        phrases: &Phrases,
         within: SearchScope<'_>,
         read: impl Fn(String, u64) -> F,
     ) -> Result<Hits> {
         let mut found = Hits::default();
-        if query.phrases.each.is_empty() || within.sessions.as_ref().is_some_and(Vec::is_empty) {
+        if phrases.each.is_empty() || within.sessions.as_ref().is_some_and(Vec::is_empty) {
             return Ok(found);
         }
         let started = Instant::now();
+        let terms = if self.0.is_postgres() {
+            postgres::text_query(query, phrases, within.owner)
+        } else {
+            sqlite::match_expression(&self.0, query, phrases, &within).await?
+        };
         let mut cursor = query.after.clone();
         // The rows of an entry and of a title at the cursor are returned again, and one more shows
         // whether there is a next page.
@@ -102,7 +109,7 @@ impl Index {
             };
             let rows = match self
                 .0
-                .interruptible_rows(find(query, &within, start, row_limit))
+                .interruptible_rows(find(&terms, &within, start, row_limit))
                 .await
             {
                 Ok(rows) => rows,
@@ -139,7 +146,8 @@ impl Index {
                 };
                 cursor = Some(position);
                 if let Some((entry, title)) = entry_and_title
-                    && let Some(hit) = candidate.into_hit(query, &entry, title, within.workspace)
+                    && let Some(hit) =
+                        candidate.into_hit(query, phrases, &entry, title, within.workspace)
                 {
                     found.hits.push(hit);
                 }
@@ -167,6 +175,7 @@ impl Candidate {
     fn into_hit(
         self,
         query: &SearchQuery,
+        phrases: &Phrases,
         entry: &Entry,
         title: Option<String>,
         workspace: Option<&str>,
@@ -174,11 +183,11 @@ impl Candidate {
         if !query.types.contains(entry.known_type()) {
             return None;
         }
-        let in_entry = searchable_text(entry).and_then(|text| query.phrases.snippet(&text));
+        let in_entry = searchable_text(entry).and_then(|text| phrases.snippet(&text));
         let in_title = in_entry.is_none();
         let (snippet, marks) = match in_entry {
             Some(found) => found,
-            None if self.n == 0 => query.phrases.snippet(title.as_deref()?)?,
+            None if self.n == 0 => phrases.snippet(title.as_deref()?)?,
             None => return None,
         };
         Some(Hit {

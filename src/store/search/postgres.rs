@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::{SearchScope, SearchSource, batch::Document, scope::StartPosition, source::owner_id};
 use crate::{
-    model::{EntryType, EntryTypes, SearchQuery},
+    model::{EntryType, EntryTypes, Phrases, SearchQuery},
     store::db::{Statement, sql},
 };
 
@@ -86,10 +86,13 @@ fn distinct_terms(document: &Document) -> String {
 }
 
 /// Returns a `tsquery` that requires every term of the query, its owner, and one of its types.
-fn text_query(query: &SearchQuery, owner: &str) -> String {
+pub(super) fn text_query(query: &SearchQuery, phrases: &Phrases, owner: &str) -> String {
     let mut required = Vec::new();
-    for phrase in &query.phrases.each {
+    for phrase in &phrases.each {
         required.extend(phrase.split_terminator(' ').map(|term| format!("'{term}'")));
+        if let Some(last) = required.last_mut().filter(|_| phrases.are_prefixes) {
+            *last += ":*";
+        }
     }
     required.push(format!("'{}'", owner_term(owner)));
     if query.types != EntryTypes::ALL {
@@ -105,7 +108,7 @@ fn text_query(query: &SearchQuery, owner: &str) -> String {
 
 /// Returns a statement that selects up to `limit` matches, newest first.
 pub(super) fn find(
-    query: &SearchQuery,
+    text_query: &str,
     within: &SearchScope,
     start: StartPosition,
     limit: usize,
@@ -116,7 +119,7 @@ pub(super) fn find(
          AND time <= $4 AND (time < $4 OR n < $5 OR (n = $5 AND session >= $6))
          ORDER BY time DESC, n DESC, session LIMIT $7",
         within.owner,
-        text_query(query, within.owner),
+        text_query,
         within.sessions_as_json(),
         start.time,
         start.n,

@@ -16,7 +16,7 @@ use super::{
     source::{owner_id, source_id},
 };
 use crate::{
-    model::{EntryTypes, SearchQuery},
+    model::{EntryTypes, Phrases, SearchQuery},
     store::db::{Db, Statement, sql},
     support::{error::Result, time::Time},
 };
@@ -30,6 +30,10 @@ const MAX_HOUR: i64 = 1 << 32;
 const MAX_SOURCE_TERMS: usize = 100;
 const MAX_PHRASE_TERMS: usize = 8;
 const MAX_PHRASE_PIECES: usize = 3;
+/// A prefix of more terms than this is left to FTS5.
+const MAX_COMPLETIONS: usize = 32;
+/// Only this many of a query's prefixes are looked up.
+const MAX_COMPLETED_PREFIXES: usize = 8;
 
 fn first_id_in_hour(time: Time) -> i64 {
     (time.0 / HOUR_MS).clamp(0, MAX_HOUR) << COUNTER_BITS
@@ -109,13 +113,59 @@ fn phrase_pieces(phrase: &str) -> BTreeSet<String> {
     pieces.map(|piece| piece.join(" ")).collect()
 }
 
+/// Returns the terms that start with `prefix`, but no more than one beyond `MAX_COMPLETIONS`.
+async fn completions(db: &Db, prefix: &str) -> Result<Vec<String>> {
+    // The table has a row for each use of a term, so every step seeks past those of the last term.
+    let select = sql!(
+        "WITH RECURSIVE next (term) AS (
+             SELECT (SELECT term FROM search_vocabulary WHERE term >= $1 LIMIT 1)
+             UNION ALL
+             SELECT (SELECT term FROM search_vocabulary WHERE term >= next.term || ' ' LIMIT 1)
+             FROM next WHERE substr(term, 1, length($1)) = $1 LIMIT $2
+         )
+         SELECT term FROM next WHERE substr(term, 1, length($1)) = $1",
+        prefix,
+        MAX_COMPLETIONS as u64 + 1,
+    );
+    db.rows(select)
+        .await?
+        .iter()
+        .map(|row| row.get("term"))
+        .collect()
+}
+
+/// FTS5 reads every match of a prefix before it gives the first. Given the whole terms instead, it
+/// reads only as far back as the newest matches.
+async fn prefix_condition(db: &Db, prefix: &str, may_look_up: bool) -> Result<String> {
+    let terms = if may_look_up {
+        completions(db, prefix).await?
+    } else {
+        Vec::new()
+    };
+    if !(1..=MAX_COMPLETIONS).contains(&terms.len()) {
+        return Ok(format!("terms:\"{prefix}\"*"));
+    }
+    Ok(format!("terms:(\"{}\")", terms.join("\" OR \"")))
+}
+
 /// Returns the FTS5 query. Terms hold only letters and digits, so none can be mistaken for syntax.
-fn match_expression(query: &SearchQuery, within: &SearchScope) -> String {
-    let phrases = query.phrases.each.iter();
-    let mut required: Vec<_> = phrases
-        .flat_map(|phrase| phrase_pieces(phrase))
-        .map(|piece| format!("terms:\"{piece}\""))
-        .collect();
+pub(super) async fn match_expression(
+    db: &Db,
+    query: &SearchQuery,
+    phrases: &Phrases,
+    within: &SearchScope<'_>,
+) -> Result<String> {
+    let mut required = Vec::new();
+    for (index, phrase) in phrases.each.iter().enumerate() {
+        let mut whole_terms = phrase.trim_end();
+        if phrases.are_prefixes {
+            let prefix;
+            (whole_terms, prefix) = whole_terms.rsplit_once(' ').unwrap_or(("", whole_terms));
+            required.push(prefix_condition(db, prefix, index < MAX_COMPLETED_PREFIXES).await?);
+        }
+        let pieces = phrase_pieces(whole_terms).into_iter();
+        required.extend(pieces.map(|piece| format!("terms:\"{piece}\"")));
+    }
     if let Some(sessions) = &within.sessions
         && sessions.len() <= MAX_SOURCE_TERMS
     {
@@ -133,7 +183,7 @@ fn match_expression(query: &SearchQuery, within: &SearchScope) -> String {
             .map(|r#type| format!("t{}", r#type as u8));
         required.push(any_scope_term(types));
     }
-    required.join(" AND ")
+    Ok(required.join(" AND "))
 }
 
 fn any_scope_term(terms: impl Iterator<Item = String>) -> String {
@@ -143,7 +193,7 @@ fn any_scope_term(terms: impl Iterator<Item = String>) -> String {
 /// Returns a statement that selects up to `limit` matches, newest first. It first finds, by id, how
 /// many hours back enough matches reach, and then sorts only the matches in those hours.
 pub(super) fn find(
-    query: &SearchQuery,
+    match_expression: &str,
     within: &SearchScope,
     start: StartPosition,
     limit: usize,
@@ -161,7 +211,7 @@ pub(super) fn find(
          WHERE id >=
              coalesce((SELECT id >> $9 << $9 FROM hits ORDER BY id DESC LIMIT 1 OFFSET $8), 0)
          ORDER BY time DESC, n DESC, session LIMIT $8",
-        match_expression(query, within),
+        match_expression,
         first_id_in_hour(start.time) + IDS_PER_HOUR,
         within.owner,
         within.sessions_as_json(),

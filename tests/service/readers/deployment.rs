@@ -247,6 +247,10 @@ impl<'a> Deployment<'a> {
         self.service.with_token(&self.client_token)
     }
 
+    pub fn workspace_client(&self) -> Bearer<'_> {
+        self.service.with_token(&self.workspace_token)
+    }
+
     /// The full path of a route that covers many transcripts, such as `search?q=a`.
     pub fn path(&self, route: &str) -> String {
         if self.reader.workspace().is_none() || self.reader.is_fleet() {

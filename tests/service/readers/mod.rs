@@ -16,6 +16,7 @@ mod latest;
 mod lists;
 mod pages;
 mod recordings;
+mod review;
 mod search;
 mod side_files;
 mod streams;
@@ -50,10 +51,15 @@ macro_rules! checks_of_finished_files {
             pages::pages_cover_the_positions_asked_for,
             pages::pages_filtered_by_type_keep_their_positions,
             recordings::recordings_of_every_harness_read_as_on_a_plain_node,
+            review::a_files_history_spans_sessions_and_worktrees,
+            review::lists_and_counts_share_their_filters,
+            review::outlines_cover_the_whole_session,
+            search::search_finds_prefixes_expressions_and_errors,
             search::search_finds_words_and_phrases_within_filters,
             search::search_that_is_turned_off_never_looks_like_no_hits,
             side_files::side_files_are_served_with_their_entry,
             usage::usage_counts_a_copied_response_once,
+            usage::usage_has_list_prices_and_never_guesses,
             usage::usage_includes_tokens_recorded_after_the_last_entry,
         }
     };
@@ -68,6 +74,7 @@ macro_rules! checks_of_changing_files {
             lists::subagents_are_linked_to_their_call_when_they_appear,
             pages::pages_keep_their_epoch_until_the_file_is_rewritten,
             pages::pages_wait_for_the_next_wanted_entry,
+            review::outlines_follow_appends_and_rewrites,
             search::search_finds_a_session_by_its_title,
             search::search_follows_appends_and_rewrites,
             streams::streams_start_where_asked_and_resume,
@@ -91,6 +98,7 @@ macro_rules! checks_of_workspaces {
             latest::latest_gives_a_waiting_request_the_first_transcript,
             latest::latest_ends_a_wait_when_a_newer_transcript_appears,
             lists::workspaces_hide_transcripts_from_other_directories,
+            review::a_workspace_learns_nothing_of_other_sessions,
         }
     };
 }

@@ -64,6 +64,65 @@ pub fn search_finds_words_and_phrases_within_filters(reader: Reader) {
     );
 }
 
+pub fn search_finds_prefixes_expressions_and_errors(reader: Reader) {
+    let machine = Machine::new();
+    let transcript = machine.transcript(&["overflowing carts", "E0308 in cart_total", "E12"]);
+    transcript.append(format!(
+        "{}\n",
+        json!({"type": "system", "subtype": "api_error", "error": {"status": 400}})
+    ));
+    // These fill several blocks, and have more words with one prefix than are looked up.
+    let mut long = machine.transcript(NO_PROMPTS);
+    for thousand in 0..3 {
+        long.minutes_ago = 30 - thousand;
+        long.write_prompts(&Vec::from_iter(
+            (0..1000).map(|n| format!("row{thousand}x{n:03}")),
+        ));
+    }
+    let deployment = reader.start(&machine);
+
+    for (query, snippets) in [
+        ("overfl", vec![]),
+        ("OVERFL+ca&match=prefix", vec!["overflowing carts"]),
+        ("%22in+cart+to%22&match=prefix", vec!["E0308 in cart_total"]),
+        ("%22cart+in%22&match=prefix", vec![]),
+        ("flowing&match=prefix", vec![]),
+        ("row2x999+row&match=prefix", vec!["row2x999"]),
+        (
+            "E%5Cd%7B4%7D+in+%5Cw%2B&match=regex",
+            vec!["E0308 in cart_total"],
+        ),
+        ("e0308&match=regex", vec![]),
+        ("(%3Fi)e0308&match=regex", vec!["E0308 in cart_total"]),
+        (
+            "row.x500&match=regex",
+            vec!["row2x500", "row1x500", "row0x500"],
+        ),
+        ("%22API+Error:+400%22", vec!["API Error: 400"]),
+        ("API+Error:+4..&match=regex", vec!["API Error: 400"]),
+    ] {
+        assert_eq!(
+            each(&deployment.search(query), "/snippet"),
+            snippets,
+            "{query}"
+        );
+    }
+    let paged: Vec<_> = (0..30)
+        .rev()
+        .map(|n| format!("row{}x{}99", n / 10, n % 10))
+        .collect();
+    assert_eq!(
+        each(&deployment.search("x.99&match=regex"), "/snippet"),
+        paged
+    );
+    assert!(
+        deployment
+            .get("search?q=(&match=regex")
+            .refused(400)
+            .contains("unclosed group")
+    );
+}
+
 pub fn search_follows_appends_and_rewrites(reader: Reader) {
     let machine = Machine::new();
     let mut transcript = machine.transcript(&["zebra one"]);

@@ -7,7 +7,7 @@ use crate::support::*;
 const SESSION: u32 = 4;
 const LAST_LINE: &str = "order line 5000";
 
-/// A node serves a side file with the uncut entry, and its pages and search have only the preview.
+/// A node serves a side file with the uncut entry, and its pages have only the preview.
 /// An archive has no side files, so it stores their text in the entry.
 pub fn side_files_are_served_with_their_entry(reader: Reader) {
     let machine = Machine::new();
@@ -21,9 +21,10 @@ pub fn side_files_are_served_with_their_entry(reader: Reader) {
     assert_eq!(has_last_line(in_page), !reader.has_files());
     assert_eq!(in_page["cut"].is_u64(), reader.has_files());
 
-    if !reader.has_files() {
-        let hits = deployment.search(&format!("%22{}%22", LAST_LINE.replace(' ', "+")));
-        assert_eq!(each(&hits, "/session"), [id]);
+    let words = LAST_LINE.replace(' ', "+");
+    for query in [format!("%22{words}%22"), format!("{words}%5Cb&match=regex")] {
+        let hits = deployment.search(&query);
+        assert_eq!(each(&hits, "/session"), [&*id], "{query}");
         assert_eq!(hits[0]["n"], 2);
     }
 }

@@ -44,6 +44,37 @@ pub fn usage_counts_a_copied_response_once(reader: Reader) {
     }
 }
 
+pub fn usage_has_list_prices_and_never_guesses(reader: Reader) {
+    let machine = Machine::new();
+    let mut transcript = machine.transcript_in("/home/dev/shop/.claude/worktrees/qty", &["Spend"]);
+    let mut tokens = json!({
+        "input_tokens": 1000, "output_tokens": 500,
+        "cache_read_input_tokens": 20_000, "cache_creation_input_tokens": 3000,
+    });
+    transcript.write_usage("our-own-model", tokens.clone());
+    transcript.write_usage("claude-haiku-4-5", tokens.clone());
+    tokens["cache_creation"] = json!({"ephemeral_1h_input_tokens": 3000});
+    transcript
+        .subagent("a1", json!({}))
+        .write_usage("claude-haiku-4-5", tokens);
+    let deployment = reader.start(&machine);
+
+    let own_price = json!({"listPriceUsd": 0.00925, "partlyPriced": true});
+    assert_fields(&deployment.summary(&transcript.id), own_price);
+    let report = deployment
+        .get(&format!("usage?by=session&project={CWD}"))
+        .ok();
+    assert_eq!(report["unpriced"], json!(["our-own-model"]));
+    assert_eq!(
+        each(&report["rows"], "/listPriceUsd"),
+        [json!(0.02075), Value::Null]
+    );
+    assert_fields(
+        &report["rows"][0],
+        json!({"project": CWD, "session": transcript.id, "title": "Spend"}),
+    );
+}
+
 /// Codex writes a response's tokens in a record of their own, which gives no entry.
 pub fn usage_includes_tokens_recorded_after_the_last_entry(reader: Reader) {
     let machine = Machine::new();

@@ -113,6 +113,27 @@ impl Transcript {
         self.write("user", json!({"content": [result]}));
     }
 
+    /// Writes a call of a tool, and a result with `details` as its `toolUseResult`.
+    pub fn write_change(&mut self, tool: &str, input: Value, details: Value) {
+        let call = self.write_tool_call(tool, input);
+        let result = json!({"type": "tool_result", "tool_use_id": call, "content": "done"});
+        let mut record = self.record("user", json!({"content": [result]}));
+        record["toolUseResult"] = details;
+        self.append(format!("{record}\n"));
+    }
+
+    /// Writes a call of the Edit tool that succeeds, and whose result gives no details.
+    pub fn write_edit(&mut self, path: &str, old: &str, new: &str) {
+        let input = json!({"file_path": path, "old_string": old, "new_string": new});
+        self.write_change("Edit", input, Value::Null);
+    }
+
+    /// Writes a reply of this model that used these tokens.
+    pub fn write_usage(&mut self, model: &str, usage: Value) {
+        let message = json!({"id": unique_id(), "model": model, "content": "ok", "usage": usage});
+        self.write("assistant", message);
+    }
+
     /// Atomically replaces the file with one that holds only these prompts.
     pub fn replace(&mut self, prompts: &[impl AsRef<str>]) {
         let temporary = self.path.with_extension("tmp");

@@ -9,8 +9,9 @@ use futures_util::stream::BoxStream;
 
 use crate::{
     model::{
-        Change, Entry, Hits, Image, ListQuery, Listing, Memories, Page, PageQuery, Reader,
-        SearchQuery, StreamedBody, Summary, Target, UsageQuery, UsageReport,
+        Change, EditHistory, EditsQuery, Entry, Hits, Image, ListQuery, Listing, Memories, Outline,
+        Overview, Page, PageQuery, Reader, SearchQuery, StreamedBody, Summary, Target, UsageQuery,
+        UsageReport,
     },
     store::audit::{Audit, AuditDetails},
     support::{error::Result, memory_budget::Reserved},
@@ -67,7 +68,28 @@ impl Reader for AuditedReader {
         self.read_from(id, self.reader.records(id, tail)).await
     }
 
+    async fn outline(&self, id: &str) -> Result<Outline> {
+        self.read_from(id, self.reader.outline(id)).await
+    }
+
+    async fn edits(&self, query: &EditsQuery) -> Result<EditHistory> {
+        let found = self.reader.edits(query).await?;
+        self.note(
+            found
+                .edits
+                .iter()
+                .map(|edit| edit.session.clone())
+                .collect(),
+        )
+        .await?;
+        Ok(found)
+    }
+
     // The rest give no entries.
+
+    async fn overview(&self, query: &ListQuery) -> Result<Overview> {
+        self.reader.overview(query).await
+    }
 
     async fn list(&self, query: &ListQuery) -> Result<Listing> {
         self.reader.list(query).await

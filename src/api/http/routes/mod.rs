@@ -1,7 +1,8 @@
 //! The handlers, with a file for each group of routes.
 //!
-//! `table` says where each group is mounted. The groups in `transcripts` and `search` are mounted
-//! several times: under `/api/v1`, under each workspace, and under `/internal/v1`.
+//! `table` says where each group is mounted. The groups in `transcripts`, `lists`, `search` and
+//! `review` are mounted several times: under `/api/v1`, under each workspace, and under
+//! `/internal/v1`.
 //!
 //! Four files hold no routes, but code that several groups share: `pages` for pages of entries,
 //! `records` for a file's raw records, and `streams` and `sse` for event streams.
@@ -13,11 +14,13 @@ mod admin;
 mod events;
 mod identity;
 mod internal;
+mod lists;
 mod pages;
 mod push;
 mod records;
 mod registrations;
 mod registry;
+mod review;
 mod search;
 mod service;
 mod sign_in;

@@ -3,7 +3,7 @@
 use axum::Json;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, de::Error as _};
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::{
@@ -15,7 +15,9 @@ use crate::{
         },
     },
     ingest::roots::SessionId,
-    model::{EntryTypes, HitCursor, Hits, Phrases, SearchQuery, UsageQuery, UsageReport},
+    model::{
+        EntryTypes, Filters, HitCursor, Hits, MatchMode, SearchQuery, UsageQuery, UsageReport,
+    },
     support::{error::Result, time::Time},
 };
 
@@ -30,13 +32,19 @@ pub(super) fn routes() -> Routes {
 #[into_params(parameter_in = Query)]
 struct SearchParams {
     /// The words to find, in upper or lower case. Quotes make a phrase, and nothing else is syntax.
-    #[serde(deserialize_with = "query::parsed")]
     #[param(value_type = String, required = true, min_length = 1, max_length = 1024)]
-    q: Option<Phrases>,
-    /// Searches only the sessions of this runtime, such as `claude-code`.
+    q: Option<String>,
+    /// With `prefix` a word need only start a word of the entry. With `regex`, `q` is one regular
+    /// expression, in which case matters.
+    #[serde(deserialize_with = "query::parsed")]
+    #[param(inline)]
+    r#match: Option<MatchMode>,
+    /// Searches only the sessions of this runtime, such as `claude-code`. Commas separate several.
     runtime: Option<String>,
     /// Searches only the sessions that started in this directory or below.
     cwd: Option<String>,
+    /// Searches only the sessions of this project, in any of its worktrees.
+    project: Option<String>,
     /// Searches only this session.
     #[param(value_type = Option<SessionId>, inline)]
     session: Option<String>,
@@ -61,20 +69,26 @@ struct SearchParams {
 )]
 async fn search(access: ReadAccess, Query(params): Query<SearchParams>) -> Result<Json<Hits>> {
     let params = params?;
-    let phrases = query::required("q", params.q)?;
+    let everything = SearchQuery::new(
+        query::required("q", params.q)?,
+        params.r#match.unwrap_or_default(),
+    )?;
     if let Some(id) = &params.session {
         access
             .check_and_audit_id(id)
             .map_err(|error| error.for_field("session"))?;
     }
     let search_query = SearchQuery {
-        phrases,
-        runtime: params.runtime,
-        cwd: params.cwd,
+        filters: Filters {
+            runtime: params.runtime,
+            cwd: params.cwd,
+            project: params.project,
+        },
         session: params.session,
         types: params.types.unwrap_or(EntryTypes::ALL),
         limit: params.limit.unwrap_or(SearchQuery::DEFAULT_LIMIT) as usize,
         after: params.after,
+        ..everything
     };
     access.reader().search(&search_query).await.map(Json)
 }
@@ -93,10 +107,21 @@ struct UsageParams {
     #[serde(deserialize_with = "time_zone")]
     #[param(value_type = Option<String>)]
     tz: Option<TimeZone>,
-    /// Counts only the sessions of this runtime, such as `claude-code`.
+    /// Counts only the sessions of this runtime, such as `claude-code`. Commas separate several.
     runtime: Option<String>,
     /// Counts only the sessions that started in this directory or below.
     cwd: Option<String>,
+    /// Counts only the sessions of this project, in any of its worktrees.
+    project: Option<String>,
+    /// With `session`, each top-level session gets rows of its own, which include its subagents.
+    #[param(inline)]
+    by: Option<Grouping>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Grouping {
+    Session,
 }
 
 fn time_zone<'de, D: Deserializer<'de>>(value: D) -> Result<Option<TimeZone>, D::Error> {
@@ -106,7 +131,7 @@ fn time_zone<'de, D: Deserializer<'de>>(value: D) -> Result<Option<TimeZone>, D:
     })
 }
 
-/// Tokens by day, project and model. A response that a fork copied counts once.
+/// Tokens and their list prices by day, project and model. A copied response counts once.
 #[utoipa::path(
     get, path = "/usage", tag = "transcripts", params(UsageParams),
     responses((status = 200, description = "The rows", body = UsageReport)),
@@ -118,8 +143,12 @@ async fn usage(access: ReadAccess, Query(params): Query<UsageParams>) -> Result<
         from: params.from.unwrap_or_default(),
         to: params.to.unwrap_or(latest_possible_time),
         zone: params.tz.unwrap_or(TimeZone::UTC),
-        runtime: params.runtime,
-        cwd: params.cwd,
+        filters: Filters {
+            runtime: params.runtime,
+            cwd: params.cwd,
+            project: params.project,
+        },
+        by_session: matches!(params.by, Some(Grouping::Session)),
     };
     access.reader().usage(&usage_query).await.map(Json)
 }

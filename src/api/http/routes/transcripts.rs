@@ -1,4 +1,4 @@
-//! The routes that list, read, follow and export transcripts.
+//! The routes that read, follow and export transcripts.
 //!
 //! Their paths are relative, because they are mounted under several prefixes. `ReadAccess` works
 //! out from the prefix which transcripts a request covers.
@@ -29,14 +29,10 @@ use crate::{
         reserved_response::reserved_response,
     },
     ingest::roots::SessionId,
-    model::{
-        self, Entry, ExportFormat, ListCursor, ListQuery, Listing, Page, State, StreamedBody,
-        Summary, Target,
-    },
+    model::{self, Entry, ExportFormat, ExportOptions, Page, StreamedBody, Summary, Target},
     support::{error::Result, memory_budget::Reserved},
 };
 
-const DEFAULT_LIST_LIMIT: u64 = 100;
 // Images and exports come from transcripts, which are not trusted. These content security policies
 // keep them from running scripts or loading anything if a browser opens them.
 const IMAGE_POLICY: &str = "sandbox; default-src 'none'";
@@ -44,7 +40,7 @@ const EXPORT_POLICY: &str = "sandbox; default-src 'none'; style-src 'unsafe-inli
 
 pub(super) fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(list_transcripts))
+        .merge(super::lists::routes())
         .routes(routes!(changes))
         .routes(routes!(summary))
         .routes(routes!(lines))
@@ -54,50 +50,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(stream))
         .routes(routes!(export))
         .merge(super::search::routes())
-}
-
-#[derive(Default, Deserialize, IntoParams)]
-#[serde(default)]
-#[into_params(parameter_in = Query)]
-struct ListParams {
-    /// Lists only the sessions in this state.
-    #[serde(deserialize_with = "query::parsed")]
-    state: Option<State>,
-    /// Lists only the sessions of this runtime, such as `claude-code`.
-    runtime: Option<String>,
-    /// Lists only the sessions that started in this directory or below.
-    cwd: Option<String>,
-    /// Lists this transcript's subagents, instead of top-level transcripts.
-    parent: Option<String>,
-    /// The most summaries to give: 100 by default.
-    #[serde(deserialize_with = "query::between::<1, 1000, _>")]
-    #[param(minimum = 1, maximum = 1000)]
-    limit: Option<u64>,
-    /// The `next` of the previous answer, to continue from there.
-    #[serde(deserialize_with = "query::parsed")]
-    #[param(value_type = Option<String>)]
-    after: Option<ListCursor>,
-}
-
-/// Summaries, the latest activity first.
-#[utoipa::path(
-    get, path = "/transcripts", tag = "transcripts", params(ListParams),
-    responses((status = 200, description = "The summaries", body = Listing)),
-)]
-async fn list_transcripts(
-    access: ReadAccess,
-    Query(params): Query<ListParams>,
-) -> Result<Json<Listing>> {
-    let params = params?;
-    let list_query = ListQuery {
-        state: params.state,
-        runtime: params.runtime,
-        cwd: params.cwd,
-        parent: params.parent,
-        limit: params.limit.unwrap_or(DEFAULT_LIST_LIMIT) as usize,
-        after: params.after,
-    };
-    access.reader().list(&list_query).await.map(Json)
+        .merge(super::review::routes())
 }
 
 /// Follows summaries as they change. To miss nothing, open this stream before listing.
@@ -214,6 +167,8 @@ struct ExportParams {
     #[serde(default, deserialize_with = "query::parsed")]
     #[param(inline)]
     format: Option<ExportFormat>,
+    /// Whether the transcripts of its subagents follow, at any depth. ATIF cannot have them.
+    subagents: Option<bool>,
 }
 
 /// The transcript as a document, with its entries uncut.
@@ -233,8 +188,13 @@ async fn export(
     Query(params): Query<ExportParams>,
 ) -> Result<impl IntoResponse> {
     let id = access.transcript_id()?;
-    let format = params?.format.unwrap_or(ExportFormat::Markdown);
-    let StreamedBody { first, rest } = model::export(access.reader().clone(), &id, format).await?;
+    let params = params?;
+    let format = params.format.unwrap_or(ExportFormat::Markdown);
+    let options = ExportOptions {
+        format,
+        with_subagents: params.subagents == Some(true),
+    };
+    let StreamedBody { first, rest } = model::export(access.reader().clone(), &id, options).await?;
     let disposition = format!("attachment; filename=\"{id}.{}\"", format.extension());
     let headers = [
         (header::CONTENT_TYPE, format.media_type().to_owned()),

@@ -131,6 +131,9 @@ fn add_tokens(record: &mut Record, line: &Line, response: Option<Key>, tokens: &
     // Only Anthropic's own API gives a request id, and a relay may give every response one id.
     let is_id_unique = line.request_id.has_text();
     let own_usage = usage(tokens);
+    if let Shape::Object(writes) = &tokens.cache_creation {
+        record.long_cache_write = writes.ephemeral_1h_input_tokens.u64_or_zero();
+    }
     record.facts.push(match (response, original_key(line)) {
         (Some(id), Some(original)) if !is_id_unique => Fact::AmbiguousUsage {
             id,

@@ -7,6 +7,7 @@
 
 mod assistant;
 mod content;
+mod edits;
 mod ids;
 mod project_folder;
 mod records;
@@ -158,6 +159,10 @@ impl OriginFiles for ClaudeCode {
 }
 
 impl OutputFiles for ClaudeCode {
+    fn marker(&self) -> &'static str {
+        "persistedOutputPath"
+    }
+
     fn output_file(
         &self,
         transcript: &Location,

@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::{
     assistant::add_assistant_message,
     content::{self, TextsAndImages, join_lines},
+    edits::recorded_edits,
     ids::subagent_id,
-    schema::{Block, Content, Line, ToolUseResult},
+    schema::{Block, Content, Line, ToolUseResult, WorktreeSession},
     user_text::{self, UserText},
 };
 use crate::{
@@ -15,11 +16,11 @@ use crate::{
         json::{Field, Shape},
         text::file_name,
     },
-    model::Kind,
+    model::{Kind, Worktree},
 };
 
 /// Types of record that are only bookkeeping, and give no entry and no fact.
-const IGNORED_TYPES: [&str; 18] = [
+const IGNORED_TYPES: [&str; 17] = [
     "agent-name",
     "agent-setting",
     "atis-latch",
@@ -37,7 +38,6 @@ const IGNORED_TYPES: [&str; 18] = [
     "relocated",
     "summary",
     "tools-used",
-    "worktree-state",
 ];
 /// Types of record that start with one of these are ignored too.
 const IGNORED_PREFIXES: [&str; 3] = ["api-request", "artifact-", "file-history-"];
@@ -84,6 +84,7 @@ pub(super) fn interpret<'a>(
             record.add_title(rank, line.custom_title);
         }
         "ai-title" => record.add_title(TitleRank::Generated, line.ai_title),
+        "worktree-state" => record.facts.extend(worktree(line.worktree_session)),
         "cost-state" => {
             if let Some(cost) = line.total_cost_usd.parse() {
                 record.facts.push(Fact::CostUsd(cost));
@@ -110,6 +111,15 @@ fn lineage(line: &Line, identity: &Identity) -> Option<Lineage> {
     })
 }
 
+fn worktree(session: Field) -> Option<Fact> {
+    let session = session.parse::<Shape<WorktreeSession>>()?.into_object();
+    let worktree = Worktree {
+        root: session.worktree_path.non_empty_string()?,
+        main: session.original_cwd.non_empty_string()?,
+    };
+    Some(Fact::Worktree(worktree.into()))
+}
+
 fn is_ignored(name: &str) -> bool {
     IGNORED_TYPES.contains(&name)
         || IGNORED_PREFIXES
@@ -132,6 +142,9 @@ fn add_user_message<'a>(
             .extend(results.map(|block| tool_result(block, detail)));
         let details = std::mem::take(&mut line.tool_use_result).into_object();
         add_result_details(record, &details, identity);
+        if let ([result], Detail::Full) = (&mut record.parts[..], detail) {
+            result.edits = recorded_edits(details);
+        }
     }
     let has_results = !record.parts.is_empty();
     let mut turn_event = None;

@@ -10,7 +10,7 @@ schema! { "camelCase";
         r#type, subtype, uuid, parent_uuid, session_id, timestamp, cwd, git_branch, version,
         is_sidechain, is_meta, is_compact_summary, is_api_error_message,
         content, error, custom_title, ai_title, request_id, request_session_id, forked_from,
-        pending_workflow_count, continued_in_session_id,
+        pending_workflow_count, continued_in_session_id, worktree_session,
         origin: Shape<'a, Sender<'a>>,
         #[serde(rename = "totalCostUSD")] total_cost_usd,
         message: Shape<'a, Message<'a>>,
@@ -24,7 +24,10 @@ schema! { "camelCase";
     }
     ToolUseResult {
         agent_id, status, task_id, task_type, persisted_output_path, persisted_output_size,
+        r#type, file_path, content, original_file, structured_patch,
     }
+    Hunk { old_start, old_lines, new_start, new_lines, lines }
+    WorktreeSession { original_cwd, worktree_path }
     SubagentMeta { tool_use_id, parent_agent_id }
     StatusFile { pid, session_id, proc_start, pid_domain, status, status_updated_at, waiting_for }
 }
@@ -38,7 +41,8 @@ schema! { "snake_case";
     ImageSource { media_type, data }
     Tokens {
         input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens,
-        iterations, r#type, model,
+        iterations, r#type, model, cache_creation: Shape<'a, CacheWrites<'a>>,
     }
+    CacheWrites { ephemeral_1h_input_tokens }
     ServerResult { r#type, text, error_code, stdout, stderr, title, url }
 }

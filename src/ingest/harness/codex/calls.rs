@@ -7,6 +7,7 @@
 use serde_json::{Value, json};
 
 use super::{
+    edits::recorded_edits,
     schema::{Item, Payload},
     script::{self, ScriptCall},
 };
@@ -43,7 +44,13 @@ pub(super) fn add_requested_call(record: &mut Record, call: &Payload, detail: De
             .or(call.action.to_value())
             .unwrap_or_default(),
     };
-    record.parts.push(call_part(&id, name, input, detail));
+    let mut part = call_part(&id, name, input, detail);
+    if name == PATCH_TOOL {
+        let input = input();
+        let text = input.as_str().or(input["input"].as_str());
+        part.edited_paths = patch::touched_paths(text.unwrap_or_default());
+    }
+    record.parts.push(part);
 }
 
 /// Returns the calls in a script, if they can be shown in its place.
@@ -70,6 +77,9 @@ fn add_script_calls(record: &mut Record, script_id: &str, calls: &[ScriptCall], 
         };
         let input = || parse_bounded(&call.input).unwrap_or_default();
         let mut part = call_part(id, call.tool, input, detail);
+        if let (PATCH_TOOL, Some(text)) = (call.tool, &call.subject) {
+            part.edited_paths = patch::touched_paths(text);
+        }
         part.link = Some(CallLink::Announces {
             alias,
             group: Key::of(script_id),
@@ -152,7 +162,7 @@ pub(super) fn add_command_report(record: &mut Record, item: &Item, detail: Detai
 }
 
 /// Adds a patch as it was really applied, and its result.
-pub(super) fn add_file_change_report(record: &mut Record, item: &Item, detail: Detail) {
+pub(super) fn add_file_change_report<'a>(record: &mut Record<'a>, item: &Item<'a>, detail: Detail) {
     let changes = item.changes.to_value().unwrap_or_default();
     let files = || changes.as_object().into_iter().flatten();
     let to_edit = |(path, change): (&String, &Value)| match change["type"].as_str() {
@@ -164,10 +174,19 @@ pub(super) fn add_file_change_report(record: &mut Record, item: &Item, detail: D
         Value::String(_) => changes.clone(),
         _ => json!({"edits": files().map(to_edit).collect::<Vec<_>>()}),
     };
-    let call = call_part(&item.id.str_or_empty(), PATCH_TOOL, input, detail);
+    let mut call = call_part(&item.id.str_or_empty(), PATCH_TOOL, input, detail);
+    let moved_to = files().filter_map(|(_, change)| change["move_path"].as_str());
+    call.edited_paths = files()
+        .map(|(path, _)| &**path)
+        .chain(moved_to)
+        .map(Into::into)
+        .collect();
     let alias = alias_for_files(files().map(|(path, _)| path.as_str()));
     let output = item.stdout.content_for(detail) + &item.stderr.content_for(detail);
     add_report(record, item, call, alias, output);
+    if let (Some(result), Detail::Full) = (record.parts.last_mut(), detail) {
+        result.edits = Some(recorded_edits(item.changes));
+    }
 }
 
 fn add_report<'a>(

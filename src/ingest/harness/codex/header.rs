@@ -37,7 +37,11 @@ pub(super) fn add_session_meta<'a>(
         record.mark_new_in(2);
         record.facts.push(Fact::Title(TitleRank::Generated, task));
     }
-    record.branch = meta.git.into_object().branch.as_str();
+    let git = meta.git.into_object();
+    record.branch = git.branch.as_str();
+    record
+        .facts
+        .extend(git.repository_url.key().map(Fact::Repository));
 
     let base = meta.history_base.into_object();
     let base_file = base.thread_id.non_empty_string();

@@ -9,6 +9,7 @@
 //! recorded in forms of their own.
 
 mod calls;
+mod edits;
 mod header;
 mod hosted_tools;
 mod messages;

@@ -8,7 +8,7 @@
 //! the newer wraps each in an `item_completed`.
 
 use super::{
-    calls, header, hosted_tools,
+    calls, edits, header, hosted_tools,
     messages::{self, join_texts},
     outputs,
     schema::{Block, Item, Line, Payload, TokenCount, Tokens},
@@ -41,7 +41,6 @@ const IGNORED_EVENTS: &[&str] = &[
     "dynamic_tool_call_response",
     "exec_command_end",
     "guardian_assessment",
-    "patch_apply_end",
     "thread_name_updated",
     "undo_completed",
     "view_image_tool_call",
@@ -167,6 +166,7 @@ fn add_event<'a>(
         "sub_agent_activity" => {
             add_subagent_activity(record, event.kind, event.event_id, event.agent_thread_id)
         }
+        "patch_apply_end" => edits::add_patch_end(record, &event),
         "mcp_tool_call_end" => hosted_tools::add_mcp_event(record, &event, detail),
         "image_generation_end" => hosted_tools::add_generated_image(
             record,

@@ -10,7 +10,7 @@ schema! { "snake_case";
         subagent_history_start_ordinal, cwd, cli_version, model, role, message, text, phase, images,
         content, reason, num_turns, name, call_id, arguments, input, output, action, response_id,
         timestamp, turn_id, started_at, event_id, agent_thread_id, kind, status, result, tools,
-        revised_prompt, invocation, user_facing_hint, review_output, goal, receiver_thread_id,
+        revised_prompt, invocation, user_facing_hint, review_output, goal, receiver_thread_id, changes,
         #[serde(rename = "turnId")] goal_turn_id,
         git: Shape<'a, Git<'a>>,
         history_base: Shape<'a, HistoryBase<'a>>,
@@ -34,7 +34,8 @@ schema! { "snake_case";
     Finding { title, body }
     Arguments { cmd }
     SubagentReport { agent_path, agent_id, status }
-    Git { branch }
+    Git { branch, repository_url }
+    Change { r#type, content, unified_diff, move_path }
     HistoryBase { thread_id, end_ordinal_exclusive }
     Failure { message }
     TokenCount { total_token_usage, last_token_usage: Shape<'a, Tokens<'a>> }

@@ -21,7 +21,10 @@ schema! { "camelCase";
     }
     Context { cwd, branch }
     Request { tool_call_id, name, arguments }
-    Outcome { content, message, exit_code, binary_results_for_llm: Shape<'a, Binary<'a>> }
+    Outcome {
+        content, detailed_content, message, exit_code,
+        binary_results_for_llm: Shape<'a, Binary<'a>>,
+    }
     Binary { data, mime_type, asset_id }
     HookOutput { decision, reason }
     TaskArguments { name }

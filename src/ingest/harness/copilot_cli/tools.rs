@@ -3,14 +3,14 @@
 use super::schema::{Binary, Data};
 use crate::{
     ingest::harness::{
-        Detail, Part, Record,
+        Detail, Part, Record, RecordedEdits,
         json::{Field, Shape},
         patch,
         record::EncodedImage,
         text::{is_nonzero_after, last_bytes},
         tool_call,
     },
-    model::ToolKind,
+    model::{Edit, EditAction, ToolKind},
 };
 
 /// How many bytes at the end of a command's output are searched for its exit code.
@@ -36,8 +36,12 @@ pub(super) fn call_part<'a>(id: Field, name: Field, arguments: Field, detail: De
     let name = name.str_or_empty();
     let kind = tool_kind(&name);
     let part = if name == "apply_patch" && arguments.has_text() {
-        let input = || patch::to_tool_input(&arguments.str_or_empty());
-        tool_call::from_value(id.to_string(), &name, kind, input, detail)
+        let text = arguments.str_or_empty();
+        let input = || patch::to_tool_input(&text);
+        Part {
+            edited_paths: patch::touched_paths(&text),
+            ..tool_call::from_value(id.to_string(), &name, kind, input, detail)
+        }
     } else {
         tool_call::from_json(id.to_string(), &name, kind, arguments.json(), detail)
     };
@@ -78,7 +82,33 @@ pub(super) fn add_tool_result<'a>(record: &mut Record<'a>, data: Data<'a>, detai
     let id = data.tool_call_id.str_or_empty();
     let mut part = Part::tool_result(id.to_string(), text, failed).deduplicated("result", &id);
     part.images = images_in(outcome.binary_results_for_llm);
+    let diff = outcome.detailed_content;
+    if detail == Detail::Full && diff.starts_with(r"\ndiff --git ") {
+        part.edits = Some(RecordedEdits::new(move || {
+            edits_in_diff(&diff.str_or_empty())
+        }));
+    }
     record.parts.push(part);
+}
+
+/// Reads a diff in git's form. Reading a file gives one too, so the paths are made relative, and
+/// then count only if the call was an edit.
+fn edits_in_diff(diff: &str) -> Vec<Edit> {
+    let to_edit = |section: &str| {
+        let header = section.split("\n@@").next()?;
+        let (_, path) = header.lines().next()?.rsplit_once(" b/")?;
+        let action = if header.contains("\ncreate file") || header.contains("\nnew file") {
+            EditAction::Create
+        } else if header.contains("\ndeleted file") {
+            EditAction::Delete
+        } else {
+            EditAction::Update
+        };
+        let mut edit = Edit::new(format!("./{path}"), action);
+        edit.push_hunks(section.trim_end_matches('\n'));
+        Some(edit)
+    };
+    diff.split("\ndiff --git ").filter_map(to_edit).collect()
 }
 
 /// Older versions give the exit code only in a last line, such as `<exited with exit code 1>`.

@@ -9,6 +9,7 @@ use crate::ingest::harness::{
 };
 
 pub(super) const SHELL_TOOL: &str = "run_shell_command";
+pub(super) const OUTPUT_FILE_LABEL: &str = "For full output see: ";
 /// How many bytes at the end of a command's output are searched for its exit code.
 const EXIT_TRAILER_BYTES: usize = 200;
 /// How many bytes at the start of an output are searched for the name of the file with all of it.
@@ -115,7 +116,7 @@ fn ends_with_error_code(output: Field) -> bool {
 /// The first line of an output that was cut short names the file that holds all of it.
 fn output_file_name(output: &str) -> Option<&str> {
     let first_line = first_bytes(output, OUTPUT_HEADER_BYTES).lines().next()?;
-    let (_, path) = first_line.split_once("For full output see: ")?;
+    let (_, path) = first_line.split_once(OUTPUT_FILE_LABEL)?;
     Some(file_name(path))
 }
 

@@ -141,6 +141,10 @@ impl Segments for GeminiCli {
 }
 
 impl OutputFiles for GeminiCli {
+    fn marker(&self) -> &'static str {
+        content::OUTPUT_FILE_LABEL
+    }
+
     fn output_file(
         &self,
         transcript: &Location,

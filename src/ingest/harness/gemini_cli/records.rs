@@ -7,14 +7,16 @@
 use super::{
     content::{self, SHELL_TOOL, TextAndImages},
     messages,
-    schema::{Call, Line, Set, Thought, Tokens},
+    schema::{Call, Display, Line, Set, Thought, Tokens},
 };
 use crate::{
     ingest::harness::{
-        Condition, Detail, Fact, Identity, Key, Lineage, Part, Record, Rewind, Situation,
-        TitleRank, TurnEvent, json::Shape, tool_call,
+        Condition, Detail, Fact, Identity, Key, Lineage, Part, Record, RecordedEdits, Rewind,
+        Situation, TitleRank, TurnEvent,
+        json::{Field, Shape},
+        tool_call,
     },
-    model::{EntryType, Kind, ToolKind, Usage},
+    model::{Edit, EditAction, EntryType, Kind, ToolKind, Usage},
 };
 
 /// This much silence after a reply ends the turn. Any tool calls are written just after the reply.
@@ -217,6 +219,12 @@ fn add_call_outcome<'a>(record: &mut Record<'a>, mut call: Call<'a>, detail: Det
     }
     if let Some(result) = record.parts.get_mut(result_index) {
         result.images.extend(images);
+        if detail == Detail::Full {
+            let display = call.result_display;
+            result.edits = Some(RecordedEdits::new(move || {
+                Vec::from_iter(displayed_edit(display))
+            }));
+        }
         result.time = call.timestamp.time();
         record.time = record.time.max(result.time);
     }
@@ -235,6 +243,20 @@ fn add_call_outcome<'a>(record: &mut Record<'a>, mut call: Call<'a>, detail: Det
         (_, "cancelled") => {}
         _ => record.add_turn_event(TurnEvent::Continued),
     }
+}
+
+/// The diff that the user was shown includes any change that they made before approving it.
+fn displayed_edit(display: Field) -> Option<Edit> {
+    let display = display.parse::<Shape<Display>>()?.into_object();
+    let path = display.file_path.as_str().or(display.file_name.as_str())?;
+    let action = if display.is_new_file.is_true() {
+        EditAction::Create
+    } else {
+        EditAction::Update
+    };
+    let mut edit = Edit::new(path, action);
+    edit.push_hunks(&display.file_diff.as_str()?);
+    Some(edit)
 }
 
 /// Gemini's input count includes cached tokens. It counts thinking and tool prompts separately.

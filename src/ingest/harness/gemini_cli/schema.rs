@@ -27,6 +27,7 @@ schema! { "camelCase";
     Response { id, name, parts, response: Shape<'a, Outcome<'a>> }
     Outcome { output, error }
     Thought { subject, description }
-    Call { id, name, args, status, timestamp, agent_id, result: Content<'a> }
+    Call { id, name, args, status, timestamp, agent_id, result_display, result: Content<'a> }
+    Display { file_diff, file_path, file_name, is_new_file }
     Tokens { input, output, cached, thoughts, tool }
 }

@@ -6,6 +6,7 @@
 //! If the user moves the sessions elsewhere, they lie directly in that folder. The pi-subagents
 //! extension writes each subagent below a folder that is named after its parent's file.
 
+mod edits;
 mod records;
 mod schema;
 

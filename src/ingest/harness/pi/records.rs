@@ -1,6 +1,9 @@
 //! What each of pi's records becomes.
 
-use super::schema::{Block, Line, Message, Tokens};
+use super::{
+    edits::recorded_edits,
+    schema::{Block, Line, Message, Tokens},
+};
 use crate::{
     ingest::harness::{
         Detail, Fact, Key, Lineage, ModelUsage, Part, Record, TitleRank, TurnEvent,
@@ -79,7 +82,8 @@ fn add_message<'a>(
         "assistant" => add_assistant_message(record, message, response_key, detail),
         "toolResult" => {
             let call_id = message.tool_call_id.str_or_empty().into();
-            let part = Part::tool_result(call_id, String::new(), message.is_error.is_true());
+            let mut part = Part::tool_result(call_id, String::new(), message.is_error.is_true());
+            part.edits = (detail == Detail::Full).then(|| recorded_edits(message.details));
             record
                 .parts
                 .push(with_content(part, message.content, detail));
@@ -143,6 +147,7 @@ fn add_tokens(record: &mut Record, tokens: Shape<Tokens>, key: Option<Key>, mode
         return;
     };
     let usage = usage(&tokens);
+    record.long_cache_write = tokens.cache_write1h.u64_or_zero();
     record.facts.push(match model {
         Some(model) => Fact::ModelUsage(key, ModelUsage { model, usage }.into()),
         None => Fact::Usage(key, usage),

@@ -12,12 +12,13 @@ schema! { "camelCase";
     }
     Message {
         role, model, stop_reason, error_message, tool_call_id, is_error, command, output, exit_code,
-        summary,
+        summary, details,
         content: Shape<'a, Block<'a>>,
         usage: Shape<'a, Tokens<'a>>,
     }
     Block { r#type, text, thinking, id, name, arguments, data, mime_type }
-    Tokens { input, output, cache_read, cache_write, cost: Shape<'a, Cost<'a>> }
+    Tokens { input, output, cache_read, cache_write, cache_write1h, cost: Shape<'a, Cost<'a>> }
     Cost { total }
+    Details { patch, diff }
     Settings { session_dir }
 }

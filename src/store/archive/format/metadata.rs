@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{activity::StoredActivity, summary::StoredSummary};
+use super::{activity::StoredActivity, summary::StoredSummary, usage::is_zero};
 use crate::{
-    model::{limit_subagent_ids, limit_subagent_list},
+    model::{EditedNames, limit_subagent_ids, limit_subagent_list},
     support::json::{UnknownFields, keep_unknown_fields},
 };
 
@@ -21,6 +21,12 @@ pub(crate) struct TranscriptMetadata {
     /// Pairs of the hash of a tool call's id and the subagent that the call started. They are kept
     /// here because the subagent is often known only after the call's entry has been stored.
     pub links: Vec<(u64, String)>,
+    /// Says which files may have been edited. Release 0.1.0 does not give it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited_names: Option<EditedNames>,
+    /// The entries before this one were copied from another transcript.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub first_own_entry: u64,
     #[serde(flatten, skip_deserializing)]
     pub unknown_fields: UnknownFields,
 }

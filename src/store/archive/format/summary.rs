@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::usage::StoredUsage;
 use crate::{
-    model::Summary,
+    model::{EditConflict, Summary},
     support::{
         json::{MaybeKnown, UnknownFields, keep_unknown_fields},
         time::Time,
@@ -25,6 +25,8 @@ pub(crate) struct StoredSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
@@ -41,6 +43,12 @@ pub(crate) struct StoredSummary {
     pub usage: StoredUsage,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list_price_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub partly_priced: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<StoredConflict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -67,6 +75,12 @@ pub(crate) struct StoredSummary {
 }
 keep_unknown_fields!(StoredSummary);
 
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StoredConflict {
+    pub session: String,
+    pub path: String,
+}
+
 impl From<Summary> for StoredSummary {
     fn from(summary: Summary) -> Self {
         Self {
@@ -87,6 +101,14 @@ impl From<Summary> for StoredSummary {
             unknown: summary.unknown,
             usage: summary.usage.into(),
             cost_usd: summary.cost_usd,
+            project: summary.project,
+            list_price_usd: summary.list_price_usd,
+            partly_priced: summary.partly_priced,
+            conflicts: summary
+                .conflicts
+                .into_iter()
+                .map(|EditConflict { session, path }| StoredConflict { session, path })
+                .collect(),
             parent: summary.parent,
             parent_gone: summary.parent_gone,
             subagents: summary.subagents,
@@ -124,6 +146,14 @@ impl From<StoredSummary> for Summary {
             unknown: stored.unknown,
             usage: stored.usage.into(),
             cost_usd: stored.cost_usd,
+            project: stored.project,
+            list_price_usd: stored.list_price_usd,
+            partly_priced: stored.partly_priced,
+            conflicts: stored
+                .conflicts
+                .into_iter()
+                .map(|StoredConflict { session, path }| EditConflict { session, path })
+                .collect(),
             parent: stored.parent,
             parent_gone: stored.parent_gone,
             subagents: stored.subagents,

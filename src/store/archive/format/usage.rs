@@ -1,9 +1,11 @@
 //! Token counts, as stored in summaries and in the `responses` column of `archive_usage`.
 
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{ResponseUsage, Usage},
+    model::{BilledTokens, ResponseUsage, Usage},
     support::{
         json::{UnknownFields, keep_unknown_fields},
         time::Time,
@@ -29,10 +31,18 @@ pub(crate) struct StoredResponse {
     pub time: Time,
     pub model: Option<String>,
     pub usage: StoredUsage,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub long_cache_write: u64,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_total: bool,
     #[serde(flatten, skip_deserializing)]
     pub unknown_fields: UnknownFields,
 }
 keep_unknown_fields!(StoredUsage, StoredResponse);
+
+pub(super) fn is_zero(number: &u64) -> bool {
+    *number == 0
+}
 
 impl From<Usage> for StoredUsage {
     fn from(usage: Usage) -> Self {
@@ -63,7 +73,9 @@ impl From<ResponseUsage> for StoredResponse {
             key: response.key,
             time: response.time,
             model: response.model,
-            usage: response.usage.into(),
+            usage: response.tokens.usage.into(),
+            long_cache_write: response.tokens.long_cache_write,
+            is_total: response.tokens.is_total,
             unknown_fields: UnknownFields::new(),
         }
     }
@@ -75,7 +87,11 @@ impl From<StoredResponse> for ResponseUsage {
             key: stored.key,
             time: stored.time,
             model: stored.model,
-            usage: stored.usage.into(),
+            tokens: BilledTokens {
+                usage: stored.usage.into(),
+                long_cache_write: stored.long_cache_write,
+                is_total: stored.is_total,
+            },
         }
     }
 }

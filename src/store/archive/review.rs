@@ -1,0 +1,86 @@
+//! Gives the outlines and the edits of stored transcripts, by reading their chunks.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::{ArchiveReader, transcript::ArchivedTranscript};
+use crate::{
+    model::{Digest, Edit, EditSource, EditStore, EditsQuery, Outline},
+    support::error::Result,
+};
+
+const CHUNKS_PER_READ: u64 = 16;
+
+pub(super) async fn outline(reader: &ArchiveReader, id: &str) -> Result<Outline> {
+    let transcript = reader.require(id).await?;
+    let digest = digest_of(reader, &transcript).await?;
+    Ok(Outline::of(&digest, &transcript.metadata.links))
+}
+
+async fn digest_of(reader: &ArchiveReader, transcript: &ArchivedTranscript) -> Result<Arc<Digest>> {
+    let digests = &reader.archive.digests;
+    let generation = &transcript.generation;
+    let key = format!("{} {} {}", reader.uid, transcript.id(), generation.epoch);
+    let cached = digests.get(&key);
+    if cached.position >= generation.total {
+        return Ok(cached);
+    }
+    drop(cached);
+    let mut digest = digests.take(&key);
+    let entries = reader.transcript_entries(transcript);
+    while digest.position < generation.total {
+        let start = digest.position;
+        for chunk in entries.chunks_from(start, CHUNKS_PER_READ).await? {
+            for entry in chunk.entries_from(digest.position) {
+                let entry = entries.complete(entry?);
+                digest.add(&entry);
+                digest.position = entry.n + 1;
+            }
+        }
+        // The chunks are missing if the transcript was removed meanwhile.
+        if digest.position == start {
+            break;
+        }
+    }
+    Ok(digests.insert(key, digest))
+}
+
+#[async_trait]
+impl EditStore for ArchiveReader {
+    async fn edit_sources(&self, _: &EditsQuery) -> Result<Vec<EditSource>> {
+        let source_if_editing = |transcript: ArchivedTranscript| {
+            let project = self.project(&transcript);
+            let metadata = transcript.metadata;
+            let summary = metadata.summary;
+            let may_have_edits = metadata.edited_names.is_none_or(|names| !names.is_empty());
+            may_have_edits.then_some(EditSource {
+                id: summary.id,
+                top: metadata.top,
+                title: summary.title,
+                cwd: summary.cwd,
+                project,
+                started: summary.started,
+                latest: summary.updated.unwrap_or_default(),
+                names: metadata.edited_names,
+                first_own_entry: metadata.first_own_entry,
+            })
+        };
+        self.filter_map_all(source_if_editing).await
+    }
+
+    async fn digest(&self, id: &str) -> Result<Option<Arc<Digest>>> {
+        match self.find(id).await? {
+            Some(transcript) => digest_of(self, &transcript).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn edits_of_entry(&self, id: &str, n: u64) -> Result<Vec<Edit>> {
+        Ok(self
+            .find_entry(id, n)
+            .await?
+            .map(|entry| entry.edits)
+            .unwrap_or_default())
+    }
+}
