@@ -6,15 +6,16 @@ import { identity, authError } from "./api/identity";
 import type { Identity } from "./api/types";
 import { Board } from "./board/Board";
 import { searchIsOpen } from "./dialogs";
+import { FileHistory } from "./review/FileHistory";
 import { route } from "./route";
 import { TranscriptPage } from "./transcript/TranscriptPage";
 import { Loading, Notice } from "./ui/Notice";
 import { Audit } from "./views/Audit";
 import { HelpDialog } from "./views/HelpDialog";
 import { SearchDialog } from "./views/SearchDialog";
-import { UsageChart } from "./views/UsageChart";
 import { SignIn } from "./views/SignIn";
 import { TopBar } from "./views/TopBar";
+import { UsagePage } from "./views/UsagePage";
 import { Wall } from "./views/Wall";
 import { WorkItem } from "./views/WorkItem";
 import { WorkItems } from "./views/WorkItems";
@@ -63,8 +64,10 @@ function CurrentPage({ me }: { me: Identity }): JSX.Element {
     // #/work or #/work/<work item>
     case "work":
       return first ? <WorkItem key={first} name={first} /> : <WorkItems />;
+    case "history":
+      return <FileHistory me={me} />;
     case "usage":
-      return <UsageChart me={me} />;
+      return <UsagePage me={me} />;
     case "audit":
       return <Audit me={me} />;
     case "sign-in":

@@ -2,6 +2,7 @@
 // It avoids `Intl`, which takes tens of milliseconds to start and would delay opening a transcript.
 
 import type { Summary, Usage } from "./api/types";
+import { basename } from "./paths";
 
 /** Returns, for example, `45s`, `12m`, `3h 5m` or `2d`. */
 export function formatDuration(milliseconds: number): string {
@@ -51,6 +52,12 @@ export function formatBytes(bytes: number): string {
   return `${(bytes / 1e6).toFixed(1)} MB`;
 }
 
+/** Returns, for example, `$1,204.50`. An amount too small to show is not rounded to nothing. */
+export function formatUsd(usd: number): string {
+  if (usd > 0 && usd < 0.005) return "<$0.01";
+  return `$${usd.toFixed(2).replace(/\B(?=(\d{3})+\.)/g, ",")}`;
+}
+
 export function totalTokens(usage: Usage): number {
   return usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
 }
@@ -67,11 +74,6 @@ export function formatTokensByKind({ input, output, cacheRead, cacheWrite }: Usa
     `${formatCompact(cacheRead)} read from the cache`,
     `${formatCompact(cacheWrite)} written to it`,
   ].join(", ");
-}
-
-/** Returns the last segment of a Unix or Windows path. */
-export function basename(path: string | undefined): string {
-  return path?.split(/[/\\]/).findLast(Boolean) ?? "";
 }
 
 /** Shortens a work item's name: `github:octo/shop#35` becomes `shop#35`. */

@@ -5,6 +5,7 @@ import "./styles/board.css";
 import "./styles/transcript.css";
 import "./styles/text.css";
 import "./styles/views.css";
+import "./styles/review.css";
 
 import { render } from "preact";
 

@@ -140,7 +140,7 @@ test("calls show their failures, diffs, images, whole output and subagents", asy
   await expect(page.locator(".hljs-keyword")).toHaveText("fn");
   await page.getByRole("complementary").getByRole("link", { name: "Bash: make" }).click();
   await expect(page.locator(".output span[style]")).toHaveText("broken");
-  await page.getByRole("complementary").getByRole("link", { name: "cart.rs" }).click();
+  await page.getByRole("complementary").getByRole("link", { name: "+1 −1" }).click();
   await expect(page.locator(".diff .lines > div")).toHaveText([" same", "-old", "+new"]);
   await open("dot.png");
   await expect(page.locator("img.picture")).toHaveJSProperty("naturalWidth", 1);

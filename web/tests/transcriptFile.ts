@@ -15,6 +15,9 @@ export class TranscriptFile {
    * The record that the next one follows. Setting this to an earlier record rewinds the session.
    */
   lastUuid?: string;
+  cwd = CWD;
+  /** The time of the next records. They get the current time unless this is set. */
+  time?: Date;
 
   constructor(
     readonly id: string,
@@ -24,17 +27,17 @@ export class TranscriptFile {
   }
 
   /** Returns the next record as a line of JSON, without writing it. */
-  record(type: string, message: object) {
+  record(type: string, message: object, fields = {}) {
     const parentUuid = this.lastUuid;
     const uuid = uniqueId("u");
     this.lastUuid = uuid;
-    const timestamp = new Date().toISOString();
-    const record = { type, uuid, parentUuid, timestamp, cwd: CWD, sessionId: this.id, message };
-    return `${JSON.stringify(record)}\n`;
+    const timestamp = (this.time ?? new Date()).toISOString();
+    const record = { type, uuid, parentUuid, timestamp, cwd: this.cwd, sessionId: this.id };
+    return `${JSON.stringify({ ...record, message, ...fields })}\n`;
   }
 
-  append(type: string, message: object) {
-    appendFileSync(this.path, this.record(type, message));
+  append(type: string, message: object, fields = {}) {
+    appendFileSync(this.path, this.record(type, message, fields));
     return this;
   }
 
@@ -51,6 +54,31 @@ export class TranscriptFile {
 
   answer(text: string) {
     return this.append("assistant", { content: [{ type: "text", text }], stop_reason: "end_turn" });
+  }
+
+  /** Appends a response that used this many input tokens. */
+  spend(model: string, tokens: number) {
+    const usage = { input_tokens: tokens, output_tokens: 0 };
+    const content = [{ type: "text", text: "Done." }];
+    return this.append("assistant", {
+      id: uniqueId("m"),
+      model,
+      usage,
+      content,
+      stop_reason: "end_turn",
+    });
+  }
+
+  /** Appends an edit that succeeded. Its result does not say what was changed. */
+  edit(file_path: string, old_string: string, new_string: string) {
+    return this.call("Edit", { file_path, old_string, new_string }, "ok");
+  }
+
+  /** Appends a call whose result has Claude Code's own record of what it did. */
+  recordedCall(name: string, input: object, toolUseResult: object) {
+    const id = uniqueId("c");
+    const content = [{ type: "tool_result", tool_use_id: id, content: "ok" }];
+    return this.call(name, input, undefined, { id }).append("user", { content }, { toolUseResult });
   }
 
   /** Appends a tool call and its result. With no result, the call is left running. */

@@ -1,4 +1,4 @@
-// The home page: every session, grouped by state.
+// The home page: every session, grouped by state or by project.
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
@@ -6,14 +6,15 @@ import { useState } from "preact/hooks";
 import { MAX_SOURCES, sourcesFor } from "../api/sources";
 import type { Identity, State, Summary } from "../api/types";
 import { pluralize } from "../format";
-import { route } from "../route";
+import { route, setQuery } from "../route";
 import { Banner, Loading, Notice } from "../ui/Notice";
 import { Filters } from "./Filters";
 import { filterSessions } from "./filterSessions";
+import { projectKey, projectName } from "./projects";
 import { SessionRow } from "./SessionRow";
 import { sortedSessions, listStatus, workspaceOf } from "./sessions";
 
-const GROUPS: [string, State[]][] = [
+const STATE_GROUPS: [string, State[]][] = [
   ["Needs you", ["waiting", "stuck"]],
   ["Working", ["working"]],
   ["Idle", ["idle"]],
@@ -58,28 +59,57 @@ export function Board({ me }: { me: Identity }): JSX.Element {
   );
 }
 
+interface SessionGroup {
+  key: string;
+  name: string;
+  sessions: Summary[];
+}
+
+function groupByState(sessions: Summary[]): SessionGroup[] {
+  return STATE_GROUPS.map(([name, states]) => ({
+    key: name,
+    name,
+    sessions: sessions.filter(({ state }) => states.includes(state)),
+  }));
+}
+
+/** The sessions are already in the board's order, so a project that needs the user comes first. */
+function groupByProject(sessions: Summary[]): SessionGroup[] {
+  return [...Map.groupBy(sessions, projectKey)].map(([key, sessions]) => ({
+    key,
+    name: projectName(key) || "No project",
+    sessions,
+  }));
+}
+
 function SessionGroups({ me }: { me: Identity }): JSX.Element | null {
   const { loaded, indexing, hasMore } = listStatus.value;
   const sessions = sortedSessions.value;
   if (!loaded) return <Loading what="sessions" />;
   if (sessions.length === 0) return indexing ? null : <NoSessions me={me} />;
   const matching = filterSessions(sessions, route.value.query);
+  const byProject = route.value.query.get("group") === "project";
+  const groups = byProject ? groupByProject(matching) : groupByState(matching);
   const hasWorkspaces = sessions.some(workspaceOf);
   return (
     <>
-      <Filters sessions={sessions} />
+      <Filters sessions={sessions}>
+        <select
+          aria-label="group"
+          value={byProject ? "project" : ""}
+          onChange={({ currentTarget }) => setQuery({ group: currentTarget.value })}
+        >
+          <option value="">Group by state</option>
+          <option value="project">Group by project</option>
+        </select>
+      </Filters>
       {matching.length === 0 && (
         <Notice title="No session matches">
           <a href="#/">Clear the filters</a> to see all {sessions.length}.
         </Notice>
       )}
-      {GROUPS.map(([name, states]) => (
-        <Group
-          key={name}
-          name={name}
-          sessions={matching.filter(({ state }) => states.includes(state))}
-          hasWorkspaces={hasWorkspaces}
-        />
+      {groups.map(({ key, name, sessions }) => (
+        <Group key={key} name={name} sessions={sessions} hasWorkspaces={hasWorkspaces} />
       ))}
       {hasMore && (
         <p class="muted">

@@ -1,12 +1,18 @@
 // The text box and drop-downs that filter sessions. Their values are kept in the route's query.
 
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 
 import type { Summary } from "../api/types";
 import { route, setQuery } from "../route";
 import { type Facet, FACETS } from "./filterSessions";
 
-export function Filters({ sessions }: { sessions: Summary[] }): JSX.Element {
+interface Props {
+  sessions: Summary[];
+  /** Further controls, which are shown after the filters. */
+  children?: ComponentChildren;
+}
+
+export function Filters({ sessions, children }: Props): JSX.Element {
   return (
     <div class="filters" role="search">
       <input
@@ -20,6 +26,7 @@ export function Filters({ sessions }: { sessions: Summary[] }): JSX.Element {
       {Object.entries(FACETS).map(([name, facet]) => (
         <FacetSelect key={name} name={name} facet={facet} sessions={sessions} />
       ))}
+      {children}
     </div>
   );
 }
@@ -34,8 +41,10 @@ function FacetSelect({ name, facet, sessions }: FacetSelectProps): JSX.Element |
   const selected = route.value.query.get(name);
   // The selected value stays on offer even when no session has it any more.
   const distinct = new Set([...sessions.map(facet.valueFor), selected]);
-  const values = [...distinct].filter(Boolean).sort();
-  if (values.length <= 1 && selected === null) return null;
+  const options = [...distinct]
+    .flatMap((value) => (value ? [{ value, label: facet.labelFor?.(value) ?? value }] : []))
+    .sort((a, b) => (a.label < b.label ? -1 : 1));
+  if (options.length <= 1 && selected === null) return null;
   return (
     <select
       aria-label={name}
@@ -43,8 +52,10 @@ function FacetSelect({ name, facet, sessions }: FacetSelectProps): JSX.Element |
       onChange={({ currentTarget }) => setQuery({ [name]: currentTarget.value })}
     >
       <option value="">{facet.allLabel}</option>
-      {values.map((value) => (
-        <option key={value}>{value}</option>
+      {options.map(({ value, label }) => (
+        <option key={value} value={value}>
+          {label}
+        </option>
       ))}
     </select>
   );

@@ -7,18 +7,20 @@ import {
   countSubagents,
   formatCompact,
   pluralize,
-  basename,
   shortRef,
   totalTokens,
   formatTokensByKind,
 } from "../format";
 import { link, transcriptLink } from "../route";
 import { stripAnsi } from "../text/ansi";
+import { ListPrice } from "../ui/ListPrice";
 import { StateBadge } from "../ui/StateBadge";
+import { EditConflicts } from "./EditConflicts";
+import { projectName, projectOf } from "./projects";
 import { workspaceOf } from "./sessions";
 
 export function SessionRow({ session }: { session: Summary }): JSX.Element {
-  const { reason, doing, usage, workItems, workspace } = session;
+  const { reason, doing, usage, workItems, workspace, listPriceUsd } = session;
   const subagentCount = countSubagents(session);
   return (
     <li class={`session ${session.state}`} data-row>
@@ -28,6 +30,7 @@ export function SessionRow({ session }: { session: Summary }): JSX.Element {
           {session.title ?? session.id}
         </a>
         <span class={reason ? "reason" : "doing"}>{stripAnsi(reason ?? doing ?? "")}</span>
+        <EditConflicts session={session} />
       </div>
       <div class="details">
         <span class="work">
@@ -46,7 +49,7 @@ export function SessionRow({ session }: { session: Summary }): JSX.Element {
           )}
         </span>
         <span class="pair project" title={session.cwd}>
-          <span>{basename(session.cwd)}</span>
+          <span>{projectName(projectOf(session))}</span>
           <small>{session.branch}</small>
         </span>
         <span class="workspace">{workspaceOf(session)}</span>
@@ -57,6 +60,14 @@ export function SessionRow({ session }: { session: Summary }): JSX.Element {
         <span class="pair totals" title={formatTokensByKind(usage)}>
           <span>{formatCompact(totalTokens(usage))} tokens</span>
           <small>{pluralize(session.total, "entry", "entries")}</small>
+        </span>
+        <span class="pair totals cost">
+          {listPriceUsd !== undefined && (
+            <>
+              <ListPrice usd={listPriceUsd} partly={session.partlyPriced} />{" "}
+              <small>list price</small>
+            </>
+          )}
         </span>
       </div>
     </li>

@@ -7,6 +7,7 @@ import { basePath } from "../api/client";
 import { identity } from "../api/identity";
 import { MAX_SOURCES, sourcesFor } from "../api/sources";
 import type { Summary } from "../api/types";
+import { isWithin } from "../paths";
 import { SessionList } from "./sessionList";
 import { compareSessions, needsAttention } from "./sessionState";
 
@@ -63,17 +64,6 @@ export const listStatus = computed(() => ({
  */
 export function workspaceOf({ workspace, cwd }: Summary): string | undefined {
   if (workspace !== undefined) return workspace;
-  const containsSession = (folder: string | undefined): boolean => {
-    if (folder === undefined) return false;
-    return comparableFolder(cwd ?? "").startsWith(comparableFolder(folder));
-  };
-  return identity.peek()?.workspaces.find((candidate) => containsSession(candidate.cwd))?.id;
-}
-
-/** Gives every spelling of a Windows folder the same text. The result ends with a slash. */
-function comparableFolder(path: string): string {
-  const plain = path.replace(/^\\\\\?\\UNC\\/i, "\\\\").replace(/^\\\\\?\\/, "");
-  const isWindows = /^([a-z]:[/\\]|\\\\)/i.test(plain);
-  const folder = isWindows ? plain.toLowerCase().replaceAll("\\", "/") : plain;
-  return folder.endsWith("/") ? folder : `${folder}/`;
+  const { workspaces = [] } = identity.peek() ?? {};
+  return workspaces.find((local) => local.cwd !== undefined && isWithin(cwd ?? "", local.cwd))?.id;
 }

@@ -5,14 +5,17 @@ import { useState } from "preact/hooks";
 
 import { toApiError, request } from "../api/client";
 import type { Summary } from "../api/types";
+import { countSubagents } from "../format";
+import { queryString } from "../route";
 
-const FORMATS = { markdown: "Markdown", html: "HTML page", jsonl: "JSONL", atif: "ATIF" };
+const FORMATS_WITH_SUBAGENTS = { markdown: "Markdown", html: "HTML page", jsonl: "JSONL" };
+const FORMATS = { ...FORMATS_WITH_SUBAGENTS, atif: "ATIF" };
 
 const OBJECT_URL_LIFETIME_MS = 60_000;
 
 /** A plain link cannot send a token, so this fetches the export and saves it from an object URL. */
-async function download(summary: Summary, format: string): Promise<void> {
-  const response = await request(`${summary.href}/export?format=${format}`);
+async function download(summary: Summary, query: string): Promise<void> {
+  const response = await request(`${summary.href}/export${query}`);
   // The header has the form `attachment; filename="<name>"`.
   const fileName = response.headers.get("Content-Disposition")?.split('"')[1];
   // The generic type keeps a browser from opening an HTML export as a page of this origin.
@@ -27,11 +30,11 @@ async function download(summary: Summary, format: string): Promise<void> {
 export function ExportMenu({ summary }: { summary: Summary }): JSX.Element {
   const [status, setStatus] = useState("");
   const save = async (menu: HTMLSelectElement): Promise<void> => {
-    const format = menu.value;
+    const query = menu.value;
     menu.value = "";
     setStatus("Exporting…");
     try {
-      await download(summary, format);
+      await download(summary, query);
       setStatus("");
     } catch (error) {
       setStatus(`The export failed. ${toApiError(error).message}`);
@@ -45,8 +48,14 @@ export function ExportMenu({ summary }: { summary: Summary }): JSX.Element {
           Export
         </option>
         {Object.entries(FORMATS).map(([format, label]) => (
-          <option value={format}>{label}</option>
+          <option value={queryString({ format })}>{label}</option>
         ))}
+        {countSubagents(summary) > 0 &&
+          Object.entries(FORMATS_WITH_SUBAGENTS).map(([format, label]) => (
+            <option value={queryString({ format, subagents: "true" })}>
+              {label} with subagents
+            </option>
+          ))}
       </select>
     </span>
   );

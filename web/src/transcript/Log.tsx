@@ -25,14 +25,13 @@ interface Props {
 }
 
 export function Log({ entryWindow, origin, label, busy, target, until }: Props): JSX.Element {
-  const { pages, outline, start, end, total, pausedAt, error } = entryWindow;
+  const { pages, rewinds, start, end, total, pausedAt, error } = entryWindow;
   const isReplay = until !== undefined;
   const logRef = useLogScroll(entryWindow, { isReplay, target });
   const rows = useMemo(() => buildRows(pages.value, until ?? Infinity), [pages.value, until]);
   const targetRow = rows.find(
     ({ entry, result }) => entry.n === target || (result && result.n === target),
   );
-  outline.trackChanges();
 
   const newEntryCount = total.value - (pausedAt.value ?? total.value);
   const showsNewest = isReplay || end.value >= total.value;
@@ -58,7 +57,7 @@ export function Log({ entryWindow, origin, label, busy, target, until }: Props):
               result={row.result}
               origin={origin}
               running={row.pending && busy && showsNewest}
-              abandoned={origin.isOneTranscript && outline.isAbandoned(row.entry.n)}
+              abandoned={origin.isOneTranscript && rewinds.isAbandoned(row.entry.n)}
               isTarget={row === targetRow}
             />
           ))}

@@ -1,32 +1,90 @@
-// The sidebar that links to a transcript's edited files, failures and subagents.
+// The sidebar that links to a transcript's edited files, failures, subagents and prompts.
 
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 
 import { basePath, get } from "../api/client";
-import type { Listing, Summary } from "../api/types";
-import { countSubagents, pluralize, basename } from "../format";
+import type { Listing, Outline, Summary } from "../api/types";
+import { countSubagents, pluralize } from "../format";
+import { basename, relativePath } from "../paths";
 import { transcriptLink } from "../route";
 import { stripAnsi } from "../text/ansi";
-import { useLoad } from "../ui/useLoad";
-import type { Outline } from "./outline";
+import { DiffStat } from "../text/DiffStat";
+import { FileLink } from "../ui/FileLink";
+import { type LoadResult, useLoad } from "../ui/useLoad";
 
 const INITIAL_ITEM_LIMIT = 12;
 const MAX_LISTED_SUBAGENTS = 1000;
 const SUBAGENT_POLL_INTERVAL_MS = 3000;
 
-export function OutlineSidebar({
-  summary,
-  outline,
-}: {
+interface Props {
   summary: Summary;
-  outline: Outline;
-}): JSX.Element {
-  const { id, workspace, state, cwd } = summary;
+  outline: LoadResult<Outline>;
+}
+
+export function OutlineSidebar({ summary, outline: { value, error } }: Props): JSX.Element {
+  const { workspace, cwd } = summary;
+  const entryLink = (n: number): string => transcriptLink(summary, { n });
+  const relativeFolder = (path: string): string =>
+    relativePath(path, cwd).slice(0, -basename(path).length);
+  const renderExcerpt = (
+    { n, text }: Outline["prompts"][number],
+    className?: string,
+  ): JSX.Element => (
+    <a href={entryLink(n)} class={className} title={stripAnsi(text)}>
+      <span>{stripAnsi(text) || `Entry ${n}`}</span>
+    </a>
+  );
+  // Some harnesses give a subagent no transcript, so the call that started it is all there is.
+  const hasOnlyCalls = value && countSubagents(summary) === 0;
+  return (
+    <aside class="sidebar" aria-label="Outline" tabIndex={0}>
+      {error && (
+        <p class="banner bad" role="status">
+          {value ? "The outline may be out of date." : "Cannot load the outline."} {error.message}
+        </p>
+      )}
+      {!value && !error && <small role="status">Loading the outline…</small>}
+      {value?.more && (
+        <small>This session is so long that some of these lists are cut short.</small>
+      )}
+      {value && (
+        <>
+          <Section name="Edited files">
+            {value.files.map((file) => (
+              <div class="edited-file">
+                <FileLink path={file.path} workspace={workspace}>
+                  <span>{basename(file.path)}</span>
+                  <small>{relativeFolder(file.path)}</small>
+                </FileLink>
+                <a href={entryLink(file.n)} title={`Go to the first edit of ${file.path}`}>
+                  <DiffStat edits={[file]} />
+                </a>
+              </div>
+            ))}
+          </Section>
+          <Section name="Failures">
+            {value.failures.toReversed().map((failure) => renderExcerpt(failure, "failure"))}
+          </Section>
+        </>
+      )}
+      {hasOnlyCalls && (
+        <Section name="Subagents">{value.subagents.map((call) => renderExcerpt(call))}</Section>
+      )}
+      {countSubagents(summary) > 0 && <Subagents summary={summary} />}
+      {value && (
+        <Section name="Prompts">{value.prompts.map((prompt) => renderExcerpt(prompt))}</Section>
+      )}
+    </aside>
+  );
+}
+
+/** The outline has no titles or states of subagents, so these come from the list of transcripts. */
+function Subagents({ summary }: { summary: Summary }): JSX.Element {
+  const { id, workspace, state } = summary;
   const subagentCount = countSubagents(summary);
   const { value: subagentSummaries = [], error } = useLoad(
     async () => {
-      if (subagentCount === 0) return [];
       const query = { parent: id, limit: MAX_LISTED_SUBAGENTS };
       const listing = await get<Listing>(`${basePath(workspace)}/transcripts`, query);
       return listing.transcripts;
@@ -34,28 +92,8 @@ export function OutlineSidebar({
     [id, subagentCount, state],
     state === "working" ? SUBAGENT_POLL_INTERVAL_MS : undefined,
   );
-  outline.trackChanges();
-  const entryLink = (n: number): string => transcriptLink(summary, { n });
-  const relativeFolder = (path: string): string =>
-    path.replace(`${cwd}/`, "").slice(0, -basename(path).length);
   return (
-    <aside class="sidebar" aria-label="Outline">
-      <Section name="Edited files">
-        {outline.editedFiles().map(({ path, n, editCount }) => (
-          <a href={entryLink(n)} title={path}>
-            <span>{basename(path)}</span>
-            <small>{relativeFolder(path)}</small>
-            {editCount > 1 && <span class="count">{editCount}</span>}
-          </a>
-        ))}
-      </Section>
-      <Section name="Failures">
-        {outline.failures().map(({ n, text }) => (
-          <a href={entryLink(n)} class="failure" title={text}>
-            <span>{stripAnsi(text) || `Entry ${n}`}</span>
-          </a>
-        ))}
-      </Section>
+    <>
       <Section name="Subagents" count={subagentCount}>
         {subagentSummaries.map((subagent) => (
           <a href={transcriptLink(subagent)} title={subagent.title}>
@@ -68,12 +106,7 @@ export function OutlineSidebar({
       {!error && subagentCount > MAX_LISTED_SUBAGENTS && (
         <small>The newest {pluralize(MAX_LISTED_SUBAGENTS, "subagent")} are listed.</small>
       )}
-      {outline.unscanned.value > 0 && (
-        <button disabled={outline.scanning.value} onClick={() => outline.scan()}>
-          Scan {pluralize(outline.unscanned.value, "earlier entry", "earlier entries")}
-        </button>
-      )}
-    </aside>
+    </>
   );
 }
 

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 
-import type { Entry } from "../api/types";
+import type { Entry, Outline } from "../api/types";
 import { formatDateTime } from "../format";
 import type { EntryWindow } from "./entryWindow";
 import type { EntryOrigin } from "./origin";
@@ -29,11 +29,11 @@ function playbackDelay(current: Entry | undefined, next: Entry, speed: number): 
 
 function renderTicks(
   kind: "prompt" | "failure",
-  positions: number[],
+  entries: { n: number }[],
   total: number,
 ): JSX.Element[] {
   const lastPosition = Math.max(1, total - 1);
-  const steps = new Set(positions.map((n) => Math.round((n / lastPosition) * TIMELINE_STEPS)));
+  const steps = new Set(entries.map(({ n }) => Math.round((n / lastPosition) * TIMELINE_STEPS)));
   return [...steps].map((step) => (
     <i class={kind} style={{ left: `${(step / TIMELINE_STEPS) * 100}%` }} />
   ));
@@ -42,11 +42,13 @@ function renderTicks(
 export function Replay({
   entryWindow,
   origin,
+  outline,
 }: {
   entryWindow: EntryWindow;
   origin: EntryOrigin;
+  outline: Outline | undefined;
 }): JSX.Element {
-  const { pages, start, end, total, outline } = entryWindow;
+  const { pages, start, end, total } = entryWindow;
   // The position is the number of entries that have been played.
   const [position, setPosition] = useState(1);
   const [playing, setPlaying] = useState(false);
@@ -73,8 +75,6 @@ export function Replay({
     return () => clearTimeout(timer);
   }, [playing, position, speed, next]);
 
-  outline.trackChanges();
-  const failurePositions = outline.failures().map(({ n }) => n);
   const togglePlaying = (): void => {
     if (!playing && position >= total.value) seek(1);
     setPlaying(!playing);
@@ -94,8 +94,8 @@ export function Replay({
         </button>
         <div class="timeline">
           <div class="ticks" aria-hidden>
-            {renderTicks("prompt", [...outline.prompts], total.value)}
-            {renderTicks("failure", failurePositions, total.value)}
+            {renderTicks("prompt", outline?.prompts ?? [], total.value)}
+            {renderTicks("failure", outline?.failures ?? [], total.value)}
           </div>
           <input
             type="range"

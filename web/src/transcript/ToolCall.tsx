@@ -1,23 +1,19 @@
 // Shows a tool call and its result as one collapsible row.
 
 import type { ComponentChildren, JSX } from "preact";
-import { useMemo } from "preact/hooks";
 
 import { get, transcriptPath } from "../api/client";
 import type { Entry } from "../api/types";
-import { formatPreciseDuration } from "../format";
+import { formatPreciseDuration, pluralize } from "../format";
 import { transcriptLink } from "../route";
-import { diffLines } from "../text/diffLines";
-import { Output } from "../text/Output";
+import { DiffStat } from "../text/DiffStat";
 import { Collapsible } from "../ui/Collapsible";
 import { Elapsed } from "../ui/Elapsed";
 import { useLoad } from "../ui/useLoad";
-import { editsOf } from "./edits";
-import { FullEntry } from "./FullEntry";
+import { CallDetails, entryWithEdits } from "./CallDetails";
 import type { EntryOrigin } from "./origin";
 import { preview } from "./preview";
 import type { RowProps } from "./rowProps";
-import { ToolInput } from "./ToolInput";
 
 interface CallAndResult {
   call?: Entry;
@@ -56,12 +52,14 @@ export function ToolCall(props: RowProps): JSX.Element {
   const status = statusOf({ call, result, running });
   const { name, argument } = nameAndArgument(entry);
   const shortArgument = origin.cwd ? argument.replaceAll(`${origin.cwd}/`, "") : argument;
+  const edits = result?.error ? [] : (entryWithEdits(call, result)?.edits ?? []);
   const label = (
     <>
       <span class="status-icon" role="img" aria-label={status} title={status} />
       <span class="label">{name}</span>
       <span class="preview">{shortArgument}</span>
-      {call && !result?.error && <DiffStat call={call} />}
+      {edits.length > 1 && <span class="chip">{pluralize(edits.length, "file")}</span>}
+      {edits.length > 0 && <DiffStat edits={edits} />}
       {Boolean(result?.images) && <span class="chip">image</span>}
       {result?.error && <span class="failed-label">failed</span>}
       <span class="number">{renderDuration({ call, result, running })}</span>
@@ -74,43 +72,12 @@ export function ToolCall(props: RowProps): JSX.Element {
         label={label}
         startsOpen={isTarget || status === "asking"}
       >
-        {() => (
-          <>
-            {call && (
-              <FullEntry entry={call} workspace={origin.workspace}>
-                {(fullCall) => <ToolInput call={fullCall} />}
-              </FullEntry>
-            )}
-            {result && (
-              <FullEntry entry={result} workspace={origin.workspace}>
-                {renderResult}
-              </FullEntry>
-            )}
-          </>
-        )}
+        {() => <CallDetails call={call} result={result} origin={origin} />}
       </Collapsible>
       {call && (call.subagent || call.tool?.kind === "agent") && (
         <SubagentLink call={call} origin={origin} />
       )}
     </>
-  );
-}
-
-function renderResult({ content, images }: Entry): ComponentChildren {
-  if (content.trim()) return <Output text={content} />;
-  return images ? null : <p class="note">No output</p>;
-}
-
-/** Shows how many lines an edit added and removed. */
-function DiffStat({ call }: { call: Entry }): JSX.Element | null {
-  const lines = useMemo(() => editsOf(call).flatMap(diffLines), [call]);
-  // The counts would be wrong for a call that the service truncated.
-  if (lines.length === 0 || call.cut) return null;
-  const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
-  return (
-    <span class="diff-stat">
-      <span class="plus">+{count("+")}</span> <span class="minus">−{count("-")}</span>
-    </span>
   );
 }
 

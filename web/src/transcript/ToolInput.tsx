@@ -1,34 +1,23 @@
-// Shows a tool call's input in the form that suits it: a diff, a shell command, Markdown or JSON.
+// Shows a tool call's input in the form that suits it: a shell command, Markdown or JSON.
 
 import type { JSX } from "preact";
-import { useMemo } from "preact/hooks";
 
 import type { Entry } from "../api/types";
 import { Code } from "../text/Code";
-import { Diff } from "../text/Diff";
 import { Markdown } from "../text/Markdown";
-import { editsOf } from "./edits";
 
 /** The expected shape of a question to the user. A model wrote it, so any part may be missing. */
 type Question = { question?: string; options?: Option[] } | null;
 type Option = string | { label?: string; description?: string } | null;
 
 export function ToolInput({ call }: { call: Entry }): JSX.Element {
-  const edits = useMemo(() => editsOf(call), [call]);
-  if (edits.length > 0) {
-    return (
-      <>
-        {edits.map((edit) => (
-          <Diff edit={edit} />
-        ))}
-      </>
-    );
-  }
   const input = call.tool?.input ?? call.content;
   if (typeof input !== "object") return <Code text={`${input}`} />;
   const fields = input as Record<string, unknown>;
   const command = fields.command === undefined ? fields.cmd : fields.command;
-  if (typeof command === "string") return <Code text={command} language="bash" />;
+  // Some editing tools have a `command` too, which names an operation and is not for a shell.
+  if (typeof command === "string" && call.tool?.kind !== "edit")
+    return <Code text={command} language="bash" />;
   const prose = fields.plan ?? promptOrQuestions(call, fields);
   if (typeof prose === "string") return <Markdown text={prose} />;
   return <Code text={JSON.stringify(input, null, 2)} language="json" />;

@@ -4,20 +4,28 @@ import type { JSX } from "preact";
 
 import { identity } from "../api/identity";
 import type { Summary } from "../api/types";
+import { EditConflicts } from "../board/EditConflicts";
+import { projectName, projectOf } from "../board/projects";
 import {
   formatCompact,
   pluralize,
-  basename,
+  formatUsd,
   shortRef,
   totalTokens,
   formatTokensByKind,
 } from "../format";
 import { link, route, transcriptLink } from "../route";
+import { ListPrice } from "../ui/ListPrice";
 import { StateBadge } from "../ui/StateBadge";
 import { ExportMenu } from "./ExportMenu";
 
 /** The label of each tab, keyed by the value of the route's `view` parameter. */
-const VIEWS = { "": "Turns & tool calls", replay: "Replay", raw: "Raw records" };
+const VIEWS = {
+  "": "Turns & tool calls",
+  changes: "Changes",
+  replay: "Replay",
+  raw: "Raw records",
+};
 
 export function TranscriptHeader({
   summary,
@@ -26,7 +34,7 @@ export function TranscriptHeader({
   summary: Summary;
   view: string;
 }): JSX.Element {
-  const { workspace, parent, usage, costUsd, damaged, reason } = summary;
+  const { workspace, parent, usage, costUsd, listPriceUsd, damaged, reason } = summary;
   const unknownTypes = Object.keys(summary.unknown);
   return (
     <header class="heading">
@@ -47,12 +55,17 @@ export function TranscriptHeader({
             <a href={link(["work", name])}>{shortRef(name)}</a>
           ),
         )}
-        {summary.cwd && <span title={summary.cwd}>{basename(summary.cwd)}</span>}
+        {summary.cwd && <span title={summary.cwd}>{projectName(projectOf(summary))}</span>}
         {summary.branch && <span>{summary.branch}</span>}
         <span>{summary.runtime}</span>
         {summary.model && <span>{summary.model}</span>}
         <span title={formatTokensByKind(usage)}>{formatCompact(totalTokens(usage))} tokens</span>
-        {costUsd !== undefined && <span>${costUsd.toFixed(2)}</span>}
+        {listPriceUsd !== undefined && (
+          <span>
+            <ListPrice usd={listPriceUsd} partly={summary.partlyPriced} /> list price
+          </span>
+        )}
+        {costUsd !== undefined && <span>{formatUsd(costUsd)} reported by the harness</span>}
         {identity.value?.role === "admin" && (
           <a href={link(["audit"], { session: summary.id })}>Who read it</a>
         )}
@@ -64,6 +77,7 @@ export function TranscriptHeader({
           </span>
         )}
       </p>
+      <EditConflicts session={summary} />
       {reason && <p class={`reason ${summary.state}`}>{reason}</p>}
       <div class="line tabs">
         <nav aria-label="Views of this transcript">

@@ -5,6 +5,7 @@ import { useEffect, useLayoutEffect } from "preact/hooks";
 
 import type { Summary } from "../api/types";
 import { isBusy } from "../board/sessionState";
+import { SessionChanges } from "../review/SessionChanges";
 import { route } from "../route";
 import { Banner, Loading, LoadError } from "../ui/Notice";
 import { TranscriptHeader } from "./TranscriptHeader";
@@ -14,6 +15,7 @@ import { OutlineSidebar } from "./OutlineSidebar";
 import { RawRecords } from "./RawRecords";
 import { Replay } from "./Replay";
 import { useEntryWindow } from "./useEntryWindow";
+import { useOutline } from "./useOutline";
 import { useSummary } from "./useSummary";
 
 export function TranscriptPage({ id, workspace }: { id: string; workspace?: string }): JSX.Element {
@@ -40,18 +42,26 @@ export function Transcript({ summary }: { summary: Summary }): JSX.Element {
   const view = query.get("view") ?? "";
   const target = linkedEntry(query);
   const entryWindow = useEntryWindow(summary);
-  const { outline, start, end } = entryWindow;
+  const { rewinds, start, end } = entryWindow;
+  const outline = useOutline(summary);
   const origin = useOrigin(summary);
 
   useLayoutEffect(() => {
     const isLoaded = target !== undefined && target >= start.peek() && target < end.peek();
     if (!view && !isLoaded) entryWindow.open(target);
   }, [entryWindow, view, target]);
-  useEffect(() => void outline.scan(), [outline, outline.resetCount.value]);
+  // A log that starts at the end has loaded every later prompt, so only the others need a scan.
+  const skipsLaterEntries = target !== undefined || view === "replay";
+  useEffect(() => {
+    if (skipsLaterEntries) void rewinds.scan();
+  }, [rewinds, rewinds.resetCount.value, skipsLaterEntries]);
 
   const renderView = (): JSX.Element => {
     if (view === "raw") return <RawRecords href={summary.href} />;
-    if (view === "replay") return <Replay entryWindow={entryWindow} origin={origin} />;
+    if (view === "changes") return <SessionChanges summary={summary} />;
+    if (view === "replay") {
+      return <Replay entryWindow={entryWindow} origin={origin} outline={outline.value} />;
+    }
     return (
       <Log
         entryWindow={entryWindow}

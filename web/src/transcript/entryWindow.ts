@@ -5,7 +5,7 @@ import { batch, computed, signal } from "@preact/signals";
 import { type ApiError, get, toApiError } from "../api/client";
 import type { Page } from "../api/types";
 import type { Query } from "../route";
-import { Outline } from "./outline";
+import { Rewinds } from "./rewinds";
 
 /** The window holds at most this many full pages' worth of entries. */
 const CAPACITY_IN_PAGES = 4;
@@ -30,7 +30,7 @@ export class EntryWindow {
   readonly start = computed(() => this.pages.value[0]?.start ?? 0);
   /** The position after the window's last entry. */
   readonly end = computed(() => this.pages.value.at(-1)?.cursor ?? 0);
-  readonly outline: Outline;
+  readonly rewinds: Rewinds;
   /**
    * How far polling has read. This is past the window's end when the user has scrolled far back.
    */
@@ -44,7 +44,7 @@ export class EntryWindow {
     private readonly path: string,
     private readonly pageSize = 80,
   ) {
-    this.outline = new Outline(path);
+    this.rewinds = new Rewinds(path);
   }
 
   private get capacity(): number {
@@ -84,7 +84,7 @@ export class EntryWindow {
       const unread = page.total - page.cursor;
       if (unread > MAX_CATCH_UP_ENTRIES) {
         this.polled.cursor = page.total;
-        this.outline.reset(page.total);
+        this.rewinds.reset(page.total);
         if (following) await this.reload();
         return;
       }
@@ -137,9 +137,9 @@ export class EntryWindow {
     batch(() => {
       if (this.polled?.epoch !== page.epoch) {
         this.polled = { cursor: page.total, epoch: page.epoch };
-        this.outline.reset(page.total);
+        this.rewinds.reset(page.total);
       }
-      this.outline.add(page.lines);
+      this.rewinds.add(page.lines);
       this.pages.value = [page];
       this.total.value = page.total;
       this.pausedAt.value = centre === undefined ? undefined : page.total;
@@ -157,7 +157,7 @@ export class EntryWindow {
       await this.reload();
       return undefined;
     }
-    this.outline.add(page.lines);
+    this.rewinds.add(page.lines);
     this.total.value = page.total;
     return page;
   }

@@ -4,7 +4,8 @@ import type { JSX } from "preact";
 
 import { basePath, get } from "../api/client";
 import type { Memories } from "../api/types";
-import { formatDateTime, basename } from "../format";
+import { formatDateTime } from "../format";
+import { basename } from "../paths";
 import { Markdown } from "../text/Markdown";
 import { Collapsible } from "../ui/Collapsible";
 import { useLoad } from "../ui/useLoad";

@@ -7,19 +7,21 @@ import type { Hit, Identity } from "../api/types";
 import { formatDateTime } from "../format";
 import { searchIsOpen } from "../dialogs";
 import { transcriptLink } from "../route";
-import { MAX_HITS, type SearchResults, useSearch } from "./useSearch";
+import { type SearchResults, useSearch } from "./useSearch";
 
 export function SearchDialog({ me }: { me: Identity }): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
+  const input = useRef<HTMLInputElement>(null);
   const [typed, setTyped] = useState("");
+  const [isRegex, setIsRegex] = useState(false);
   const [selectedIndex, setSelectedIndex] = useState(0);
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  const { value, error } = useSearch(me, typed);
+  const { results, error, hasMore, loadingMore, loadMore } = useSearch(me, typed, isRegex);
   useLayoutEffect(() => {
     dialog.current?.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
   }, [selectedIndex]);
 
-  const hits = value?.hits ?? [];
+  const hits = results?.hits ?? [];
   const openHit = (hit: Hit | undefined): void => {
     if (!hit) return;
     location.hash = transcriptLink({ id: hit.session, workspace: hit.workspace }, { n: hit.n });
@@ -32,6 +34,11 @@ export function SearchDialog({ me }: { me: Identity }): JSX.Element {
     else return;
     event.preventDefault();
   };
+  const searchFurther = (): void => {
+    loadMore();
+    // The button goes away with the last page, and the arrow keys work only in the text box.
+    input.current?.focus();
+  };
   return (
     <dialog
       class="search-dialog"
@@ -40,20 +47,37 @@ export function SearchDialog({ me }: { me: Identity }): JSX.Element {
       closedby="any"
       onClose={() => (searchIsOpen.value = false)}
     >
-      <input
-        role="combobox"
-        aria-label="Words to find"
-        aria-controls="hits"
-        aria-expanded={hits.length > 0}
-        aria-activedescendant={hits[selectedIndex] && `hit-${selectedIndex}`}
-        placeholder="Search every transcript"
-        value={typed}
-        onInput={({ currentTarget }) => {
-          setTyped(currentTarget.value);
-          setSelectedIndex(0);
-        }}
-        onKeyDown={onKeyDown}
-      />
+      <div class="query">
+        <input
+          ref={input}
+          role="combobox"
+          aria-label="Words to find"
+          aria-controls="hits"
+          aria-expanded={hits.length > 0}
+          aria-activedescendant={hits[selectedIndex] && `hit-${selectedIndex}`}
+          placeholder="Search every transcript"
+          autocapitalize="off"
+          spellcheck={false}
+          value={typed}
+          onInput={({ currentTarget }) => {
+            setTyped(currentTarget.value);
+            setSelectedIndex(0);
+          }}
+          onKeyDown={onKeyDown}
+        />
+        <label>
+          <input
+            type="checkbox"
+            role="switch"
+            checked={isRegex}
+            onChange={({ currentTarget }) => {
+              setIsRegex(currentTarget.checked);
+              setSelectedIndex(0);
+            }}
+          />
+          Regex
+        </label>
+      </div>
       <ul id="hits" role="listbox" aria-label="Hits" hidden={hits.length === 0}>
         {hits.map((hit, index) => (
           <li
@@ -67,27 +91,47 @@ export function SearchDialog({ me }: { me: Identity }): JSX.Element {
           </li>
         ))}
       </ul>
-      <p class="muted" role="status">
-        {error?.message ?? statusText(value)}
-      </p>
+      <footer>
+        <p class="muted" role="status">
+          {error?.message ?? (loadingMore ? "Searching…" : statusText(results, hasMore, isRegex))}
+        </p>
+        {hasMore && (
+          <button aria-disabled={loadingMore} onClick={searchFurther}>
+            Search further
+          </button>
+        )}
+      </footer>
     </dialog>
   );
 }
 
-function statusText(results: SearchResults | undefined): string {
-  if (!results) return 'All words must match. "Quotes" make a phrase.';
-  let advice = "";
-  if (results.hits.length === 0) {
-    advice = results.warning
-      ? "The search is incomplete."
-      : "Nothing matches. Try fewer, whole words.";
+function statusText(
+  results: SearchResults | undefined,
+  hasMore: boolean,
+  isRegex: boolean,
+): string {
+  if (!results) {
+    return isRegex
+      ? "One regular expression. Case matters, unless it starts with (?i)."
+      : 'Each word must start a word of the entry. "Quotes" make a phrase.';
   }
-  if (results.hits.length === MAX_HITS) advice = "These are the newest. Add a word to narrow them.";
-  return `${advice} ${results.warning}`.trim();
+  const { hits, warning, wasCutShort } = results;
+  let advice = "";
+  if (wasCutShort) advice = "The search was cut short before it had read everything.";
+  else if (hasMore) advice = "These are the newest.";
+  else if (hits.length === 0) advice = warning ? "The search is incomplete." : "Nothing matches.";
+  return `${advice} ${warning}`.trim();
 }
 
-function describeHit({ title, session, workspace, type, time }: Hit): string {
-  const parts = [title ?? session, workspace, type.replace("_", " "), formatDateTime(time)];
+function describeMatch({ type, inTitle }: Hit): string {
+  if (inTitle) return "title";
+  // These are the only kinds of system entry that are searched, and a hit does not say which.
+  return type === "system" ? "error or output" : type.replace("_", " ");
+}
+
+function describeHit(hit: Hit): string {
+  const { title, session, workspace, time } = hit;
+  const parts = [title ?? session, workspace, describeMatch(hit), formatDateTime(time)];
   return parts.filter(Boolean).join(" · ");
 }
 

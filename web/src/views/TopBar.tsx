@@ -48,6 +48,7 @@ function navigationLinks(me: Identity): { path: string; label: string }[] {
     { path: "wall", label: "Wall", visible: true },
     { path: "work", label: "Work items", visible: me.service === "node" && me.readsApi },
     { path: "w", label: "Workspaces", visible: me.workspaces.length > 0 },
+    { path: "history", label: "Files", visible: true },
     { path: "usage", label: "Usage", visible: true },
     { path: "audit", label: "Audit", visible: me.role === "admin" },
   ];

@@ -6,9 +6,9 @@ import { useRef } from "preact/hooks";
 import type { Summary } from "../api/types";
 import { Filters } from "../board/Filters";
 import { filterSessions } from "../board/filterSessions";
+import { projectName, projectOf } from "../board/projects";
 import { sortedSessions, listStatus, workspaceOf } from "../board/sessions";
 import { isBusy } from "../board/sessionState";
-import { basename } from "../format";
 import { route, transcriptLink } from "../route";
 import { Log } from "../transcript/Log";
 import { useOrigin } from "../transcript/origin";
@@ -66,7 +66,7 @@ function Tile({ session, label }: { session: Summary; label: string }): JSX.Elem
         <h2>
           <a href={transcriptLink(session)}>{session.title ?? session.id}</a>
         </h2>
-        <small>{workspaceOf(session) ?? basename(session.cwd)}</small>
+        <small>{workspaceOf(session) ?? projectName(projectOf(session))}</small>
       </header>
       {session.reason && <p class={`reason ${session.state}`}>{session.reason}</p>}
       <Log

@@ -2,42 +2,85 @@
 
 import { useEffect, useState } from "preact/hooks";
 
-import { queryAllSources } from "../api/sources";
+import type { ApiError } from "../api/client";
+import { describeGaps, hasNextPage, type Reading, readFirstPages } from "../api/readings";
+import { MAX_SOURCES, sourcesFor } from "../api/sources";
 import type { Hit, Hits, Identity } from "../api/types";
-import { type LoadResult, useLoad } from "../ui/useLoad";
+import { listStatus } from "../board/sessions";
+import { useReadings } from "../ui/useReadings";
 
-export const MAX_HITS = 40;
+const HITS_PER_PAGE = 40;
 const DEBOUNCE_MS = 150;
-const RETRY_WHILE_INDEXING_MS = 1000;
 
 export interface SearchResults {
   /** The hits from all sources, the newest first. */
   hits: Hit[];
   warning: string;
-  indexing: boolean;
+  /** Whether a source ran out of time before it had filled its page. */
+  wasCutShort: boolean;
 }
 
-async function search(me: Identity, q: string): Promise<SearchResults | undefined> {
-  if (!q) return undefined;
-  const { answers, warning } = await queryAllSources<Hits>(me, "/search", { q, limit: MAX_HITS });
-  const hits = answers.flatMap((answer) => answer.hits);
-  hits.sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
-  const indexing = answers.some((answer) => answer.indexing);
-  return { hits: hits.slice(0, MAX_HITS), warning, indexing };
+interface Search {
+  results?: SearchResults;
+  error?: ApiError;
+  hasMore: boolean;
+  loadingMore: boolean;
+  loadMore: () => void;
 }
 
-export function useSearch(me: Identity, text: string): LoadResult<SearchResults | undefined> {
-  // Setting a new object, even an equal one, runs the search again.
-  const [query, setQuery] = useState({ q: "" });
+async function search(me: Identity, q: string, isRegex: boolean): Promise<Reading<Hits>[]> {
+  if (!q) return [];
+  const query = { q, match: isRegex ? "regex" : "prefix", limit: HITS_PER_PAGE };
+  const sources = sourcesFor(me).slice(0, MAX_SOURCES);
+  const readings = await readFirstPages<Hits>(sources, "/search", query);
+  return isRegex ? readings : (await Promise.all(readings.map(fallBackToWords))).flat();
+}
+
+/**
+ * A node of release 0.1.0 cannot match prefixes, so it is asked for whole words. It answers 501, or
+ * is named as unreachable in a fleet's answer, where the other workspaces keep their hits.
+ */
+async function fallBackToWords(reading: Reading<Hits>): Promise<Reading<Hits>[]> {
+  const { source, path, pages, error } = reading;
+  const query = { ...reading.query, match: "words" };
+  if (error?.status === 501) return readFirstPages([source], path, query);
+  // A node that the board cannot reach either is down, and asking again would only double the wait.
+  const down = listStatus.peek().unreachable;
+  const unreachable = pages[0]?.unreachable ?? [];
+  const retried = unreachable.filter((id) => !down.includes(id)).slice(0, MAX_SOURCES);
+  return [reading, ...(await readFirstPages<Hits>(retried, path, query))];
+}
+
+function resultsOf(readings: Reading<Hits>[]): SearchResults {
+  // A workspace that was asked by itself reports its own hits and failures.
+  const askedAlone = new Set(readings.map(({ source }) => source));
+  const distinct = readings.map((reading) => ({
+    ...reading,
+    pages: reading.pages.map((page) => ({
+      ...page,
+      hits: page.hits.filter(
+        (hit) => reading.source || !hit.workspace || !askedAlone.has(hit.workspace),
+      ),
+      unreachable: page.unreachable?.filter((id) => !askedAlone.has(id)),
+    })),
+  }));
+  const hits = distinct.flatMap(({ pages }) => pages).flatMap((page) => page.hits);
+  return {
+    hits: hits.sort((a, b) => Date.parse(b.time) - Date.parse(a.time)),
+    warning: describeGaps(distinct),
+    wasCutShort: readings.some(
+      (reading) => hasNextPage(reading) && (reading.pages.at(-1)?.hits.length ?? 0) < HITS_PER_PAGE,
+    ),
+  };
+}
+
+export function useSearch(me: Identity, text: string, isRegex: boolean): Search {
+  const [q, setQ] = useState("");
   useEffect(() => {
-    const timer = setTimeout(() => setQuery({ q: text.trim() }), DEBOUNCE_MS);
+    // A space at either end is part of a regular expression.
+    const timer = setTimeout(() => setQ(isRegex ? text : text.trim()), DEBOUNCE_MS);
     return () => clearTimeout(timer);
-  }, [text]);
-  const result = useLoad(() => search(me, query.q), [query]);
-  useEffect(() => {
-    if (!result.value?.indexing) return;
-    const timer = setTimeout(() => setQuery({ ...query }), RETRY_WHILE_INDEXING_MS);
-    return () => clearTimeout(timer);
-  }, [result.value, query]);
-  return result;
+  }, [text, isRegex]);
+  const { value, ...rest } = useReadings(() => search(me, q, isRegex), [q, isRegex]);
+  return { ...rest, results: value?.length ? resultsOf(value) : undefined };
 }

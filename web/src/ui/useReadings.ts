@@ -1,0 +1,61 @@
+// A hook that holds the pages that sources have given for a query, and loads further ones.
+
+import { useEffect, useState } from "preact/hooks";
+
+import {
+  type Answer,
+  hasNextPage,
+  isIndexing,
+  type Reading,
+  readNextPage,
+  requireAnswer,
+} from "../api/readings";
+import { type LoadResult, useLoad } from "./useLoad";
+
+const RETRY_WHILE_INDEXING_MS = 1000;
+
+export interface Readings<T extends Answer> extends LoadResult<Reading<T>[]> {
+  hasMore: boolean;
+  loadingMore: boolean;
+  loadMore: () => void;
+  /** Starts again from the first page. */
+  reload: () => void;
+}
+
+/** Calls `readFirst` again when `dependencies` change, and returns the previous pages meanwhile. */
+export function useReadings<T extends Answer>(
+  readFirst: () => Promise<Reading<T>[]>,
+  dependencies: unknown[],
+): Readings<T> {
+  const [reloads, setReloads] = useState(0);
+  const reload = (): void => setReloads((count) => count + 1);
+  const first = useLoad(async () => requireAnswer(await readFirst()), [...dependencies, reloads]);
+  // Later pages name the first ones that they continue, so that a new query discards them.
+  const [later, setLater] = useState<{ of: object; readings: Reading<T>[]; loading: boolean }>();
+  const continued = later?.of === first ? later : undefined;
+  const readings = continued?.readings ?? first.value;
+
+  useEffect(() => {
+    if (continued || !first.value?.some(isIndexing)) return;
+    const timer = setTimeout(reload, RETRY_WHILE_INDEXING_MS);
+    return () => clearTimeout(timer);
+  }, [first, continued]);
+
+  const loadMore = async (): Promise<void> => {
+    if (!readings || continued?.loading) return;
+    const pending = { of: first, readings, loading: true };
+    setLater(pending);
+    const longer = await Promise.all(
+      readings.map((reading) => (hasNextPage(reading) ? readNextPage(reading) : reading)),
+    );
+    setLater((now) => (now === pending ? { of: first, readings: longer, loading: false } : now));
+  };
+  return {
+    value: readings,
+    error: first.error,
+    hasMore: readings?.some(hasNextPage) ?? false,
+    loadingMore: continued?.loading ?? false,
+    loadMore: () => void loadMore(),
+    reload,
+  };
+}
