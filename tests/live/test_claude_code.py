@@ -9,6 +9,13 @@ from rig.script import call_directive
 class ClaudeCodeTest(LiveTest):
     harness_type = ClaudeCode
 
+    def test_edit(self) -> None:
+        self.start()
+        path = str(self.scratch.project / "cart.py")
+        edit = {"file_path": path, "old_string": "sum(", "new_string": "max("}
+        read = call_directive("Read", {"file_path": path})
+        self.check_edit(f"{read} {call_directive('Edit', edit)}")
+
     def test_conversation(self) -> None:
         self.start()
         self.say("~say Hello")

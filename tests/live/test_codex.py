@@ -9,6 +9,14 @@ from rig.script import call_directive
 class CodexTest(LiveTest):
     harness_type = Codex
 
+    def test_edit(self) -> None:
+        self.start()
+        hunk = "@@\n-    return sum(items)\n+    return max(items)"
+        patch = f"*** Begin Patch\n*** Update File: cart.py\n{hunk}\n*** End Patch"
+        # Codex recognises this command, and applies the patch itself.
+        command = f"apply_patch <<'END'\n{patch}\nEND"
+        self.check_edit(call_directive("exec_command", {"cmd": command}))
+
     def test_conversation(self) -> None:
         self.start()
         self.say("~say Hello")

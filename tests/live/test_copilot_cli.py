@@ -9,6 +9,12 @@ from rig.script import call_directive
 class CopilotCliTest(LiveTest):
     harness_type = CopilotCli
 
+    def test_edit(self) -> None:
+        self.start()
+        path = str(self.scratch.project / "cart.py")
+        edit = {"path": path, "old_str": "sum(", "new_str": "max("}
+        self.check_edit(call_directive("edit", edit))
+
     def test_conversation(self) -> None:
         self.start()
         self.say("~say Hello")

@@ -9,6 +9,11 @@ from rig.script import call_directive
 class GeminiCliTest(LiveTest):
     harness_type = GeminiCli
 
+    def test_edit(self) -> None:
+        self.start()
+        edit = {"file_path": "cart.py", "old_string": "sum(", "new_string": "max("}
+        self.check_edit(call_directive("replace", edit | {"instruction": "Use max"}))
+
     def test_conversation(self) -> None:
         self.start()
         self.say("~say Hello")

@@ -3,10 +3,16 @@
 from rig.case import LiveTest
 from rig.entries import agent, call, failure, result, system, user
 from rig.harnesses import Pi
+from rig.script import call_directive
 
 
 class PiTest(LiveTest):
     harness_type = Pi
+
+    def test_edit(self) -> None:
+        self.start()
+        edit = {"path": "cart.py", "edits": [{"oldText": "sum(", "newText": "max("}]}
+        self.check_edit(call_directive("edit", edit))
 
     def test_conversation(self) -> None:
         self.start()

@@ -135,7 +135,11 @@ fn a_codex_patch_gives_each_file_its_own_edit() {
             "*** Add File: a\n+new\n*** Delete File: b\n*** Update File: c\n*** Move to: d\n@@ def f():\n-x\n+y\n",
         ),
         output("1"),
-        call("2", "*** Update File: cart.py\n-guess\n+guess\n"),
+        // Codex applies a patch itself when a shell command asks for one.
+        record(
+            "response_item",
+            json!({"type": "function_call", "name": "shell", "call_id": "2"}),
+        ),
         record(
             "event_msg",
             json!({"type": "patch_apply_end", "call_id": "2", "changes": changes}),

@@ -60,6 +60,76 @@ fn blame_names_the_newest_edit_of_each_line_and_its_prompt() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn blame_finds_edits_that_were_made_through_a_link() {
+    let machine = Machine::new();
+    fs::write(machine.home.join("AGENTS.md"), "Run the tests.\n").unwrap();
+    let link = machine.home.join("CLAUDE.md");
+    std::os::unix::fs::symlink("AGENTS.md", &link).unwrap();
+    let mut transcript = machine.transcript(&["go"]);
+    transcript.write_edit(link.to_str().unwrap(), "x", "Run the tests.");
+    let _node = machine.serve(&[]);
+    assert_eq!(
+        json_lines(&machine.run_ok("blame CLAUDE.md --json"))[0]["session"],
+        transcript.id
+    );
+}
+
+#[test]
+fn a_worktree_belongs_to_its_repository_however_it_was_entered() {
+    let machine = Machine::new();
+    let nested = "/home/dev/shop/.claude/worktrees/qty";
+    let [mut inside, outside] =
+        [(nested, "/home/dev/shop/web"), ("/srv/trees/qty", CWD)].map(|(root, main)| {
+            let transcript = machine.transcript_in(root, &["go"]);
+            let session = json!({"originalCwd": main, "worktreePath": root});
+            transcript.append(format!(
+                "{}\n",
+                json!({"type": "worktree-state", "worktreeSession": session})
+            ));
+            transcript
+        });
+    inside.write_edit("cart.py", "a", "b");
+    let node = machine.serve(&[]);
+    let owner = node.owner();
+    assert_eq!(each(&owner.list(""), "/project"), [CWD, CWD]);
+    assert_eq!(owner.summary(&outside.id)["cwd"], "/srv/trees/qty");
+    for path in [CART, "/srv/trees/qty/cart.py"] {
+        let history = owner.get(&format!("/api/v1/edits?path={path}")).ok();
+        assert_eq!(each(&history["edits"], "/session"), [&*inside.id], "{path}");
+    }
+}
+
+#[test]
+fn exports_show_diffs_and_can_include_subagents() {
+    let machine = Machine::new();
+    let mut transcript = machine.transcript(&["go"]);
+    transcript.write_edit(CART, "net", "```\n<script>");
+    let all = json!({"file_path": CART, "old_string": "x", "new_string": "y", "replace_all": true});
+    transcript.write_change("Edit", all, Value::Null);
+    transcript
+        .subagent("a1", json!({}))
+        .write_prompts(&["Look around"]);
+    let node = machine.serve(&[]);
+    node.owner().list("");
+
+    let markdown = machine.run_ok("export");
+    assert!(
+        markdown.contains("````diff\n@@\n-net\n+```\n+<script>\n````"),
+        "{markdown}"
+    );
+    assert!(markdown.contains("replace_all") && !markdown.contains("Look around"));
+    let html = machine.run_ok("export --format html --subagents");
+    assert!(
+        html.contains("+&lt;script&gt;") && html.contains("Look around"),
+        "{html}"
+    );
+    assert!(
+        one_line_failure(machine.run(&["export", "--format=atif", "--subagents"])).contains("ATIF")
+    );
+}
+
 #[test]
 fn a_conflict_lasts_while_both_sessions_are_live() {
     let machine = Machine::new();
@@ -105,7 +175,7 @@ fn a_file_of_prices_adds_models_even_to_sessions_that_were_indexed_before() {
     );
     let node = machine.serve(&[]);
     let output = machine.run(&["usage"]);
-    assert!(String::from_utf8_lossy(&output.stderr).contains("no price is known for our-model"));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("our-model have no price"));
     assert!(node.terminate().success());
 
     let model = json!({"id": "our-model", "match": {"equals": "our-model"}, "prices": {"input_mtok": 2, "output_mtok": 8}});

@@ -17,9 +17,16 @@ fn allowed_callers(method: &str, path: &str, on_gateway: bool) -> &'static [&'st
         "other org",
         "joined",
     ];
-    let is_reading_route = ["transcripts", "changes", "search", "usage"]
-        .iter()
-        .any(|name| path.starts_with(&format!("/api/v1/{name}")));
+    let is_reading_route = [
+        "transcripts",
+        "changes",
+        "search",
+        "usage",
+        "overview",
+        "edits",
+    ]
+    .iter()
+    .any(|name| path.starts_with(&format!("/api/v1/{name}")));
     match (method, path) {
         (
             "get",

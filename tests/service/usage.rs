@@ -39,6 +39,10 @@ fn the_usage_command_groups_and_totals_its_rows() {
         .collect();
     assert_eq!(
         rows[1..],
-        ["large 0 200 0 0", "small 0 1,030 0 0", "total 0 1,230 0 0"]
+        [
+            "large 0 200 0 0 unknown",
+            "small 0 1,030 0 0 unknown",
+            "total 0 1,230 0 0 unknown"
+        ]
     );
 }

@@ -19,6 +19,7 @@ use crate::{
             report_unreadable, truncate_to_width,
         },
     },
+    fleet::client::Client,
     model::{Blame, EditHistory, MadeEdit},
 };
 
@@ -108,9 +109,28 @@ impl BlameCommand {
     /// Returns the edit that added each line, where there is one.
     async fn find_credits(&self, text: &str) -> anyhow::Result<Vec<Option<Rc<MadeEdit>>>> {
         let client = self.source.connect().await?;
-        let route = format!("{}/edits", self.source.base_path());
-        let path = resolve_cwd(&self.file)?;
+        // An agent may have reached the file through a symbolic link, and recorded that path.
+        let mut paths = vec![
+            resolve_cwd(&self.file)?,
+            std::path::absolute(&self.file)?.display().to_string(),
+        ];
+        paths.dedup();
+        let mut edits = Vec::new();
+        for path in paths {
+            edits.extend(self.edits_of(&client, path).await?);
+        }
+        edits.sort_by_cached_key(MadeEdit::cursor);
         let mut blame = Blame::new(text);
+        for mut edit in edits {
+            let patch = std::mem::take(&mut edit.patch);
+            blame.add(&patch, &Rc::new(edit));
+        }
+        Ok(blame.finish())
+    }
+
+    async fn edits_of(&self, client: &Client, path: String) -> anyhow::Result<Vec<MadeEdit>> {
+        let route = format!("{}/edits", self.source.base_path());
+        let mut edits = Vec::new();
         let mut after = String::new();
         loop {
             let query = [
@@ -125,14 +145,14 @@ impl BlameCommand {
                 tokio::time::sleep(INDEXING_POLL_INTERVAL).await;
                 continue;
             }
-            for mut edit in history.edits {
-                let patch = std::mem::take(&mut edit.patch);
-                blame.add(&patch, &Rc::new(edit));
+            if history.indexing {
+                print_notice("a node is still indexing, so some edits may be missing");
             }
+            report_unreachable(history.unreachable);
+            edits.extend(history.edits);
             let Some(next) = history.next else {
-                report_unreachable(history.unreachable);
                 report_unreadable(history.unreadable);
-                return Ok(blame.finish());
+                return Ok(edits);
             };
             after = next;
         }

@@ -44,6 +44,7 @@ pub(crate) struct UsageCommand {
 enum Column {
     Day,
     Project,
+    Cwd,
     Model,
     Runtime,
     Workspace,
@@ -55,6 +56,7 @@ impl Column {
         match self {
             Self::Day => "DAY",
             Self::Project => "PROJECT",
+            Self::Cwd => "CWD",
             Self::Model => "MODEL",
             Self::Runtime => "RUNTIME",
             Self::Workspace => "WORKSPACE",
@@ -62,22 +64,15 @@ impl Column {
         }
     }
 
-    fn json_fields(self) -> &'static [&'static str] {
-        match self {
-            Self::Day => &["day"],
-            // Release 0.1.0 gave the project as `cwd`.
-            Self::Project => &["project", "cwd"],
-            Self::Model => &["model"],
-            Self::Runtime => &["runtime"],
-            Self::Workspace => &["workspace"],
-            Self::Session => &["session"],
-        }
+    fn json_field(self) -> String {
+        self.heading().to_lowercase()
     }
 
     fn value_in(self, row: &UsageRow) -> Option<String> {
         match self {
             Self::Day => Some(row.day.to_string()),
             Self::Project => row.project.clone().or(row.cwd.clone()),
+            Self::Cwd => row.cwd.clone(),
             Self::Session => row.session.clone(),
             Self::Model => row.model.clone(),
             Self::Runtime => Some(row.runtime.clone()),
@@ -119,7 +114,11 @@ impl Group {
 }
 
 impl UsageCommand {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(mut self) -> anyhow::Result<()> {
+        // Scripts that were written for release 0.1.0 expect a row for each `cwd`.
+        if self.output.json && self.by.contains(&Column::Project) {
+            self.by.push(Column::Cwd);
+        }
         let report = self.fetch_report().await?;
         let groups = self.group(&report.rows);
         if self.output.json {
@@ -132,7 +131,7 @@ impl UsageCommand {
         if !report.unpriced.is_empty() && !self.output.json {
             let models = Vec::from_iter(report.unpriced).join(", ");
             print_notice(&format!(
-                "no price is known for {models}; a node's --prices FILE adds some"
+                "tokens of {models} have no price; --prices FILE adds models, and a 0.1.0 node needs upgrading"
             ));
         }
         report_unreachable(report.unreachable);
@@ -185,9 +184,7 @@ impl UsageCommand {
         for (key, group) in groups {
             let mut object = serde_json::Map::new();
             for (column, value) in self.by.iter().zip(key) {
-                for field in column.json_fields() {
-                    object.insert((*field).into(), json!(value));
-                }
+                object.insert(column.json_field(), json!(value));
             }
             let is_partial = group.has_unpriced && group.price.is_some();
             object.insert("title".into(), json!(group.title));

@@ -86,7 +86,12 @@ pub(crate) enum Fact {
     Repository(Key),
     /// The session has entered a worktree.
     Worktree(Box<Worktree>),
-    /// The record holds an image, or a call's edits, that other records refer to by this key.
+    /// The record holds the edits of the call with this id, whose result is still to come.
+    Edited {
+        call: Box<str>,
+        paths: Box<[String]>,
+    },
+    /// The record holds an image that other records refer to by this key.
     Asset(Key),
     /// Versions of loggia with a lower numbering made other entries from this record.
     NewInNumbering(u32),

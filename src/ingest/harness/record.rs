@@ -37,7 +37,7 @@ pub(crate) struct Record<'a> {
     pub lineage: Option<Lineage>,
     /// The image that a [`Fact::Asset`] is about.
     pub asset: Option<EncodedImage<'a>>,
-    /// The edits that a [`Fact::Asset`] is about.
+    /// The edits that a [`Fact::Edited`] is about.
     pub edits: Option<RecordedEdits<'a>>,
     /// How many of the tokens that the record's response wrote to the cache stay there for an hour.
     pub long_cache_write: u64,
@@ -59,7 +59,7 @@ pub(crate) struct Part<'a> {
     /// The part's own time. If it is `None`, the record's time is used.
     pub time: Option<Time>,
     pub tool: Option<Tool>,
-    /// The files that a call of an editing tool names.
+    /// The files that a call of an editing tool names, or that a result says were changed.
     pub edited_paths: Vec<String>,
     /// What a result says that its call changed. An outline needs none.
     pub edits: Option<RecordedEdits<'a>>,

@@ -89,6 +89,13 @@ pub(super) fn add(
         Fact::InlineSubagentsStopped => tables.inline_subagents.stop_all(),
         Fact::Repository(url) => _ = facts.repository.get_or_insert(url.0),
         Fact::Worktree(worktree) => facts.set_worktree_once(worktree),
+        Fact::Edited { call, paths } => {
+            let slot = Slot::whole_record(record.extent);
+            tables
+                .assets
+                .extend(Key::for_edits_of(&call).map(|key| (key, slot)));
+            tables.steps.set_edited_paths(Key::of(&call), paths);
+        }
         Fact::Asset(key) => _ = tables.assets.insert(key, Slot::whole_record(record.extent)),
         Fact::NewInNumbering(numbering) => facts.mark_new_in(numbering, record.extent.start),
         // `fold` has applied this before adding the entries.

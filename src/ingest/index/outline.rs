@@ -47,7 +47,7 @@ pub(super) struct PartOutline {
     pub asks_user: bool,
     pub starts_subagent: bool,
     pub failed: bool,
-    /// For a call of an editing tool, the files that it names.
+    /// For a call of an editing tool, or a result that names files, those files.
     pub edited_paths: Option<Box<[String]>>,
     pub condition: Option<Box<Condition>>,
     pub link: Option<CallLink>,
@@ -77,7 +77,7 @@ impl Outline {
                     starts_subagent: is_of_kind(ToolKind::Agent),
                     condition: part.condition.clone(),
                     failed: part.error,
-                    edited_paths: is_of_kind(ToolKind::Edit)
+                    edited_paths: (is_of_kind(ToolKind::Edit) || !part.edited_paths.is_empty())
                         .then(|| std::mem::take(&mut part.edited_paths).into()),
                 }
             });

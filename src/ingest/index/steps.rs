@@ -63,12 +63,25 @@ impl Steps {
                 n,
                 failed: part.failed,
             };
+            if let Some(paths) = part.edited_paths.take() {
+                self.set_edited_paths(id, paths);
+            }
             match self.open_calls.take(|call| call.id == id) {
                 Some(call) => return self.finish(call, &result),
                 None => self.early_results.push(result),
             }
         }
         None
+    }
+
+    /// Notes the files that an open call has really changed, whatever its tool.
+    pub fn set_edited_paths(&mut self, id: Key, paths: Box<[String]>) {
+        if let Some(call) = self.open_calls.take(|call| call.id == id) {
+            self.open_calls.push(OpenCall {
+                edited_paths: Some(paths),
+                ..call
+            });
+        }
     }
 
     fn finish(&mut self, call: OpenCall, result: &CallResult) -> Option<Box<[String]>> {

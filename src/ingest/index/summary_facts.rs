@@ -117,9 +117,12 @@ impl SummaryFacts {
         let started_in =
             |worktree: &&Worktree| Directory::new(cwd).is_within(Directory::new(&worktree.root));
         let worktree = self.worktree.as_deref().filter(started_in);
-        Some(project_from_path(
-            worktree.map_or(cwd, |worktree| &worktree.main),
-        ))
+        // The path is surer than the record, whose `main` may be a folder below the repository.
+        let from_path = project_from_path(cwd);
+        Some(match worktree {
+            Some(worktree) if from_path == cwd => project_from_path(&worktree.main),
+            _ => from_path,
+        })
     }
 
     pub(super) fn set_worktree_once(&mut self, worktree: Box<Worktree>) {

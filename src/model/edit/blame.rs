@@ -9,7 +9,9 @@ use super::hunks::BARE_HEADER;
 /// A line with fewer letters and digits than this, such as a brace or `else`, could be anyone's.
 const MIN_DISTINCTIVE_CHARACTERS: usize = 5;
 /// How many lines on each side are compared, to choose between lines that have the same text.
-const NEIGHBOURS: usize = 3;
+const NEIGHBOURS: isize = 3;
+/// A text that is in the file more often than this counts as plain, which bounds the work.
+const MAX_EQUAL_LINES: usize = 100;
 /// A shorter piece of a line is found in other lines too easily.
 const MIN_FRAGMENT_BYTES: usize = 8;
 
@@ -58,20 +60,16 @@ impl<'a, T: Clone> Blame<'a, T> {
     /// Credits `edit` with the lines that the patch added, unless a newer edit has them.
     pub fn add(&mut self, patch: &str, edit: &T) {
         for hunk in parse_hunks(patch) {
-            let mut matched: Vec<_> = (0..hunk.lines.len())
-                .filter(|&index| hunk.lines[index].is_added)
-                .flat_map(|index| self.best_places(&hunk, index))
-                .collect();
-            // Plain lines are credited only where they adjoin a line that has been.
-            while let Some((index, place)) = matched.pop() {
-                if self.credits[place].is_some() {
-                    continue;
+            let mut is_placed = vec![false; hunk.lines.len()];
+            // A line whose text is in the file only once is the surest start, so those go first.
+            for find_place in [Self::only_place, Self::best_place] {
+                for index in (0..hunk.lines.len()).filter(|&index| hunk.lines[index].is_added) {
+                    if !is_placed[index]
+                        && let Some(place) = find_place(self, &hunk, index)
+                    {
+                        self.credit_run(&hunk, (index, place), &mut is_placed, edit);
+                    }
                 }
-                self.credits[place] = Some(edit.clone());
-                let neighbours =
-                    [-1, 1].map(|step| self.matching_neighbour(&hunk, index, place, step));
-                let is_added = |(index, _): &(usize, usize)| hunk.lines[*index].is_added;
-                matched.extend(neighbours.into_iter().flatten().filter(is_added));
             }
         }
     }
@@ -81,27 +79,55 @@ impl<'a, T: Clone> Blame<'a, T> {
         self.credits
     }
 
-    /// Returns the places of a hunk's line whose neighbours agree best with the hunk, each after
-    /// `index`.
-    fn best_places(&self, hunk: &Hunk, index: usize) -> Vec<(usize, usize)> {
+    /// Credits one line, and the added lines that adjoin it in both the hunk and the file. That is
+    /// the only way in which a plain line is credited.
+    fn credit_run(&mut self, hunk: &Hunk, start: (usize, usize), is_placed: &mut [bool], edit: &T) {
+        let mut pending = vec![start];
+        while let Some((index, place)) = pending.pop() {
+            if !hunk.lines[index].is_added || std::mem::replace(&mut is_placed[index], true) {
+                continue;
+            }
+            self.credits[place].get_or_insert_with(|| edit.clone());
+            pending.extend(
+                [-1, 1]
+                    .into_iter()
+                    .filter_map(|step| self.matching_neighbour(hunk, index, place, step)),
+            );
+        }
+    }
+
+    fn only_place(&self, hunk: &Hunk, index: usize) -> Option<usize> {
         let text = hunk.lines[index].text;
-        let Some(places) = self.places.get(text) else {
-            let is_at_edge = index == 0 || index + 1 == hunk.lines.len();
-            let may_be_fragment = hunk.may_hold_fragments && is_at_edge;
-            let place = may_be_fragment.then(|| self.only_line_containing(text));
-            return Vec::from_iter(place.flatten().map(|place| (index, place)));
-        };
+        let is_at_edge = index == 0 || index + 1 == hunk.lines.len();
+        match self.places.get(text).map(Vec::as_slice) {
+            Some([only]) => Some(*only),
+            None if hunk.may_hold_fragments && is_at_edge => self.only_line_containing(text),
+            _ => None,
+        }
+    }
+
+    /// Chooses among equal lines the one whose distinctive neighbours agree best with the hunk. If
+    /// none has such a neighbour, the line could be any of them.
+    fn best_place(&self, hunk: &Hunk, index: usize) -> Option<usize> {
+        let places = self
+            .places
+            .get(hunk.lines[index].text)
+            .filter(|places| places.len() <= MAX_EQUAL_LINES)?;
         let agreement = |place| {
-            let reach = NEIGHBOURS as isize;
-            (-reach..=reach)
-                .filter_map(|step| self.matching_neighbour(hunk, index, place, step))
+            let steps = (-NEIGHBOURS..=NEIGHBOURS).filter(|step| *step != 0);
+            let neighbours =
+                steps.filter_map(|step| self.matching_neighbour(hunk, index, place, step));
+            neighbours
+                .filter(|(_, place)| is_distinctive(self.lines[*place]))
                 .count()
         };
-        let best = places.iter().map(|&place| agreement(place)).max();
-        let best_places = places
+        let ranked = places
             .iter()
-            .filter(|&&place| Some(agreement(place)) == best);
-        best_places.map(|&place| (index, place)).collect()
+            .map(|&place| (agreement(place), self.credits[place].is_none(), place));
+        ranked
+            .max()
+            .filter(|(agreement, ..)| *agreement > 0)
+            .map(|(.., place)| place)
     }
 
     /// Moves by `step` in both the hunk and the file, if they have the same text there.
@@ -192,6 +218,18 @@ mod tests {
             blame(file, &["@@\n def second():\n+  return None\n"]),
             ".......0"
         );
+    }
+
+    #[test]
+    fn a_common_line_is_not_credited_without_its_neighbours() {
+        let file = "def first():\n  return None\n\ndef second():\n  return None\n\n";
+        assert_eq!(
+            blame(file, &["@@\n+def removed():\n+  return None\n+\n"]),
+            "......"
+        );
+        let many = format!("header line\n{}", "equal line\n".repeat(50_000));
+        let patch = format!("@@\n+{}", many.replace('\n', "\n+"));
+        assert_eq!(blame(&many, &[&patch]), "0".repeat(50_001));
     }
 
     #[test]

@@ -126,6 +126,9 @@ async fn list_children(reader: &dyn Reader, id: &str) -> Result<Vec<Summary>> {
     let mut children = Vec::new();
     loop {
         let listing = reader.list(&query).await?;
+        if listing.indexing {
+            return Err(Code::Unavailable.with("Not every subagent may have been found yet, because the files are still being indexed; try again."));
+        }
         children.extend(listing.transcripts);
         let Some(next) = listing.next else {
             children.sort_by_key(|child| Reverse(child.started));

@@ -137,12 +137,25 @@ impl Item {
     /// Returns a call's edits or input, and then its output.
     pub(super) fn call_blocks(&self) -> Vec<CodeBlock> {
         let recorded = self.result.as_ref().map(|result| &result.edits);
-        let edits = recorded
-            .filter(|edits| !edits.is_empty())
-            .unwrap_or(&self.entry.edits);
+        let recorded = recorded.filter(|edits| !edits.is_empty());
+        let edits = recorded.unwrap_or(&self.entry.edits);
         let mut blocks: Vec<_> = edits.iter().map(CodeBlock::of_edit).collect();
-        // The input is the only whole copy of an edit whose patch was shortened.
-        if edits.is_empty() || edits.iter().any(|edit| edit.cut.is_some()) {
+        // The input is shown too wherever the patches may not say all that it does.
+        let is_partial =
+            |edit: &Edit| edit.cut.is_some() || (edit.patch.is_empty() && edit.removed.is_none());
+        let has_switch = || {
+            let input = self
+                .entry
+                .tool
+                .as_ref()
+                .and_then(Tool::parse_input)
+                .unwrap_or_default();
+            input
+                .as_object()
+                .is_some_and(|arguments| arguments.values().any(|value| value == true))
+        };
+        if edits.is_empty() || edits.iter().any(is_partial) || (recorded.is_none() && has_switch())
+        {
             blocks.extend(self.input_blocks());
         }
         let output = self

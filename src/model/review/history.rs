@@ -34,10 +34,18 @@ pub(crate) struct EditSource {
     pub first_own_entry: u64,
 }
 
+impl EditSource {
+    /// A transcript with no edits is needed only to say that its directory is a worktree.
+    pub fn is_needed(names: Option<EditedNames>, cwd: Option<&str>, project: Option<&str>) -> bool {
+        names.is_none_or(|names| !names.is_empty()) || Worktree::of_session(cwd, project).is_some()
+    }
+}
+
 /// A place where transcripts' edits are recorded: their files, or an archive.
 #[async_trait]
 pub(crate) trait EditStore: Sync {
-    /// Returns the transcripts that the caller may read and that may have edits.
+    /// Returns the transcripts that the caller may read, leaving out any for which
+    /// [`EditSource::is_needed`] is false.
     async fn edit_sources(&self, query: &EditsQuery) -> Result<Vec<EditSource>>;
 
     /// Returns a transcript's digest, or `None` if the transcript is gone.
@@ -129,7 +137,9 @@ fn may_have_edits(source: &EditSource, query: &EditsQuery, path: Option<&str>) -
             || is_above(&source.cwd)
             || is_above(&source.project)
     };
-    query.session.as_ref().is_none_or(is_session) && path.is_none_or(may_have_path)
+    source.names.is_none_or(|names| !names.is_empty())
+        && query.session.as_ref().is_none_or(is_session)
+        && path.is_none_or(may_have_path)
 }
 
 /// The newest edits so far, grouped by time. Copies of an edit have the same time, so a group is

@@ -1,14 +1,18 @@
 //! A regular expression that a caller searches for.
 
-use std::{str::FromStr, sync::Arc};
+use std::{str::FromStr, sync::Arc, time::Instant};
 
 use regex::Regex;
+use regex_syntax::hir::{Hir, HirKind};
 
 use super::{
     literals::required_words,
     snippet::{Snippet, snippet_around},
 };
 use crate::support::error::{Code, Error};
+
+/// At worst, the time to search a text grows with this length as well as with the text's.
+const MAX_EXPANDED_LENGTH: u64 = 1024;
 
 /// Its copies share the compiled expressions, and with them the states that searching has cached.
 #[derive(Clone, Debug)]
@@ -18,6 +22,8 @@ pub(crate) struct Expression {
     words: Vec<String>,
     /// Finds any of `words`.
     word_finder: Option<Arc<regex::bytes::Regex>>,
+    /// From this time on, it matches nothing.
+    deadline: Option<Instant>,
 }
 
 impl FromStr for Expression {
@@ -31,19 +37,56 @@ impl FromStr for Expression {
             let cause = cause.trim_start_matches("error: ").trim_end_matches('.');
             Code::BadRequest.with(format!("This is not a valid regular expression: {cause}."))
         })?;
-        let words = required_words(text).unwrap_or_default();
+        let syntax = regex_syntax::parse(text).ok();
+        if syntax.as_ref().map(expanded_length) > Some(MAX_EXPANDED_LENGTH) {
+            let message = format!(
+                "With its repetitions written out, an expression may have {MAX_EXPANDED_LENGTH} characters at most."
+            );
+            return Err(Code::BadRequest.with(message));
+        }
+        let words = syntax.as_ref().and_then(required_words).unwrap_or_default();
         // A terminal's colour code can split a word, and is removed before the text is searched.
         let finder = format!(r"(?i-u){}|\\u001b", words.join("|"));
         let word_finder = (!words.is_empty()).then(|| regex::bytes::Regex::new(&finder).ok());
         Ok(Self {
             regex: regex.into(),
             words,
+            deadline: None,
             word_finder: word_finder.flatten().map(Arc::new),
         })
     }
 }
 
+fn expanded_length(syntax: &Hir) -> u64 {
+    let of_parts = syntax
+        .kind()
+        .subs()
+        .iter()
+        .map(expanded_length)
+        .fold(0, u64::saturating_add);
+    match syntax.kind() {
+        HirKind::Literal(literal) => literal.0.len() as u64,
+        HirKind::Repetition(repeated) => {
+            of_parts.saturating_mul(repeated.max.unwrap_or(repeated.min).max(1).into())
+        }
+        _ => of_parts.max(1),
+    }
+}
+
 impl Expression {
+    /// Returns a copy that gives up at `deadline`, so that a reader need not watch the time itself.
+    pub(super) fn until(&self, deadline: Instant) -> Self {
+        Self {
+            deadline: Some(deadline),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn has_given_up(&self) -> bool {
+        self.deadline
+            .is_some_and(|deadline| Instant::now() > deadline)
+    }
+
     /// Returns false only if no text in this JSON can match. That is far quicker to tell than
     /// decoding the JSON is.
     pub fn may_match_json(&self, json: &[u8]) -> bool {

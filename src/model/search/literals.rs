@@ -9,18 +9,17 @@ const MIN_WORD_BYTES: usize = 3;
 const MAX_WORDS: usize = 32;
 
 /// Returns words in lower case, one of which is in every match, or `None` if there are none.
-pub(super) fn required_words(pattern: &str) -> Option<Vec<String>> {
-    words_in(&regex_syntax::parse(pattern).ok()?)
-}
-
-fn words_in(expression: &Hir) -> Option<Vec<String>> {
+pub(super) fn required_words(expression: &Hir) -> Option<Vec<String>> {
     match expression.kind() {
         HirKind::Literal(_) => best_in_sequence(std::slice::from_ref(expression)),
         HirKind::Concat(parts) => best_in_sequence(parts),
-        HirKind::Capture(group) => words_in(&group.sub),
-        HirKind::Repetition(repeated) if repeated.min > 0 => words_in(&repeated.sub),
+        HirKind::Capture(group) => required_words(&group.sub),
+        HirKind::Repetition(repeated) if repeated.min > 0 => required_words(&repeated.sub),
         HirKind::Alternation(choices) => {
-            let words = choices.iter().map(words_in).collect::<Option<Vec<_>>>()?;
+            let words = choices
+                .iter()
+                .map(required_words)
+                .collect::<Option<Vec<_>>>()?;
             Some(words.concat()).filter(|words| words.len() <= MAX_WORDS)
         }
         _ => None,
@@ -39,7 +38,7 @@ fn best_in_sequence(parts: &[Hir]) -> Option<Vec<String>> {
             known.push(letter);
         } else {
             known.push(' ');
-            candidates.extend(words_in(part));
+            candidates.extend(required_words(part));
         }
     }
     let words =

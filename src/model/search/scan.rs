@@ -14,14 +14,22 @@ use async_trait::async_trait;
 use super::{Expression, Hit, HitCursor, Hits, SearchQuery, searchable_text, snippet::Snippet};
 use crate::{
     model::{Entry, EntryType, Summary},
-    support::{error::Result, time::Time},
+    support::{
+        error::{Code, Result},
+        time::Time,
+    },
 };
 
 /// A search that has run this long returns the hits that it has so far, with a cursor.
 pub(crate) const SEARCH_DEADLINE: Duration = Duration::from_secs(2);
+/// A search cannot go on from the middle of a block, so it fails if one block takes this long.
+const MAX_TIME_PER_BLOCK: Duration = Duration::from_secs(5);
 pub(crate) const ENTRIES_PER_BLOCK: u64 = 1024;
 /// An entry's own time may be a little later than that of its transcript's last record.
 const CLOCK_MARGIN_MS: i64 = 3_600_000;
+
+/// A title is taken to quote a prompt if their snippets have this many first characters in common.
+const QUOTED_CHARACTERS: usize = 40;
 
 /// A transcript to search.
 pub(crate) struct ScanSource {
@@ -50,6 +58,9 @@ pub(crate) struct Match {
 
 impl Expression {
     pub fn find_in(&self, entry: &Entry) -> Option<Match> {
+        if self.has_given_up() {
+            return None;
+        }
         Some(Match::new(entry, self.snippet(&searchable_text(entry)?)?))
     }
 }
@@ -176,10 +187,12 @@ impl Scan<'_> {
     async fn read_block(&mut self, work: &Work, entries: Range<u64>) -> Result<()> {
         let source = &self.sources[work.source];
         let is_first = entries.start == 0;
-        let mut matches = self
-            .store
-            .matches(&source.id, entries, self.expression)
-            .await?;
+        let expression = self.expression.until(Instant::now() + MAX_TIME_PER_BLOCK);
+        let mut matches = self.store.matches(&source.id, entries, &expression).await?;
+        if expression.has_given_up() {
+            return Err(Code::Unavailable
+                .with("This search takes too long; simplify the expression, or try again."));
+        }
         if is_first {
             matches.extend(self.title_match(source, &matches).await?);
         }
@@ -218,11 +231,17 @@ impl Scan<'_> {
     /// A title is hit only if the first entry is not, and neither is the prompt that it quotes.
     async fn title_match(&self, source: &ScanSource, matches: &[Match]) -> Result<Option<Match>> {
         let title = source.title.as_deref().unwrap_or_default();
-        let stands_for_title = |found: &Match| found.n == 0 || found.r#type == EntryType::User;
-        let snippet = self.expression.snippet(title);
-        let Some(snippet) = snippet.filter(|_| !matches.iter().any(stands_for_title)) else {
+        let Some(snippet) = self.expression.snippet(title) else {
             return Ok(None);
         };
+        let start_of =
+            |(text, _): &Snippet| String::from_iter(text.chars().take(QUOTED_CHARACTERS));
+        let is_quoted = |found: &Match| {
+            found.r#type == EntryType::User && start_of(&found.snippet) == start_of(&snippet)
+        };
+        if matches.iter().any(|found| found.n == 0 || is_quoted(found)) {
+            return Ok(None);
+        }
         let first = self.store.first_entry(&source.id).await?;
         Ok(first.map(|first| Match {
             in_title: true,

@@ -8,7 +8,7 @@ use crate::{
         index::{IndexHeader, IndexTables, RecordFilter, Renderer},
         source::{FileError, MAX_READ_ATTEMPTS, Records},
     },
-    model::{Block, ENTRIES_PER_BLOCK, Expression, Match, ReadError},
+    model::{Block, ENTRIES_PER_BLOCK, Entry, Expression, Match, ReadError},
     support::error::Result,
 };
 
@@ -40,14 +40,23 @@ impl Catalog {
             return Ok(Vec::new());
         }
         for _ in 0..MAX_READ_ATTEMPTS {
+            // A copy of the index is read, so that a slow expression does not hold up followers.
+            let excerpt = self.excerpt(transcript, entries.clone()).await?;
             let (owned_transcript, entries, expression) =
                 (transcript.clone(), entries.clone(), expression.clone());
-            let read = move |file: &Records, header: &IndexHeader, tables: &IndexTables| {
+            let read = move |file: &Records, header: &IndexHeader, excerpt: &IndexTables| {
                 let entries = entries.start..entries.end.min(header.facts.total);
-                find_matches(&owned_transcript, file, tables, entries, &expression)
+                find_matches(&owned_transcript, file, excerpt, entries, &expression)
             };
-            let state = self.lock_index(transcript, Need::Tables).await?;
-            if let Some(matches) = self.read_file(transcript, state, read).await? {
+            if let Some(matches) = self
+                .read_indexed(
+                    transcript,
+                    excerpt,
+                    |(header, tables)| (header, tables),
+                    read,
+                )
+                .await?
+            {
                 return Ok(matches);
             }
         }
@@ -79,6 +88,7 @@ impl Catalog {
     }
 }
 
+/// `tables` is an excerpt that has only `entries`.
 fn find_matches(
     transcript: &Transcript,
     file: &Records,
@@ -88,19 +98,23 @@ fn find_matches(
 ) -> io::Result<Vec<Match>> {
     let filter = RecordFilter::new(expression, transcript.harness);
     let mut matches = Vec::new();
-    if !filter.may_match(file, tables.extent(entries.clone()))? {
+    if !filter.may_match(
+        file,
+        tables.extent(0..entries.end.saturating_sub(entries.start)),
+    )? {
         return Ok(matches);
     }
     let mut renderer = Renderer::new(file, transcript.parser(), tables).without_edits();
     // One record can give very many entries, and is checked only once.
     let mut last_check = (0..0, false);
-    for n in entries {
-        let record = tables.extent(n..n + 1);
+    for (index, n) in (0..).zip(entries) {
+        let record = tables.extent(index..index + 1);
         if record != last_check.0 {
             last_check = (record.clone(), filter.may_match(file, record)?);
         }
         if last_check.1 {
-            matches.extend(expression.find_in(&searched_entry(transcript, &mut renderer, n)?));
+            let entry = searched_entry(transcript, &mut renderer, index)?;
+            matches.extend(expression.find_in(&Entry { n, ..entry }));
         }
     }
     Ok(matches)

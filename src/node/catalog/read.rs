@@ -89,7 +89,19 @@ impl Catalog {
         state: IndexGuard,
         read: impl FnOnce(&Records, &IndexHeader, &IndexTables) -> io::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
-        // The closure takes the read guard, so it is released before the refresh below.
+        self.read_indexed(transcript, state, |state| state.expect_loaded(), read)
+            .await
+    }
+
+    /// Like [`read_file`](Self::read_file), for an index that is either locked or a copy.
+    pub(super) async fn read_indexed<I: Send + 'static, T: Send + 'static>(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        index: I,
+        parts_of: fn(&I) -> (&IndexHeader, &IndexTables),
+        read: impl FnOnce(&Records, &IndexHeader, &IndexTables) -> io::Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        // The closure takes the index, so any lock is released before the refresh below.
         let attempt = {
             let catalog = self.clone();
             let transcript = transcript.clone();
@@ -99,7 +111,7 @@ impl Catalog {
                     Err(OpenError::Missing) => return Ok(None),
                     Err(OpenError::Unreadable(cause)) => return Err(cause),
                 };
-                let (header, tables) = state.expect_loaded();
+                let (header, tables) = parts_of(&index);
                 let value = read(&file, header, tables)?;
                 // The check comes last, so that it also catches a rewrite during the read.
                 Ok(header.matches_file(&file, &file.stat)?.then_some(value))

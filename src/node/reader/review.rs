@@ -45,16 +45,17 @@ impl EditStore for LocalReader {
         let mut sources = Vec::new();
         for (transcript, snapshot) in self.visible(self.parts.catalog.all()) {
             let facts = &snapshot.header.facts;
-            if !facts.edited.names.is_empty() {
+            let (names, project) = (Some(facts.edited.names), self.project(&snapshot));
+            if EditSource::is_needed(names, facts.cwd.as_deref(), project.as_deref()) {
                 sources.push(EditSource {
                     id: transcript.id().to_string(),
                     top: transcript.identity.top.to_string(),
                     title: self.parts.summaries.title(&transcript, &snapshot),
                     cwd: facts.cwd.clone(),
-                    project: self.project(&snapshot),
+                    project,
                     started: facts.started,
                     latest: facts.updated.unwrap_or(snapshot.header.stat.modified()),
-                    names: Some(facts.edited.names),
+                    names,
                     first_own_entry: facts.first_own_entry,
                 });
             }

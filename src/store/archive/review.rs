@@ -49,12 +49,16 @@ async fn digest_of(reader: &ArchiveReader, transcript: &ArchivedTranscript) -> R
 #[async_trait]
 impl EditStore for ArchiveReader {
     async fn edit_sources(&self, _: &EditsQuery) -> Result<Vec<EditSource>> {
-        let source_if_editing = |transcript: ArchivedTranscript| {
+        let source_if_needed = |transcript: ArchivedTranscript| {
             let project = self.project(&transcript);
             let metadata = transcript.metadata;
             let summary = metadata.summary;
-            let may_have_edits = metadata.edited_names.is_none_or(|names| !names.is_empty());
-            may_have_edits.then_some(EditSource {
+            let is_needed = EditSource::is_needed(
+                metadata.edited_names,
+                summary.cwd.as_deref(),
+                project.as_deref(),
+            );
+            is_needed.then_some(EditSource {
                 id: summary.id,
                 top: metadata.top,
                 title: summary.title,
@@ -66,7 +70,7 @@ impl EditStore for ArchiveReader {
                 first_own_entry: metadata.first_own_entry,
             })
         };
-        self.filter_map_all(source_if_editing).await
+        self.filter_map_all(source_if_needed).await
     }
 
     async fn digest(&self, id: &str) -> Result<Option<Arc<Digest>>> {

@@ -8,14 +8,20 @@ use super::{ArchiveReader, StoredResponse, json::from_json, transcript::Archived
 use crate::{
     model::{PriceTotal, Prices, ResponseUsage, Summary, UsageQuery, UsageSource, UsageStore},
     store::db::sql,
-    support::error::Result,
+    support::{error::Result, time::Time},
 };
 
 impl ArchiveReader {
     /// Gives a summary a list price if its node gave none.
     pub(super) async fn add_price(&self, summary: &mut Summary) -> Result<()> {
         let tokens = summary.usage.total();
-        if summary.list_price_usd.is_some() || tokens == 0 {
+        // Without this check, a session whose model has no price would be read at each change.
+        let has_price = || {
+            Prices::current()
+                .price(summary.model.as_deref(), Time::now(), Default::default())
+                .is_some()
+        };
+        if summary.list_price_usd.is_some() || tokens == 0 || !has_price() {
             return Ok(());
         }
         let key = (

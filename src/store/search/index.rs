@@ -2,7 +2,11 @@
 
 use std::time::Instant;
 
-use super::{Batch, Progress, SearchScope, SearchSource, postgres, scope::StartPosition, sqlite};
+use super::{
+    Batch, Progress, SearchScope, SearchSource, postgres,
+    scope::{Conditions, StartPosition},
+    sqlite,
+};
 use crate::{
     model::{
         Entry, Hit, HitCursor, Hits, Phrases, SEARCH_DEADLINE, SearchQuery, Summary,
@@ -14,6 +18,8 @@ use crate::{
 
 /// A batch is written to the log and then to the database, and may set off a merge of earlier ones.
 const DISK_BYTES_PER_TERM_BYTE: u64 = 16;
+/// How many of the newest entries are checked before a costly prefix is looked up.
+const LOOSE_CANDIDATES: usize = 64;
 const MIN_BATCH_BYTES: u64 = 64 << 10;
 
 #[derive(Clone)]
@@ -91,16 +97,20 @@ impl Index {
             return Ok(found);
         }
         let started = Instant::now();
-        let terms = if self.0.is_postgres() {
-            postgres::text_query(query, phrases, within.owner)
+        let Conditions { exact, mut loose } = if self.0.is_postgres() {
+            let exact = postgres::text_query(query, phrases, within.owner);
+            Conditions { exact, loose: None }
         } else {
-            sqlite::match_expression(&self.0, query, phrases, &within).await?
+            sqlite::conditions(&self.0, query, phrases, &within).await?
         };
         let mut cursor = query.after.clone();
-        // The rows of an entry and of a title at the cursor are returned again, and one more shows
-        // whether there is a next page.
-        let row_limit = query.limit + 3;
         'pages: loop {
+            // The rows of an entry and of a title at the cursor are returned again, and one more
+            // shows whether there is a next page.
+            let (terms, row_limit) = match loose.take() {
+                Some(loose) => (loose, LOOSE_CANDIDATES),
+                None => (exact.clone(), query.limit + 3),
+            };
             let start = StartPosition::new(cursor.as_ref());
             let find = if self.0.is_postgres() {
                 postgres::find

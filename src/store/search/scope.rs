@@ -18,6 +18,14 @@ impl SearchScope<'_> {
     }
 }
 
+/// A search's pattern, in the database's own query language.
+pub(super) struct Conditions {
+    pub exact: String,
+    /// The same without its costly prefixes, if it has any. The most costly are in most entries, so
+    /// the newest few entries that this finds are often enough.
+    pub loose: Option<String>,
+}
+
 /// The first position that a query may return. Hits are ordered by `time` and then `n`, both
 /// descending, and then by `session`.
 pub(super) struct StartPosition<'a> {

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use super::{
     SearchScope, SearchSource,
     batch::Document,
-    scope::StartPosition,
+    scope::{Conditions, StartPosition},
     source::{owner_id, source_id},
 };
 use crate::{
@@ -31,7 +31,7 @@ const MAX_SOURCE_TERMS: usize = 100;
 const MAX_PHRASE_TERMS: usize = 8;
 const MAX_PHRASE_PIECES: usize = 3;
 /// A prefix of more terms than this is left to FTS5.
-const MAX_COMPLETIONS: usize = 32;
+const MAX_COMPLETIONS: usize = 16;
 /// Only this many of a query's prefixes are looked up.
 const MAX_COMPLETED_PREFIXES: usize = 8;
 
@@ -134,34 +134,37 @@ async fn completions(db: &Db, prefix: &str) -> Result<Vec<String>> {
         .collect()
 }
 
-/// FTS5 reads every match of a prefix before it gives the first. Given the whole terms instead, it
-/// reads only as far back as the newest matches.
-async fn prefix_condition(db: &Db, prefix: &str, may_look_up: bool) -> Result<String> {
-    let terms = if may_look_up {
-        completions(db, prefix).await?
-    } else {
-        Vec::new()
-    };
-    if !(1..=MAX_COMPLETIONS).contains(&terms.len()) {
-        return Ok(format!("terms:\"{prefix}\"*"));
+/// Returns a condition that names each term with this prefix, or `None` if there are many. FTS5
+/// reads every match of a prefix before it gives the first, but of whole terms only the newest.
+async fn completed_prefix(db: &Db, prefix: &str) -> Result<Option<String>> {
+    let mut terms = completions(db, prefix).await?;
+    if terms.is_empty() {
+        terms.push(prefix.into());
     }
-    Ok(format!("terms:(\"{}\")", terms.join("\" OR \"")))
+    Ok((terms.len() <= MAX_COMPLETIONS).then(|| format!("terms:(\"{}\")", terms.join("\" OR \""))))
 }
 
 /// Returns the FTS5 query. Terms hold only letters and digits, so none can be mistaken for syntax.
-pub(super) async fn match_expression(
+pub(super) async fn conditions(
     db: &Db,
     query: &SearchQuery,
     phrases: &Phrases,
     within: &SearchScope<'_>,
-) -> Result<String> {
+) -> Result<Conditions> {
     let mut required = Vec::new();
+    let mut slow = Vec::new();
     for (index, phrase) in phrases.each.iter().enumerate() {
         let mut whole_terms = phrase.trim_end();
         if phrases.are_prefixes {
             let prefix;
             (whole_terms, prefix) = whole_terms.rsplit_once(' ').unwrap_or(("", whole_terms));
-            required.push(prefix_condition(db, prefix, index < MAX_COMPLETED_PREFIXES).await?);
+            if index < MAX_COMPLETED_PREFIXES
+                && let Some(condition) = completed_prefix(db, prefix).await?
+            {
+                required.push(condition);
+            } else {
+                slow.push(format!("terms:\"{prefix}\"*"));
+            }
         }
         let pieces = phrase_pieces(whole_terms).into_iter();
         required.extend(pieces.map(|piece| format!("terms:\"{piece}\"")));
@@ -173,7 +176,7 @@ pub(super) async fn match_expression(
             .iter()
             .map(|session| source_id(within.owner, session));
         required.push(any_scope_term(ids.map(|id| format!("s{id:x}"))));
-    } else if !within.owner.is_empty() {
+    } else if !within.owner.is_empty() || required.is_empty() {
         required.push(format!("scope:o{:x}", owner_id(within.owner)));
     }
     if query.types != EntryTypes::ALL {
@@ -183,7 +186,10 @@ pub(super) async fn match_expression(
             .map(|r#type| format!("t{}", r#type as u8));
         required.push(any_scope_term(types));
     }
-    Ok(required.join(" AND "))
+    Ok(Conditions {
+        loose: (!slow.is_empty()).then(|| required.join(" AND ")),
+        exact: [required, slow].concat().join(" AND "),
+    })
 }
 
 fn any_scope_term(terms: impl Iterator<Item = String>) -> String {

@@ -92,6 +92,24 @@ class LiveTest(unittest.TestCase):
     def wait_for_permission_prompt(self) -> None:
         self.terminal.wait_for(self.harness.permission_text)
 
+    def check_edit(self, prompt: str) -> None:
+        """Sends a prompt that changes `sum(` to `max(` in cart.py, and checks who is credited."""
+        file = self.scratch.project / "cart.py"
+        self.say(prompt)
+        deadline = time.monotonic() + TIMEOUT
+        while not (edits := self.service.get(f"edits?path={file}")["edits"]):
+            self.assertLess(time.monotonic(), deadline, self.terminal.screen())
+            # This answers the harness if it asks for permission.
+            self.terminal.press("Enter")
+        [edit] = edits
+        lines = [" def total(items):", "-    return sum(items)", "+    return max(items)"]
+        self.assertEqual(edit["patch"].splitlines()[1:4], lines)
+        self.assertEqual((edit["added"], edit["removed"]), (1, 1))
+        by_hand, edited = self.service.blame(file)
+        self.assertNotIn("session", by_hand)
+        self.assertEqual(edited["session"], self.service.summaries()[0]["id"])
+        self.assertEqual(edited["prompt"]["text"][:20], prompt[:20])
+
     def block_next_stop(self, reason: str) -> None:
         self.hooks.hold(self.harness.stop_event)
         self.hooks.release(self.harness.stop_event, {"decision": "block", "reason": reason})

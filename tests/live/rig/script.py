@@ -41,7 +41,8 @@ class Reply:
 
 def call_directive(tool: str, arguments: Json | list[Json]) -> str:
     """Writes a `~call`. Directives in its arguments stay hidden until a subagent is given them."""
-    return f"~call {tool} " + json.dumps(arguments).replace("~", r"\u007e")
+    text = json.dumps(arguments).replace("~", r"\u007e").replace("<", r"\u003c")
+    return f"~call {tool} {text}"
 
 
 def decide(request: Json, api: Api) -> Reply:

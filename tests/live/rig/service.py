@@ -16,6 +16,13 @@ from .script import Json
 class Service:
     url: str
     token: str
+    binary: Path
+
+    def blame(self, file: Path) -> list[Json]:
+        command = [str(self.binary), "blame", "--json", "--url", self.url, str(file)]
+        environment = {"HOME": str(file.parent), "LOGGIA_TOKEN": self.token}
+        run = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+        return [json.loads(line) for line in run.stdout.splitlines()]
 
     def get(self, path: str) -> Json:
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -48,6 +55,7 @@ def serve(binary: Path, scratch: Scratch, log: Path) -> Iterator[Service]:
             announcement = process.stdout.readline()
             if not announcement.startswith("listening on "):
                 raise RuntimeError(f"loggia did not start:\n{log.read_text()}")
-            yield Service(announcement.split()[-1], (data / "owner.token").read_text().strip())
+            token = (data / "owner.token").read_text().strip()
+            yield Service(announcement.split()[-1], token, binary)
         finally:
             process.terminate()

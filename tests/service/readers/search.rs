@@ -121,6 +121,12 @@ pub fn search_finds_prefixes_expressions_and_errors(reader: Reader) {
             .refused(400)
             .contains("unclosed group")
     );
+    assert!(
+        deployment
+            .get("search?q=a%7B2000%7D&match=regex")
+            .refused(400)
+            .contains("repetitions")
+    );
 }
 
 pub fn search_follows_appends_and_rewrites(reader: Reader) {

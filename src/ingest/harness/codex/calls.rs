@@ -7,7 +7,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    edits::recorded_edits,
+    edits::{changed_paths, recorded_edits},
     schema::{Item, Payload},
     script::{self, ScriptCall},
 };
@@ -174,18 +174,14 @@ pub(super) fn add_file_change_report<'a>(record: &mut Record<'a>, item: &Item<'a
         Value::String(_) => changes.clone(),
         _ => json!({"edits": files().map(to_edit).collect::<Vec<_>>()}),
     };
-    let mut call = call_part(&item.id.str_or_empty(), PATCH_TOOL, input, detail);
-    let moved_to = files().filter_map(|(_, change)| change["move_path"].as_str());
-    call.edited_paths = files()
-        .map(|(path, _)| &**path)
-        .chain(moved_to)
-        .map(Into::into)
-        .collect();
+    let call = call_part(&item.id.str_or_empty(), PATCH_TOOL, input, detail);
     let alias = alias_for_files(files().map(|(path, _)| path.as_str()));
     let output = item.stdout.content_for(detail) + &item.stderr.content_for(detail);
     add_report(record, item, call, alias, output);
-    if let (Some(result), Detail::Full) = (record.parts.last_mut(), detail) {
-        result.edits = Some(recorded_edits(item.changes));
+    // The result names the files, since the call that is shown may be a shell command.
+    if let Some(result) = record.parts.last_mut() {
+        result.edited_paths = changed_paths(&changes);
+        result.edits = (detail == Detail::Full).then(|| recorded_edits(item.changes));
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::schema::{Change, Payload};
 use crate::{
     ingest::harness::{
-        Fact, Key, Record, RecordedEdits,
+        Fact, Record, RecordedEdits,
         json::{Field, Shape},
     },
     model::{Edit, EditAction},
@@ -42,6 +44,16 @@ fn edits_of(path: String, change: &Change) -> Vec<Edit> {
 /// In the older dialect the changes are in an event, which comes just before the call's result.
 pub(super) fn add_patch_end<'a>(record: &mut Record<'a>, event: &Payload<'a>) {
     record.edits = Some(recorded_edits(event.changes));
-    let key = Key::for_edits_of(&event.call_id.str_or_empty());
-    record.facts.extend(key.map(Fact::Asset));
+    let paths = changed_paths(&event.changes.to_value().unwrap_or_default());
+    record.facts.push(Fact::Edited {
+        call: event.call_id.str_or_empty().into(),
+        paths: paths.into(),
+    });
+}
+
+/// Lists the files in `changes`, and those that they were moved to.
+pub(super) fn changed_paths(changes: &Value) -> Vec<String> {
+    let files = changes.as_object().into_iter().flatten();
+    let paths = files.flat_map(|(path, change)| [Some(&**path), change["move_path"].as_str()]);
+    paths.flatten().map(Into::into).collect()
 }
