@@ -3,6 +3,7 @@
 use std::{io, ops::Range};
 
 use memchr::memmem;
+use rayon::prelude::*;
 
 use super::IndexTables;
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
 /// The words that loggia itself puts in searched text, and that a record may therefore lack.
 const ADDED_WORDS: &str = "api error apply_patch exec_command image_generation tool_search \
     web_search shell mcp__ declined skill image";
-const PIECE_BYTES: u64 = 256 << 10;
+const PIECE_BYTES: u64 = 128 << 10;
 /// Pieces overlap by the length of the longest query, so that no word is cut in two.
 const OVERLAP_BYTES: u64 = 1024;
 
@@ -38,20 +39,25 @@ impl<'a> RecordFilter<'a> {
         let Some(expression) = self.expression else {
             return Ok(true);
         };
-        let mut piece = Vec::new();
-        for start in bytes.clone().step_by(PIECE_BYTES as usize) {
-            piece.resize(
-                (bytes.end - start).min(PIECE_BYTES + OVERLAP_BYTES) as usize,
-                0,
-            );
-            file.fill(&mut piece, start)?;
-            let is_in_piece = |marker: &str| memmem::find(&piece, marker.as_bytes()).is_some();
-            if expression.may_match_json(&piece) || self.output_file_marker.is_some_and(is_in_piece)
-            {
-                return Ok(true);
-            }
+        let check_piece =
+            |piece: &mut Vec<u8>, start: u64| {
+                piece.resize(
+                    (bytes.end - start).min(PIECE_BYTES + OVERLAP_BYTES) as usize,
+                    0,
+                );
+                file.fill(piece, start)?;
+                let is_in_piece = |marker: &str| memmem::find(piece, marker.as_bytes()).is_some();
+                Ok(expression.may_match_json(piece)
+                    || self.output_file_marker.is_some_and(is_in_piece))
+            };
+        let starts: Vec<_> = bytes.clone().step_by(PIECE_BYTES as usize).collect();
+        if let [only] = starts[..] {
+            return check_piece(&mut Vec::new(), only);
         }
-        Ok(false)
+        let outcomes = starts.into_par_iter().map_init(Vec::new, check_piece);
+        outcomes
+            .find_any(|outcome| !matches!(outcome, Ok(false)))
+            .unwrap_or(Ok(false))
     }
 }
 
