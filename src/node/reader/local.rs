@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use super::{parts::NodeParts, projects::KnownProjects, scope::Scope};
+use super::{parts::NodeParts, projects::Projects, scope::Scope};
 use crate::{
     ingest::roots::SessionId,
     model::{ListCursor, ReadError, State, Summary, limit_subagent_ids},
@@ -20,7 +18,7 @@ pub(crate) struct LocalReader {
     pub(super) scope: Scope,
     /// Where a feed finds the entries whose files are gone.
     pub(super) kept: Option<Arc<ArchiveReader>>,
-    pub(super) projects: Arc<Mutex<Option<KnownProjects>>>,
+    projects: Arc<Projects>,
     is_for_gateway: bool,
 }
 
@@ -135,6 +133,13 @@ impl LocalReader {
             _ if !self.scope.includes(&self.parts, &transcript) => Ok(T::default()),
             outcome => outcome,
         }
+    }
+
+    pub(super) fn project(&self, snapshot: &IndexSnapshot) -> Option<String> {
+        self.projects.of(snapshot, || {
+            let visible = self.visible(self.parts.catalog.all());
+            visible.map(|(_, snapshot)| snapshot).collect()
+        })
     }
 
     /// Returns a summary that tells nothing of the sessions outside the reader's scope.

@@ -3,10 +3,12 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use super::local::LocalReader;
+use parking_lot::Mutex;
+
 use crate::{model::DetachedWorktree, node::catalog::IndexSnapshot};
 
 /// Going through every session is costly, so a list or a burst of pushes does it only once.
@@ -15,27 +17,35 @@ const LIFETIME: Duration = Duration::from_secs(1);
 /// A directory or a repository's name, and the hash of the repository's URL.
 type Repository = (String, Option<u64>);
 
-pub(super) struct KnownProjects {
+#[derive(Default)]
+pub(super) struct Projects(Mutex<Option<KnownProjects>>);
+
+struct KnownProjects {
     read_at: Instant,
     /// Where sessions have run, from the oldest on.
     directories: Vec<Repository>,
     by_name: HashMap<Repository, String>,
 }
 
-impl LocalReader {
-    pub(super) fn project(&self, snapshot: &IndexSnapshot) -> Option<String> {
+impl Projects {
+    /// `visible` lists the sessions that the reader may see.
+    pub fn of(
+        &self,
+        snapshot: &IndexSnapshot,
+        visible: impl FnOnce() -> Vec<Arc<IndexSnapshot>>,
+    ) -> Option<String> {
         let facts = &snapshot.header.facts;
         let recorded = facts.recorded_project()?;
         let Some(worktree) = DetachedWorktree::containing(&recorded) else {
             return Some(recorded);
         };
-        let mut known = self.projects.lock();
+        let mut known = self.0.lock();
         known.take_if(|known| known.read_at.elapsed() > LIFETIME);
         let KnownProjects {
             directories,
             by_name,
             ..
-        } = known.get_or_insert_with(|| self.read_projects());
+        } = known.get_or_insert_with(|| KnownProjects::of(&visible()));
         let key = (worktree.repository_name.into(), facts.repository);
         let project = by_name.entry(key).or_insert_with(|| {
             let others: Vec<_> = directories
@@ -46,10 +56,12 @@ impl LocalReader {
         });
         Some(project.clone())
     }
+}
 
-    fn read_projects(&self) -> KnownProjects {
+impl KnownProjects {
+    fn of(snapshots: &[Arc<IndexSnapshot>]) -> Self {
         let mut sessions = Vec::new();
-        for (_, snapshot) in self.visible(self.parts.catalog.all()) {
+        for snapshot in snapshots {
             let facts = &snapshot.header.facts;
             if let Some(directory) = facts.recorded_project() {
                 sessions.push((facts.started, (directory, facts.repository)));
@@ -58,7 +70,7 @@ impl LocalReader {
         sessions.sort_unstable();
         let mut seen = HashSet::new();
         let directories = sessions.into_iter().map(|(_, directory)| directory);
-        KnownProjects {
+        Self {
             directories: directories
                 .filter(|directory| seen.insert(directory.clone()))
                 .collect(),
