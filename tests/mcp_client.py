@@ -15,7 +15,7 @@ loggia, url, work_item = sys.argv[1:]
 async def drive(transport):
     async with transport as streams, ClientSession(*streams[:2]) as session:
         await session.initialize()
-        assert len((await session.list_tools()).tools) == 6
+        assert len((await session.list_tools()).tools) == 7
 
         async def call(name, **arguments):
             return (await session.call_tool(name, arguments)).structured_content
@@ -26,6 +26,7 @@ async def drive(transport):
             (await call("read_transcript", id=summary["id"], types="agent"))["lines"][0]["content"],
             (await call("wait_for", id=summary["id"], state="idle"))["matched"],
             (await call("search_transcripts", q="zebra"))["hits"][0]["n"],
+            (await call("file_history", path=summary["cwd"]))["edits"],
             "ok" if await call("list_sessions") else "refused",
             "ok" if await call("session_transcript", ref=work_item) else "refused",
         )

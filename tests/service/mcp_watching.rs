@@ -196,7 +196,7 @@ fn the_official_client_drives_every_tool() {
         );
         assert_eq!(
             printed,
-            format!("idle Found. True 0 {registered} {registered}\n").repeat(2)
+            format!("idle Found. True 0 [] {registered} {registered}\n").repeat(2)
         );
     }
 }
