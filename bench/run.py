@@ -13,6 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import attention
 import entries
 import fleet
 import following
@@ -26,7 +27,7 @@ from report import Row, print_table
 from services import Bench
 
 PROJECT = Path(__file__).resolve().parent.parent
-MODULES = raw_tail, entries, following, search, fleet, pushing, harnesses
+MODULES = raw_tail, entries, following, search, fleet, pushing, harnesses, attention
 ROWS = {letter: measure for module in MODULES for letter, measure in module.ROWS.items()}
 
 

@@ -1,5 +1,6 @@
 //! Serves coding agents' transcripts, live. `docs/architecture.md` is the map of the code.
 
+mod alerts;
 mod api;
 mod cli;
 mod fleet;

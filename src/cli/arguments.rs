@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use super::commands::{
-    audit, blame, completions, doctor, export, gateway, hook, ls, man, mcp, open, push, register,
-    search, serve, start, status, stop, tail, token, usage, workspace,
+    alert, audit, blame, close, completions, doctor, export, gateway, hook, ls, man, mcp, open,
+    push, register, search, serve, setup, start, status, stop, tail, token, usage, wait, workspace,
 };
 
 /// Serves coding agents' transcripts, live. With no command, it runs `serve`.
@@ -33,6 +33,14 @@ pub(super) enum Command {
     Push(push::PushCommand),
     /// List transcripts, the latest activity first
     Ls(ls::LsCommand),
+    /// Print a session once it, or any, needs you or is in another state
+    Wait(wait::WaitCommand),
+    /// Make a session count as ended until its next entry
+    Close(close::CloseCommand),
+    /// Add loggia's hooks to each harness's settings, so that prompts and exits are seen
+    Setup(setup::SetupCommand),
+    /// Send a test alert
+    Alert(alert::AlertCommand),
     /// Print a transcript's last entries, or follow it
     Tail(tail::TailCommand),
     /// Find entries by their words, the newest first
@@ -55,7 +63,7 @@ pub(super) enum Command {
     Audit(audit::AuditCommand),
     /// Link a work item to a session
     Register(register::RegisterCommand),
-    /// Register a session from Claude Code's SessionStart hook
+    /// Take an event from a harness's hook, and register a session that starts
     Hook(hook::HookCommand),
     /// Serve MCP on standard input and output
     Mcp(mcp::McpCommand),

@@ -14,6 +14,19 @@ const STATUS_COMMAND_FAILED: u8 = 1;
 const STATUS_BAD_ARGUMENTS: u8 = 2;
 
 pub(crate) fn run() -> ExitCode {
+    // `loggia hook` always exits with 0, even after a panic, because harnesses take other statuses
+    // as a denial. The raw argument is read because parsing may be what fails.
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|command| command == "hook")
+    {
+        let _ = std::panic::catch_unwind(parse_and_run);
+        return ExitCode::SUCCESS;
+    }
+    parse_and_run()
+}
+
+fn parse_and_run() -> ExitCode {
     let mut definition = help::command_line();
     let arguments = match config::add_flags(&definition, std::env::args_os().collect()) {
         Ok(arguments) => arguments,
@@ -37,12 +50,6 @@ pub(crate) fn run() -> ExitCode {
 /// Prints `message`, and returns the status to exit with.
 fn fail(message: &str, status: u8) -> ExitCode {
     print_notice(message);
-    // `loggia hook` always exits with 0. The harness shows an error for any other status, and
-    // status 2 can block it. The raw argument is read because parsing may be what failed.
-    let first_argument = std::env::args_os().nth(1);
-    if first_argument.is_some_and(|command| command == "hook") {
-        return ExitCode::SUCCESS;
-    }
     ExitCode::from(status)
 }
 
@@ -71,6 +78,10 @@ fn run_on_new_runtime(command: Command) -> anyhow::Result<ExitCode> {
 async fn run_command(command: Command) -> anyhow::Result<ExitCode> {
     let outcome = match command {
         Command::Status(status) => return status.run().await,
+        Command::Wait(wait) => return wait.run().await,
+        Command::Close(close) => close.run().await,
+        Command::Setup(setup) => setup.run(),
+        Command::Alert(alert) => alert.run().await,
         Command::Start(start) => start.run().await,
         Command::Stop(stop) => stop.run(),
         Command::Serve(serve) => serve.run().await,

@@ -8,10 +8,19 @@ use super::arguments::Cli;
 
 /// Each task's heading, with an example of each of its commands. An example starts with the name of
 /// its command.
-const TASKS: [(&str, &[&str]); 6] = [
+const TASKS: [(&str, &[&str]); 7] = [
     (
         "See what your agents are doing",
         &["ls --state waiting", "tail -f", "open"],
+    ),
+    (
+        "Be told when one needs you",
+        &[
+            "setup --mcp --at-login",
+            "wait --timeout 1h",
+            "alert test",
+            "close 0f1c",
+        ],
     ),
     (
         "Review what they did",

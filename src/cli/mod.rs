@@ -8,6 +8,8 @@
 //! - `arguments` lists the commands for the argument parser.
 //! - `commands` has a file for each command.
 //! - `service` starts and stops the HTTP service, for `serve` and `gateway`.
+//! - `setup` changes the harnesses' settings, and `hook` is what their hooks then do.
+//! - `watch` waits for the list of sessions to change.
 //! - `demo` writes the invented sessions of `serve --demo`.
 //! - `flags` has the groups of flags that several commands share.
 //! - `background` starts a node in a process of its own.
@@ -21,7 +23,10 @@ mod demo;
 mod dispatch;
 mod flags;
 mod help;
+mod hook;
 mod output;
 mod service;
+mod setup;
+mod watch;
 
 pub(crate) use dispatch::run;

@@ -73,6 +73,8 @@ pub(crate) struct Activity {
     pub subagent_working: bool,
     /// True if the last turn left a workflow running.
     pub workflow_pending: bool,
+    /// True if the process is waiting at a prompt, and would give no sign of an answer to it.
+    pub answer_is_unseen: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -146,7 +148,10 @@ impl Activity {
             Some(call) => format!("{awaited} for {call}"),
             None => awaited.clone(),
         };
-        Some(waiting(process.since, reason))
+        Some(DerivedState {
+            inferred: self.answer_is_unseen,
+            ..waiting(process.since, reason)
+        })
     }
 
     /// Returns the state if the records show a failure that the agent is not getting past.

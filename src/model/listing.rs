@@ -27,7 +27,7 @@ impl ListQuery {
     /// Returns whether the summary passes the filters and comes after the cursor. The reader
     /// applies `parent` and `limit` itself.
     pub fn matches(&self, summary: &Summary) -> bool {
-        let has_state = |states: &States| states.0.iter().any(|state| summary.state == *state);
+        let has_state = |states: &States| states.includes(&summary.state);
         let fields = [&summary.title, &summary.branch, &summary.cwd];
         let texts = fields
             .into_iter()

@@ -6,7 +6,7 @@
 //! - `entry` is one step of a conversation. A `page_query` asks for entries, `page_builder` selects
 //!   them, `shorten` cuts those that are too large, and a `page` is the result.
 //! - `summary` describes a whole transcript, and `listing` is a list of summaries. A summary's
-//!   `state` is derived from the session's `activity`.
+//!   `state` is derived from the session's `activity`, and its `request` says what it waits for.
 //! - `edit` is a change to a file. `review` outlines a transcript, and finds a file's edits.
 //! - `project` groups worktrees, and `prices` says what tokens cost.
 //! - `search`, `overview`, `usage_report`, `change`, `memory` and `body` are the reader's other results.
@@ -36,6 +36,7 @@ mod page_query;
 mod prices;
 mod project;
 mod reader;
+mod request;
 mod review;
 mod search;
 mod shorten;
@@ -68,6 +69,7 @@ pub(crate) use page_query::{Anchor, PageQuery};
 pub(crate) use prices::{BilledTokens, PriceTotal, Prices};
 pub(crate) use project::{DetachedWorktree, Worktree, path_in_project, project_from_path};
 pub(crate) use reader::{Reader, Target};
+pub(crate) use request::{Answer, Decision, Question, Request, RequestKind};
 pub(crate) use review::{
     Digest, DigestCache, EditCursor, EditHistory, EditSource, EditStore, EditedNames, EditsQuery,
     MadeEdit, Outline, find_edits,
@@ -79,7 +81,7 @@ pub(crate) use search::{
 };
 pub(crate) use state::{State, States};
 pub(crate) use summary::{
-    EditConflict, MAX_CWD_BYTES, Summary, limit_subagent_ids, limit_subagent_list,
+    EditConflict, MAX_CWD_BYTES, RunningProcess, Summary, limit_subagent_ids, limit_subagent_list,
 };
 pub(crate) use text::{one_line, sanitized_json, sanitized_lines};
 pub(crate) use usage::Usage;

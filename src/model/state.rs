@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator};
 use utoipa::ToSchema;
 
-use crate::support::error::{Code, Error};
+use crate::support::{
+    error::{Code, Error},
+    json::MaybeKnown,
+};
 
 /// What a session is doing.
 #[derive(
@@ -39,6 +42,17 @@ impl FromStr for State {
 #[derive(Clone, Debug, ToSchema)]
 #[schema(value_type = String, pattern = "^((ended|waiting|stuck|working|idle)(,(ended|waiting|stuck|working|idle))*)?$")]
 pub(crate) struct States(pub Vec<State>);
+
+impl States {
+    /// Returns the states in which a session needs a person.
+    pub fn needing_attention() -> Self {
+        Self(vec![State::Waiting, State::Stuck])
+    }
+
+    pub fn includes(&self, state: &MaybeKnown<State>) -> bool {
+        state.known().is_some_and(|state| self.0.contains(&state))
+    }
+}
 
 impl FromStr for States {
     type Err = Error;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{State, Usage, is_default};
+use super::{Request, State, Usage, is_default};
 use crate::support::{
     json::{MaybeKnown, UnknownFields, keep_unknown_fields},
     time::Time,
@@ -90,6 +90,15 @@ pub(crate) struct Summary {
     /// What the session is waiting for, or why it is stuck.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// What the session asks of a person, while it is `waiting`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Box<Request>>,
+    /// The harness's process, while it is known to be running.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<RunningProcess>,
+    /// The command that continues the session, as a list of arguments, to run in `cwd`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resume: Vec<String>,
     /// When the state began: the time of the turn, the question or the failure, or else of the last
     /// entry.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,6 +119,16 @@ pub(crate) struct Summary {
 }
 keep_unknown_fields!(Summary);
 
+/// A harness's process, on the machine that the session runs on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RunningProcess {
+    pub pid: i32,
+    /// The tmux pane that it runs in, such as `%3`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tmux_pane: Option<String>,
+}
+
 /// Another session that is editing one of a session's files.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub(crate) struct EditConflict {
@@ -123,6 +142,11 @@ impl EditConflict {
 }
 
 impl Summary {
+    /// Returns whether the transcript is listed without asking for a parent's subagents.
+    pub fn is_top_level(&self) -> bool {
+        self.parent.is_none() || self.parent_gone
+    }
+
     /// Returns the URL path that a transcript's routes start with.
     pub fn href(workspace: Option<&str>, id: &str) -> String {
         match workspace {

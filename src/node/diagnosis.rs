@@ -10,7 +10,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::catalog::{Catalog, IndexSnapshot, Transcript};
+use super::{
+    activity::Daemons,
+    catalog::{Catalog, IndexSnapshot, Transcript},
+};
 use crate::{
     ingest::{
         roots::{OpenError, Root},
@@ -53,6 +56,9 @@ pub(crate) struct RootReport {
     /// extension. The harness may have moved its sessions into one.
     #[serde(rename = "databasesBeside", default)]
     pub databases_beside: BTreeMap<String, u64>,
+    /// For a harness that has a daemon: `followed`, `not running`, or why it is not followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub daemon: Option<String>,
     /// Totals for each version of the harness. A transcript counts under the last version that it
     /// recorded.
     pub versions: BTreeMap<String, VersionReport>,
@@ -78,7 +84,7 @@ pub(crate) struct VersionReport {
     pub unknown: BTreeMap<String, u64>,
 }
 
-pub(super) async fn diagnose(catalog: Arc<Catalog>) -> Result<Diagnosis> {
+pub(super) async fn diagnose(catalog: Arc<Catalog>, daemons: Daemons) -> Result<Diagnosis> {
     catalog.wait_for_first_pass().await;
     let reports = move || {
         catalog
@@ -86,6 +92,7 @@ pub(super) async fn diagnose(catalog: Arc<Catalog>) -> Result<Diagnosis> {
             .iter()
             .map(|root| {
                 let mut report = report_root(&catalog, root);
+                report.daemon = daemons.status(root);
                 add_unserved_files(&mut report, &catalog, root)
                     .map_err(|cause| FileError::unreadable(&root.root_location(), cause))?;
                 Ok(report)
@@ -123,6 +130,7 @@ fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
         unidentified: 0,
         other_files: BTreeMap::new(),
         databases_beside: BTreeMap::new(),
+        daemon: None,
         versions: BTreeMap::new(),
     };
     for transcript in catalog.all() {

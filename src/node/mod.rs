@@ -19,7 +19,8 @@ mod selection;
 
 use std::sync::Arc;
 
-use activity::{Summaries, start_monitor};
+use activity::{ActivityParts, ActivitySettings, Daemons};
+pub(crate) use activity::{Attention, HookReport, PendingAnswer, ReportedProcess};
 use catalog::Catalog;
 pub(crate) use catalog::{CatalogOptions, Progress};
 pub(crate) use diagnosis::{Diagnosis, RootReport, Watching};
@@ -50,6 +51,8 @@ use crate::{
 
 pub(crate) struct Node {
     pub registrations: Arc<Registrations>,
+    pub attention: Arc<Attention>,
+    daemons: Daemons,
     parts: Arc<NodeParts>,
     feeds: Feeds,
     registered_files: RegisteredFiles,
@@ -62,6 +65,7 @@ pub(crate) struct NodeSettings {
     pub stuck_after: Period,
     /// Whether to keep a search index.
     pub search: bool,
+    pub allows_answers: bool,
 }
 
 impl Node {
@@ -82,18 +86,33 @@ impl Node {
             tasks,
         );
 
-        let registrations = Registrations::load(db.clone(), audit, catalog.journal.clone()).await?;
-        let summaries = Arc::new(Summaries::new(
+        let registrations =
+            Registrations::load(db.clone(), audit.clone(), catalog.journal.clone()).await?;
+        let activity_settings = ActivitySettings {
+            db: db.clone(),
+            audit,
+            data_dir,
+            stuck_after: settings.stuck_after,
+            allows_answers: settings.allows_answers,
+        };
+        let ActivityParts {
+            summaries,
+            attention,
+            daemons,
+        } = ActivityParts::start(
             catalog.clone(),
             registrations.clone(),
-            settings.stuck_after,
-        ));
-        start_monitor(summaries.clone(), tasks);
+            activity_settings,
+            tasks,
+        )
+        .await?;
         let search = settings.search.then(|| {
             search::start_indexing(catalog.clone(), summaries.clone(), data_dir.clone(), tasks)
         });
         Ok(Arc::new(Self {
             registrations: registrations.clone(),
+            attention,
+            daemons,
             feeds: Feeds::new(db, catalog.clone(), tasks.clone()),
             registered_files: RegisteredFiles::new(catalog.clone()),
             parts: Arc::new(NodeParts {
@@ -121,7 +140,7 @@ impl Node {
     }
 
     pub async fn diagnose(&self) -> Result<Diagnosis> {
-        diagnosis::diagnose(self.parts.catalog.clone()).await
+        diagnosis::diagnose(self.parts.catalog.clone(), self.daemons.clone()).await
     }
 
     /// Saves every index that has changed, so that the next start can resume from it.

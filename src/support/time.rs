@@ -62,6 +62,10 @@ impl<'de> Deserialize<'de> for Time {
 pub(crate) struct Period(pub i64);
 
 impl Period {
+    pub fn duration(self) -> std::time::Duration {
+        std::time::Duration::from_millis(self.0.unsigned_abs())
+    }
+
     /// Returns the time that is this long after the present.
     pub fn after_now(self) -> Time {
         Time(Time::now().0 + self.0)

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use crate::{Sources, parse::module_of, resolve::Import};
 
 /// The folders of `src/`. Each may use only those after it.
-pub const LAYERS: [&str; 8] = [
-    "cli", "api", "fleet", "node", "store", "ingest", "model", "support",
+pub const LAYERS: [&str; 9] = [
+    "cli", "api", "alerts", "fleet", "node", "store", "ingest", "model", "support",
 ];
 
 /// The child of a folder that stands for the code in the folder's own file.

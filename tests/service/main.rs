@@ -16,6 +16,8 @@
 
 mod access;
 mod administration;
+mod alerts;
+mod answers;
 mod audit;
 mod audit_of_readers;
 mod background;
@@ -23,6 +25,8 @@ mod cases;
 mod catalog;
 mod claude_code;
 mod codex;
+#[cfg(unix)]
+mod codex_daemon;
 mod configuration;
 mod dashboard;
 mod edits;
@@ -39,6 +43,7 @@ mod fleet;
 mod following;
 mod gemini_cli;
 mod harnesses;
+mod hooks;
 mod keep;
 mod lifecycle;
 mod limits;
@@ -51,6 +56,8 @@ mod newer_nodes;
 mod nginx;
 mod outbound_proxy;
 mod postgres_setups;
+#[cfg(target_os = "linux")]
+mod processes;
 mod proxy;
 mod push_faults;
 mod push_limits;
@@ -66,6 +73,8 @@ mod review;
 mod revocation;
 mod route_access;
 mod search;
+#[cfg(unix)]
+mod setup;
 mod soak;
 mod states;
 mod stored_data;
@@ -75,3 +84,4 @@ mod tokens;
 mod unserved;
 mod upgrades;
 mod usage;
+mod waiting;

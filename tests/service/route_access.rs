@@ -49,6 +49,16 @@ fn allowed_callers(method: &str, path: &str, on_gateway: bool) -> &'static [&'st
         ],
         ("get", "/api/v1/openapi.json" | "/metrics" | "/api/v1/me")
         | ("post", "/api/v1/sign-out") => VALID,
+        ("post", "/workspaces/{workspace}/transcripts/{id}/answer") => VALID,
+        ("post", "/api/v1/transcripts/{id}/answer" | "/api/v1/transcripts/{id}/close") => {
+            // A gateway tells every caller to ask the node.
+            if on_gateway {
+                VALID
+            } else {
+                &["answer", "admin"]
+            }
+        }
+        ("post", "/api/v1/alerts/test") => &["admin"],
         ("post", "/api/v1/sign-in/codes") => &["admin", "other org"],
         // Another org's admin sees only its own.
         ("get", "/api/v1/events") => &["read", "admin", "other org"],
@@ -103,9 +113,12 @@ fn check_every_route(service: &Service, callers: &[(&str, String)], on_gateway: 
                 let hidden =
                     status == 404 && response.text().unwrap().contains("has no workspace shop");
                 let refused = hidden || status == 401 || status == 403;
+                let allowed = allowed_callers(method, route, on_gateway);
+                // An answer token may do all that a read token may.
+                let is_allowed =
+                    allowed.contains(caller) || (*caller == "answer" && allowed.contains(&"read"));
                 assert_eq!(
-                    !refused,
-                    allowed_callers(method, route, on_gateway).contains(caller),
+                    !refused, is_allowed,
                     "{caller}: {method} {route} gave {status}"
                 );
             }
@@ -115,11 +128,13 @@ fn check_every_route(service: &Service, callers: &[(&str, String)], on_gateway: 
 
 #[test]
 fn each_route_admits_only_those_it_should() {
-    let machine = Machine::new();
+    let mut machine = Machine::new();
+    machine.set_variable("LOGGIA_ALLOW_ANSWERS", "true");
     let gateway_machine = Machine::new();
     let mut callers: Vec<_> = [
         ("admin", "token create --role admin"),
         ("read", "token create --role read"),
+        ("answer", "token create --role answer"),
         ("shop token", "workspace add shop"),
         ("shop reader", "token create --role read --workspace shop"),
         ("other workspace", "workspace add other --push"),
@@ -157,7 +172,7 @@ fn each_route_admits_only_those_it_should() {
 fn each_post_takes_a_json_object_and_no_other_route_takes_a_post() {
     let machine = Machine::new();
     let own = machine.run_ok("workspace add shop");
-    let service = machine.serve(&[]);
+    let service = machine.serve(&["--allow-answers"]);
     let description = service.owner().get("/api/v1/openapi.json").ok();
     for (route, methods) in description["paths"].as_object().unwrap() {
         let caller = if route == "/registry/register" {

@@ -8,6 +8,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::{AccessPolicy, metrics::Metrics, readiness::Readiness, stream_permits::StreamPermits};
 use crate::{
+    alerts::Alerts,
     api::sign_on::SignOn,
     fleet::{gateway::Gateway, uplink::Membership},
     node::Node,
@@ -22,6 +23,9 @@ pub(crate) struct ServiceParts {
     /// This is set if the node has joined a gateway.
     pub membership: Option<Arc<Membership>>,
     pub gateway: Arc<Gateway>,
+    pub alerts: Arc<Alerts>,
+    /// The id of the token in a node's data folder, which is the only one that hooks may use.
+    pub owner_token_id: Option<String>,
     pub db: Db,
     pub access: Arc<Access>,
     pub audit: Audit,

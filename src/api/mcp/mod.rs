@@ -19,6 +19,7 @@ mod server;
 mod tools;
 mod transport;
 mod wait_for;
+mod wait_for_any;
 
 pub(super) use call::{Authorizer, ReadGrant, ReadKind};
 pub(super) use cancellation::Unrepeatable;

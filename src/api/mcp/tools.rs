@@ -53,7 +53,7 @@ pub(super) static TOOLS: [Tool; 7] = [
     ),
     tool!(
         wait_for::wait_for(WaitFor),
-        "Returns as soon as a session is in a state, or a new entry holds a text; with neither, at any new entry. A session whose subagent is busy is `working`. If `matched` is false, call again with `cursor` as `since`."
+        "Returns as soon as a session is in a state, or a new entry holds a text; with neither, at any new entry. With no `id`, it returns the `id` of any session that needs someone, or is in `state`. A session whose subagent is busy is `working`. If `matched` is false, call again with `cursor` as `since`."
     ),
     tool!(
         reading::search_transcripts(SearchTranscripts),

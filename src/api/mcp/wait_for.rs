@@ -11,11 +11,12 @@ use tokio::time::{Instant, timeout_at};
 use super::{
     arguments,
     call::{Call, ReadKind},
+    wait_for_any::wait_for_any,
 };
 use crate::{
     model::{
-        Anchor, Change, EncodedEntry, Entry, PageQuery, ReadError, Reader, State, Summary, Target,
-        one_line, searchable_text,
+        Anchor, Change, EncodedEntry, Entry, PageQuery, ReadError, Reader, State, States, Summary,
+        Target, one_line, searchable_text,
     },
     support::error::{Code, Result},
 };
@@ -31,12 +32,13 @@ const MAX_REASON_CHARS: usize = 200;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct WaitFor {
-    /// A session's id, or its start if that is unique.
-    id: String,
+    /// A session's id, or its start if that is unique. Without it, any session in `state` matches.
+    id: Option<String>,
     workspace: Option<String>,
     /// Entries from this position on are new. By default, those that come after this call.
     since: Option<u64>,
-    /// waiting, stuck, working, idle or ended. Several may be separated by commas.
+    /// waiting, stuck, working, idle or ended. Several may be separated by commas. With no `id`, the
+    /// default is waiting,stuck.
     state: Option<String>,
     /// In any case.
     text: Option<String>,
@@ -50,10 +52,26 @@ pub(super) async fn wait_for(call: Call<'_>, args: WaitFor) -> Result<Value> {
     let states = parse_states(args.state.as_deref().unwrap_or_default())?;
     let deadline = Instant::now() + parse_timeout(args.timeout)?;
     let max_bytes = arguments::max_bytes(args.max_bytes)?;
-    let (grant, id) = call
-        .authorize_transcript(&args.id, args.workspace, ReadKind::Waiting)
-        .await?;
     let text = args.text.filter(|text| !text.is_empty());
+    let Some(id) = args.id else {
+        if text.is_some() || args.since.is_some() {
+            return Err(Code::BadRequest.with("`text` and `since` need a session's `id`."));
+        }
+        let states = if states.is_empty() {
+            States::needing_attention()
+        } else {
+            States(states)
+        };
+        let grant = call.authorize(args.workspace, ReadKind::Waiting).await?;
+        return tokio::select! {
+            biased;
+            () = grant.ended => Err(ReadError::WaitInterrupted.into()),
+            answer = wait_for_any(&*grant.reader, states, deadline) => answer,
+        };
+    };
+    let (grant, id) = call
+        .authorize_transcript(&id, args.workspace, ReadKind::Waiting)
+        .await?;
     let wait = Wait {
         reader: &*grant.reader,
         id: &id,

@@ -26,7 +26,7 @@ impl FromStr for Rule {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const FORM: &str = "give ROLE=WHO or ORG/ROLE=WHO, where ROLE is read or admin, \
+        const FORM: &str = "give ROLE=WHO or ORG/ROLE=WHO, where ROLE is read, answer or admin, \
             and WHO is an address, an @domain or a group:NAME";
         let (grant, who) = text.trim().split_once('=').ok_or(FORM)?;
         let (org, role) = grant.split_once('/').unwrap_or((Actor::DEFAULT_ORG, grant));
@@ -40,7 +40,7 @@ impl FromStr for Rule {
         let role = role
             .parse()
             .ok()
-            .filter(|role| matches!(role, Role::Read | Role::Admin));
+            .filter(|role| matches!(role, Role::Read | Role::Answer | Role::Admin));
         Ok(Self {
             org: org.parse().map_err(|_| FORM)?,
             role: role.ok_or(FORM)?,
@@ -72,8 +72,10 @@ impl Rule {
 pub(super) fn grant<'a>(rules: &'a [Rule], person: &Person) -> Option<(&'a Name, Role)> {
     let mut matching = rules.iter().filter(|rule| rule.matches(person)).peekable();
     let org = &matching.peek()?.org;
-    let is_admin = matching.any(|rule| rule.org == *org && rule.role == Role::Admin);
-    Some((org, if is_admin { Role::Admin } else { Role::Read }))
+    let roles = matching
+        .filter(|rule| rule.org == *org)
+        .map(|rule| rule.role);
+    Some((org, roles.max()?))
 }
 
 #[cfg(test)]

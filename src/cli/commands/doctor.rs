@@ -4,12 +4,15 @@
 use std::{collections::BTreeMap, io::Write, path::Path};
 
 use clap::Args;
+use serde::Serialize;
 
 use crate::{
     cli::{
         flags::{ConnectionFlags, JsonFlag, RootFlags},
         output::{Cell, print_json, print_notice, print_table, sanitized_line},
+        setup::{Invocation, hook_status},
     },
+    ingest::harness,
     node::{Diagnosis, RootReport, Watching},
     store::data_dir::DataDir,
 };
@@ -34,8 +37,12 @@ impl DoctorCommand {
             diagnose_without_service(self.roots).await?
         };
         hide_home_folder(&mut diagnosis);
+        let hooks = hook_statuses(&self.connection)?;
         if self.output.json {
-            return diagnosis.roots.iter().try_for_each(print_json);
+            return diagnosis.roots.iter().try_for_each(|root| {
+                let hooks = hooks.get(root.runtime.as_str()).copied();
+                print_json(&RootLine { root, hooks })
+            });
         }
         let version = sanitized_line(&diagnosis.version);
         writeln!(
@@ -44,9 +51,69 @@ impl DoctorCommand {
             std::env::consts::OS
         )?;
         print_roots(&diagnosis)?;
+        print_hooks(&diagnosis, &hooks)?;
         print_harness_versions(&diagnosis)?;
         print_unserved(&diagnosis)
     }
+}
+
+#[derive(Serialize)]
+struct RootLine<'a> {
+    #[serde(flatten)]
+    root: &'a RootReport,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hooks: Option<&'a str>,
+}
+
+/// Says for each harness on this machine whether its hooks are installed.
+fn hook_statuses(
+    connection: &ConnectionFlags,
+) -> anyhow::Result<BTreeMap<&'static str, &'static str>> {
+    if connection.is_remote() {
+        return Ok(BTreeMap::new());
+    }
+    let loggia = Invocation::new(&connection.data_dir)?;
+    let statuses = harness::ALL.iter().filter_map(|harness| {
+        let (runtime, settings) = (
+            harness.layout().runtime,
+            harness.features().setup?.settings()?,
+        );
+        settings
+            .folder
+            .is_dir()
+            .then(|| (runtime, hook_status(runtime, &settings, &loggia)))
+    });
+    Ok(statuses.collect())
+}
+
+fn print_hooks(diagnosis: &Diagnosis, hooks: &BTreeMap<&str, &str>) -> anyhow::Result<()> {
+    if hooks.is_empty() {
+        return Ok(());
+    }
+    let to_row = |(runtime, status): (&&str, &&str)| {
+        let mut roots = diagnosis
+            .roots
+            .iter()
+            .filter(|root| root.runtime == *runtime);
+        let daemon = roots.find_map(|root| root.daemon.as_deref());
+        vec![
+            Cell::plain(runtime),
+            Cell::plain(status),
+            Cell::plain(daemon.unwrap_or_default()),
+        ]
+    };
+    writeln!(std::io::stdout())?;
+    print_table(
+        &["HARNESS", "HOOKS", "DAEMON"],
+        hooks.iter().map(to_row).collect(),
+    )?;
+    if hooks.values().any(|status| *status != "installed") {
+        writeln!(
+            std::io::stdout(),
+            "`loggia setup` installs the hooks, or brings them up to date."
+        )?;
+    }
+    Ok(())
 }
 
 async fn diagnose_without_service(roots: RootFlags) -> anyhow::Result<Diagnosis> {

@@ -1,63 +1,122 @@
-//! `loggia hook` registers a session from Claude Code's `SessionStart` hook.
+//! `loggia hook` tells the node what a harness's hook reports, and registers a session that starts.
 //!
-//! It prints nothing to standard output, because the harness adds that to the model's context.
+//! It prints nothing but an answer to standard output, because a harness acts on whatever is there.
 
-use std::time::Duration;
+use std::io::Write;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use clap::Args;
-use serde::Deserialize;
+use tokio::time::{Instant, timeout_at};
 
 use super::register::{OnConflict, register};
-use crate::{cli::flags::ConnectionFlags, node::HarnessSession};
+use crate::{
+    cli::{
+        flags::ConnectionFlags,
+        hook::{GIVE_UP_AFTER, HarnessProcess, Payload, report_and_await_answer},
+        setup::MarkerFlag,
+    },
+    ingest::harness::{CLAUDE_CODE, HookCall, HookEvent},
+    node::{HarnessSession, HookReport},
+    support::time::Time,
+};
 
-/// The harness waits for its hooks, so a slow service must not hold it up for longer than this.
-const TIMEOUT: Duration = Duration::from_secs(1);
+const REF_VARIABLE: &str = "LOGGIA_REF";
 
 #[derive(Args)]
 pub(crate) struct HookCommand {
-    /// The work item. Without one, the hook does nothing
-    #[arg(long = "ref", env = "LOGGIA_REF", value_name = "REF")]
+    /// The harness that runs the hook [default: claude-code, unless the payload shows otherwise]
+    #[arg(long)]
+    runtime: Option<String>,
+    /// The event, for a payload that does not name it
+    #[arg(long)]
+    event: Option<String>,
+    /// The work item to register the session to, when it starts
+    #[arg(long = "ref", env = REF_VARIABLE, value_name = "REF")]
     work_item: Option<String>,
     #[command(flatten)]
     connection: ConnectionFlags,
-}
-
-/// The fields that loggia uses from the JSON that the harness writes to standard input.
-#[derive(Deserialize)]
-struct SessionStart {
-    session_id: String,
-    cwd: String,
+    #[command(flatten)]
+    _marker: MarkerFlag,
 }
 
 impl HookCommand {
     pub async fn run(self) -> anyhow::Result<()> {
-        let Some(work_item) = self.work_item.filter(|name| !name.is_empty()) else {
+        let (time, deadline) = (Time::now(), Instant::now() + GIVE_UP_AFTER);
+        let (runtime, event) = (self.runtime.clone(), self.event.clone());
+        let reading = tokio::task::spawn_blocking(move || Payload::read(runtime.as_deref(), event));
+        let read = timeout_at(deadline, reading).await.ok();
+        let payload = read.context("gave up after a second, with no payload")???;
+
+        let process = HarnessProcess::find(payload.hooks);
+        let event = payload.hooks.parse_event(&HookCall {
+            event: payload.event.as_deref().unwrap_or_default(),
+            session: &payload.session,
+            payload: &payload.fields,
+            arguments: process.as_ref().map_or(&[], HarnessProcess::arguments),
+        });
+        // A script may give only a session and a directory, to have the session registered.
+        let is_start = payload.event.is_none() || matches!(event, Some(HookEvent::SessionStarted));
+        let registering = async {
+            if !is_start {
+                return Ok(());
+            }
+            let outcome = timeout_at(deadline, self.register(&payload, process.as_ref())).await;
+            outcome.ok().context("gave up after a second")?
+        };
+        let reporting = async {
+            let Some(event) = event else {
+                return Ok(None);
+            };
+            let report = HookReport {
+                session: payload.session.clone(),
+                time,
+                event,
+                process: process.as_ref().and_then(HarnessProcess::to_report),
+            };
+            report_and_await_answer(&self.connection.data_dir.resolve()?, &report, deadline).await
+        };
+        let (registered, answer) = tokio::join!(registering, reporting);
+        registered.context("the session was not registered")?;
+        let answer = answer.context("the event was not reported")?;
+        if let Some(output) =
+            answer.and_then(|answer| payload.hooks.format_answer(&payload.fields, &answer))
+        {
+            writeln!(std::io::stdout(), "{output}")?;
+        }
+        Ok(())
+    }
+
+    async fn register(
+        &self,
+        payload: &Payload,
+        process: Option<&HarnessProcess>,
+    ) -> anyhow::Result<()> {
+        let Some(work_item) = self.work_item.as_deref().filter(|name| !name.is_empty()) else {
             return Ok(());
         };
-        tokio::time::timeout(TIMEOUT, register_from_stdin(&self.connection, &work_item))
-            .await
-            .unwrap_or_else(|_| Err(anyhow!("gave up after a second")))
-            .context("the session was not registered")
+        let is_from_variable = std::env::var(REF_VARIABLE).is_ok_and(|value| value == work_item);
+        if is_from_variable
+            && process.is_some_and(|process| process.has_only_inherited(REF_VARIABLE, work_item))
+        {
+            return Ok(());
+        }
+        let session = HarnessSession {
+            // Registrations have always called Claude Code by this name.
+            harness: if payload.runtime == CLAUDE_CODE {
+                "claude"
+            } else {
+                payload.runtime
+            }
+            .into(),
+            harness_session_id: payload.session.to_string(),
+            cwd: payload.fields["cwd"]
+                .as_str()
+                .context("the payload has no `cwd`")?
+                .into(),
+        };
+        let work_item = work_item.parse().context(REF_VARIABLE)?;
+        // `/clear` and a resume start the session again, perhaps under a new id that replaces the old.
+        register(&self.connection, &work_item, &session, OnConflict::Replace).await?;
+        Ok(())
     }
-}
-
-async fn register_from_stdin(connection: &ConnectionFlags, work_item: &str) -> anyhow::Result<()> {
-    let work_item = work_item.parse().context("LOGGIA_REF")?;
-    let payload = tokio::task::spawn_blocking(read_payload)
-        .await?
-        .context("standard input is not a SessionStart payload")?;
-    let session = HarnessSession {
-        harness: "claude".into(),
-        harness_session_id: payload.session_id,
-        cwd: payload.cwd,
-    };
-    // `/clear` and a resume start the session again, perhaps under a new id that replaces the old.
-    register(connection, &work_item, &session, OnConflict::Replace).await?;
-    Ok(())
-}
-
-/// Reads one JSON value from standard input, without waiting for the pipe to close.
-fn read_payload() -> serde_json::Result<SessionStart> {
-    SessionStart::deserialize(&mut serde_json::Deserializer::from_reader(std::io::stdin()))
 }

@@ -1,29 +1,29 @@
 //! `loggia ls` lists transcripts, with what each session is doing.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    io::{IsTerminal, Write},
     num::NonZero,
+    time::Duration,
 };
 
-use anstyle::{AnsiColor, Style};
-use clap::Args;
+use anyhow::ensure;
+use clap::{Args, builder::FalseyValueParser};
 
 use crate::{
     cli::{
         flags::{FilterFlags, JsonFlag, SourceFlags},
-        output::{
-            Cell, print_json, print_notice, print_table, report_unreachable, report_unreadable,
-            truncate_to_width,
-        },
+        output::{SessionTable, print_json, print_notice, report_unreachable, report_unreadable},
+        watch::ListWatch,
     },
+    fleet::client::Client,
     ingest::roots::SessionId,
-    model::{Directory, State, States, Summary},
-    support::time::Time,
+    model::{Listing, States},
 };
 
-const MIN_ID_LENGTH: usize = 8;
-const MAX_PROJECT_WIDTH: usize = 28;
-const MAX_TITLE_WIDTH: usize = 36;
+/// With `--watch`, the table is drawn this often even if nothing changes, so that its ages go on.
+const REDRAW_INTERVAL: Duration = Duration::from_secs(1);
+/// With `--watch`, this many lines are kept free for the heading and for notices.
+const RESERVED_LINES: usize = 5;
 
 #[derive(Args)]
 pub(crate) struct LsCommand {
@@ -46,152 +46,118 @@ pub(crate) struct LsCommand {
         default_value = "50"
     )]
     limit: NonZero<usize>,
+    /// Keep the table up to date, until Ctrl-C
+    #[arg(short, long, env = "LOGGIA_WATCH", value_parser = FalseyValueParser::new())]
+    watch: bool,
     #[command(flatten)]
     output: JsonFlag,
     #[command(flatten)]
     source: SourceFlags,
 }
 
+type Query = Vec<(&'static str, String)>;
+
 impl LsCommand {
     pub async fn run(self) -> anyhow::Result<()> {
+        if self.watch {
+            return self.keep_printing().await;
+        }
         let client = self.source.connect().await?;
+        let listing = self.list(&client, &self.query(&client).await?).await?;
+        self.print(&listing, usize::MAX)
+    }
+
+    async fn query(&self, client: &Client) -> anyhow::Result<Query> {
         let mut query = self.filters.to_query()?;
         query.push(("q", self.words.join(" ")));
-        if let Some(state) = &self.state {
-            query.push(("state", state.to_string()));
-        }
         if let Some(parent) = &self.parent {
-            query.push(("parent", self.source.find(&client, parent).await?.id));
+            query.push(("parent", self.source.find(client, parent).await?.id));
         }
-        let listing = self.source.list(&client, &query, self.limit.get()).await?;
-        let summaries = &listing.transcripts;
+        Ok(query)
+    }
+
+    /// For a person, the sessions that need them come first, however long they have waited.
+    async fn list(&self, client: &Client, query: &Query) -> anyhow::Result<Listing> {
+        let limit = self.limit.get();
+        let list_in = async |states: Option<&States>| {
+            let state = states.map(|states| ("state", states.to_string()));
+            let query: Query = query.iter().cloned().chain(state).collect();
+            self.source.list(client, &query, limit).await
+        };
+        let mut listing = list_in(self.state.as_ref()).await?;
+        if self.output.json || !std::io::stdout().is_terminal() {
+            return Ok(listing);
+        }
+        let mut urgent = States::needing_attention();
+        urgent.0.retain(|state| {
+            self.state
+                .as_ref()
+                .is_none_or(|wanted| wanted.0.contains(state))
+        });
+        let summaries = &mut listing.transcripts;
+        if listing.next.is_some() && !urgent.0.is_empty() {
+            summaries.retain(|summary| !urgent.includes(&summary.state));
+            summaries.extend(list_in(Some(&urgent)).await?.transcripts);
+        }
+        summaries.sort_by_key(|summary| !urgent.includes(&summary.state));
+        summaries.truncate(limit);
+        Ok(listing)
+    }
+
+    fn print(&self, listing: &Listing, max_rows: usize) -> anyhow::Result<()> {
+        let summaries = &listing.transcripts[..listing.transcripts.len().min(max_rows)];
         if self.output.json {
             summaries.iter().try_for_each(print_json)?;
         } else if summaries.is_empty() {
             print_notice("no transcripts");
         } else {
-            let id_length = unique_id_length(summaries);
-            let rows = summaries
+            let table = SessionTable::new(summaries);
+            table.print()?;
+            table
+                .conflicts()
                 .iter()
-                .map(|summary| table_row(summary, id_length))
-                .collect();
-            print_table(&["ID", "STATE", "FOR", "PROJECT", "TITLE", "DOING"], rows)?;
-            report_conflicts(summaries, id_length);
+                .for_each(|conflict| print_notice(conflict));
         }
-        report_unreachable(listing.unreachable);
+        report_unreachable(listing.unreachable.clone());
         report_unreadable(listing.unreadable);
-        if listing.next.is_some() {
-            let count = summaries.len();
+        let count = summaries.len();
+        if count < listing.transcripts.len() {
+            print_notice(&format!("only {count} fit in this window"));
+        } else if listing.next.is_some() {
             print_notice(&format!("these are the latest {count}; --limit shows more"));
         }
         Ok(())
     }
-}
 
-/// Says, once for each file, which sessions are editing it.
-fn report_conflicts(summaries: &[Summary], id_length: usize) {
-    let mut sessions_by_file: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
-    for summary in summaries {
-        for conflict in &summary.conflicts {
-            let ids =
-                [&summary.id, &conflict.session].map(|id| id.chars().take(id_length).collect());
-            sessions_by_file
-                .entry((&summary.workspace, &conflict.path))
-                .or_default()
-                .extend(ids);
+    async fn keep_printing(&self) -> anyhow::Result<()> {
+        let terminal = console::Term::stdout();
+        ensure!(
+            terminal.is_term() && !self.output.json,
+            "--watch draws a table on a terminal; a script can use `loggia wait`, or follow /api/v1/changes"
+        );
+        let mut watch = ListWatch::open(&self.source).await?;
+        let query = self.query(&watch.client).await?;
+        loop {
+            let mut listing = None;
+            if watch.is_connected() {
+                let outcome = self.list(&watch.client, &query).await;
+                listing = watch.unless_away(outcome)?;
+            }
+            let mut changed = std::pin::pin!(watch.changed());
+            loop {
+                terminal.clear_screen()?;
+                let rows = usize::from(terminal.size().0).saturating_sub(RESERVED_LINES);
+                match &listing {
+                    Some(listing) => self.print(listing, rows.max(1))?,
+                    None => writeln!(
+                        &terminal,
+                        "The service has gone away. Waiting for it to come back."
+                    )?,
+                }
+                if let Ok(outcome) = tokio::time::timeout(REDRAW_INTERVAL, &mut changed).await {
+                    break outcome?;
+                }
+            }
         }
-    }
-    for ((_, path), sessions) in sessions_by_file {
-        print_notice(&format!(
-            "{} are editing {path}",
-            Vec::from_iter(sessions).join(" and ")
-        ));
-    }
-}
-
-/// Returns how many leading characters of an id are needed to tell these transcripts apart.
-fn unique_id_length(summaries: &[Summary]) -> usize {
-    let mut ids: Vec<_> = summaries.iter().map(|summary| &summary.id).collect();
-    // After sorting, the two ids with the longest common prefix are next to each other.
-    ids.sort_unstable();
-    ids.windows(2)
-        .map(|pair| common_prefix_length(pair[0], pair[1]) + 1)
-        .fold(MIN_ID_LENGTH, usize::max)
-}
-
-fn common_prefix_length(first: &str, second: &str) -> usize {
-    let pairs = first.chars().zip(second.chars());
-    pairs.take_while(|(a, b)| a == b).count()
-}
-
-fn table_row(summary: &Summary, id_length: usize) -> Vec<Cell> {
-    // A subagent's id starts with its parent's, so it is shown whole.
-    let id = match summary.parent {
-        Some(_) => summary.id.clone(),
-        None => summary.id.chars().take(id_length).collect(),
-    };
-    let style = state_style(summary.state.known());
-    let state: String = if summary.file_gone {
-        "kept".into()
-    } else {
-        summary.state.to_string()
-    };
-    let conflict_mark = if summary.conflicts.is_empty() {
-        ""
-    } else {
-        ", conflict"
-    };
-    let title = summary.title.as_deref().unwrap_or_default();
-    let doing = match &summary.reason {
-        Some(reason) => Cell::styled(style, reason),
-        None => Cell::styled(
-            Style::new().dimmed(),
-            summary.doing.as_deref().unwrap_or_default(),
-        ),
-    };
-    vec![
-        Cell::plain(id),
-        Cell::styled(style, state + conflict_mark),
-        Cell::plain(summary.since.map(format_age).unwrap_or_default()),
-        Cell::plain(truncate_to_width(
-            &project_label(summary),
-            MAX_PROJECT_WIDTH,
-        )),
-        Cell::plain(truncate_to_width(title, MAX_TITLE_WIDTH)),
-        doing,
-    ]
-}
-
-fn state_style(state: Option<State>) -> Style {
-    match state {
-        Some(State::Waiting) => AnsiColor::Yellow.on_default().bold(),
-        Some(State::Stuck) => AnsiColor::Red.on_default().bold(),
-        Some(State::Working) => AnsiColor::Green.on_default(),
-        Some(State::Idle) | None => Style::new(),
-        Some(State::Ended) => Style::new().dimmed(),
-    }
-}
-
-/// Returns the last component of the project's directory, after the workspace if there is one.
-fn project_label(summary: &Summary) -> String {
-    let directory = summary.project.as_ref().or(summary.cwd.as_ref());
-    let folder = Directory::new(directory.map_or("", String::as_str)).name();
-    match &summary.workspace {
-        Some(workspace) => format!("{workspace}:{folder}"),
-        None => folder.into(),
-    }
-}
-
-/// Returns how long ago `time` was, in the largest unit that fits, such as `5m` or `2d`.
-fn format_age(time: Time) -> String {
-    const MINUTE: i64 = 60;
-    const HOUR: i64 = 60 * MINUTE;
-    const DAY: i64 = 24 * HOUR;
-    let seconds = (Time::now().0 - time.0).max(0) / 1000;
-    match seconds {
-        ..MINUTE => format!("{seconds}s"),
-        MINUTE..HOUR => format!("{}m", seconds / MINUTE),
-        HOUR..DAY => format!("{}h", seconds / HOUR),
-        DAY.. => format!("{}d", seconds / DAY),
     }
 }

@@ -11,6 +11,7 @@ use crate::{
     cli::{
         flags::{OnDemandFlags, ServiceOrigin, list_transcripts},
         output::print_notice,
+        setup::MarkerFlag,
     },
 };
 
@@ -18,6 +19,8 @@ use crate::{
 pub(crate) struct McpCommand {
     #[command(flatten)]
     connection: OnDemandFlags,
+    #[command(flatten)]
+    _marker: MarkerFlag,
 }
 
 impl McpCommand {

@@ -39,6 +39,9 @@ pub(crate) struct ServeCommand {
     /// deleted
     #[arg(long, env = "LOGGIA_KEEP", value_parser = FalseyValueParser::new())]
     keep: bool,
+    /// Let an answer or admin token answer agents' prompts, and so let their commands run
+    #[arg(long, env = "LOGGIA_ALLOW_ANSWERS", value_parser = FalseyValueParser::new())]
+    allow_answers: bool,
     /// Open the dashboard in a browser, signed in
     #[arg(long, env = "LOGGIA_OPEN", value_parser = FalseyValueParser::new())]
     pub open: bool,
@@ -91,6 +94,7 @@ impl ServeCommand {
 
         let service = BoundService::bind(self.service, self.background)?;
         settings.search = service.policy.search;
+        settings.allows_answers = self.allow_answers;
         settings.stuck_after = service.policy.stuck_after;
         let uplink = self.join.uplink(service.trust.clone())?;
         ensure!(uplink.is_some() || !self.push, "--push needs --join URL");
@@ -137,6 +141,7 @@ impl ServeCommand {
             is_joined: gateway.is_some(),
             keeps_transcripts: self.keep,
             is_demo: self.demo,
+            owner_token_id: Some(owner.id.clone()),
             ..RunningNode::default()
         };
         if self.keep {

@@ -24,7 +24,7 @@ pub(crate) struct TokenCommand {
 enum Action {
     /// Create a token, and print it. It is never shown again
     Create {
-        /// The token's role: read, admin or push
+        /// The token's role: read, answer, admin or push
         #[arg(long, env = "LOGGIA_ROLE")]
         role: Role,
         /// Whose token it is, or what it is for. Lists and the audit log show it

@@ -107,6 +107,7 @@ fn resolve_paths(flag: &Arg, text: &str, folder: &Path) -> anyhow::Result<OsStri
     let value_name = flag.get_value_names().and_then(<[_]>::first);
     let path_start = match value_name.map(|name| name.as_str()) {
         Some("FILE" | "DIR") => Some(0),
+        Some("PROGRAM") => (Path::new(text).components().count() > 1).then_some(0),
         Some("RUNTIME=DIR") => text.find('=').map(|equals| equals + 1),
         _ => None,
     };

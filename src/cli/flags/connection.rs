@@ -19,7 +19,7 @@ use crate::{
 #[derive(Args, Clone)]
 pub(crate) struct ConnectionFlags {
     #[command(flatten)]
-    pub(super) data_dir: DataDirFlag,
+    pub data_dir: DataDirFlag,
     /// The service to call, with the token in LOGGIA_TOKEN [default: the one that runs on
     /// --data-dir]
     #[arg(long, env = "LOGGIA_URL")]
@@ -30,6 +30,11 @@ pub(crate) struct ConnectionFlags {
 }
 
 impl ConnectionFlags {
+    /// Returns whether `--url` names a service, which may be on another machine.
+    pub fn is_remote(&self) -> bool {
+        self.url.is_some()
+    }
+
     /// Returns whether `--url` names a service, or one is running on the data folder.
     pub fn has_service(&self) -> bool {
         self.url.is_some()

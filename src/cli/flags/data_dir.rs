@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::Context;
 use clap::Args;
 
 use crate::store::data_dir::DataDir;
@@ -18,6 +19,21 @@ pub(crate) struct DataDirFlag {
 }
 
 impl DataDirFlag {
+    /// Returns the flags that make another command use the same folder and file, from anywhere.
+    pub fn to_flags(&self) -> anyhow::Result<Vec<String>> {
+        let mut flags = Vec::new();
+        for (flag, path) in [("--data-dir", &self.data_dir), ("--config", &self.config)] {
+            if let Some(path) = path {
+                let path = std::path::absolute(path)?.into_os_string().into_string();
+                flags.extend([
+                    flag.into(),
+                    path.ok().with_context(|| format!("{flag} is not UTF-8"))?,
+                ]);
+            }
+        }
+        Ok(flags)
+    }
+
     /// Returns the given folder, or the platform's default.
     pub fn resolve(&self) -> anyhow::Result<DataDir> {
         DataDir::new(self.data_dir.clone())

@@ -5,10 +5,12 @@
 //!
 //! - Commands that call a running service use `connection`, `on_demand`, `source` and `filters`.
 //! - Commands that open the database themselves use `database` and `admin`.
-//! - Commands that run a service or a node use `service`, `sign_on`, `roots`, `join` and `logging`.
+//! - Commands that run a service or a node use `service`, `alerts`, `sign_on`, `roots`, `join` and
+//!   `logging`.
 //! - `data_dir`, `json`, `cwd` and `path` are used by commands of several kinds.
 
 mod admin;
+mod alerts;
 mod connection;
 mod cwd;
 mod data_dir;
@@ -26,6 +28,7 @@ mod sign_on;
 mod source;
 
 pub(super) use admin::AdminFlags;
+pub(super) use alerts::parse_delay;
 pub(super) use connection::{ConnectionFlags, error_code, local_client, report_if_older};
 pub(super) use cwd::resolve_cwd;
 pub(super) use data_dir::DataDirFlag;

@@ -32,7 +32,8 @@ impl RootFlags {
         Ok(Node::start(db, audit, data_dir, self.node_settings()?, &tasks).await?)
     }
 
-    /// Returns settings with search off and the default `--stuck-after`, which `serve` overrides.
+    /// Returns settings with search and answers off and the default `--stuck-after`, which `serve`
+    /// overrides.
     pub fn node_settings(self) -> anyhow::Result<NodeSettings> {
         let roots = harness::roots(self.root, &|settings| {
             settings.read_small_file().ok().flatten()
@@ -49,6 +50,7 @@ impl RootFlags {
             },
             stuck_after: DEFAULT_STUCK_AFTER.parse()?,
             search: false,
+            allows_answers: false,
         })
     }
 }

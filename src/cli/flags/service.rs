@@ -8,7 +8,7 @@ use std::{
 use clap::{Args, builder::FalseyValueParser};
 use ipnet::IpNet;
 
-use super::{path::absolute_path, prices::PricesFlag, sign_on::SignOnFlags};
+use super::{alerts::AlertFlags, path::absolute_path, prices::PricesFlag, sign_on::SignOnFlags};
 use crate::{api::http::Origin, support::time::Period};
 
 pub(super) const DEFAULT_STUCK_AFTER: &str = "10m";
@@ -83,6 +83,8 @@ pub(crate) struct ServiceFlags {
     pub audit_days: u32,
     #[command(flatten)]
     pub prices: PricesFlag,
+    #[command(flatten)]
+    pub alerts: AlertFlags,
     #[command(flatten)]
     pub sign_on: SignOnFlags,
 }

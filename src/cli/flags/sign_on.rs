@@ -17,8 +17,9 @@ const HEADING: &str = "Single sign-on";
 #[derive(Args)]
 #[group(skip)]
 pub(crate) struct SignOnFlags {
-    /// The URL at which browsers reach the service, such as https://loggia.example
-    #[arg(long, help_heading = HEADING, env = "LOGGIA_PUBLIC_URL", value_name = "URL")]
+    /// The URL at which browsers reach the service, such as https://loggia.example. Links in alerts
+    /// lead there
+    #[arg(long, env = "LOGGIA_PUBLIC_URL", value_name = "URL")]
     pub public_url: Option<Origin>,
     /// Let people sign in through this OpenID provider, with the client's secret in
     /// LOGGIA_OIDC_CLIENT_SECRET
@@ -27,7 +28,7 @@ pub(crate) struct SignOnFlags {
     /// The id under which the provider knows this service
     #[arg(long, help_heading = HEADING, env = "LOGGIA_OIDC_CLIENT_ID", value_name = "ID", requires = "oidc_issuer")]
     oidc_client_id: Option<String>,
-    /// Give read or admin to a verified address, an @domain or a group:NAME. Write ORG/ROLE for an
+    /// Give read, answer or admin to a verified address, an @domain or a group:NAME. Write ORG/ROLE for an
     /// org other than the default
     #[arg(long, help_heading = HEADING, env = "LOGGIA_OIDC_ALLOW", value_name = "ROLE=WHO", value_delimiter = ',', requires = "oidc_issuer")]
     oidc_allow: Vec<Rule>,

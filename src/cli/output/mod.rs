@@ -1,13 +1,14 @@
 //! What commands print for a person or a script.
 //!
 //! Transcript text is untrusted, so these functions remove its control characters before it reaches
-//! a terminal. `text` has the basic helpers, which `table`, `entry` and `progress` build on. `pipe`
-//! notices that nobody is reading the output, and `browser` opens the dashboard.
+//! a terminal. `text` has the basic helpers, which `table`, `sessions`, `entry` and `progress` build
+//! on. `pipe` notices that nobody is reading the output, and `browser` opens the dashboard.
 
 mod browser;
 mod entry;
 mod pipe;
 mod progress;
+mod sessions;
 mod spool;
 mod table;
 mod text;
@@ -16,6 +17,7 @@ pub(super) use browser::{open_in_browser, sign_in_link};
 pub(super) use entry::{LongOutput, print_entry};
 pub(super) use pipe::{is_closed_pipe, stdout_closed};
 pub(super) use progress::show_indexing_progress;
+pub(super) use sessions::SessionTable;
 pub(super) use spool::print_spooled;
 pub(super) use table::{Cell, print_table};
 pub(super) use text::{

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::stopping::{stop_on_request, stop_on_signal};
 use crate::{
+    alerts::{self, AlertSettings, Alerts},
     api::{
         http::{self, AccessPolicy, ServiceParts, Tls},
         sign_on::SignOn,
@@ -26,7 +27,7 @@ use crate::{
     },
     node::Node,
     store::{
-        access::Access,
+        access::{Access, Caller},
         archive::{Archive, ArchivePolicy},
         audit::{self, Audit, AuditKey},
         data_dir::{Address, DataDir},
@@ -57,6 +58,7 @@ pub(crate) struct BoundService {
     tls: Option<Tls>,
     upstream_client: UpstreamClient,
     sign_on: Option<SignOn>,
+    alerts: AlertSettings,
 }
 
 /// What a service has only when it reads this machine's transcripts. A gateway uses the default.
@@ -70,6 +72,8 @@ pub(crate) struct RunningNode {
     /// Whether `--keep` was given.
     pub keeps_transcripts: bool,
     pub is_demo: bool,
+    /// The id of the token that is saved in the data folder.
+    pub owner_token_id: Option<String>,
     /// The tasks that push entries. Each sends its remaining entries when the service stops.
     pub pushers: Vec<JoinHandle<()>>,
 }
@@ -116,9 +120,16 @@ impl BoundService {
                 flags.listen
             )
         })?;
+        let address = listener.local_addr()?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let dashboard_url = match &flags.sign_on.public_url {
+            Some(url) => url.to_string(),
+            None => local_url(scheme, address),
+        };
         Ok(Self {
-            address: listener.local_addr()?,
-            scheme: if tls.is_some() { "https" } else { "http" },
+            address,
+            scheme,
+            alerts: flags.alerts.settings(dashboard_url, &trust)?,
             trust,
             policy: ArchivePolicy {
                 quota: flags.quota,
@@ -175,13 +186,8 @@ impl BoundService {
 
     /// Returns the address at which commands on this machine can reach the service.
     pub fn local_address(&self) -> Address {
-        let reachable = match self.address {
-            address if !address.ip().is_unspecified() => address,
-            SocketAddr::V4(address) => (Ipv4Addr::LOCALHOST, address.port()).into(),
-            SocketAddr::V6(address) => (Ipv6Addr::LOCALHOST, address.port()).into(),
-        };
         Address {
-            url: format!("{}://{reachable}", self.scheme),
+            url: local_url(self.scheme, self.address),
             certificate: self.tls.as_ref().map(|tls| tls.fingerprint.clone()),
             pid: Some(std::process::id()),
             version: Some(env!("CARGO_PKG_VERSION").into()),
@@ -218,7 +224,19 @@ impl BoundService {
             parts.keeps_transcripts,
             &self.tasks,
         );
+        let alerts = Arc::new(Alerts::new(
+            self.alerts,
+            stores.db.clone(),
+            stores.audit.clone(),
+        ));
+        let sessions = match &parts.node {
+            Some(node) => Arc::new(node.read_everything()),
+            None => gateway.fleet_reader(Caller::internal(alerts::ACTOR)),
+        };
+        alerts::start_watching(alerts.clone(), sessions, &self.tasks);
         let router = http::router(ServiceParts {
+            alerts,
+            owner_token_id: parts.owner_token_id,
             gateway,
             node: parts.node.clone(),
             membership: parts.membership,
@@ -246,6 +264,15 @@ impl BoundService {
             tracing::debug!("exiting before the audit log and the indexes were all saved");
         }
     }
+}
+
+fn local_url(scheme: &str, listening_on: SocketAddr) -> String {
+    let reachable = match listening_on {
+        address if !address.ip().is_unspecified() => address,
+        SocketAddr::V4(address) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        SocketAddr::V6(address) => (Ipv6Addr::LOCALHOST, address.port()).into(),
+    };
+    format!("{scheme}://{reachable}")
 }
 
 async fn wait_for_final_pushes(stop: &CancellationToken, pushers: Vec<JoinHandle<()>>) {

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use bytes::Bytes;
-use futures_util::{Stream, stream};
+use futures_util::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use reqwest::{ClientBuilder, Method, RequestBuilder, Response, header};
 use serde::{Serialize, de::DeserializeOwned};
 use url::Url;
@@ -18,6 +21,8 @@ use crate::{store::access::Secret, support::error::ErrorBody};
 
 /// This is longer than the longest wait for which the service holds a request.
 const READ_TIMEOUT: Duration = Duration::from_secs(75);
+
+pub(crate) type Chunks = BoxStream<'static, anyhow::Result<Bytes>>;
 
 /// When the service refuses a request, the error that is returned is the service's own
 /// `support::error::Error`, which `downcast_ref` finds.
@@ -78,23 +83,35 @@ impl Client {
     }
 
     /// Requests a body of any length, and returns its chunks as they arrive.
-    pub async fn download(
+    pub async fn download(&self, path: &str, query: &[(&str, String)]) -> anyhow::Result<Chunks> {
+        self.fetch_chunks(self.request(Method::GET, path).query(query))
+            .await
+    }
+
+    /// Like [`download`](Self::download), for a POST.
+    pub async fn post_and_download(
         &self,
         path: &str,
-        query: &[(&str, String)],
-    ) -> anyhow::Result<impl Stream<Item = anyhow::Result<Bytes>>> {
-        let request = self.request(Method::GET, path).query(query);
+        body: &impl Serialize,
+    ) -> anyhow::Result<Chunks> {
+        self.fetch_chunks(self.request(Method::POST, path).json(body))
+            .await
+    }
+
+    async fn fetch_chunks(&self, request: RequestBuilder) -> anyhow::Result<Chunks> {
         let response = self.send(request).await.map_err(ClientError::into_anyhow)?;
-        Ok(stream::try_unfold(response, async |mut response| {
+        let start = (response, self.base_url.clone());
+        let chunks = stream::try_unfold(start, |(mut response, url)| async {
             let chunk = response
                 .chunk()
                 .await
                 .map_err(|error| ClientError::Interrupted {
-                    url: self.base_url.clone(),
+                    url: url.clone(),
                     cause: root_cause(error),
                 })?;
-            Ok(chunk.map(|chunk| (chunk, response)))
-        }))
+            Ok(chunk.map(|chunk| (chunk, (response, url))))
+        });
+        Ok(chunks.boxed())
     }
 
     pub async fn post<T: DeserializeOwned>(

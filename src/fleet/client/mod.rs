@@ -12,7 +12,7 @@ mod rules;
 mod trust;
 mod upstream_client;
 
-pub(crate) use api_client::Client;
+pub(crate) use api_client::{Chunks, Client};
 pub(crate) use builder::{client_builder_for, is_loopback};
 pub(crate) use error::{refusal_code, root_cause};
 pub(crate) use rules::UpstreamRules;

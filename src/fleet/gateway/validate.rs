@@ -143,7 +143,7 @@ pub(super) fn entry(body: &[u8], id: &str, n: u64) -> Result<Entry> {
 }
 
 /// Checks a summary's ids, and replaces its workspace and `href` with the gateway's own.
-pub(super) fn summary(sent: Summary, workspace: &Name) -> Result<Summary> {
+pub(super) fn summary(mut sent: Summary, workspace: &Name) -> Result<Summary> {
     let has_valid_ids = is_valid_id(&sent.id)
         && sent.parent.as_deref().is_none_or(is_valid_id)
         && sent.subagents.iter().all(|id| is_valid_id(id))
@@ -153,6 +153,10 @@ pub(super) fn summary(sent: Summary, workspace: &Name) -> Result<Summary> {
             .all(|conflict| is_valid_id(&conflict.session));
     if !has_valid_ids {
         return Err(UpstreamError::InvalidTranscriptId.into());
+    }
+    // An answer goes to the node itself, and never through a gateway.
+    if let Some(request) = &mut sent.request {
+        request.answerable = false;
     }
     Ok(Summary {
         href: Summary::href(Some(workspace.as_str()), &sent.id),

@@ -44,6 +44,8 @@ pub(crate) enum Fact {
     AddedCostUsd(f64),
     /// The version of the harness that wrote the record.
     Version(String),
+    /// Whether a script runs the turn, so that nobody would be shown a prompt.
+    Unattended(bool),
     /// The user went back to this point, so the next prompt abandons everything from there on.
     Rewind(Rewind),
     /// The user has answered the entry that was waiting for an answer.

@@ -1,6 +1,6 @@
 //! The optional parts of a harness. A harness mentions only those that it has.
 
-use super::{fact::TitleRank, identity::Identity};
+use super::{daemon::Daemon, fact::TitleRank, hooks::Hooks, identity::Identity, settings::Setup};
 use crate::{
     ingest::roots::{Location, Root, SessionId},
     model::Process,
@@ -18,6 +18,13 @@ pub(crate) struct Features {
     pub label_files: Option<&'static dyn LabelFiles>,
     pub title_index: Option<&'static dyn TitleIndex>,
     pub status_files: Option<&'static dyn StatusFiles>,
+    pub pid_files: Option<&'static dyn PidFiles>,
+    pub writer_locks: Option<&'static dyn WriterLocks>,
+    pub daemon: Option<&'static dyn Daemon>,
+    pub hooks: Option<&'static dyn Hooks>,
+    pub setup: Option<&'static dyn Setup>,
+    /// The command that continues a session, with `{id}` where the session's id goes.
+    pub resume: Option<&'static [&'static str]>,
 }
 
 /// For a harness whose transcripts are not always one plain log each.
@@ -145,4 +152,20 @@ pub(crate) struct LiveStatus {
     pub start: Option<String>,
     /// Its pid namespace, as `/proc/<pid>/ns/pid` names it.
     pub pid_namespace: Option<String>,
+}
+
+/// For a harness whose process names itself in an empty file while it has a session open. The file
+/// stays if the process is killed.
+pub(crate) trait PidFiles: Sync {
+    fn pid_folder(&self, transcript: &Location) -> Option<Location>;
+
+    fn pid_in_name(&self, name: &str) -> Option<i32>;
+}
+
+/// For a harness whose process holds a lock on `<session id>.lock` while it has that session open.
+pub(crate) trait WriterLocks: Sync {
+    fn locks_root(&self, root: &Root) -> Root;
+
+    /// Whether this version is known to take a lock for every session.
+    fn always_locks(&self, version: &str) -> bool;
 }

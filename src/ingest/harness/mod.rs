@@ -6,15 +6,18 @@
 //! - `mod.rs` says where the harness's files are, and which optional `features` it has.
 //! - `schema.rs` lists the fields that are read from its records, using the types in `json`.
 //! - `records.rs` turns each of its records into a [`Record`], which holds entries and facts.
+//! - `hooks.rs` reads its hooks' payloads, and says where its `settings` are.
 //!
 //! The other files here are shared by the harnesses: `tool_call` and `patch` build entries for tool
 //! calls, `edits` says what those change, `text` inspects their output, `markup` reads injected
-//! tags, and `environment` finds a harness's folder.
+//! tags, `request` describes a call that waits for a person, and `environment` finds a harness's
+//! folder.
 
 mod claude_code;
 mod codex;
 mod condition;
 mod copilot_cli;
+mod daemon;
 mod definition;
 mod detail;
 mod edits;
@@ -22,6 +25,7 @@ mod environment;
 mod fact;
 mod features;
 mod gemini_cli;
+mod hooks;
 mod identity;
 mod json;
 mod key;
@@ -31,25 +35,30 @@ mod patch;
 mod pi;
 mod record;
 mod registry;
+mod request;
+mod settings;
 mod text;
 mod tool_call;
 
 pub(crate) use claude_code::{CLAUDE_CODE, session_path as claude_code_session_path};
 pub(crate) use condition::{Condition, Situation};
+pub(crate) use daemon::{Daemon, DaemonEvent, DaemonProtocol};
 pub(crate) use definition::Harness;
 pub(crate) use detail::Detail;
 pub(crate) use edits::{RecordedEdits, asked_edits};
 use environment::{configured_folder, expand_home};
 pub(crate) use fact::{Fact, Facts, ModelUsage, Rewind, RunningUsage, TitleRank, TurnEvent};
 pub(crate) use features::{
-    ConvertedDocument, DocumentFormat, FileFormat, Labels, LiveStatus, Origin, Segment,
+    ConvertedDocument, DocumentFormat, FileFormat, Labels, LiveStatus, Origin, PidFiles, Segment,
+    WriterLocks,
 };
+pub(crate) use hooks::{AnswerSign, HookCall, HookEvent, Hooks, Prompt};
 pub(crate) use identity::Identity;
 pub(crate) use key::Key;
 pub(crate) use lineage::Lineage;
 pub(crate) use record::{CallLink, Part, Record};
-#[cfg(test)]
-pub(crate) use registry::ALL;
 pub(crate) use registry::{
-    canonical_runtime, for_root, for_runtime, root_variables, roots, runtimes,
+    ALL, canonical_runtime, for_root, for_runtime, root_variables, roots, runtimes,
 };
+pub(crate) use request::{PERMISSION_NOTICE, request_for_call, subject_of};
+pub(crate) use settings::{HookFormat, HookSetting, McpFormat, Settings, Setup, Shell};

@@ -78,7 +78,7 @@ pub(super) fn from_value<'a>(
 }
 
 /// Picks the argument that best describes a call: a well-known one, or else any string.
-fn main_argument(input: &Value) -> Option<&str> {
+pub(super) fn main_argument(input: &Value) -> Option<&str> {
     let named = MAIN_ARGUMENTS
         .iter()
         .filter_map(|pointer| input.pointer(pointer));

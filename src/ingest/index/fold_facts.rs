@@ -60,6 +60,7 @@ pub(super) fn add(
             }
         }
         Fact::Rewind(to) => tables.rewind(to, facts.turn),
+        Fact::Unattended(is_unattended) => facts.is_unattended = is_unattended,
         Fact::Answered => tables.open_question = None,
         Fact::Exited(exited) => {
             facts.exited = exited;

@@ -152,6 +152,9 @@ impl IndexHeader {
         let facts = &mut self.facts;
         let mut renderer = Renderer::new(file, parser, tables).without_edits();
         let candidates = tables.blocker_candidates();
+        facts
+            .awaited
+            .update(tables, candidates.question, &mut renderer)?;
         if facts.blocker_candidates != candidates {
             facts.blocker = find_blocker(&candidates, &mut renderer)?;
             facts.blocker_candidates = candidates;

@@ -11,7 +11,8 @@
 //!    which records are copies, and `call_links` which belong to one call. `fold_facts` then updates
 //!    `tables` and `summary_facts`, with help from `tokens`, `ledger`, `inline_subagents` and
 //!    `workflows`. `steps` and `edited_files` note what a review needs.
-//! 3. The few entries whose text a summary shows are read again, for `quote` and `blocker`.
+//! 3. The few entries whose text a summary shows are read again, for `quote`, `blocker` and
+//!    `awaited`.
 //!
 //! `render` later builds a whole entry by reading its record again. `fingerprint` tells whether a
 //! file still holds the bytes that were indexed, and `checkpoint` saves indexes across restarts.
@@ -21,6 +22,7 @@
 //! Throughout, `n` is an entry's number in its transcript, counted from 0. A *part* is a piece of
 //! a record that becomes one entry, unless it repeats an earlier part.
 
+mod awaited;
 mod blocker;
 mod call_links;
 mod checkpoint;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    LINE_CHARACTERS, edited_files::EditedFiles, quote::Quote, recent::Recent,
+    LINE_CHARACTERS, awaited::Awaited, edited_files::EditedFiles, quote::Quote, recent::Recent,
     tables::BlockerCandidates,
 };
 use crate::{
@@ -97,6 +97,9 @@ pub(crate) struct SummaryFacts {
     /// The entries that `blocker` was found from. It is found again only when these change.
     pub(super) blocker_candidates: BlockerCandidates,
     pub blocker: Option<Blocker>,
+    pub awaited: Awaited,
+    /// Whether the latest turn is run by a script, so that nobody would be shown a prompt.
+    pub is_unattended: bool,
 }
 
 impl SummaryFacts {

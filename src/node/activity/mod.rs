@@ -1,14 +1,30 @@
 //! What each session is doing now.
 //!
-//! `summaries` combines a transcript's index with what is known from outside its records: running
-//! processes, separately stored titles, registrations and conflicts with other sessions. `monitor`
-//! keeps those up to date.
+//! `summaries` combines a transcript's index with what is known from outside its records: its
+//! `processes`, its open `prompts`, separately stored `titles`, registrations, and `conflicts` with
+//! other sessions.
+//!
+//! That knowledge arrives in three ways. `monitor` polls the `status_files`, the `lock_files` and
+//! the titles. `daemon` listens to a harness's daemon. `attention` takes each `hook_report`, and
+//! people's answers. `start` connects these parts.
 
+mod attention;
 mod conflicts;
+mod daemon;
+mod hook_report;
+mod lock_files;
 mod monitor;
+mod open_prompt;
+mod process_store;
 mod processes;
+mod prompts;
+mod start;
+mod status_files;
 mod summaries;
 mod titles;
 
-pub(super) use monitor::start_monitor;
+pub(crate) use attention::{Attention, PendingAnswer};
+pub(super) use daemon::Daemons;
+pub(crate) use hook_report::{HookReport, ReportedProcess};
+pub(super) use start::{ActivityParts, ActivitySettings};
 pub(super) use summaries::Summaries;

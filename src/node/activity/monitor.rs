@@ -1,74 +1,106 @@
 //! Watches for the changes to a summary that come without a write to its transcript.
 //!
-//! There are four causes: a title is changed, a process starts, ends or changes its status, another
-//! session edits the same file, or enough time passes to change a state. Each such change is
-//! recorded in the journal.
+//! There are five causes: a title is changed, a process starts, ends or changes its status, a prompt
+//! closes, another session edits the same file, or enough time passes to change a state. Each such
+//! change is recorded in the journal.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 
-use super::{processes::ProcessWatcher, summaries::Summaries, titles::TitleWatcher};
+use super::{
+    lock_files::LockFileWatcher, status_files::StatusFileWatcher, summaries::Summaries,
+    titles::TitleWatcher,
+};
 use crate::{
     ingest::roots::SessionId,
     node::catalog::Catalog,
-    support::{tasks::Tasks, time::Time},
+    store::data_dir::DataDir,
+    support::{error::Result, tasks::Tasks, time::Time},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const PRUNE_INTERVAL: Duration = Duration::from_secs(60 * 60);
 
-/// Reads the processes and titles once before it returns, and then polls them on a new thread.
-pub(in crate::node) fn start_monitor(summaries: Arc<Summaries>, tasks: &Tasks) {
-    let mut watchers = Watchers {
-        processes: ProcessWatcher::new(&summaries.catalog.roots),
-        titles: TitleWatcher::new(&summaries.catalog.roots),
-    };
-    watchers.processes.refresh(&summaries.processes);
-    watchers.titles.refresh(&summaries.titles);
-
-    // The mutex lets a restarted thread take over the same watchers.
-    let watchers = Mutex::new(watchers);
-    tasks.spawn_thread("activity", move || {
-        let mut watchers = watchers.lock();
-        let mut timers = StateTimers::default();
-        loop {
-            std::thread::sleep(POLL_INTERVAL);
-            let now = Time::now();
-            watchers.record_changes(&summaries);
-            summaries.refresh_conflicts();
-            timers.fire_expired(&summaries.catalog, now);
-            timers.reschedule_changed(&summaries, now);
-        }
-    });
+pub(super) struct Monitor {
+    summaries: Arc<Summaries>,
+    watchers: Mutex<Watchers>,
 }
 
 struct Watchers {
-    processes: ProcessWatcher,
+    status_files: StatusFileWatcher,
+    lock_files: LockFileWatcher,
     titles: TitleWatcher,
 }
 
-impl Watchers {
-    fn record_changes(&mut self, summaries: &Summaries) {
-        for session in self.titles.refresh(&summaries.titles) {
+impl Monitor {
+    pub fn new(summaries: Arc<Summaries>) -> Arc<Self> {
+        let watchers = Watchers {
+            status_files: StatusFileWatcher::new(&summaries.catalog.roots),
+            lock_files: LockFileWatcher::default(),
+            titles: TitleWatcher::new(&summaries.catalog.roots),
+        };
+        Arc::new(Self {
+            summaries,
+            watchers: Mutex::new(watchers),
+        })
+    }
+
+    /// Polls once before it returns, and then on a new thread.
+    pub fn start(self: &Arc<Self>, data_dir: DataDir, tasks: &Tasks) {
+        self.poll();
+        let monitor = self.clone();
+        tasks.spawn_thread("activity", move || monitor.run(&data_dir));
+        // A command that has just started the node lists the sessions as soon as they are indexed.
+        let monitor = self.clone();
+        tokio::spawn(async move {
+            monitor.summaries.catalog.wait_for_first_pass().await;
+            monitor.poll_now().await
+        });
+    }
+
+    pub(super) async fn poll_now(self: &Arc<Self>) -> Result<()> {
+        let monitor = self.clone();
+        Ok(tokio::task::spawn_blocking(move || monitor.poll()).await?)
+    }
+
+    fn poll(&self) {
+        let summaries = &self.summaries;
+        let watchers = &mut *self.watchers.lock();
+        for session in watchers.titles.refresh(&summaries.titles) {
             summaries.catalog.journal.record_change(&session);
         }
-        for session in self.processes.refresh(&summaries.processes) {
-            tracing::debug!(%session, "a session's process changed");
-            record_process_change(&summaries.catalog, &session);
-        }
+        watchers.status_files.refresh(&summaries.processes);
+        watchers
+            .lock_files
+            .refresh(&summaries.catalog, &summaries.processes);
+        summaries.processes.check_watched();
+        summaries.prompts.close_finished();
     }
-}
 
-/// Records a change to a top-level session and to all its subagents, which share its process.
-fn record_process_change(catalog: &Catalog, session: &SessionId) {
-    let top = catalog.get(session.as_str());
-    let Some(top) = top.filter(|top| top.is_top_level()) else {
-        return;
-    };
-    let mut pending = vec![top];
-    while let Some(transcript) = pending.pop() {
-        catalog.journal.record_change(transcript.id());
-        pending.extend(catalog.children(transcript.id().as_str()));
+    fn run(&self, data_dir: &DataDir) -> anyhow::Result<()> {
+        let summaries = &self.summaries;
+        let mut timers = StateTimers::default();
+        let mut next_pruning = Instant::now();
+        loop {
+            std::thread::sleep(POLL_INTERVAL);
+            let now = Time::now();
+            self.poll();
+            summaries.refresh_conflicts();
+            timers.fire_expired(&summaries.catalog, now);
+            timers.reschedule_changed(summaries, now);
+            if Instant::now() >= next_pruning {
+                next_pruning += PRUNE_INTERVAL;
+                summaries.processes.prune();
+                if let Err(error) = data_dir.prune_hook_reports() {
+                    tracing::warn!("cannot delete the hooks' old reports: {error}");
+                }
+            }
+        }
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, Once};
 
-use super::{
-    conflicts::Conflicts,
-    processes::{ProcessObservation, Processes},
-    titles::Titles,
-};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{conflicts::Conflicts, processes::Processes, prompts::Prompts, titles::Titles};
 use crate::{
     ingest::roots::SessionId,
-    model::{Activity, BlockerKind, DerivedState, EditConflict, State, Summary},
+    model::{
+        Activity, BlockerKind, DerivedState, EditConflict, Process, ProcessStatus, Request,
+        RequestKind, State, Summary,
+    },
     node::{
         catalog::{Catalog, IndexSnapshot, Transcript},
         registrations::Registrations,
@@ -20,7 +21,8 @@ use crate::{
 pub(in crate::node) struct Summaries {
     pub(super) catalog: Arc<Catalog>,
     registrations: Arc<Registrations>,
-    pub(super) processes: Processes,
+    pub(super) processes: Arc<Processes>,
+    pub(super) prompts: Arc<Prompts>,
     pub(super) titles: Titles,
     conflicts: Conflicts,
     first_conflicts: Once,
@@ -29,15 +31,17 @@ pub(in crate::node) struct Summaries {
 }
 
 impl Summaries {
-    pub fn new(
+    pub(super) fn new(
         catalog: Arc<Catalog>,
         registrations: Arc<Registrations>,
+        processes: Arc<Processes>,
         stuck_after: Period,
     ) -> Self {
         Self {
+            prompts: Prompts::new(catalog.clone(), processes.clone()).into(),
             catalog,
             registrations,
-            processes: Processes::default(),
+            processes,
             titles: Titles::default(),
             conflicts: Conflicts::default(),
             first_conflicts: Once::new(),
@@ -98,12 +102,98 @@ impl Summaries {
             workspace: workspace.map(Into::into),
             state: state.into(),
             reason,
+            request: (state == State::Waiting)
+                .then(|| self.request(transcript, snapshot, since).into()),
+            process: (state != State::Ended)
+                .then(|| self.processes.get(&transcript.identity.top).process)
+                .flatten(),
+            resume: resume_command(transcript),
             since: Some(since),
             unknown_fields: Default::default(),
             file_gone: false,
             inferred,
             doing: facts.doing(),
         }
+    }
+
+    /// Returns what a waiting session asks. Where no hook or daemon has named the call, the records
+    /// show it.
+    fn request(&self, transcript: &Transcript, snapshot: &IndexSnapshot, since: Time) -> Request {
+        let reported = match self.prompts.request(transcript.id()) {
+            Some(whole) if whole.tool.is_some() => return whole,
+            reported => reported,
+        };
+        let asker = self.asking_subagent(transcript, snapshot);
+        let facts = &asker.as_deref().unwrap_or(snapshot).header.facts;
+        let recorded = facts.awaited.request(facts.cwd.as_deref());
+        let id = |n: u64| {
+            let identity = format!("{} {n} {since}", transcript.id());
+            format!("req_{:016x}", xxh3_64(identity.as_bytes()))
+        };
+        match (reported, recorded) {
+            (Some(reported), None) => reported,
+            (Some(reported), Some((_, request))) => Request {
+                id: reported.id,
+                ..request
+            },
+            (None, Some((n, request))) => Request {
+                id: id(n),
+                ..request
+            },
+            (None, None) => {
+                let reason = self.derive_state(transcript, snapshot).reason;
+                Request {
+                    id: id(facts.total),
+                    ..Request::new(RequestKind::Question, &reason.unwrap_or_default())
+                }
+            }
+        }
+    }
+
+    /// Returns the subagent whose question or open call a session is waiting on, if it is not
+    /// waiting on its own.
+    fn asking_subagent(
+        &self,
+        transcript: &Transcript,
+        snapshot: &IndexSnapshot,
+    ) -> Option<Arc<IndexSnapshot>> {
+        let rank = |snapshot: &IndexSnapshot| {
+            let facts = &snapshot.header.facts;
+            let asks = facts
+                .blocker
+                .as_ref()
+                .is_some_and(|blocker| blocker.kind == BlockerKind::Question);
+            (asks, facts.open_call().is_some(), snapshot.last_entry())
+        };
+        let own = rank(snapshot);
+        let live = self
+            .descendants(transcript)
+            .filter(|(child, snapshot)| !self.own_activity(child, snapshot).finished);
+        let best = live
+            .map(|(_, snapshot)| snapshot)
+            .max_by_key(|snapshot| rank(snapshot));
+        best.filter(|best| !own.0 && rank(best) > own)
+    }
+
+    /// Lists a transcript's indexed subagents, at any depth.
+    fn descendants<'a>(
+        &'a self,
+        transcript: &'a Transcript,
+    ) -> impl Iterator<Item = (Arc<Transcript>, Arc<IndexSnapshot>)> + 'a {
+        let mut pending = self.catalog.children(transcript.id().as_str());
+        std::iter::from_fn(move || {
+            loop {
+                let child = pending.pop()?;
+                // Each transcript has one parent, so any cycle must lead back to the starting one.
+                if child.id() == transcript.id() {
+                    continue;
+                }
+                pending.extend(self.catalog.children(child.id().as_str()));
+                if let Some(snapshot) = child.snapshot() {
+                    return Some((child, snapshot));
+                }
+            }
+        })
     }
 
     /// Returns the title from the harness's title file, or else the one from the transcript.
@@ -155,18 +245,9 @@ impl Summaries {
         now: Time,
     ) -> Activity {
         let mut activity = self.own_activity(transcript, snapshot);
-        let mut descendants = self.catalog.children(transcript.id().as_str());
         // The open call that is reported is that of the transcript that was written last.
         let mut open_call_written = activity.written;
-        while let Some(child) = descendants.pop() {
-            // Each transcript has one parent, so any cycle must lead back to the starting one.
-            if child.id() == transcript.id() {
-                continue;
-            }
-            descendants.extend(self.catalog.children(child.id().as_str()));
-            let Some(child_snapshot) = child.snapshot() else {
-                continue;
-            };
+        for (child, child_snapshot) in self.descendants(transcript) {
             let mut subagent = self.own_activity(&child, &child_snapshot);
             match subagent.derive_state(now, self.stuck_after).state {
                 State::Working => activity.subagent_working = true,
@@ -189,6 +270,14 @@ impl Summaries {
                 open_call_written = subagent.written;
             }
         }
+        if let Some(prompt) = self.prompts.state(transcript.id()) {
+            activity.process = Some(Process {
+                status: ProcessStatus::Waiting(prompt.reason),
+                since: Some(prompt.opened),
+            });
+            activity.open_call.take_if(|_| prompt.names_call);
+            activity.answer_is_unseen = prompt.answer_is_unseen;
+        }
         activity
     }
 
@@ -206,23 +295,23 @@ impl Summaries {
             .registrations
             .for_session(transcript.runtime(), top.as_str())
             .closed_at;
-        let (process, gone_at) = match self.processes.get(top) {
-            Some(ProcessObservation::Running(process)) => (Some(process), None),
-            Some(ProcessObservation::Gone(at)) => (None, Some(at)),
-            None => (None, None),
-        };
+        let observed = self.processes.get(top);
         Activity {
             turn: facts.turn,
             turn_began: facts.turn_began,
             written,
             silent_from,
             finished: facts.exited
-                || closed_at.max(gone_at).max(self.reported_end(transcript)) >= Some(written),
-            process: process.filter(|_| transcript.is_top_level()),
+                || closed_at
+                    .max(observed.ended_at)
+                    .max(self.reported_end(transcript))
+                    >= Some(written),
+            process: observed.status.filter(|_| transcript.is_top_level()),
             blocker: facts.blocker.clone(),
             open_call: facts.open_call(),
             subagent_working: facts.inline_subagent_working,
             workflow_pending: facts.workflow_pending,
+            answer_is_unseen: false,
         }
     }
 
@@ -264,4 +353,14 @@ impl Summaries {
             .map(|ended| ended.time)
             .max()
     }
+}
+
+fn resume_command(transcript: &Transcript) -> Vec<String> {
+    let command = transcript
+        .harness
+        .features()
+        .resume
+        .filter(|_| transcript.is_top_level());
+    let fill_in = |word: &&str| word.replace("{id}", transcript.id().as_str());
+    command.unwrap_or_default().iter().map(fill_in).collect()
 }

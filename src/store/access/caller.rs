@@ -7,7 +7,10 @@ use tokio_util::sync::CancellationToken;
 use super::{Leased, Member, Name, Role, Secret, Token};
 use crate::{
     store::audit::{Actor, Visibility},
-    support::error::{Code, Result},
+    support::{
+        error::{Code, Result},
+        time::Time,
+    },
 };
 
 #[derive(Clone)]
@@ -21,6 +24,22 @@ pub(crate) enum Caller {
 }
 
 impl Caller {
+    /// Returns a caller for the service's own work, which may read the default org's workspaces.
+    pub fn internal(name: &str) -> Self {
+        let token = Token {
+            id: name.into(),
+            name: None,
+            org: Actor::DEFAULT_ORG.into(),
+            role: Role::Read,
+            workspace: None,
+            created_at: Time::now(),
+            expires_at: None,
+            revoked_at: None,
+            is_from_sign_in: false,
+        };
+        Self::Token(Leased::new(token), Secret::new(""))
+    }
+
     /// Returns the name under which the audit log records the caller.
     pub fn actor(&self) -> Actor {
         match self {
@@ -86,6 +105,19 @@ impl Caller {
         self.require_local_or(
             |token| token.org == Actor::DEFAULT_ORG && token.role == Role::Admin,
             "Changing a registration takes an admin token of the default org.",
+        )
+    }
+
+    /// Requires a token that may answer the node's agents. A local caller needs one too.
+    pub fn require_node_answer(&self) -> Result<()> {
+        self.token()?;
+        self.require_local_or(
+            |token| {
+                token.org == Actor::DEFAULT_ORG
+                    && token.workspace.is_none()
+                    && token.role >= Role::Answer
+            },
+            "This route takes an answer or admin token of the default org that names no workspace.",
         )
     }
 

@@ -65,11 +65,11 @@ impl NewToken {
         match (self.role, &self.workspace) {
             (Role::Workspace, _) => refuse(
                 "role",
-                "Give read, admin or push; a workspace's own token comes from adding or rotating it.",
+                "Give read, answer, admin or push; a workspace's own token comes from adding or rotating it.",
             ),
             (Role::Admin, Some(_)) => refuse(
                 "workspace",
-                "An admin token covers its whole org; only a read token or a push token names a workspace.",
+                "An admin token covers its whole org; only a read, answer or push token names a workspace.",
             ),
             (Role::Push, None) => {
                 refuse("workspace", "Name the workspace that the token pushes to.")

@@ -16,8 +16,20 @@ use crate::{
     },
 };
 
+// The roles that cover a whole org are in the order of how much they allow.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, EnumString, IntoStaticStr,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    EnumString,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = unknown_role)]
@@ -25,6 +37,7 @@ pub(crate) enum Role {
     Workspace,
     Push,
     Read,
+    Answer,
     Admin,
 }
 
@@ -35,7 +48,7 @@ impl Role {
 }
 
 fn unknown_role(_text: &str) -> Error {
-    Code::BadRequest.with("Give read, admin or push.")
+    Code::BadRequest.with("Give read, answer, admin or push.")
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]

@@ -128,6 +128,14 @@ impl ArchivedTranscript {
         if state == State::Ended || now >= self.conflicts_expiry() {
             stored.conflicts.clear();
         }
+        // An answer goes to the node itself, and never through a copy.
+        stored.request = stored.request.filter(|_| state == State::Waiting);
+        if let Some(request) = &mut stored.request {
+            request.answerable = false;
+        }
+        if state == State::Ended || activity.process.is_none() {
+            stored.process = None;
+        }
         Summary {
             href: Summary::href(workspace, self.id()),
             workspace: workspace.map(Into::into),

@@ -111,6 +111,7 @@ impl AuditKey {
             ("token_id", subject.token_id.as_ref()),
             ("actor_name", actor.name.as_ref()),
             ("sessions", sessions.as_ref()),
+            ("decision", subject.decision.as_ref()),
         ];
         let numbers = numbers
             .iter()

@@ -50,8 +50,8 @@ pub(crate) struct Actor {
     #[serde(skip)]
     pub org: String,
     /// A token's id, `local` for a caller on this machine with no token, `cli` for the command
-    /// line, `sign-on` for single sign-on, or `anonymous` for a caller who was not authenticated.
-    /// At a joined node, it may also be `workspace` or `gateway`.
+    /// line, `sign-on` for single sign-on, `alerts` for the sender of alerts, or `anonymous` for a
+    /// caller who was not authenticated. At a joined node, it may also be `workspace` or `gateway`.
     #[serde(rename = "actor")]
     pub id: String,
     /// The name of the token, if it has one.
@@ -92,12 +92,15 @@ pub(crate) struct Subject {
     /// The transcripts whose entries were given, where one answer held several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sessions: Option<Vec<String>>,
-    /// The MCP tool that was called.
+    /// The MCP tool that was called, the tool that a request was for, or the way an alert was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
     /// The id of the token that was made or revoked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token_id: Option<String>,
+    /// The answer that a request was given: `allow` or `deny`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision: Option<String>,
 }
 
 impl Subject {

@@ -7,7 +7,7 @@ use crate::{
 };
 
 const COLUMNS: &str = "chain, seq, mac, org, ts, event, actor, address, method, path, status, \
-    work_item, workspace, session, tool, token_id, count, actor_name, sessions";
+    work_item, workspace, session, tool, token_id, count, actor_name, sessions, decision";
 const EVENTS_PER_READ: i64 = 1000;
 
 /// A stored event and its position in its chain.
@@ -45,7 +45,8 @@ pub(super) fn insert<'a>(events: impl Iterator<Item = (Link, &'a Event)>) -> Sta
             .bind(event.subject.token_id.as_ref())
             .bind(event.count)
             .bind(event.actor.name.as_ref())
-            .bind(event.subject.sessions_json());
+            .bind(event.subject.sessions_json())
+            .bind(event.subject.decision.as_ref());
     }
     statement
 }
@@ -197,6 +198,7 @@ pub(super) fn event_from_row(row: &Row) -> Result<Event> {
                 .map(|json| serde_json::from_str(&json).unwrap_or_default()),
             tool: row.get("tool")?,
             token_id: row.get("token_id")?,
+            decision: row.get("decision")?,
         },
         count: row.get("count")?,
     })

@@ -18,6 +18,7 @@ const DATABASE: &str = "loggia.db";
 const SEARCH_CACHE: &str = "search.db";
 const LOG: &str = "loggia.log";
 const AUDIT_KEY: &str = "audit.key";
+const SETUP_RECORD: &str = "setup.json";
 const OWNER_TOKEN: &str = "owner.token";
 
 #[derive(Clone)]
@@ -116,6 +117,16 @@ impl DataDir {
 
     pub fn save_owner_token(&self, token: &Secret) -> anyhow::Result<()> {
         self.write(OWNER_TOKEN, format!("{}\n", token.reveal()).as_bytes())
+    }
+
+    /// Returns what `loggia setup` has noted about its changes, if anything.
+    pub fn setup_record(&self) -> Option<Vec<u8>> {
+        fs::read(self.0.join(SETUP_RECORD)).ok()
+    }
+
+    pub fn save_setup_record(&self, json: &[u8]) -> anyhow::Result<()> {
+        self.create().with_context(|| self.unwritable())?;
+        self.write(SETUP_RECORD, json)
     }
 
     pub(super) fn create(&self) -> io::Result<()> {

@@ -15,12 +15,12 @@ macro_rules! migrations {
     };
 }
 
-pub(super) const SQLITE: Migrations = migrations!("sqlite": "0001_access_and_audit", "0002_node", "0003_search", "0004_archive", "0005_renumbering_and_titles", "0006_readers_and_sign_on", "0007_search_vocabulary", "0008_chunk_times");
+pub(super) const SQLITE: Migrations = migrations!("sqlite": "0001_access_and_audit", "0002_node", "0003_search", "0004_archive", "0005_renumbering_and_titles", "0006_readers_and_sign_on", "0007_search_vocabulary", "0008_chunk_times", "0009_attention");
 /// A node's index of its own files is a separate database, so that it can be deleted.
 pub(super) const SEARCH_CACHE: Migrations =
     migrations!("sqlite": "0003_search", "0007_search_vocabulary");
 /// PostgreSQL has no `node` migration, because a node always keeps its own tables in SQLite.
-pub(super) const POSTGRES: Migrations = migrations!("postgres": "0001_access_and_audit", "0002_search", "0003_archive", "0004_titles", "0005_readers_and_sign_on", "0006_chunk_times");
+pub(super) const POSTGRES: Migrations = migrations!("postgres": "0001_access_and_audit", "0002_search", "0003_archive", "0004_titles", "0005_readers_and_sign_on", "0006_chunk_times", "0007_attention");
 
 pub(super) fn migrator(versions: Migrations) -> Migrator {
     let migrations = (1..).zip(versions).map(|(version, &(name, sql))| {

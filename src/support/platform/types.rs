@@ -1,5 +1,7 @@
 //! What the functions of every system return.
 
+use std::path::PathBuf;
+
 pub(crate) struct DiskSpace {
     pub total: u64,
     /// The bytes that this process may still use.
@@ -17,4 +19,19 @@ pub(crate) struct FileVersion {
     pub modified: i64,
     /// When its content or its metadata last changed, in nanoseconds since 1970.
     pub changed: i64,
+}
+
+/// A file that makes the system start a node when the user logs in.
+pub(crate) struct LoginItem {
+    pub path: PathBuf,
+    pub contents: String,
+    /// A link to the file that must also exist.
+    pub link: Option<PathBuf>,
+}
+
+/// Whether another process holds an exclusive lock on a file.
+pub(crate) enum LockState {
+    /// The id of the process is given if the system says it.
+    Held(Option<i32>),
+    Free,
 }

@@ -62,6 +62,12 @@ impl<'a> Bearer<'a> {
         self.get(&format!("/api/v1/transcripts/{id}")).ok()
     }
 
+    /// Waits until the transcript is in this state, and returns its summary.
+    #[track_caller]
+    pub fn wait_for_state(&self, id: &str, state: &str) -> Value {
+        super::eventually(|| Some(self.summary(id)).filter(|summary| summary["state"] == state))
+    }
+
     #[track_caller]
     pub fn page(&self, id: &str, query: &str) -> Value {
         self.get(&format!("/api/v1/transcripts/{id}/lines?{query}"))

@@ -104,6 +104,17 @@ impl Transcript {
         id
     }
 
+    pub fn write_result(&mut self, call: &str) {
+        let result = json!({"type": "tool_result", "tool_use_id": call, "content": "done"});
+        self.write("user", json!({"content": [result]}));
+    }
+
+    /// Writes a question for the user, and returns the id of its call.
+    pub fn write_question(&mut self, question: &str) -> String {
+        let input = json!({"questions": [{"question": question, "options": [{"label": "Yes"}, {"label": "No"}]}]});
+        self.write_tool_call("AskUserQuestion", input)
+    }
+
     /// Writes a call of the Bash tool and its result.
     pub fn write_command(&mut self, command: &str, output: &str, failed: bool) {
         let call = self.write_tool_call("Bash", json!({"command": command}));

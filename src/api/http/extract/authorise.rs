@@ -48,6 +48,32 @@ impl FromRequestParts<Arc<App>> for NodeToWrite {
     }
 }
 
+/// The node and the session that the path names, for a caller who may answer the node's agents.
+pub(in crate::api::http) struct NodeToAnswer {
+    pub node: Arc<Node>,
+    pub session: SessionId,
+}
+
+impl NodeToAnswer {
+    pub const ASK_THE_NODE: &str = "Only a session's own node can answer or close it; send this \
+        there, under /api/v1/transcripts.";
+}
+
+impl FromRequestParts<Arc<App>> for NodeToAnswer {
+    type Rejection = Error;
+
+    async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let path = PathParams::extract(request).await?;
+        let node = app.parts.node.clone();
+        let node = node.ok_or_else(|| Code::NotImplemented.with(Self::ASK_THE_NODE))?;
+        from_guard::<Caller>(request)?.require_node_answer()?;
+        let session = path.get("id").unwrap_or_default().parse::<SessionId>();
+        let session = session.map_err(|error| error.for_field("id"))?;
+        from_guard::<AuditDetails>(request)?.set_session(&session);
+        Ok(Self { node, session })
+    }
+}
+
 /// The administrative operations of the org that the path names, for an admin of that org.
 pub(in crate::api::http) struct OrgAdmin {
     pub admin: Admin,

@@ -11,5 +11,5 @@ mod body;
 mod grant;
 pub(super) mod query;
 
-pub(super) use authorise::{NodeToRead, NodeToWrite, OrgAdmin, ReadAccess};
+pub(super) use authorise::{NodeToAnswer, NodeToRead, NodeToWrite, OrgAdmin, ReadAccess};
 pub(super) use body::{JsonBody, MAX_BODY_BYTES, read_json_bytes};

@@ -38,6 +38,8 @@ struct Me {
     role: Option<Role>,
     /// Whether the caller may list `/api/v1/transcripts`.
     reads_api: bool,
+    /// Whether the caller may close this node's sessions, and answer their `answerable` requests.
+    may_answer: bool,
     /// The workspaces that the caller may read.
     workspaces: Vec<ReadableWorkspace>,
 }
@@ -72,6 +74,7 @@ async fn me(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -
         org,
         role,
         reads_api: !is_node || caller.require_node_read().is_ok(),
+        may_answer: is_node && caller.require_node_answer().is_ok(),
         workspaces,
     }))
 }

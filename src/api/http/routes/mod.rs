@@ -11,7 +11,9 @@
 //! the OpenAPI description. A handler's name is its operation id there, so it must not change.
 
 mod admin;
+mod attention;
 mod events;
+mod hooks;
 mod identity;
 mod internal;
 mod lists;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::Router;
 
 use super::{
-    admin, events, identity, internal, push, registrations, registry, service, sign_in, stored,
-    transcripts, workspaces,
+    admin, attention, events, hooks, identity, internal, push, registrations, registry, service,
+    sign_in, stored, transcripts, workspaces,
 };
 use crate::api::http::app::{App, Routes};
 
@@ -22,13 +22,15 @@ pub(in crate::api::http) fn public_routes() -> Routes {
         .merge(workspaces::routes())
         .merge(workspaces::feed_routes())
         .merge(registry::routes())
+        .merge(attention::routes())
         .merge(stored::routes())
         .merge(admin::routes())
 }
 
-/// Returns the routes that only nodes and gateways call, which are not in the description.
+/// Returns the routes that only loggia itself calls, which are not in the description.
 pub(in crate::api::http) fn internal_routes() -> Router<Arc<App>> {
     internal::routes()
+        .merge(hooks::routes())
         .merge(push::routes())
         .merge(registry::internal_routes())
 }

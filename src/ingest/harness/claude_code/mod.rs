@@ -8,6 +8,7 @@
 mod assistant;
 mod content;
 mod edits;
+mod hooks;
 mod ids;
 mod project_folder;
 mod records;
@@ -17,8 +18,9 @@ mod user_text;
 
 use std::path::PathBuf;
 
+use hooks::ClaudeCodeHooks;
 pub(crate) use ids::CLAUDE_CODE;
-use ids::subagent_id;
+use ids::{HOME_VARIABLE, subagent_id};
 pub(crate) use project_folder::session_path;
 use schema::{Line, SubagentMeta};
 
@@ -28,8 +30,6 @@ use super::{
     json::parse_object,
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
-
-const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
 static LAYOUT: Layout = Layout {
     runtime: CLAUDE_CODE,
@@ -126,6 +126,9 @@ impl Harness for ClaudeCode {
             output_files: Some(&Self),
             notes: Some(&Self),
             status_files: Some(&Self),
+            hooks: Some(&ClaudeCodeHooks),
+            setup: Some(&ClaudeCodeHooks),
+            resume: Some(&["claude", "--resume", "{id}"]),
             ..Features::default()
         }
     }

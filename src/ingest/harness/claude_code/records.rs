@@ -6,7 +6,7 @@ use super::{
     assistant::add_assistant_message,
     content::{self, TextsAndImages, join_lines},
     edits::recorded_edits,
-    ids::subagent_id,
+    ids::{PRINT_MODE, subagent_id},
     schema::{Block, Content, Line, ToolUseResult, WorktreeSession},
     user_text::{self, UserText},
 };
@@ -160,6 +160,11 @@ fn add_user_message<'a>(
     }
     if !has_results {
         record.add_version(line.version);
+        if let Some(entrypoint) = line.entrypoint.as_str() {
+            record
+                .facts
+                .push(Fact::Unattended(entrypoint == PRINT_MODE));
+        }
     }
 }
 

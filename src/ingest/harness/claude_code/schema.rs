@@ -8,7 +8,7 @@ pub(super) type Content<'a> = Shape<'a, Block<'a>>;
 schema! { "camelCase";
     Line {
         r#type, subtype, uuid, parent_uuid, session_id, timestamp, cwd, git_branch, version,
-        is_sidechain, is_meta, is_compact_summary, is_api_error_message,
+        entrypoint, is_sidechain, is_meta, is_compact_summary, is_api_error_message,
         content, error, custom_title, ai_title, request_id, request_session_id, forked_from,
         pending_workflow_count, continued_in_session_id, worktree_session,
         origin: Shape<'a, Sender<'a>>,

@@ -20,8 +20,8 @@ use crate::{
     support::json::parse_bounded,
 };
 
-const COMMAND_TOOL: &str = "exec_command";
-const PATCH_TOOL: &str = "apply_patch";
+pub(super) const COMMAND_TOOL: &str = "exec_command";
+pub(super) const PATCH_TOOL: &str = "apply_patch";
 
 /// Adds a call as the model requested it. A script is replaced by the calls in it, if possible.
 pub(super) fn add_requested_call(record: &mut Record, call: &Payload, detail: Detail) {

@@ -27,18 +27,23 @@ fn edits_of(path: String, change: &Change) -> Vec<Edit> {
     match &*change.r#type.str_or_empty() {
         "add" => vec![Edit::creation(path, &change.content.str_or_empty())],
         "delete" => vec![Edit::deletion(path, change.content.as_str().as_deref())],
-        "update" => {
-            let diff = change.unified_diff.str_or_empty();
-            // The diff of a file that was moved ends with a note, which is not part of a hunk.
-            let hunks = diff
-                .rsplit_once("\n\nMoved to: ")
-                .map_or(&*diff, |(hunks, _)| hunks);
-            let mut edit = Edit::new(path, EditAction::Update);
-            edit.push_hunks(hunks);
-            edit.moved_to(change.move_path.as_str().as_deref())
-        }
+        "update" => update(
+            path,
+            &change.unified_diff.str_or_empty(),
+            change.move_path.as_str().as_deref(),
+        ),
         _ => Vec::new(),
     }
+}
+
+pub(super) fn update(path: String, diff: &str, moved_to: Option<&str>) -> Vec<Edit> {
+    // The diff of a file that was moved ends with a note, which is not part of a hunk.
+    let hunks = diff
+        .rsplit_once("\n\nMoved to: ")
+        .map_or(diff, |(hunks, _)| hunks);
+    let mut edit = Edit::new(path, EditAction::Update);
+    edit.push_hunks(hunks);
+    edit.moved_to(moved_to)
 }
 
 /// In the older dialect the changes are in an event, which comes just before the call's result.

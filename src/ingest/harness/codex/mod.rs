@@ -7,10 +7,15 @@
 //! was said in the user's name to `messages`. Tool calls go to `calls`, which uses `script` to look
 //! inside JavaScript, and their outputs go to `outputs`. `hosted_tools` has the calls that are
 //! recorded in forms of their own.
+//!
+//! `daemon` follows the running sessions, and `approvals` reads what they ask of a person.
 
+mod approvals;
 mod calls;
+mod daemon;
 mod edits;
 mod header;
+mod hooks;
 mod hosted_tools;
 mod messages;
 mod outputs;
@@ -20,16 +25,18 @@ mod script;
 
 use std::path::PathBuf;
 
+use hooks::{CodexHooks, HOME_VARIABLE};
 use schema::{Line, Payload, TitleLine};
+use semver::Version;
+use serde_json::Value;
 
 use super::{
-    Detail, FileFormat, Harness, Identity, Record, Segment, configured_folder,
-    features::{ArchiveFolder, Features, Segments, TitleIndex},
+    Daemon, DaemonProtocol, Detail, FileFormat, Harness, Identity, Record, Segment,
+    configured_folder,
+    features::{ArchiveFolder, Features, Segments, TitleIndex, WriterLocks},
     json::parse_object,
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
-
-const HOME_VARIABLE: &str = "CODEX_HOME";
 
 const RUNTIME: &str = "codex";
 /// The patterns with no folders are for the archive, which is not divided by date.
@@ -49,6 +56,20 @@ static TITLES_LAYOUT: Layout = Layout {
     transcripts: &[],
     side_files: &["session_index.jsonl"],
 };
+
+static LOCKS_LAYOUT: Layout = Layout {
+    runtime: RUNTIME,
+    transcripts: &[],
+    side_files: &["*.lock"],
+};
+const SOCKET: &str = "app-server-control.sock";
+static DAEMON_LAYOUT: Layout = Layout {
+    runtime: RUNTIME,
+    transcripts: &[],
+    side_files: &[SOCKET],
+};
+/// The earliest version that was seen to lock every session.
+const LOCKS_SINCE: Version = Version::new(0, 177, 0);
 
 pub(super) struct Codex;
 
@@ -117,6 +138,11 @@ impl Harness for Codex {
             segments: Some(&Self),
             archive_folder: Some(&Self),
             title_index: Some(&Self),
+            writer_locks: Some(&Self),
+            daemon: Some(&Self),
+            hooks: Some(&CodexHooks),
+            setup: Some(&CodexHooks),
+            resume: Some(&["codex", "resume", "{id}"]),
             ..Features::default()
         }
     }
@@ -179,5 +205,28 @@ impl TitleIndex for Codex {
             .parse()
             .ok()
             .zip(line.thread_name.non_empty_string())
+    }
+}
+
+impl WriterLocks for Codex {
+    fn locks_root(&self, root: &Root) -> Root {
+        root.sibling("thread-writer-locks", &LOCKS_LAYOUT)
+    }
+
+    fn always_locks(&self, version: &str) -> bool {
+        Version::parse(version).is_ok_and(|version| version >= LOCKS_SINCE)
+    }
+}
+
+impl Daemon for Codex {
+    fn socket(&self, root: &Root) -> Option<Location> {
+        root.sibling("app-server-control", &DAEMON_LAYOUT)
+            .locate(&[SOCKET])
+    }
+
+    fn connect(&self) -> (Box<dyn DaemonProtocol>, Value) {
+        let mut connection = daemon::Connection::default();
+        let first_message = connection.first_message();
+        (Box::new(connection), first_message)
     }
 }

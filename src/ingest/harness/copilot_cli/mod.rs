@@ -5,27 +5,27 @@
 //! `tools` makes the entries for tool calls and their results.
 //! `workspace.yaml` holds the session's directory and title.
 
+mod hooks;
 mod records;
 mod schema;
 mod tools;
 
 use std::path::PathBuf;
 
+use hooks::{CopilotCliHooks, HOME_VARIABLE};
 use schema::Line;
 
 use super::{
     Detail, Harness, Identity, Labels, Record, TitleRank, configured_folder,
-    features::{Features, LabelFiles},
+    features::{Features, LabelFiles, PidFiles},
     json::parse_object,
 };
 use crate::ingest::roots::{Layout, Location, SessionId};
 
-const HOME_VARIABLE: &str = "COPILOT_HOME";
-
 static LAYOUT: Layout = Layout {
     runtime: "copilot-cli",
     transcripts: &["*/events.jsonl"],
-    side_files: &["*/workspace.yaml"],
+    side_files: &["*/workspace.yaml", "*/inuse.*.lock"],
 };
 
 pub(super) struct CopilotCli;
@@ -68,8 +68,26 @@ impl Harness for CopilotCli {
     fn features(&self) -> Features {
         Features {
             label_files: Some(&Self),
+            pid_files: Some(&Self),
+            hooks: Some(&CopilotCliHooks),
+            setup: Some(&CopilotCliHooks),
+            resume: Some(&["copilot", "--resume={id}"]),
             ..Features::default()
         }
+    }
+}
+
+impl PidFiles for CopilotCli {
+    fn pid_folder(&self, file: &Location) -> Option<Location> {
+        file.root().locate(&file.names()[..1])
+    }
+
+    fn pid_in_name(&self, name: &str) -> Option<i32> {
+        name.strip_prefix("inuse.")?
+            .strip_suffix(".lock")?
+            .parse()
+            .ok()
+            .filter(|pid| *pid > 0)
     }
 }
 

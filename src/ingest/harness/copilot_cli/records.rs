@@ -6,6 +6,7 @@ use super::{
     schema::{Data, HookOutput, Line, Metrics, Permission, TaskArguments, Tokens},
     tools::{add_tool_result, call_part, images_in},
 };
+use crate::ingest::harness::PERMISSION_NOTICE;
 use crate::{
     ingest::harness::{
         Condition, Detail, Fact, Identity, Key, Lineage, ModelUsage, Part, Record, TitleRank,
@@ -320,7 +321,7 @@ fn add_permission_request(record: &mut Record, request: &Permission) {
         .into_iter()
         .find_map(Field::non_empty_string)
         .unwrap_or("a tool".into());
-    let mut part = Part::of_kind(Kind::Notice, format!("Asks permission for {subject}"));
+    let mut part = Part::of_kind(Kind::Notice, format!("{PERMISSION_NOTICE}{subject}"));
     part.awaits_user = true;
     record.parts.push(part);
 }

@@ -22,16 +22,18 @@ const REPLACEMENT_KEYS: [[&str; 2]; 3] = [
 /// Returns the edits of a call of an editing tool, one for each file. Other entries have none.
 pub(crate) fn asked_edits(call: &Entry) -> Vec<Edit> {
     let tool = call.tool.as_ref().filter(|_| call.calls(ToolKind::Edit));
-    let Some(input) = tool.and_then(|tool| tool.parse_input()) else {
-        return Vec::new();
-    };
+    let input = tool.and_then(|tool| tool.parse_input());
+    input.as_ref().map_or_else(Vec::new, edits_in_input)
+}
+
+/// Returns the edits that an editing tool would make with this input.
+pub(in crate::ingest::harness) fn edits_in_input(input: &Value) -> Vec<Edit> {
     let Some(items) = input["edits"].as_array().filter(|items| !items.is_empty()) else {
-        return path_in(&input)
-            .map_or_else(Vec::new, |path| edits_in(path, &input, Edit::overwrite));
+        return path_in(input).map_or_else(Vec::new, |path| edits_in(path, input, Edit::overwrite));
     };
     let mut edits: Vec<Edit> = Vec::new();
     for item in items {
-        let Some(path) = path_in(item).or(path_in(&input)) else {
+        let Some(path) = path_in(item).or(path_in(input)) else {
             continue;
         };
         // In a list, only a file that is new is given whole.

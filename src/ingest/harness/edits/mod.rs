@@ -7,5 +7,5 @@ mod asked;
 mod recorded;
 
 pub(crate) use asked::asked_edits;
-pub(super) use asked::paths_in_input;
+pub(super) use asked::{edits_in_input, paths_in_input};
 pub(crate) use recorded::RecordedEdits;

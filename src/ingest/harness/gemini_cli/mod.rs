@@ -7,12 +7,14 @@
 
 mod content;
 mod document;
+mod hooks;
 mod messages;
 mod records;
 mod schema;
 
 use std::path::PathBuf;
 
+use hooks::{GeminiCliHooks, HOME_VARIABLE};
 use schema::Line;
 
 use super::{
@@ -23,8 +25,6 @@ use super::{
     text::first_bytes,
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
-
-const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
 
 const RUNTIME: &str = "gemini-cli";
 /// A session's file name holds this many characters of its id.
@@ -112,6 +112,9 @@ impl Harness for GeminiCli {
             other_roots: Some(&Self),
             output_files: Some(&Self),
             label_files: Some(&Self),
+            hooks: Some(&GeminiCliHooks),
+            setup: Some(&GeminiCliHooks),
+            resume: Some(&["gemini", "--resume", "{id}"]),
             ..Features::default()
         }
     }

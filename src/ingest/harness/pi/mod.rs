@@ -7,21 +7,22 @@
 //! extension writes each subagent below a folder that is named after its parent's file.
 
 mod edits;
+mod hooks;
 mod records;
 mod schema;
 
 use std::path::{Path, PathBuf};
 
+use hooks::{HOME_VARIABLE, PiHooks, agent_folder};
 use schema::{Line, Settings};
 
 use super::{
-    Detail, Harness, Identity, Record, configured_folder, expand_home,
+    Detail, Harness, Identity, Record, expand_home,
     features::{Features, OtherRoots},
     json::parse_object,
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
-const HOME_VARIABLE: &str = "PI_CODING_AGENT_DIR";
 const SESSIONS_VARIABLE: &str = "PI_CODING_AGENT_SESSION_DIR";
 
 const RUNTIME: &str = "pi";
@@ -69,8 +70,7 @@ impl Harness for Pi {
     }
 
     fn default_root(&self) -> Option<PathBuf> {
-        let folder = configured_folder(HOME_VARIABLE, ".pi/agent")?;
-        Some(expand_home(&folder).unwrap_or(folder).join("sessions"))
+        Some(agent_folder()?.join("sessions"))
     }
 
     fn identify(
@@ -119,6 +119,9 @@ impl Harness for Pi {
     fn features(&self) -> Features {
         Features {
             other_roots: Some(&Self),
+            hooks: Some(&PiHooks),
+            setup: Some(&PiHooks),
+            resume: Some(&["pi", "--session", "{id}"]),
             ..Features::default()
         }
     }

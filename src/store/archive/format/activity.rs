@@ -32,6 +32,8 @@ pub(crate) struct StoredActivity {
     subagent_working: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     workflow_pending: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    answer_is_unseen: bool,
     #[serde(flatten, skip_deserializing)]
     unknown_fields: UnknownFields,
 }
@@ -103,6 +105,7 @@ impl From<Activity> for StoredActivity {
             open_call: activity.open_call,
             subagent_working: activity.subagent_working,
             workflow_pending: activity.workflow_pending,
+            answer_is_unseen: activity.answer_is_unseen,
             unknown_fields: UnknownFields::new(),
         }
     }
@@ -126,6 +129,7 @@ impl From<StoredActivity> for Activity {
             open_call: stored.open_call,
             subagent_working: stored.subagent_working,
             workflow_pending: stored.workflow_pending,
+            answer_is_unseen: stored.answer_is_unseen,
         }
     }
 }

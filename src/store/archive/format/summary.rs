@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::usage::StoredUsage;
 use crate::{
-    model::{EditConflict, Summary},
+    model::{EditConflict, Request, RunningProcess, Summary},
     support::{
         json::{MaybeKnown, UnknownFields, keep_unknown_fields},
         time::Time,
@@ -62,6 +62,13 @@ pub(crate) struct StoredSummary {
     pub state: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Like an entry, this has the JSON form of the public API.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Box<Request>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<StoredRunningProcess>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resume: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Time>,
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -79,6 +86,14 @@ keep_unknown_fields!(StoredSummary);
 pub(crate) struct StoredConflict {
     pub session: String,
     pub path: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct StoredRunningProcess {
+    pid: i32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tmux_pane: Option<String>,
 }
 
 impl From<Summary> for StoredSummary {
@@ -117,6 +132,11 @@ impl From<Summary> for StoredSummary {
             workspace: summary.workspace,
             state: summary.state.to_string(),
             reason: summary.reason,
+            request: summary.request,
+            process: summary
+                .process
+                .map(|RunningProcess { pid, tmux_pane }| StoredRunningProcess { pid, tmux_pane }),
+            resume: summary.resume,
             since: summary.since,
             file_gone: summary.file_gone,
             inferred: summary.inferred,
@@ -165,6 +185,11 @@ impl From<StoredSummary> for Summary {
                 .parse()
                 .map_or(MaybeKnown::Unknown(stored.state), MaybeKnown::Known),
             reason: stored.reason,
+            request: stored.request,
+            process: stored
+                .process
+                .map(|StoredRunningProcess { pid, tmux_pane }| RunningProcess { pid, tmux_pane }),
+            resume: stored.resume,
             since: stored.since,
             file_gone: stored.file_gone,
             inferred: stored.inferred,

@@ -1,4 +1,4 @@
-//! Opens a browser, and watches standard output.
+//! Opens a browser, shows notifications, and watches standard output.
 
 use std::{
     io,
@@ -23,6 +23,49 @@ pub(crate) fn open_link(link: &str) -> io::Result<()> {
         .spawn()?;
     // Waiting for the opener keeps it from becoming a zombie process.
     std::thread::spawn(move || opener.wait());
+    Ok(())
+}
+
+/// Shows a notification. `escape` is applied to `body` if the desktop would read markup in it.
+#[cfg(not(target_os = "macos"))]
+pub(crate) async fn show_notification(
+    title: &str,
+    body: &str,
+    escape: fn(&str) -> String,
+) -> anyhow::Result<()> {
+    let capabilities = tokio::task::spawn_blocking(notify_rust::get_capabilities).await??;
+    let reads_markup = capabilities.iter().any(|name| name == "body-markup");
+    let body = if reads_markup {
+        escape(body)
+    } else {
+        body.into()
+    };
+    let mut notification = notify_rust::Notification::new();
+    notification.appname("loggia").summary(title).body(&body);
+    notification.show_async().await?;
+    Ok(())
+}
+
+/// Shows a notification. macOS reads no markup in it, and takes one only from an application, such
+/// as its own script runner.
+#[cfg(target_os = "macos")]
+pub(crate) async fn show_notification(
+    title: &str,
+    body: &str,
+    _escape: fn(&str) -> String,
+) -> anyhow::Result<()> {
+    const SCRIPT: &str = "const text = name => $.NSProcessInfo.processInfo.environment.objectForKey(name).js; \
+        const app = Application.currentApplication(); app.includeStandardAdditions = true; \
+        app.displayNotification(text('ALERT_BODY'), {withTitle: text('ALERT_TITLE')})";
+    let status = tokio::process::Command::new("/usr/bin/osascript")
+        .args(["-l", "JavaScript", "-e", SCRIPT])
+        .envs([("ALERT_TITLE", title), ("ALERT_BODY", body)])
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .kill_on_drop(true)
+        .status()
+        .await?;
+    anyhow::ensure!(status.success(), "osascript ended with {status}");
     Ok(())
 }
 

@@ -4,6 +4,8 @@ pub(super) mod desktop;
 pub(super) mod disks;
 pub(super) mod files;
 pub(super) mod folders;
+pub(super) mod locks;
+pub(super) mod login;
 pub(super) mod process;
 pub(super) mod service;
 pub(super) mod socket;

@@ -30,15 +30,38 @@ pub(crate) fn pid_namespace() -> Option<String> {
 /// Returns whether the process has the expected start time and is not a zombie, or `None` if the
 /// system does not say.
 #[cfg(target_os = "linux")]
+fn is_same_live_process(pid: i32, expected_start_time: Option<&str>) -> Option<bool> {
+    const ZOMBIE_STATE: &str = "Z";
+    let (state, start_time) = state_and_start_time(pid)?;
+    Some(state != ZOMBIE_STATE && expected_start_time.is_none_or(|expected| expected == start_time))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_same_live_process(_pid: i32, _expected_start_time: Option<&str>) -> Option<bool> {
+    None
+}
+
+/// Returns when the process started, counted from the boot, so that setting the clock keeps it.
+#[cfg(target_os = "linux")]
+pub(in crate::support::platform) fn start_of_process(pid: i32) -> Option<String> {
+    state_and_start_time(pid).map(|(_, start_time)| start_time)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(in crate::support::platform) fn start_of_process(pid: i32) -> Option<String> {
+    let process = crate::support::platform::process_table::ProcessInfo::of(pid)?;
+    Some(process.started.to_string())
+}
+
+#[cfg(target_os = "linux")]
 #[expect(
     clippy::disallowed_methods,
     reason = "the file is the kernel's, and only a number goes into its path"
 )]
-fn is_same_live_process(pid: i32, expected_start_time: Option<&str>) -> Option<bool> {
+fn state_and_start_time(pid: i32) -> Option<(String, String)> {
     // These are field numbers in `/proc/<pid>/stat`, which count from 1.
     const STATE_FIELD: usize = 3;
     const START_TIME_FIELD: usize = 22;
-    const ZOMBIE_STATE: &str = "Z";
 
     let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
@@ -47,10 +70,5 @@ fn is_same_live_process(pid: i32, expected_start_time: Option<&str>) -> Option<b
     let mut fields = after_name.split_whitespace();
     let state = fields.next()?;
     let start_time = fields.nth(START_TIME_FIELD - STATE_FIELD - 1)?;
-    Some(state != ZOMBIE_STATE && expected_start_time.is_none_or(|expected| expected == start_time))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_same_live_process(_pid: i32, _expected_start_time: Option<&str>) -> Option<bool> {
-    None
+    Some((state.into(), start_time.into()))
 }

@@ -1,4 +1,4 @@
-//! Opens a browser.
+//! Opens a browser, and shows notifications.
 
 use std::{
     io,
@@ -24,6 +24,17 @@ pub(crate) fn open_link(link: &str) -> io::Result<()> {
         return Err(io::Error::last_os_error());
     }
     Ok(())
+}
+
+/// Shows a notification. The library escapes the text itself.
+pub(crate) async fn show_notification(
+    title: &str,
+    body: &str,
+    _escape: fn(&str) -> String,
+) -> anyhow::Result<()> {
+    let mut notification = notify_rust::Notification::new();
+    notification.summary(title).body(body);
+    Ok(tokio::task::spawn_blocking(move || notification.show().map(drop)).await??)
 }
 
 /// Returns false, because Windows reports a closed pipe only at the next write.

@@ -11,6 +11,7 @@ use windows_sys::Win32::{
 };
 
 use super::calls::has_code;
+use crate::support::platform::process_table::ProcessInfo;
 
 /// Returns whether the process is running, or `None` if `pid` is not a valid process id. The start
 /// time is Linux's, so it is not compared.
@@ -34,4 +35,8 @@ pub(crate) fn is_process_running(pid: i32, _start_time: Option<&str>) -> Option<
 /// Returns `None`, because only Linux has pid namespaces.
 pub(crate) fn pid_namespace() -> Option<String> {
     None
+}
+
+pub(in crate::support::platform) fn start_of_process(pid: i32) -> Option<String> {
+    Some(ProcessInfo::of(pid)?.started.to_string())
 }
