@@ -63,7 +63,7 @@ fn an_episode_gives_one_signed_alert_across_failures_and_restarts() {
         next.headers["webhook-id"],
         deliveries[0].headers["webhook-id"]
     );
-    let audited = each(&service.owner().audit_events("type=alert.sent"), "/session");
+    let audited = each(&service.owner().events_of_type("alert.sent"), "/session");
     assert_eq!(audited, [transcript.id.clone(), later.id, transcript.id]);
 
     let python = |script: &str| {

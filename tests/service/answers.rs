@@ -70,7 +70,7 @@ fn of_two_answers_at_once_one_is_audited_and_reaches_the_harness() {
     assert_eq!(statuses, [200, 409]);
     assert_eq!(asking.decision(), json!({"behavior": "allow"}));
 
-    let events = service.owner().audit_events("type=request.answered");
+    let events = service.owner().events_of_type("request.answered");
     assert_eq!(each(&events, "/decision"), ["allow"]);
     assert_fields(
         &events[0],

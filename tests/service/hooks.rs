@@ -184,7 +184,7 @@ fn a_closed_session_stays_ended_across_a_restart_until_its_next_entry() {
             .contains("ended")
     );
     assert_eq!(
-        service.owner().audit_events("type=transcript.closed")[0]["session"],
+        service.owner().events_of_type("transcript.closed")[0]["session"],
         transcript.id
     );
     drop(service);

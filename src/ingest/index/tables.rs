@@ -78,7 +78,7 @@ impl Slot {
 /// A tool call that has no result yet.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct OpenCall {
-    n: u64,
+    pub n: u64,
     asks_user: bool,
     starts_subagent: bool,
     in_sidechain: bool,

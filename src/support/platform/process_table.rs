@@ -23,7 +23,7 @@ impl ProcessInfo {
     /// Returns `None` if there is no such process.
     pub fn of(pid: i32) -> Option<Self> {
         let pid = Pid::from_u32(pid.try_into().ok()?);
-        let table = read_table(ProcessesToUpdate::Some(&[pid]), with_arguments());
+        let table = read_table(ProcessesToUpdate::Some(&[pid]), with_arguments())?;
         table.process(pid).map(Self::from)
     }
 
@@ -75,9 +75,8 @@ impl ProcessInfo {
             .with_environ(UpdateKind::Always);
         let table = read_table(ProcessesToUpdate::Some(&[pid]), kind);
         let wanted = OsString::from(format!("{name}={value}"));
-        table
-            .process(pid)
-            .is_some_and(|process| process.environ().contains(&wanted))
+        let process = table.as_ref().and_then(|table| table.process(pid));
+        process.is_some_and(|process| process.environ().contains(&wanted))
     }
 }
 
@@ -100,10 +99,8 @@ pub(crate) struct ProcessTable(HashMap<i32, Vec<ProcessInfo>>);
 impl ProcessTable {
     pub fn read() -> Self {
         let mut by_parent = HashMap::<_, Vec<_>>::new();
-        for process in read_table(ProcessesToUpdate::All, with_arguments())
-            .processes()
-            .values()
-        {
+        let table = read_table(ProcessesToUpdate::All, with_arguments());
+        for process in table.iter().flat_map(|table| table.processes().values()) {
             let process = ProcessInfo::from(process);
             if let Some(parent) = process.parent {
                 by_parent.entry(parent).or_default().push(process);
@@ -130,10 +127,9 @@ fn with_arguments() -> ProcessRefreshKind {
         .with_cmd(UpdateKind::Always)
 }
 
-fn read_table(which: ProcessesToUpdate, kind: ProcessRefreshKind) -> System {
-    // The library would otherwise keep a file open for each process.
-    sysinfo::set_open_files_limit(0);
-    let mut system = System::new();
+/// Returns `None` if the system's table cannot be read.
+fn read_table(which: ProcessesToUpdate, kind: ProcessRefreshKind) -> Option<System> {
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(which, true, kind);
-    system
+    Some(system)
 }

@@ -25,6 +25,11 @@ impl<'a> Bearer<'a> {
         self.get(&path).ok()["events"].take()
     }
 
+    /// The audit events of one type, from the oldest to the newest.
+    pub fn events_of_type(&self, name: &str) -> Value {
+        self.get(&format!("/api/v1/events?type={name}")).ok()
+    }
+
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.service.request(method, path).bearer_auth(&self.token)
     }
