@@ -31,7 +31,9 @@ jobs:
       - name: Install the tools
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -qq -y iproute2 tmux
+          sudo apt-get install -qq -y --no-install-recommends dbus-bin dbus-daemon dunst iproute2 tmux xvfb
+          # The dashboard's tests use Playwright with the runner's own browser.
+          npm ci --prefix web --no-audit --no-fund
           rustup update stable
       - name: Allow the namespaces that isolate the harnesses
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0

@@ -11,17 +11,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import ClassVar
 
-from . import model, service
+from . import model, processes
 from .entries import Entry
 from .harnesses import Harness
 from .hooks import Hooks
 from .scratch import Scratch, write
+from .service import Service
 from .terminal import Terminal
 from .transcript import TIMEOUT, Step, Transcript
 
 
 class LiveTest(unittest.TestCase):
     harness_type: ClassVar[type[Harness]]
+    service_flags: ClassVar[tuple[str, ...]] = ()
 
     def setUp(self) -> None:
         if "LIVE_INSTALLS" not in os.environ or [n for _, n in socket.if_nameindex()] != ["lo"]:
@@ -30,15 +32,16 @@ class LiveTest(unittest.TestCase):
         folder = self.enterContext(TemporaryDirectory(prefix="", ignore_cleanup_errors=True))
         self.scratch = Scratch(Path(folder))
         self.scratch.create()
+        self.addCleanup(processes.kill_leftovers, self.scratch)
         self.hooks = Hooks(self.scratch.root / "hooks")
         self.model = self.enterContext(model.serve())
         self.harness = self.harness_type(self.scratch, self.hooks, self.model.url)
-        self._environment = self.scratch.environment() | self.harness.configure()
+        self.environment = self.scratch.environment() | self.harness.configure()
         # loggia looks for a missing root only now and then, but it watches one that exists.
         (self.scratch.home / self.harness.transcripts).mkdir(parents=True)
-        self._log = self.scratch.root / "loggia.log"
-        binary = Path(os.environ["LOGGIA"])
-        self.service = self.enterContext(service.serve(binary, self.scratch, self._log))
+        self.service = Service(Path(os.environ["LOGGIA"]), self.scratch)
+        self.addCleanup(self.service.stop)
+        self.service.start(*self.service_flags)
         self._terminals: list[Terminal] = []
         self._seen: set[str] = set()
         self._transcript: Transcript | None = None
@@ -65,7 +68,8 @@ class LiveTest(unittest.TestCase):
                 self._seen |= new
                 self._transcript = Transcript(self.service, new.pop())
             elif time.monotonic() > deadline:
-                self.fail(f"loggia lists no new transcript:\n{self.terminal.screen()}")
+                screen = self.terminal.screen() if self._terminals else ""
+                self.fail(f"loggia lists no new transcript:\n{screen}")
             else:
                 time.sleep(0.1)
         return self._transcript
@@ -75,10 +79,9 @@ class LiveTest(unittest.TestCase):
         self._transcript = None
 
     def start(self, *arguments: str) -> None:
-        programs = Path(os.environ["LIVE_INSTALLS"], self.harness.runtime, "node_modules/.bin")
-        command = [str(programs / self.harness.program), *self.harness.arguments, *arguments]
+        command = [self.harness.executable, *self.harness.arguments, *arguments]
         tmux_socket = self.scratch.root / f"tmux{len(self._terminals)}"
-        self._terminals.append(Terminal(self.scratch, tmux_socket, command, self._environment))
+        self._terminals.append(Terminal(self.scratch, tmux_socket, command, self.environment))
         self.addCleanup(self.terminal.close)
         self.harness.wait_until_ready(self.terminal)
 
@@ -148,7 +151,7 @@ class LiveTest(unittest.TestCase):
         folder = Path(os.environ["LIVE_RESULTS"], self.id(), name.replace(" ", "-"))
         transcripts = self.harness.transcripts
         shutil.copytree(self.scratch.home / transcripts, folder / transcripts, dirs_exist_ok=True)
-        shutil.copy(self._log, folder)
+        shutil.copy(self.service.log, folder)
         if self._terminals:
             write(folder / "screen.txt", self.terminal.screen())
         return folder

@@ -1,6 +1,7 @@
 """What each harness needs to skip its first-run screens, use the scripted model and run hooks."""
 
 import json
+import os
 import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -35,6 +36,13 @@ class Harness(ABC):
     stop_event: ClassVar[str]
     # If this is false, loggia has to infer from silence that a session is idle.
     records_turn_end: ClassVar[bool] = True
+    # If this is false, the harness reports only the title of a permission prompt.
+    reports_command: ClassVar[bool] = True
+
+    @property
+    def executable(self) -> str:
+        programs = Path(os.environ["LIVE_INSTALLS"], self.runtime, "node_modules/.bin")
+        return str(programs / self.program)
 
     @abstractmethod
     def configure(self) -> dict[str, str]:
@@ -90,8 +98,8 @@ class ClaudeCode(Harness):
 class Codex(Harness):
     runtime = "codex"
     program = "codex"
-    # The daemon would outlive the test, and takes a minute to stop if an approval is pending.
-    arguments = ("--no-daemon",)
+    # `CodexInDaemon` covers the daemon, in which a session ends a minute after its terminal.
+    arguments: ClassVar[tuple[str, ...]] = ("--no-daemon",)
     transcripts = ".codex/sessions"
     ready_text = "Ask Codex to do anything"
     permission_text = "Would you like to run"
@@ -130,6 +138,12 @@ class Codex(Harness):
             terminal.press("Down", "Enter")
             self.hooks_trusted = True
         super().wait_until_ready(terminal)
+
+
+class CodexInDaemon(Codex):
+    """Codex as it runs by default, where the terminal is only a client of a shared daemon."""
+
+    arguments = ()
 
 
 class GeminiCli(Harness):
@@ -189,6 +203,7 @@ class Pi(Harness):
     permission_text = "Allow?"
     events = "session_start session_shutdown input agent_start agent_end tool_call tool_result"
     stop_event = "agent_end"
+    reports_command = False
 
     def configure(self) -> dict[str, str]:
         provider = {

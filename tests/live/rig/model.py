@@ -25,6 +25,11 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self._gates: dict[str, threading.Event] = {}
+        # These are the bodies of the requests so far, which hold all that the model was told.
+        self.requests: list[str] = []
+
+    def has_read(self, text: str) -> bool:
+        return any(text in request for request in self.requests)
 
     def gate(self, name: str) -> threading.Event:
         return self._gates.setdefault(name, threading.Event())
@@ -67,6 +72,7 @@ class Handler(BaseHTTPRequestHandler):
             # The only other requests that need an answer are those that count tokens.
             self.send_json(200, {"input_tokens": PROMPT, "totalTokens": PROMPT})
             return
+        self.server.requests.append(body.decode())
         request = json.loads(body)
         reply = decide(request, api)
         if reply.gate:

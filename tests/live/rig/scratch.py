@@ -27,6 +27,10 @@ class Scratch:
     def project(self) -> Path:
         return self.home / "shop"
 
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
     def create(self) -> None:
         (self.root / "tmp").mkdir(mode=0o700)
         write(self.project / "cart.py", "def total(items):\n    return sum(items)\n")

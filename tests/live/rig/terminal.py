@@ -27,7 +27,11 @@ class Terminal:
         window = ["-x", "150", "-y", "45", "-c", str(scratch.project)]
         # The last screen is kept after the program exits, because it may explain a failure.
         keep_screen = ["set-option", "-g", "remain-on-exit", "on", ";"]
-        self._tmux(*keep_screen, "new-session", "-d", *window, "env", "-i", *variables, *command)
+        # Of tmux's own variables, the program gets only the one that names its pane.
+        launcher = ["sh", "-c", 'exec env -i TMUX_PANE="$TMUX_PANE" "$@"', "sh", *variables]
+        self._tmux(*keep_screen, "new-session", "-d", *window, *launcher, *command)
+        self.pane, pid = self._tmux("display-message", "-p", "#{pane_id} #{pane_pid}").split()
+        self.pid = int(pid)
 
     def close(self) -> None:
         self._tmux("kill-server")
@@ -35,12 +39,12 @@ class Terminal:
     def screen(self) -> str:
         return self._tmux("capture-pane", "-p")
 
-    def press(self, *keys: str) -> None:
+    def press(self, *keys: str, pause: float = 0.3) -> None:
         """Presses keys by their names in tmux, such as `Enter`, `BTab` or `C-u`."""
         for key in keys:
             self._tmux("send-keys", key)
             # Without a pause, Escape and the next key would be read as one sequence.
-            time.sleep(0.3)
+            time.sleep(pause)
 
     def submit(self, text: str) -> None:
         before = self.screen()
@@ -53,10 +57,10 @@ class Terminal:
         time.sleep(0.6)
         self.press("Enter")
 
-    def wait_for(self, text: str) -> None:
+    def wait_for(self, text: str, pause: float = 1) -> None:
         self._wait_until(lambda screen: text in screen, f"The screen never showed {text!r}")
         # Harnesses ignore keys for a moment after they open a dialog.
-        time.sleep(1)
+        time.sleep(pause)
 
     def wait_for_input(self) -> None:
         """Types until the text shows. A harness draws its input box before it reads keys."""
