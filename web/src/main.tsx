@@ -6,6 +6,7 @@ import "./styles/transcript.css";
 import "./styles/text.css";
 import "./styles/views.css";
 import "./styles/review.css";
+import "./styles/requests.css";
 
 import { render } from "preact";
 

@@ -6,6 +6,7 @@ import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 
 import { TranscriptFile, uniqueId } from "./transcriptFile";
 
@@ -21,6 +22,7 @@ export class Machine {
   /** Variables that the service and every command get. */
   variables: Record<string, string> = {};
   private process?: ChildProcess;
+  private readonly hooks: ChildProcess[] = [];
 
   /**
    * Starts the service on a free port. A restart reuses that port, so that open pages can
@@ -45,6 +47,7 @@ export class Machine {
   }
 
   async stop(signal: NodeJS.Signals = "SIGTERM") {
+    for (const hook of this.hooks.splice(0)) hook.kill();
     const child = this.process;
     this.process = undefined;
     if (child?.kill(signal)) await once(child, "exit");
@@ -56,6 +59,17 @@ export class Machine {
       env: { HOME: this.home, ...this.variables, ...env },
       encoding: "utf8",
     }).trim();
+  }
+
+  /** Runs `loggia hook` as a harness does. Resolves to what it printed, once it has exited. */
+  hook(payload: object) {
+    const child = spawn(LOGGIA, ["hook"], {
+      env: { HOME: this.home, ...this.variables },
+      stdio: ["pipe", "pipe", "ignore"],
+    });
+    this.hooks.push(child);
+    child.stdin.end(JSON.stringify(payload));
+    return text(child.stdout);
   }
 
   transcript(id = uniqueId("s"), path = `${id}.jsonl`) {

@@ -4,6 +4,7 @@ import type { components } from "./schema";
 
 type Schemas = components["schemas"];
 
+export type Answer = Schemas["Answer"];
 export type AuditEvent = Schemas["Event"];
 export type AuditLog = Schemas["AuditLog"];
 export type Edit = Schemas["Edit"];
@@ -20,8 +21,10 @@ export type MadeEdit = Schemas["MadeEdit"];
 export type Memories = Schemas["Memories"];
 export type Outline = Schemas["Outline"];
 export type Page = Schemas["Page"];
+export type Question = Schemas["Question"];
 export type Records = Schemas["Records"];
 export type Registration = Schemas["Registration"];
+export type SessionRequest = Schemas["Request"];
 export type SignInMethods = Schemas["SignInMethods"];
 export type State = Schemas["State"];
 export type Summary = Schemas["Summary"];

@@ -11,13 +11,16 @@ import {
   totalTokens,
   formatTokensByKind,
 } from "../format";
+import { RequestCard } from "../requests/RequestCard";
 import { link, transcriptLink } from "../route";
 import { stripAnsi } from "../text/ansi";
 import { ListPrice } from "../ui/ListPrice";
 import { StateBadge } from "../ui/StateBadge";
+import { DismissButton } from "./DismissButton";
 import { EditConflicts } from "./EditConflicts";
 import { projectName, projectOf } from "./projects";
 import { workspaceOf } from "./sessions";
+import { needsAttention } from "./sessionState";
 
 export function SessionRow({ session }: { session: Summary }): JSX.Element {
   const { reason, doing, usage, workItems, workspace, listPriceUsd } = session;
@@ -29,7 +32,9 @@ export function SessionRow({ session }: { session: Summary }): JSX.Element {
         <a class="title" href={transcriptLink(session)}>
           {session.title ?? session.id}
         </a>
-        <span class={reason ? "reason" : "doing"}>{stripAnsi(reason ?? doing ?? "")}</span>
+        {!session.request && (
+          <span class={reason ? "reason" : "doing"}>{stripAnsi(reason ?? doing ?? "")}</span>
+        )}
         <EditConflicts session={session} />
       </div>
       <div class="details">
@@ -70,6 +75,8 @@ export function SessionRow({ session }: { session: Summary }): JSX.Element {
           )}
         </span>
       </div>
+      <RequestCard session={session} />
+      {needsAttention(session) && <DismissButton session={session} />}
     </li>
   );
 }

@@ -1,6 +1,6 @@
 // Shows an edit to a file as a highlighted diff.
 
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 
 import type { Edit } from "../api/types";
@@ -10,6 +10,7 @@ import { FileLink } from "../ui/FileLink";
 import { highlight } from "./Code";
 import { DiffStat } from "./DiffStat";
 import { type PatchLine, patchLines } from "./patchLines";
+import { Revealed } from "./Revealed";
 
 const INITIAL_LINE_LIMIT = 400;
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed" };
@@ -19,47 +20,56 @@ interface Props {
   workspace: string | undefined;
   /** The path is shown relative to this folder. */
   cwd?: string;
+  /** Shows every line and every hidden character, for an edit that is yet to be allowed. */
+  exact?: boolean;
 }
 
-function renderLine(line: PatchLine, numbered: boolean, language?: string): JSX.Element {
-  if (line.sign === "@") return <div class="gap">⋯ {line.text}</div>;
+type RenderText = (text: string) => ComponentChildren;
+
+function renderLine(line: PatchLine, numbered: boolean, renderText: RenderText): JSX.Element {
+  if (line.sign === "@") return <div class="gap">⋯ {renderText(line.text)}</div>;
   return (
     <div class={LINE_CLASSES[line.sign]}>
       {numbered && <span class="line-number">{line.oldNumber}</span>}
       {numbered && <span class="line-number">{line.newNumber}</span>}
       <span class="sign">{line.sign}</span>
-      <span class="line-text">{highlight(line.text, language)}</span>
+      <span class="line-text">{renderText(line.text)}</span>
     </div>
   );
 }
 
-function Lines({ lines, language }: { lines: PatchLine[]; language?: string }): JSX.Element {
+function Lines({ lines, renderText }: { lines: PatchLine[]; renderText: RenderText }): JSX.Element {
   const largestNumber = lines.reduce(
     (largest, line) => Math.max(largest, line.oldNumber ?? 0, line.newNumber ?? 0),
     0,
   );
   return (
     <div class="lines" tabIndex={0} style={{ "--digits": `${String(largestNumber).length}` }}>
-      {lines.map((line) => renderLine(line, largestNumber > 0, language))}
+      {lines.map((line) => renderLine(line, largestNumber > 0, renderText))}
     </div>
   );
 }
 
-export function Diff({ edit, workspace, cwd }: Props): JSX.Element {
+export function Diff({ edit, workspace, cwd, exact }: Props): JSX.Element {
   const { path, action, patch, removed, cut } = edit;
-  const lines = useMemo(() => patchLines(patch), [patch]);
-  const [limit, setLimit] = useState(INITIAL_LINE_LIMIT);
+  const lines = useMemo(() => patchLines(patch, { keepCarriageReturns: exact }), [patch, exact]);
+  const [limit, setLimit] = useState(exact ? Infinity : INITIAL_LINE_LIMIT);
   // Preact skips an element that it has already rendered, so the lines are highlighted only once.
-  const shownLines = useMemo(
-    () => <Lines lines={lines.slice(0, limit)} language={path.split(".").at(-1)} />,
-    [lines, limit, path],
-  );
+  const shownLines = useMemo(() => {
+    const renderText: RenderText = (text) =>
+      exact ? <Revealed text={text} /> : highlight(text, path.split(".").at(-1));
+    return <Lines lines={lines.slice(0, limit)} renderText={renderText} />;
+  }, [lines, limit, path, exact]);
   return (
     <figure class="diff">
       <figcaption>
-        <FileLink path={path} workspace={workspace}>
-          {relativePath(path, cwd)}
-        </FileLink>
+        {exact ? (
+          <Revealed text={path} />
+        ) : (
+          <FileLink path={path} workspace={workspace}>
+            {relativePath(path, cwd)}
+          </FileLink>
+        )}
         {action === "create" && <span class="chip">created</span>}
         {action === "delete" && <span class="chip">deleted</span>}
         {removed === undefined && <span class="chip">old content unknown</span>}

@@ -11,10 +11,11 @@ export interface PatchLine {
 
 const HEADER = /^@@(?: -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@)? ?(.*)/s;
 
-export function patchLines(patch: string): PatchLine[] {
+export function patchLines(patch: string, { keepCarriageReturns = false } = {}): PatchLine[] {
   const lines: PatchLine[] = [];
   let next: { old: number; new: number } | undefined;
-  for (const line of patch ? patch.replace(/\r?\n$/, "").split(/\r?\n/) : []) {
+  const hunks = keepCarriageReturns ? patch : patch.replaceAll("\r\n", "\n");
+  for (const line of hunks ? hunks.replace(/\n$/, "").split("\n") : []) {
     const header = HEADER.exec(line);
     if (header) {
       const [, oldStart, newStart, text = ""] = header;

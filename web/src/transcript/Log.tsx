@@ -1,6 +1,6 @@
 // The scrolling list of entries, used by the transcript page, the replay, the wall and the feed.
 
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 
 import { pluralize } from "../format";
@@ -22,9 +22,19 @@ interface Props {
   target?: number;
   /** In a replay, only the entries before this position are shown. */
   until?: number;
+  /** This is shown after the last entry. */
+  children?: ComponentChildren;
 }
 
-export function Log({ entryWindow, origin, label, busy, target, until }: Props): JSX.Element {
+export function Log({
+  entryWindow,
+  origin,
+  label,
+  busy,
+  target,
+  until,
+  children,
+}: Props): JSX.Element {
   const { pages, rewinds, start, end, total, pausedAt, error } = entryWindow;
   const isReplay = until !== undefined;
   const logRef = useLogScroll(entryWindow, { isReplay, target });
@@ -61,6 +71,7 @@ export function Log({ entryWindow, origin, label, busy, target, until }: Props):
               isTarget={row === targetRow}
             />
           ))}
+          {children}
         </div>
       </div>
       {!isReplay && pausedAt.value !== undefined && (

@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 
 import { identity } from "../api/identity";
 import type { Summary } from "../api/types";
+import { DismissButton } from "../board/DismissButton";
 import { EditConflicts } from "../board/EditConflicts";
 import { projectName, projectOf } from "../board/projects";
 import {
@@ -16,8 +17,10 @@ import {
 } from "../format";
 import { link, route, transcriptLink } from "../route";
 import { ListPrice } from "../ui/ListPrice";
+import { Reason } from "../ui/Reason";
 import { StateBadge } from "../ui/StateBadge";
 import { ExportMenu } from "./ExportMenu";
+import { ResumeButton } from "./ResumeButton";
 
 /** The label of each tab, keyed by the value of the route's `view` parameter. */
 const VIEWS = {
@@ -34,14 +37,18 @@ export function TranscriptHeader({
   summary: Summary;
   view: string;
 }): JSX.Element {
-  const { workspace, parent, usage, costUsd, listPriceUsd, damaged, reason } = summary;
+  const { workspace, parent, usage, costUsd, listPriceUsd, damaged, process } = summary;
   const unknownTypes = Object.keys(summary.unknown);
   return (
     <header class="heading">
       <div class="line">
         <StateBadge session={summary} />
         <h1 title={summary.title}>{summary.title ?? summary.id}</h1>
-        <ExportMenu summary={summary} />
+        <div class="actions">
+          <DismissButton session={summary} />
+          <ResumeButton summary={summary} />
+          <ExportMenu summary={summary} />
+        </div>
       </div>
       <p class="details">
         {parent && !summary.parentGone && (
@@ -59,6 +66,8 @@ export function TranscriptHeader({
         {summary.branch && <span>{summary.branch}</span>}
         <span>{summary.runtime}</span>
         {summary.model && <span>{summary.model}</span>}
+        {process && <span>pid {process.pid}</span>}
+        {process?.tmuxPane && <span>tmux pane {process.tmuxPane}</span>}
         <span title={formatTokensByKind(usage)}>{formatCompact(totalTokens(usage))} tokens</span>
         {listPriceUsd !== undefined && (
           <span>
@@ -78,7 +87,7 @@ export function TranscriptHeader({
         )}
       </p>
       <EditConflicts session={summary} />
-      {reason && <p class={`reason ${summary.state}`}>{reason}</p>}
+      <Reason session={summary} />
       <div class="line tabs">
         <nav aria-label="Views of this transcript">
           {Object.entries(VIEWS).map(([name, label]) => (

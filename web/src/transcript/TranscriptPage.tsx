@@ -5,6 +5,7 @@ import { useEffect, useLayoutEffect } from "preact/hooks";
 
 import type { Summary } from "../api/types";
 import { isBusy } from "../board/sessionState";
+import { RequestCard } from "../requests/RequestCard";
 import { SessionChanges } from "../review/SessionChanges";
 import { route } from "../route";
 import { Banner, Loading, LoadError } from "../ui/Notice";
@@ -69,7 +70,9 @@ export function Transcript({ summary }: { summary: Summary }): JSX.Element {
         label="Turns and tool calls"
         busy={isBusy(summary)}
         target={target}
-      />
+      >
+        <RequestCard session={summary} />
+      </Log>
     );
   };
   return (

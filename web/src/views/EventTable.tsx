@@ -41,6 +41,7 @@ export function EventTable({ events, roles }: Props): JSX.Element {
               ) : (
                 <strong>{event.event}</strong>
               )}
+              {event.decision && ` ${[event.decision, event.tool].filter(Boolean).join(" ")}`}
             </td>
             <td class={(event.status ?? 0) >= 400 ? "error-text" : undefined}>{event.status}</td>
             <td>

@@ -34,7 +34,8 @@ export function SignIn(): JSX.Element {
       )}
       <p>
         On the machine where loggia runs, <code>loggia open</code> makes a link that signs you in.
-        Or paste a token from <code>loggia token create --role read</code>.
+        Or paste a token from <code>loggia token create --role read</code>. To answer agents too,
+        use <code>--role answer</code>.
       </p>
       <label>
         Token

@@ -14,6 +14,7 @@ import { Log } from "../transcript/Log";
 import { useOrigin } from "../transcript/origin";
 import { useEntryWindow } from "../transcript/useEntryWindow";
 import { Loading, Notice } from "../ui/Notice";
+import { Reason } from "../ui/Reason";
 import { StateBadge } from "../ui/StateBadge";
 
 const MAX_TILES = 9;
@@ -68,7 +69,7 @@ function Tile({ session, label }: { session: Summary; label: string }): JSX.Elem
         </h2>
         <small>{workspaceOf(session) ?? projectName(projectOf(session))}</small>
       </header>
-      {session.reason && <p class={`reason ${session.state}`}>{session.reason}</p>}
+      <Reason session={session} />
       <Log
         entryWindow={entryWindow}
         origin={useOrigin(session)}
