@@ -17,6 +17,7 @@ class CodexStatesTest(states.StateTests):
         # Only the terminal can trust the hooks, and until then Codex does not run them.
         self.start()
         self.quit()
+        self.check_ended("an exit with no prompt")
         self.check_headless_runs("exec")
         self.assertTrue(self.hooks.payloads("SessionStart"))
 

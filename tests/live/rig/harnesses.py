@@ -36,8 +36,6 @@ class Harness(ABC):
     stop_event: ClassVar[str]
     # If this is false, loggia has to infer from silence that a session is idle.
     records_turn_end: ClassVar[bool] = True
-    # If this is false, the harness reports only the title of a permission prompt.
-    reports_command: ClassVar[bool] = True
 
     @property
     def executable(self) -> str:
@@ -203,7 +201,6 @@ class Pi(Harness):
     permission_text = "Allow?"
     events = "session_start session_shutdown input agent_start agent_end tool_call tool_result"
     stop_event = "agent_end"
-    reports_command = False
 
     def configure(self) -> dict[str, str]:
         provider = {

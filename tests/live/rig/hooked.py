@@ -67,11 +67,8 @@ class HookedTest(LiveTest):
 
     def ask_permission(self, command: str) -> Json:
         request = self.ask(f"~run {command}", self.harness.permission_text, "a permission prompt")
-        if self.harness.reports_command:
-            self.assertEqual(request["kind"], "permission", request)
-            self.assertIn(command, request["text"])
-        else:
-            self.assertIn(self.harness.permission_text, request["text"])
+        self.assertEqual(request["kind"], "permission", request)
+        self.assertIn(command, request["text"])
         return request
 
     def exists(self, name: str) -> bool:

@@ -71,9 +71,13 @@ class Terminal:
             self.press(PROBE)
             return False
 
+        def is_clear(_: str) -> bool:
+            # A harness that is still loading a session may drop the key.
+            self.press("C-u")
+            return PROBE not in self.screen()
+
         self._wait_until(echoes, "The program never read its input")
-        self.press("C-u")
-        self._wait_until(lambda screen: PROBE not in screen, "The input box was never cleared")
+        self._wait_until(is_clear, "The input box was never cleared")
 
     def wait_for_exit(self) -> None:
         self._wait_until(lambda _: self._has_exited(), "The program never exited")
