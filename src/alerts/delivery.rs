@@ -14,7 +14,6 @@ use utoipa::ToSchema;
 use super::{
     alert::{Alert, AlertKind},
     channel::{ATTEMPT_TIMEOUT, Channel},
-    episodes::SAME_EPISODE_MS,
     store::{DeliveryRow, Progress},
 };
 use crate::{
@@ -141,13 +140,7 @@ impl Alerts {
             subject: &episode.subject,
             channel: channel.name(),
         };
-        let same_after = match episode.kind {
-            // A summary does not say when a conflict began, so only its end tells two apart.
-            AlertKind::Conflict => Time(0),
-            AlertKind::Finished => episode.since,
-            _ => Time(episode.since.0 - SAME_EPISODE_MS),
-        };
-        while let Err(error) = row.begin(episode.since, same_after).await {
+        while let Err(error) = row.begin(episode.kind, episode.since).await {
             tracing::warn!("cannot record an alert, and will try again: {error}");
             if !episode.lasts(DATABASE_RETRY).await {
                 return;

@@ -10,6 +10,10 @@ use crate::{
 /// this close therefore belong to one episode.
 pub(super) const SAME_EPISODE_MS: i64 = 2000;
 
+/// A node that starts does not know its conflicts until it has read its files. So a conflict that
+/// comes back within this time is the same episode.
+pub(super) const SAME_CONFLICT_MS: i64 = 2 * 60_000;
+
 /// What an earlier summary of the session said.
 #[derive(Clone, Copy)]
 pub(super) struct Seen {
@@ -54,6 +58,7 @@ impl Update<'_> {
         };
         match kind {
             AlertKind::Waiting => in_state(State::Waiting),
+            AlertKind::Stuck if open.is_none() && self.died_before_the_start(now) => None,
             AlertKind::Stuck => in_state(State::Stuck),
             AlertKind::Finished if !now.is_at_rest() => None,
             AlertKind::Finished if self.is_end_of_a_turn(now) => Some(now.since),
@@ -61,6 +66,16 @@ impl Update<'_> {
             AlertKind::Conflict if self.summary.conflicts.is_empty() => None,
             AlertKind::Conflict => Some(open.unwrap_or_else(Time::now)),
         }
+    }
+
+    /// A session that was already silent at the start, and has no process, was most likely killed.
+    fn died_before_the_start(&self, now: Seen) -> bool {
+        self.summary.inferred
+            && self.summary.process.is_none()
+            && now.since < self.service_started
+            && self
+                .earlier
+                .is_none_or(|earlier| earlier.state == now.state)
     }
 
     fn is_end_of_a_turn(&self, now: Seen) -> bool {

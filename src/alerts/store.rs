@@ -1,5 +1,9 @@
 //! Records each episode's deliveries in the database, which restarts and replicas share.
 
+use super::{
+    alert::AlertKind,
+    episodes::{SAME_CONFLICT_MS, SAME_EPISODE_MS},
+};
 use crate::{
     store::db::{Db, Durability, Statement, sql},
     support::{
@@ -31,21 +35,30 @@ pub(super) struct Progress {
 
 impl DeliveryRow<'_> {
     /// Starts a delivery for the episode that began at `since`, unless the row is already that
-    /// episode's. A stored episode that was not seen to end is the same one, unless it began
-    /// before `same_after`.
-    pub async fn begin(&self, since: Time, same_after: Time) -> Result<()> {
+    /// episode's.
+    pub async fn begin(&self, kind: AlertKind, since: Time) -> Result<()> {
+        // The row's episode is an earlier one if it began before the first of these times, or was
+        // seen to end. It must also not have ended after the second.
+        let (began_before, ended_before) = match kind {
+            // A summary does not say when a conflict began, so only its end tells two apart.
+            AlertKind::Conflict => (0, since.0 - SAME_CONFLICT_MS),
+            AlertKind::Finished => (since.0, i64::MAX),
+            AlertKind::Waiting | AlertKind::Stuck => (since.0 - SAME_EPISODE_MS, i64::MAX),
+        };
         let start = sql!(
             "INSERT INTO alerts (subject, channel, id, since, due_at, attempts, claimed_until)
              VALUES ($1, $2, $3, $4, $5, 0, 0)
              ON CONFLICT (subject, channel) DO UPDATE
              SET id = $3, since = $4, due_at = $5, attempts = 0, claimed_until = 0, sent_at = NULL
-             WHERE alerts.since < CASE WHEN alerts.ended_at IS NULL THEN $6 ELSE $4 END",
+             WHERE alerts.since < CASE WHEN alerts.ended_at IS NULL THEN $6 ELSE $4 END
+             AND COALESCE(alerts.ended_at, 0) < $7",
             self.subject,
             self.channel,
             format!("msg_{}", hex::encode(random::bytes::<16>())),
             since,
             Time::now(),
-            same_after,
+            began_before,
+            ended_before,
         );
         let reopen = sql!(
             "UPDATE alerts SET ended_at = NULL WHERE subject = $1 AND channel = $2",

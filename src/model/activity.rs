@@ -74,7 +74,7 @@ pub(crate) struct Activity {
     /// True if the last turn left a workflow running.
     pub workflow_pending: bool,
     /// True if the process is waiting at a prompt, and would give no sign of an answer to it.
-    pub answer_is_unseen: bool,
+    pub gives_no_sign_of_answer: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,7 +149,7 @@ impl Activity {
             None => awaited.clone(),
         };
         Some(DerivedState {
-            inferred: self.answer_is_unseen,
+            inferred: self.gives_no_sign_of_answer,
             ..waiting(process.since, reason)
         })
     }

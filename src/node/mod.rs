@@ -20,7 +20,7 @@ mod selection;
 use std::sync::Arc;
 
 use activity::{ActivityParts, ActivitySettings, Daemons};
-pub(crate) use activity::{Attention, HookReport, PendingAnswer, ReportedProcess};
+pub(crate) use activity::{Attention, HookReceiver, HookReport, PendingAnswer, ReportedProcess};
 use catalog::Catalog;
 pub(crate) use catalog::{CatalogOptions, Progress};
 pub(crate) use diagnosis::{Diagnosis, RootReport, Watching};
@@ -52,6 +52,7 @@ use crate::{
 pub(crate) struct Node {
     pub registrations: Arc<Registrations>,
     pub attention: Arc<Attention>,
+    pub hooks: Arc<HookReceiver>,
     daemons: Daemons,
     parts: Arc<NodeParts>,
     feeds: Feeds,
@@ -98,6 +99,7 @@ impl Node {
         let ActivityParts {
             summaries,
             attention,
+            hooks,
             daemons,
         } = ActivityParts::start(
             catalog.clone(),
@@ -112,6 +114,7 @@ impl Node {
         Ok(Arc::new(Self {
             registrations: registrations.clone(),
             attention,
+            hooks,
             daemons,
             feeds: Feeds::new(db, catalog.clone(), tasks.clone()),
             registered_files: RegisteredFiles::new(catalog.clone()),

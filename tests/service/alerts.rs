@@ -235,3 +235,29 @@ fn a_test_alert_says_how_each_channel_fared() {
     assert!(String::from_utf8_lossy(&failed.stdout).contains("404"));
     assert_eq!(machine.run_ok("alert test"), "webhook: sent");
 }
+
+#[test]
+fn a_restart_repeats_no_conflict_and_reports_no_session_that_died_before_it() {
+    let (machine, receiver) = (Machine::new(), Receiver::start(&[]));
+    let mut dead = machine.transcript(NO_PROMPTS);
+    dead.minutes_ago = 300;
+    dead.write_prompts(&["killed in this turn"]);
+    for _ in 0..2 {
+        machine
+            .transcript(&["go"])
+            .write_edit(&format!("{CWD}/cart.py"), "a", "b");
+    }
+    for count in 3..6 {
+        let (transcript, _) = asking(&machine, "Still there?");
+        let service = machine.serve(&flags(&receiver, &["--alert-on", "conflict,stuck,waiting"]));
+        wait_until(|| service.owner().list("").to_string().contains("conflicts"));
+        wait_until(|| {
+            machine
+                .count("SELECT count(*) FROM alerts WHERE ended_at IS NULL AND sent_at IS NOT NULL")
+                >= count
+        });
+        let alerts = receiver.alerts(count as usize);
+        assert_eq!(alerts.len() as i64, count, "{alerts:?}");
+        assert!(alerts.contains(&format!("session.waiting {}", transcript.id)));
+    }
+}

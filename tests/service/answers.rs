@@ -51,6 +51,15 @@ impl Asking {
     }
 }
 
+/// Writes Claude Code's status file, with the service standing in for its process.
+fn write_status(machine: &Machine, service: &Service, session: &str, status: &str) {
+    let folder = machine.home.join(".claude/sessions");
+    std::fs::create_dir_all(&folder).unwrap();
+    let now = jiff::Timestamp::now().as_millisecond() + 1;
+    let status = json!({"pid": service.pid(), "sessionId": session, "status": status, "statusUpdatedAt": now});
+    std::fs::write(folder.join("1.json"), status.to_string()).unwrap();
+}
+
 fn allow() -> Value {
     json!({"decision": "allow"})
 }
@@ -193,11 +202,7 @@ fn an_approval_at_the_terminal_closes_the_request_while_its_command_runs() {
     let machine = Machine::new();
     let service = machine.serve(&["--allow-answers"]);
     let mut asking = Asking::command(&machine, &service, "sleep 600");
-    let folder = machine.home.join(".claude/sessions");
-    std::fs::create_dir(&folder).unwrap();
-    let now = jiff::Timestamp::now().as_millisecond() + 1;
-    let status = json!({"pid": service.pid(), "sessionId": asking.transcript.id, "status": "busy", "statusUpdatedAt": now});
-    std::fs::write(folder.join("1.json"), status.to_string()).unwrap();
+    write_status(&machine, &service, &asking.transcript.id, "busy");
     assert_eq!(asking.decision(), Value::Null);
     let summary = service
         .owner()
@@ -239,4 +244,45 @@ fn a_gateway_shows_a_request_and_sends_its_answer_to_the_node() {
         admin.post(&format!("{path}/answer"), allow()).refused(501);
         asking.answer(&admin, allow()).refused(501);
     }
+}
+
+#[test]
+fn of_two_open_calls_each_prompt_follows_its_own() {
+    let machine = Machine::new();
+    let service = machine.serve(&["--allow-answers"]);
+    let edit = |new: &str| json!({"file_path": "cart.py", "old_string": "a", "new_string": new});
+    let mut first = Asking::start(&machine, &service, "Edit", edit("b"));
+    let id = first.transcript.id.clone();
+    first.transcript.write_tool_call("Edit", edit("c"));
+    first.transcript.write_question("Is this queued?");
+    let summary = service.owner().summary(&id);
+    assert_eq!(summary["reason"], "Asks permission for Edit: cart.py");
+
+    // The first is approved at the terminal, and a poll sees only the wait for the second.
+    let opened: jiff::Timestamp = summary["since"].as_str().unwrap().parse().unwrap();
+    wait_until(|| jiff::Timestamp::now().duration_since(opened).as_millis() > 500);
+    let changes = json!({"tool_name": "Edit", "tool_input": edit("c")});
+    let _hook = machine.start_hook("claude-code/PermissionRequest", &id, changes);
+    write_status(&machine, &service, &id, "waiting");
+    assert_eq!(first.decision(), Value::Null);
+    first.transcript.write_result(&first.call);
+    let request = &service.owner().summary(&id)["request"];
+    assert_eq!(
+        (&request["tool"]["input"], &request["answerable"]),
+        (&edit("c"), &json!(true))
+    );
+}
+
+#[test]
+fn an_unknown_tools_request_shows_all_its_arguments() {
+    let machine = Machine::new();
+    let service = machine.serve(&["--allow-answers"]);
+    let input = json!({"database": "prod", "sql": "drop table x"});
+    let mut asking = Asking::start(&machine, &service, "mcp__db__run", input.clone());
+    assert_eq!(asking.request["text"], input.to_string());
+    asking
+        .transcript
+        .write_tool_call("Bash", json!({"command": "make"}));
+    asking.transcript.write_result(&asking.call);
+    assert_eq!(asking.decision(), Value::Null);
 }

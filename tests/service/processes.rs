@@ -231,3 +231,27 @@ fn copilots_lock_names_its_process() {
     drop(harness);
     service.owner().wait_for_state(&id, "ended");
 }
+
+#[test]
+fn neither_an_earlier_command_nor_another_tool_is_taken_for_an_approval() {
+    let machine = Machine::new();
+    let id = machine.open_session("gemini-cli");
+    let service = machine.serve(&["--allow-answers"]);
+    let mut harness = StandIn::start(&machine, "gemini", &[]);
+    let held = machine.home.join("fifo");
+    harness.run(&format!(
+        "mkfifo {0}; cat -u <{0} & exec 4>{0}",
+        held.display()
+    ));
+    let details = json!({"details": {"type": "exec", "command": "cat -u && rm -r build"}});
+    harness.hook("gemini-cli/Notification", &id, details);
+    let other_tool = json!({"hook_event_name": "AfterTool", "tool_input": {"file_path": "a"}});
+    harness.hook("gemini-cli/Notification", &id, other_tool);
+    // An answer makes the node look at the processes first, and is then refused.
+    let answer = json!({"request": "none", "decision": "deny"});
+    service
+        .owner()
+        .post(&format!("/api/v1/transcripts/{id}/answer"), answer)
+        .refused(409);
+    assert_eq!(service.owner().summary(&id)["state"], "waiting");
+}

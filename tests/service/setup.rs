@@ -253,6 +253,45 @@ fn the_login_unit_is_enabled_and_keeps_the_harnesses_variables() {
         unit.contains(&format!("\"--data-dir\" \"{}\"", machine.data.display())),
         "{unit}"
     );
+    fs::remove_file(&link).unwrap();
+    machine.run_ok("setup --at-login");
+    assert!(link.is_symlink());
     machine.run_ok("setup --remove --at-login");
     assert!(!link.is_symlink());
+}
+
+#[test]
+fn what_the_user_has_added_to_loggias_own_parts_is_never_dropped() {
+    let machine = Machine::new();
+    machine.run_ok("setup claude-code codex gemini-cli pi --mcp");
+    for (path, line) in [
+        (CODEX, "model = \"mine\"\n"),
+        (".pi/agent/extensions/loggia.js", "// Mine.\n"),
+    ] {
+        let text = fs::read_to_string(machine.home.join(path)).unwrap();
+        write(&machine, path, &(text + line));
+    }
+    let mut gemini = read_json(&machine, GEMINI);
+    gemini["mcpServers"]["loggia"]["env"] = json!({"KEY": "Mine"});
+    write(&machine, GEMINI, &gemini.to_string());
+    let moved = machine.home.join("dotfile");
+    fs::rename(machine.home.join(CLAUDE), &moved).unwrap();
+    symlink(&moved, machine.home.join(CLAUDE)).unwrap();
+
+    for arguments in [["setup", "--mcp"], ["setup", "--remove"]] {
+        assert_eq!(machine.run(&arguments).status.code(), Some(1));
+        let kept = files(&machine)
+            .into_values()
+            .filter(|text| text.to_lowercase().contains("mine\"") || text.contains("// Mine"));
+        assert_eq!(kept.count(), 3);
+    }
+    assert_eq!(read_json(&machine, CLAUDE), json!({}));
+}
+
+#[test]
+fn removing_takes_away_the_folders_that_were_created() {
+    let machine = Machine::new();
+    machine.run_ok("setup copilot-cli pi --mcp");
+    machine.run_ok("setup --remove");
+    assert!(one_line_failure(machine.run(&["setup"])).contains("found no harness"));
 }

@@ -22,7 +22,7 @@ pub(crate) async fn report_and_await_answer(
         return Ok(None);
     }
     // A running node gets the report even if it cannot be saved.
-    let saved = data_dir.save_hook_report(&report.session, &serde_json::to_vec(report)?);
+    let saved = data_dir.save_hook_report(report.transcript(), &serde_json::to_vec(report)?);
     let Some(address) = data_dir.running_service() else {
         saved?;
         return Ok(None);

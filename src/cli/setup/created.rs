@@ -1,4 +1,4 @@
-//! Remembers the files, objects and lists that `loggia setup` had to create. Removing takes out
+//! Remembers the folders, files, objects and lists that `loggia setup` had to create. Removing takes out
 //! those that are empty again, and leaves an empty one that the user had.
 
 use std::{collections::BTreeSet, path::Path};
@@ -24,6 +24,10 @@ impl Created {
     /// `keys` lead to an object or a list in the file. With none, the file itself is meant.
     pub(super) fn add(&mut self, file: &Path, keys: &[&str]) {
         self.0.insert(name(file, keys));
+    }
+
+    pub(super) fn has(&self, file: &Path, keys: &[&str]) -> bool {
+        self.0.contains(&name(file, keys))
     }
 
     /// Forgets the file, object or list, and returns whether it was created.

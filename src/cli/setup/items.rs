@@ -1,21 +1,19 @@
 //! The things that `loggia setup` can add, each to one file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use super::{
-    created::Created, invocation::Invocation, json_file::JsonFile, settings_file::SettingsFile,
-    toml_file,
+    created::Created, invocation::Invocation, json_file::JsonFile, own_file,
+    settings_file::SettingsFile, toml_file,
 };
 use crate::{
     ingest::harness::{self, HookFormat, HookSetting, McpFormat, Settings, Shell},
     support::platform,
 };
 
-/// Every file that is wholly loggia's has these words in a comment.
-const OWN_FILE_COMMENT: &str = "Written by loggia setup.";
 const EMPTY_JSON: &str = "{}\n";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +52,8 @@ pub(crate) struct Change<'a> {
     file: SettingsFile,
     /// This is `None` if the file is to be deleted.
     text: Option<String>,
+    /// The folders that were created for a file which is to be deleted, from the innermost on.
+    created_folders: Vec<&'a Path>,
 }
 
 impl Item {
@@ -99,7 +99,9 @@ impl Item {
             HookFormat::Program(template) => {
                 let words = [vec![loggia.program.clone()], loggia.arguments(&command)].concat();
                 Content::WholeFile {
-                    text: template.replace("COMMAND", &json!(words).to_string()),
+                    text: own_file::with_checksum(
+                        &template.replace("COMMAND", &json!(words).to_string()),
+                    ),
                     link: None,
                 }
             }
@@ -152,7 +154,7 @@ impl Item {
             description: "the node's start at login".into(),
             path,
             content: Content::WholeFile {
-                text: contents,
+                text: own_file::with_checksum(&contents),
                 link,
             },
         })
@@ -174,7 +176,8 @@ impl Item {
         let before = match file.text() {
             Some(text) => text,
             None if is_adding => {
-                created.add(&self.path, &[]);
+                let missing = self.path.ancestors().take_while(|path| !path.exists());
+                missing.for_each(|path| created.add(path, &[]));
                 empty
             }
             None => return Ok(None),
@@ -187,52 +190,81 @@ impl Item {
             }
             Content::JsonServer(server) => {
                 let mut json = JsonFile::parse(before, &self.path, created)?;
-                json.set_server(is_adding.then_some(server))?;
+                if is_adding {
+                    json.add_server(server)?
+                } else {
+                    json.remove_server(server)?
+                }
                 json.text()
             }
-            Content::TomlServer { program, arguments } => {
-                toml_file::set_server(before, is_adding.then_some((program, arguments)))?
-            }
+            Content::TomlServer { program, arguments } => match action {
+                Action::Add => {
+                    toml_file::add_server(before, program, arguments, &self.path, created)?
+                }
+                Action::Remove => toml_file::remove_server(before, &self.path, created)?,
+            },
             Content::WholeFile { text, .. } => {
-                let is_own = before.is_empty() || before.contains(OWN_FILE_COMMENT);
-                ensure!(is_own || !is_adding, "loggia did not write it");
-                match action {
-                    Action::Add => text.clone(),
-                    Action::Remove if is_own => String::new(),
-                    Action::Remove => before.into(),
+                let is_own = before.is_empty() || own_file::is_unchanged(before);
+                if !is_own && !is_adding && !own_file::has_comment(before) {
+                    return Ok(None);
+                }
+                ensure!(
+                    is_own,
+                    "it has lines that loggia did not write; change or delete it yourself"
+                );
+                if is_adding {
+                    text.clone()
+                } else {
+                    String::new()
                 }
             }
         };
-        if file.text() == Some(&after) {
+        let lacks_link = is_adding && self.link().is_some_and(|link| !link.is_symlink());
+        if file.text() == Some(&after) && !lacks_link {
             return Ok(None);
         }
         let is_empty_again = after.split_whitespace().collect::<String>()
             == empty.split_whitespace().collect::<String>();
-        let should_delete = is_empty_again
+        let was_created = is_empty_again
             && (created.take(&self.path, &[]) || matches!(self.content, Content::WholeFile { .. }));
+        // If the file has become a link, the user has made its target their own.
+        let should_delete = was_created && !self.path.is_symlink();
+        let folders = self.path.ancestors().skip(1);
         Ok(Some(Change {
             item: self,
             file,
             text: (!should_delete).then_some(after),
+            created_folders: folders
+                .filter(|folder| should_delete && created.has(folder, &[]))
+                .collect(),
         }))
+    }
+
+    fn link(&self) -> Option<&Path> {
+        match &self.content {
+            Content::WholeFile { link, .. } => link.as_deref(),
+            _ => None,
+        }
     }
 }
 
 impl Change<'_> {
     pub fn write(&self) -> anyhow::Result<()> {
         self.file.write(self.text.as_deref())?;
-        let Content::WholeFile {
-            link: Some(link), ..
-        } = &self.item.content
-        else {
+        for folder in &self.created_folders {
+            // This fails if anything else is in the folder, which then rightly stays.
+            let _ = std::fs::remove_dir(folder);
+        }
+        let Some(link) = self.item.link() else {
             return Ok(());
         };
-        match (&self.text, link.is_symlink()) {
-            (Some(_), false) => {
+        let is_wanted = self.text.as_ref().is_some_and(|text| !text.is_empty());
+        match (is_wanted, link.is_symlink()) {
+            (true, false) => {
                 std::fs::create_dir_all(link.parent().context("its link has no folder")?)?;
                 platform::create_link(&self.item.path, link)?;
             }
-            (None, true) => std::fs::remove_file(link)?,
+            (false, true) => std::fs::remove_file(link)?,
             _ => {}
         }
         Ok(())
@@ -253,5 +285,5 @@ pub(crate) fn hook_status(runtime: &str, settings: &Settings, loggia: &Invocatio
             "installed"
         })
     };
-    status().unwrap_or("unreadable")
+    status().unwrap_or("unknown; see loggia setup --dry-run")
 }

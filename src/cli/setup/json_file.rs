@@ -7,7 +7,7 @@ use jsonc_parser::{
     ParseOptions,
     cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode},
 };
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{created::Created, invocation::MARKER};
 
@@ -88,34 +88,53 @@ impl<'a> JsonFile<'a> {
         Ok(())
     }
 
-    /// Adds or replaces loggia's MCP server, or removes it. One that the user wrote is left alone.
-    pub fn set_server(&mut self, wanted: Option<&Value>) -> anyhow::Result<()> {
-        let Some(servers) = self.section(SERVERS, wanted.is_some())? else {
+    /// Adds loggia's MCP server, or brings it up to date. One that the user wrote is left alone.
+    pub fn add_server(&mut self, wanted: &Value) -> anyhow::Result<()> {
+        let servers = self.section(SERVERS, true)?.context("it has no servers")?;
+        let Some(existing) = property(&servers, SERVER_NAME)? else {
+            servers.append(SERVER_NAME, to_input(wanted));
             return Ok(());
         };
-        match (property(&servers, SERVER_NAME)?, wanted) {
-            (None, Some(wanted)) => drop(servers.append(SERVER_NAME, to_input(wanted))),
-            (Some(existing), _) if !existing.to_string().contains(MARKER) => {}
-            (Some(existing), None) => existing.remove(),
-            (Some(existing), Some(wanted)) => {
-                let server = existing
-                    .object_value()
-                    .context("its server `loggia` is not an object")?;
-                // The user may have added other fields, such as an environment.
-                for name in ["command", "args"] {
-                    match property(&server, name)? {
-                        Some(field)
-                            if field
-                                .value()
-                                .and_then(|value| value.to_serde_value())
-                                .as_ref()
-                                == Some(&wanted[name]) => {}
-                        Some(field) => field.set_value(to_input(&wanted[name])),
-                        None => drop(server.append(name, to_input(&wanted[name]))),
-                    }
-                }
+        let Some(server) = existing
+            .object_value()
+            .filter(|_| existing.to_string().contains(MARKER))
+        else {
+            return Ok(());
+        };
+        // The user may have added other fields, such as an environment.
+        for name in ["command", "args"] {
+            let value = |field: &CstObjectProp| field.value()?.to_serde_value();
+            match property(&server, name)? {
+                Some(field) if value(&field).as_ref() == Some(&wanted[name]) => {}
+                Some(field) => field.set_value(to_input(&wanted[name])),
+                None => drop(server.append(name, to_input(&wanted[name]))),
             }
-            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    /// Removes loggia's MCP server, unless it has a setting that `added` does not have.
+    pub fn remove_server(&mut self, added: &Value) -> anyhow::Result<()> {
+        let Some(servers) = self.section(SERVERS, false)? else {
+            return Ok(());
+        };
+        if let Some(existing) = property(&servers, SERVER_NAME)?
+            .filter(|existing| existing.to_string().contains(MARKER))
+        {
+            let server = existing
+                .value()
+                .and_then(|value| value.to_serde_value())
+                .unwrap_or_default();
+            for (name, value) in server.as_object().into_iter().flatten() {
+                // A harness may fill in an empty environment when it rewrites the file.
+                let is_empty = value.as_object().is_some_and(Map::is_empty);
+                ensure!(
+                    is_empty || added.get(name).is_some(),
+                    "{}",
+                    added_setting(name)
+                );
+            }
+            existing.remove();
         }
         self.remove_section_if_created_and_empty(SERVERS);
         Ok(())
@@ -158,6 +177,11 @@ impl<'a> JsonFile<'a> {
             property.remove();
         }
     }
+}
+
+/// Says why a server cannot be removed.
+pub(super) fn added_setting(name: &str) -> String {
+    format!("`{name}` has been added to its server `{SERVER_NAME}`; take that out first")
 }
 
 /// A harness would use the last of two properties with one name, and the library the first.

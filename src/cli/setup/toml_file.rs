@@ -3,75 +3,139 @@
 //! Whole lines are appended or cut out, because an editing library would change the file's line
 //! endings, and drop the comments above a table together with the table.
 
-use std::ops::Range;
+use std::{ops::Range, path::Path};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use serde_json::json;
-use toml::de::{DeTable, DeValue};
+use toml::{
+    Spanned,
+    de::{DeString, DeTable, DeValue},
+};
 
-use super::{invocation::MARKER, json_file::SERVER_NAME};
+use super::{
+    created::Created,
+    invocation::MARKER,
+    json_file::{SERVER_NAME, added_setting},
+};
 
 const SERVERS: &str = "mcp_servers";
+/// The keys of the server that may be removed with it. The harness itself writes `tools`.
+const OWN_KEYS: [&str; 3] = ["command", "args", "tools"];
+/// Stands in the list of what was created for the line break that a file's last line lacked.
+const LAST_LINE_BREAK: [&str; 1] = ["line break"];
 
-/// Returns the text with this program and arguments as loggia's server, or with no such server.
-/// One that the user wrote is left alone.
-pub(super) fn set_server(text: &str, wanted: Option<(&str, &[String])>) -> anyhow::Result<String> {
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+/// Returns the text with this program and these arguments as loggia's server. One that the user
+/// wrote is left alone.
+pub(super) fn add_server(
+    text: &str,
+    program: &str,
+    arguments: &[String],
+    path: &Path,
+    created: &mut Created,
+) -> anyhow::Result<String> {
     // A JSON string or list is valid TOML too.
-    let settings = wanted
-        .map(|(program, arguments)| [("command", json!(program)), ("args", json!(arguments))]);
+    let settings = [("command", json!(program)), ("args", json!(arguments))];
     let document = parse(text)?;
-    let servers = document
-        .get(SERVERS)
-        .and_then(|servers| servers.get_ref().as_table());
-    let existing = servers.and_then(|servers| servers.get_key_value(SERVER_NAME));
-    let mut changed = text.to_owned();
-    match existing {
-        None => {
-            let Some(settings) = settings else {
-                return Ok(changed);
-            };
-            if !text.is_empty() {
-                changed += newline;
-            }
-            changed += &format!("[{SERVERS}.{SERVER_NAME}]{newline}");
-            for (key, value) in settings {
-                changed += &format!("{key} = {value}{newline}");
-            }
-        }
-        Some((key, server)) => {
-            let span_of = |name: &str| server.get_ref().get(name).map(|value| value.span());
-            if !span_of("args").is_some_and(|span| text[span].contains(MARKER)) {
-                return Ok(changed);
-            }
-            let mut replacements: Vec<_> = match settings {
-                Some(settings) => {
-                    let replace = |(name, value): (&str, serde_json::Value)| {
-                        Some((span_of(name)?, value.to_string()))
-                    };
-                    settings.into_iter().filter_map(replace).collect()
-                }
-                None => {
-                    let lines =
-                        lines_of(text, key.span().start, server.get_ref(), server.span().end);
-                    lines
-                        .into_iter()
-                        .map(|lines| (lines, String::new()))
-                        .collect()
-                }
-            };
-            replacements.sort_by_key(|(span, _)| span.start);
-            let mut end = text.len();
-            for (span, new) in replacements.into_iter().rev() {
-                changed.replace_range(span.start..span.end.min(end), &new);
-                end = span.start;
-            }
-            // Adding put a line break before the table.
-            if wanted.is_none() && end == changed.len() && changed.ends_with(newline) {
-                changed.truncate(end - newline.len());
-            }
-        }
+    if let Some((_, server)) = find_server(&document) {
+        let own = Some(server.get_ref()).filter(|server| is_own(text, server));
+        let replace = |(name, value): &(&str, serde_json::Value)| {
+            Some((own?.get(*name)?.span(), value.to_string()))
+        };
+        return checked(replace_all(
+            text,
+            settings.iter().filter_map(replace).collect(),
+        ));
     }
+    let newline = line_break(text);
+    let mut changed = text.to_owned();
+    if !text.is_empty() {
+        if !text.ends_with('\n') {
+            created.add(path, &LAST_LINE_BREAK);
+            changed += newline;
+        }
+        changed += newline;
+    }
+    changed += &format!("[{SERVERS}.{SERVER_NAME}]{newline}");
+    for (key, value) in settings {
+        changed += &format!("{key} = {value}{newline}");
+    }
+    checked(changed)
+}
+
+pub(super) fn remove_server(
+    text: &str,
+    path: &Path,
+    created: &mut Created,
+) -> anyhow::Result<String> {
+    let document = parse(text)?;
+    let Some((key, server)) =
+        find_server(&document).filter(|(_, server)| is_own(text, server.get_ref()))
+    else {
+        return Ok(text.into());
+    };
+    // A line that is appended to the file belongs to its last table, whatever the user meant.
+    for name in server
+        .get_ref()
+        .as_table()
+        .into_iter()
+        .flat_map(DeTable::keys)
+    {
+        let name = name.get_ref().as_ref();
+        ensure!(OWN_KEYS.contains(&name), "{}", added_setting(name));
+    }
+    let lines = lines_of(text, key.span().start, server.get_ref(), server.span().end);
+    let start = lines.iter().map(|lines| lines.start).min();
+    let mut changed = replace_all(
+        text,
+        lines
+            .into_iter()
+            .map(|lines| (lines, String::new()))
+            .collect(),
+    );
+    let newline = line_break(text);
+    let added_breaks = if created.take(path, &LAST_LINE_BREAK) {
+        2
+    } else {
+        1
+    };
+    if start == Some(changed.len()) && changed.ends_with(&newline.repeat(2)) {
+        changed.truncate(changed.len() - added_breaks * newline.len());
+    }
+    checked(changed)
+}
+
+fn find_server<'a, 'i>(
+    document: &'a DeTable<'i>,
+) -> Option<(&'a Spanned<DeString<'i>>, &'a Spanned<DeValue<'i>>)> {
+    document
+        .get(SERVERS)?
+        .get_ref()
+        .as_table()?
+        .get_key_value(SERVER_NAME)
+}
+
+fn is_own(text: &str, server: &DeValue) -> bool {
+    server
+        .get("args")
+        .is_some_and(|arguments| text[arguments.span()].contains(MARKER))
+}
+
+fn line_break(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+/// Replaces ranges of the text, which may overlap.
+fn replace_all(text: &str, mut replacements: Vec<(Range<usize>, String)>) -> String {
+    replacements.sort_by_key(|(span, _)| span.start);
+    let (mut changed, mut end) = (text.to_owned(), text.len());
+    for (span, new) in replacements.into_iter().rev() {
+        changed.replace_range(span.start..span.end.min(end), &new);
+        end = span.start;
+    }
+    changed
+}
+
+fn checked(changed: String) -> anyhow::Result<String> {
     parse(&changed)
         .with_context(|| format!("its `{SERVERS}` has a form that loggia cannot change"))?;
     Ok(changed)

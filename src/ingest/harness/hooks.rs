@@ -50,7 +50,7 @@ pub(crate) enum HookEvent {
     SessionStarted,
     TurnStarted,
     PromptOpened(Box<Prompt>),
-    /// A tool has finished. The text is the subject of its call.
+    /// A tool has finished. The text is the start of its call's main argument.
     CallFinished(String),
     PromptClosed,
     TurnEnded,
@@ -66,17 +66,17 @@ pub(crate) struct Prompt {
     pub subagent: Option<SessionId>,
     pub answer_sign: AnswerSign,
     /// Whether the harness has only one dialog at a time, so that any earlier one has closed.
-    pub is_only_one: bool,
+    pub replaces_earlier: bool,
 }
 
 impl Prompt {
     /// Makes the event for a harness that has one dialog at a time, and takes no answer to it.
-    pub(super) fn only_one(request: Request, answer_sign: AnswerSign) -> HookEvent {
+    pub(super) fn in_single_dialog(request: Request, answer_sign: AnswerSign) -> HookEvent {
         HookEvent::PromptOpened(Box::new(Self {
             request,
             subagent: None,
             answer_sign,
-            is_only_one: true,
+            replaces_earlier: true,
         }))
     }
 }

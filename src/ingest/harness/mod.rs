@@ -60,5 +60,5 @@ pub(crate) use record::{CallLink, Part, Record};
 pub(crate) use registry::{
     ALL, canonical_runtime, for_root, for_runtime, root_variables, roots, runtimes,
 };
-pub(crate) use request::{PERMISSION_NOTICE, request_for_call, subject_of};
+pub(crate) use request::{PERMISSION_NOTICE, argument_start, request_for_call, requested_argument};
 pub(crate) use settings::{HookFormat, HookSetting, McpFormat, Settings, Setup, Shell};

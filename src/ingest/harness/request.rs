@@ -5,9 +5,12 @@ use serde_json::Value;
 use super::{
     edits::edits_in_input,
     hooks::{HookCall, HookEvent},
-    tool_call::main_argument,
+    tool_call::{main_argument, named_argument},
 };
-use crate::model::{Directory, Question, Request, RequestKind, ToolKind, one_line};
+use crate::{
+    model::{Directory, Question, Request, RequestKind, ToolKind, one_line},
+    support::json::parse_bounded,
+};
 
 /// A reason or an entry that tells of a permission prompt starts like this.
 pub(crate) const PERMISSION_NOTICE: &str = "Asks permission for ";
@@ -18,8 +21,11 @@ pub(crate) fn request_for_call(
     input: &Value,
     cwd: Option<&str>,
 ) -> Request {
-    let text = main_argument(input).unwrap_or(name);
-    let request = Request::new(RequestKind::of_tool(name, kind), text).with_tool(name, input);
+    // Any one argument of a tool that loggia does not know could mislead, so all are shown.
+    let text = named_argument(input)
+        .filter(|_| kind != ToolKind::Other)
+        .map_or_else(|| input.to_string(), Into::into);
+    let request = Request::new(RequestKind::of_tool(name, kind), &text).with_tool(name, input);
     match kind {
         ToolKind::Ask if request.kind == RequestKind::Question => {
             request.with_questions(questions_in(input))
@@ -37,15 +43,29 @@ pub(crate) fn request_for_call(
 
 /// Returns the start of a call's main argument. A hook and a transcript may name one tool
 /// differently, so this is what says that both mean the same call.
-pub(crate) fn subject_of(main_argument: &str) -> String {
+pub(crate) fn argument_start(main_argument: &str) -> String {
     const MAX_CHARACTERS: usize = 200;
     one_line(main_argument, MAX_CHARACTERS)
 }
 
+/// Returns the start of the main argument of the call that a request is for.
+pub(crate) fn requested_argument(request: &Request) -> String {
+    let input = request
+        .tool
+        .as_ref()
+        .and_then(|tool| parse_bounded(tool.input.get()));
+    let argument = input
+        .as_ref()
+        .filter(|_| !request.cut)
+        .and_then(main_argument);
+    argument_start(argument.unwrap_or(&request.text))
+}
+
 /// Returns the event for a hook that runs after a tool, and has its input in `tool_input`.
 pub(super) fn finished_call(call: &HookCall) -> HookEvent {
-    let argument = main_argument(&call.payload["tool_input"]).or(call.text("tool_name"));
-    HookEvent::CallFinished(subject_of(argument.unwrap_or_default()))
+    let input = &call.payload["tool_input"];
+    let argument = main_argument(input);
+    HookEvent::CallFinished(argument_start(argument.unwrap_or(&input.to_string())))
 }
 
 /// Reads a list of questions, or else a single question that is the whole input.

@@ -79,12 +79,15 @@ pub(super) fn from_value<'a>(
 
 /// Picks the argument that best describes a call: a well-known one, or else any string.
 pub(super) fn main_argument(input: &Value) -> Option<&str> {
-    let named = MAIN_ARGUMENTS
-        .iter()
-        .filter_map(|pointer| input.pointer(pointer));
     let any = input
         .as_object()
         .into_iter()
         .flat_map(|fields| fields.values());
-    named.chain(any).chain([input]).find_map(Value::as_str)
+    named_argument(input).or_else(|| any.chain([input]).find_map(Value::as_str))
+}
+
+pub(super) fn named_argument(input: &Value) -> Option<&str> {
+    MAIN_ARGUMENTS
+        .iter()
+        .find_map(|pointer| input.pointer(pointer)?.as_str())
 }

@@ -3,14 +3,15 @@
 use std::io;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::{IndexTables, Renderer};
+use super::{IndexTables, LINE_CHARACTERS, Renderer};
 use crate::{
     ingest::{
-        harness::{PERMISSION_NOTICE, request_for_call, subject_of},
+        harness::{PERMISSION_NOTICE, argument_start, request_for_call},
         jsonl::ReadAt,
     },
-    model::{Entry, EntryType, Request, RequestKind, ToolKind},
+    model::{Entry, EntryType, Request, RequestKind, ToolKind, one_line},
     support::{json::parse_bounded, time::Time},
 };
 
@@ -33,7 +34,9 @@ pub(crate) struct OpenCall {
     pub id: String,
     pub time: Option<Time>,
     /// The start of the call's main argument, by which a prompt is matched with it.
-    pub subject: String,
+    pub argument: String,
+    /// The hash of the whole input, which tells apart calls whose arguments start alike.
+    pub input_hash: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,14 +99,16 @@ impl Awaited {
 
 impl OpenCall {
     fn new(call: &Entry) -> Self {
+        let input = call.tool.as_ref().and_then(|tool| tool.input.as_ref());
         Self {
             n: call.n,
             id: call
                 .tool
                 .as_ref()
-                .map_or_else(String::new, |tool| subject_of(&tool.id)),
+                .map_or_else(String::new, |tool| one_line(&tool.id, LINE_CHARACTERS)),
             time: call.time,
-            subject: subject_of(main_argument(&call.content)),
+            argument: argument_start(main_argument(&call.content)),
+            input_hash: input.map_or(0, |input| xxh3_64(input.get().as_bytes())),
         }
     }
 }

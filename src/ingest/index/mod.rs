@@ -52,6 +52,7 @@ mod tests;
 mod tokens;
 mod workflows;
 
+pub(crate) use awaited::OpenCall;
 pub(crate) use checkpoint::{Checkpoints, LastLocation};
 pub(crate) use conversation::Conversation;
 pub(crate) use fingerprint::Fingerprint;

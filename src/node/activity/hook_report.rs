@@ -27,4 +27,12 @@ pub(crate) struct ReportedProcess {
 
 impl HookReport {
     pub const ROUTE: &str = "/internal/v1/hooks";
+
+    /// Returns the transcript that the report is about, which may be a subagent's.
+    pub fn transcript(&self) -> &SessionId {
+        match &self.event {
+            HookEvent::PromptOpened(prompt) => prompt.subagent.as_ref().unwrap_or(&self.session),
+            _ => &self.session,
+        }
+    }
 }

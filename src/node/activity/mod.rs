@@ -5,12 +5,13 @@
 //! other sessions.
 //!
 //! That knowledge arrives in three ways. `monitor` polls the `status_files`, the `lock_files` and
-//! the titles. `daemon` listens to a harness's daemon. `attention` takes each `hook_report`, and
-//! people's answers. `start` connects these parts.
+//! the titles. `daemon` listens to a harness's daemon. `hook_receiver` takes each `hook_report`.
+//! `attention` takes people's answers, and `start` connects these parts.
 
 mod attention;
 mod conflicts;
 mod daemon;
+mod hook_receiver;
 mod hook_report;
 mod lock_files;
 mod monitor;
@@ -23,8 +24,9 @@ mod status_files;
 mod summaries;
 mod titles;
 
-pub(crate) use attention::{Attention, PendingAnswer};
+pub(crate) use attention::Attention;
 pub(super) use daemon::Daemons;
+pub(crate) use hook_receiver::{HookReceiver, PendingAnswer};
 pub(crate) use hook_report::{HookReport, ReportedProcess};
 pub(super) use start::{ActivityParts, ActivitySettings};
 pub(super) use summaries::Summaries;

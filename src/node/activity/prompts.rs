@@ -1,6 +1,6 @@
 //! The prompts that harnesses have open now, as their hooks and daemons have reported them.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use super::{open_prompt::OpenPrompt, processes::Processes};
 use crate::{
     ingest::{harness::AnswerSign, roots::SessionId},
-    model::{Answer, Request},
+    model::{Answer, Request, RunningProcess},
     node::catalog::Catalog,
     support::{
         error::{Code, Error, Result},
@@ -20,6 +20,8 @@ use crate::{
 
 /// Past this many, the oldest prompt is dropped. Its harness's own dialog still works.
 const MAX_OPEN_PROMPTS: usize = 1000;
+/// A hook keeps its dialog from opening for at most this long.
+const FRESH_MS: i64 = 1000;
 
 pub(super) struct Prompts {
     catalog: Arc<Catalog>,
@@ -31,8 +33,8 @@ pub(super) struct Prompts {
 /// What a session's state takes from its first open prompt.
 pub(super) struct PromptState {
     pub reason: String,
-    pub opened: Time,
-    pub answer_is_unseen: bool,
+    pub since: Time,
+    pub gives_no_sign_of_answer: bool,
     /// Whether `reason` says which call the prompt is for.
     pub names_call: bool,
 }
@@ -52,7 +54,8 @@ impl Prompts {
         }
     }
 
-    /// Adds a prompt, and returns the id that its request was given.
+    /// Adds a prompt, and returns the id that its request was given. For a command, this blocks
+    /// while it lists the processes.
     pub fn open(&self, mut prompt: OpenPrompt) -> String {
         let id = format!("req_{}", hex::encode(random::bytes::<12>()));
         prompt.request.id = id.clone();
@@ -60,6 +63,13 @@ impl Prompts {
         // This notes the prompt's call now, before a result for it can arrive.
         if self.has_closed(&mut prompt) {
             return id;
+        }
+        // A report that is replayed is too old for this, and its command may be running already.
+        let is_fresh = Time::now().0 - prompt.opened.0 < FRESH_MS;
+        if let Some(harness) = self.harness_to_watch(&prompt).filter(|_| is_fresh) {
+            let table = ProcessTable::read();
+            let running = table.descendants(harness.pid).into_iter();
+            prompt.signs.earlier_processes = running.map(|process| process.pid).collect();
         }
         let mut open = self.open.lock();
         if open.len() >= MAX_OPEN_PROMPTS {
@@ -71,37 +81,54 @@ impl Prompts {
     }
 
     pub fn close_where(&self, mut should_close: impl FnMut(&mut OpenPrompt) -> bool) {
-        for closed in self
-            .open
-            .lock()
-            .extract_if(.., |prompt| should_close(prompt))
-        {
-            self.record_change(&closed);
+        self.remove_where(&mut self.open.lock(), &mut should_close);
+    }
+
+    fn remove_where(
+        &self,
+        open: &mut Vec<OpenPrompt>,
+        should_close: impl FnMut(&mut OpenPrompt) -> bool,
+    ) -> Vec<OpenPrompt> {
+        let closed: Vec<_> = open.extract_if(.., should_close).collect();
+        for prompt in &closed {
+            self.record_change(prompt);
+            // The dialog that was queued behind it is a new wait, and so gives an alert of its own.
+            let next = open.iter_mut().find(|next| next.top == prompt.top);
+            if let Some(next) = next.filter(|next| next.opened >= prompt.opened) {
+                next.shown = Time::now();
+            }
         }
+        closed
     }
 
     /// Closes the prompts that a transcript, a process or a new command shows to be over. Call it
     /// right after the processes' statuses have been read.
     pub fn close_finished(&self) {
+        let newest: HashMap<_, _> = {
+            let open = self.open.lock();
+            open.iter()
+                .map(|prompt| (prompt.asker.clone(), prompt.opened))
+                .collect()
+        };
         self.close_where(|prompt| {
             let status = self.processes.get(&prompt.top).status;
-            self.has_closed(prompt) || status.is_some_and(|status| prompt.is_passed_by(&status))
+            let next_opened = newest.get(&prompt.asker).copied();
+            self.has_closed(prompt)
+                || status.is_some_and(|status| prompt.status_shows_it_closed(&status, next_opened))
         });
-        let harness_of = |prompt: &OpenPrompt| match prompt.answer_sign {
-            AnswerSign::CommandStarts { .. } => self.processes.get(&prompt.top).process,
-            _ => None,
-        };
         if !self
             .open
             .lock()
             .iter()
-            .any(|prompt| harness_of(prompt).is_some())
+            .any(|prompt| self.harness_to_watch(prompt).is_some())
         {
             return;
         }
         let table = ProcessTable::read();
         self.close_where(|prompt| {
-            let started = harness_of(prompt).map(|harness| table.descendants(harness.pid));
+            let started = self
+                .harness_to_watch(prompt)
+                .map(|harness| table.descendants(harness.pid));
             started
                 .into_iter()
                 .flatten()
@@ -109,16 +136,22 @@ impl Prompts {
         });
     }
 
+    /// Returns the harness's process, if a command that it starts would close the prompt.
+    fn harness_to_watch(&self, prompt: &OpenPrompt) -> Option<RunningProcess> {
+        match prompt.answer_sign {
+            AnswerSign::CommandStarts { .. } => self.processes.get(&prompt.top).process,
+            AnswerSign::Reported | AnswerSign::None => None,
+        }
+    }
+
     pub fn state(&self, transcript: &SessionId) -> Option<PromptState> {
         self.read_first(transcript, |prompt| PromptState {
             reason: prompt.reason(),
-            opened: prompt.opened,
+            since: prompt.shown,
             names_call: prompt.request.tool.is_some(),
-            answer_is_unseen: match prompt.answer_sign {
+            gives_no_sign_of_answer: match prompt.answer_sign {
                 AnswerSign::Reported => false,
-                AnswerSign::CommandStarts { .. } => {
-                    self.processes.get(&prompt.top).process.is_none()
-                }
+                AnswerSign::CommandStarts { .. } => self.harness_to_watch(prompt).is_none(),
                 AnswerSign::None => true,
             },
         })
@@ -137,8 +170,8 @@ impl Prompts {
         };
         let position = open.iter().position(is_wanted).ok_or_else(no_longer_open)?;
         open[position].request.check(answer)?;
-        let prompt = open.remove(position);
-        self.record_change(&prompt);
+        let mut taken = self.remove_where(&mut open, |prompt| is_wanted(prompt));
+        let prompt = taken.pop().ok_or_else(no_longer_open)?;
         Ok(TakenPrompt {
             tool: prompt.request.tool.map(|tool| tool.name),
             reply: prompt.reply.ok_or_else(no_longer_open)?,
@@ -159,10 +192,14 @@ impl Prompts {
             .map(read)
     }
 
+    /// Brings the prompt up to date with its transcript, and returns whether it has closed.
     fn has_closed(&self, prompt: &mut OpenPrompt) -> bool {
         let asker = self.catalog.get(prompt.asker.as_str());
         let snapshot = asker.and_then(|asker| asker.snapshot());
         let facts = snapshot.as_ref().map(|snapshot| &snapshot.header.facts);
+        if let Some(facts) = facts {
+            prompt.note_signs(facts);
+        }
         prompt.has_closed(&self.processes.get(&prompt.top), facts)
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    attention::Attention, daemon::Daemons, monitor::Monitor, processes::Processes,
-    summaries::Summaries,
+    attention::Attention, daemon::Daemons, hook_receiver::HookReceiver, monitor::Monitor,
+    processes::Processes, summaries::Summaries,
 };
 use crate::{
     node::{catalog::Catalog, registrations::Registrations},
@@ -23,6 +23,7 @@ pub(in crate::node) struct ActivitySettings<'a> {
 pub(in crate::node) struct ActivityParts {
     pub summaries: Arc<Summaries>,
     pub attention: Arc<Attention>,
+    pub hooks: Arc<HookReceiver>,
     pub daemons: Daemons,
 }
 
@@ -55,13 +56,18 @@ impl ActivityParts {
             audit,
             allows_answers,
         });
+        let hooks = Arc::new(HookReceiver {
+            summaries: summaries.clone(),
+            allows_answers,
+        });
         // The reports are about the past, so the first poll must come after them.
-        attention.replay_saved_reports(data_dir);
+        hooks.replay_saved_reports(data_dir);
         attention.monitor.start(data_dir.clone(), tasks);
         Ok(Self {
             daemons: Daemons::start(&summaries, allows_answers, tasks),
             summaries,
             attention,
+            hooks,
         })
     }
 }

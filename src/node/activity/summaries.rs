@@ -273,10 +273,16 @@ impl Summaries {
         if let Some(prompt) = self.prompts.state(transcript.id()) {
             activity.process = Some(Process {
                 status: ProcessStatus::Waiting(prompt.reason),
-                since: Some(prompt.opened),
+                since: Some(prompt.since),
             });
-            activity.open_call.take_if(|_| prompt.names_call);
-            activity.answer_is_unseen = prompt.answer_is_unseen;
+            if prompt.names_call {
+                activity.open_call = None;
+                // A question in the records may be queued behind this prompt.
+                activity
+                    .blocker
+                    .take_if(|blocker| blocker.kind == BlockerKind::Question);
+            }
+            activity.gives_no_sign_of_answer = prompt.gives_no_sign_of_answer;
         }
         activity
     }
@@ -311,7 +317,7 @@ impl Summaries {
             open_call: facts.open_call(),
             subagent_working: facts.inline_subagent_working,
             workflow_pending: facts.workflow_pending,
-            answer_is_unseen: false,
+            gives_no_sign_of_answer: false,
         }
     }
 

@@ -46,7 +46,7 @@ async fn report(
             .with("This node cannot read the hook's report; after an upgrade, restart the node.")
     })?;
     audit_details.set_session(&report.session);
-    let Some(pending) = node.attention.clone().receive(report).await? else {
+    let Some(pending) = node.hooks.clone().receive(report).await? else {
         return Ok(Body::empty());
     };
     let body = stream::unfold(Some(pending), |pending| async {

@@ -82,7 +82,7 @@ fn prompt(call: &HookCall) -> Option<Prompt> {
         request,
         subagent: agent.and_then(|agent| subagent_id(call.session, agent)),
         answer_sign: AnswerSign::Reported,
-        is_only_one: false,
+        replaces_earlier: false,
     })
 }
 

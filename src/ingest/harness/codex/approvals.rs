@@ -111,7 +111,7 @@ impl Approval {
         request
     }
 
-    /// Returns the `result` of the reply. It allows the one call, and nothing for later ones.
+    /// Returns the `result` of the reply. It allows the one call, or grants permissions for the turn.
     pub fn result(self, params: &Value, answer: &Answer) -> Value {
         let is_allowed = answer.decision == Decision::Allow;
         let verb = if is_allowed { "accept" } else { "decline" };

@@ -166,7 +166,7 @@ impl Connection {
             request: approval.to_request(params, changes),
             subagent: None,
             answer_sign: AnswerSign::Reported,
-            is_only_one: false,
+            replaces_earlier: false,
         };
         Some(vec![DaemonEvent::PromptOpened {
             key,

@@ -80,7 +80,7 @@ fn prompt(call: &HookCall) -> Option<Prompt> {
         request,
         subagent: call.text("agent_id").and_then(|id| id.parse().ok()),
         answer_sign,
-        is_only_one: false,
+        replaces_earlier: false,
     })
 }
 

@@ -38,7 +38,7 @@ impl Hooks for CopilotCliHooks {
                     "elicitation_dialog" => RequestKind::Question,
                     _ => return None,
                 };
-                Prompt::only_one(
+                Prompt::in_single_dialog(
                     Request::new(kind, call.text("message")?),
                     AnswerSign::Reported,
                 )

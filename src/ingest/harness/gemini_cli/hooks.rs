@@ -86,7 +86,7 @@ fn prompt(details: &Value) -> HookEvent {
             )
         }
     };
-    Prompt::only_one(request, answer_sign)
+    Prompt::in_single_dialog(request, answer_sign)
 }
 
 impl Setup for GeminiCliHooks {

@@ -40,7 +40,7 @@ impl Hooks for PiHooks {
                     _ => RequestKind::Question,
                 };
                 let title = call.text("title").unwrap_or("input needed");
-                Prompt::only_one(Request::new(kind, title), AnswerSign::Reported)
+                Prompt::in_single_dialog(Request::new(kind, title), AnswerSign::Reported)
             }
             "ui_prompt_end" => HookEvent::PromptClosed,
             "agent_settled" => HookEvent::TurnEnded,

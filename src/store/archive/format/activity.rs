@@ -33,7 +33,7 @@ pub(crate) struct StoredActivity {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     workflow_pending: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    answer_is_unseen: bool,
+    gives_no_sign_of_answer: bool,
     #[serde(flatten, skip_deserializing)]
     unknown_fields: UnknownFields,
 }
@@ -105,7 +105,7 @@ impl From<Activity> for StoredActivity {
             open_call: activity.open_call,
             subagent_working: activity.subagent_working,
             workflow_pending: activity.workflow_pending,
-            answer_is_unseen: activity.answer_is_unseen,
+            gives_no_sign_of_answer: activity.gives_no_sign_of_answer,
             unknown_fields: UnknownFields::new(),
         }
     }
@@ -129,7 +129,7 @@ impl From<StoredActivity> for Activity {
             open_call: stored.open_call,
             subagent_working: stored.subagent_working,
             workflow_pending: stored.workflow_pending,
-            answer_is_unseen: stored.answer_is_unseen,
+            gives_no_sign_of_answer: stored.gives_no_sign_of_answer,
         }
     }
 }

@@ -77,7 +77,7 @@ fn launch_agent(command: &[&str], variables: &[(&str, String)]) -> String {
   <key>ProgramArguments</key><array>{words}</array>
   <key>EnvironmentVariables</key><dict>{environment}</dict>
   <key>RunAtLoad</key><true/>
-  <key>KeepAlive</key><dict><key>Crashed</key><true/></dict>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 </dict></plist>
 "#
     )
