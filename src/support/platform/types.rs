@@ -30,6 +30,7 @@ pub(crate) struct LoginItem {
 }
 
 /// Whether another process holds an exclusive lock on a file.
+#[cfg_attr(windows, expect(dead_code, reason = "Windows cannot be asked"))]
 pub(crate) enum LockState {
     /// The id of the process is given if the system says it.
     Held(Option<i32>),
