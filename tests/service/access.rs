@@ -181,7 +181,10 @@ fn a_failed_admin_command_names_the_cause() {
         ("workspace add shop", "already has"),
         ("workspace add a/b", "letters"),
         ("workspace rotate nobody", "no workspace nobody"),
-        ("token create --role workspace", "read, answer, admin or push"),
+        (
+            "token create --role workspace",
+            "read, answer, admin or push",
+        ),
         ("token create --role admin --workspace shop", "whole org"),
         ("token create --role read --expires soon", "30d"),
         ("token revoke tok_0", "no such token"),
