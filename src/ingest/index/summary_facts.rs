@@ -11,8 +11,8 @@ use super::{
 use crate::{
     ingest::harness::{Key, Labels, TitleRank},
     model::{
-        Blocker, Directory, MAX_CWD_BYTES, PriceTotal, Turn, Usage, Worktree, one_line,
-        project_from_path,
+        Blocker, BlockerKind, Directory, MAX_CWD_BYTES, PriceTotal, Turn, Usage, Worktree,
+        one_line, project_from_path,
     },
     support::time::Time,
 };
@@ -103,6 +103,13 @@ pub(crate) struct SummaryFacts {
 }
 
 impl SummaryFacts {
+    /// Returns whether the records end at a question that has not been answered.
+    pub fn has_question(&self) -> bool {
+        self.blocker
+            .as_ref()
+            .is_some_and(|blocker| blocker.kind == BlockerKind::Question)
+    }
+
     /// Returns the title that the session was given, or else the start of its opening entry.
     pub fn title(&self) -> Option<String> {
         match &self.explicit_title {

@@ -221,10 +221,7 @@ impl Reported {
     }
 
     fn open_prompt(&mut self, key: String, session: SessionId, opened: Time, prompt: Prompt) {
-        let transcript = self.summaries.catalog.get(session.as_str());
-        let top = transcript.map_or(session.clone(), |transcript| {
-            transcript.identity.top.clone()
-        });
+        let top = self.summaries.prompts.top_of(&session);
         let (reply, answer) = (self.allows_answers && prompt.request.answerable)
             .then(oneshot::channel)
             .unzip();
@@ -242,9 +239,7 @@ impl Reported {
 
     fn close_prompt(&mut self, key: &str) {
         if let Some(id) = self.requests.remove(key) {
-            self.summaries
-                .prompts
-                .close_where(|prompt| prompt.request.id == id);
+            self.summaries.prompts.close(&id);
         }
     }
 }

@@ -43,8 +43,7 @@ impl PendingAnswer {
 
 impl Drop for PendingAnswer {
     fn drop(&mut self) {
-        self.prompts
-            .close_where(|prompt| prompt.request.id == self.request_id);
+        self.prompts.close(&self.request_id);
     }
 }
 
@@ -142,12 +141,8 @@ impl HookReceiver {
     ) -> Option<PendingAnswer> {
         let summaries = &self.summaries;
         let transcript = summaries.catalog.get(session.as_str());
-        let snapshot = transcript
-            .as_ref()
-            .and_then(|transcript| transcript.snapshot());
-        let top = transcript.map_or(session.clone(), |transcript| {
-            transcript.identity.top.clone()
-        });
+        let snapshot = transcript.and_then(|transcript| transcript.snapshot());
+        let top = summaries.prompts.top_of(&session);
         // The daemon reports the prompt itself, and only if it is really shown.
         if summaries.processes.get(&top).is_in_daemon
             || snapshot.is_some_and(|snapshot| snapshot.header.facts.is_unattended)

@@ -12,10 +12,7 @@ use crate::{
         index::{LINE_CHARACTERS, OpenCall, SummaryFacts},
         roots::SessionId,
     },
-    model::{
-        ABANDONED_AFTER_MS, Answer, BlockerKind, Process, ProcessStatus, Request, RequestKind,
-        one_line,
-    },
+    model::{ABANDONED_AFTER_MS, Answer, Process, ProcessStatus, Request, RequestKind, one_line},
     support::{platform::ProcessInfo, time::Time},
 };
 
@@ -86,7 +83,7 @@ impl OpenPrompt {
     /// Notes which of the transcript's calls, or whether its question, is the prompt's.
     pub fn note_signs(&mut self, facts: &SummaryFacts) {
         // If the prompt names its call, a question that another call asks says nothing about it.
-        self.signs.question |= has_question(facts) && self.request.tool.is_none();
+        self.signs.question |= facts.has_question() && self.request.tool.is_none();
         let input = self
             .request
             .tool
@@ -121,7 +118,7 @@ impl OpenPrompt {
 
     fn transcript_shows_it_closed(&self, facts: &SummaryFacts) -> bool {
         if self.signs.question {
-            return !has_question(facts);
+            return !facts.has_question();
         }
         if !self.signs.calls.is_empty() {
             let is_open = |call| facts.awaited.open_calls.contains(call);
@@ -186,13 +183,6 @@ impl OpenPrompt {
         let (command, command_line) = (self.request.text.trim(), process.arguments.join(" "));
         has_words(&command_line, command) || has_words(command, &command_line)
     }
-}
-
-fn has_question(facts: &SummaryFacts) -> bool {
-    facts
-        .blocker
-        .as_ref()
-        .is_some_and(|blocker| blocker.kind == BlockerKind::Question)
 }
 
 /// Returns whether `words` is in `text`, and is not part of a longer word or path there.

@@ -80,6 +80,19 @@ impl Prompts {
         id
     }
 
+    /// Returns the session whose process would show a prompt of this one. A transcript that does not
+    /// exist yet is taken to be top-level.
+    pub fn top_of(&self, session: &SessionId) -> SessionId {
+        let transcript = self.catalog.get(session.as_str());
+        transcript.map_or(session.clone(), |transcript| {
+            transcript.identity.top.clone()
+        })
+    }
+
+    pub fn close(&self, request_id: &str) {
+        self.close_where(|prompt| prompt.request.id == request_id);
+    }
+
     pub fn close_where(&self, mut should_close: impl FnMut(&mut OpenPrompt) -> bool) {
         self.remove_where(&mut self.open.lock(), &mut should_close);
     }

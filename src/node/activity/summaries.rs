@@ -159,10 +159,7 @@ impl Summaries {
     ) -> Option<Arc<IndexSnapshot>> {
         let rank = |snapshot: &IndexSnapshot| {
             let facts = &snapshot.header.facts;
-            let asks = facts
-                .blocker
-                .as_ref()
-                .is_some_and(|blocker| blocker.kind == BlockerKind::Question);
+            let asks = facts.has_question();
             (asks, facts.open_call().is_some(), snapshot.last_entry())
         };
         let own = rank(snapshot);
