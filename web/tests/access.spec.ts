@@ -1,6 +1,6 @@
 // Browser tests of named tokens, signing out, and the audit log.
 
-import { expect } from "@playwright/test";
+import { expect, type Route } from "@playwright/test";
 
 import { signInWithToken, test } from "./fixtures";
 
@@ -33,9 +33,19 @@ test("a sign-out that does not reach the service says how to revoke the token", 
   await page.goto(machine.signInLink);
   await expect(page.getByRole("link", { name: "Audit" })).toBeVisible();
   await machine.stop();
+  // The request for the identity fails last, which must not replace the warning.
+  const heldRoutes: Route[] = [];
+  await page.route("**/api/v1/me", (route) => heldRoutes.push(route));
   await page.getByRole("button", { name: "Sign out" }).click();
-  await expect(page.getByRole("alert")).toContainText(/not revoked; run `loggia token revoke \S+`/);
+  const warning = /not revoked; run `loggia token revoke \S+`/;
+  await expect(page.getByRole("alert")).toContainText(warning);
+  await expect.poll(() => heldRoutes.length).toBeGreaterThan(0);
+  await Promise.all([
+    page.waitForEvent("requestfailed"),
+    ...heldRoutes.map((held) => held.abort()),
+  ]);
   await expect(page.getByText("Cannot tell whether single sign-on is set up")).toBeVisible();
+  await expect(page.getByRole("alert")).toContainText(warning);
 });
 
 test("a push token cannot sign in, and the audit log gives its name and role", async ({

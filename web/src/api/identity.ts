@@ -61,7 +61,8 @@ export async function refreshIdentity(): Promise<void> {
       identity.value = null;
       return;
     }
-    authError.value = message;
+    // A sign-out may just have failed too, and its warning says more than this does.
+    authError.value ||= message;
     if (identity.peek() === undefined) setTimeout(refreshIdentity, RETRY_DELAY_MS);
   }
 }
