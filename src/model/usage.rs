@@ -22,6 +22,15 @@ impl Usage {
         self.combine(other, u64::saturating_add)
     }
 
+    /// Corrects counts whose `input` includes the cached tokens.
+    pub fn with_cache_taken_from_input(self) -> Self {
+        let cached = self.cache_read.saturating_add(self.cache_write);
+        Self {
+            input: self.input.saturating_sub(cached),
+            ..self
+        }
+    }
+
     pub fn total(self) -> u64 {
         let kinds = [self.input, self.output, self.cache_read, self.cache_write];
         kinds.into_iter().fold(0, u64::saturating_add)

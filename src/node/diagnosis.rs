@@ -17,7 +17,7 @@ use super::{
 use crate::{
     ingest::{
         roots::{OpenError, Root},
-        source::{FileError, transcripts_in},
+        source::{FileError, database_at, is_database, is_unreadable, transcripts_in},
     },
     support::error::Result,
 };
@@ -56,6 +56,13 @@ pub(crate) struct RootReport {
     /// extension. The harness may have moved its sessions into one.
     #[serde(rename = "databasesBeside", default)]
     pub databases_beside: BTreeMap<String, u64>,
+    /// What is wrong with each of the root's databases, after the file's name.
+    #[serde(
+        rename = "databaseProblems",
+        default,
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub database_problems: Vec<String>,
     /// For a harness that has a daemon: `followed`, `not running`, or why it is not followed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub daemon: Option<String>,
@@ -130,6 +137,7 @@ fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
         unidentified: 0,
         other_files: BTreeMap::new(),
         databases_beside: BTreeMap::new(),
+        database_problems: Vec::new(),
         daemon: None,
         versions: BTreeMap::new(),
     };
@@ -148,7 +156,7 @@ fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
             report.watching = Watching::PartlyWatched;
         }
         match transcript.snapshot() {
-            Some(snapshot) if !location.is_unreadable() => count_by_version(&mut report, &snapshot),
+            Some(snapshot) if !is_unreadable(&location) => count_by_version(&mut report, &snapshot),
             _ => drop(unreadable.insert(location)),
         }
     }
@@ -158,12 +166,17 @@ fn report_root(catalog: &Catalog, root: &Root) -> RootReport {
 
 /// Counts what is under the root and is not served.
 fn add_unserved_files(report: &mut RootReport, catalog: &Catalog, root: &Root) -> io::Result<()> {
-    let survey = root.survey()?;
+    let has_databases = holds_databases(root);
+    let survey = root.survey(has_databases)?;
+    if has_databases {
+        report.database_problems = database_problems(root)?;
+    }
     report.refused_links = survey.refused_links;
     for file in survey.transcript_files {
         // A file that discovery has not reached yet is not a problem.
         let is_unidentified = catalog.transcripts_at(file.path()).is_empty()
-            && !file.is_unreadable()
+            && !is_database(&file)
+            && !is_unreadable(&file)
             && transcripts_in(&file)?.is_empty();
         report.unidentified += u64::from(is_unidentified);
     }
@@ -176,10 +189,40 @@ fn add_unserved_files(report: &mut RootReport, catalog: &Catalog, root: &Root) -
     let has_transcripts = |transcript: &Arc<Transcript>| {
         transcript.location().root().path().parent() == root.path().parent()
     };
-    if !catalog.all().iter().any(has_transcripts) {
+    if !has_databases && !catalog.all().iter().any(has_transcripts) {
         report.databases_beside = root.databases_beside()?;
     }
     Ok(())
+}
+
+/// Tries each of the root's databases, so that the report is true of the present.
+fn database_problems(root: &Root) -> io::Result<Vec<String>> {
+    let mut problems = Vec::new();
+    for pattern in root.transcript_patterns() {
+        for file in root.glob(pattern)? {
+            if let Some(database) = database_at(&file) {
+                // A failure is among the problems.
+                drop(database.sessions());
+                let name = file.names().join("/");
+                problems.extend(
+                    database
+                        .problems()
+                        .iter()
+                        .map(|problem| format!("{name} {problem}")),
+                );
+            }
+        }
+    }
+    Ok(problems)
+}
+
+fn holds_databases(root: &Root) -> bool {
+    let example =
+        |pattern: &&str| root.locate(&Vec::from_iter(pattern.replace('*', "x").split('/')));
+    root.transcript_patterns()
+        .iter()
+        .filter_map(example)
+        .any(|file| is_database(&file))
 }
 
 /// What follows the last dot of a name may be part of the name, and so be private.

@@ -13,12 +13,17 @@ pub(crate) struct Selection {
     pub cwd: Option<String>,
     /// If set, only this runtime's sessions are selected.
     pub runtime: Option<String>,
+    /// The runtimes whose sessions are selected if `runtime` is not set.
+    pub shared_runtimes: Vec<&'static str>,
 }
 
 impl Selection {
     /// Returns whether a session of `runtime` that started in `cwd` belongs to the workspace.
     pub(super) fn matches(&self, runtime: &str, cwd: Option<&str>) -> bool {
-        self.runtime.as_ref().is_none_or(|own| own == runtime)
-            && is_in_directory(self.cwd.as_deref(), cwd)
+        let is_shared = match &self.runtime {
+            Some(own) => own == runtime,
+            None => self.shared_runtimes.contains(&runtime),
+        };
+        is_shared && is_in_directory(self.cwd.as_deref(), cwd)
     }
 }

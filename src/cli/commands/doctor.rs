@@ -51,6 +51,7 @@ impl DoctorCommand {
             std::env::consts::OS
         )?;
         print_roots(&diagnosis)?;
+        print_database_problems(&diagnosis)?;
         print_hooks(&diagnosis, &hooks)?;
         print_harness_versions(&diagnosis)?;
         print_unserved(&diagnosis)
@@ -158,6 +159,21 @@ fn print_roots(diagnosis: &Diagnosis) -> anyhow::Result<()> {
         ]);
     }
     print_table(&["HARNESS", "ROOT", "TRANSCRIPTS", "STATUS"], rows)
+}
+
+fn print_database_problems(diagnosis: &Diagnosis) -> anyhow::Result<()> {
+    let mut separator = "\n";
+    for root in &diagnosis.roots {
+        for problem in &root.database_problems {
+            let line = sanitized_line(&format!("{}: {problem}.", root.runtime));
+            writeln!(
+                std::io::stdout(),
+                "{}{line}",
+                std::mem::take(&mut separator)
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// Prints a row for each version of each harness that wrote a transcript, if there are any.

@@ -74,10 +74,12 @@ impl PushCommand {
 
         let node = self.roots.start_standalone_node(&data_dir).await?;
         let reader = node.read_selected(uplink.selection());
+        let (runtimes, sharing) = (uplink.runtimes.clone(), uplink.describe_runtimes());
         let (mut pusher, _) =
             Pusher::with_all_queued(reader, Destination::Gateway(uplink, None)).await;
         send_with_progress_bar(&mut pusher, Duration::from_millis(self.timeout.0 as u64)).await?;
-        ensure_everything_was_read(&pusher, node.clone()).await?;
+        ensure_everything_was_read(&pusher, node.clone(), &runtimes).await?;
+        print_notice(&sharing);
         print_notice(&success_message(&pusher));
         Ok(())
     }
@@ -136,7 +138,11 @@ async fn send_all(
 }
 
 /// Fails if a transcript or a folder could not be read, because it was then not pushed.
-async fn ensure_everything_was_read(pusher: &Pusher, node: Arc<Node>) -> anyhow::Result<()> {
+async fn ensure_everything_was_read(
+    pusher: &Pusher,
+    node: Arc<Node>,
+    runtimes: &[&str],
+) -> anyhow::Result<()> {
     let unread = &pusher.progress.unread;
     if let Some((id, reason)) = unread.first_key_value() {
         bail!(
@@ -145,7 +151,8 @@ async fn ensure_everything_was_read(pusher: &Pusher, node: Arc<Node>) -> anyhow:
         );
     }
     for root in node.diagnose().await?.roots {
-        if root.watching == Watching::Unreadable || root.unreadable > 0 {
+        let is_unreadable = root.watching == Watching::Unreadable || root.unreadable > 0;
+        if is_unreadable && runtimes.contains(&root.runtime.as_str()) {
             bail!(
                 "some of {} cannot be read, and is not stored; the rest is",
                 root.path

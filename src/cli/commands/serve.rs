@@ -212,6 +212,7 @@ fn join_gateway(
     service: &BoundService,
     parts: &mut RunningNode,
 ) -> anyhow::Result<()> {
+    tracing::info!("{}", uplink.describe_runtimes());
     match mode {
         GatewayMode::Push => {
             tracing::info!("pushing to {} as {}", uplink.gateway, uplink.workspace);

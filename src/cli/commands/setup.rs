@@ -67,7 +67,7 @@ impl SetupCommand {
         ensure!(
             !harnesses.is_empty() || self.remove || self.at_login,
             "found no harness's folder; name one of {}",
-            harness::runtimes().join(", ")
+            runtimes_with_setup().join(", ")
         );
         for (runtime, settings) in &harnesses {
             if !self.remove || removes_all {
@@ -77,7 +77,13 @@ impl SetupCommand {
                 }
             }
             if self.mcp || removes_all {
-                run.apply(runtime, &Item::mcp_server(settings, &loggia)?)?;
+                match Item::mcp_server(settings, &loggia)? {
+                    Some(server) => _ = run.apply(runtime, &server)?,
+                    None if self.remove => {}
+                    None => print_line(&format!(
+                        "{runtime}: add `loggia mcp` to its MCP servers yourself."
+                    ))?,
+                }
             }
         }
         if self.at_login || (removes_all && self.runtimes.is_empty()) {
@@ -175,8 +181,13 @@ fn print_line(text: &str) -> std::io::Result<()> {
 
 fn parse_runtime(name: &str) -> Result<&'static str, String> {
     harness::canonical_runtime(name)
-        .filter(|runtime| {
-            harness::for_runtime(runtime).is_some_and(|harness| harness.features().setup.is_some())
-        })
-        .ok_or_else(|| format!("give one of {}", harness::runtimes().join(", ")))
+        .filter(|runtime| runtimes_with_setup().contains(runtime))
+        .ok_or_else(|| format!("give one of {}", runtimes_with_setup().join(", ")))
+}
+
+fn runtimes_with_setup() -> Vec<&'static str> {
+    let with_setup = harness::ALL
+        .iter()
+        .filter(|harness| harness.features().setup.is_some());
+    with_setup.map(|harness| harness.layout().runtime).collect()
 }

@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::{Args, builder::FalseyValueParser};
 
-use super::{connection::token_from_environment, cwd::resolve_cwd, path::absolute_path};
+use super::{
+    connection::token_from_environment, cwd::resolve_cwd, path::absolute_path, roots::parse_harness,
+};
 use crate::{
     fleet::{
         client::Trust,
         uplink::{TokenSource, Uplink},
     },
+    ingest::harness,
     store::access::Name,
 };
 
@@ -30,6 +33,9 @@ pub(crate) struct JoinFlags {
     /// The workspace holds all of this node's transcripts
     #[arg(long, env = "LOGGIA_ALL", value_parser = FalseyValueParser::new())]
     all: bool,
+    /// Share only these harnesses' transcripts [default: all but hermes and openclaw]
+    #[arg(long, env = "LOGGIA_RUNTIMES", value_name = "A,B", value_delimiter = ',', value_parser = parse_runtime)]
+    runtimes: Vec<&'static str>,
     /// Read the workspace's token from this file, and again after it is rotated
     #[arg(long, env = "LOGGIA_TOKEN_FILE", value_name = "FILE", value_parser = absolute_path())]
     token_file: Option<PathBuf>,
@@ -60,9 +66,18 @@ impl JoinFlags {
             token,
             workspace,
             cwd: self.cwd.as_deref().map(resolve_cwd).transpose()?,
+            runtimes: if self.runtimes.is_empty() {
+                harness::runtimes_shared_by_default()
+            } else {
+                self.runtimes
+            },
         };
         // Making a client now reports bad settings at the start instead of at the first request.
         uplink.client()?;
         Ok(Some(uplink))
     }
+}
+
+fn parse_runtime(name: &str) -> Result<&'static str, String> {
+    parse_harness(name.trim()).map(|harness| harness.layout().runtime)
 }

@@ -7,7 +7,10 @@ use clap::{Args, builder::FalseyValueParser};
 
 use super::{database::open_sqlite, service::DEFAULT_STUCK_AFTER};
 use crate::{
-    ingest::{harness, roots::Root},
+    ingest::{
+        harness::{self, Harness},
+        roots::Root,
+    },
     node::{CatalogOptions, Node, NodeSettings},
     store::{audit::Audit, data_dir::DataDir},
     support::tasks::Tasks,
@@ -57,10 +60,14 @@ impl RootFlags {
 
 fn parse_root(text: &str) -> Result<Root, String> {
     let (runtime, folder) = text.split_once('=').ok_or("give RUNTIME=DIR")?;
-    let harness = harness::canonical_runtime(runtime)
-        .and_then(harness::for_runtime)
-        .ok_or_else(|| format!("loggia reads {}", harness::runtimes().join(", ")))?;
+    let harness = parse_harness(runtime)?;
     std::path::absolute(folder)
         .map(|path| Root::added(path, harness.layout()))
         .map_err(|error| error.to_string())
+}
+
+pub(super) fn parse_harness(runtime: &str) -> Result<&'static dyn Harness, String> {
+    harness::canonical_runtime(runtime)
+        .and_then(harness::for_runtime)
+        .ok_or_else(|| format!("loggia reads {}", harness::runtimes().join(", ")))
 }

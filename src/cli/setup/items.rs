@@ -35,6 +35,10 @@ enum Content {
         empty: &'static str,
         hooks: Vec<(&'static str, Value)>,
     },
+    TomlHooks {
+        events: &'static [HookSetting],
+        command: String,
+    },
     JsonServer(Value),
     TomlServer {
         program: String,
@@ -96,6 +100,10 @@ impl Item {
                     hooks: events.iter().map(to_hook).collect::<Result<_, _>>()?,
                 }
             }
+            HookFormat::TomlList { events } => Content::TomlHooks {
+                events,
+                command: loggia.shell_command(Shell::Posix, &command)?,
+            },
             HookFormat::Program(template) => {
                 let words = [vec![loggia.program.clone()], loggia.arguments(&command)].concat();
                 Content::WholeFile {
@@ -111,6 +119,10 @@ impl Item {
                 let events: Vec<_> = hooks.iter().map(|(event, _)| *event).collect();
                 format!("the hooks for {}", events.join(", "))
             }
+            Content::TomlHooks { events, .. } => {
+                let events: Vec<_> = events.iter().map(|setting| setting.event).collect();
+                format!("the hooks for {}", events.join(", "))
+            }
             _ => "the extension".into(),
         };
         Ok(Self {
@@ -120,9 +132,12 @@ impl Item {
         })
     }
 
-    pub fn mcp_server(settings: &Settings, loggia: &Invocation) -> anyhow::Result<Self> {
+    pub fn mcp_server(settings: &Settings, loggia: &Invocation) -> anyhow::Result<Option<Self>> {
+        let Some((path, format)) = &settings.mcp else {
+            return Ok(None);
+        };
         let (program, arguments) = (loggia.program.clone(), loggia.arguments(&["mcp"]));
-        let content = match settings.mcp {
+        let content = match format {
             McpFormat::Json(other_fields) => {
                 let mut server: Value = serde_json::from_str(other_fields)?;
                 server["command"] = json!(program);
@@ -131,11 +146,11 @@ impl Item {
             }
             McpFormat::Toml => Content::TomlServer { program, arguments },
         };
-        Ok(Self {
+        Ok(Some(Self {
             description: "the MCP server".into(),
-            path: settings.mcp_file.clone(),
+            path: path.clone(),
             content,
-        })
+        }))
     }
 
     pub fn login(loggia: &Invocation) -> anyhow::Result<Self> {
@@ -171,7 +186,9 @@ impl Item {
         let empty = match self.content {
             Content::JsonHooks { empty, .. } => empty,
             Content::JsonServer(_) => EMPTY_JSON,
-            Content::TomlServer { .. } | Content::WholeFile { .. } => "",
+            Content::TomlHooks { .. } | Content::TomlServer { .. } | Content::WholeFile { .. } => {
+                ""
+            }
         };
         let before = match file.text() {
             Some(text) => text,
@@ -187,6 +204,10 @@ impl Item {
                 let mut json = JsonFile::parse(before, &self.path, created)?;
                 json.set_hooks(if is_adding { hooks } else { &[] })?;
                 json.text()
+            }
+            Content::TomlHooks { events, command } => {
+                let events = if is_adding { *events } else { &[] };
+                toml_file::set_hooks(before, events, command, &self.path, created)?
             }
             Content::JsonServer(server) => {
                 let mut json = JsonFile::parse(before, &self.path, created)?;

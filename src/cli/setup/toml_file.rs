@@ -1,4 +1,4 @@
-//! Adds loggia's MCP server to a TOML file, or removes it.
+//! Adds loggia's MCP server or its hooks to a TOML file, or removes them.
 //!
 //! Whole lines are appended or cut out, because an editing library would change the file's line
 //! endings, and drop the comments above a table together with the table.
@@ -17,7 +17,9 @@ use super::{
     invocation::MARKER,
     json_file::{SERVER_NAME, added_setting},
 };
+use crate::ingest::harness::HookSetting;
 
+const HOOKS: &str = "hooks";
 const SERVERS: &str = "mcp_servers";
 /// The keys of the server that may be removed with it. The harness itself writes `tools`.
 const OWN_KEYS: [&str; 3] = ["command", "args", "tools"];
@@ -46,6 +48,69 @@ pub(super) fn add_server(
             settings.iter().filter_map(replace).collect(),
         ));
     }
+    let header = format!("[{SERVERS}.{SERVER_NAME}]");
+    checked(append_table(text, &header, &settings, path, created))
+}
+
+/// Returns the text with this command as loggia's hook for exactly these events.
+pub(super) fn set_hooks(
+    text: &str,
+    events: &[HookSetting],
+    command: &str,
+    path: &Path,
+    created: &mut Created,
+) -> anyhow::Result<String> {
+    let document = parse(text)?;
+    let hooks = document
+        .get(HOOKS)
+        .and_then(|hooks| hooks.get_ref().as_array());
+    let text_of = |hook: &Spanned<DeValue>, key: &str| {
+        let value = hook
+            .get_ref()
+            .get(key)
+            .and_then(|value| value.get_ref().as_str());
+        value.unwrap_or_default().to_owned()
+    };
+    let own: Vec<_> = hooks
+        .into_iter()
+        .flatten()
+        .filter(|hook| text_of(hook, "command").contains(MARKER))
+        .collect();
+    let present = own
+        .iter()
+        .map(|hook| (text_of(hook, "event"), text_of(hook, "command")));
+    if present.eq(events
+        .iter()
+        .map(|setting| (setting.event.to_owned(), command.to_owned())))
+    {
+        return Ok(text.into());
+    }
+    let mut changed = text.to_owned();
+    // Later tables go first, so that the places of the earlier ones stay valid.
+    for hook in own.iter().rev() {
+        let lines = lines_of(text, hook.span().start, hook.get_ref(), hook.span().end);
+        changed = remove_table(&changed, lines, path, created);
+    }
+    for setting in events {
+        let settings = [
+            ("event", json!(setting.event)),
+            ("command", json!(command)),
+            ("timeout", json!(setting.timeout)),
+        ];
+        changed = append_table(&changed, &format!("[[{HOOKS}]]"), &settings, path, created);
+    }
+    parse(&changed)
+        .with_context(|| format!("its `{HOOKS}` has a form that loggia cannot change"))?;
+    Ok(changed)
+}
+
+fn append_table(
+    text: &str,
+    header: &str,
+    settings: &[(&str, serde_json::Value)],
+    path: &Path,
+    created: &mut Created,
+) -> String {
     let newline = line_break(text);
     let mut changed = text.to_owned();
     if !text.is_empty() {
@@ -55,11 +120,11 @@ pub(super) fn add_server(
         }
         changed += newline;
     }
-    changed += &format!("[{SERVERS}.{SERVER_NAME}]{newline}");
+    changed += &format!("{header}{newline}");
     for (key, value) in settings {
         changed += &format!("{key} = {value}{newline}");
     }
-    checked(changed)
+    changed
 }
 
 pub(super) fn remove_server(
@@ -84,6 +149,16 @@ pub(super) fn remove_server(
         ensure!(OWN_KEYS.contains(&name), "{}", added_setting(name));
     }
     let lines = lines_of(text, key.span().start, server.get_ref(), server.span().end);
+    checked(remove_table(text, lines, path, created))
+}
+
+/// Cuts out a table's lines. If it was the last, the line breaks that were added before it go too.
+fn remove_table(
+    text: &str,
+    lines: Vec<Range<usize>>,
+    path: &Path,
+    created: &mut Created,
+) -> String {
     let start = lines.iter().map(|lines| lines.start).min();
     let mut changed = replace_all(
         text,
@@ -93,15 +168,14 @@ pub(super) fn remove_server(
             .collect(),
     );
     let newline = line_break(text);
-    let added_breaks = if created.take(path, &LAST_LINE_BREAK) {
-        2
-    } else {
-        1
-    };
     if start == Some(changed.len()) && changed.ends_with(&newline.repeat(2)) {
-        changed.truncate(changed.len() - added_breaks * newline.len());
+        changed.truncate(changed.len() - newline.len());
+        let was_last_of_own = !changed.contains(MARKER);
+        if was_last_of_own && created.take(path, &LAST_LINE_BREAK) {
+            changed.truncate(changed.len() - newline.len());
+        }
     }
-    checked(changed)
+    changed
 }
 
 fn find_server<'a, 'i>(

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     fleet::client::UpstreamClient,
+    ingest::harness,
     model::Reader,
     node::{LocalReader, Node, Selection},
     store::{
@@ -103,5 +104,6 @@ pub(super) fn selection(workspace: &Workspace) -> Selection {
         workspace: workspace.id.to_string(),
         cwd: workspace.cwd.clone(),
         runtime: workspace.runtime.clone(),
+        shared_runtimes: harness::runtimes_shared_by_default(),
     }
 }

@@ -47,12 +47,22 @@ pub(crate) struct Uplink {
     pub workspace: Name,
     /// The workspace holds the transcripts that start in or below this directory, or all if `None`.
     pub cwd: Option<String>,
+    /// The runtimes whose transcripts the workspace holds.
+    pub runtimes: Vec<&'static str>,
 }
 
 impl Uplink {
     /// Reads the current token, and makes a client of the gateway with it.
     pub fn client(&self) -> anyhow::Result<Client> {
         Client::new(&self.gateway, Some(self.token.read()?), &self.trust).context("--join")
+    }
+
+    /// Says which harnesses are shared, since an upgrade can add to those that loggia reads.
+    pub fn describe_runtimes(&self) -> String {
+        format!(
+            "sharing the sessions of {} (see --runtimes)",
+            self.runtimes.join(", ")
+        )
     }
 
     /// Returns which of the node's transcripts belong to the workspace.
@@ -63,6 +73,7 @@ impl Uplink {
             workspace,
             cwd: self.cwd.clone(),
             runtime: None,
+            shared_runtimes: self.runtimes.clone(),
         }
     }
 }

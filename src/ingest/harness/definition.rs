@@ -24,12 +24,28 @@ pub(crate) trait Harness: Sync {
 
     /// Says which transcript a file holds, or `None` if that cannot be told yet.
     ///
-    /// `first_record` reads the file, for harnesses whose file names are not enough.
+    /// `first_record` reads the file, for harnesses whose file names are not enough. A database or
+    /// a set of files is identified by its format instead.
     fn identify(
         &self,
-        file: &Location,
-        first_record: &dyn Fn() -> Option<String>,
-    ) -> Option<Identity>;
+        _file: &Location,
+        _first_record: &dyn Fn() -> Option<String>,
+    ) -> Option<Identity> {
+        None
+    }
+
+    /// Returns the harness's own id for a session, which the transcript's id may add to.
+    fn own_id<'a>(&self, id: &'a SessionId) -> &'a str {
+        id.as_str()
+    }
+
+    /// Returns the command that continues the session in `file`, or no words if there is none.
+    fn resume_command(&self, id: &SessionId, _file: &Location) -> Vec<String> {
+        let words = self.features().resume.unwrap_or_default().iter();
+        words
+            .map(|word| word.replace("{id}", self.own_id(id)))
+            .collect()
+    }
 
     /// Patterns, written as in a [`Layout`], of the files or folders that may hold this transcript.
     /// They let a request by id be answered before all files have been discovered.

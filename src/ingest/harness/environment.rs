@@ -4,10 +4,14 @@ use std::path::{Path, PathBuf};
 
 /// Returns the folder that an environment variable names, or else `name` in the home folder.
 pub(super) fn configured_folder(variable: &str, name: &str) -> Option<PathBuf> {
-    match std::env::var_os(variable) {
-        Some(folder) if !folder.is_empty() => Some(folder.into()),
-        _ => Some(std::env::home_dir()?.join(name)),
-    }
+    folder_in(variable).or_else(|| Some(std::env::home_dir()?.join(name)))
+}
+
+/// Returns the folder that an environment variable names, if it is set.
+pub(super) fn folder_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable)
+        .filter(|folder| !folder.is_empty())
+        .map(Into::into)
 }
 
 /// Returns the path with a leading `~` replaced by the home folder. Returns `None` for a relative

@@ -1,6 +1,15 @@
 //! The optional parts of a harness. A harness mentions only those that it has.
 
-use super::{daemon::Daemon, fact::TitleRank, hooks::Hooks, identity::Identity, settings::Setup};
+use std::io;
+
+use super::{
+    daemon::Daemon,
+    hooks::Hooks,
+    identity::Identity,
+    labels::Labels,
+    settings::Setup,
+    store::{DatabaseFormat, FileSetFormat},
+};
 use crate::{
     ingest::roots::{Location, Root, SessionId},
     model::Process,
@@ -16,6 +25,7 @@ pub(crate) struct Features {
     pub output_files: Option<&'static dyn OutputFiles>,
     pub notes: Option<&'static dyn Notes>,
     pub label_files: Option<&'static dyn LabelFiles>,
+    pub companions: Option<&'static dyn Companions>,
     pub title_index: Option<&'static dyn TitleIndex>,
     pub status_files: Option<&'static dyn StatusFiles>,
     pub pid_files: Option<&'static dyn PidFiles>,
@@ -25,6 +35,8 @@ pub(crate) struct Features {
     pub setup: Option<&'static dyn Setup>,
     /// The command that continues a session, with `{id}` where the session's id goes.
     pub resume: Option<&'static [&'static str]>,
+    /// Whether its sessions are personal chats, which a node shares only if told to by name.
+    pub is_personal: bool,
 }
 
 /// For a harness whose transcripts are not always one plain log each.
@@ -50,6 +62,20 @@ pub(crate) enum FileFormat {
     CompressedLog,
     /// One JSON value, which the harness rewrites whole.
     Document(&'static DocumentFormat),
+    /// The main one of a session's files, in which items change in place.
+    FileSet(&'static dyn FileSetFormat),
+    /// An SQLite database that holds many sessions.
+    Database(&'static dyn DatabaseFormat),
+}
+
+/// A format stands for a harness whose files are all of that format.
+impl Segments for FileFormat {
+    fn segment<'a>(&self, _: &'a Location) -> Segment<'a> {
+        Segment {
+            name: "",
+            format: *self,
+        }
+    }
 }
 
 pub(crate) struct DocumentFormat {
@@ -123,10 +149,15 @@ pub(crate) trait LabelFiles: Sync {
     fn parse_labels(&self, text: &str, transcript: &Location) -> Option<Labels>;
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Labels {
-    pub cwd: Option<String>,
-    pub title: Option<(TitleRank, String)>,
+/// For a harness that may change what a transcript shows without writing to its main file.
+pub(crate) trait Companions: Sync {
+    /// The other files that count as part of the transcript. A folder stands for its list of names.
+    fn companions(&self, transcript: &Location) -> Vec<Location>;
+
+    /// Whether the files in those folders are appended to, so that each counts as well.
+    fn appends_in_folders(&self) -> bool {
+        false
+    }
 }
 
 /// For a harness that keeps the titles of all of a root's transcripts in one file of lines.
@@ -154,12 +185,11 @@ pub(crate) struct LiveStatus {
     pub pid_namespace: Option<String>,
 }
 
-/// For a harness whose process names itself in an empty file while it has a session open. The file
-/// stays if the process is killed.
+/// For a harness whose process names itself in a file while it has a session open. The file stays
+/// if the process is killed.
 pub(crate) trait PidFiles: Sync {
-    fn pid_folder(&self, transcript: &Location) -> Option<Location>;
-
-    fn pid_in_name(&self, name: &str) -> Option<i32>;
+    /// Lists the session's files that exist, each with the process that it names.
+    fn pid_files(&self, transcript: &Location) -> io::Result<Vec<(Location, i32)>>;
 }
 
 /// For a harness whose process holds a lock on `<session id>.lock` while it has that session open.

@@ -3,7 +3,7 @@
 //! Any field may be absent or may change its type in a new version of a harness, so these types
 //! accept every value. They borrow from the record's text, so most records need few allocations.
 
-use std::{borrow::Cow, fmt, marker::PhantomData};
+use std::{borrow::Cow, collections::BTreeMap, fmt, marker::PhantomData};
 
 use serde::{
     Deserialize, Deserializer,
@@ -38,6 +38,60 @@ pub(super) use schema;
 pub(crate) struct Field<'a>(#[serde(borrow)] Option<&'a RawValue>);
 
 impl<'a> Field<'a> {
+    /// Wraps JSON text. The value is absent if the text is not valid.
+    pub(super) fn of(json: &'a str) -> Self {
+        serde_json::from_str(json).unwrap_or_default()
+    }
+
+    /// Returns a field of an object. Each call scans the whole object, so a large one is better
+    /// read with a [`schema!`].
+    pub(super) fn get(self, key: &str) -> Self {
+        self.entries().remove(key).unwrap_or_default()
+    }
+
+    /// Returns the fields of an object, or none if the value is anything else.
+    pub(super) fn entries(self) -> BTreeMap<String, Self> {
+        self.json().and_then(parse_object).unwrap_or_default()
+    }
+
+    /// Returns the items of an array, or none if the value is anything else.
+    pub(super) fn items(self) -> Vec<Self> {
+        self.parse().unwrap_or_default()
+    }
+
+    /// Reads an object with a [`schema!`]. Any other value gives one with every field absent.
+    pub(super) fn object<T: Deserialize<'a> + Default>(self) -> T {
+        self.json().and_then(parse_object).unwrap_or_default()
+    }
+
+    pub(super) fn is_present(self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Returns this value, or `other` if it is absent.
+    pub(super) fn or(self, other: Self) -> Self {
+        Self(self.0.or(other.0))
+    }
+
+    /// Returns whether the value is this string.
+    pub(super) fn is(self, text: &str) -> bool {
+        self.as_str().is_some_and(|own| own == text)
+    }
+
+    /// Returns whether the value is a whole number other than 0, as a failed command's code is.
+    pub(super) fn is_nonzero(self) -> bool {
+        self.parse::<i64>().is_some_and(|number| number != 0)
+    }
+
+    /// Reads a number of milliseconds since 1970.
+    pub(super) fn epoch_time(self) -> Option<Time> {
+        const YEAR_9999: f64 = 2.5e14;
+        let milliseconds: f64 = self.json()?.parse().ok()?;
+        (0.0..YEAR_9999)
+            .contains(&milliseconds)
+            .then_some(Time(milliseconds as i64))
+    }
+
     /// Returns the value's JSON text, or `None` if the field is absent.
     pub fn json(self) -> Option<&'a str> {
         self.0.map(RawValue::get)
@@ -134,6 +188,11 @@ pub(super) fn parse_object<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
     } else {
         None
     }
+}
+
+/// Returns whether `text` is an object with a string under each of `keys`.
+pub(super) fn has_strings(text: &str, keys: &[&str]) -> bool {
+    keys.iter().all(|key| Field::of(text).get(key).has_text())
 }
 
 /// A value that may be a string, a `T` or an array of `T`s. Unlike a [`Field`], it is parsed in the

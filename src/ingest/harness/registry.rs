@@ -1,22 +1,46 @@
 //! The list of harnesses, and ways to look one up.
 
-use super::{Harness, claude_code, claude_code::CLAUDE_CODE, codex, copilot_cli, gemini_cli, pi};
+use super::{
+    Harness, claude_code, claude_code::CLAUDE_CODE, cline, codex, continue_cli, copilot_cli, droid,
+    gemini_cli, goose, hermes, kimi_code, mistral_vibe, openclaw, opencode, openhands, pi,
+    qwen_code,
+};
 use crate::ingest::roots::{Location, Root};
 
 /// A runtime that can be registered, but whose store is undocumented and so cannot be read.
 const CURSOR: &str = "cursor";
 
-pub(crate) static ALL: [&dyn Harness; 5] = [
+pub(crate) static ALL: [&dyn Harness; 17] = [
     &claude_code::ClaudeCode,
     &codex::Codex,
     &gemini_cli::GeminiCli,
     &pi::Pi,
     &copilot_cli::CopilotCli,
+    &&opencode::OPENCODE,
+    &&opencode::KILO_CLI,
+    &qwen_code::QwenCode,
+    &kimi_code::KimiCode,
+    &droid::Droid,
+    &cline::Cline,
+    &goose::Goose,
+    &hermes::Hermes,
+    &openclaw::OpenClaw,
+    &continue_cli::Continue,
+    &openhands::OpenHands,
+    &mistral_vibe::MistralVibe,
 ];
 
 /// Returns the runtime names of the harnesses that loggia can read.
 pub(crate) fn runtimes() -> [&'static str; ALL.len()] {
     ALL.map(|harness| harness.layout().runtime)
+}
+
+/// Returns the runtimes that a node shares unless it is told which.
+pub(crate) fn runtimes_shared_by_default() -> Vec<&'static str> {
+    let shared = ALL
+        .into_iter()
+        .filter(|harness| !harness.features().is_personal);
+    shared.map(|harness| harness.layout().runtime).collect()
 }
 
 /// Returns the environment variables with which a user moves any harness's folders.
@@ -55,8 +79,12 @@ pub(crate) fn roots(added: Vec<Root>, read: &dyn Fn(&Location) -> Option<String>
     {
         let archive = archive_root(&root);
         for root in [root].into_iter().chain(archive) {
-            let is_same =
-                |known: &Root| known.path() == root.path() && known.runtime() == root.runtime();
+            let is_same = |known: &Root| {
+                known.path() == root.path()
+                    && known.runtime() == root.runtime()
+                    && (root.is_added()
+                        || known.transcript_patterns() == root.transcript_patterns())
+            };
             if !roots.iter().any(is_same) {
                 roots.push(root);
             }

@@ -13,8 +13,8 @@ pub(crate) struct Settings {
     pub folder: PathBuf,
     pub hooks_file: PathBuf,
     pub hooks: HookFormat,
-    pub mcp_file: PathBuf,
-    pub mcp: McpFormat,
+    /// Where it takes MCP servers, if that is in a form that loggia can write.
+    pub mcp: Option<(PathBuf, McpFormat)>,
     /// What the user must do or know before the hooks take effect.
     pub advice: &'static str,
 }
@@ -28,6 +28,8 @@ pub(crate) enum HookFormat {
     },
     /// The list `hooks.<event>` holds commands, with a form for each shell. The file has a version.
     Commands { events: &'static [HookSetting] },
+    /// The file is TOML, and each table in its list `hooks` has an event and a command.
+    TomlList { events: &'static [HookSetting] },
     /// The file is this program. It has `COMMAND` where the hook's arguments go, as a JSON array.
     Program(&'static str),
 }

@@ -12,7 +12,7 @@ use crate::{
 const MAX_SHOWN_CHARACTERS: usize = 1000;
 
 /// JSON pointers into a call's input. The first that leads to a string gives the main argument.
-const MAIN_ARGUMENTS: [&str; 16] = [
+const MAIN_ARGUMENTS: [&str; 18] = [
     "/command",
     "/cmd",
     "/file_path",
@@ -29,6 +29,8 @@ const MAIN_ARGUMENTS: [&str; 16] = [
     "/path",
     "/edits/0/path",
     "/message",
+    "/filePath",
+    "/filepath",
 ];
 
 /// Builds a call from the JSON text of its input. Its content is `<name>: <main argument>`.
@@ -51,11 +53,7 @@ pub(super) fn from_json<'a>(
         let argument = main_argument(&value)
             .or(tool.input.as_deref().map(RawValue::get))
             .unwrap_or_default();
-        part.content = format!(
-            "{}: {}",
-            one_line(name, MAX_SHOWN_CHARACTERS),
-            one_line(argument, MAX_SHOWN_CHARACTERS)
-        );
+        part.content = describe(name, argument);
         tool.name = Some(name.into());
     }
     if kind == ToolKind::Edit {
@@ -63,6 +61,12 @@ pub(super) fn from_json<'a>(
     }
     part.tool = Some(tool);
     part
+}
+
+/// Returns a call's content.
+pub(super) fn describe(name: &str, main_argument: &str) -> String {
+    let [name, argument] = [name, main_argument].map(|text| one_line(text, MAX_SHOWN_CHARACTERS));
+    format!("{name}: {argument}")
 }
 
 /// Builds a call whose input must be converted first. `input` is not called for an outline.

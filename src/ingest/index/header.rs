@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Fingerprint, IndexTables, RecordParser, Renderer, SummaryFacts, blocker::find_blocker, fold,
-    quote::Quote, scan::scan,
+    ledger::ResponseContext, quote::Quote, scan::scan, tokens,
 };
 use crate::ingest::{
+    harness::Labels,
     jsonl::{EdgeHash, Limits, ReadAt, next_line_start, text_start},
-    roots::FileStat,
+    roots::{FileStat, SessionId},
     source::Records,
 };
 
@@ -123,6 +124,24 @@ impl IndexHeader {
         }
         self.stat = stat;
         Ok(())
+    }
+
+    /// Adds what the harness says about the session outside its records.
+    pub fn apply_labels(&mut self, tables: &mut IndexTables, id: &SessionId, mut labels: Labels) {
+        let totals = std::mem::take(&mut labels.totals);
+        self.facts.apply_labels(labels);
+        let facts = &mut self.facts;
+        let context = ResponseContext {
+            // A total has no date of its own, and this one is the same whenever it is read.
+            time: facts.started.or(Some(self.stat.modified())),
+            position: facts.total,
+            model: facts.model.as_deref(),
+            long_cache_write: 0,
+            is_total: true,
+        };
+        let added = tokens::add_totals(&mut tables.ledger, id, totals, facts.usage, context);
+        facts.usage = facts.usage.plus(added);
+        facts.price = tables.ledger.price;
     }
 
     /// Returns whether a scan could find a new record. A long record arrives in many writes, and

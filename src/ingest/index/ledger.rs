@@ -112,6 +112,13 @@ impl UsageLedger {
         after.usage().minus(before.usage())
     }
 
+    pub(super) fn usage_of(&self, key: Key) -> Usage {
+        self.responses
+            .get(&key)
+            .map(Response::usage)
+            .unwrap_or_default()
+    }
+
     fn model_of(&self, response: &Response) -> Option<&str> {
         Some(&self.models[usize::from(response.model.checked_sub(1)?)])
     }

@@ -9,7 +9,7 @@ use super::{
     tables::BlockerCandidates,
 };
 use crate::{
-    ingest::harness::{Key, Labels, TitleRank},
+    ingest::harness::{Key, Labels, PERMISSION_NOTICE, Stop, TitleRank},
     model::{
         Blocker, BlockerKind, Directory, MAX_CWD_BYTES, PriceTotal, Turn, Usage, Worktree,
         one_line, project_from_path,
@@ -96,15 +96,38 @@ pub(crate) struct SummaryFacts {
     pub(super) has_open_call: bool,
     /// The entries that `blocker` was found from. It is found again only when these change.
     pub(super) blocker_candidates: BlockerCandidates,
-    pub blocker: Option<Blocker>,
+    pub(super) blocker: Option<Blocker>,
+    /// Why the harness says that it cannot go on, where no record shows that.
+    stop: Option<Stop>,
     pub awaited: Awaited,
     /// Whether the latest turn is run by a script, so that nobody would be shown a prompt.
     pub is_unattended: bool,
 }
 
 impl SummaryFacts {
-    /// Returns whether the records end at a question that has not been answered.
+    /// Returns what keeps the agent from making progress.
+    pub fn blocker(&self) -> Option<Blocker> {
+        let (kind, text) = match (&self.stop, self.open_call()) {
+            (Some(Stop::Permission), Some(call)) if !self.records_end_at_question() => {
+                (BlockerKind::Question, format!("{PERMISSION_NOTICE}{call}"))
+            }
+            (Some(Stop::Failure(text)), _) => (BlockerKind::ApiError, text.clone()),
+            _ => return self.blocker.clone(),
+        };
+        Some(Blocker {
+            kind,
+            text: one_line(&text, LINE_CHARACTERS),
+            since: self.updated,
+        })
+    }
+
+    /// Returns whether the session is at a question that has not been answered.
     pub fn has_question(&self) -> bool {
+        self.records_end_at_question()
+            || (self.stop == Some(Stop::Permission) && self.has_open_call)
+    }
+
+    fn records_end_at_question(&self) -> bool {
         self.blocker
             .as_ref()
             .is_some_and(|blocker| blocker.kind == BlockerKind::Question)
@@ -213,12 +236,27 @@ impl SummaryFacts {
         }
     }
 
-    /// Adds the directory and title that some harnesses keep in a side file.
-    pub fn apply_labels(&mut self, labels: Labels) {
+    /// Applies all that the labels say, apart from their tokens.
+    pub(super) fn apply_labels(&mut self, labels: Labels) {
         self.set_cwd_once(labels.cwd.as_deref());
         if let Some((rank, title)) = labels.title {
             self.offer_title(rank, &title);
         }
+        for (own, label) in [
+            (&mut self.branch, labels.branch),
+            (&mut self.model, labels.model),
+            (&mut self.version, labels.version),
+        ] {
+            *own = label
+                .map(|text| one_line(&text, LINE_CHARACTERS))
+                .or(own.take());
+        }
+        self.updated = labels.updated.or(self.updated);
+        self.started = self.started.or(labels.updated);
+        self.cost_usd = labels.cost_usd.or(self.cost_usd);
+        self.turn = labels.turn.unwrap_or(self.turn);
+        self.exited = labels.exited.unwrap_or(self.exited);
+        self.stop = labels.stop;
     }
 
     /// Keeps the first directory that is given. One that is too long is ignored, because a

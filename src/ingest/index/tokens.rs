@@ -9,7 +9,10 @@ use super::{
     recent::Recent,
 };
 use crate::{
-    ingest::harness::{Key, ModelUsage, RunningUsage},
+    ingest::{
+        harness::{Key, ModelUsage, RunningUsage, TokenTotal},
+        roots::SessionId,
+    },
     model::Usage,
 };
 
@@ -116,6 +119,42 @@ impl RunningTotal {
     pub fn close_response(&mut self) {
         self.last = None;
     }
+}
+
+/// Adds the tokens that a session's totals have beyond its responses, and returns those that were
+/// not counted before. `counted` is all that the session has so far.
+///
+/// Each total has one place in the ledger. So an archive that is sent it again, by a node that has
+/// rebuilt its index, counts it once.
+pub(super) fn add_totals(
+    ledger: &mut UsageLedger,
+    session: &SessionId,
+    totals: Vec<TokenTotal>,
+    counted: Usage,
+    context: ResponseContext,
+) -> Usage {
+    let key_of = |total: &TokenTotal| {
+        Key::of(format!(
+            "{session} total {}",
+            total.model.as_deref().unwrap_or_default()
+        ))
+    };
+    let from_totals = totals
+        .iter()
+        .map(|total| ledger.usage_of(key_of(total)))
+        .sum();
+    let mut from_responses = counted.minus(from_totals);
+    let mut added = Usage::default();
+    for total in totals {
+        let rest = total.usage.minus(from_responses);
+        from_responses = from_responses.minus(total.usage);
+        if rest.minus(ledger.usage_of(key_of(&total))) != Usage::default() {
+            let model = total.model.as_deref().or(context.model);
+            let context = ResponseContext { model, ..context };
+            added = added.plus(ledger.add(Some(key_of(&total)), rest, Accuracy::Exact, context));
+        }
+    }
+    added
 }
 
 /// Reconciles the totals that a harness reports when it stops with the responses that were counted.

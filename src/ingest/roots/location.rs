@@ -76,6 +76,25 @@ impl Location {
             .unwrap_or_default()
     }
 
+    /// Returns the file beside this one that has another extension, if the layout allows it.
+    pub fn with_extension(&self, extension: &str) -> Option<Self> {
+        self.root.locate_path(&self.path.with_extension(extension))
+    }
+
+    /// Returns what a path leads to from the folder that holds this file, if the layout allows it.
+    /// The path's names are separated by `/`.
+    pub fn beside(&self, path: &str) -> Option<Self> {
+        let mut names = self.names();
+        names.pop();
+        names.extend(path.split('/'));
+        self.root.locate(&names)
+    }
+
+    /// Returns the name of the folder that holds this file, unless that is the root.
+    pub fn folder_name(&self) -> Option<&str> {
+        self.names().into_iter().nth_back(1)
+    }
+
     /// Returns the file's stat, or `None` if it cannot be read. This follows links even out of the
     /// root, so use it only to notice changes.
     pub fn stat(&self) -> Option<FileStat> {

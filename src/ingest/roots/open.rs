@@ -53,6 +53,15 @@ impl Location {
             .or_else(|error| error.into_temporary().map_or(Ok(None), Err))
     }
 
+    /// Opens a file that a transcript needs, so that a lack of permission is an error.
+    pub fn open_unless_missing(&self) -> io::Result<Option<OpenFile>> {
+        match self.open() {
+            Ok(file) => Ok(Some(file)),
+            Err(OpenError::Missing) => Ok(None),
+            Err(OpenError::Unreadable(cause)) => Err(cause),
+        }
+    }
+
     /// Reads the start of an optional file of settings or labels.
     pub fn read_small_file(&self) -> io::Result<Option<String>> {
         const MAX_BYTES: u64 = 1 << 20;
@@ -69,13 +78,7 @@ impl Location {
     /// Opens a regular file for reading. A link is followed only if it stays inside the root and
     /// leads to a file with the same extension.
     pub fn open(&self) -> Result<OpenFile, OpenError> {
-        let (root, target) = self.resolve()?;
-        if self.role() == PathRole::Folder
-            || target.extension() != self.path().extension()
-            || !self.may_resolve_to(&target)
-        {
-            return Err(OpenError::Missing);
-        }
+        let (root, target) = self.resolve_file()?;
         let file = root.open_with(&target, &platform::reading_options());
         let file = file.map_err(classify_error)?.into_std();
         let version = platform::file_version(&file).map_err(classify_error)?;
@@ -86,6 +89,32 @@ impl Location {
             file,
             stat: FileStat::from_version(version),
         })
+    }
+
+    /// Makes the checks of [`open`](Self::open) without opening the file, and returns its path with
+    /// all links resolved.
+    pub(super) fn real_path(&self) -> Result<PathBuf, OpenError> {
+        let (root, target) = self.resolve_file()?;
+        if !root.metadata(&target).map_err(classify_error)?.is_file() {
+            return Err(OpenError::Missing);
+        }
+        let root = self.root().path().canonicalize().map_err(classify_error)?;
+        Ok(root.join(target))
+    }
+
+    /// Returns whether there is a file here that may be opened. One that cannot be read counts.
+    pub fn exists(&self) -> bool {
+        !matches!(self.real_path(), Err(OpenError::Missing))
+    }
+
+    fn resolve_file(&self) -> Result<(Dir, PathBuf), OpenError> {
+        let (root, target) = self.resolve()?;
+        let is_allowed = self.role() != PathRole::Folder
+            && target.extension() == self.path().extension()
+            && self.may_resolve_to(&target);
+        is_allowed
+            .then_some((root, target))
+            .ok_or(OpenError::Missing)
     }
 
     /// Returns whether the file or folder may exist but cannot be read.
@@ -119,14 +148,16 @@ impl Location {
 
     /// Checks the target of a link, given relative to the root, where it could be a secret.
     ///
-    /// A root with no transcripts may hold keys, and a file with no extension or with `.json` may
-    /// be anything. In those cases the layout must allow the target too, and in the same role.
+    /// A root with no transcripts may hold keys, and a database or a file with no extension or
+    /// with `.json` may be anything. In those cases the layout must allow the target too, and in the same role.
     fn may_resolve_to(&self, target: &Path) -> bool {
         let root = self.root();
         let could_be_secret = root.layout().transcripts.is_empty()
-            || target
-                .extension()
-                .is_none_or(|extension| extension == "json");
+            || target.extension().is_none_or(|extension| {
+                ["json", "db", "sqlite"]
+                    .map(OsStr::new)
+                    .contains(&extension)
+            });
         if !could_be_secret {
             return true;
         }

@@ -33,6 +33,18 @@ impl Root {
         }
     }
 
+    /// Makes a root in which only this file is read. Its layout is never freed, so call this only
+    /// as a node starts.
+    pub fn for_one_file(file: &Path, runtime: &'static str) -> Option<Self> {
+        let name: &'static str = file.file_name()?.to_str()?.to_owned().leak();
+        let layout = Layout {
+            runtime,
+            transcripts: vec![name].leak(),
+            side_files: &[],
+        };
+        Some(Self::new(file.parent()?.into(), Box::leak(layout.into())))
+    }
+
     pub fn is_added(&self) -> bool {
         self.added
     }
@@ -61,6 +73,10 @@ impl Root {
 
     pub fn runtime(&self) -> &'static str {
         self.layout.runtime
+    }
+
+    pub fn transcript_patterns(&self) -> &'static [&'static str] {
+        self.layout.transcripts
     }
 
     pub(super) fn layout(&self) -> &'static Layout {

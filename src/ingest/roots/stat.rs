@@ -1,6 +1,7 @@
 //! What a file's metadata says about whether it changed.
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::support::{platform::FileVersion, time::Time};
 
@@ -21,6 +22,13 @@ pub(crate) struct FileStat {
     modified: i64,
     /// The ctime, in nanoseconds since 1970. Unlike the mtime, a program cannot set it back.
     changed: i64,
+    /// A hash of the state of whatever else the transcript is read from, such as other files or a
+    /// database's rows. It can change while the records stay the same.
+    revision: u64,
+    /// The latest ctime of those other files.
+    companions_changed: i64,
+    /// For records that were assembled from a store that changes in place, a hash of them all.
+    assembled: Option<u64>,
 }
 
 impl FileStat {
@@ -31,12 +39,80 @@ impl FileStat {
             inode: version.number,
             modified: version.modified,
             changed: version.changed,
+            ..Self::default()
+        }
+    }
+
+    /// Makes the stat of one session in a database, which has no times or length of its own.
+    pub fn of_session(database: &Self, revision: u64, modified: Time) -> Self {
+        Self {
+            inode: database.inode,
+            modified: modified.0.saturating_mul(1_000_000),
+            revision,
+            ..Self::default()
+        }
+    }
+
+    /// Makes the stat depend on other files too. A missing file has `None`.
+    pub fn with_companions(mut self, companions: impl IntoIterator<Item = Option<Self>>) -> Self {
+        for stat in companions.into_iter().map(Option::unwrap_or_default) {
+            let numbers = [
+                stat.len,
+                stat.inode,
+                stat.modified as u64,
+                stat.changed as u64,
+            ];
+            let bytes = numbers.map(u64::to_le_bytes);
+            self.revision = xxh3_64_with_seed(bytes.as_flattened(), self.revision);
+            self.companions_changed = self.companions_changed.max(stat.changed);
+        }
+        self
+    }
+
+    /// Turns the stat of a store into that of the records which were assembled from it.
+    pub fn with_assembled(self, len: u64, hash: u64) -> Self {
+        Self {
+            len,
+            stored: len,
+            assembled: Some(hash),
+            ..self
+        }
+    }
+
+    /// Returns a stat that still changes with the file, but for which any file is the same file.
+    pub fn without_identity(self) -> Self {
+        Self { inode: 0, ..self }.with_companions([Some(self)])
+    }
+
+    pub fn is_assembled(&self) -> bool {
+        self.assembled.is_some()
+    }
+
+    /// Whether the store with this stat is still as it was when `records` were read from it.
+    pub fn is_source_of(&self, records: &Self) -> bool {
+        // A converted file is indexed at its converted length.
+        match records.assembled {
+            Some(hash) => self.with_assembled(records.len, hash) == *records,
+            None => self.with_len(records.len) == *records,
         }
     }
 
     /// Whether appends alone could have turned `earlier` into this.
     pub fn could_be_append_of(&self, earlier: &Self) -> bool {
-        self == earlier || (self.inode == earlier.inode && self.len > earlier.len)
+        let file = |stat: &Self| {
+            (
+                stat.len,
+                stat.stored,
+                stat.inode,
+                stat.modified,
+                stat.changed,
+            )
+        };
+        let is_unchanged = match self.assembled {
+            Some(_) => self.assembled == earlier.assembled,
+            None => file(self) == file(earlier),
+        };
+        is_unchanged || (self.inode == earlier.inode && self.len > earlier.len)
     }
 
     /// Combines the stats of two files that are read as one, with `next` after this one.
@@ -47,6 +123,7 @@ impl FileStat {
             inode: self.inode.rotate_left(32) ^ next.inode,
             modified: self.modified.max(next.modified),
             changed: self.changed.max(next.changed),
+            ..next
         }
     }
 
@@ -70,6 +147,6 @@ impl FileStat {
     /// Whether any change after `now` is sure to give a different stat. That is not so just after
     /// a change, when another could get the same time.
     pub fn is_settled(&self, now: Time) -> bool {
-        (now.0 - self.changed / 1_000_000).abs() > TIME_RESOLUTION_MS
+        (now.0 - self.changed.max(self.companions_changed) / 1_000_000).abs() > TIME_RESOLUTION_MS
     }
 }

@@ -6,7 +6,9 @@
 
 use std::{collections::BTreeMap, fs, io, path::Path};
 
-use super::{layout::PathRole, location::Location, open::OpenError, root::Root};
+use super::{
+    database::JOURNAL_SUFFIXES, layout::PathRole, location::Location, open::OpenError, root::Root,
+};
 
 /// A survey stops after this many files and folders, in case a root is a whole disk.
 const MAX_ENTRIES: usize = 1_000_000;
@@ -29,7 +31,10 @@ impl Root {
     }
 
     /// Walks the root without following links. It skips folders that cannot be listed.
-    pub fn survey(&self) -> io::Result<Survey> {
+    ///
+    /// A root that `holds_other_data` is the harness's whole folder, which may have a great many
+    /// files. There, only the folders that the layout names are entered.
+    pub fn survey(&self, holds_other_data: bool) -> io::Result<Survey> {
         let mut survey = Survey::default();
         let mut folders = vec![self.path().to_owned()];
         let mut remaining = MAX_ENTRIES;
@@ -43,6 +48,7 @@ impl Root {
                 };
                 let location = self.locate_path(&path);
                 match location {
+                    None if holds_other_data && (metadata.is_dir() || is_journal(&path)) => {}
                     _ if metadata.is_dir() => folders.push(path),
                     Some(link) if metadata.is_symlink() => {
                         survey.refused_links += u64::from(is_refused(&link))
@@ -84,11 +90,18 @@ fn list(folder: &Path) -> io::Result<impl Iterator<Item = fs::DirEntry> + use<>>
 }
 
 fn is_refused(link: &Location) -> bool {
-    let error = match link.role() {
-        PathRole::Folder => link.children().err(),
-        _ => link.open().err(),
-    };
-    matches!(error, Some(OpenError::Missing))
+    match link.role() {
+        PathRole::Folder => matches!(link.children(), Err(OpenError::Missing)),
+        _ => !link.exists(),
+    }
+}
+
+/// Returns whether this is one of the files that SQLite keeps beside a database.
+fn is_journal(path: &Path) -> bool {
+    let extension = extension(path);
+    JOURNAL_SUFFIXES
+        .iter()
+        .any(|suffix| extension.ends_with(suffix))
 }
 
 fn extension(path: &Path) -> String {

@@ -14,7 +14,7 @@ use std::{
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 
-use super::records::Records;
+use super::{assemblies::Assemblies, connections::close_idle_connections, records::Records};
 use crate::{
     ingest::{
         harness::Labels,
@@ -27,6 +27,8 @@ const MAX_COPIES: usize = 16;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct ConvertedFiles {
+    /// The copies of stores that change in place, which grow and are not made anew.
+    pub assemblies: Assemblies,
     folder: PathBuf,
     /// Readers of one file lock its slot in turn, so that only the first has to convert it.
     slots: Cache<(PathBuf, SessionId), Arc<Mutex<Option<Conversion>>>>,
@@ -44,20 +46,23 @@ struct Conversion {
 
 impl Conversion {
     fn is_current(&self, original: &FileStat) -> bool {
-        self.settled && self.stat.with_len(original.len) == *original
+        self.settled && original.is_source_of(&self.stat)
     }
 }
 
 impl ConvertedFiles {
     pub fn new(folder: &Path) -> Self {
         Self {
+            assemblies: Assemblies::new(folder),
             folder: folder.into(),
             slots: Cache::new(MAX_COPIES),
         }
     }
 
-    /// Frees the disk space of copies that have not been read lately.
+    /// Frees the disk space of copies that have not been read lately, and closes idle databases.
     pub fn drop_unused(&self) {
+        self.assemblies.drop_unused();
+        close_idle_connections();
         self.slots.retain(|_, slot| {
             // A slot that is locked is in use.
             slot.try_lock().is_none_or(|conversion| {

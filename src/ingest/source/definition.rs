@@ -10,15 +10,26 @@ use crate::ingest::{
 
 /// A kind of file that holds transcripts.
 ///
-/// A log or a document holds one transcript. The methods do not assume that, so that a database
-/// which holds many can be a source too.
+/// A database holds many transcripts, and any other kind of file holds one.
 pub(super) trait Source: Sync {
     /// Lists the transcripts that the file holds. It is empty if they cannot be identified yet.
     fn transcripts(&self, file: &Location) -> io::Result<Vec<Identity>>;
 
-    /// Returns a value that changes whenever the file's records may have changed, or `None` if the
-    /// file is gone. It is called for every request, so it must be cheap.
-    fn stat(&self, file: &Location) -> Option<FileStat> {
+    fn holds(&self, file: &Location, transcript: &SessionId) -> io::Result<bool> {
+        Ok(self
+            .transcripts(file)?
+            .iter()
+            .any(|found| found.id == *transcript))
+    }
+
+    /// Returns whether the file may exist but cannot be read.
+    fn is_unreadable(&self, file: &Location) -> bool {
+        file.is_unreadable()
+    }
+
+    /// Returns a value that changes whenever the transcript may have changed, or `None` if it is
+    /// gone or that cannot be told. It is called for every request, so it must be cheap.
+    fn stat(&self, file: &Location, _transcript: &SessionId) -> Option<FileStat> {
         file.stat()
     }
 

@@ -3,24 +3,50 @@
 use std::{io, ops::Deref, sync::Arc};
 
 use super::{
-    compressed_log::CompressedLog, converted::ConvertedFiles, definition::Source, log::Log,
-    records::Records,
+    compressed_log::CompressedLog, converted::ConvertedFiles, database::Database,
+    definition::Source, file_set::FileSet, log::Log, records::Records,
 };
 use crate::ingest::{
     harness::{self, FileFormat, Identity, Segment},
-    roots::{FileStat, Location, OpenError, SessionId},
+    roots::{FileStat, Location, OpenError, PathRole, SessionId},
 };
 
 /// Lists the transcripts that a file holds. It is empty if they cannot be identified yet.
 pub(crate) fn transcripts_in(file: &Location) -> io::Result<Vec<Identity>> {
-    source_for(file).transcripts(file)
+    with_source(file, |source| source.transcripts(file))
 }
 
-fn source_for(file: &Location) -> &'static dyn Source {
+pub(crate) fn holds_transcript(file: &Location, id: &SessionId) -> io::Result<bool> {
+    with_source(file, |source| source.holds(file, id))
+}
+
+/// Returns whether a transcript's file, or a folder, may exist but cannot be read.
+pub(crate) fn is_unreadable(location: &Location) -> bool {
+    match location.role() {
+        PathRole::Transcript => with_source(location, |source| source.is_unreadable(location)),
+        _ => location.is_unreadable(),
+    }
+}
+
+pub(crate) fn is_database(file: &Location) -> bool {
+    matches!(segment_of(file).format, FileFormat::Database(_))
+}
+
+/// Returns the database that this file is, if it is one.
+pub(crate) fn database_at(file: &Location) -> Option<Database> {
     match segment_of(file).format {
-        FileFormat::Log => &Log,
-        FileFormat::CompressedLog => &CompressedLog,
-        FileFormat::Document(format) => format,
+        FileFormat::Database(format) => Some(Database::new(file, format)),
+        _ => None,
+    }
+}
+
+fn with_source<T>(file: &Location, action: impl FnOnce(&dyn Source) -> T) -> T {
+    match segment_of(file).format {
+        FileFormat::Log => action(&Log),
+        FileFormat::CompressedLog => action(&CompressedLog),
+        FileFormat::Document(format) => action(format),
+        FileFormat::FileSet(format) => action(&FileSet(format)),
+        FileFormat::Database(format) => action(&Database::new(file, format)),
     }
 }
 
@@ -58,9 +84,9 @@ impl TranscriptFiles {
     }
 
     /// Returns a value that changes whenever the records may have, or `None` if a file is gone.
-    pub fn stat(&self) -> Option<FileStat> {
+    pub fn stat(&self, transcript: &SessionId) -> Option<FileStat> {
         self.iter()
-            .map(|file| source_for(file).stat(file))
+            .map(|file| with_source(file, |source| source.stat(file, transcript)))
             .reduce(|combined, next| Some(combined?.followed_by(next?)))?
     }
 
@@ -69,7 +95,7 @@ impl TranscriptFiles {
         transcript: &SessionId,
         converted: &ConvertedFiles,
     ) -> Result<Records, OpenError> {
-        let open = |file| source_for(file).open(file, transcript, converted);
+        let open = |file| with_source(file, |source| source.open(file, transcript, converted));
         let (first, rest) = self.split_first().ok_or(OpenError::Missing)?;
         let mut records = open(first)?;
         for file in rest {

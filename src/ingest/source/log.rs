@@ -3,12 +3,12 @@
 use std::io;
 
 use super::{
-    converted::ConvertedFiles, definition::Source, first_record::identify_by_first_record,
-    records::Records,
+    companions::with_companions, converted::ConvertedFiles, definition::Source,
+    first_record::identify_by_first_record, records::Records,
 };
 use crate::ingest::{
     harness::Identity,
-    roots::{Location, OpenError, SessionId},
+    roots::{FileStat, Location, OpenError, SessionId},
 };
 
 pub(super) struct Log;
@@ -18,6 +18,10 @@ impl Source for Log {
         identify_by_first_record(file, |opened| Ok(opened.file))
     }
 
+    fn stat(&self, file: &Location, _: &SessionId) -> Option<FileStat> {
+        Some(with_companions(file.stat()?, file))
+    }
+
     fn open(
         &self,
         file: &Location,
@@ -25,6 +29,9 @@ impl Source for Log {
         _: &ConvertedFiles,
     ) -> Result<Records, OpenError> {
         let opened = file.open()?;
-        Ok(Records::new(opened.file.into(), opened.stat))
+        Ok(Records::new(
+            opened.file.into(),
+            with_companions(opened.stat, file),
+        ))
     }
 }

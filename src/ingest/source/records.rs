@@ -12,7 +12,7 @@ use crate::ingest::{
 pub(crate) struct Records {
     /// The combined stat of the files when they were opened. Its `len` is that of the records.
     pub stat: FileStat,
-    /// What a document says outside its records. It is `None` for any other kind of file.
+    /// What the store says outside its records. It is `None` for a log.
     pub labels: Option<Labels>,
     earlier: Vec<Piece>,
     /// Reads may go past the end of this piece's `text`, since its file may have grown.

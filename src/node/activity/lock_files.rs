@@ -128,14 +128,9 @@ fn inspect_pid_files(
     pid_files: &dyn PidFiles,
     holder: Option<i32>,
 ) -> Option<Finding> {
-    let Some(folder) = pid_files.pid_folder(&transcript.location()) else {
-        return Some(Finding::Absent);
-    };
     let mut finding = Finding::Absent;
-    for file in folder.available_children().ok()? {
-        let Some(pid) = pid_files.pid_in_name(file.name()) else {
-            continue;
-        };
+    let files = pid_files.pid_files(&transcript.location()).ok()?;
+    for (file, pid) in files.into_iter().filter(|(_, pid)| *pid > 0) {
         if holder == Some(pid) || (is_running(pid) && is_older_than_file(pid, &file)) {
             return Some(Finding::Held(Some(pid)));
         }

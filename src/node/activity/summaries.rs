@@ -310,7 +310,7 @@ impl Summaries {
                     .max(self.reported_end(transcript))
                     >= Some(written),
             process: observed.status.filter(|_| transcript.is_top_level()),
-            blocker: facts.blocker.clone(),
+            blocker: facts.blocker(),
             open_call: facts.open_call(),
             subagent_working: facts.inline_subagent_working,
             workflow_pending: facts.workflow_pending,
@@ -359,11 +359,10 @@ impl Summaries {
 }
 
 fn resume_command(transcript: &Transcript) -> Vec<String> {
-    let command = transcript
+    if !transcript.is_top_level() {
+        return Vec::new();
+    }
+    transcript
         .harness
-        .features()
-        .resume
-        .filter(|_| transcript.is_top_level());
-    let fill_in = |word: &&str| word.replace("{id}", transcript.id().as_str());
-    command.unwrap_or_default().iter().map(fill_in).collect()
+        .resume_command(transcript.id(), &transcript.location())
 }

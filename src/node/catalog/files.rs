@@ -8,8 +8,11 @@ use super::{Catalog, Transcript};
 use crate::{
     ingest::{
         harness::{self, Harness, Identity},
-        roots::{Location, OpenError, PathRole, SessionId},
-        source::{FileError, OnConflict, Records, TranscriptFiles, transcripts_in},
+        roots::{FileStat, Location, OpenError, PathRole, SessionId},
+        source::{
+            Database, FileError, OnConflict, Records, TranscriptFiles, database_at,
+            holds_transcript, is_database, transcripts_in,
+        },
     },
     support::error::Result,
 };
@@ -17,11 +20,16 @@ use crate::{
 impl Catalog {
     /// Searches the roots for a transcript without waiting for discovery, and adds what it finds.
     pub(super) fn search_disk(&self, id: &SessionId) -> Result<Option<Arc<Transcript>>> {
-        let searched = self.candidate_files(id).and_then(|files| {
-            files
-                .into_iter()
-                .try_for_each(|file| self.try_add_file(file).map(drop))
-        });
+        let add = |file: Location| match database_at(&file) {
+            Some(database) if holds_transcript(&file, id)? => {
+                self.add_sessions(&file, &database).map(drop)
+            }
+            Some(_) => Ok(()),
+            None => self.try_add_file(file).map(drop),
+        };
+        let searched = self
+            .candidate_files(id)
+            .and_then(|files| files.into_iter().try_for_each(add));
         if let Some(transcript) = self.get(id.as_str()) {
             return Ok(Some(transcript));
         }
@@ -42,6 +50,10 @@ impl Catalog {
             Some(known) if !self.is_indexing() => Some(known),
             _ => self.search_disk(id)?,
         };
+        let has_own_id = |known: &Arc<Transcript>| {
+            known.has_harness(harness) && harness.own_id(known.id()) == id.as_str()
+        };
+        let found = found.or_else(|| self.known.read().find(has_own_id));
         let Some(transcript) = found.filter(|found| found.has_harness(harness)) else {
             return Ok(None);
         };
@@ -73,20 +85,19 @@ impl Catalog {
         let mut files: TranscriptFiles = transcript
             .files()
             .iter()
-            .filter(|file| exists(file))
+            // A database outlasts its sessions, and is added again below if it still has this one.
+            .filter(|file| file.exists() && !is_database(file))
             .cloned()
             .collect();
         for file in self
             .candidate_files(transcript.id())?
             .into_iter()
             .chain(transcript.passed_over_files())
-            .filter(exists)
+            .filter(Location::exists)
         {
-            let holds_transcript = transcript.has_harness(harness::for_root(file.root()))
-                && transcripts_in(&file)?
-                    .iter()
-                    .any(|found| found.id == *transcript.id());
-            if holds_transcript {
+            if transcript.has_harness(harness::for_root(file.root()))
+                && holds_transcript(&file, transcript.id())?
+            {
                 files.add(file, OnConflict::KeepExisting);
             }
         }
@@ -142,7 +153,7 @@ impl Catalog {
 
     fn try_add_file(&self, file: Location) -> io::Result<Vec<Arc<Transcript>>> {
         let mut transcripts = self.transcripts_at(file.path());
-        if transcripts.is_empty() && exists(&file) {
+        if transcripts.is_empty() && file.exists() {
             let identities = transcripts_in(&file)?;
             if identities.is_empty() {
                 self.record_if_unreadable(&file);
@@ -155,6 +166,25 @@ impl Catalog {
             self.link_to_parent(transcript);
         }
         Ok(transcripts)
+    }
+
+    /// Adds a database's new sessions to the catalog, and returns all of its sessions with their
+    /// present stats.
+    pub(super) fn add_sessions(
+        &self,
+        file: &Location,
+        database: &Database,
+    ) -> io::Result<Vec<(Arc<Transcript>, FileStat)>> {
+        let add = |(identity, stat): (Identity, FileStat)| {
+            let known = self.known.read().at_path_with_id(file.path(), &identity.id);
+            let transcript = known.unwrap_or_else(|| {
+                let transcript = self.add_transcript(identity, file);
+                self.link_to_parent(&transcript);
+                transcript
+            });
+            (transcript, stat)
+        };
+        Ok(database.sessions()?.into_iter().map(add).collect())
     }
 
     /// Adds `file` to the transcript with this identity, and creates the transcript if it is new.
@@ -176,9 +206,4 @@ impl Catalog {
         }
         transcript
     }
-}
-
-/// A file that cannot be read still counts as existing.
-fn exists(file: &Location) -> bool {
-    !matches!(file.open(), Err(OpenError::Missing))
 }

@@ -74,6 +74,16 @@ impl Catalog {
             catalog.checkpoints.remove_orphans(ids, |last_location| {
                 catalog.restore_unreadable(last_location).is_some() || catalog.keeps_orphans
             });
+            if !catalog.keeps_orphans {
+                let known = || {
+                    catalog
+                        .all()
+                        .iter()
+                        .map(|known| known.id().clone())
+                        .collect()
+                };
+                catalog.converted.assemblies.remove_orphans(known);
+            }
         };
         if tokio::task::spawn_blocking(restore_or_remove)
             .await

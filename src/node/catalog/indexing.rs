@@ -12,7 +12,7 @@ use crate::{
         harness::Labels,
         index::{IndexHeader, IndexTables},
         jsonl::Limits,
-        source::{FileError, MAX_READ_ATTEMPTS, Records, was_rewritten},
+        source::{FileError, MAX_READ_ATTEMPTS, Records, is_unreadable, was_rewritten},
     },
     model::{ABANDONED_AFTER_MS, ReadError},
     support::{error::Result, time::Time},
@@ -41,6 +41,9 @@ impl Catalog {
         self.keep_warm(transcript);
         if state.header.is_none() {
             self.restore_header(transcript, state);
+        }
+        if need == Need::Summary && self.publish_without_assembling(transcript, state) {
+            return Ok(());
         }
         for _ in 0..MAX_READ_ATTEMPTS {
             let before_open = Time::now();
@@ -92,12 +95,31 @@ impl Catalog {
             && let Some(path) = last_location.files.last()
             && path != transcript.location().path()
             && let Some(previous_file) = self.locate(path)
-            && previous_file.open().is_ok()
+            && previous_file.exists()
+            && !is_unreadable(&previous_file)
         {
             self.switch_to_file(transcript, previous_file);
         }
         state.saved_bytes = header.fingerprint.len();
         state.header = Some(header);
+    }
+
+    /// Publishes the header from a checkpoint if its store is unchanged, since opening such records
+    /// would read the whole session. Returns whether it did.
+    fn publish_without_assembling(&self, transcript: &Transcript, state: &IndexState) -> bool {
+        let is_current = |header: &&IndexHeader| {
+            header.stat.is_assembled()
+                && header.settled
+                && transcript.snapshot().is_none()
+                && transcript.other_copies().is_empty()
+                && transcript
+                    .stat()
+                    .is_some_and(|stat| stat.is_source_of(&header.stat))
+        };
+        let header = state.header.as_ref().filter(is_current);
+        header
+            .inspect(|header| self.publish(transcript, header, IndexHistory::Continued))
+            .is_some()
     }
 
     /// Keeps a transcript listed, as its checkpoint has it, when its file cannot be read after a
@@ -192,7 +214,7 @@ impl Catalog {
             .into_iter()
             .flatten()
         {
-            header.facts.apply_labels(labels);
+            header.apply_labels(&mut tables, transcript.id(), labels);
         }
 
         // A new subagent link changes the encoding of the earlier call that started the subagent.
@@ -285,7 +307,7 @@ impl Catalog {
         let content_changed = previous.is_none_or(|previous| {
             previous.header.fingerprint != header.fingerprint
                 || previous.header.stat.len != header.stat.len
-                || previous.header.facts.title() != header.facts.title()
+                || previous.header.facts != header.facts
         });
         if content_changed {
             self.record_change(transcript);

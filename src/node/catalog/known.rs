@@ -21,7 +21,7 @@ use crate::ingest::{
 #[derive(Default)]
 pub(super) struct KnownTranscripts {
     by_id: HashMap<SessionId, Arc<Transcript>>,
-    /// A file usually holds one transcript, but a database can hold many.
+    /// A file usually holds one transcript, but a database can hold many. They are sorted by id.
     by_path: HashMap<OsString, SmallVec<[Arc<Transcript>; 1]>>,
     /// Maps a parent to its subagents, each with the id of the call that started it, if known.
     children: HashMap<SessionId, BTreeMap<SessionId, Option<String>>>,
@@ -41,6 +41,18 @@ impl KnownTranscripts {
             .get(path.as_os_str())
             .map(|transcripts| transcripts.to_vec())
             .unwrap_or_default()
+    }
+
+    pub fn at_path_with_id(&self, path: &Path, id: &SessionId) -> Option<Arc<Transcript>> {
+        let transcripts = self.by_path.get(path.as_os_str())?;
+        Some(transcripts[position(transcripts, id).ok()?].clone())
+    }
+
+    pub fn find(&self, is_wanted: impl Fn(&Arc<Transcript>) -> bool) -> Option<Arc<Transcript>> {
+        self.by_id
+            .values()
+            .find(|transcript| is_wanted(transcript))
+            .cloned()
     }
 
     /// Returns the transcript with this id, and creates it if there is none. A new transcript
@@ -107,10 +119,10 @@ impl KnownTranscripts {
         self.remove_paths(transcript);
         change(&mut transcript.metadata.lock());
         for file in all_files(transcript) {
-            self.by_path
-                .entry(file.path().into())
-                .or_default()
-                .push(transcript.clone());
+            let transcripts = self.by_path.entry(file.path().into()).or_default();
+            if let Err(index) = position(transcripts, transcript.id()) {
+                transcripts.insert(index, transcript.clone());
+            }
         }
     }
 
@@ -120,7 +132,9 @@ impl KnownTranscripts {
             let Some(transcripts) = self.by_path.get_mut(path) else {
                 continue;
             };
-            transcripts.retain(|other| other.id() != transcript.id());
+            if let Ok(index) = position(transcripts, transcript.id()) {
+                transcripts.remove(index);
+            }
             if transcripts.is_empty() {
                 self.by_path.remove(path);
             }
@@ -151,6 +165,10 @@ impl KnownTranscripts {
             self.children.remove(parent);
         }
     }
+}
+
+fn position(sorted: &[Arc<Transcript>], id: &SessionId) -> Result<usize, usize> {
+    sorted.binary_search_by(|transcript| transcript.id().cmp(id))
 }
 
 fn all_files(transcript: &Transcript) -> Vec<Location> {

@@ -2,7 +2,8 @@
 //!
 //! - **State.** `transcript` holds one transcript, `epoch` its epoch, and `known` the maps of all
 //!   transcripts. `start` creates the [`Catalog`] and its background tasks.
-//! - **Finding transcripts.** `discovery` notices new and changed files. `files` maps files to
+//! - **Finding transcripts.** `discovery` notices new and changed files, and `databases` new and
+//!   changed sessions in a database. `files` maps files to
 //!   transcripts, `copies` chooses between files with one id, and `subagents` links transcripts to
 //!   their parents. `unreadable` tracks what exists but cannot be read, and `rescan` whether
 //!   anything may have been missed.
@@ -26,6 +27,7 @@
 
 mod continuation;
 mod copies;
+mod databases;
 mod digests;
 mod discovery;
 mod encoded_entries;
@@ -53,6 +55,7 @@ use std::{
     sync::Arc,
 };
 
+use databases::DatabaseSignals;
 use encoded_entries::EncodedEntries;
 use known::KnownTranscripts;
 pub(super) use pages::{Span, WholeSpan};
@@ -93,6 +96,7 @@ pub(super) struct Catalog {
     /// The files and folders that exist but could not be read.
     unreadable: Mutex<HashSet<Location>>,
     rescan: Rescan,
+    databases: DatabaseSignals,
     /// The transcripts that are in use or have their tables loaded. Periodic work visits only
     /// these, so an idle service does not go through every transcript.
     warm: Mutex<Vec<Arc<Transcript>>>,
@@ -187,6 +191,9 @@ impl Catalog {
     /// Removes a transcript whose files are gone, along with its checkpoint.
     fn remove(&self, transcript: &Transcript) {
         self.checkpoints.remove(transcript.id());
+        self.converted
+            .assemblies
+            .remove(&transcript.location(), transcript.id());
         self.known.write().remove(transcript);
         self.record_change(transcript);
         self.record_change_of_children(transcript, |_| true);

@@ -127,6 +127,8 @@ impl Catalog {
                 Err(FileError::unreadable(&transcript.location(), cause).into())
             }
             Ok(None) | Err(_) => {
+                // A database can change an old row with no sign in the session's stat.
+                transcript.mark_stale();
                 self.refresh(transcript).await?;
                 Ok(None)
             }

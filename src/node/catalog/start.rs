@@ -52,6 +52,7 @@ impl Catalog {
             known: RwLock::default(),
             unreadable: Mutex::default(),
             rescan: Default::default(),
+            databases: Default::default(),
             warm: Mutex::default(),
             background_permits: Semaphore::new(core_count() + EXTRA_BACKGROUND_PERMITS),
         });
@@ -61,6 +62,8 @@ impl Catalog {
             ChangeDetection::EventsAndPolling
         };
         discovery::start(catalog.clone(), detection, tasks);
+        let followed = catalog.clone();
+        tasks.spawn_thread("databases", move || followed.follow_databases());
         let maintained = catalog.clone();
         tasks.spawn("index-maintenance", move || {
             maintained.clone().run_maintenance()

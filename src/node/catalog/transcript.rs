@@ -14,7 +14,7 @@ use crate::{
         harness::{Harness, Identity, Key, Origin},
         index::{IndexHeader, IndexTables, RecordParser},
         roots::{FileStat, Location, OpenError, SessionId},
-        source::{ConvertedFiles, Records, TranscriptFiles},
+        source::{ConvertedFiles, Records, TranscriptFiles, is_database},
     },
     support::time::Time,
 };
@@ -69,6 +69,7 @@ pub(super) enum Verdict {
 }
 
 /// A copy of the index header as of the last refresh.
+#[derive(Clone)]
 pub(in crate::node) struct IndexSnapshot {
     pub header: IndexHeader,
     /// When this process last saw an entry appended.
@@ -261,7 +262,7 @@ impl Transcript {
     }
 
     pub(super) fn stat(&self) -> Option<FileStat> {
-        self.files().stat()
+        self.files().stat(self.id())
     }
 
     pub fn snapshot(&self) -> Option<Arc<IndexSnapshot>> {
@@ -288,10 +289,19 @@ impl Transcript {
         if !snapshot.header.settled || self.other_copies().iter().any(has_changed) {
             return true;
         }
-        // Lengths are not compared, because a converted file is indexed at its converted length.
-        let indexed = snapshot.header.stat;
         self.stat()
-            .is_none_or(|current| current.with_len(indexed.len) != indexed)
+            .is_none_or(|current| !current.is_source_of(&snapshot.header.stat))
+    }
+
+    /// Makes the next refresh read the records, whatever their stat says.
+    pub(super) fn mark_stale(&self) {
+        if let Some(snapshot) = &mut self.metadata.lock().snapshot {
+            Arc::make_mut(snapshot).header.settled = false;
+        }
+    }
+
+    pub(super) fn is_in_database(&self) -> bool {
+        self.metadata.lock().files.iter().any(is_database)
     }
 
     pub(super) fn is_followed(&self) -> bool {

@@ -4,7 +4,12 @@ use std::{io, sync::Arc};
 
 use super::{Catalog, Transcript};
 use crate::{
-    ingest::{harness, index::LastLocation, roots::Location, source::TranscriptFiles},
+    ingest::{
+        harness,
+        index::LastLocation,
+        roots::Location,
+        source::{TranscriptFiles, is_unreadable},
+    },
     support::platform::is_resource_shortage,
 };
 
@@ -12,7 +17,7 @@ impl Catalog {
     /// Remembers a location if it is unreadable, since it may hold transcripts that are not known.
     /// It warns only when the location is not remembered already.
     pub(super) fn record_if_unreadable(&self, location: &Location) {
-        if location.is_unreadable() && self.unreadable.lock().insert(location.clone()) {
+        if is_unreadable(location) && self.unreadable.lock().insert(location.clone()) {
             tracing::warn!(
                 "cannot read {}, and will keep trying",
                 location.path().display()
@@ -47,7 +52,7 @@ impl Catalog {
     /// Returns the remembered locations that are still unreadable, and forgets the others.
     pub fn unreadable_locations(&self) -> Vec<Location> {
         let mut locations = self.unreadable.lock();
-        locations.retain(Location::is_unreadable);
+        locations.retain(is_unreadable);
         locations.iter().cloned().collect()
     }
 
@@ -65,7 +70,7 @@ impl Catalog {
             identity, files, ..
         } = last_location;
         let files: TranscriptFiles = files.iter().filter_map(|path| self.locate(path)).collect();
-        let unreadable = files.iter().find(|file| file.is_unreadable())?.clone();
+        let unreadable = files.iter().find(|file| is_unreadable(file))?.clone();
         let mut known = self.known.write();
         if let Some(found_meanwhile) = known.get(identity.id.as_str()) {
             return Some(found_meanwhile.clone());

@@ -1,4 +1,4 @@
-//! Remembers each file's line count, so that only appended bytes have to be counted.
+//! Remembers each transcript's line count, so that only appended bytes have to be counted.
 
 use std::{collections::HashMap, io, sync::Arc};
 
@@ -21,18 +21,27 @@ pub(super) struct CountedLines {
 }
 
 #[derive(Default)]
-pub(super) struct LineCounts(Mutex<HashMap<Location, Arc<Mutex<CountedLines>>>>);
+pub(super) struct LineCounts(Mutex<HashMap<FileAndSession, Arc<Mutex<CountedLines>>>>);
+
+/// One database holds many sessions.
+type FileAndSession = (Location, String);
 
 impl LineCounts {
     /// Counts the file's lines. It fails with `UnexpectedEof` if the file is rewritten meanwhile.
     pub fn count(
         &self,
         location: &Location,
+        session: &str,
         file: &Records,
         limits: Limits,
     ) -> io::Result<CountedLines> {
         let stat = &file.stat;
-        let slot = self.0.lock().entry(location.clone()).or_default().clone();
+        let slot = self
+            .0
+            .lock()
+            .entry((location.clone(), session.into()))
+            .or_default()
+            .clone();
         // Hold the lock while counting, so that concurrent requests reuse the result.
         let mut previous = slot.lock();
         // Compare the stats both ways, because a request that opened the file later may already

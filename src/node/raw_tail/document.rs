@@ -39,7 +39,7 @@ impl RawTail {
         limits: TailLimits,
         read_limits: Limits,
     ) -> io::Result<Self> {
-        let counted = counts.count(location, &records, read_limits)?;
+        let counted = counts.count(location, &head.harness_session_id, &records, read_limits)?;
         head.total_lines = counted.lines.total();
         head.truncated = limits.records != 0 && limits.records < head.total_lines;
         let mut range = counted.start..counted.edges.len;

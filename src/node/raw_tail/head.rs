@@ -12,7 +12,7 @@ pub(crate) struct TailHead {
     #[serde(skip_serializing_if = "Option::is_none")]
     work_item: Option<WorkRef>,
     harness: String,
-    harness_session_id: String,
+    pub(super) harness_session_id: String,
     path: String,
     /// The number of non-blank lines in the whole file.
     pub(super) total_lines: u64,

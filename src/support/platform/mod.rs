@@ -31,7 +31,7 @@ pub(crate) use unix::{
     disks::{disk_space, network_filesystem},
     files::{
         WATCHES_WHOLE_TREES, file_version, is_missing_file, is_plain_name, is_resource_shortage,
-        path_version, read_exact_at, reading_options,
+        path_version, read_exact_at, reading_options, write_all_at,
     },
     folders::{
         ESSENTIAL_VARIABLES, LIBPQ_FOLDER, create_private_folder, data_folder, private_file_options,
@@ -49,7 +49,7 @@ pub(crate) use windows::{
     disks::{disk_space, network_filesystem},
     files::{
         WATCHES_WHOLE_TREES, file_version, is_missing_file, is_resource_shortage, path_version,
-        read_exact_at, reading_options,
+        read_exact_at, reading_options, write_all_at,
     },
     folders::{
         ESSENTIAL_VARIABLES, LIBPQ_FOLDER, create_private_folder, data_folder, private_file_options,

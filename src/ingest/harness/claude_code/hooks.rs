@@ -96,8 +96,10 @@ impl Setup for ClaudeCodeHooks {
                 windows_shell: Shell::Posix,
             },
             // This file lies beside the folder, unless the variable names the folder.
-            mcp_file: configured_folder(HOME_VARIABLE, "")?.join(".claude.json"),
-            mcp: McpFormat::Json(r#"{"type": "stdio"}"#),
+            mcp: Some((
+                configured_folder(HOME_VARIABLE, "")?.join(".claude.json"),
+                McpFormat::Json(r#"{"type": "stdio"}"#),
+            )),
             folder,
             advice: "Sessions that are running take up the hooks within seconds.",
         })

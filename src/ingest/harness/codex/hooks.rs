@@ -93,8 +93,7 @@ impl Setup for CodexHooks {
                 events: &EVENTS,
                 windows_shell: Shell::PowerShell,
             },
-            mcp_file: folder.join("config.toml"),
-            mcp: McpFormat::Toml,
+            mcp: Some((folder.join("config.toml"), McpFormat::Toml)),
             folder,
             advice: "At its next start, Codex will ask you to trust the hooks. They run only once you have.",
         })

@@ -57,8 +57,10 @@ impl Setup for CopilotCliHooks {
         Some(Settings {
             hooks_file: folder.join("hooks").join("loggia.json"),
             hooks: HookFormat::Commands { events: &EVENTS },
-            mcp_file: folder.join("mcp-config.json"),
-            mcp: McpFormat::Json(r#"{"type": "local", "tools": ["*"]}"#),
+            mcp: Some((
+                folder.join("mcp-config.json"),
+                McpFormat::Json(r#"{"type": "local", "tools": ["*"]}"#),
+            )),
             folder,
             advice: "Copilot CLI takes up the hooks at its next start.",
         })

@@ -10,7 +10,7 @@ mod records;
 mod schema;
 mod tools;
 
-use std::path::PathBuf;
+use std::{io, path::PathBuf};
 
 use hooks::{CopilotCliHooks, HOME_VARIABLE};
 use schema::Line;
@@ -78,16 +78,19 @@ impl Harness for CopilotCli {
 }
 
 impl PidFiles for CopilotCli {
-    fn pid_folder(&self, file: &Location) -> Option<Location> {
-        file.root().locate(&file.names()[..1])
-    }
-
-    fn pid_in_name(&self, name: &str) -> Option<i32> {
-        name.strip_prefix("inuse.")?
-            .strip_suffix(".lock")?
-            .parse()
-            .ok()
-            .filter(|pid| *pid > 0)
+    fn pid_files(&self, transcript: &Location) -> io::Result<Vec<(Location, i32)>> {
+        let Some(folder) = transcript.root().locate(&transcript.names()[..1]) else {
+            return Ok(Vec::new());
+        };
+        let with_pid = |file: Location| {
+            let pid = file.name().strip_prefix("inuse.")?.strip_suffix(".lock")?;
+            pid.parse().ok().map(|pid| (file, pid))
+        };
+        Ok(folder
+            .available_children()?
+            .into_iter()
+            .filter_map(with_pid)
+            .collect())
     }
 }
 
@@ -106,6 +109,7 @@ impl LabelFiles for CopilotCli {
         Some(Labels {
             cwd: yaml_value(text, "cwd"),
             title: yaml_value(text, "name").map(|name| (rank, name)),
+            ..Labels::default()
         })
     }
 }

@@ -11,12 +11,15 @@ use crate::{
     model::{Edit, EditAction, Entry, ToolKind},
 };
 
-const PATH_KEYS: [&str; 3] = ["file_path", "notebook_path", "path"];
+const PATH_KEYS: [&str; 5] = ["file_path", "notebook_path", "path", "filePath", "filepath"];
 /// The names of the old text and of the new text.
-const REPLACEMENT_KEYS: [[&str; 2]; 3] = [
+const REPLACEMENT_KEYS: [[&str; 2]; 6] = [
     ["old_string", "new_string"],
     ["old_str", "new_str"],
     ["oldText", "newText"],
+    ["oldString", "newString"],
+    ["old_text", "new_text"],
+    ["before", "after"],
 ];
 
 /// Returns the edits of a call of an editing tool, one for each file. Other entries have none.
@@ -28,7 +31,8 @@ pub(crate) fn asked_edits(call: &Entry) -> Vec<Edit> {
 
 /// Returns the edits that an editing tool would make with this input.
 pub(in crate::ingest::harness) fn edits_in_input(input: &Value) -> Vec<Edit> {
-    let Some(items) = input["edits"].as_array().filter(|items| !items.is_empty()) else {
+    let list = input["edits"].as_array().or(input["content"].as_array());
+    let Some(items) = list.filter(|items| !items.is_empty()) else {
         return path_in(input).map_or_else(Vec::new, |path| edits_in(path, input, Edit::overwrite));
     };
     let mut edits: Vec<Edit> = Vec::new();
@@ -69,7 +73,11 @@ fn edits_in<'a>(
         }
     } else if let Some(content) = text("content") {
         write_whole(path, content)
-    } else if let Some(content) = text("file_text") {
+    } else if let Some(lines) = text("new_text").or(text("new_str"))
+        && arguments["insert_line"].is_number()
+    {
+        Edit::replacement(path, "", lines)
+    } else if let Some(content) = text("file_text").or(text("new_text")) {
         Edit::creation(path, content)
     } else if let Some(cell) = text("new_source") {
         Edit {
@@ -89,10 +97,12 @@ fn edits_in<'a>(
 
 /// Finds the paths in a call's input without parsing the rest of it, which can be large.
 pub(in crate::ingest::harness) fn paths_in_input(json: &str) -> Vec<String> {
-    // Every key in `PATH_KEYS` ends like this. Inside a string, the quote would be escaped.
-    const KEY_END: &str = "path\"";
+    // Every key in `PATH_KEYS` ends with a `p` or a `P`, and then this.
+    // Inside a string, the quote would be escaped.
+    const KEY_END: &str = "ath\"";
     static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(KEY_END));
     let value_after = |at: usize| {
+        json[..at].strip_suffix(['p', 'P'])?;
         let value = json[at + KEY_END.len()..].trim_start().strip_prefix(':')?;
         serde_json::Deserializer::from_str(value)
             .into_iter()

@@ -9,3 +9,4 @@ mod recorded;
 pub(crate) use asked::asked_edits;
 pub(super) use asked::{edits_in_input, paths_in_input};
 pub(crate) use recorded::RecordedEdits;
+pub(super) use recorded::edit_from_diff;

@@ -34,8 +34,8 @@ pub(super) fn convert(text: &str) -> Option<ConvertedDocument> {
     Some(ConvertedDocument {
         lines: lines.iter().map(|line| format!("{line}\n")).collect(),
         labels: Labels {
-            cwd: None,
             title: title.map(|title| (TitleRank::Generated, title.into())),
+            ..Labels::default()
         },
     })
 }

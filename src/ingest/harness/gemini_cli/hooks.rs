@@ -98,8 +98,7 @@ impl Setup for GeminiCliHooks {
                 events: &EVENTS,
                 windows_shell: Shell::PowerShell,
             },
-            mcp_file: folder.join("settings.json"),
-            mcp: McpFormat::Json("{}"),
+            mcp: Some((folder.join("settings.json"), McpFormat::Json("{}"))),
             folder,
             advice: "Gemini CLI takes up the hooks at its next start.",
         })

@@ -191,7 +191,7 @@ impl LabelFiles for GeminiCli {
         };
         Some(Labels {
             cwd: Some(cwd),
-            title: None,
+            ..Labels::default()
         })
     }
 }

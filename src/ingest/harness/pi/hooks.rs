@@ -57,8 +57,7 @@ impl Setup for PiHooks {
         Some(Settings {
             hooks_file: folder.join("extensions").join("loggia.js"),
             hooks: HookFormat::Program(include_str!("extension.js")),
-            mcp_file: folder.join("mcp.json"),
-            mcp: McpFormat::Json("{}"),
+            mcp: Some((folder.join("mcp.json"), McpFormat::Json("{}"))),
             folder,
             advice: "pi takes up the extension at its next start, or at /reload.",
         })

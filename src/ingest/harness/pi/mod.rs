@@ -14,12 +14,13 @@ mod schema;
 use std::path::{Path, PathBuf};
 
 use hooks::{HOME_VARIABLE, PiHooks, agent_folder};
-use schema::{Line, Settings};
+use schema::{Details, Line, Settings};
 
 use super::{
     Detail, Harness, Identity, Record, expand_home,
     features::{Features, OtherRoots},
-    json::parse_object,
+    json::{Field, Shape, parse_object},
+    tool_names,
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
@@ -107,7 +108,7 @@ impl Harness for Pi {
     }
 
     fn parse<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
-        parse_object(text).map(|line| records::interpret(line, detail))
+        parse_object(text).map(|line| records::interpret(line, detail, records::tool_kind))
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
@@ -125,6 +126,21 @@ impl Harness for Pi {
             ..Features::default()
         }
     }
+}
+
+/// Interprets a record of OpenClaw, which has tools of its own. The result of a failed command is
+/// no error there, and only its details have the exit code.
+pub(super) fn parse_for_openclaw(text: &str, detail: Detail) -> Option<Record<'_>> {
+    let line: Line = parse_object(text)?;
+    let exit_code = match &line.message {
+        Shape::Object(message) => message.details.object::<Details>().exit_code,
+        _ => Field::default(),
+    };
+    let mut record = records::interpret(line, detail, tool_names::tool_kind);
+    for part in &mut record.parts {
+        part.error |= exit_code.is_nonzero();
+    }
+    Some(record)
 }
 
 /// Takes the id from `<time>_<id>`.

@@ -15,7 +15,11 @@ use crate::{
     model::{EntryType, Kind, ToolKind, Usage},
 };
 
-pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
+pub(super) fn interpret(
+    line: Line<'_>,
+    detail: Detail,
+    tool_kind: fn(&str) -> ToolKind,
+) -> Record<'_> {
     let mut record = Record {
         key: line.id.key(),
         parent: line.parent_id.key(),
@@ -45,6 +49,7 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
             line.message.into_object(),
             response_key,
             detail,
+            tool_kind,
         ),
         "model_change" => record.model = line.model_id.as_str(),
         "compaction" => record.add_compaction(line.summary.non_empty_string()),
@@ -76,10 +81,11 @@ fn add_message<'a>(
     message: Message<'a>,
     response_key: Option<Key>,
     detail: Detail,
+    tool_kind: fn(&str) -> ToolKind,
 ) {
     match &*message.role.str_or_empty() {
         "user" => add_user_message(record, message.content),
-        "assistant" => add_assistant_message(record, message, response_key, detail),
+        "assistant" => add_assistant_message(record, message, response_key, detail, tool_kind),
         "toolResult" => {
             let call_id = message.tool_call_id.str_or_empty().into();
             let mut part = Part::tool_result(call_id, String::new(), message.is_error.is_true());
@@ -164,6 +170,7 @@ fn add_assistant_message<'a>(
     message: Message<'a>,
     response_key: Option<Key>,
     detail: Detail,
+    tool_kind: fn(&str) -> ToolKind,
 ) {
     for block in message.content.into_items() {
         match &*block.r#type.str_or_empty() {
@@ -220,7 +227,7 @@ fn with_content<'a>(mut part: Part<'a>, content: Shape<'a, Block<'a>>, detail: D
     part
 }
 
-fn tool_kind(name: &str) -> ToolKind {
+pub(super) fn tool_kind(name: &str) -> ToolKind {
     match name {
         "read" => ToolKind::Read,
         "edit" | "write" => ToolKind::Edit,

@@ -19,6 +19,6 @@ schema! { "camelCase";
     Block { r#type, text, thinking, id, name, arguments, data, mime_type }
     Tokens { input, output, cache_read, cache_write, cache_write1h, cost: Shape<'a, Cost<'a>> }
     Cost { total }
-    Details { patch, diff }
+    Details { patch, diff, exit_code }
     Settings { session_dir }
 }

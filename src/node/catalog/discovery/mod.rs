@@ -24,12 +24,16 @@ use watcher::{MAX_WATCHES, Watcher};
 
 use super::{Catalog, Transcript, first_pass::PendingTranscript};
 use crate::{
-    ingest::roots::{FileStat, Location, OpenError, PathRole},
+    ingest::{
+        roots::{FileStat, Location, OpenError, PathRole},
+        source::{companions_of, is_database},
+    },
     support::{platform::WATCHES_WHOLE_TREES, tasks::Tasks, time::Time},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const FULL_SCAN_INTERVAL: Duration = Duration::from_secs(30);
+const COMPANION_WATCH_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 /// Events beyond this many are dropped, and a full scan finds their changes instead.
 const MAX_QUEUED_EVENTS: usize = 4096;
 
@@ -51,6 +55,8 @@ struct Discovery {
     watcher: Watcher,
     /// Every folder that has been listed and is not known to be gone.
     folders: HashMap<PathBuf, Folder>,
+    /// The watched folders that belong to one transcript, each with when that last changed.
+    companion_folders: HashMap<Location, Instant>,
     recent: Recent,
     /// The journal's position when `recent` was selected. `None` forces a new selection.
     recent_selected_at: Option<u64>,
@@ -79,6 +85,7 @@ pub(super) fn start(catalog: Arc<Catalog>, detection: ChangeDetection, tasks: &T
             catalog: catalog.clone(),
             watcher,
             folders: HashMap::new(),
+            companion_folders: HashMap::new(),
             recent: Recent::default(),
             recent_selected_at: None,
         };
@@ -144,13 +151,21 @@ impl Discovery {
                 .collect();
             for child in children {
                 if child.role() == PathRole::Transcript {
-                    found.extend(self.catalog.add_file(child));
+                    found.extend(self.add_file(child));
                 } else if child.leads_to_transcripts()
                     && (descend == Descend::AllFolders || !self.folders.contains_key(child.path()))
                 {
                     level.push(child);
                 }
             }
+        }
+        found
+    }
+
+    fn add_file(&self, file: Location) -> Vec<Arc<Transcript>> {
+        let found = self.catalog.add_file(file.clone());
+        if is_database(&file) && file.exists() {
+            self.catalog.databases.follow(&file);
         }
         found
     }
@@ -197,14 +212,18 @@ impl Discovery {
             return;
         };
         let found = match location.role() {
-            PathRole::Transcript => self.catalog.add_file(location),
+            PathRole::Transcript => self.add_file(location),
             PathRole::Folder if location.leads_to_transcripts() => {
                 // A folder that was removed and made again has lost its watch.
                 self.watcher.unwatch(path);
                 self.walk(vec![location], Descend::NewFolders)
             }
-            // This may be a side file, so the transcripts beside it are checked.
-            _ => match path.parent().and_then(|parent| self.folders.get(parent)) {
+            // This may be a side file, so the transcripts nearest to it are checked.
+            _ => match path
+                .ancestors()
+                .skip(1)
+                .find_map(|parent| self.folders.get(parent))
+            {
                 Some(parent) => self.walk(vec![parent.location.clone()], Descend::NewFolders),
                 None => return,
             },
@@ -282,6 +301,7 @@ impl Discovery {
         if self.folders.len() > MAX_WATCHES && !WATCHES_WHOLE_TREES {
             self.watch_only_recent_folders();
         }
+        self.unwatch_quiet_companion_folders();
         self.refresh_stale(self.catalog.all());
     }
 
@@ -300,11 +320,30 @@ impl Discovery {
         }
     }
 
-    fn refresh_stale(&self, transcripts: Vec<Arc<Transcript>>) {
+    /// The sessions in a database are left out, because one query tells which of them have changed.
+    fn refresh_stale(&mut self, transcripts: Vec<Arc<Transcript>>) {
         for transcript in transcripts {
-            if transcript.is_stale() {
+            if !transcript.is_in_database() && transcript.is_stale() {
+                self.watch_companion_folders(&transcript);
                 self.catalog.schedule_refresh(transcript);
             }
+        }
+    }
+
+    /// No walk enters these folders, so they are watched only while their transcript is changing.
+    fn watch_companion_folders(&mut self, transcript: &Transcript) {
+        for companion in companions_of(&transcript.location()) {
+            if companion.role() == PathRole::Folder {
+                self.watcher.watch(companion.path());
+                self.companion_folders.insert(companion, Instant::now());
+            }
+        }
+    }
+
+    fn unwatch_quiet_companion_folders(&mut self) {
+        let is_quiet = |_: &_, changed: &mut Instant| changed.elapsed() > COMPANION_WATCH_TIMEOUT;
+        for (folder, _) in self.companion_folders.extract_if(is_quiet) {
+            self.watcher.unwatch(folder.path());
         }
     }
 }

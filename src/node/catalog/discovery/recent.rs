@@ -22,7 +22,9 @@ impl Recent {
         folders: impl Iterator<Item = (Time, &'a Location)>,
     ) -> Self {
         let dated = transcripts.into_iter().filter_map(|transcript| {
-            let snapshot = transcript.snapshot()?;
+            let snapshot = transcript
+                .snapshot()
+                .filter(|_| !transcript.is_in_database())?;
             let last_change = snapshot.appended.max(Some(snapshot.header.stat.modified()));
             Some((last_change, transcript))
         });

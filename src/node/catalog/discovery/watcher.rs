@@ -54,6 +54,9 @@ impl Watcher {
                 _ => return make_up_for_lost_events(&catalog),
             };
             for path in event.paths {
+                if catalog.databases.report_event(&path) {
+                    continue;
+                }
                 let transcripts = catalog.transcripts_at(&path);
                 if transcripts.is_empty() && unknown_paths.try_send(path).is_err() {
                     make_up_for_lost_events(&catalog);

@@ -1,0 +1,114 @@
+//! Reads a JSON file that its harness rewrites whole, and saves what it can of a damaged one.
+
+use std::io;
+
+use serde_json::Deserializer;
+
+use super::{
+    json::Field,
+    store::{RecordSink, push_verbatim},
+};
+use crate::{
+    ingest::{jsonl::Limits, roots::Location},
+    support::json::repair_surrogates,
+};
+
+#[derive(Default)]
+pub(super) struct Document {
+    text: String,
+    is_damaged: bool,
+}
+
+impl Document {
+    /// Reads a file that must exist. It fails with `Interrupted` if the file is being written.
+    pub fn read(file: &Location) -> io::Result<Self> {
+        let Some(opened) = file.open_unless_missing()? else {
+            let message = format!("{} is missing", file.name());
+            return Err(io::Error::new(io::ErrorKind::Interrupted, message));
+        };
+        let limit = Limits::default().record as u64;
+        if opened.stat.len > limit {
+            let message = format!("{} is larger than {limit} bytes", file.name());
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+        }
+        let document = Self::new(opened.read_text(limit)?);
+        if document.is_damaged && opened.stat.may_be_half_written() {
+            return Err(io::Error::new(
+                io::ErrorKind::Interrupted,
+                "it is being rewritten",
+            ));
+        }
+        Ok(document)
+    }
+
+    /// Like [`read`](Self::read), but a file that is missing gives an empty document.
+    pub fn read_optional(file: Option<Location>) -> io::Result<Self> {
+        file.filter(Location::exists)
+            .map_or(Ok(Self::default()), |file| Self::read(&file))
+    }
+
+    fn new(text: String) -> Self {
+        let text = repair_surrogates(text.into()).into_owned();
+        Self {
+            is_damaged: serde_json::from_str::<Field>(&text).is_err(),
+            text,
+        }
+    }
+
+    /// Returns the whole value, which is absent if the file is damaged.
+    pub fn root(&self) -> Field<'_> {
+        Field::of(&self.text)
+    }
+
+    /// Returns the items of the array under `key`, or of the document itself if `key` is `None`.
+    /// A damaged file gives those before the damage, and then the rest of its text.
+    pub fn items(&self, key: Option<&str>) -> (Vec<Field<'_>>, Damage<'_>) {
+        if !self.is_damaged {
+            let list = key.map_or(self.root(), |key| self.root().get(key));
+            return (list.items(), Damage(None));
+        }
+        let after_key = key.and_then(|key| self.text.split_once(&format!("\"{key}\"")));
+        let list = after_key.map_or(&*self.text, |(_, rest)| rest);
+        let mut rest = list.split_once('[').map_or(list, |(_, items)| items);
+        let mut items = Vec::new();
+        loop {
+            let mut values = Deserializer::from_str(rest).into_iter();
+            let Some(Ok(item)) = values.next() else {
+                return (items, Damage(Some(rest)));
+            };
+            items.push(item);
+            rest = rest[values.byte_offset()..]
+                .trim_start()
+                .trim_start_matches(',');
+        }
+    }
+
+    /// Returns the whole text, if it is not JSON.
+    pub fn damage(&self) -> Damage<'_> {
+        Damage(self.is_damaged.then_some(&self.text))
+    }
+}
+
+/// Returns the file with the process id that it has under `key`, if it exists and has one.
+pub(super) fn pid_in_file(file: Option<Location>, key: &str) -> io::Result<Vec<(Location, i32)>> {
+    let text = file
+        .as_ref()
+        .map(Location::read_small_file)
+        .transpose()?
+        .flatten();
+    let pid = text.and_then(|text| Field::of(&text).get(key).parse());
+    Ok(Vec::from_iter(file.zip(pid)))
+}
+
+/// The part of a document that could not be read, if there is one.
+#[must_use]
+pub(super) struct Damage<'a>(Option<&'a str>);
+
+impl Damage<'_> {
+    /// Adds a record that becomes a `damaged` entry.
+    pub fn write(self, sink: &mut dyn RecordSink) {
+        if let Some(text) = self.0 {
+            push_verbatim(sink, &format!("The file is damaged from here on: {text}"));
+        }
+    }
+}
