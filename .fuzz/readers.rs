@@ -1,4 +1,5 @@
-//! Fuzzes what `SUBJECT` names: `lines`, `salvage` or a runtime. `run.sh` starts it.
+//! Fuzzes what `SUBJECT` names: `lines`, `salvage`, a runtime, or a runtime and then `-store`.
+//! `run.sh` starts it.
 //!
 //! It compiles loggia's own modules, so the library need make nothing public.
 
@@ -18,10 +19,17 @@ mod support;
 
 use std::sync::LazyLock;
 
-use ingest::{harness, index, jsonl};
+use ingest::{harness, index, index::store_properties::Recordings, jsonl};
 
 static SUBJECT: LazyLock<String> =
     LazyLock::new(|| std::env::var("SUBJECT").expect("SUBJECT is set"));
+
+thread_local! {
+    static STORE: Option<Recordings> = SUBJECT.strip_suffix("-store").map(|runtime| {
+        let harness = harness::for_runtime(runtime).expect("SUBJECT starts with a runtime");
+        Recordings::load(harness, "tests/fixtures".as_ref())
+    });
+}
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match (SUBJECT.as_str(), bytes) {
@@ -36,6 +44,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         ("salvage", _) => bytes
             .split(|&byte| byte == b'\n')
             .for_each(jsonl::properties::salvage_loses_nothing),
+        (subject, _) if subject.ends_with("-store") => STORE.with(|store| store.iter().for_each(|store| store.check_damage(bytes))),
         (runtime, _) => {
             let harness =
                 harness::for_runtime(runtime).expect("SUBJECT is lines, salvage or a runtime");

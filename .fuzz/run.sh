@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Usage: .fuzz/run.sh lines|salvage|RUNTIME [SECONDS]. It needs `cargo install --locked cargo-fuzz`.
+# Usage: .fuzz/run.sh lines|salvage|RUNTIME|RUNTIME-store [SECONDS].
+# It needs `cargo install --locked cargo-fuzz`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export SUBJECT=$1
@@ -7,9 +8,12 @@ corpus=.fuzz/corpus/$SUBJECT
 recordings=tests/fixtures/$SUBJECT
 [ -d "$recordings" ] || recordings=tests/fixtures/claude-code
 
-# The seeds are the recordings, a few records at a time.
+# The seeds are the recordings, a few records at a time. A store needs none, since each input
+# says how to damage one of its recordings.
 mkdir -p "$corpus"
-find "$recordings" -type f -name '*.json*' ! -name '*.zst' -exec cat {} + | split --line-bytes=4000 -a 4 - "$corpus/seed-"
+if [[ $SUBJECT != *-store ]]; then
+  find "$recordings" -type f -name '*.json*' ! -name '*.zst' -exec cat {} + | split --line-bytes=4000 -a 4 - "$corpus/seed-"
+fi
 
 # The code has no `unsafe`, and a sanitizer would need a nightly compiler.
 cargo fuzz run --fuzz-dir .fuzz --sanitizer none --debug-assertions --release readers "$corpus" -- \

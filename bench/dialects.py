@@ -1,4 +1,4 @@
-"""Converts a Claude Code session to the file format of each of the other harnesses."""
+"""Converts a Claude Code session to the log of each of the other harnesses that keep one."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -100,12 +100,46 @@ def copilot(n: int, role: str, block: Record) -> Iterator[Record]:
         yield event("assistant.turn_end")
 
 
+def qwen(n: int, role: str, block: Record) -> Iterator[Record]:
+    part: Record = {"text": block.get("text") or block.get("thinking"), "thought": role == "thinking"}
+    if role == "tool_use":
+        part = {"functionCall": {"id": block["id"], "name": block["name"], "args": block["input"]}}
+    elif role == "tool_result":
+        response = {"id": block["tool_use_id"], "response": {"output": block["content"]}}
+        part = {"functionResponse": response}
+    type = role if role in ("user", "tool_result") else "assistant"
+    yield {"uuid": f"m{n}", "parentUuid": f"m{n - 1}", "type": type, "message": {"parts": [part]}}
+
+
+def kimi(n: int, role: str, block: Record) -> Iterator[Record]:
+    event: Record = {"type": "content.part", "part": block | {"think": block.get("thinking")}}
+    if role == "tool_use":
+        call = {"toolCallId": block["id"], "name": block["name"], "args": block["input"]}
+        event = {"type": "tool.call", **call}
+    elif role == "tool_result":
+        result = {"toolCallId": block["tool_use_id"], "result": {"output": block["content"]}}
+        event = {"type": "tool.result", **result}
+    if role == "user":
+        yield {"type": "turn.prompt", "input": [block]}
+    else:
+        yield {"type": "context.append_loop_event", "event": event}
+    yield {"type": "agent.message.appended", "message": {"message": {"content": [block]}}}
+
+
+def droid(n: int, role: str, block: Record) -> Iterator[Record]:
+    author = "user" if role in ("user", "tool_result") else "assistant"
+    yield {"type": "message", "id": f"m{n}", "message": {"role": author, "content": [block]}}
+
+
 # For each harness: the file's path under its root, and the function that converts one block.
 DIALECTS: dict[str, tuple[str, Callable[[int, str, Record], Iterator[Record]]]] = {
     "codex": (f"rollout-2026-01-01T00-00-00-{ID}.jsonl", codex),
     "gemini-cli": (f"shop/chats/parent/{ID}.jsonl", gemini),
     "pi": (f"shop/time_{ID}.jsonl", pi),
     "copilot-cli": (f"{ID}/events.jsonl", copilot),
+    "qwen-code": (f"shop/chats/{ID}.jsonl", qwen),
+    "kimi-code": (f"shop/{ID}/agents/main/wire.jsonl", kimi),
+    "droid": (f"shop/{ID}.jsonl", droid),
 }
 
 

@@ -19,7 +19,7 @@ jobs:
       # A change in one harness must not hide a change in another.
       fail-fast: false
       matrix:
-        runtime: [claude-code, codex, gemini-cli, copilot-cli, pi]
+        runtime: [claude-code, codex, gemini-cli, copilot-cli, pi, opencode, opencode1, qwen-code, kimi-code, droid]
     steps:
       - uses: actions/checkout@v4
         with:

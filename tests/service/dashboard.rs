@@ -116,3 +116,17 @@ fn the_playwright_tests_pass_in_chromium() {
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
     );
 }
+
+#[test]
+fn the_empty_board_names_every_harness() {
+    let source = include_str!("../../web/src/board/harnesses.ts");
+    let report = Machine::new().run_ok("doctor --json");
+    for root in report
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+    {
+        let runtime = root["runtime"].as_str().unwrap();
+        let has_name = [format!("  \"{runtime}\": "), format!("  {runtime}: ")];
+        assert!(has_name.iter().any(|key| source.contains(key)), "{runtime}");
+    }
+}

@@ -9,7 +9,36 @@ use proptest::{
 
 use crate::support::*;
 
-const RUNTIMES: [&str; 5] = ["claude-code", "codex", "copilot-cli", "gemini-cli", "pi"];
+const RUNTIMES: [&str; 17] = [
+    "claude-code",
+    "cline",
+    "codex",
+    "continue",
+    "copilot-cli",
+    "droid",
+    "gemini-cli",
+    "goose",
+    "hermes",
+    "kilo-cli",
+    "kimi-code",
+    "mistral-vibe",
+    "openclaw",
+    "opencode",
+    "openhands",
+    "pi",
+    "qwen-code",
+];
+/// These harnesses rewrite files of JSON, which are then written in pieces like the others' logs.
+const WITH_DOCUMENTS: [&str; 5] = ["cline", "continue", "droid", "mistral-vibe", "openhands"];
+/// The tables that hold the conversations, in any harness's database.
+const CONVERSATION_TABLES: [&str; 6] = [
+    "message",
+    "part",
+    "session_message",
+    "messages",
+    "usage_ledger",
+    "transcript_events",
+];
 
 /// Each runtime and version under `tests/fixtures` that has transcripts.
 fn recordings() -> Vec<(String, String)> {
@@ -37,8 +66,12 @@ fn read_all(owner: &Bearer) -> Vec<(Value, Value)> {
         let mut summary = owner.summary(id.as_str().unwrap());
         ids.extend(each(&summary["subagents"], ""));
         let variable_fields = [
-            "path", "href", "bytes", "state", "inferred", "reason", "since",
+            "path", "href", "bytes", "state", "inferred", "reason", "since", "process", "request",
         ];
+        // Continue records no times, so it is given those of its file.
+        if summary["runtime"] == "continue" {
+            (summary["started"], summary["updated"]) = Default::default();
+        }
         summary
             .as_object_mut()
             .unwrap()
@@ -88,30 +121,99 @@ fn snapshot_text(all: &[(Value, Value)]) -> String {
     text
 }
 
-/// The JSON Lines files among these, each with its text.
-fn jsonl_files(files: Vec<PathBuf>) -> Vec<(PathBuf, String)> {
-    let jsonl = files.into_iter().filter(|file| {
-        file.extension()
-            .is_some_and(|extension| extension == "jsonl")
-    });
-    jsonl
-        .map(|file| (file.clone(), fs::read_to_string(file).unwrap()))
-        .collect()
+/// The logs and documents among a runtime's files, each with its text.
+fn text_files(runtime: &str, files: Vec<PathBuf>) -> Vec<(PathBuf, String)> {
+    let is_text = |file: &PathBuf| {
+        WITH_DOCUMENTS.contains(&runtime) || file.extension() == Some("jsonl".as_ref())
+    };
+    let with_text = |file: PathBuf| (file.clone(), fs::read_to_string(file).unwrap());
+    let files = files.into_iter().filter(is_text).map(with_text);
+    files.filter(|(_, text)| !text.is_empty()).collect()
+}
+
+/// OpenHands records local times, which must not depend on the machine that runs the tests.
+fn machine_in_utc() -> Machine {
+    let mut machine = Machine::new();
+    machine.set_variable("TZ", "UTC");
+    machine
+}
+
+#[test]
+fn a_database_whose_rows_arrive_in_random_batches_gives_the_same_transcripts() {
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[18; 32]);
+    for (runtime, version) in recordings() {
+        let machine = Machine::new();
+        let file = machine.load_fixture(&runtime, &version).remove(0);
+        if !file
+            .extension()
+            .is_some_and(|extension| extension == "db" || extension == "sqlite")
+        {
+            continue;
+        }
+        let whole = read_all(&machine.serve(&[]).owner());
+        fs::remove_dir_all(&machine.data).unwrap();
+        let store = Store::open(file);
+        let mut inserts = Vec::new();
+        for table in CONVERSATION_TABLES {
+            let Ok(mut rows) = store
+                .connection
+                .prepare(&format!("SELECT rowid FROM {table} ORDER BY rowid"))
+            else {
+                continue;
+            };
+            let count = rows.query_map([], |_| Ok(())).unwrap().count();
+            store.run(&format!("CREATE TEMP TABLE saved_{table} AS SELECT * FROM {table} ORDER BY rowid; DELETE FROM {table}"));
+            inserts.extend((1..=count).map(|row| match table {
+                // A reply of OpenCode 1 is complete only once its parts are there.
+                "message" => format!(
+                    "INSERT INTO part SELECT * FROM saved_part WHERE message_id = (SELECT id FROM saved_message WHERE rowid = {row});
+                     INSERT INTO message SELECT * FROM saved_message WHERE rowid = {row}"
+                ),
+                "part" => String::new(),
+                _ => format!("INSERT INTO {table} SELECT * FROM saved_{table} WHERE rowid = {row}"),
+            }));
+        }
+        let mut service = machine.serve(&[]);
+        for insert in inserts.iter().filter(|insert| !insert.is_empty()) {
+            store.run(insert);
+            for (summary, _) in whole.iter().filter(|_| random.random_ratio(1, 2)) {
+                service.owner().get(&format!(
+                    "/api/v1/transcripts/{}/lines",
+                    summary["id"].as_str().unwrap()
+                ));
+            }
+            if random.random_ratio(1, 12) {
+                service.terminate();
+                service = machine.serve(&[]);
+            }
+        }
+        assert_eventually_reads(&service, &whole, &format!("{runtime}-{version} in batches"));
+    }
 }
 
 #[test]
 fn recordings_match_their_snapshots_after_a_restart_and_when_written_in_pieces() {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[6; 32]);
     for (runtime, version) in recordings() {
-        let machine = Machine::new();
+        let machine = machine_in_utc();
         let name = format!("{runtime}-{version}");
-        let jsonl_files = jsonl_files(machine.load_fixture(&runtime, &version));
+        let files = text_files(&runtime, machine.load_fixture(&runtime, &version));
         let service = machine.serve(&[]);
         let whole = read_all(&service.owner());
         for (summary, _) in &whole {
             assert_eq!(summary["runtime"], json!(runtime));
             assert_eq!(summary["unknown"], json!({}));
             assert_eq!(summary["damaged"], 0);
+        }
+        for (summary, _) in &whole {
+            let id = summary["id"].as_str().unwrap();
+            let records = service
+                .owner()
+                .get(&format!("/api/v1/transcripts/{id}/records?tail=0"));
+            assert!(
+                records.status == 200 && !records.text().contains("sk-fake"),
+                "{name}"
+            );
         }
         insta::assert_snapshot!(name.clone(), snapshot_text(&whole));
         service.terminate();
@@ -121,12 +223,15 @@ fn recordings_match_their_snapshots_after_a_restart_and_when_written_in_pieces()
             "{name} after a restart"
         );
 
+        if files.is_empty() {
+            continue;
+        }
         // Write the files again in pieces of random size, with reads and restarts in between.
-        for (file, _) in &jsonl_files {
+        for (file, _) in &files {
             fs::remove_file(file).unwrap();
         }
         let mut service = machine.serve(&[]);
-        for (index, (file, text)) in jsonl_files.iter().enumerate() {
+        for (index, (file, text)) in files.iter().enumerate() {
             let mut rest = text.as_bytes();
             let mut out = fs::File::create(file).unwrap();
             let all_ids = whole
@@ -138,7 +243,9 @@ fn recordings_match_their_snapshots_after_a_restart_and_when_written_in_pieces()
                 })
                 .collect();
             while !rest.is_empty() {
-                let length = random.random_range(1..=text.len() / 8).min(rest.len());
+                let length = random
+                    .random_range(1..=text.len().div_ceil(8))
+                    .min(rest.len());
                 let (piece, remaining) = rest.split_at(length);
                 rest = remaining;
                 out.write_all(piece).unwrap();
@@ -167,10 +274,10 @@ fn byte_order_marks_line_endings_and_blank_lines_change_nothing() {
     ];
     for (runtime, version) in recordings() {
         let machine = Machine::new();
-        let jsonl_files = jsonl_files(machine.load_fixture(&runtime, &version));
+        let files = text_files(&runtime, machine.load_fixture(&runtime, &version));
         let clean = read_all(&machine.serve(&[]).owner());
         for form in forms {
-            for (file, text) in &jsonl_files {
+            for (file, text) in &files {
                 fs::write(file, form(text)).unwrap();
             }
             assert_eq!(

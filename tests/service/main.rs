@@ -29,6 +29,9 @@ mod codex;
 mod codex_daemon;
 mod configuration;
 mod dashboard;
+mod database_faults;
+mod database_model;
+mod databases;
 mod edits;
 mod epochs;
 #[cfg(unix)]
@@ -66,11 +69,13 @@ mod random_actions;
 mod raw_tail;
 mod readers;
 mod readiness;
+mod recorded_states;
 mod registrations;
 mod released_binary;
 mod request_guards;
 mod review;
 mod revocation;
+mod rewritten_files;
 mod route_access;
 mod search;
 #[cfg(unix)]

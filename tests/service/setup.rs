@@ -73,6 +73,11 @@ fn adding_keeps_every_byte_and_removing_gives_the_files_back() {
             write(&machine, path, &json);
         }
         write(&machine, CODEX, &toml);
+        write(&machine, ".kimi-code/config.toml", &toml);
+        for path in [".qwen/settings.json", ".factory/settings.json"] {
+            write(&machine, path, &json);
+        }
+        write(&machine, ".config/opencode/other", "");
         write(&machine, ".copilot/other", "");
         write(&machine, ".pi/agent/other", "");
         let before = files(&machine);

@@ -77,12 +77,8 @@ impl SetupCommand {
                 }
             }
             if self.mcp || removes_all {
-                match Item::mcp_server(settings, &loggia)? {
-                    Some(server) => _ = run.apply(runtime, &server)?,
-                    None if self.remove => {}
-                    None => print_line(&format!(
-                        "{runtime}: add `loggia mcp` to its MCP servers yourself."
-                    ))?,
+                if let Some(server) = Item::mcp_server(settings, &loggia)? {
+                    run.apply(runtime, &server)?;
                 }
             }
         }
@@ -93,7 +89,7 @@ impl SetupCommand {
             print_line("Nothing needs to change.")?;
         }
         if !self.remove {
-            self.print_next_steps(&run.data_dir)?;
+            self.print_next_steps(&run.data_dir, &harnesses)?;
         }
         let files = count_with_noun(run.failures, "file was", "files were");
         ensure!(run.failures == 0, "{files} left unchanged");
@@ -117,8 +113,20 @@ impl SetupCommand {
         Ok(chosen)
     }
 
-    fn print_next_steps(&self, data_dir: &DataDir) -> anyhow::Result<()> {
+    fn print_next_steps(
+        &self,
+        data_dir: &DataDir,
+        harnesses: &[(&str, Settings)],
+    ) -> anyhow::Result<()> {
         if self.mcp {
+            for (runtime, _) in harnesses
+                .iter()
+                .filter(|(_, settings)| settings.mcp.is_none())
+            {
+                print_line(&format!(
+                    "{runtime}: add `loggia mcp` to its MCP servers yourself."
+                ))?;
+            }
             print_line(
                 "With the MCP server, these agents can read every session on this machine.",
             )?;

@@ -210,7 +210,7 @@ fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
             record.parts.push(part);
             // A call that the user refuses ends the turn.
             if line.status.is("canceled") {
-                record.add_turn_event(TurnEvent::Replied(0));
+                record.add_turn_event(TurnEvent::Ended);
             }
         }
         "summary" => record.add_compaction(line.content.non_empty_string()),

@@ -121,7 +121,8 @@ impl Harness for KimiCode {
             companions: Some(&Self),
             origin_files: Some(&Self),
             hooks: Some(&CommonHooks {
-                program: "kimi",
+                // It gives its process this name.
+                program: "kimi-code",
                 names_calls: false,
             }),
             setup: Some(&Self),

@@ -6,9 +6,8 @@
 use std::{io, path::PathBuf};
 
 use super::{
-    Condition, Detail, Fact, Harness, HookFormat, HookSetting, Identity, Lineage, McpFormat,
-    ModelUsage, Origin, Part, PidFiles, Record, RecordedEdits, Settings, Setup, Shell, Situation,
-    TitleRank, TurnEvent,
+    Detail, Fact, Harness, HookFormat, HookSetting, Identity, Lineage, McpFormat, ModelUsage,
+    Origin, Part, PidFiles, Record, RecordedEdits, Settings, Setup, Shell, TitleRank, TurnEvent,
     common_hooks::CommonHooks,
     configured_folder,
     content::{Content, tool_result},
@@ -241,8 +240,9 @@ fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
                         .push(result(function, status, result_display, detail));
                 }
             }
+            // A call that the user refuses or interrupts ends the turn.
             if status.is("cancelled") {
-                record.add_turn_event(TurnEvent::Replied(0));
+                record.add_turn_event(TurnEvent::Ended);
             }
         }
         "system" => add_system_record(&mut record, &subtype, payload),
@@ -388,13 +388,6 @@ fn add_event(record: &mut Record, event: Event) {
     match &*event.name.str_or_empty() {
         "qwen-code.api_error" if is_own_turn => {
             record.add_api_error(&event.error_message.str_or_empty())
-        }
-        "qwen-code.api_cancel" if is_own_turn => {
-            record.parts.push(
-                Part::of_kind(Kind::Interrupt, "Interrupted")
-                    .only(Condition::If(Situation::TurnIsOpen)),
-            );
-            record.add_turn_event(TurnEvent::Ended);
         }
         "qwen-code.api_response" if event.prompt_id.starts_with("compress") => {
             let usage = Usage {

@@ -45,6 +45,8 @@ mod recent;
 mod render;
 mod scan;
 mod steps;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod store_properties;
 mod summary_facts;
 mod tables;
 #[cfg(test)]

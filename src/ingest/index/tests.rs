@@ -119,6 +119,39 @@ fn read_fixtures(path: &std::path::Path) -> Vec<String> {
 }
 
 #[test]
+fn no_damage_to_a_store_makes_its_reader_fail() {
+    use proptest::{
+        prelude::RngExt,
+        test_runner::{RngAlgorithm, TestRng},
+    };
+
+    const INSERTED: [&[u8]; 7] = [
+        b"",
+        b"\"",
+        b"\n",
+        b"\xff\0",
+        b"null",
+        b"18446744073709551615",
+        b"[{",
+    ];
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[18; 32]);
+    let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    let all =
+        harness::ALL.map(|harness| super::store_properties::Recordings::load(harness, &fixtures));
+    let with_stores: Vec<_> = all
+        .iter()
+        .filter(|recordings| !recordings.targets.is_empty())
+        .collect();
+    assert_eq!(with_stores.len(), 9);
+    for recordings in with_stores {
+        for inserted in INSERTED.repeat(4) {
+            let place: [u8; 4] = random.random();
+            recordings.check_damage(&[&place[..], &[random.random_range(0..8)], inserted].concat());
+        }
+    }
+}
+
+#[test]
 fn no_number_is_too_large_for_any_harness() {
     for harness in harness::ALL {
         let folder = format!(

@@ -19,8 +19,9 @@ use super::{location::Location, open::OpenError, stat::FileStat};
 use crate::support::platform;
 
 const LOG_SUFFIX: &str = "-wal";
+const ROLLBACK_SUFFIX: &str = "-journal";
 /// SQLite adds these to a database's name for the files that it keeps beside it.
-pub(super) const JOURNAL_SUFFIXES: [&str; 3] = [LOG_SUFFIX, "-shm", "-journal"];
+pub(super) const JOURNAL_SUFFIXES: [&str; 3] = [LOG_SUFFIX, "-shm", ROLLBACK_SUFFIX];
 /// The most KiB of pages that one connection caches. Most pages are read only once.
 const CACHE_KIB: i64 = 512;
 
@@ -32,33 +33,61 @@ pub(crate) fn database_of_log(path: &Path) -> Option<&Path> {
 impl Location {
     /// Returns the stat of the database's write-ahead log, which is what a commit changes.
     pub fn log_stat(&self) -> Option<FileStat> {
-        let version = platform::path_version(&with_suffix(self.path(), LOG_SUFFIX));
-        version.ok().map(FileStat::from_version)
+        // SQLite puts the log beside the file that a link leads to.
+        let target = self
+            .path()
+            .is_symlink()
+            .then(|| self.real_path().ok())
+            .flatten();
+        journal_stat(target.as_deref().unwrap_or(self.path()), LOG_SUFFIX)
     }
 
-    /// Connects to the database, and says whether the connection can see later commits. It fails at
-    /// once, and does not wait, whenever the database is locked.
+    /// Returns whether the main file holds every commit, because the log is missing or empty.
+    pub fn has_empty_log(&self) -> bool {
+        self.log_stat().is_none_or(|log| log.len == 0)
+    }
+
+    /// Connects to the database. It fails at once, and does not wait, whenever that is locked.
+    ///
+    /// A harness that is starting takes exclusive locks, and OpenCode exits if it cannot get one at
+    /// once. So a database is read without locks until its log shows that a harness is past that.
     pub fn connect(
         &self,
         tables: &'static [&'static str],
-    ) -> Result<(Connection, bool), OpenError> {
+    ) -> Result<(Connection, Locking), OpenError> {
+        let unreadable = |kind, message| Err(OpenError::Unreadable(io::Error::new(kind, message)));
         let path = dunce::simplified(&self.real_path()?).to_owned();
         let journals = JOURNAL_SUFFIXES.map(|suffix| with_suffix(&path, suffix).symlink_metadata());
         // SQLite opens these by itself, and would wait for ever on a named pipe.
         if journals.iter().flatten().any(|journal| !journal.is_file()) {
-            let cause = io::Error::other("a journal beside it is not a regular file");
-            return Err(OpenError::Unreadable(cause));
+            return unreadable(
+                io::ErrorKind::Other,
+                "a journal beside it is not a regular file",
+            );
         }
-        let has_no_journal = journals.iter().all(Result::is_err);
-        let connected = match open(&path, "mode=ro", tables) {
-            // In a folder that cannot be written, SQLite cannot create the log that it would read.
-            Err(error) if has_no_journal && is_refusal(&error) => {
-                open(&path, "immutable=1", tables).map(|connection| (connection, false))
+        let locking = match journal_stat(&path, ROLLBACK_SUFFIX).filter(|journal| journal.len > 0) {
+            Some(journal) if journal.may_be_half_written() => {
+                return unreadable(io::ErrorKind::WouldBlock, "it is being written");
             }
-            outcome => outcome.map(|connection| (connection, true)),
+            None if self.has_empty_log() => Locking::None,
+            _ => Locking::Shared,
         };
-        connected.map_err(|error| OpenError::Unreadable(describe_database_error(error)))
+        let connection = open(&path, locking, tables).map_err(describe_database_error);
+        Ok((connection.map_err(OpenError::Unreadable)?, locking))
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Locking {
+    /// The connection reads the log too, and sees each commit.
+    Shared,
+    /// It reads only the main file, and what it reads is right only if that has not changed.
+    None,
+}
+
+fn journal_stat(database: &Path, suffix: &str) -> Option<FileStat> {
+    let version = platform::path_version(&with_suffix(database, suffix));
+    version.ok().map(FileStat::from_version)
 }
 
 fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
@@ -67,16 +96,9 @@ fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-fn is_refusal(error: &rusqlite::Error) -> bool {
-    matches!(
-        error.sqlite_error_code(),
-        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
-    )
-}
-
 fn open(
     path: &Path,
-    option: &str,
+    locking: Locking,
     tables: &'static [&'static str],
 ) -> rusqlite::Result<Connection> {
     let escaped = percent_encoding::percent_encode(
@@ -88,6 +110,10 @@ fn open(
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX
         | OpenFlags::SQLITE_OPEN_NOFOLLOW;
+    let option = match locking {
+        Locking::Shared => "mode=ro",
+        Locking::None => "immutable=1",
+    };
     let mut connection = Connection::open_with_flags(format!("file:{escaped}?{option}"), flags)?;
     connection.busy_timeout(Duration::ZERO)?;
     for feature in [
@@ -97,6 +123,7 @@ fn open(
     ] {
         connection.set_db_config(feature, false)?;
     }
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     // This also reads the schema, and so shows whether the file can be read at all.
     connection.pragma_update(None, "cache_size", -CACHE_KIB)?;
     connection.authorizer(Some(move |context: AuthContext| {

@@ -18,7 +18,7 @@ mod root;
 mod stat;
 mod survey;
 
-pub(crate) use database::{database_of_log, describe_database_error};
+pub(crate) use database::{Locking, database_of_log, describe_database_error};
 pub(crate) use id::SessionId;
 pub(crate) use layout::{Layout, PathRole};
 pub(crate) use location::Location;

@@ -14,11 +14,15 @@ use std::{
 
 use parking_lot::Mutex;
 
-use crate::ingest::{
-    harness::{DatabaseFormat, Tables},
-    roots::{FileStat, Location, OpenError, SessionId, describe_database_error},
+use crate::{
+    ingest::{
+        harness::{DatabaseFormat, Tables},
+        roots::{FileStat, Location, Locking, OpenError, SessionId, describe_database_error},
+    },
+    support::time::Time,
 };
 
+const SCHEMA_VERSION: &str = "PRAGMA schema_version";
 const MAX_IDLE_CONNECTIONS: usize = 4;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -53,7 +57,7 @@ pub(super) struct Reader {
     schema_version: i64,
     /// What `PRAGMA data_version` last gave on this connection.
     pub data_version: Option<i64>,
-    sees_commits: bool,
+    locking: Locking,
     last_used: Instant,
 }
 
@@ -78,9 +82,18 @@ impl Pool {
         };
         let mut reader = match reused.filter(|reader| reader.is_usable(file)) {
             Some(reader) => reader,
-            None => Reader::connect(file, stat, format)?,
+            None => Reader::connect(file, stat, format).map_err(|error| match error {
+                OpenError::Unreadable(_) if file.stat() != Some(stat) => {
+                    OpenError::Unreadable(being_written())
+                }
+                error => error,
+            })?,
         };
-        let outcome = read(&mut reader).map_err(OpenError::Unreadable)?;
+        let outcome = read(&mut reader);
+        let outcome = reader
+            .confirm(file)
+            .and(outcome)
+            .map_err(OpenError::Unreadable)?;
         reader.last_used = Instant::now();
         let mut idle = self.idle.lock();
         if idle.len() < MAX_IDLE_CONNECTIONS {
@@ -97,7 +110,12 @@ impl Reader {
         format: &dyn DatabaseFormat,
     ) -> Result<Self, OpenError> {
         let unreadable = |error| OpenError::Unreadable(describe_database_error(error));
-        let (connection, sees_commits) = file.connect(format.tables())?;
+        let is_settled = stat.is_settled(Time::now());
+        let (connection, locking) = file.connect(format.tables())?;
+        // A write within the same tick of the clock would not show in the file's stat.
+        if locking == Locking::None && !is_settled {
+            return Err(OpenError::Unreadable(being_written()));
+        }
         // This is read first, so that a change while the columns are listed is noticed later.
         let schema_version = connection.query_row(SCHEMA_VERSION, [], |row| row.get(0));
         let schema_version = schema_version.map_err(unreadable)?;
@@ -110,18 +128,28 @@ impl Reader {
             file: stat,
             schema_version,
             data_version: None,
-            sees_commits,
+            locking,
             last_used: Instant::now(),
         })
     }
 
+    /// Fails if what was read may be a mix of two states. Then even an error means nothing.
+    pub fn confirm(&self, file: &Location) -> io::Result<()> {
+        match self.locking {
+            Locking::None if file.stat() != Some(self.file) => Err(being_written()),
+            _ => Ok(()),
+        }
+    }
+
     fn is_usable(&self, file: &Location) -> bool {
-        (self.sees_commits || file.log_stat().is_none())
+        (self.locking == Locking::Shared || file.has_empty_log())
             && self.tables.number(SCHEMA_VERSION, []) == Ok(self.schema_version)
     }
 }
 
-const SCHEMA_VERSION: &str = "PRAGMA schema_version";
+fn being_written() -> io::Error {
+    io::Error::new(io::ErrorKind::WouldBlock, "it is being written")
+}
 
 pub(super) fn close_idle_connections() {
     for pool in POOLS.lock().values() {

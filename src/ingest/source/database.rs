@@ -27,7 +27,7 @@ use crate::{
     support::time::Time,
 };
 
-/// A harness locks its database for a moment as it starts or exits.
+/// A harness locks its database, or writes its main file, for a moment as it starts or exits.
 const LOCK_WAIT: Duration = Duration::from_millis(500);
 const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(5);
 /// This bounds the walk to a top-level session, since rows can name each other as parents.
@@ -70,11 +70,17 @@ impl Database {
                 Ok(with_identities(&sessions))
             }
             Err(OpenError::Missing) => Ok(Vec::new()),
+            // A harness creates the file before its tables.
+            Err(_) if health.listed.is_none() && self.is_new_file() => Ok(Vec::new()),
             Err(OpenError::Unreadable(cause)) => {
                 health.listing_failure = Some(cause.to_string());
                 Err(cause)
             }
         }
+    }
+
+    fn is_new_file(&self) -> bool {
+        self.file.stat().is_some_and(|stat| stat.len == 0) && self.file.has_empty_log()
     }
 
     fn list(
@@ -223,7 +229,9 @@ impl Source for Database {
                         Time::now(),
                         &|from: &Cursor, sink: &mut dyn RecordSink| {
                             let labels = self.format.read(&reader.tables, session, from, sink);
-                            labels.map_err(describe_database_error)
+                            reader
+                                .confirm(file)
+                                .and(labels.map_err(describe_database_error))
                         },
                     )
                 })

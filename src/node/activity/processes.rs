@@ -126,9 +126,14 @@ impl Processes {
                 .filter(|_| pid != known_pid)
                 .and_then(ProcessIdentity::of)
             {
+                // A hook may have named the launcher of this process, which is in the same pane.
+                let launcher = remembered
+                    .process
+                    .take()
+                    .filter(|known| known.identity.is_running());
                 remembered.process = Some(WatchedProcess {
                     identity,
-                    tmux_pane: None,
+                    tmux_pane: launcher.and_then(|launcher| launcher.tmux_pane),
                 });
             }
         });

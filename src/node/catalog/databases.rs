@@ -16,9 +16,12 @@ use std::{
 use parking_lot::{Condvar, Mutex};
 
 use super::{Catalog, Transcript};
-use crate::ingest::{
-    roots::{FileStat, Location, database_of_log},
-    source::{Database, database_at},
+use crate::{
+    ingest::{
+        roots::{FileStat, Location, database_of_log},
+        source::{Database, database_at},
+    },
+    support::time::Time,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -59,12 +62,15 @@ impl DatabaseSignals {
     }
 
     /// Reports a filesystem event. Returns false if it is not about a database that is followed.
-    pub fn report_event(&self, path: &Path) -> bool {
+    ///
+    /// A harness may touch the log's metadata as it opens it, which is the worst moment to connect.
+    /// So only a change of content is acted on.
+    pub fn report_event(&self, path: &Path, is_content: bool) -> bool {
         let mut files = self.files.lock();
         let Some(signal) = files.get_mut(database_of_log(path).unwrap_or(path)) else {
             return false;
         };
-        signal.is_written = true;
+        signal.is_written |= is_content;
         self.raised.notify_one();
         true
     }
@@ -87,8 +93,8 @@ impl DatabaseSignals {
 struct Follower {
     file: Location,
     database: Database,
-    /// The stats of the database and of its log at the last poll.
-    polled: [Option<FileStat>; 2],
+    /// The length and the modification time of the database and of its log at the last poll.
+    polled: [Option<(u64, Time)>; 2],
     next_poll: Instant,
     last_write: Instant,
     next_check: Option<Instant>,
@@ -162,7 +168,8 @@ impl Follower {
     /// Returns whether the database or its log has changed, for when there are no events.
     fn poll(&mut self, now: Instant) -> bool {
         self.next_poll = now + POLL_INTERVAL;
-        let stats = [self.file.stat(), self.file.log_stat()];
+        let stats = [self.file.stat(), self.file.log_stat()]
+            .map(|stat| stat.map(|stat| (stat.len, stat.modified())));
         std::mem::replace(&mut self.polled, stats) != stats
     }
 

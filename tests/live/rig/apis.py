@@ -75,6 +75,9 @@ def chat(reply: Reply, model: str) -> Iterator[Json]:
         }
         for index, call in enumerate(reply.calls)
     ]
+    if reply.thinking:
+        thought = {"role": "assistant", "reasoning_content": reply.thinking}
+        yield {**head, "choices": [{"index": 0, "delta": thought, "finish_reason": None}]}
     delta: Json = {"tool_calls": calls} if calls else {"content": reply.text}
     start = {"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}
     yield {**head, "choices": [start]}

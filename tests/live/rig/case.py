@@ -89,7 +89,7 @@ class LiveTest(unittest.TestCase):
         self.terminal.submit(text)
 
     def quit(self) -> None:
-        self.say("/quit")
+        self.say(self.harness.quit_command)
         self.terminal.wait_for_exit()
 
     def wait_for_permission_prompt(self) -> None:
@@ -112,6 +112,13 @@ class LiveTest(unittest.TestCase):
         self.assertNotIn("session", by_hand)
         self.assertEqual(edited["session"], self.service.summaries()[0]["id"])
         self.assertEqual(edited["prompt"]["text"][:20], prompt[:20])
+
+    def check_image(self) -> None:
+        """Checks that the one entry with an image serves a PNG file, or a JPEG made from it."""
+        path = f"transcripts/{self.transcript.id}/lines"
+        [entry] = (line for line in self.service.get(path)["lines"] if line.get("images"))
+        image = self.service.download(f"{path}/{entry['n']}/images/0")
+        self.assertIn(image[:3], (b"\x89PN", b"\xff\xd8\xff"))
 
     def block_next_stop(self, reason: str) -> None:
         self.hooks.hold(self.harness.stop_event)

@@ -47,6 +47,10 @@ def agent(content: str) -> Entry:
     return Entry("agent", content)
 
 
+def thinking(content: str) -> Entry:
+    return Entry("thinking", content)
+
+
 def call(content: str) -> Entry:
     return Entry("tool_call", content)
 

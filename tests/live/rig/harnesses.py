@@ -31,15 +31,19 @@ class Harness(ABC):
     # The screen shows these texts when the harness wants a prompt, and when it wants permission.
     ready_text: ClassVar[str]
     permission_text: ClassVar[str]
+    quit_command: ClassVar[str] = "/quit"
     # Each of these events runs the hook program. The stop event is the one that ends a turn.
     events: ClassVar[str]
     stop_event: ClassVar[str]
     # If this is false, loggia has to infer from silence that a session is idle.
     records_turn_end: ClassVar[bool] = True
+    # This is the name that `run` installs it under, if that is not its runtime.
+    installed_as: ClassVar[str] = ""
 
     @property
     def executable(self) -> str:
-        programs = Path(os.environ["LIVE_INSTALLS"], self.runtime, "node_modules/.bin")
+        name = self.installed_as or self.runtime
+        programs = Path(os.environ["LIVE_INSTALLS"], name, "node_modules/.bin")
         return str(programs / self.program)
 
     @abstractmethod
@@ -214,3 +218,117 @@ class Pi(Harness):
         write(folder / "settings.json", {"defaultProvider": "mock", "defaultModel": "mock"})
         write(folder / "extensions/live.js", (PROGRAMS / "pi-extension.js").read_text())
         return {"PI_OFFLINE": "1", "LIVE_HOOKS": json.dumps(self.hook_commands())}
+
+
+class OpenCode(Harness):
+    """OpenCode 2 with a server of its own, which exits with the terminal."""
+
+    runtime = "opencode"
+    program = "opencode"
+    arguments: ClassVar[tuple[str, ...]] = ("--standalone",)
+    transcripts = ".local/share/opencode"
+    ready_text = "ctrl+p"
+    permission_text = "Permission required"
+    quit_command = "/exit"
+
+    def configure(self) -> dict[str, str]:
+        model = {
+            "limit": {"context": 200000, "output": 8000},
+            "modalities": {"input": ["text", "image"], "output": ["text"]},
+        }
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model_url}/v1", "apiKey": KEY},
+            "models": {"mock": model},
+        }
+        settings = {
+            "model": "mock/mock",
+            "provider": {"mock": provider},
+            "permission": {"bash": {"*": "allow", "touch *": "ask"}},
+        }
+        write(self.scratch.home / ".config/opencode/opencode.json", settings)
+        return {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+
+
+class OpenCodeInService(OpenCode):
+    """OpenCode 2 as it runs by default, where the terminal is only a client of a shared service."""
+
+    arguments = ()
+
+
+class OpenCode1(OpenCode):
+    installed_as = "opencode1"
+    arguments = ()
+
+
+class QwenCode(Harness):
+    runtime = "qwen-code"
+    program = "qwen"
+    arguments = ("--auth-type", "openai", "--approval-mode", "default")
+    transcripts = ".qwen/projects"
+    ready_text = "Type your message"
+    permission_text = "Allow execution of"
+
+    def configure(self) -> dict[str, str]:
+        settings = {
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "ui": {"enableFollowupSuggestions": False},
+            "memory": {"enableManagedAutoMemory": False},
+            "model": {"generationConfig": {"modalities": {"image": True}}},
+        }
+        write(self.scratch.home / ".qwen/settings.json", settings)
+        url = f"{self.model_url}/v1"
+        return {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": KEY, "OPENAI_MODEL": "mock"}
+
+
+class KimiCode(Harness):
+    runtime = "kimi-code"
+    program = "kimi"
+    transcripts = ".kimi-code/sessions"
+    ready_text = "context:"
+    permission_text = "Approve once"
+    quit_command = "/exit"
+    is_trusted = False
+
+    def configure(self) -> dict[str, str]:
+        settings = f"""
+            default_model = "mock"
+
+            [providers.mock]
+            type = "openai"
+            base_url = "{self.model_url}/v1"
+            api_key = "{KEY}"
+
+            [models.mock]
+            provider = "mock"
+            model = "mock"
+            max_context_size = 200000
+        """
+        write(self.scratch.home / ".kimi-code/config.toml", settings)
+        return {}
+
+    def wait_until_ready(self, terminal: Terminal) -> None:
+        if not self.is_trusted:
+            terminal.wait_for("Trust")
+            terminal.press("Enter")
+            self.is_trusted = True
+        super().wait_until_ready(terminal)
+
+
+class Droid(Harness):
+    """Its terminal interface needs an account, so only `droid exec` is run."""
+
+    runtime = "droid"
+    program = "droid"
+    transcripts = ".factory/sessions"
+
+    def configure(self) -> dict[str, str]:
+        model = {
+            "model": "mock",
+            "baseUrl": f"{self.model_url}/v1",
+            "apiKey": KEY,
+            "provider": "generic-chat-completion-api",
+        }
+        write(self.scratch.home / ".factory/settings.json", {"customModels": [model]})
+        return {}

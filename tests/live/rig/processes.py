@@ -31,7 +31,13 @@ def running(scratch: Scratch) -> list[Process]:
 
 
 def with_children(scratch: Scratch, pid: int) -> list[Process]:
-    return [process for process in running(scratch) if pid in (process.pid, process.parent)]
+    """Lists the process and its descendants."""
+    family: dict[int, Process] = {}
+    # A child has a higher id than its parent, in a namespace as young as this one.
+    for process in sorted(running(scratch), key=lambda process: process.pid):
+        if process.pid == pid or process.parent in family:
+            family[process.pid] = process
+    return list(family.values())
 
 
 def kill(pid: int) -> None:

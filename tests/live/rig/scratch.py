@@ -1,10 +1,17 @@
 """The folder that holds everything that one test creates."""
 
+import base64
 import json
 import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+# This is a PNG image of 8 by 8 red pixels.
+IMAGE = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAgAAAAICAIAAABLbSncAAAAEk"
+    "lEQVR4nGP4z8CAFWEXHbQSACj/P8Fu7N9hAAAAAElFTkSuQmCC"
+)
 
 
 def write(path: Path, content: object) -> None:
@@ -34,6 +41,7 @@ class Scratch:
     def create(self) -> None:
         (self.root / "tmp").mkdir(mode=0o700)
         write(self.project / "cart.py", "def total(items):\n    return sum(items)\n")
+        (self.project / "logo.png").write_bytes(IMAGE)
         subprocess.run(["git", "init", "-q", self.project], env=self.environment(), check=True)
 
     def environment(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 The newest prompt that has directives is the script, and each directive gives one reply:
 
     ~say TEXT         Reply with the text.
+    ~think TEXT       Think the text, and reply "Done." Only the chat API has this.
     ~wait NAME        Reply "Thought it over." once the test releases this name.
     ~run COMMAND      Call the shell tool. Every harness asks for permission to run `touch`.
     ~ask              Ask the person a question. Codex allows that only in plan mode.
@@ -23,7 +24,7 @@ Json = dict[str, Any]
 Api = Literal["anthropic", "responses", "chat", "gemini"]
 
 # Harnesses wrap prompts in tags, so a directive's argument also ends at a `<`.
-DIRECTIVE = re.compile(r"~(say|wait|run|ask|plan|error|call)\b ?([^\n<~]*)")
+DIRECTIVE = re.compile(r"~(say|think|wait|run|ask|plan|error|call)\b ?([^\n<~]*)")
 QUESTION = "Which database?"
 ANSWERS = ["SQLite", "Postgres"]
 PLAN = "# Plan\n1. Fix the cart\n2. Add a test"
@@ -33,6 +34,7 @@ TITLE = "Mock session"
 @dataclass
 class Reply:
     text: str = ""
+    thinking: str = ""
     tool: str = ""
     calls: list[Json] = field(default_factory=list)  # These are the arguments of each call.
     gate: str = ""  # The reply is held back until the test releases this name.
@@ -95,6 +97,8 @@ def obey(verb: str, argument: str, tools: set[str], api: Api) -> Reply:
     match verb:
         case "say":
             return Reply(argument)
+        case "think":
+            return Reply("Done.", thinking=argument)
         case "wait":
             return Reply("Thought it over.", gate=argument)
         case "plan":
@@ -118,7 +122,10 @@ def full_name(ending: str, tools: set[str]) -> str:
 
 def run(command: str, tools: set[str], api: Api) -> Reply:
     if api != "responses":
-        name = min(tools & {"Bash", "bash", "run_shell_command"})
+        if "Execute" in tools:
+            risk = {"summary": "Run it", "riskLevel": "medium", "riskLevelReason": "It writes."}
+            return Reply(tool="Execute", calls=[{"command": command, **risk}])
+        name = min(tools & {"Bash", "bash", "run_shell_command", "shell"})
         return Reply(tool=name, calls=[{"command": command, "description": "Run a command"}])
     call: Json = {"cmd": command, "yield_time_ms": 30_000}
     if command.startswith("touch"):
@@ -137,6 +144,8 @@ def ask(tools: set[str], api: Api) -> Reply:
             name, extra = full_name("request_user_input", tools), {"id": "db"}
         case "gemini":
             name, extra = "ask_user", {"type": "choice"}
+        case "chat" if "ask_user" not in tools:
+            name, extra = min(tools & {"question", "ask_user_question", "AskUserQuestion"}), {}
         case "chat":
             form = {"properties": {"db": {"type": "string", "enum": ANSWERS}}}
             return Reply(tool="ask_user", calls=[{"message": QUESTION, "requestedSchema": form}])

@@ -53,10 +53,13 @@ class Service:
         return [json.loads(line) for line in self.run("blame", "--json", str(file)).splitlines()]
 
     def get(self, path: str) -> Any:
+        return json.loads(self.download(path))
+
+    def download(self, path: str) -> bytes:
         headers = {"Authorization": f"Bearer {self._token}"}
         request = Request(f"{self._url}/api/v1/{path}", headers=headers)
         with urlopen(request, timeout=30) as response:
-            return json.load(response)
+            return bytes(response.read())
 
     def post(self, path: str, body: Json, token: str) -> int:
         """Gives the status of the response."""

@@ -10,6 +10,8 @@ from .scratch import Scratch
 TIMEOUT = 90
 # No harness shows this text unless it was typed.
 PROBE = "qzqz"
+# Only this much of a text is looked for, since a side panel comes between the lines of a long one.
+START = 80
 
 
 def letters(text: str) -> str:
@@ -50,7 +52,7 @@ class Terminal:
         before = self.screen()
         self._tmux("send-keys", "-l", text)
         self._wait_until(
-            lambda screen: screen != before and letters(text) in letters(screen),
+            lambda screen: screen != before and letters(text[:START]) in letters(screen),
             f"The screen never showed the typed text {text!r}",
         )
         # Without a pause, Enter would be taken for a line break in pasted text.

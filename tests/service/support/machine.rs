@@ -193,11 +193,24 @@ impl Machine {
 
     /// Copies in the files that a version of any harness recorded, and returns their new paths.
     pub fn load_fixture(&self, runtime: &str, version: &str) -> Vec<PathBuf> {
-        let folder = format!(".{}", runtime.split('-').next().unwrap());
         copy(
             &fixture(&format!("{runtime}/{version}")),
-            &self.home.join(folder),
+            &self.harness_folder(runtime),
         )
+    }
+
+    pub fn harness_folder(&self, runtime: &str) -> PathBuf {
+        self.home.join(match runtime {
+            "opencode" => ".local/share/opencode".into(),
+            "kilo-cli" => ".local/share/kilo".into(),
+            "goose" if cfg!(windows) => ".config/Block/goose/data".into(),
+            "goose" => ".local/share/goose".into(),
+            "hermes" if cfg!(windows) => ".local/hermes".into(),
+            "kimi-code" => ".kimi-code".into(),
+            "droid" => ".factory".into(),
+            "mistral-vibe" => ".vibe".into(),
+            _ => format!(".{}", runtime.split('-').next().unwrap()),
+        })
     }
 
     /// Runs statements on the service's database, as another process would.

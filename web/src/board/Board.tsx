@@ -8,6 +8,7 @@ import type { Identity, State, Summary } from "../api/types";
 import { pluralize } from "../format";
 import { route, setQuery } from "../route";
 import { Banner, Loading, Notice } from "../ui/Notice";
+import { HARNESS_NAMES } from "./harnesses";
 import { Filters } from "./Filters";
 import { filterSessions } from "./filterSessions";
 import { projectKey, projectName } from "./projects";
@@ -158,7 +159,8 @@ function NoSessions({ me }: { me: Identity }): JSX.Element {
   }
   return (
     <Notice title="No sessions yet">
-      Start an agent on this machine, and it appears here. To look around first, run{" "}
+      Start an agent on this machine, and it appears here. loggia reads{" "}
+      {new Intl.ListFormat("en-GB").format(Object.values(HARNESS_NAMES))}. To look around first, run{" "}
       <code>loggia --demo</code>.
     </Notice>
   );

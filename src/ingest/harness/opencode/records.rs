@@ -13,6 +13,8 @@ use crate::{
     model::{Edit, EditAction, EntryType, Kind, Usage},
 };
 
+const REMARK_ENDINGS: [&str; 2] = ["</shell_metadata>\"", "</bash_metadata>\""];
+
 pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
     let mut record = Record {
         time: line.time.epoch_time(),
@@ -146,7 +148,13 @@ fn add_idle(record: &mut Record, line: &Line) {
 }
 
 fn result<'a>(line: &Line<'a>, detail: Detail) -> Part<'a> {
-    let failed = line.status.is("error") || line.exit.is_nonzero();
+    // In version 1, a command that was stopped has no exit code, and a remark after its output.
+    let has_remark = REMARK_ENDINGS
+        .iter()
+        .any(|end| line.content.json_or_empty().ends_with(end));
+    let failed = line.status.is("error")
+        || line.exit.is_nonzero()
+        || (has_remark && !line.exit.is_present());
     let mut part = tool_result(line.call, line.content, failed, detail);
     if detail == Detail::Outline {
         return part;

@@ -9,7 +9,10 @@ use std::{
     sync::{Arc, mpsc},
 };
 
-use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{
+    Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
+    event::ModifyKind,
+};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
@@ -53,8 +56,9 @@ impl Watcher {
                 Ok(event) if !event.need_rescan() => event,
                 _ => return make_up_for_lost_events(&catalog),
             };
+            let is_content = !matches!(event.kind, EventKind::Modify(ModifyKind::Metadata(_)));
             for path in event.paths {
-                if catalog.databases.report_event(&path) {
+                if catalog.databases.report_event(&path, is_content) {
                     continue;
                 }
                 let transcripts = catalog.transcripts_at(&path);

@@ -1,0 +1,20 @@
+/** The harnesses that a node reads, by runtime. A test compares this with `loggia doctor`. */
+export const HARNESS_NAMES: Record<string, string> = {
+  "claude-code": "Claude Code",
+  codex: "Codex",
+  opencode: "OpenCode",
+  "gemini-cli": "Gemini CLI",
+  "copilot-cli": "Copilot CLI",
+  pi: "pi",
+  cline: "Cline",
+  continue: "Continue",
+  droid: "Droid",
+  goose: "Goose",
+  hermes: "Hermes",
+  "kilo-cli": "Kilo CLI",
+  "kimi-code": "Kimi Code",
+  "mistral-vibe": "Mistral Vibe",
+  openclaw: "OpenClaw",
+  openhands: "OpenHands",
+  "qwen-code": "Qwen Code",
+};
