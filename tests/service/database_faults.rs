@@ -128,10 +128,10 @@ fn no_view_or_virtual_table_leads_to_a_table_that_is_not_listed() {
         assert_eq!(service.owner().list(""), json!([]));
         let report = machine.run_ok("doctor");
         assert!(report.contains("state.db cannot be read"), "{report}");
-        service
+        let reply = service
             .owner()
-            .get(&format!("/api/v1/transcripts/{SESSION}/records"))
-            .refused(503);
+            .get(&format!("/api/v1/transcripts/{SESSION}/records"));
+        assert!(reply.refused(404).contains("cannot be read"));
     }
 }
 

@@ -11,6 +11,11 @@ fn id_with(service: &Service, own: &str) -> String {
         .into()
 }
 
+fn runtimes_in(client: &Bearer, workspace: &str) -> Vec<Value> {
+    let list = client.get_when_indexed(&format!("/workspaces/{workspace}/transcripts"));
+    each(&list["transcripts"], "/runtime")
+}
+
 fn position_of(page: &Value) -> String {
     format!(
         "since={}&epoch={}",
@@ -134,6 +139,22 @@ fn a_compaction_in_goose_repeats_nothing_and_another_machines_session_has_anothe
 }
 
 #[test]
+fn a_session_from_before_gooses_ledger_counts_its_tokens_once() {
+    let machine = Machine::new();
+    let store = Store::load(&machine, "goose", "1.52.0-midturn");
+    store.run("DELETE FROM usage_ledger");
+    let service = machine.serve(&[]);
+    let id = id_with(&service, "20261226_1.");
+    assert_eq!(service.owner().summary(&id)["usage"]["output"], 9);
+    store.run(
+        "BEGIN; INSERT INTO usage_ledger (session_id, created_timestamp, output_tokens, cost_source)
+        VALUES ('20261226_1', 1798312999, 9, 'carried_forward'), ('20261226_1', 1798312999, 4, NULL);
+        UPDATE sessions SET accumulated_output_tokens = 13; COMMIT",
+    );
+    assert_eq!(service.owner().summary(&id)["usage"]["output"], 13);
+}
+
+#[test]
 fn hermes_shows_an_undo_and_a_compaction_without_the_copies() {
     const SESSION: &str = "20261226_192200_f5c3cc";
     let machine = Machine::new();
@@ -217,7 +238,7 @@ fn personal_chats_are_shared_only_by_name_and_totals_reach_the_gateway_once() {
     let token = gateway_machine.run_ok("workspace add shop --push");
     let gateway = gateway_machine.gateway(&[]);
     let runtimes = || {
-        let mut runtimes = each(&gateway.with_token(&token).list(""), "/runtime");
+        let mut runtimes = runtimes_in(&gateway.with_token(&token), "shop");
         runtimes.sort_by_key(Value::to_string);
         runtimes.dedup();
         runtimes
@@ -245,7 +266,7 @@ fn personal_chats_are_shared_only_by_name_and_totals_reach_the_gateway_once() {
     let input_tokens = || {
         let report = gateway
             .with_token(&token)
-            .get("/api/v1/usage?by=session&runtime=hermes")
+            .get("/workspaces/shop/usage?runtime=hermes")
             .ok();
         each(&report["rows"], "/usage/input")
             .iter()
@@ -267,9 +288,9 @@ fn a_local_workspace_holds_personal_chats_only_if_it_names_their_runtime() {
     let general = machine.add_local_workspace();
     let named = machine.run_ok(&format!("workspace add chats --cwd {CWD} --runtime hermes"));
     let service = machine.serve(&[]);
-    assert_eq!(service.with_token(&general).list(""), json!([]));
+    assert!(runtimes_in(&service.with_token(&general), "shop").is_empty());
     assert_eq!(
-        each(&service.with_token(&named).list(""), "/runtime"),
+        runtimes_in(&service.with_token(&named), "chats"),
         ["hermes"; 2]
     );
 }

@@ -138,6 +138,22 @@ fn machine_in_utc() -> Machine {
     machine
 }
 
+/// A session's totals never run ahead of its rows. Returns the statements that put them back.
+fn clear_token_totals(store: &Store) -> Vec<String> {
+    let query = "SELECT tables.name, columns.name FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns
+        WHERE tables.name IN ('session', 'session_v2', 'sessions') AND columns.name LIKE '%tokens%'";
+    let mut statement = store.connection.prepare(query).unwrap();
+    let columns = statement.query_map([], |row| row.try_into()).unwrap();
+    let columns: Vec<(String, String)> = columns.map(Result::unwrap).collect();
+    let clear = |(table, column): &(String, String)| {
+        store.run(&format!("CREATE TEMP TABLE IF NOT EXISTS saved_{table} AS SELECT * FROM {table}; UPDATE {table} SET {column} = 0"));
+        format!(
+            "UPDATE {table} SET {column} = (SELECT {column} FROM saved_{table} WHERE id = {table}.id)"
+        )
+    };
+    columns.iter().map(clear).collect()
+}
+
 #[test]
 fn a_database_whose_rows_arrive_in_random_batches_gives_the_same_transcripts() {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[18; 32]);
@@ -173,6 +189,10 @@ fn a_database_whose_rows_arrive_in_random_batches_gives_the_same_transcripts() {
                 _ => format!("INSERT INTO {table} SELECT * FROM saved_{table} WHERE rowid = {row}"),
             }));
         }
+        inserts.push(format!(
+            "BEGIN; {}; COMMIT",
+            clear_token_totals(&store).join(";")
+        ));
         let mut service = machine.serve(&[]);
         for insert in inserts.iter().filter(|insert| !insert.is_empty()) {
             store.run(insert);

@@ -213,16 +213,10 @@ impl DatabaseFormat for Goose {
             Ok(())
         })?;
         responses.for_each(|(.., record)| record.write(sink));
-        // A session from before the ledger has only its totals.
-        let has_ledger = session.integer("last_response").is_some();
-        let total = if has_ledger {
-            Usage::default()
-        } else {
-            session.usage()
-        };
+        // The totals also cover what the session used before Goose had a ledger.
         Ok(session
             .labels()
-            .with_total(total.with_cache_taken_from_input()))
+            .with_total(session.usage().with_cache_taken_from_input()))
     }
 }
 
@@ -233,7 +227,7 @@ fn responses(
     first: i64,
 ) -> rusqlite::Result<Vec<(i64, Option<i64>, RecordBuilder)>> {
     const QUERY: &str =
-        "SELECT id, created_timestamp, model, cost, input_tokens AS input, output_tokens AS output,
+        "SELECT id, created_timestamp, model, cost, cost_source, input_tokens AS input, output_tokens AS output,
         cache_read_tokens AS cache_read, cache_write_tokens AS cache_write
         FROM usage_ledger WHERE session_id = ?1 AND id >= ?2 ORDER BY id";
     let mut records = Vec::new();
@@ -243,11 +237,18 @@ fn responses(
                 row.integer("id").unwrap_or_default(),
                 row.integer("created_timestamp"),
             );
+            // Such a row repeats tokens that were already counted from the session's totals.
+            let is_carried_forward = row.text("cost_source").as_deref() == Some("carried_forward");
+            let tokens = if is_carried_forward {
+                Usage::default()
+            } else {
+                row.usage()
+            };
             let record = RecordBuilder::new("usage")
                 .value("id", id)
                 .value("time", time.map(|seconds| seconds.saturating_mul(1000)))
                 .value("model", row.text("model"))
-                .value("tokens", row.usage().with_cache_taken_from_input())
+                .value("tokens", tokens.with_cache_taken_from_input())
                 .value("cost", row.real("cost"));
             records.push((id, time, record));
             Ok(())

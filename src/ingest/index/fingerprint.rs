@@ -28,12 +28,13 @@ impl Fingerprint {
     }
 
     /// Parses the result of [`to_text`](Self::to_text) into the fingerprint and its numbering.
+    /// Any further numbers are ignored.
     pub fn from_text(text: &str) -> Option<(Self, u32)> {
         let numbers: Vec<u64> = text
             .split('-')
             .map(|number| u64::from_str_radix(number, 16).ok())
             .collect::<Option<_>>()?;
-        let [numbering, len, hash, digest] = numbers[..] else {
+        let [numbering, len, hash, digest, ..] = numbers[..] else {
             return None;
         };
         let edges = EdgeHash { len, hash };

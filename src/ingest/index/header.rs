@@ -40,9 +40,20 @@ pub(crate) struct IndexHeader {
     /// Identifies the bytes that are indexed. They do not include an unfinished last line.
     pub fingerprint: Fingerprint,
     pub facts: SummaryFacts,
+    /// How many tokens were counted from a session's totals, which are outside those bytes.
+    pub tokens_from_totals: u64,
 }
 
 impl IndexHeader {
+    /// Identifies all that an archive is sent. A session's totals can grow with no new record.
+    pub fn archive_fingerprint(&self, numbering: u32) -> String {
+        let text = self.fingerprint.to_text(numbering);
+        match self.tokens_from_totals {
+            0 => text,
+            tokens => format!("{text}-{tokens:x}"),
+        }
+    }
+
     /// Returns whether the file still begins with the bytes that were indexed.
     ///
     /// The first and last of those bytes are always compared. All of them are hashed only if
@@ -142,6 +153,7 @@ impl IndexHeader {
         let added = tokens::add_totals(&mut tables.ledger, id, totals, facts.usage, context);
         facts.usage = facts.usage.plus(added);
         facts.price = tables.ledger.price;
+        self.tokens_from_totals = self.tokens_from_totals.saturating_add(added.total());
     }
 
     /// Returns whether a scan could find a new record. A long record arrives in many writes, and

@@ -29,6 +29,8 @@ use crate::{
 
 /// A harness locks its database, or writes its main file, for a moment as it starts or exits.
 const LOCK_WAIT: Duration = Duration::from_millis(500);
+/// A database that was unreadable at the last try probably still is, so this is shorter.
+const LASTING_LOCK_WAIT: Duration = Duration::from_millis(50);
 const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(5);
 /// This bounds the walk to a top-level session, since rows can name each other as parents.
 const MAX_ANCESTORS: usize = 32;
@@ -61,9 +63,16 @@ impl Database {
         let outcome =
             self.read_patiently(|reader| self.list(reader).map_err(describe_database_error));
         let mut health = self.pool.health.lock();
-        health.listing_failure = None;
+        // Whatever kept the sessions from being listed also kept them from being read.
+        if health.listing_failure.take().is_some() {
+            health.session_failures.clear();
+        }
         match outcome {
             Ok((sessions, newer_schema, stat)) => {
+                let harness = harness::for_root(self.file.root());
+                health
+                    .session_failures
+                    .retain(|id, _| sessions.contains_key(harness.own_id(id)));
                 health.newer_schema = newer_schema;
                 let earlier = health.listed.replace(stat);
                 health.was_replaced |= earlier.is_some_and(|earlier| !earlier.is_same_file(&stat));
@@ -136,6 +145,11 @@ impl Database {
         outcome.transpose()
     }
 
+    fn find(&self, id: &SessionId) -> Result<Option<FileStat>, OpenError> {
+        let find = |reader: &mut Reader| self.with_session(reader, id, |_, stat| Ok(stat));
+        self.pool.read(&self.file, self.format, find)
+    }
+
     /// Returns false only if nothing has been committed since the last call.
     pub fn may_have_changed(&self) -> bool {
         let has_changed = |reader: &mut Reader| {
@@ -148,18 +162,21 @@ impl Database {
             .unwrap_or(true)
     }
 
-    /// Waits for a lock to be released, unless the database is already known to be unreadable.
+    /// Waits for a lock to be released or a write to end.
     fn read_patiently<T>(
         &self,
         mut read: impl FnMut(&mut Reader) -> io::Result<T>,
     ) -> Result<T, OpenError> {
         let started = Instant::now();
+        let limit = if self.is_unreadable(&self.file) {
+            LASTING_LOCK_WAIT
+        } else {
+            LOCK_WAIT
+        };
         loop {
             match self.pool.read(&self.file, self.format, &mut read) {
                 Err(OpenError::Unreadable(cause))
-                    if cause.kind() == io::ErrorKind::WouldBlock
-                        && started.elapsed() < LOCK_WAIT
-                        && !self.is_unreadable(&self.file) =>
+                    if cause.kind() == io::ErrorKind::WouldBlock && started.elapsed() < limit =>
                 {
                     std::thread::sleep(LOCK_RETRY_INTERVAL)
                 }
@@ -203,16 +220,21 @@ impl Source for Database {
     }
 
     fn holds(&self, file: &Location, id: &SessionId) -> io::Result<bool> {
-        Ok(self.stat(file, id).is_some())
+        let found = self.find(id);
+        // The first listing may not have failed yet, and the caller must learn of the failure.
+        if found.is_err() && !self.is_unreadable(file) {
+            let listed = self.sessions().unwrap_or_default();
+            return Ok(listed.iter().any(|(identity, _)| identity.id == *id));
+        }
+        Ok(matches!(found, Ok(Some(_))))
     }
 
     fn is_unreadable(&self, _: &Location) -> bool {
         self.pool.health.lock().listing_failure.is_some()
     }
 
-    fn stat(&self, file: &Location, id: &SessionId) -> Option<FileStat> {
-        let find = |reader: &mut Reader| self.with_session(reader, id, |_, stat| Ok(stat));
-        self.pool.read(file, self.format, find).ok()?
+    fn stat(&self, _: &Location, id: &SessionId) -> Option<FileStat> {
+        self.find(id).ok()?
     }
 
     fn open(

@@ -173,7 +173,7 @@ impl Catalog {
         bytes += responses.len() * BYTES_PER_RESPONSE;
         Ok(NewEntries {
             generation,
-            fingerprint: header.fingerprint.to_text(numbering),
+            fingerprint: header.archive_fingerprint(numbering),
             is_correction,
             replaces_usage,
             entries,
@@ -188,7 +188,7 @@ impl Catalog {
 fn empty_if_up_to_date(transcript: &Transcript, stored: &StoredState) -> Option<NewEntries> {
     let snapshot = transcript.snapshot()?;
     let header = &snapshot.header;
-    let fingerprint = header.fingerprint.to_text(transcript.harness.numbering());
+    let fingerprint = header.archive_fingerprint(transcript.harness.numbering());
     let last = stored.generations.last()?;
     let is_up_to_date = last.total == header.facts.total && last.fingerprint == fingerprint;
     is_up_to_date.then(|| NewEntries {
