@@ -31,12 +31,11 @@ MODULES = raw_tail, entries, following, search, fleet, pushing, harnesses, atten
 ROWS = {letter: measure for module in MODULES for letter, measure in module.ROWS.items()}
 
 
-def measure(letters: str, corpus: Corpus, peers: Path | None) -> list[Row]:
+def measure(letters: str, binary: Path, corpus: Corpus, peers: Path | None) -> list[Row]:
     rows: list[Row] = []
     for letter in letters:
         print(f"measuring {letter}", file=sys.stderr)
         with tempfile.TemporaryDirectory(prefix="loggia-bench-") as scratch:
-            binary = PROJECT / "target" / "release" / "loggia"
             rows += ROWS[letter](Bench(binary, peers, corpus, Path(scratch)))
     return rows
 
@@ -47,6 +46,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="0.1 for a tenth of the size")
     parser.add_argument("--tenth", action="store_true", help="measure at a tenth of that too")
     parser.add_argument("--peers", type=Path, help="a virtual environment that holds the peers")
+    parser.add_argument("--binary", type=Path, help="measure this loggia, and build none")
     parser.add_argument("--corpus", type=Path, default=PROJECT / "target" / "bench-corpus")
     args = parser.parse_args()
     if unknown := set(args.rows) - set(ROWS):
@@ -55,12 +55,14 @@ def main() -> None:
     if missing := [tool for tool in ("wrk", "nginx", "rg") if not shutil.which(tool)]:
         sys.exit(f"install {' and '.join(missing)} first: apt-get install wrk nginx-light ripgrep")
 
-    subprocess.run(["cargo", "build", "--release", "--locked", "-q"], cwd=PROJECT, check=True)
+    if not args.binary:
+        subprocess.run(["cargo", "build", "--release", "--locked", "-q"], cwd=PROJECT, check=True)
+    binary = (args.binary or PROJECT / "target" / "release" / "loggia").resolve()
     if args.peers:
         isolate()
     corpus, peers = args.corpus.resolve(), args.peers and args.peers.resolve()
-    rows = measure(args.rows, Corpus(corpus, args.scale), peers)
-    at_a_tenth = measure(args.rows, Corpus(corpus, args.scale / 10), None) if args.tenth else []
+    rows = measure(args.rows, binary, Corpus(corpus, args.scale), peers)
+    at_a_tenth = measure(args.rows, binary, Corpus(corpus, args.scale / 10), None) if args.tenth else []
     print_table(rows, at_a_tenth)
 
 

@@ -7,5 +7,5 @@ export default defineConfig({
     license: { fileName: "licenses.md" },
     rolldownOptions: { output: { entryFileNames: "app.js", assetFileNames: "app[extname]" } },
   },
-  worker: { rolldownOptions: { output: { entryFileNames: "worker.js" } } },
+  worker: { rolldownOptions: { output: { entryFileNames: "[name].js" } } },
 });

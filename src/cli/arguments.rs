@@ -29,7 +29,7 @@ pub(super) enum Command {
     Serve(serve::ServeCommand),
     /// Serve a fleet's workspaces, with no transcripts of its own
     Gateway(gateway::GatewayCommand),
-    /// Send every transcript to a gateway, wait until it is stored, and exit
+    /// Send the chosen transcripts to a gateway, wait until they are stored, and exit
     Push(push::PushCommand),
     /// List transcripts, the latest activity first
     Ls(ls::LsCommand),

@@ -71,7 +71,16 @@ fn the_demo_shows_each_state_with_no_token_and_leaves_nothing_behind() {
     });
     assert_eq!(
         each(&list["transcripts"], "/state"),
-        ["working", "waiting", "stuck", "ended"]
+        ["working", "idle", "waiting", "stuck", "ended"]
+    );
+    for summary in list["transcripts"].as_array().unwrap() {
+        assert_fields(summary, json!({"damaged": 0, "unknown": {}}));
+        assert!(summary["listPriceUsd"].as_f64() > Some(0.0), "{summary}");
+    }
+    assert_fields(&list["transcripts"][0], json!({"runtime": "claude-code"}));
+    assert_eq!(
+        list["transcripts"][1]["conflicts"][0]["session"],
+        "demo-working"
     );
     assert_eq!(service.get("/api/v1/me").ok()["demo"], true);
     assert_eq!(

@@ -201,6 +201,64 @@ fn hermes_shows_an_undo_and_a_compaction_without_the_copies() {
 }
 
 #[test]
+fn hermes_keeps_new_calls_after_a_compaction_and_shows_every_undo() {
+    const SESSION: &str = "20261226_192200_f5c3cc";
+    let machine = Machine::new();
+    let store = Store::load(&machine, "hermes", "0.19.0");
+    store.run(&format!(
+        r#"UPDATE messages SET content = '' WHERE tool_calls IS NOT NULL;
+        UPDATE messages SET active = 0, compacted = 1 WHERE session_id = '{SESSION}';
+        INSERT INTO messages (id, session_id, role, content, tool_calls, tool_call_id, timestamp) VALUES
+          (101, '{SESSION}', 'user', 'First', NULL, NULL, 1798314000),
+          (102, '{SESSION}', 'assistant', '', '[{{"id":"new","function":{{"name":"terminal","arguments":"{{}}"}}}}]', NULL, 1798315000),
+          (103, '{SESSION}', 'tool', 'done', NULL, 'new', 1798315000.000001),
+          (104, '{SESSION}', 'user', 'Second', NULL, NULL, 1798316000);
+        INSERT INTO sessions (id, source, started_at) VALUES ('my chat/1', 'cli', 1);
+        INSERT INTO messages (id, session_id, role, content, timestamp) VALUES (100, 'my chat/1', 'user', 'Hi', 1)"#
+    ));
+    let service = machine.serve(&[]);
+    let ids = each(&service.owner().entries(SESSION), "/tool/id");
+    assert_eq!(ids.iter().filter(|id| *id == "new").count(), 2);
+    for (undos, first_row) in [(1, 104), (2, 101)] {
+        store.run(&format!(
+            "BEGIN; UPDATE messages SET active = 0 WHERE id >= {first_row};
+            UPDATE sessions SET rewind_count = {undos}; COMMIT"
+        ));
+        let texts = each(&service.owner().entries(SESSION), "/content");
+        assert_eq!(
+            texts
+                .iter()
+                .filter(|text| *text == "Conversation rewound")
+                .count(),
+            undos
+        );
+    }
+    assert!(
+        machine
+            .run_ok("doctor")
+            .contains("state.db has sessions with no valid id, which are not served (1)")
+    );
+}
+
+#[test]
+fn a_total_that_rises_before_its_response_is_stored_counts_once() {
+    let machine = Machine::new();
+    let store = Store::load(&machine, "opencode", "2.2.5");
+    store.add_session("ses_a");
+    store.put_prompt("ses_a", 1, "One");
+    store.run("UPDATE session_v2 SET tokens_input = 1007 WHERE id = 'ses_a'");
+    let service = machine.serve(&[]);
+    assert_eq!(service.owner().summary("ses_a")["usage"]["input"], 1007);
+    let reply = json!({
+        "time": {"completed": 2}, "finish": "stop", "tokens": {"input": 1000},
+        "content": [{"type": "text", "text": "Done"}],
+    });
+    store.put_message("ses_a", 2, "assistant", &reply);
+    assert_fields(&service.owner().summary("ses_a"), json!({"total": 2}));
+    assert_eq!(service.owner().summary("ses_a")["usage"]["input"], 1007);
+}
+
+#[test]
 fn openclaw_may_compress_a_row_or_rewrite_a_session() {
     const SESSION: &str = "06d919f7-3841-46fa-b440-12eb86f950be";
     let machine = Machine::new();

@@ -32,6 +32,7 @@ mod dashboard;
 mod database_faults;
 mod database_model;
 mod databases;
+mod documents;
 mod edits;
 mod epochs;
 #[cfg(unix)]

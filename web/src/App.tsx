@@ -2,14 +2,16 @@
 
 import type { JSX } from "preact";
 
-import { identity, authError } from "./api/identity";
+import { identity, identityError } from "./api/identity";
 import type { Identity } from "./api/types";
 import { Board } from "./board/Board";
-import { searchIsOpen } from "./dialogs";
+import { searchScope } from "./dialogs";
+import { useRestoredPlace } from "./place";
 import { FileHistory } from "./review/FileHistory";
 import { route } from "./route";
 import { TranscriptPage } from "./transcript/TranscriptPage";
 import { Loading, Notice } from "./ui/Notice";
+import { Admin } from "./admin/Admin";
 import { Audit } from "./views/Audit";
 import { HelpDialog } from "./views/HelpDialog";
 import { SearchDialog } from "./views/SearchDialog";
@@ -21,16 +23,19 @@ import { WorkItem } from "./views/WorkItem";
 import { WorkItems } from "./views/WorkItems";
 import { Workspace } from "./views/Workspace";
 import { Workspaces } from "./views/Workspaces";
+import { Warnings } from "./views/Warnings";
 
 export function App(): JSX.Element {
   const me = identity.value;
+  useRestoredPlace();
   return (
     <>
       <TopBar />
+      <Warnings />
       {/* The key discards every page's state when a different user signs in. */}
       <main key={me?.actor}>{me ? <CurrentPage me={me} /> : <Unidentified />}</main>
       <HelpDialog />
-      {me && searchIsOpen.value && <SearchDialog me={me} />}
+      {me && searchScope.value && <SearchDialog me={me} />}
     </>
   );
 }
@@ -38,10 +43,10 @@ export function App(): JSX.Element {
 /** Shown until the service has said who the user is. */
 function Unidentified(): JSX.Element {
   if (identity.value === null) return <SignIn />;
-  if (!authError.value) return <Loading what="the dashboard" />;
+  if (!identityError.value) return <Loading what="the dashboard" />;
   return (
     <Notice title="The service does not answer" tone="bad">
-      {authError.value} This page keeps trying.
+      {identityError.value} This page keeps trying.
     </Notice>
   );
 }
@@ -52,14 +57,14 @@ function CurrentPage({ me }: { me: Identity }): JSX.Element {
     case undefined:
       return <Board me={me} />;
     case "wall":
-      return <Wall />;
+      return <Wall me={me} />;
     // #/t/<transcript>
     case "t":
       return <TranscriptPage key={first} id={first ?? ""} />;
     // #/w, #/w/<workspace> or #/w/<workspace>/<transcript>
     case "w":
       if (!first) return <Workspaces me={me} />;
-      if (!second) return <Workspace key={first} id={first} />;
+      if (!second) return <Workspace key={first} id={first} me={me} />;
       return <TranscriptPage key={`${first}/${second}`} workspace={first} id={second} />;
     // #/work or #/work/<work item>
     case "work":
@@ -70,6 +75,8 @@ function CurrentPage({ me }: { me: Identity }): JSX.Element {
       return <UsagePage me={me} />;
     case "audit":
       return <Audit me={me} />;
+    case "admin":
+      return <Admin me={me} />;
     case "sign-in":
       return <SignIn />;
     default:

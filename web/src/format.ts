@@ -22,9 +22,15 @@ export function formatPreciseDuration(milliseconds: number): string {
   return formatDuration(milliseconds);
 }
 
+/** Returns, for example, `1,200`. */
+export function formatExact(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
 /** Shortens a large number: 12,345 becomes `12.3K`. */
 export function formatCompact(count: number): string {
-  const powerOf1000 = Math.min(3, Math.floor(Math.log10(Math.max(1, count)) / 3));
+  // The factor moves a count that would round up to 1000 on to the next suffix.
+  const powerOf1000 = Math.min(3, Math.floor(Math.log10(Math.max(1, count / 0.99995)) / 3));
   const suffix = ["", "K", "M", "B"][powerOf1000] ?? "";
   const rounded = Number((count / 1000 ** powerOf1000).toFixed(1));
   return `${rounded}${suffix}`;
@@ -43,8 +49,7 @@ export function formatDateTime(timestamp: string): string {
 
 /** Returns a count with its noun, such as `1 line` or `1,200 lines`. */
 export function pluralize(count: number, singular: string, plural = `${singular}s`): string {
-  const withCommas = String(count).replace(/\B(?=(\d{3})+$)/g, ",");
-  return `${withCommas} ${count === 1 ? singular : plural}`;
+  return `${formatExact(count)} ${count === 1 ? singular : plural}`;
 }
 
 export function formatBytes(bytes: number): string {
@@ -69,10 +74,10 @@ export function countSubagents({ subagentCount, subagents }: Summary): number {
 
 export function formatTokensByKind({ input, output, cacheRead, cacheWrite }: Usage): string {
   return [
-    `${formatCompact(input)} in`,
-    `${formatCompact(output)} out`,
-    `${formatCompact(cacheRead)} read from the cache`,
-    `${formatCompact(cacheWrite)} written to it`,
+    `${formatExact(input)} in`,
+    `${formatExact(output)} out`,
+    `${formatExact(cacheRead)} read from the cache`,
+    `${formatExact(cacheWrite)} written to it`,
   ].join(", ");
 }
 

@@ -14,10 +14,12 @@ import { trackIdentity } from "./api/identity";
 import { App } from "./App";
 import { notifyWhenAttentionIsNeeded, showAttentionCountInTitle } from "./board/notifications";
 import { trackSessions } from "./board/sessions";
+import { trackPlaces } from "./place";
 import { listenForShortcuts } from "./shortcuts";
 
 void trackIdentity();
 trackSessions();
+trackPlaces();
 showAttentionCountInTitle();
 notifyWhenAttentionIsNeeded();
 listenForShortcuts();

@@ -7,6 +7,19 @@ export type Query = Record<string, string | number | undefined>;
 interface Route {
   path: string[];
   query: URLSearchParams;
+  /** What the views remember about this entry of the browser's history, for when the user returns. */
+  memory: Map<string, unknown>;
+}
+
+/** The memory of each entry of the history, by the id in that entry's state. */
+const memories = new Map<unknown, Route["memory"]>();
+
+function currentMemory(): Route["memory"] {
+  if (!memories.has(history.state)) {
+    history.replaceState(Math.random(), "");
+    memories.set(history.state, new Map());
+  }
+  return memories.get(history.state) ?? new Map();
 }
 
 function decodeSegment(segment: string): string {
@@ -22,11 +35,22 @@ function parseLocation(): Route {
   return {
     path: path.split("/").slice(1).filter(Boolean).map(decodeSegment),
     query: new URLSearchParams(query),
+    memory: currentMemory(),
   };
 }
 
 export const route = signal(parseLocation());
 addEventListener("hashchange", () => (route.value = parseLocation()));
+
+/** Goes to a page. Going to the current one shows it afresh, so that a link to an entry jumps again. */
+export function navigate(fragment: string): void {
+  if (fragment !== location.hash) {
+    location.hash = fragment;
+    return;
+  }
+  route.peek().memory.clear();
+  route.value = parseLocation();
+}
 
 /**
  * Returns `?name=value&…` for the parameters that have a value, or the empty string if none has.
@@ -50,7 +74,7 @@ export function transcriptLink(to: { id: string; workspace?: string }, query?: Q
 
 /** Navigates without adding an entry to the browser's history. */
 export function replaceRoute(fragment: string): void {
-  history.replaceState(null, "", fragment);
+  history.replaceState(history.state, "", fragment);
   route.value = parseLocation();
 }
 

@@ -1,16 +1,17 @@
 // Keyboard shortcuts for the whole app.
-// Views handle no shortcuts themselves. They mark elements with `data-row`, `data-filter` or
-// `data-latest`, and the shortcuts here act on those elements.
+// Views handle no shortcuts themselves. They mark elements with `data-row`, `data-filter`,
+// `data-start` or `data-latest`, and the shortcuts here act on those elements.
 
-import { sortedSessions } from "./board/sessions";
-import { helpIsOpen, searchIsOpen } from "./dialogs";
-import { transcriptLink } from "./route";
+import { adjacentSession } from "./board/shownOrder";
+import { helpIsOpen, searchScope } from "./dialogs";
+import { navigate } from "./route";
 
 export const SHORTCUTS: Record<string, { description: string; run: () => void }> = {
   j: { description: "Next row", run: () => moveFocus(1) },
   k: { description: "Previous row", run: () => moveFocus(-1) },
-  "]": { description: "Next session, in the board's order", run: () => openAdjacentSession(1) },
+  "]": { description: "Next session in the list", run: () => openAdjacentSession(1) },
   "[": { description: "Previous session", run: () => openAdjacentSession(-1) },
+  g: { description: "Go to the first entry", run: () => findElement("[data-start]")?.click() },
   G: { description: "Follow the latest entries", run: () => findElement("[data-latest]")?.click() },
   b: { description: "Board", run: () => (location.hash = "#/") },
   w: { description: "Wall", run: () => (location.hash = "#/wall") },
@@ -45,10 +46,8 @@ function moveFocus(step: 1 | -1): void {
 }
 
 function openAdjacentSession(step: 1 | -1): void {
-  const links = sortedSessions.value.map((session) => transcriptLink(session));
-  const currentIndex = links.indexOf(location.hash.split("?")[0] ?? "");
-  const next = currentIndex < 0 ? links[0] : links[currentIndex + step];
-  if (next) location.hash = next;
+  const next = adjacentSession(location.hash.split("?")[0] ?? "", step);
+  if (next) navigate(next);
 }
 
 /** Focuses this page's filter box, or goes to the board's if this page has none. */
@@ -69,12 +68,15 @@ export function listenForShortcuts(): void {
     const target = event.target as HTMLElement;
     if (event.key === "k" && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
-      searchIsOpen.value = true;
+      searchScope.value ??= "everything";
       return;
     }
-    const isTyping = target.matches("input:not([type=range]), select");
+    const isTyping = target.matches("input:not([type=range], [type=checkbox]), select");
     if (isTyping) {
-      if (event.key === "Escape") target.blur();
+      if (event.key !== "Escape" || target.closest("dialog")) return;
+      // Escape leaves the box as it is, where a browser might empty it.
+      event.preventDefault();
+      target.blur();
       return;
     }
     // Some keyboard layouts type brackets with AltGr, which browsers report as Ctrl and Alt.

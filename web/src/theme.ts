@@ -7,15 +7,12 @@ import { storedSignal } from "./storage";
 /** `light`, `dark`, or the empty string to follow the system. */
 const theme = storedSignal("theme");
 effect(() => {
-  document.documentElement.style.colorScheme = theme.value;
+  document.documentElement.dataset.theme = theme.value;
 });
 
-/** Switches between the system's theme and its opposite. */
+/** Switches to the other theme. If that is the system's, the page follows the system again. */
 export function toggleTheme(): void {
-  if (theme.value) {
-    theme.value = "";
-    return;
-  }
-  const systemIsDark = matchMedia("(prefers-color-scheme: dark)").matches;
-  theme.value = systemIsDark ? "light" : "dark";
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const next = (theme.value || system) === "dark" ? "light" : "dark";
+  theme.value = next === system ? "" : next;
 }

@@ -1,6 +1,6 @@
 // Browser tests of named tokens, signing out, and the audit log.
 
-import { expect, type Route } from "@playwright/test";
+import { expect } from "@playwright/test";
 
 import { signInWithToken, test } from "./fixtures";
 
@@ -19,33 +19,149 @@ test("a token's name is shown as text, and signing out leaves a pasted token val
   const methods = page.waitForResponse("**/api/v1/sign-in");
   await page.getByRole("button", { name: "Sign out" }).click();
   expect(await (await signedOut).json()).toEqual({ revoked: false });
-  expect(await (await methods).json()).toEqual({ oidc: false });
+  expect(await (await methods).json()).toEqual({ oidc: false, service: "gateway" });
   await expect(page.locator(".sign-in button")).toHaveText(["Sign in"]);
   const headers = { Authorization: `Bearer ${token}` };
   await expect(await request.get(`${machine.url}/api/v1/me`, { headers })).toBeOK();
 });
 
-test("a sign-out that does not reach the service says how to revoke the token", async ({
+test("a sign-out while the service is down hides all at once, warns, and revokes later", async ({
   machine,
   page,
 }) => {
+  machine.transcript().prompt("private work");
   await machine.start();
   await page.goto(machine.signInLink);
-  await expect(page.getByRole("link", { name: "Audit" })).toBeVisible();
+  await expect(page.locator(".session")).toHaveCount(1);
   await machine.stop();
-  // The request for the identity fails last, which must not replace the warning.
-  const heldRoutes: Route[] = [];
-  await page.route("**/api/v1/me", (route) => heldRoutes.push(route));
   await page.getByRole("button", { name: "Sign out" }).click();
-  const warning = /not revoked; run `loggia token revoke \S+`/;
-  await expect(page.getByRole("alert")).toContainText(warning);
-  await expect.poll(() => heldRoutes.length).toBeGreaterThan(0);
-  await Promise.all([
-    page.waitForEvent("requestfailed"),
-    ...heldRoutes.map((held) => held.abort()),
-  ]);
-  await expect(page.getByText("Cannot tell whether single sign-on is set up")).toBeVisible();
-  await expect(page.getByRole("alert")).toContainText(warning);
+  await expect(page.locator(".session")).toHaveCount(0);
+  await expect(page.getByRole("alert")).toContainText(/not revoked.*`loggia token revoke \S+`/);
+
+  machine.transcript().prompt("more private work");
+  await machine.start();
+  await expect(page.locator(".notice h2")).toHaveText("No registered sessions");
+  await expect(page.getByRole("alert")).toHaveCount(0);
+  expect(machine.run("token list")).toContain("revoked");
+});
+
+test("signing out ends the tokens of both links that the browser opened", async ({
+  machine,
+  context,
+  request,
+}) => {
+  await machine.start();
+  const tokens = [];
+  for (const link of [machine.signInLink, machine.run("open --no-browser")]) {
+    const tab = await context.newPage();
+    await tab.goto(link);
+    await expect(tab.getByRole("link", { name: "Audit" })).toBeVisible();
+    tokens.push(await tab.evaluate(() => localStorage.getItem("loggia.token")));
+  }
+  expect(new Set(tokens).size).toBe(2);
+  await context.pages().at(-1)?.getByRole("button", { name: "Sign out" }).click();
+  for (const token of tokens) {
+    const headers = { Authorization: `Bearer ${token}` };
+    await expect
+      .poll(async () => (await request.get(`${machine.url}/api/v1/me`, { headers })).status())
+      .toBe(401);
+  }
+});
+
+test("advice fits the service and the caller", async ({ machine, otherMachine, page }) => {
+  await otherMachine.start("gateway");
+  await page.goto(otherMachine.url);
+  await expect(page.locator(".sign-in")).toContainText("--data-dir");
+  await expect(page.locator(".sign-in")).not.toContainText("loggia open");
+
+  await machine.start();
+  await page.goto(`${machine.url}/#/usage`);
+  await expect(page.locator(".banner")).toContainText("only registered sessions are counted");
+  await page.goto(`${machine.url}/#/t/missing`);
+  await page.getByRole("link", { name: "sign in", exact: true }).click();
+  await page.getByLabel("Token").fill(machine.signInLink);
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("link", { name: "Audit" })).toBeVisible();
+  await expect(page.locator(".notice")).toContainText("Cannot show this transcript");
+  await expect(page.locator(".notice a")).toHaveCount(0);
+});
+
+test("an admin adds and removes workspaces and tokens", async ({ machine, page, request }) => {
+  await machine.start("gateway");
+  await signInWithToken(page, machine.url, machine.run("token create --role admin"));
+  await page.getByRole("link", { name: "Access" }).click();
+  page.on("dialog", (dialog) => dialog.accept());
+  const statusWith = async (token: string) => {
+    const headers = { Authorization: `Bearer ${token}` };
+    return (await request.get(`${machine.url}/workspaces/shop/transcripts`, { headers })).status();
+  };
+  await page.getByLabel("Kind", { exact: true }).selectOption("pushed");
+  await page.getByLabel("Id of the workspace").fill("shop");
+  await page.keyboard.press("Enter");
+  const workspaceToken = await page.locator(".outcome code").innerText();
+  expect(await statusWith(workspaceToken)).toBe(200);
+  await page.getByLabel("Id of the workspace").fill("shop");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("alert")).toContainText("shop");
+
+  await page.getByLabel("Limit to a workspace").selectOption("shop");
+  await page.getByLabel("Name of the token").fill("weekly report");
+  await page.keyboard.press("Enter");
+  const readToken = await page.locator(".outcome code").innerText();
+  await expect(page.getByRole("row", { name: "weekly report" })).toContainText("read: shop");
+  expect(await statusWith(readToken)).toBe(200);
+  await page.getByRole("button", { name: "Revoke weekly report" }).press("Enter");
+  await expect.poll(() => statusWith(readToken)).toBe(401);
+  await page.getByRole("button", { name: "Remove shop" }).press("Enter");
+  await expect.poll(() => statusWith(workspaceToken)).toBe(401);
+});
+
+test("the audit log filters by person and time, and leaves out the viewer's own requests", async ({
+  machine,
+  page,
+  request,
+}) => {
+  await machine.start("gateway");
+  for (const name of ["nightly", "nightly", "weekly"]) {
+    const headers = {
+      Authorization: `Bearer ${machine.run(`token create --role read --name ${name}`)}`,
+    };
+    await request.get(`${machine.url}/api/v1/usage`, { headers });
+  }
+  await signInWithToken(page, `${machine.url}/#/audit`, machine.run("token create --role admin"));
+  const rows = page.locator("tbody tr");
+  await expect(rows.filter({ hasText: "/api/v1/usage" })).toHaveCount(3);
+  await expect(rows.filter({ hasText: "/api/v1/transcripts" })).toHaveCount(0);
+  await page.getByLabel("Hide my own requests").uncheck();
+  await expect(rows.filter({ hasText: "/api/v1/transcripts" }).first()).toBeVisible();
+  await page.getByLabel("person").selectOption("nightly");
+  await expect(rows).toHaveText([/nightly/, /nightly/]);
+  await page.getByLabel("Before").fill("2020-01-01T00:00");
+  await expect(page.locator(".notice h2")).toHaveText("No event matches");
+});
+
+test("an idle view makes almost no requests", async ({ machine, page }) => {
+  machine.transcript("s").prompt("go").call("Agent", { description: "look" });
+  machine.transcript("s", "s/subagents/agent-a.jsonl").prompt("an errand");
+  machine.run("workspace add shop --cwd /home/dev/shop");
+  await machine.start();
+  await page.clock.install();
+  await page.goto(machine.signInLink);
+  let count = 0;
+  page.on("request", () => count++);
+  for (const [view, ready] of [
+    ["t/s", ".sidebar .state"],
+    ["work", ".notice"],
+    ["w/shop", ".entry"],
+    ["usage", ".notice"],
+  ]) {
+    await page.goto(`${machine.url}/#/${view}`);
+    await expect(page.locator(ready).first()).toBeVisible();
+    await page.clock.runFor(5000);
+    count = 0;
+    for (let second = 0; second < 60; second += 5) await page.clock.runFor(5000);
+    expect(count, view).toBeLessThanOrEqual(3);
+  }
 });
 
 test("a push token cannot sign in, and the audit log gives its name and role", async ({

@@ -53,7 +53,7 @@ async function openBoard(machine: Machine, page: Page, role = "answer") {
   await machine.start("serve --allow-answers --require-token");
   await signInWithToken(page, machine.url, machine.run(`token create --role ${role}`));
   await expect(page.getByText("No sessions yet")).toBeVisible();
-  return page.getByRole("region", { name: "Request", exact: true });
+  return page.getByRole("group", { name: "Request", exact: true });
 }
 
 function button(parent: Page | Locator, name: string) {
@@ -121,6 +121,20 @@ test("a plan hides none of its text", async ({ machine, page }) => {
   await expect(request.locator("pre")).toHaveText(plan);
   await button(request, "Allow").click();
   expect(await decision).toEqual({ behavior: "allow", updatedInput: { plan } });
+});
+
+test("a plan that formatting hides nothing of is shown formatted, and only so", async ({
+  machine,
+  page,
+}) => {
+  const request = await openBoard(machine, page);
+  const { transcript } = ask(machine, "ExitPlanMode", {
+    plan: "# Fix the cart\n1. Use **qty**\n2. Add a test",
+  });
+  await expect(request.locator("li")).toHaveText(["Use qty", "Add a test"]);
+  await expect(request.locator("pre")).toHaveCount(0);
+  await page.goto(`${machine.url}/#/t/${transcript.id}`);
+  await expect(page.locator("p.reason")).toHaveText("Proposes a plan: Fix the cart");
 });
 
 test("an edit shows its diff, and whatever the diff leaves out", async ({ machine, page }) => {
@@ -259,7 +273,7 @@ test("a gateway sends the user to the session's node", async ({ machine, otherMa
   await otherMachine.start(serve, { LOGGIA_TOKEN });
   ask(otherMachine, "Bash", { command: "make deploy" });
   await signInWithToken(page, machine.url, machine.run("token create --role admin"));
-  await expect(page.getByRole("region", { name: "Request" })).toContainText("at its node");
+  await expect(page.getByRole("group", { name: "Request" })).toContainText("at its node");
   await expect(page.locator(".session").getByRole("button")).toHaveCount(0);
 });
 
@@ -312,8 +326,7 @@ test("requests fit a phone, and pass axe", async ({ machine, page }) => {
     ] as const) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 844 });
-      // Every request's region has the same name, and is told apart by its description.
-      const axe = new AxeBuilder({ page }).disableRules(count > 1 ? ["landmark-unique"] : []);
+      const axe = new AxeBuilder({ page });
       const { violations } = await axe.setLegacyMode().analyze();
       expect(violations.map(({ id, nodes }) => `${view} ${id}: ${nodes[0].html}`)).toEqual([]);
     }

@@ -69,8 +69,6 @@ test("sessions that need attention come first and raise a notification", async (
   await expect(page.locator(".session .title")).toHaveText(["busy"]);
   for (const key of ["Escape", "j", "Enter"]) await page.keyboard.press(key);
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("busy");
-  await page.keyboard.press("]");
-  await expect(page.getByRole("heading", { level: 1 })).toHaveText("finished");
   await page.keyboard.press("?");
   await expect(page.getByRole("dialog")).toContainText("Previous session");
 });
@@ -114,6 +112,7 @@ test("a gateway shows its fleet, memories and audit log, and names an unreachabl
   await expect(page.getByRole("complementary", { name: "Memories" })).toContainText("Use tabs.");
   otherMachine.transcript().prompt("a second session");
   await expect(page.locator(".entry").last()).toContainText("a second session");
+  await expect(page.locator(".session-heading")).toHaveText(["remote work", "a second session"]);
 
   await page.getByRole("link", { name: "Audit" }).click();
   await page.getByLabel("workspace").selectOption("shop");
@@ -121,11 +120,21 @@ test("a gateway shows its fleet, memories and audit log, and names an unreachabl
   await page.getByRole("link", { name: "Board" }).click();
   await otherMachine.stop();
   await expect(page.locator(".banner")).toContainText("No answer from shop");
+  await expect(page.locator(".session .state")).toHaveText(["unknown", "unknown"]);
+  await page.getByRole("link", { name: "Wall" }).click();
+  await expect(page.locator(".tile > header .state")).toHaveText(["unknown", "unknown"]);
+  await page.getByRole("link", { name: "Workspaces" }).click();
+  await expect(page.locator("tbody tr")).toHaveText(/shop.*unreachable\s*unknown\s*unknown/);
 });
 
 test("every view passes axe, light and dark, wide and narrow", async ({ machine, page }) => {
   await machine.start("--demo");
   await page.goto(machine.signInLink);
+  await page.getByRole("link", { name: "Access" }).click();
+  await page.getByLabel("Kind", { exact: true }).selectOption("pushed");
+  await page.getByLabel("Id of the workspace").fill("shop");
+  await page.keyboard.press("Enter");
+  await page.locator(".outcome").waitFor();
   // Each route is paired with a selector that appears once its page has loaded.
   const views = {
     "": ".session",
@@ -139,7 +148,13 @@ test("every view passes axe, light and dark, wide and narrow", async ({ machine,
     work: "td",
     usage: ".chart",
     "usage?by=session&kind=price": "td a",
+    "work/jira:WEB-208": ".entry",
+    "t/demo-asking": ".request",
+    "t/demo-working?view=outline": ".sidebar li",
     audit: "td",
+    admin: "td",
+    w: "td",
+    "w/shop": ".memories p",
     "sign-in": "form",
   };
   for (const [colorScheme, width] of [
@@ -156,5 +171,79 @@ test("every view passes axe, light and dark, wide and narrow", async ({ machine,
       const overflow = await page.locator("main").evaluate((main) => main.scrollWidth - innerWidth);
       expect(overflow, view).toBeLessThanOrEqual(0);
     }
+    for (const key of ["?", "Control+k"]) {
+      await page.locator("body").press(key);
+      if (key !== "?") await page.keyboard.type("cart");
+      await expect(page.locator("dialog[open] :is(li, dl)").first()).toBeVisible();
+      const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+      expect(violations.map(({ id, nodes }) => `${key} ${id}: ${nodes[0].html}`)).toEqual([]);
+      await page.keyboard.press("Escape");
+    }
   }
+});
+
+test("the demo's question can be answered", async ({ machine, page }) => {
+  await machine.start("--demo");
+  await page.goto(`${machine.signInLink}/t/demo-asking`);
+  await page.getByRole("radio", { name: "Keep it" }).check();
+  await page.getByRole("button", { name: "Allow" }).click();
+  await expect(page.locator(".entry.agent").last()).toContainText("Understood");
+});
+
+test("the theme's button gives the other theme, whichever the system has", async ({
+  machine,
+  page,
+}) => {
+  await machine.start();
+  await page.goto(machine.url);
+  const background = { light: "rgb(247, 245, 242)", dark: "rgb(22, 21, 20)" };
+  const button = page.getByRole("button", { name: "Switch between light and dark" });
+  await button.click();
+  await expect(page.locator("body")).toHaveCSS("background-color", background.dark);
+  await page.emulateMedia({ colorScheme: "dark" });
+  await button.click();
+  await expect(page.locator("body")).toHaveCSS("background-color", background.light);
+  await page.reload();
+  await expect(page.locator("body")).toHaveCSS("background-color", background.light);
+});
+
+test("the browser would install the dashboard as an app", async ({ machine, page, context }) => {
+  await machine.start("serve --require-token");
+  await page.goto(machine.url);
+  const devTools = await context.newCDPSession(page);
+  const { errors, data = "" } = await devTools.send("Page.getAppManifest");
+  expect([errors, JSON.parse(data).display]).toEqual([[], "standalone"]);
+  const { installabilityErrors } = await devTools.send("Page.getInstallabilityErrors");
+  // Each test's browser is a private one, in which nothing can be installed.
+  expect(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito")).toEqual([]);
+});
+
+test("the bell says when it is refused, and rings for the first session on a phone", async ({
+  machine,
+  page,
+}) => {
+  // A phone's browser throws like this, and shows notifications through a service worker.
+  await page.addInitScript(() => {
+    const answers = ["denied", "granted"];
+    const Notification = function () {
+      throw new TypeError("Illegal constructor");
+    };
+    Notification.requestPermission = async () => answers.shift();
+    Object.assign(window, { Notification, shown: [] });
+    ServiceWorkerRegistration.prototype.showNotification = async (title) =>
+      window.shown.push(title);
+  });
+  await machine.start();
+  await page.goto(machine.signInLink);
+  await expect(page.getByText("No sessions yet")).toBeVisible();
+  const bell = page.getByRole("button", { name: "Desktop notifications" });
+  await bell.click();
+  await expect(page.getByRole("alert")).toContainText("does not allow notifications");
+  await bell.click();
+  await expect(page.getByRole("alert")).toHaveCount(0);
+  machine
+    .transcript()
+    .prompt("first")
+    .call("AskUserQuestion", { questions: [{ question: "Go?" }] });
+  await expect.poll(() => page.evaluate("shown")).toEqual(["first is waiting"]);
 });

@@ -180,11 +180,12 @@ test("a session's changes and its export include its subagents", async ({ machin
     ["Markdown with subagents", true],
   ] as const) {
     const download = page.waitForEvent("download");
-    await page.getByLabel("Export").selectOption({ label });
+    await page.locator(".menu summary").click();
+    await page.getByRole("button", { name: label, exact: true }).click();
     const text = readFileSync(await (await download).path(), "utf8");
     expect(text.includes("the errand")).toBe(hasSubagent);
   }
-  await expect(page.getByRole("option", { name: "ATIF" })).toHaveText(["ATIF"]);
+  await expect(page.locator(".menu button", { hasText: "ATIF" })).toHaveText(["ATIF"]);
 
   await page.getByRole("link", { name: "Subagent: the errand" }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("the errand");

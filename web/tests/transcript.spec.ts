@@ -144,6 +144,9 @@ test("calls show their failures, diffs, images, whole output and subagents", asy
   await expect(page.locator(".diff .lines > div")).toHaveText([" same", "-old", "+new"]);
   await open("dot.png");
   await expect(page.locator("img.picture")).toHaveJSProperty("naturalWidth", 1);
+  await page.getByRole("button", { name: "Image 1" }).press("Enter");
+  await expect(page.getByRole("dialog").getByRole("img")).toBeVisible();
+  await page.keyboard.press("Escape");
   await open("cat big");
   await page.getByRole("button", { name: "Load all" }).click();
   await expect(page.locator(".output").last()).toContainText("the end");
@@ -234,7 +237,8 @@ test("search jumps to a highlighted hit, and an export is saved", async ({ machi
   await expect(page.locator(".target")).toContainText("an old Zebra");
 
   const download = page.waitForEvent("download");
-  await page.getByLabel("Export").selectOption("Markdown");
+  await page.locator(".menu summary").focus();
+  for (const key of ["ArrowDown", "ArrowDown", "ArrowUp", "Enter"]) await page.keyboard.press(key);
   expect((await download).suggestedFilename()).toBe("s.md");
   expect(readFileSync(await (await download).path(), "utf8")).toContain("> prompt 499");
 });

@@ -9,8 +9,8 @@ use rust_embed::Embed;
 /// Under this policy, transcript text that somehow became markup could not run a script, restyle
 /// the page or load anything.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
-    img-src 'self' blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; \
-    frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types worker";
+    img-src 'self' blob:; connect-src 'self'; manifest-src 'self'; base-uri 'none'; \
+    form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types worker";
 
 /// Cargo rebuilds when one of these files changes or is removed. It does not notice a new file on
 /// its own, but the file that refers to the new one changes too.
@@ -39,6 +39,8 @@ impl StaticFile {
             "js" => "text/javascript; charset=utf-8",
             "css" => "text/css; charset=utf-8",
             "svg" => "image/svg+xml",
+            "png" => "image/png",
+            "webmanifest" => "application/manifest+json",
             "md" => "text/plain; charset=utf-8",
             _ => return None,
         };

@@ -80,7 +80,7 @@ impl ServeCommand {
         let mut settings = self.roots.node_settings()?;
         let data_dir = match &demo {
             Some(demo) => {
-                settings.roots = vec![demo.root.clone()];
+                settings.roots = demo.roots.clone();
                 demo.data_dir.clone()
             }
             None => self.data_dir.resolve()?,
@@ -94,7 +94,7 @@ impl ServeCommand {
 
         let service = BoundService::bind(self.service, self.background)?;
         settings.search = service.policy.search;
-        settings.allows_answers = self.allow_answers;
+        settings.allows_answers = self.allow_answers || self.demo;
         settings.stuck_after = service.policy.stuck_after;
         let uplink = self.join.uplink(service.trust.clone())?;
         ensure!(uplink.is_some() || !self.push, "--push needs --join URL");

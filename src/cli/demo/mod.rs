@@ -1,31 +1,27 @@
 //! The invented sessions of `loggia serve --demo`.
 //!
 //! `sessions.json` has a script for each session. `player` writes a script to a temporary folder as
-//! Claude Code would, and the node reads those files like any others.
+//! its harness would, and the node reads those files like any others.
 
 mod player;
-
-use std::time::Duration;
+mod records;
+mod script;
 
 use anyhow::Context;
-use player::{Player, Script};
+use player::Player;
+use script::Script;
 use tempfile::TempDir;
-use tokio_util::task::AbortOnDropHandle;
+use tokio::task::JoinSet;
 
 use crate::{
-    ingest::{
-        harness::{self, CLAUDE_CODE},
-        roots::Root,
-    },
-    node::{Node, WorkRef},
+    ingest::{harness, roots::Root},
+    node::{HarnessSession, Node, WorkRef},
     store::{audit::Actor, data_dir::DataDir},
 };
 
-const STEP_INTERVAL: Duration = Duration::from_millis(1800);
-
 /// A demo whose files have their past records, and are not growing yet.
 pub(crate) struct Demo {
-    pub root: Root,
+    pub roots: Vec<Root>,
     pub data_dir: DataDir,
     players: Vec<Player>,
     folder: TempDir,
@@ -33,7 +29,7 @@ pub(crate) struct Demo {
 
 /// A demo whose files are growing. Dropping it stops the sessions and removes their folder.
 pub(crate) struct RunningDemo {
-    _task: AbortOnDropHandle<()>,
+    _tasks: JoinSet<()>,
     _folder: TempDir,
 }
 
@@ -43,17 +39,21 @@ impl Demo {
             .prefix("loggia-demo-")
             .tempdir()
             .context("cannot make a temporary folder for --demo")?;
-        let harness = harness::for_runtime(CLAUDE_CODE).expect("loggia reads Claude Code");
-        let root = Root::new(folder.path().join("projects"), harness.layout());
         let scripts: Vec<Script> = serde_json::from_str(include_str!("sessions.json"))?;
-        let players = scripts
-            .into_iter()
-            .map(|script| Player::new(script, &root))
-            .collect::<anyhow::Result<_>>()
-            .context("cannot write the demo's files")?;
+        let (mut roots, mut players) = (Vec::<Root>::new(), Vec::new());
+        for script in scripts {
+            let runtime: &str = script.harness.into();
+            let harness =
+                harness::for_runtime(runtime).context("loggia reads the demo's harnesses")?;
+            let root = Root::new(folder.path().join(runtime), harness.layout());
+            players.push(Player::new(script, &root).context("cannot write the demo's files")?);
+            if roots.iter().all(|known| known.path() != root.path()) {
+                roots.push(root);
+            }
+        }
         Ok(Self {
             players,
-            root,
+            roots,
             data_dir: DataDir::new(Some(folder.path().join("data")))?,
             folder,
         })
@@ -61,24 +61,18 @@ impl Demo {
 
     /// Registers the sessions, and starts appending their live steps.
     pub async fn play(self, node: &Node) -> anyhow::Result<RunningDemo> {
-        let mut players = self.players;
-        for player in &players {
-            register_session(player, node).await?;
-        }
-        let task = tokio::spawn(async move {
-            loop {
-                if let Err(error) = players
-                    .iter_mut()
-                    .try_for_each(Player::write_next_live_step)
-                {
-                    tracing::debug!(%error, "the demo has stopped, because it cannot write");
-                    return;
+        let mut tasks = JoinSet::new();
+        for player in self.players {
+            register_session(&player.script, node).await?;
+            let playing = player.play(node.hooks.clone());
+            tasks.spawn(async move {
+                if let Err(error) = playing.await {
+                    tracing::debug!(%error, "a session of the demo has stopped");
                 }
-                tokio::time::sleep(STEP_INTERVAL).await;
-            }
-        });
+            });
+        }
         Ok(RunningDemo {
-            _task: AbortOnDropHandle::new(task),
+            _tasks: tasks,
             _folder: self.folder,
         })
     }
@@ -86,13 +80,18 @@ impl Demo {
 
 /// Registers the session to its work item, because a caller with no token sees only registered
 /// sessions. A finished session also gets its pull request, and its registration is closed.
-async fn register_session(player: &Player, node: &Node) -> anyhow::Result<()> {
+async fn register_session(script: &Script, node: &Node) -> anyhow::Result<()> {
     let actor = || Actor::named(Actor::COMMAND_LINE);
-    let work_item: WorkRef = player.script.work_item.parse()?;
+    let work_item: WorkRef = script.work_item.parse()?;
+    let session = HarnessSession {
+        harness: <&str>::from(script.harness).into(),
+        harness_session_id: script.id.clone(),
+        cwd: script.cwd.clone(),
+    };
     node.registrations
-        .register(actor(), work_item.clone(), player.session(), false)
+        .register(actor(), work_item.clone(), session, false)
         .await?;
-    if let Some(number) = &player.script.merged_as {
+    if let Some(number) = &script.merged_as {
         let pull_request = work_item.pull_request(number)?;
         node.registrations
             .link(actor(), work_item.clone(), pull_request, None)

@@ -30,7 +30,7 @@ pub(crate) struct JoinFlags {
     /// The workspace holds the transcripts that start in DIR or below
     #[arg(long, env = "LOGGIA_CWD", value_name = "DIR")]
     cwd: Option<PathBuf>,
-    /// The workspace holds all of this node's transcripts
+    /// The workspace holds this node's transcripts from every directory
     #[arg(long, env = "LOGGIA_ALL", value_parser = FalseyValueParser::new())]
     all: bool,
     /// Share only these harnesses' transcripts [default: all but hermes and openclaw]

@@ -72,7 +72,7 @@ impl Harness for Continue {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&FORMAT),
+            file_formats: Some(&FORMAT),
             // `--resume` takes no id, and so would continue whichever session was the last.
             resume: Some(&["cn", "--fork", "{id}"]),
             ..Features::default()

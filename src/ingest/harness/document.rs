@@ -82,11 +82,6 @@ impl Document {
                 .trim_start_matches(',');
         }
     }
-
-    /// Returns the whole text, if it is not JSON.
-    pub fn damage(&self) -> Damage<'_> {
-        Damage(self.is_damaged.then_some(&self.text))
-    }
 }
 
 /// Returns the file with the process id that it has under `key`, if it exists and has one.

@@ -17,7 +17,8 @@ use crate::{
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Features {
-    pub segments: Option<&'static dyn Segments>,
+    /// Says which files are documents, databases or compressed, or continue an earlier file.
+    pub file_formats: Option<&'static dyn Segments>,
     pub archive_folder: Option<&'static dyn ArchiveFolder>,
     pub other_roots: Option<&'static dyn OtherRoots>,
     pub predictable_paths: Option<&'static dyn PredictablePaths>,

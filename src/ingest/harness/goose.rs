@@ -103,7 +103,7 @@ impl Harness for Goose {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&FORMAT),
+            file_formats: Some(&FORMAT),
             resume: Some(&["goose", "session", "-r", "--session-id", "{id}"]),
             ..Features::default()
         }

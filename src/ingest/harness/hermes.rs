@@ -31,6 +31,9 @@ const SUMMARY_PREFIXES: [&str; 2] = ["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]"]
 /// Rows that are inserted together get times a microsecond apart, unless they keep their old ones.
 const SAME_BATCH_SECONDS: f64 = 0.000_02;
 
+/// A cursor has this text if its row was inactive when it was read.
+const ALREADY_UNDONE: &str = "undone";
+
 static LAYOUT: Layout = Layout {
     runtime: "hermes",
     transcripts: &["state.db", "profiles/*/state.db"],
@@ -83,7 +86,7 @@ impl Harness for Hermes {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&FORMAT),
+            file_formats: Some(&FORMAT),
             resume: Some(&["hermes", "--resume", "{id}"]),
             is_personal: true,
             ..Features::default()
@@ -135,33 +138,37 @@ impl DatabaseFormat for Hermes {
              ORDER BY id",
             column("reasoning"), column("reasoning_content"), column("active"), column("compacted"),
         );
+        let [first_row, rewinds_before] = from.numbers;
+        let rewinds = session.integer("rewinds").unwrap_or_default();
+        // Only the rows before the cursor show what an undo or a compaction has done.
+        if first_row > 0 && rewinds != rewinds_before {
+            sink.start_over();
+        }
         let mut earlier = EarlierRows::default();
         let mut undone_prompts = Vec::new();
-        tables.for_each_row(
-            &query,
-            params![session.text("id"), from.numbers[0]],
-            |row| {
-                let id = row.integer("id").unwrap_or_default();
-                let is_undone = row.is_true("is_inactive") && !row.is_true("is_compacted");
-                // Only the rows before the cursor show what a compaction or an undo has done.
-                if id == from.numbers[0] && row.is_true("is_inactive") && from.text.is_empty() {
-                    sink.start_over();
-                }
-                if !is_undone {
-                    write_rewinds(&mut undone_prompts, sink);
-                } else if row.text("role").as_deref() == Some("user") {
-                    undone_prompts.push(id);
-                }
-                let is_copy = earlier.is_repeated_by(row);
-                sink.resume_here(Cursor::new(id, if is_undone { "undone" } else { "" }));
-                if is_copy {
-                    RecordBuilder::new("copy").value("id", id).write(sink);
-                } else {
-                    write_message(row, id, sink);
-                }
-                Ok(())
-            },
-        )?;
+        tables.for_each_row(&query, params![session.text("id"), first_row], |row| {
+            let id = row.integer("id").unwrap_or_default();
+            let is_undone = row.is_true("is_inactive") && !row.is_true("is_compacted");
+            if id == first_row && row.is_true("is_inactive") && from.text != ALREADY_UNDONE {
+                sink.start_over();
+            }
+            if !is_undone {
+                write_rewinds(&mut undone_prompts, sink);
+            } else if row.text("role").as_deref() == Some("user") {
+                undone_prompts.push(id);
+            }
+            let is_copy = earlier.is_repeated_by(row);
+            sink.resume_here(Cursor {
+                numbers: [id, rewinds],
+                text: if is_undone { ALREADY_UNDONE } else { "" }.into(),
+            });
+            if is_copy {
+                RecordBuilder::new("copy").value("id", id).write(sink);
+            } else {
+                write_message(row, id, sink);
+            }
+            Ok(())
+        })?;
         write_rewinds(&mut undone_prompts, sink);
         Ok(session.labels().with_total(session.usage()))
     }
@@ -214,9 +221,15 @@ impl EarlierRows {
         if self.compacted.is_empty() && !row.is_true("is_compacted") {
             return false;
         }
-        // A copy of a result may have been shortened, so its call's id stands for it.
+        // A copy of a call or a result may have been shortened, so the call's id stands for it.
+        let calls = row.text("tool_calls").unwrap_or_default();
+        let first_call = Field::of(&calls)
+            .items()
+            .first()
+            .and_then(|call| call.get("id").as_str());
         let text = row
             .text("tool_call_id")
+            .or(first_call)
             .or_else(|| row.text("content"))
             .unwrap_or_default();
         let key = Key::of(row.text("role").unwrap_or_default() + text);

@@ -60,7 +60,7 @@ mod text;
 mod tool_call;
 mod tool_names;
 
-pub(crate) use claude_code::{CLAUDE_CODE, session_path as claude_code_session_path};
+pub(crate) use claude_code::CLAUDE_CODE;
 pub(crate) use condition::{Condition, Situation};
 pub(crate) use daemon::{Daemon, DaemonEvent, DaemonProtocol};
 pub(crate) use definition::Harness;

@@ -72,7 +72,7 @@ impl Harness for OpenClaw {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&Self),
+            file_formats: Some(&Self),
             resume: Some(&["openclaw", "agent", "--session-id", "{id}", "-m"]),
             is_personal: true,
             ..Features::default()

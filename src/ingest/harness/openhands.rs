@@ -5,6 +5,8 @@
 
 use std::{io, path::PathBuf};
 
+use serde_json::json;
+
 use super::{
     Cursor, Detail, FileFormat, FileSetFormat, Harness, Identity, Labels, Part, Record, RecordSink,
     RecordedEdits, Stop, TurnEvent, configured_folder,
@@ -99,7 +101,7 @@ impl Harness for OpenHands {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&FORMAT),
+            file_formats: Some(&FORMAT),
             companions: Some(&Self),
             resume: Some(&["openhands", "--resume", "{id}"]),
             ..Features::default()
@@ -160,12 +162,15 @@ impl FileSetFormat for OpenHands {
         for (number, file) in events {
             let event = Document::read(&file)?;
             sink.resume_here(Cursor::new(number, ""));
-            event
-                .root()
-                .json()
-                .into_iter()
-                .for_each(|json| push_verbatim(sink, json));
-            event.damage().write(sink);
+            let kind = event.root().get("kind").str_or_empty();
+            // An ignored event can repeat the agent's settings, and so can one that is damaged.
+            match event.root().json() {
+                Some(_) if IGNORED_KINDS.contains(&&*kind) => {
+                    push_verbatim(sink, &json!({"kind": kind, "number": number}).to_string())
+                }
+                Some(json) => push_verbatim(sink, json),
+                None => push_verbatim(sink, &format!("The file {} is damaged.", file.name())),
+            }
         }
         Ok(labels)
     }

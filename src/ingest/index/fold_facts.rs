@@ -130,6 +130,7 @@ fn add_tokens(
     record: &FactContext,
 ) -> Usage {
     let context = ResponseContext {
+        replaces: false,
         time: record.time.or(facts.updated),
         position: tables.slots.len() as u64,
         model: record.model.or(facts.model.as_deref()),

@@ -40,7 +40,7 @@ pub(crate) struct IndexHeader {
     /// Identifies the bytes that are indexed. They do not include an unfinished last line.
     pub fingerprint: Fingerprint,
     pub facts: SummaryFacts,
-    /// How many tokens were counted from a session's totals, which are outside those bytes.
+    /// How many tokens were ever added from a session's totals, which are outside those bytes.
     pub tokens_from_totals: u64,
 }
 
@@ -147,11 +147,11 @@ impl IndexHeader {
             time: facts.started.or(Some(self.stat.modified())),
             position: facts.total,
             model: facts.model.as_deref(),
-            long_cache_write: 0,
             is_total: true,
+            ..ResponseContext::default()
         };
-        let added = tokens::add_totals(&mut tables.ledger, id, totals, facts.usage, context);
-        facts.usage = facts.usage.plus(added);
+        let sum = tokens::add_totals(&mut tables.ledger, id, totals, facts.usage, context);
+        let added = sum.minus(std::mem::replace(&mut facts.usage, sum));
         facts.price = tables.ledger.price;
         self.tokens_from_totals = self.tokens_from_totals.saturating_add(added.total());
     }

@@ -63,6 +63,8 @@ pub(super) struct ResponseContext<'a> {
     /// [`BilledTokens`] describes this field and the next.
     pub long_cache_write: u64,
     pub is_total: bool,
+    /// Whether the count may be lower than before. Otherwise each kind of token keeps its highest.
+    pub replaces: bool,
 }
 
 impl UsageLedger {
@@ -97,8 +99,12 @@ impl UsageLedger {
         let key = key.unwrap_or(Key(self.responses.len() as u64));
         let response = self.responses.entry(key).or_insert(empty);
         let before = *response;
-        let max = before.usage().combine(usage, u64::max);
-        response.tokens = [max.input, max.output, max.cache_read, max.cache_write]
+        let now = if context.replaces {
+            usage
+        } else {
+            before.usage().combine(usage, u64::max)
+        };
+        response.tokens = [now.input, now.output, now.cache_read, now.cache_write]
             .map(|count| count.try_into().unwrap_or(u32::MAX));
         response.position = context.position as u32;
         let long_cache_write = context.long_cache_write.try_into().unwrap_or(u32::MAX);

@@ -101,7 +101,7 @@ fn document_format(harness: &'static dyn Harness) -> Option<&'static DocumentFor
     harness.layout().transcripts.iter().find_map(|pattern| {
         let path = pattern.replace('*', "x");
         let file = root.locate(&path.split('/').collect::<Vec<_>>())?;
-        match harness.features().segments?.segment(&file).format {
+        match harness.features().file_formats?.segment(&file).format {
             FileFormat::Document(format) => Some(format),
             _ => None,
         }

@@ -61,7 +61,7 @@ impl Recordings {
                 .ancestors()
                 .filter_map(locate)
                 .find(|file| file.role() == PathRole::Transcript);
-            let Some((main, segments)) = main.zip(harness.features().segments) else {
+            let Some((main, segments)) = main.zip(harness.features().file_formats) else {
                 continue;
             };
             match segments.segment(&main).format {

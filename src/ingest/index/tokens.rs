@@ -121,8 +121,8 @@ impl RunningTotal {
     }
 }
 
-/// Adds the tokens that a session's totals have beyond its responses, and returns those that were
-/// not counted before. `counted` is all that the session has so far.
+/// Books the tokens that a session's totals have beyond its responses, and returns the session's new
+/// sum. `counted` is its sum so far. The rest shrinks when a response that a total covered arrives.
 ///
 /// Each total has one place in the ledger. So an archive that is sent it again, by a node that has
 /// rebuilt its index, counts it once.
@@ -144,17 +144,22 @@ pub(super) fn add_totals(
         .map(|total| ledger.usage_of(key_of(total)))
         .sum();
     let mut from_responses = counted.minus(from_totals);
-    let mut added = Usage::default();
+    let mut sum = from_responses;
     for total in totals {
         let rest = total.usage.minus(from_responses);
         from_responses = from_responses.minus(total.usage);
-        if rest.minus(ledger.usage_of(key_of(&total))) != Usage::default() {
+        if rest != ledger.usage_of(key_of(&total)) {
             let model = total.model.as_deref().or(context.model);
-            let context = ResponseContext { model, ..context };
-            added = added.plus(ledger.add(Some(key_of(&total)), rest, Accuracy::Exact, context));
+            let context = ResponseContext {
+                model,
+                replaces: true,
+                ..context
+            };
+            ledger.add(Some(key_of(&total)), rest, Accuracy::Exact, context);
         }
+        sum = sum.plus(ledger.usage_of(key_of(&total)));
     }
-    added
+    sum
 }
 
 /// Reconciles the totals that a harness reports when it stops with the responses that were counted.

@@ -24,4 +24,5 @@ pub(crate) use layout::{Layout, PathRole};
 pub(crate) use location::Location;
 pub(crate) use open::{OpenError, OpenFile};
 pub(crate) use root::Root;
+pub(crate) use stat::Assembled;
 pub(crate) use stat::FileStat;

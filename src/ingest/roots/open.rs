@@ -118,7 +118,7 @@ impl Location {
     }
 
     /// Returns whether the file or folder may exist but cannot be read.
-    pub fn is_unreadable(&self) -> bool {
+    pub fn fails_to_open(&self) -> bool {
         let error = if self.role() == PathRole::Folder {
             self.children().err()
         } else {

@@ -27,8 +27,16 @@ pub(crate) struct FileStat {
     revision: u64,
     /// The latest ctime of those other files.
     companions_changed: i64,
-    /// For records that were assembled from a store that changes in place, a hash of them all.
-    assembled: Option<u64>,
+    /// For records that were assembled from a store that changes in place, what identifies them.
+    assembled: Option<Assembled>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Assembled {
+    /// A hash of all the records.
+    pub hash: u64,
+    /// This differs each time that the records are assembled from the start.
+    pub build: u64,
 }
 
 impl FileStat {
@@ -70,11 +78,11 @@ impl FileStat {
     }
 
     /// Turns the stat of a store into that of the records which were assembled from it.
-    pub fn with_assembled(self, len: u64, hash: u64) -> Self {
+    pub fn with_assembled(self, len: u64, assembled: Assembled) -> Self {
         Self {
             len,
             stored: len,
-            assembled: Some(hash),
+            assembled: Some(assembled),
             ..self
         }
     }
@@ -92,7 +100,7 @@ impl FileStat {
     pub fn is_source_of(&self, records: &Self) -> bool {
         // A converted file is indexed at its converted length.
         match records.assembled {
-            Some(hash) => self.with_assembled(records.len, hash) == *records,
+            Some(assembled) => self.with_assembled(records.len, assembled) == *records,
             None => self.with_len(records.len) == *records,
         }
     }
@@ -108,11 +116,11 @@ impl FileStat {
                 stat.changed,
             )
         };
-        let is_unchanged = match self.assembled {
-            Some(_) => self.assembled == earlier.assembled,
-            None => file(self) == file(earlier),
-        };
-        is_unchanged || (self.inode == earlier.inode && self.len > earlier.len)
+        let grew = self.inode == earlier.inode && self.len > earlier.len;
+        match self.assembled.zip(earlier.assembled) {
+            Some((now, then)) => now.hash == then.hash || (grew && now.build == then.build),
+            None => grew || file(self) == file(earlier),
+        }
     }
 
     /// Combines the stats of two files that are read as one, with `next` after this one.

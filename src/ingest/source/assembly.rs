@@ -4,6 +4,7 @@
 //! new to a temporary file, so they lie in the order in which loggia first saw them. That order is
 //! saved, and the same file can then be made again from the store at any time. If the store no
 //! longer gives one of the records, the file starts afresh, and so the transcript gets a new epoch.
+//! For a record before the cursor, that is noticed only when the whole session is next read.
 
 use std::{fs::File, io, ops::Range, path::Path, sync::Arc};
 
@@ -15,9 +16,9 @@ use crate::{
     ingest::{
         harness::{Cursor, Labels, RecordSink},
         jsonl::{Limits, ReadAt},
-        roots::FileStat,
+        roots::{Assembled, FileStat},
     },
-    support::platform,
+    support::{platform, random},
 };
 
 /// Reads a session from a cursor on.
@@ -28,8 +29,7 @@ pub(super) struct Assembly {
     /// Bytes beyond this length are left over from a read that failed.
     len: u64,
     keys: HashSet<u64>,
-    /// A hash of all the keys, in order.
-    hash: u64,
+    version: Assembled,
     cursor: Cursor,
     /// The records that a read from `cursor` must give again.
     tail: Vec<u64>,
@@ -43,7 +43,10 @@ impl Assembly {
             file: tempfile::tempfile_in(folder)?.into(),
             len: 0,
             keys: HashSet::default(),
-            hash: 0,
+            version: Assembled {
+                hash: 0,
+                build: u64::from_le_bytes(random::bytes()),
+            },
             cursor: Cursor::default(),
             tail: Vec::new(),
             labels: Labels::default(),
@@ -84,8 +87,10 @@ impl Assembly {
 
     /// `store` is the stat that the store had before it was last read.
     pub fn records(&self, store: FileStat) -> Records {
-        let mut records =
-            Records::new(self.file.clone(), store.with_assembled(self.len, self.hash));
+        let mut records = Records::new(
+            self.file.clone(),
+            store.with_assembled(self.len, self.version),
+        );
         records.labels = Some(self.labels.clone());
         records
     }
@@ -107,7 +112,7 @@ impl Assembly {
     fn accept(&mut self, pass: Pass) {
         for (key, extent) in pass.added {
             self.keys.insert(key);
-            self.hash = xxh3_64_with_seed(&key.to_le_bytes(), self.hash);
+            self.version.hash = xxh3_64_with_seed(&key.to_le_bytes(), self.version.hash);
             self.len = extent.end;
         }
         (self.cursor, self.tail, self.labels) = (pass.cursor, pass.tail, pass.labels);

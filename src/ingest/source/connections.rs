@@ -1,11 +1,11 @@
-//! The connections to each harness's database, and what has gone wrong with it.
+//! The connections to each harness's database.
 //!
 //! SQLite's locks belong to the process, so the connections do too. They are closed when idle: an
 //! open one keeps the harness from folding its log into the database as it exits, and on Windows
 //! from deleting the file.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     io,
     path::PathBuf,
     sync::{Arc, LazyLock},
@@ -14,10 +14,11 @@ use std::{
 
 use parking_lot::Mutex;
 
+use super::database_health::Health;
 use crate::{
     ingest::{
         harness::{DatabaseFormat, Tables},
-        roots::{FileStat, Location, Locking, OpenError, SessionId, describe_database_error},
+        roots::{FileStat, Location, Locking, OpenError, describe_database_error},
     },
     support::time::Time,
 };
@@ -32,18 +33,6 @@ static POOLS: LazyLock<Mutex<HashMap<PathBuf, Arc<Pool>>>> = LazyLock::new(Mutex
 pub(super) struct Pool {
     idle: Mutex<Vec<Reader>>,
     pub health: Mutex<Health>,
-}
-
-#[derive(Default)]
-pub(super) struct Health {
-    /// Why the sessions could not be listed at the last try.
-    pub listing_failure: Option<String>,
-    /// Why each of these sessions could not be read at the last try.
-    pub session_failures: BTreeMap<SessionId, String>,
-    pub newer_schema: Option<String>,
-    pub was_replaced: bool,
-    /// The file's stat when it was last listed.
-    pub listed: Option<FileStat>,
 }
 
 /// One connection, with the queries for the schema that it found.

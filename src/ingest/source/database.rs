@@ -49,6 +49,15 @@ struct Listed {
     stat: FileStat,
 }
 
+/// What one listing of the sessions found.
+struct Listing {
+    /// The key is the harness's own id.
+    sessions: HashMap<String, Listed>,
+    unusable_ids: usize,
+    newer_schema: Option<String>,
+    file: FileStat,
+}
+
 impl Database {
     pub(super) fn new(file: &Location, format: &'static dyn DatabaseFormat) -> Self {
         Self {
@@ -68,12 +77,18 @@ impl Database {
             health.session_failures.clear();
         }
         match outcome {
-            Ok((sessions, newer_schema, stat)) => {
+            Ok(Listing {
+                sessions,
+                unusable_ids,
+                newer_schema,
+                file: stat,
+            }) => {
                 let harness = harness::for_root(self.file.root());
                 health
                     .session_failures
                     .retain(|id, _| sessions.contains_key(harness.own_id(id)));
                 health.newer_schema = newer_schema;
+                health.unusable_ids = unusable_ids;
                 let earlier = health.listed.replace(stat);
                 health.was_replaced |= earlier.is_some_and(|earlier| !earlier.is_same_file(&stat));
                 Ok(with_identities(&sessions))
@@ -92,22 +107,23 @@ impl Database {
         self.file.stat().is_some_and(|stat| stat.len == 0) && self.file.has_empty_log()
     }
 
-    fn list(
-        &self,
-        reader: &Reader,
-    ) -> rusqlite::Result<(HashMap<String, Listed>, Option<String>, FileStat)> {
-        let mut sessions = HashMap::new();
+    fn list(&self, reader: &Reader) -> rusqlite::Result<Listing> {
+        let mut listing = Listing {
+            sessions: HashMap::new(),
+            unusable_ids: 0,
+            newer_schema: self.format.newer_schema(&reader.tables)?,
+            file: reader.file,
+        };
         reader
             .tables
             .for_each_row(&reader.all_sessions, [], |row| {
-                sessions.extend(row.string("id").zip(self.describe(reader, row)));
+                match row.string("id").zip(self.describe(reader, row)) {
+                    Some((own_id, listed)) => _ = listing.sessions.insert(own_id, listed),
+                    None => listing.unusable_ids += 1,
+                }
                 Ok(())
             })?;
-        Ok((
-            sessions,
-            self.format.newer_schema(&reader.tables)?,
-            reader.file,
-        ))
+        Ok(listing)
     }
 
     /// Returns `None` for a session whose id loggia cannot use.
@@ -187,26 +203,7 @@ impl Database {
 
     /// Lists what a user should know about the database. It holds no text of any session.
     pub fn problems(&self) -> Vec<String> {
-        let health = self.pool.health.lock();
-        let failures = &health.session_failures;
-        let unreadable = health
-            .listing_failure
-            .as_ref()
-            .map(|cause| format!("cannot be read: {cause}"));
-        let partly_unreadable = failures
-            .values()
-            .next()
-            .map(|cause| format!("{} of its sessions cannot be read: {cause}", failures.len()));
-        let newer = health.newer_schema.as_ref().map(|how| {
-            format!("has a newer schema ({how}), so something may be missing; upgrade loggia")
-        });
-        let replaced = health
-            .was_replaced
-            .then(|| "was replaced by another file, and read again".into());
-        [unreadable.or(partly_unreadable), newer, replaced]
-            .into_iter()
-            .flatten()
-            .collect()
+        self.pool.health.lock().problems()
     }
 }
 

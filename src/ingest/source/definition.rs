@@ -24,7 +24,7 @@ pub(super) trait Source: Sync {
 
     /// Returns whether the file may exist but cannot be read.
     fn is_unreadable(&self, file: &Location) -> bool {
-        file.is_unreadable()
+        file.fails_to_open()
     }
 
     /// Returns a value that changes whenever the transcript may have changed, or `None` if it is

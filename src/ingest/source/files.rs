@@ -24,7 +24,7 @@ pub(crate) fn holds_transcript(file: &Location, id: &SessionId) -> io::Result<bo
 pub(crate) fn is_unreadable(location: &Location) -> bool {
     match location.role() {
         PathRole::Transcript => with_source(location, |source| source.is_unreadable(location)),
-        _ => location.is_unreadable(),
+        _ => location.fails_to_open(),
     }
 }
 
@@ -51,7 +51,7 @@ fn with_source<T>(file: &Location, action: impl FnOnce(&dyn Source) -> T) -> T {
 }
 
 fn segment_of(file: &Location) -> Segment<'_> {
-    let segments = harness::for_root(file.root()).features().segments;
+    let segments = harness::for_root(file.root()).features().file_formats;
     segments
         .map(|segments| segments.segment(file))
         .unwrap_or_default()

@@ -14,6 +14,7 @@ mod compressed_log;
 mod connections;
 mod converted;
 mod database;
+mod database_health;
 mod definition;
 mod document;
 mod error;

@@ -13,14 +13,14 @@ pub(crate) struct PriceTotal {
 }
 
 impl PriceTotal {
-    /// Adds the growth of one response's price, from `before` to `after`.
+    /// Applies the change in one response's price, from `before` to `after`.
     pub fn add(&mut self, before: Option<u64>, after: Option<u64>) {
         let Some(after) = after else {
             self.has_unpriced = true;
             return;
         };
-        let growth = after.saturating_sub(before.unwrap_or(0));
-        self.sum = Some(self.sum.unwrap_or(0).saturating_add(growth));
+        let others = self.sum.unwrap_or(0).saturating_sub(before.unwrap_or(0));
+        self.sum = Some(others.saturating_add(after));
     }
 
     pub fn usd(self) -> Option<f64> {

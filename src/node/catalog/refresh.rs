@@ -3,12 +3,16 @@
 //! The blocking work of reading the file is in `indexing`.
 
 use std::sync::{Arc, atomic::Ordering};
+use std::time::Duration;
 
 use super::{
     Catalog, Transcript,
     transcript::{IndexGuard, Need},
 };
 use crate::support::error::Result;
+
+/// This is longer than a file can pass for half written.
+const FIRST_READ_RETRY_DELAY: Duration = Duration::from_secs(3);
 
 /// Whether an update may be skipped for an index that is ready but behind its file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +36,15 @@ impl Catalog {
     pub(super) async fn refresh_or_log(self: &Arc<Self>, transcript: &Arc<Transcript>) {
         if let Err(error) = self.refresh(transcript).await {
             tracing::debug!(transcript = %transcript.id(), %error, "a background refresh failed");
+            // A document that looked half written may get no further write to prompt a refresh.
+            if transcript.snapshot().is_none() {
+                let (catalog, transcript) = (self.clone(), transcript.clone());
+                tokio::spawn(async move {
+                    tokio::time::sleep(FIRST_READ_RETRY_DELAY).await;
+                    let _permit = catalog.background_permits.acquire().await;
+                    _ = catalog.refresh(&transcript).await;
+                });
+            }
         }
     }
 

@@ -114,9 +114,7 @@ fn temp_location() -> (tempfile::TempDir, Location) {
         folder.path().into(),
         crate::ingest::harness::ALL[0].layout(),
     );
-    let location =
-        crate::ingest::harness::claude_code_session_path(&root, &"s".parse().unwrap(), "/shop")
-            .unwrap();
+    let location = root.locate(&["-shop", "s.jsonl"]).unwrap();
     fs::create_dir(location.path().parent().unwrap()).unwrap();
     (folder, location)
 }

@@ -24,6 +24,10 @@ pub(crate) struct Filter {
     pub work_item: Option<String>,
     pub workspace: Option<String>,
     pub actor: Option<String>,
+    /// No index has this field or the next, so their cost depends on how many events they skip.
+    pub actor_name: Option<String>,
+    /// Leaves out this actor's requests, but not the changes that it made.
+    pub except_requests_by: Option<String>,
     /// Matches an event that has this transcript in `session` or in `sessions`.
     pub session: Option<String>,
     pub from: Option<Time>,
@@ -210,6 +214,11 @@ fn select(db: &Db, filter: &Filter, lookup: Lookup, ids: &RangeInclusive<i64>) -
             filter.workspace.as_ref().map(Parameter::from),
         ),
         ("actor", "=", filter.actor.as_ref().map(Parameter::from)),
+        (
+            "actor_name",
+            "=",
+            filter.actor_name.as_ref().map(Parameter::from),
+        ),
         ("ts", ">=", filter.from.map(Parameter::from)),
         ("ts", "<", filter.until.map(Parameter::from)),
     ];
@@ -218,6 +227,10 @@ fn select(db: &Db, filter: &Filter, lookup: Lookup, ids: &RangeInclusive<i64>) -
             parameters.push(value);
             text += &format!(" AND {compared} {operator} ${}", parameters.len());
         }
+    }
+    if let Some(actor) = &filter.except_requests_by {
+        parameters.push(actor.into());
+        text += &format!(" AND ({NOT_A_REQUEST} OR actor <> ${})", parameters.len());
     }
     text += &format!(" ORDER BY {order} LIMIT {}", filter.limit);
     parameters

@@ -14,8 +14,9 @@ import {
 } from "./workerMessages";
 
 /** Streams beyond this number are polled, which leaves connections free for ordinary requests. */
-const MAX_OPEN_STREAMS = 3;
-const POLL_INTERVAL_MS = 2000;
+const MAX_OPEN_STREAMS = 4;
+const POLL_INTERVAL_MS = 10_000;
+const SERVER_ERROR_DELAY_MS = 2000;
 const RECONNECT_DELAY_MS = 500;
 const CLIENT_ERROR_DELAY_MS = 10_000;
 /** The service sends a keep-alive comment every 15 s, so a stream this quiet has been lost. */
@@ -40,7 +41,7 @@ export function serveTab(tab: MessagePort): void {
     const stream = streams.get(key) ?? { tabs: new Set(), abort: new AbortController() };
     if (message.follows) {
       stream.tabs.add(tab);
-      if (stream.connection) send(tab, { base: message.base, change: stream.connection });
+      if (stream.connection) send(tab, { ...message, change: stream.connection });
       if (!streams.has(key)) void keepConnected(message, stream);
       streams.set(key, stream);
       return;
@@ -60,7 +61,7 @@ function send(tab: MessagePort, message: ChangeMessage): void {
 async function keepConnected(id: StreamId, stream: SharedStream): Promise<void> {
   const broadcast = (change: Change): void => {
     if (isConnectionEvent(change)) stream.connection = change;
-    stream.tabs.forEach((tab) => send(tab, { base: id.base, change }));
+    stream.tabs.forEach((tab) => send(tab, { ...id, change }));
   };
   while (!stream.abort.signal.aborted) {
     // With no connection to spare, act as if the service offered no stream.
@@ -79,7 +80,7 @@ async function keepConnected(id: StreamId, stream: SharedStream): Promise<void> 
 function retryDelay(status: number): number {
   if (status === 0) return RECONNECT_DELAY_MS;
   if (status >= 400 && status < 500) return CLIENT_ERROR_DELAY_MS;
-  return POLL_INTERVAL_MS;
+  return status === NOT_IMPLEMENTED ? POLL_INTERVAL_MS : SERVER_ERROR_DELAY_MS;
 }
 
 /** Reads one connection to its end. Returns the status of an error response, or else 0. */

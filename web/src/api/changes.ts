@@ -5,6 +5,7 @@ import { signal } from "@preact/signals";
 import { serveTab } from "./changeStreams";
 import { token } from "./client";
 import { refreshIdentity } from "./identity";
+import { trustedWorkerUrl } from "./trustedUrls";
 import workerUrl from "./worker?sharedworker&url";
 import {
   type Change,
@@ -28,16 +29,11 @@ interface Subscription extends StreamId {
 }
 
 const subscriptions = new Set<Subscription>();
-// The Content-Security-Policy accepts a worker's URL only from a Trusted Types policy.
-const workerUrlPolicy = window.trustedTypes?.createPolicy("worker", {
-  createScriptURL: (url) => (url === workerUrl ? url : ""),
-});
 const worker = connectToWorker();
 
 function connectToWorker(): MessagePort {
   if (typeof SharedWorker === "function") {
-    const url = workerUrlPolicy?.createScriptURL(workerUrl) ?? workerUrl;
-    return new SharedWorker(url as string).port;
+    return new SharedWorker(trustedWorkerUrl(workerUrl)).port;
   }
   // This browser has no shared workers, so run the worker's code in this tab.
   const { port1, port2 } = new MessageChannel();
@@ -61,10 +57,12 @@ function handleConnectionEvent(base: string, change: ConnectionEvent): void {
   reconnecting.value = change.status === 0 || serviceFailed;
 }
 
-worker.onmessage = ({ data: { base, change } }: MessageEvent<ChangeMessage>) => {
-  if (isConnectionEvent(change)) handleConnectionEvent(base, change);
-  for (const subscription of subscriptions) {
-    if (subscription.base !== base) continue;
+worker.onmessage = ({ data: { base, token, change } }: MessageEvent<ChangeMessage>) => {
+  for (const subscription of [...subscriptions]) {
+    // An event of a stream that an earlier token opened may still be on its way.
+    if (subscription.base !== base || subscription.token !== (token ?? subscription.token))
+      continue;
+    if (isConnectionEvent(change)) handleConnectionEvent(base, change);
     if (isConnectionEvent(change)) subscription.connection = change;
     subscription.listeners.forEach((listener) => listener(change));
   }

@@ -44,6 +44,30 @@ export async function get<T>(path: string, query: Query = {}): Promise<T> {
   return response.json();
 }
 
+/** TypeScript does not describe these parts of the standard yet, and older browsers lack them. */
+interface JsonWithSource {
+  parse<T>(
+    text: string,
+    revive?: (key: string, value: unknown, context?: { source?: string }) => unknown,
+  ): T;
+  rawJSON?(text: string): unknown;
+}
+
+/**
+ * Like `get`, for entries and records. An integer that is too large for a number keeps its digits,
+ * which `JSON.stringify` writes out again.
+ */
+export async function getExact<T>(path: string, query: Query = {}): Promise<T> {
+  const text = await (await request(path + queryString(query))).text();
+  const json: JsonWithSource = JSON;
+  // A reviver makes parsing several times slower, and few answers need one.
+  if (!/\d{16}/.test(text)) return json.parse(text);
+  return json.parse(text, (_, value, { source = "" } = {}) => {
+    const isRounded = /^-?\d+$/.test(source) && !Number.isSafeInteger(value);
+    return (isRounded && json.rawJSON?.(source)) || value;
+  });
+}
+
 export async function post<T>(path: string, body: object, bearerToken: string): Promise<T> {
   const headers = { "Content-Type": "application/json" };
   const init = { method: "POST", headers, body: JSON.stringify(body) };

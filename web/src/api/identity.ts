@@ -2,41 +2,57 @@
 
 import { effect, signal } from "@preact/signals";
 
-import { replaceRoute } from "../route";
+import { replaceRoute, route } from "../route";
+import { setWarning } from "../warnings";
 import { get, post, request, toApiError, token } from "./client";
+import { Retry } from "./retry";
+import { pageBeforeSignIn, saveReturnPage, takeReturnPage } from "./returnPage";
 import type { Identity, IssuedToken } from "./types";
 
-const RETRY_DELAY_MS = 1000;
-/** The key in `sessionStorage` of the page that this tab showed when it left for single sign-on. */
-const RETURN_PAGE_KEY = "loggia.returnPage";
+/** A sign-in link ends in `#code=<code>/<page>`, where the page is optional. */
+const SIGN_IN_FRAGMENT = /#code=([^/]*)(.*)/;
 
 /** This is `undefined` until the service answers, and `null` if it requires a valid token. */
 export const identity = signal<Identity | null | undefined>(undefined);
-/** Why the last attempt to sign in, sign out or load the identity failed. */
+/** Why the last attempt to sign in failed. */
 export const authError = signal("");
+/** Why the last request for the identity failed. */
+export const identityError = signal("");
+const retry = new Retry();
 
 /** Redeems sign-in links, and reloads the identity whenever the token changes. */
 export async function trackIdentity(): Promise<void> {
-  await redeemSignInLink();
-  addEventListener("hashchange", () => void redeemSignInLink());
   effect(() => {
-    // Reading the signal makes this effect run again when the token changes.
-    void token.value;
-    void refreshIdentity();
+    const current = token.value;
+    // This runs when the token changes, in whichever tab that was done.
+    return () => {
+      if (current) void revoke(current, identity.peek()?.actor);
+      // What the old token could read goes at once, even if the service does not answer.
+      identity.value = undefined;
+      identityError.value = "";
+    };
+  });
+  await redeemLinkInAddress();
+  addEventListener("hashchange", () => void redeemLinkInAddress());
+  token.subscribe(() => void refreshIdentity());
+  effect(() => {
+    // Reading the route makes this effect run again on every page.
+    void route.value;
+    if (identity.value !== undefined && !identity.value?.role) saveReturnPage();
+  });
+  // The identity lists the workspaces, and no stream reports a new one.
+  document.addEventListener("visibilitychange", () => {
+    if (!document.hidden) void refreshIdentity();
   });
 }
 
-/** If the URL is a sign-in link, `#code=<code>/<page>`, trades its one-time code for a token. */
-async function redeemSignInLink(): Promise<void> {
-  const [, code, page] = /^#code=([^/]*)(.*)/.exec(location.hash) ?? [];
+async function redeemLinkInAddress(): Promise<void> {
+  const [, code, page] = SIGN_IN_FRAGMENT.exec(location.hash) ?? [];
   if (code === undefined) return;
-  const returnPage = sessionStorage.getItem(RETURN_PAGE_KEY);
-  sessionStorage.removeItem(RETURN_PAGE_KEY);
-  replaceRoute(page ? `#${page}` : (returnPage ?? "#/"));
+  const returnPage = takeReturnPage();
+  replaceRoute(page ? `#${page}` : returnPage);
   try {
-    const noToken = "";
-    const issued = await post<IssuedToken>("/api/v1/sign-in", { code }, noToken);
-    token.value = issued.token;
+    await redeem(code);
   } catch (error) {
     // Opening a used link again is harmless if this browser is already signed in.
     if (token.peek()) return;
@@ -45,65 +61,71 @@ async function redeemSignInLink(): Promise<void> {
   }
 }
 
+/** Trades a link's one-time code for a token. */
+async function redeem(code: string): Promise<void> {
+  const noToken = "";
+  const issued = await post<IssuedToken>("/api/v1/sign-in", { code }, noToken);
+  token.value = issued.token;
+}
+
+/** The service revokes only a token that was issued by signing in, since others may be shared. */
+async function revoke(oldToken: string, id = "ID", attempts = new Retry()): Promise<void> {
+  const error = await post("/api/v1/sign-out", {}, oldToken).then(() => undefined, toApiError);
+  // A token that has expired or was revoked already gives no access.
+  const isGone = !error || error.status === 401;
+  const warning =
+    "This browser has forgotten its token, but the token was not revoked. This page keeps " +
+    `trying; if you close it, run \`loggia token revoke ${id}\`.`;
+  setWarning(`token ${id}`, isGone ? "" : warning);
+  attempts.after(error, () => void revoke(oldToken, id, attempts));
+}
+
 export async function refreshIdentity(): Promise<void> {
   const sentToken = token.peek();
   try {
     const me = await get<Identity>("/api/v1/me");
     if (sentToken !== token.peek()) return;
-    // Setting the signal reloads every list of sessions, so skip that if nothing changed.
+    retry.after(undefined, refreshIdentity);
     if (JSON.stringify(me) !== JSON.stringify(identity.peek())) identity.value = me;
-  } catch (error) {
+  } catch (thrown) {
     if (sentToken !== token.peek()) return;
-    const { status, message } = toApiError(error);
-    if (status === 401) {
-      // Someone who sent no token needs the sign-in form, not an error.
-      if (sentToken) authError.value = message;
-      identity.value = null;
-      return;
-    }
-    // A sign-out may just have failed too, and its warning says more than this does.
-    authError.value ||= message;
-    if (identity.peek() === undefined) setTimeout(refreshIdentity, RETRY_DELAY_MS);
+    const error = toApiError(thrown);
+    retry.after(error, refreshIdentity);
+    identityError.value = error.message;
+    if (error.status !== 401 && error.status !== 403) return;
+    // Someone who sent no token needs the sign-in form, not an error.
+    if (sentToken) authError.value = error.message;
+    identity.value = null;
   }
-}
-
-function pageAfterSignIn(): string {
-  const { hash } = location;
-  return hash.startsWith("#/") && !hash.startsWith("#/sign-in") ? hash : "#/";
 }
 
 /** Leaves for the identity provider, which sends the browser back to a sign-in link. */
 export function startSingleSignOn(): void {
-  sessionStorage.setItem(RETURN_PAGE_KEY, pageAfterSignIn());
+  saveReturnPage();
   location.assign("/api/v1/sign-in/oidc");
 }
 
-/** Checks a pasted token with the service, and saves it if it works. */
+/** Signs in with a pasted token or sign-in link, if the service accepts it. */
 export async function signIn(pasted: string): Promise<void> {
-  const pastedToken = pasted.trim();
+  const text = pasted.trim();
+  const [, code, page] = SIGN_IN_FRAGMENT.exec(text) ?? [];
   try {
-    // Encoding keeps stray characters from making the header invalid.
-    await request("/api/v1/me", {}, encodeURIComponent(pastedToken));
+    if (code !== undefined) {
+      await redeem(code);
+    } else {
+      // Encoding keeps stray characters from making the header invalid.
+      await request("/api/v1/me", {}, encodeURIComponent(text));
+      token.value = text;
+    }
     authError.value = "";
-    token.value = pastedToken;
-    replaceRoute(pageAfterSignIn());
+    takeReturnPage();
+    replaceRoute(page ? `#${page}` : pageBeforeSignIn());
   } catch (error) {
     authError.value = toApiError(error).message;
   }
 }
 
-/** Forgets the token. The service revokes it too, if it was issued by signing in. */
-export async function signOut(): Promise<void> {
-  const id = identity.peek()?.actor ?? "ID";
-  const oldToken = token.peek();
+export function signOut(): void {
   authError.value = "";
   token.value = "";
-  try {
-    await post("/api/v1/sign-out", {}, oldToken);
-  } catch (error) {
-    // A token that has expired or was revoked already gives no access.
-    if (toApiError(error).status === 401) return;
-    authError.value = `Signed out here, but the token was not revoked; run \`loggia token revoke ${id}\`.`;
-    replaceRoute("#/sign-in");
-  }
 }

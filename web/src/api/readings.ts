@@ -5,7 +5,7 @@ import type { Query } from "../route";
 import { type ApiError, basePath, get, toApiError } from "./client";
 import type { Source } from "./sources";
 
-/** What the answers of search, usage and edits have in common. */
+/** What the answers of lists, counts, search, usage and edits have in common. */
 export interface Answer {
   next?: string;
   indexing: boolean;

@@ -20,6 +20,7 @@ export type Listing = Schemas["Listing"];
 export type MadeEdit = Schemas["MadeEdit"];
 export type Memories = Schemas["Memories"];
 export type Outline = Schemas["Outline"];
+export type Overview = Schemas["Overview"];
 export type Page = Schemas["Page"];
 export type Question = Schemas["Question"];
 export type Records = Schemas["Records"];

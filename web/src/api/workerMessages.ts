@@ -42,5 +42,7 @@ export interface SubscriptionMessage extends StreamId {
 /** The worker sends this to every tab that subscribes to the stream. */
 export interface ChangeMessage {
   base: string;
+  /** A worker from release 0.1.0 leaves this out. */
+  token?: string;
   change: Change;
 }

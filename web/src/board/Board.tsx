@@ -1,100 +1,46 @@
 // The home page: every session, grouped by state or by project.
 
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 
-import { MAX_SOURCES, sourcesFor } from "../api/sources";
-import type { Identity, State, Summary } from "../api/types";
-import { pluralize } from "../format";
+import type { Identity } from "../api/types";
+import { formatExact, pluralize } from "../format";
+import { useRemembered } from "../place";
 import { route, setQuery } from "../route";
 import { Banner, Loading, Notice } from "../ui/Notice";
-import { HARNESS_NAMES } from "./harnesses";
 import { Filters } from "./Filters";
-import { filterSessions } from "./filterSessions";
-import { projectKey, projectName } from "./projects";
+import { groupByProject, groupByState, type SessionGroup } from "./groups";
+import { HARNESS_NAMES } from "./harnesses";
+import { isListComplete, ListBanners } from "./ListBanners";
 import { SessionRow } from "./SessionRow";
-import { sortedSessions, listStatus, workspaceOf } from "./sessions";
+import { listStatus, sortedSessions } from "./sessions";
+import { setShownOrder } from "./shownOrder";
+import { useMatchingSessions } from "./useMatchingSessions";
 
-const STATE_GROUPS: [string, State[]][] = [
-  ["Needs you", ["waiting", "stuck"]],
-  ["Working", ["working"]],
-  ["Idle", ["idle"]],
-  ["Ended", ["ended"]],
-];
 const ROWS_AT_A_TIME = 50;
 
 export function Board({ me }: { me: Identity }): JSX.Element {
-  const { indexing, unreachable, unreadable } = listStatus.value;
+  const renderSessions = (): JSX.Element | null => {
+    if (!listStatus.value.loaded) return <Loading what="sessions" />;
+    if (sortedSessions.value.length > 0) return <SessionGroups me={me} />;
+    return isListComplete() ? <NoSessions me={me} /> : null;
+  };
   return (
     <div class="page">
       <h1 class="visually-hidden">Board</h1>
-      {!me.role && !me.demo && (
-        <Banner>
-          You are not signed in, so only registered sessions are shown.{" "}
-          <a href="#/sign-in">Sign in</a> to see them all.
-        </Banner>
-      )}
-      {unreachable.length > 0 && (
-        <Banner tone="bad">
-          No answer from <strong>{unreachable.join(", ")}</strong>. Sessions there are missing or
-          out of date; check that the node is running.
-        </Banner>
-      )}
-      {unreadable > 0 && (
-        <Banner tone="bad">
-          {pluralize(unreadable, "file or folder", "files or folders")} could not be read, so some
-          sessions may be missing. Run <code>loggia doctor</code> to see where.
-        </Banner>
-      )}
-      {sourcesFor(me).length > MAX_SOURCES && (
-        <Banner>
-          A node's board covers {MAX_SOURCES} workspaces at most. Open the rest under{" "}
-          <a href="#/w">Workspaces</a>, or run <code>loggia gateway</code> for one board of all.
-        </Banner>
-      )}
-      {indexing && (
-        <Banner>Still reading files, the newest first. More sessions will appear.</Banner>
-      )}
-      <SessionGroups me={me} />
+      <ListBanners me={me} />
+      {renderSessions()}
     </div>
   );
 }
 
-interface SessionGroup {
-  key: string;
-  name: string;
-  sessions: Summary[];
-}
-
-function groupByState(sessions: Summary[]): SessionGroup[] {
-  return STATE_GROUPS.map(([name, states]) => ({
-    key: name,
-    name,
-    sessions: sessions.filter(({ state }) => states.includes(state)),
-  }));
-}
-
-/** The sessions are already in the board's order, so a project that needs the user comes first. */
-function groupByProject(sessions: Summary[]): SessionGroup[] {
-  return [...Map.groupBy(sessions, projectKey)].map(([key, sessions]) => ({
-    key,
-    name: projectName(key) || "No project",
-    sessions,
-  }));
-}
-
-function SessionGroups({ me }: { me: Identity }): JSX.Element | null {
-  const { loaded, indexing, hasMore } = listStatus.value;
-  const sessions = sortedSessions.value;
-  if (!loaded) return <Loading what="sessions" />;
-  if (sessions.length === 0) return indexing ? null : <NoSessions me={me} />;
-  const matching = filterSessions(sessions, route.value.query);
+function SessionGroups({ me }: { me: Identity }): JSX.Element {
+  const { sessions, counts, isLoading, error, warning, loadOlder } = useMatchingSessions(me);
   const byProject = route.value.query.get("group") === "project";
-  const groups = byProject ? groupByProject(matching) : groupByState(matching);
-  const hasWorkspaces = sessions.some(workspaceOf);
+  const groups = (byProject ? groupByProject : groupByState)(sessions, counts);
+  setShownOrder(groups.flatMap((group) => group.sessions));
   return (
     <>
-      <Filters sessions={sessions}>
+      <Filters>
         <select
           aria-label="group"
           value={byProject ? "project" : ""}
@@ -104,44 +50,39 @@ function SessionGroups({ me }: { me: Identity }): JSX.Element | null {
           <option value="project">Group by project</option>
         </select>
       </Filters>
-      {matching.length === 0 && (
+      {error && <Banner tone="bad">Cannot look through the older sessions. {error.message}</Banner>}
+      {warning && isListComplete() && <Banner tone="warn">{warning}</Banner>}
+      {sessions.length === 0 && isLoading && <Loading what="older sessions" />}
+      {sessions.length === 0 && !isLoading && !error && (
         <Notice title="No session matches">
-          <a href="#/">Clear the filters</a> to see all {sessions.length}.
+          <a href="#/">Clear the filters</a> to see them all.
         </Notice>
       )}
-      {groups.map(({ key, name, sessions }) => (
-        <Group key={key} name={name} sessions={sessions} hasWorkspaces={hasWorkspaces} />
+      {groups.map((group) => (
+        <Group key={group.key} group={group} hasWorkspaces={me.workspaces.length > 0} />
       ))}
-      {hasMore && (
-        <p class="muted">
-          These are the latest sessions. <code>loggia ls --limit</code> lists older ones.
-        </p>
-      )}
+      {loadOlder && <button onClick={loadOlder}>Load older sessions</button>}
     </>
   );
 }
 
-function Group(props: {
-  name: string;
-  sessions: Summary[];
-  hasWorkspaces: boolean;
-}): JSX.Element | null {
-  const { name, sessions, hasWorkspaces } = props;
-  const [limit, setLimit] = useState(ROWS_AT_A_TIME);
+function Group(props: { group: SessionGroup; hasWorkspaces: boolean }): JSX.Element | null {
+  const { key, name, sessions, total } = props.group;
+  const [limit, setLimit] = useRemembered(`rows of ${key}`, ROWS_AT_A_TIME);
   if (sessions.length === 0) return null;
   return (
     <section class="group" aria-label={name}>
       <h2>
-        {name} <span class="count">{sessions.length}</span>
+        {name} <span class="count">{formatExact(total)}</span>
       </h2>
-      <ul class={hasWorkspaces ? "sessions with-workspaces" : "sessions"}>
+      <ul class={props.hasWorkspaces ? "sessions with-workspaces" : "sessions"}>
         {sessions.slice(0, limit).map((session) => (
           <SessionRow key={session.href} session={session} />
         ))}
       </ul>
       {sessions.length > limit && (
         <button onClick={() => setLimit(limit + ROWS_AT_A_TIME)}>
-          Show more ({pluralize(sessions.length - limit, "session")} left)
+          Show more ({pluralize(total - limit, "session")} left)
         </button>
       )}
     </section>
@@ -149,13 +90,23 @@ function Group(props: {
 }
 
 function NoSessions({ me }: { me: Identity }): JSX.Element {
-  if (me.service === "gateway") {
+  if (!me.role) {
+    return (
+      <Notice title="No registered sessions">
+        Any other session appears only once you <a href="#/sign-in">sign in</a>.
+      </Notice>
+    );
+  }
+  if (me.service === "gateway" && me.role === "admin") {
     return (
       <Notice title="No sessions yet">
-        Add a workspace with <code>loggia workspace add</code>, and join a node to it with{" "}
+        <a href="#/admin">Add a workspace</a>, and join a node to it with{" "}
         <code>loggia serve --join</code>.
       </Notice>
     );
+  }
+  if (me.service === "gateway" || !me.readsApi) {
+    return <Notice title="No sessions yet">The workspaces that you may read have none.</Notice>;
   }
   return (
     <Notice title="No sessions yet">

@@ -7,7 +7,7 @@ import { pluralize } from "../format";
 import { basename } from "../paths";
 import { transcriptLink } from "../route";
 import { FileLink } from "../ui/FileLink";
-import { sortedSessions } from "./sessions";
+import { findSession } from "./sessions";
 
 const MAX_SESSIONS = 3;
 const MAX_FILES = 3;
@@ -16,9 +16,7 @@ export function EditConflicts({ session }: { session: Summary }): JSX.Element | 
   const { conflicts = [], workspace } = session;
   if (conflicts.length === 0) return null;
   const bySession = [...Map.groupBy(conflicts, (conflict) => conflict.session)];
-  const titleOf = (id: string): string =>
-    sortedSessions.value.find((other) => other.id === id && other.workspace === workspace)?.title ??
-    id;
+  const titleOf = (id: string): string => findSession(id, workspace)?.title ?? id;
   return (
     <ul class="conflicts" aria-label="Conflicts">
       {bySession.slice(0, MAX_SESSIONS).map(([id, files]) => (

@@ -2,17 +2,16 @@
 
 import type { ComponentChildren, JSX } from "preact";
 
-import type { Summary } from "../api/types";
 import { route, setQuery } from "../route";
+import { Select } from "../ui/Select";
 import { type Facet, FACETS } from "./filterSessions";
 
 interface Props {
-  sessions: Summary[];
   /** Further controls, which are shown after the filters. */
   children?: ComponentChildren;
 }
 
-export function Filters({ sessions, children }: Props): JSX.Element {
+export function Filters({ children }: Props): JSX.Element {
   return (
     <div class="filters" role="search">
       <input
@@ -24,7 +23,13 @@ export function Filters({ sessions, children }: Props): JSX.Element {
         onInput={({ currentTarget }) => setQuery({ q: currentTarget.value })}
       />
       {Object.entries(FACETS).map(([name, facet]) => (
-        <FacetSelect key={name} name={name} facet={facet} sessions={sessions} />
+        <FacetSelect
+          key={name}
+          name={name}
+          facet={facet}
+          value={route.value.query.get(name) ?? ""}
+          onChange={(value) => setQuery({ [name]: value })}
+        />
       ))}
       {children}
     </div>
@@ -34,29 +39,13 @@ export function Filters({ sessions, children }: Props): JSX.Element {
 interface FacetSelectProps {
   name: string;
   facet: Facet;
-  sessions: Summary[];
+  value: string;
+  onChange: (value: string) => void;
 }
 
-function FacetSelect({ name, facet, sessions }: FacetSelectProps): JSX.Element | null {
-  const selected = route.value.query.get(name);
-  // The selected value stays on offer even when no session has it any more.
-  const distinct = new Set([...sessions.map(facet.valueFor), selected]);
-  const options = [...distinct]
-    .flatMap((value) => (value ? [{ value, label: facet.labelFor?.(value) ?? value }] : []))
-    .sort((a, b) => (a.label < b.label ? -1 : 1));
-  if (options.length <= 1 && selected === null) return null;
-  return (
-    <select
-      aria-label={name}
-      value={selected ?? ""}
-      onChange={({ currentTarget }) => setQuery({ [name]: currentTarget.value })}
-    >
-      <option value="">{facet.allLabel}</option>
-      {options.map(({ value, label }) => (
-        <option key={value} value={value}>
-          {label}
-        </option>
-      ))}
-    </select>
-  );
+/** It is left out if there is nothing to choose between. */
+export function FacetSelect({ facet, ...props }: FacetSelectProps): JSX.Element | null {
+  const options = facet.options();
+  if (options.length <= 1 && !props.value) return null;
+  return <Select {...props} allLabel={facet.allLabel} options={options} />;
 }

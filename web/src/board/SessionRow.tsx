@@ -19,14 +19,14 @@ import { StateBadge } from "../ui/StateBadge";
 import { DismissButton } from "./DismissButton";
 import { EditConflicts } from "./EditConflicts";
 import { projectName, projectOf } from "./projects";
-import { workspaceOf } from "./sessions";
+import { isUnreachable, workspacesOf } from "./sessions";
 import { needsAttention } from "./sessionState";
 
 export function SessionRow({ session }: { session: Summary }): JSX.Element {
   const { reason, doing, usage, workItems, workspace, listPriceUsd } = session;
   const subagentCount = countSubagents(session);
   return (
-    <li class={`session ${session.state}`} data-row>
+    <li class={`session ${isUnreachable(session) ? "in-doubt" : session.state}`} data-row>
       <StateBadge session={session} />
       <div class="description">
         <a class="title" href={transcriptLink(session)}>
@@ -57,7 +57,7 @@ export function SessionRow({ session }: { session: Summary }): JSX.Element {
           <span>{projectName(projectOf(session))}</span>
           <small>{session.branch}</small>
         </span>
-        <span class="workspace">{workspaceOf(session)}</span>
+        <span class="workspace">{workspacesOf(session)[0]}</span>
         <span class="pair">
           <span>{session.runtime}</span>
           <small>{subagentCount > 0 ? pluralize(subagentCount, "subagent") : session.model}</small>
@@ -75,7 +75,7 @@ export function SessionRow({ session }: { session: Summary }): JSX.Element {
           )}
         </span>
       </div>
-      <RequestCard session={session} />
+      {!isUnreachable(session) && <RequestCard session={session} />}
       {needsAttention(session) && <DismissButton session={session} />}
     </li>
   );

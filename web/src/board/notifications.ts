@@ -2,10 +2,17 @@
 
 import { effect } from "@preact/signals";
 
+import { trustedWorkerUrl } from "../api/trustedUrls";
 import type { Summary } from "../api/types";
 import { transcriptLink } from "../route";
 import { storedSignal } from "../storage";
-import { listStatus, sessionsNeedingAttention, sortedSessions } from "./sessions";
+import { setWarning } from "../warnings";
+import workerUrl from "./notificationWorker?worker&url";
+import { listStatus, sessionsNeedingAttention } from "./sessions";
+
+const REFUSAL =
+  "The browser does not allow notifications from this page. Allow them in its settings for this " +
+  "site, and press the bell again.";
 
 /** `on`, or the empty string for off. */
 export const notificationsEnabled = storedSignal("notify");
@@ -18,6 +25,7 @@ export async function toggleNotifications(): Promise<void> {
   }
   const permission = await Notification.requestPermission();
   notificationsEnabled.value = permission === "granted" ? "on" : "";
+  setWarning("notifications", permission === "granted" ? "" : REFUSAL);
 }
 
 export function showAttentionCountInTitle(): void {
@@ -35,18 +43,30 @@ function notificationTag({ href, state, reason }: Summary): string {
   return `${href} ${state} ${reason}`;
 }
 
-function showNotification(session: Summary, tag: string): void {
+async function showNotification(session: Summary, tag: string): Promise<void> {
   const title = `${session.title ?? session.id} is ${session.state}`;
-  const notification = new Notification(title, { body: session.reason, tag, icon: "/icon.svg" });
-  notification.onclick = () => {
-    window.focus();
-    location.hash = transcriptLink(session);
-  };
+  const link = transcriptLink(session);
+  const options = { body: session.reason, tag, icon: "/icon-192.png", data: link };
+  try {
+    new Notification(title, options).onclick = () => {
+      window.focus();
+      location.hash = link;
+    };
+  } catch {
+    // A phone's browser shows notifications only through a service worker.
+    await navigator.serviceWorker.register(trustedWorkerUrl(workerUrl));
+    await (await navigator.serviceWorker.ready).showNotification(title, options);
+  }
+}
+
+function reportRefusal(): void {
+  notificationsEnabled.value = "";
+  setWarning("notifications", REFUSAL);
 }
 
 export function notifyWhenAttentionIsNeeded(): void {
-  // This stays `undefined` until the first sessions have loaded, so that those which already
-  // needed attention when the page opened cause no notification.
+  // This stays `undefined` until the lists have loaded, so that the sessions which already needed
+  // attention when the page opened cause no notification.
   let seenTags: Set<string> | undefined;
   effect(() => {
     const byTag = new Map(
@@ -54,11 +74,11 @@ export function notifyWhenAttentionIsNeeded(): void {
     );
     if (seenTags && canNotify && notificationsEnabled.peek()) {
       for (const [tag, session] of byTag) {
-        if (!seenTags.has(tag)) showNotification(session, tag);
+        if (seenTags.has(tag)) continue;
+        if (Notification.permission === "denied") reportRefusal();
+        else showNotification(session, tag).catch(reportRefusal);
       }
     }
-    const { loaded, indexing } = listStatus.value;
-    const hasHadSessions = seenTags !== undefined || sortedSessions.value.length > 0;
-    seenTags = loaded && !indexing && hasHadSessions ? new Set(byTag.keys()) : undefined;
+    seenTags = listStatus.value.settled ? new Set(byTag.keys()) : undefined;
   });
 }

@@ -2,7 +2,7 @@
 
 import type { State, Summary } from "../api/types";
 
-const STATE_ORDER: State[] = ["waiting", "stuck", "working", "idle", "ended"];
+export const STATE_ORDER: State[] = ["waiting", "stuck", "working", "idle", "ended"];
 
 export function needsAttention({ state }: Summary): boolean {
   return state === "waiting" || state === "stuck";

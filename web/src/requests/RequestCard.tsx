@@ -47,7 +47,12 @@ function Card({ session, request }: { session: Summary; request: SessionRequest 
     questions.map(({ question }) => [question, answerOf(drafts.get(question))]),
   );
   return (
-    <section class="request" aria-label="Request" aria-description={session.title ?? session.id}>
+    <section
+      class="request"
+      role="group"
+      aria-label="Request"
+      aria-description={session.title ?? session.id}
+    >
       <p class="asks">
         <strong>{HEADINGS[kind] ?? "Asks you"}</strong>{" "}
         {tool && (

@@ -7,6 +7,7 @@ import { Diff } from "../text/Diff";
 import { Revealed } from "../text/Revealed";
 import { Fields } from "./Fields";
 import { remainingFields } from "./inputFields";
+import { Plan } from "./Plan";
 
 export function RequestContent({ request }: { request: SessionRequest }): JSX.Element {
   const { kind, text, tool, edits = [], questions = [] } = request;
@@ -19,11 +20,11 @@ export function RequestContent({ request }: { request: SessionRequest }): JSX.El
   const showsText = text !== "" && !shownElsewhere.includes(text);
   // The text usually repeats one field, which then only lends it its name.
   const textField = showsText ? fields.find(([, value]) => value === text) : undefined;
-  const isProse = kind === "plan" || kind === "question";
+  const isProse = kind === "question";
   return (
     <>
-      {/* A plan is shown as its source, since Markdown hides link targets and definitions. */}
-      {showsText && (
+      {showsText && kind === "plan" && <Plan text={text} />}
+      {showsText && kind !== "plan" && (
         <div>
           {textField && !isProse && (
             <p class="field-name">

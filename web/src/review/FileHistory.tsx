@@ -7,7 +7,7 @@ import { describeGaps, hasNextPage, type Reading, readFirstPages } from "../api/
 import { MAX_SOURCES, type Source, sourcesFor } from "../api/sources";
 import type { EditHistory, Identity, MadeEdit } from "../api/types";
 import { link, route, setQuery } from "../route";
-import { Banner, LoadError, Loading, Notice } from "../ui/Notice";
+import { Banner, LoadError, Loading, Notice, SignedOutBanner } from "../ui/Notice";
 import { useReadings } from "../ui/useReadings";
 import { EditCard, editKey } from "./EditCard";
 
@@ -55,6 +55,7 @@ export function FileHistory({ me }: { me: Identity }): JSX.Element {
         The edits that agents made, in any worktree of the project, the newest first. Changes made
         by shell commands are not seen.
       </p>
+      <SignedOutBanner what="covered" />
       {sources.length > MAX_SOURCES && (
         <Banner>This covers {MAX_SOURCES} workspaces at most. Choose another one to see it.</Banner>
       )}

@@ -8,6 +8,10 @@ import type { JSX } from "preact";
  */
 const HIDDEN = /((?![ \t\n])[\p{Cc}\p{Cf}\p{Co}\p{Cs}\p{Z}\p{DI}\u2800\ufffc])/u;
 
+export function hasHiddenCharacters(text: string): boolean {
+  return HIDDEN.test(text);
+}
+
 interface Props {
   text: string;
   /**

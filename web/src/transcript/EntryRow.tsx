@@ -9,9 +9,9 @@ import { stripAnsi } from "../text/ansi";
 import { Markdown } from "../text/Markdown";
 import { Output } from "../text/Output";
 import { Collapsible } from "../ui/Collapsible";
-import { FullEntry } from "./FullEntry";
+import { FullEntry, ShowsWholeEntry } from "./FullEntry";
 import { preview } from "./preview";
-import type { RowProps } from "./rowProps";
+import { isPointedOut, type RowProps } from "./rowProps";
 import { ToolCall } from "./ToolCall";
 
 /** The kinds of entry that start collapsed, with the label of each. */
@@ -30,12 +30,17 @@ const ALLOWED_CLASSES =
   /^(user|agent|thinking|tool_call|tool_result|system|command|error|damaged|interrupt|compaction)$/;
 
 export function EntryRow(props: RowProps): JSX.Element {
-  const { entry, result, origin, running, abandoned, isTarget } = props;
+  const { entry, result, origin, running, abandoned, target } = props;
   const isTool = entry.type === "tool_call" || entry.type === "tool_result";
   // Preact skips an element that it has already rendered, so unchanged rows cost nothing.
   return useMemo(
     () => (
-      <div class={rowClasses(props)} data-row>
+      <div
+        class={rowClasses(props)}
+        data-row
+        data-n={origin.isOneTranscript ? entry.n : undefined}
+        data-target={target && ""}
+      >
         {renderPermalink(props)}
         <div class="body">
           {entry.rewind !== undefined && (
@@ -43,20 +48,23 @@ export function EntryRow(props: RowProps): JSX.Element {
           )}
           {entry.agent && <p class="note">{entry.agent}</p>}
           {abandoned && entry.type === "user" && <p class="note">Abandoned</p>}
-          {isTool ? <ToolCall {...props} /> : renderMessage(props)}
+          <ShowsWholeEntry.Provider value={Boolean(target?.words.length)}>
+            {isTool ? <ToolCall {...props} /> : renderMessage(props)}
+          </ShowsWholeEntry.Provider>
         </div>
       </div>
     ),
-    [entry, result, origin, running, abandoned, isTarget],
+    [entry, result, origin, running, abandoned, target],
   );
 }
 
-function rowClasses({ entry, abandoned, isTarget }: RowProps): string {
+function rowClasses(props: RowProps): string {
+  const { entry, abandoned } = props;
   const typeAndKind = [entry.type, entry.kind].filter((name) => ALLOWED_CLASSES.test(`${name}`));
   const classes = ["entry", ...typeAndKind];
   if (abandoned) classes.push("abandoned");
   if (entry.sidechain) classes.push("sidechain");
-  if (isTarget) classes.push("target");
+  if (isPointedOut(props)) classes.push("target");
   return classes.join(" ");
 }
 
@@ -76,7 +84,8 @@ function renderPermalink({ entry, origin }: RowProps): JSX.Element {
   );
 }
 
-function renderMessage({ entry, origin, isTarget }: RowProps): ComponentChildren {
+function renderMessage(props: RowProps): ComponentChildren {
+  const { entry, origin } = props;
   const kind = entry.kind ?? entry.type;
   const renderContent = (render: (text: string) => ComponentChildren): JSX.Element => (
     <FullEntry entry={entry} workspace={origin.workspace}>
@@ -96,7 +105,11 @@ function renderMessage({ entry, origin, isTarget }: RowProps): ComponentChildren
     </>
   );
   return (
-    <Collapsible class="collapsed-entry" label={label} startsOpen={isTarget}>
+    <Collapsible
+      class="collapsed-entry"
+      label={label}
+      startsOpen={isPointedOut(props) && props.target}
+    >
       {() => renderContent((text) => <Body text={text} />)}
     </Collapsible>
   );

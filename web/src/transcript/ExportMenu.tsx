@@ -1,12 +1,12 @@
-// A drop-down that downloads a transcript in the chosen format.
+// A menu that downloads a transcript in the chosen format.
 
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 
 import { toApiError, request } from "../api/client";
 import type { Summary } from "../api/types";
 import { countSubagents } from "../format";
-import { queryString } from "../route";
+import { type Query, queryString } from "../route";
 
 const FORMATS_WITH_SUBAGENTS = { markdown: "Markdown", html: "HTML page", jsonl: "JSONL" };
 const FORMATS = { ...FORMATS_WITH_SUBAGENTS, atif: "ATIF" };
@@ -29,9 +29,14 @@ async function download(summary: Summary, query: string): Promise<void> {
 
 export function ExportMenu({ summary }: { summary: Summary }): JSX.Element {
   const [status, setStatus] = useState("");
-  const save = async (menu: HTMLSelectElement): Promise<void> => {
-    const query = menu.value;
-    menu.value = "";
+  const menu = useRef<HTMLDetailsElement>(null);
+  const close = (): void => {
+    if (!menu.current?.open) return;
+    menu.current.open = false;
+    menu.current.querySelector("summary")?.focus();
+  };
+  const save = async (query: string): Promise<void> => {
+    close();
     setStatus("Exporting…");
     try {
       await download(summary, query);
@@ -40,23 +45,36 @@ export function ExportMenu({ summary }: { summary: Summary }): JSX.Element {
       setStatus(`The export failed. ${toApiError(error).message}`);
     }
   };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape") close();
+    if (!step || !menu.current) return;
+    event.preventDefault();
+    menu.current.open = true;
+    const items = [...menu.current.querySelectorAll<HTMLElement>("summary, button")];
+    items[items.findIndex((item) => item === event.target) + step]?.focus();
+  };
+  const closeIfLeft = ({ relatedTarget }: FocusEvent): void => {
+    // Safari does not focus a button that is clicked, so only a move to another control closes it.
+    if (relatedTarget && menu.current?.contains(relatedTarget as Node) === false)
+      menu.current.open = false;
+  };
+  const renderItem = (label: string, query: Query): JSX.Element => (
+    <button onClick={() => void save(queryString(query))}>{label}</button>
+  );
   return (
-    <span class="export">
-      <small role="status">{status}</small>{" "}
-      <select aria-label="Export" onChange={({ currentTarget }) => save(currentTarget)}>
-        <option value="" hidden>
-          Export
-        </option>
-        {Object.entries(FORMATS).map(([format, label]) => (
-          <option value={queryString({ format })}>{label}</option>
-        ))}
-        {countSubagents(summary) > 0 &&
-          Object.entries(FORMATS_WITH_SUBAGENTS).map(([format, label]) => (
-            <option value={queryString({ format, subagents: "true" })}>
-              {label} with subagents
-            </option>
-          ))}
-      </select>
-    </span>
+    <div class="export">
+      <small role="status">{status}</small>
+      <details class="menu" ref={menu} onKeyDown={onKeyDown} onFocusOut={closeIfLeft}>
+        <summary>Export</summary>
+        <div>
+          {Object.entries(FORMATS).map(([format, label]) => renderItem(label, { format }))}
+          {countSubagents(summary) > 0 &&
+            Object.entries(FORMATS_WITH_SUBAGENTS).map(([format, label]) =>
+              renderItem(`${label} with subagents`, { format, subagents: "true" }),
+            )}
+        </div>
+      </details>
+    </div>
   );
 }

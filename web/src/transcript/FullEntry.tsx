@@ -1,14 +1,18 @@
 // Adds what a page leaves out of an entry: its images, and the rest of any truncated text.
 
-import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { type ComponentChildren, createContext, type JSX } from "preact";
+import { useContext, useRef, useState } from "preact/hooks";
 
-import { get, request, transcriptPath } from "../api/client";
+import { getExact, transcriptPath } from "../api/client";
 import type { Entry } from "../api/types";
 import { formatBytes } from "../format";
 import { useLoad } from "../ui/useLoad";
+import { EntryImage } from "./EntryImage";
 
 const MAX_IMAGES = 20;
+
+/** This is true inside the row of a search's hit, whose words may be in the part that was cut. */
+export const ShowsWholeEntry = createContext(false);
 
 interface Props {
   entry: Entry;
@@ -22,10 +26,13 @@ export function FullEntry({ entry, workspace, children }: Props): JSX.Element {
     entry.session && `${transcriptPath(entry.session, workspace)}/lines/${Number(entry.n)}`;
   // Counting clicks lets the user try again after a failure.
   const [clicks, setClicks] = useState(0);
+  const isWanted = useRef(false);
+  const showsWhole = useContext(ShowsWholeEntry);
+  isWanted.current ||= clicks > 0 || (showsWhole && Boolean(entry.cut));
   const { value: fullEntry, error } = useLoad(async () => {
-    if (clicks === 0 || !path) return undefined;
-    return get<Entry>(path);
-  }, [clicks]);
+    if (!isWanted.current || !path) return undefined;
+    return getExact<Entry>(path);
+  }, [clicks, isWanted.current]);
   const imageCount = path ? Math.min(entry.images ?? 0, MAX_IMAGES) : 0;
   return (
     <>
@@ -40,27 +47,11 @@ export function FullEntry({ entry, workspace, children }: Props): JSX.Element {
       )}
       {error && <p class="note">{error.message}</p>}
       {Array.from({ length: imageCount }, (_, index) => (
-        <AuthenticatedImage
+        <EntryImage
           path={`${path}/images/${index}`}
           label={`Image ${index + 1} of entry ${entry.n}`}
         />
       ))}
     </>
   );
-}
-
-/**
- * An `img` element cannot send a token, so this fetches the image and shows it from an object URL.
- */
-function AuthenticatedImage({ path, label }: { path: string; label: string }): JSX.Element {
-  const { value: url, error } = useLoad(async () => {
-    const response = await request(path);
-    return URL.createObjectURL(await response.blob());
-  }, [path]);
-  useEffect(() => {
-    if (!url) return;
-    return () => URL.revokeObjectURL(url);
-  }, [url]);
-  if (!url) return <p class="note">{error?.message ?? label}</p>;
-  return <img class="picture" src={url} alt={label} />;
 }

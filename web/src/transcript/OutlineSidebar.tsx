@@ -3,19 +3,18 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 
-import { basePath, get } from "../api/client";
-import type { Listing, Outline, Summary } from "../api/types";
+import type { Outline, Summary } from "../api/types";
+import { LIST_LIMIT } from "../board/sessionList";
 import { countSubagents, pluralize } from "../format";
 import { basename, relativePath } from "../paths";
 import { transcriptLink } from "../route";
 import { stripAnsi } from "../text/ansi";
 import { DiffStat } from "../text/DiffStat";
 import { FileLink } from "../ui/FileLink";
-import { type LoadResult, useLoad } from "../ui/useLoad";
+import type { LoadResult } from "../ui/useLoad";
+import { useSubagents } from "./useSubagents";
 
 const INITIAL_ITEM_LIMIT = 12;
-const MAX_LISTED_SUBAGENTS = 1000;
-const SUBAGENT_POLL_INTERVAL_MS = 3000;
 
 interface Props {
   summary: Summary;
@@ -81,17 +80,8 @@ export function OutlineSidebar({ summary, outline: { value, error } }: Props): J
 
 /** The outline has no titles or states of subagents, so these come from the list of transcripts. */
 function Subagents({ summary }: { summary: Summary }): JSX.Element {
-  const { id, workspace, state } = summary;
   const subagentCount = countSubagents(summary);
-  const { value: subagentSummaries = [], error } = useLoad(
-    async () => {
-      const query = { parent: id, limit: MAX_LISTED_SUBAGENTS };
-      const listing = await get<Listing>(`${basePath(workspace)}/transcripts`, query);
-      return listing.transcripts;
-    },
-    [id, subagentCount, state],
-    state === "working" ? SUBAGENT_POLL_INTERVAL_MS : undefined,
-  );
+  const { value: subagentSummaries = [], error } = useSubagents(summary);
   return (
     <>
       <Section name="Subagents" count={subagentCount}>
@@ -103,8 +93,8 @@ function Subagents({ summary }: { summary: Summary }): JSX.Element {
         ))}
       </Section>
       {error && <small>Cannot list the subagents. {error.message}</small>}
-      {!error && subagentCount > MAX_LISTED_SUBAGENTS && (
-        <small>The newest {pluralize(MAX_LISTED_SUBAGENTS, "subagent")} are listed.</small>
+      {!error && subagentCount > LIST_LIMIT && (
+        <small>The newest {pluralize(LIST_LIMIT, "subagent")} are listed.</small>
       )}
     </>
   );

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
-import { get } from "../api/client";
+import { getExact } from "../api/client";
 import type { Records } from "../api/types";
 import { pluralize } from "../format";
 import { Code } from "../text/Code";
@@ -18,7 +18,7 @@ const MAX_TAIL = 3200;
 export function RawRecords({ href }: { href: string }): JSX.Element {
   // Setting a new object, even an equal one, loads the records again.
   const [query, setQuery] = useState({ tail: INITIAL_TAIL });
-  const { value, error } = useLoad(() => get<Records>(`${href}/records`, query), [query]);
+  const { value, error } = useLoad(() => getExact<Records>(`${href}/records`, query), [query]);
   if (error) return <LoadError what="the records" error={error} />;
   if (!value) return <Loading what="records" />;
   const { entries, totalLines, truncated } = value;

@@ -1,12 +1,14 @@
 // The top of a transcript's page: its title, state and details, and the tabs that choose a view.
 
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 
 import { identity } from "../api/identity";
 import type { Summary } from "../api/types";
 import { DismissButton } from "../board/DismissButton";
 import { EditConflicts } from "../board/EditConflicts";
 import { projectName, projectOf } from "../board/projects";
+import { searchScope } from "../dialogs";
 import {
   formatCompact,
   pluralize,
@@ -25,6 +27,7 @@ import { ResumeButton } from "./ResumeButton";
 /** The label of each tab, keyed by the value of the route's `view` parameter. */
 const VIEWS = {
   "": "Turns & tool calls",
+  outline: "Outline",
   changes: "Changes",
   replay: "Replay",
   raw: "Raw records",
@@ -39,21 +42,36 @@ export function TranscriptHeader({
 }): JSX.Element {
   const { workspace, parent, usage, costUsd, listPriceUsd, damaged, process } = summary;
   const unknownTypes = Object.keys(summary.unknown);
+  // A narrow screen hides the details and the actions until they are asked for.
+  const [isExpanded, setIsExpanded] = useState(false);
   return (
-    <header class="heading">
+    <header class={isExpanded ? "heading" : "heading compact"}>
       <div class="line">
         <StateBadge session={summary} />
         <h1 title={summary.title}>{summary.title ?? summary.id}</h1>
+        <button
+          class="narrow-only"
+          aria-expanded={isExpanded}
+          onClick={() => setIsExpanded(!isExpanded)}
+        >
+          Details
+        </button>
         <div class="actions">
+          <button onClick={() => (searchScope.value = "session")}>Find in this session</button>
           <DismissButton session={summary} />
           <ResumeButton summary={summary} />
           <ExportMenu summary={summary} />
         </div>
       </div>
+      {parent && !summary.parentGone && (
+        <a
+          class="parent"
+          href={transcriptLink({ id: parent, workspace }, { subagent: summary.id })}
+        >
+          ← Parent session
+        </a>
+      )}
       <p class="details">
-        {parent && !summary.parentGone && (
-          <a href={transcriptLink({ id: parent, workspace })}>← Parent session</a>
-        )}
         {workspace && <a href={link(["w", workspace])}>{workspace}</a>}
         {summary.workItems.map((name) =>
           workspace ? (
@@ -92,6 +110,7 @@ export function TranscriptHeader({
         <nav aria-label="Views of this transcript">
           {Object.entries(VIEWS).map(([name, label]) => (
             <a
+              class={name === "outline" ? "narrow-only" : undefined}
               href={link(route.value.path, { view: name })}
               aria-current={name === view ? "page" : undefined}
             >
@@ -99,6 +118,16 @@ export function TranscriptHeader({
             </a>
           ))}
         </nav>
+        {summary.total > 0 && (
+          <a
+            class="start"
+            data-start
+            href={link(route.value.path, { n: 0 })}
+            title="Go to the first entry (g)"
+          >
+            ↑ Start
+          </a>
+        )}
         <p class="caption" title={summary.path}>
           {summary.path}
         </p>

@@ -2,7 +2,8 @@
 
 import { batch, computed, signal } from "@preact/signals";
 
-import { type ApiError, get, toApiError } from "../api/client";
+import { type ApiError, getExact, toApiError } from "../api/client";
+import { Retry } from "../api/retry";
 import type { Page } from "../api/types";
 import type { Query } from "../route";
 import { Rewinds } from "./rewinds";
@@ -39,6 +40,9 @@ export class EntryWindow {
   private centre?: number;
   private queue = Promise.resolve();
   private readonly queuedJobs = new Set<string>();
+  /** The jobs that have failed and not succeeded since, by name. */
+  private readonly failedJobs = new Map<string, { job: () => Promise<void>; error: ApiError }>();
+  private readonly retry = new Retry();
 
   constructor(
     private readonly path: string,
@@ -97,6 +101,21 @@ export class EntryWindow {
     });
   }
 
+  /** Takes a deleted transcript's entries out of a feed. */
+  removeSession(id: string): void {
+    this.enqueue(`remove ${id}`, async () => {
+      this.pages.value = this.pages.peek().map((page) => ({
+        ...page,
+        lines: page.lines.filter(({ session }) => session !== id),
+      }));
+    });
+  }
+
+  /** Stops further retries, once the window is no longer shown. */
+  close(): void {
+    this.retry.stop();
+  }
+
   /** Whether the window can take this many more entries without dropping any. */
   hasRoom(entries = this.pageSize): boolean {
     return this.end.peek() - this.start.peek() + entries <= this.capacity;
@@ -129,10 +148,10 @@ export class EntryWindow {
   private async reload(): Promise<void> {
     const centre = this.centre;
     const before = centre === undefined ? undefined : centre + this.pageSize / 2;
-    let page = await get<Page>(this.path, { before, limit: this.pageSize });
+    let page = await getExact<Page>(this.path, { before, limit: this.pageSize });
     // A page also has a size limit, so large entries after the wanted one can crowd it out.
     if (centre !== undefined && page.start > centre) {
-      page = await get<Page>(this.path, { since: centre, limit: this.pageSize });
+      page = await getExact<Page>(this.path, { since: centre, limit: this.pageSize });
     }
     batch(() => {
       if (this.polled?.epoch !== page.epoch) {
@@ -150,7 +169,7 @@ export class EntryWindow {
    * Fetches a page. If the transcript was rewritten, it reloads the window and returns `undefined`.
    */
   private async fetchPage(query: Query): Promise<Page | undefined> {
-    const page = await get<Page>(this.path, { ...query, epoch: this.polled?.epoch });
+    const page = await getExact<Page>(this.path, { ...query, epoch: this.polled?.epoch });
     if (page.reset) {
       this.polled = undefined;
       this.centre = undefined;
@@ -184,7 +203,13 @@ export class EntryWindow {
     this.queuedJobs.add(name);
     this.queue = this.queue.then(async () => {
       this.queuedJobs.delete(name);
-      this.error.value = await job().then(() => undefined, toApiError);
+      const error = await job().then(() => undefined, toApiError);
+      if (error) this.failedJobs.set(name, { job, error });
+      else this.failedJobs.delete(name);
+      this.error.value = [...this.failedJobs.values()][0]?.error;
+      this.retry.after(this.error.peek(), () =>
+        this.failedJobs.forEach((failed, name) => this.enqueue(name, failed.job)),
+      );
     });
   }
 }

@@ -12,6 +12,8 @@ export interface EntryOrigin {
   isOneTranscript: boolean;
   /** When this changes, tool calls check again whether they started a subagent. */
   subagentCount: number;
+  /** The subagents that have a transcript, unless they are too many to list. */
+  subagents?: string[];
 }
 
 /**
@@ -20,8 +22,9 @@ export interface EntryOrigin {
 export function useOrigin(summary: Summary): EntryOrigin {
   const { workspace, cwd } = summary;
   const subagentCount = countSubagents(summary);
+  const subagents = summary.subagentCount === undefined ? summary.subagents : undefined;
   return useMemo(
-    () => ({ workspace, cwd, isOneTranscript: true, subagentCount }),
+    () => ({ workspace, cwd, isOneTranscript: true, subagentCount, subagents }),
     [workspace, cwd, subagentCount],
   );
 }

@@ -2,6 +2,7 @@
 
 import type { Entry } from "../api/types";
 import type { EntryOrigin } from "./origin";
+import type { Target } from "./target";
 
 export interface RowProps {
   entry: Entry;
@@ -12,6 +13,11 @@ export interface RowProps {
   running: boolean;
   /** Whether the user later rewound the session to before this entry. */
   abandoned: boolean;
-  /** Whether the URL links to this row. */
-  isTarget: boolean;
+  /** This is set on the row that the page goes to. */
+  target?: Target;
+}
+
+/** Whether the row is outlined and opened. One that the user only returns to stays as it was. */
+export function isPointedOut({ target }: RowProps): boolean {
+  return target !== undefined && target.top === undefined;
 }

@@ -3,8 +3,8 @@
 import type { Entry, Page } from "../api/types";
 
 export interface Row {
-  /** The entry's position in the transcript or feed. */
-  position: number;
+  /** Identifies the row, even when earlier entries are taken out of a feed. */
+  key: string;
   entry: Entry;
   result?: Entry;
   /** Whether this is a tool call that has no result yet and has not been interrupted. */
@@ -33,7 +33,9 @@ export function buildRows(pages: Page[], until: number): Row[] {
       if (entry.kind === "interrupt") {
         for (const call of callsWithoutResult.values()) call.pending = false;
       }
-      const row = { position, entry, pending: entry.type === "tool_call" };
+      // An entry from another program may have no session and no number.
+      const key = entry.session ? `${entry.session} ${entry.n}` : `${position}`;
+      const row = { key, entry, pending: entry.type === "tool_call" };
       if (callKey && row.pending) callsWithoutResult.set(callKey, row);
       rows.push(row);
     }

@@ -11,5 +11,6 @@ export function useEntryWindow(summary: Summary, pageSize?: number): EntryWindow
     [summary.href],
   );
   useEffect(() => entryWindow.poll(), [entryWindow, summary]);
+  useEffect(() => () => entryWindow.close(), [entryWindow]);
   return entryWindow;
 }

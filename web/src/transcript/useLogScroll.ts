@@ -4,6 +4,7 @@ import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
 import type { EntryWindow } from "./entryWindow";
+import type { Target } from "./target";
 
 /** Within this distance of the bottom, the user counts as being at the end. */
 const AT_BOTTOM_PX = 24;
@@ -42,8 +43,8 @@ function restoreAnchor(log: HTMLElement, anchors: Anchor[]): void {
 interface Options {
   /** A replay always stays at the bottom, and loads its own entries. */
   isReplay: boolean;
-  /** The number of the entry that the URL links to. The log scrolls to each new target once. */
-  target: number | undefined;
+  /** The log scrolls to each new target once. */
+  target: Target | undefined;
 }
 
 /** Returns the ref to put on the scrolling element. */
@@ -54,7 +55,9 @@ export function useLogScroll(
   const logRef = useRef<HTMLDivElement>(null);
   // The last scroll position that this hook set or saw. Any other position is the user's doing.
   const lastScroll = useRef({ top: 0, upwards: true });
-  const reachedTarget = useRef<number>(undefined);
+  const reachedTarget = useRef<Target>(undefined);
+  // A target near the end must not start following, so it is held until the user scrolls.
+  const isHeld = useRef(false);
   const isFollowing = (): boolean => isReplay || entryWindow.isFollowing();
 
   /** Pauses following if the user scrolled up. Returns whether `syncWithScroll` should run next. */
@@ -93,18 +96,22 @@ export function useLogScroll(
     lastScroll.current.top = log.scrollTop;
     if (isReplay || entryWindow.pages.peek().length === 0) return;
     const reachedEnd = entryWindow.includesNewest() && distanceToBottom(log) < AT_BOTTOM_PX;
-    if (reachedEnd && !isFollowing()) entryWindow.resume();
+    if (isFollowing()) isHeld.current = false;
+    else if (reachedEnd && !isHeld.current) entryWindow.resume();
     loadNearEdges(log);
   };
 
   /** Scrolls to a new target once its row exists. Returns whether it did. */
   const scrollToNewTarget = (log: HTMLElement): boolean => {
-    if (reachedTarget.current === target) return false;
-    const row = log.querySelector(".target");
-    reachedTarget.current = row ? target : undefined;
+    if (!target || reachedTarget.current === target) return false;
+    const row = log.querySelector("[data-target]");
     if (!row) return false;
+    reachedTarget.current = target;
+    isHeld.current = true;
     entryWindow.pause();
-    row.scrollIntoView({ block: "center" });
+    const { top, height } = row.getBoundingClientRect();
+    if (target.top !== undefined) log.scrollTop += top - target.top;
+    else row.scrollIntoView({ block: height > log.clientHeight ? "start" : "center" });
     return true;
   };
 
@@ -137,6 +144,13 @@ export function useLogScroll(
     };
     log.addEventListener("scroll", onScroll, { passive: true, signal: listeners.signal });
     log.addEventListener("click", onClick, { signal: listeners.signal });
+    const release = ({ type, target }: Event): void => {
+      // A press on the log itself is on its scroll bar.
+      if (type !== "pointerdown" || target === log) isHeld.current = false;
+    };
+    for (const input of ["wheel", "touchmove", "keydown", "pointerdown"]) {
+      log.addEventListener(input, release, { passive: true, signal: listeners.signal });
+    }
     const resizeObserver = new ResizeObserver(() => syncWithScroll(log));
     resizeObserver.observe(log);
     resizeObserver.observe(log.firstElementChild);

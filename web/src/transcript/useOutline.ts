@@ -3,6 +3,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 
 import { get, toApiError } from "../api/client";
+import { isTemporary } from "../api/retry";
 import type { Outline, Summary } from "../api/types";
 import type { LoadResult } from "../ui/useLoad";
 
@@ -25,8 +26,7 @@ export function useOutline({ href, total, bytes }: Summary): LoadResult<Outline>
         if (!cancelled) setResult({ value });
       } catch (thrown) {
         const error = toApiError(thrown);
-        const isTemporary = error.status === 0 || (error.status >= 500 && error.status !== 501);
-        if (isTemporary) loadedSize = undefined;
+        if (isTemporary(error)) loadedSize = undefined;
         if (!cancelled) setResult(({ value }) => ({ value, error }));
       }
     };

@@ -4,6 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 
 import { subscribeToChanges } from "../api/changes";
 import { get, toApiError, transcriptPath } from "../api/client";
+import { isTemporary, Retry } from "../api/retry";
 import { changesBasePath } from "../api/sources";
 import type { Summary } from "../api/types";
 import type { Change } from "../api/workerMessages";
@@ -18,17 +19,19 @@ export function useSummary(id: string, workspace: string | undefined): LoadResul
     const href = transcriptPath(id, workspace);
     // Raising this number makes any request that is still running discard its answer.
     let latestRequest = 0;
+    const retry = new Retry();
     const load = async (): Promise<void> => {
       const thisRequest = ++latestRequest;
       try {
         const value = await get<Summary>(href);
         if (thisRequest === latestRequest) setResult({ value });
+        retry.after(undefined, load);
       } catch (thrown) {
         if (thisRequest !== latestRequest) return;
         const error = toApiError(thrown);
         // Keep showing the last summary through an outage, but not after a deletion or a denial.
-        const isTemporary = error.status === 0 || error.status >= 500;
-        setResult(({ value }) => (isTemporary ? { value, error } : { error }));
+        setResult(({ value }) => (isTemporary(error) ? { value, error } : { error }));
+        retry.after(error, load);
       }
     };
     void load();
@@ -42,6 +45,7 @@ export function useSummary(id: string, workspace: string | undefined): LoadResul
     });
     return () => {
       latestRequest++;
+      retry.stop();
       unsubscribe();
     };
   }, [id, workspace]);

@@ -6,14 +6,14 @@ import { useEffect, useState } from "preact/hooks";
 interface Props {
   class?: string;
   label: ComponentChildren;
-  /** Opens it at first, and again whenever this turns true. The user can still close it. */
-  startsOpen?: boolean;
+  /** Opens it at first, and again whenever this turns true or is a new object. It can be closed. */
+  startsOpen?: boolean | object;
   /** This is a function so that closed content, which can be large, is never built. */
   children: () => ComponentChildren;
 }
 
 export function Collapsible({ label, startsOpen = false, children, ...rest }: Props): JSX.Element {
-  const [open, setOpen] = useState(startsOpen);
+  const [open, setOpen] = useState(Boolean(startsOpen));
   useEffect(() => {
     if (startsOpen) setOpen(true);
   }, [startsOpen]);

@@ -3,6 +3,8 @@
 import type { ComponentChildren, JSX } from "preact";
 
 import type { ApiError } from "../api/client";
+import { identity } from "../api/identity";
+import { isTemporary } from "../api/retry";
 
 interface Props {
   tone?: "bad" | "warn";
@@ -36,12 +38,31 @@ export function Loading({ what }: { what: string }): JSX.Element {
   );
 }
 
-export function LoadError({ what, error }: { what: string; error: ApiError }): JSX.Element {
+/** Says that a page has only what a caller without a token may read. */
+export function SignedOutBanner({ what }: { what: string }): JSX.Element | null {
+  const me = identity.value;
+  if (me?.role || me?.demo) return null;
+  return (
+    <Banner>
+      You are not signed in, so only registered sessions are {what}. <a href="#/sign-in">Sign in</a>{" "}
+      to see them all.
+    </Banner>
+  );
+}
+
+function mayBeHiddenFromUser({ status }: ApiError): boolean {
+  const me = identity.value;
+  if (status === 401) return true;
+  if (status === 403) return me?.role !== "admin";
   // The service also answers 404 for something that the caller may not see.
-  const signingInMayHelp = [401, 403, 404].includes(error.status);
+  return status === 404 && !me?.demo && me?.role !== "admin" && !(me?.role && me.readsApi);
+}
+
+export function LoadError({ what, error }: { what: string; error: ApiError }): JSX.Element {
+  const signingInMayHelp = mayBeHiddenFromUser(error);
   return (
     <Notice title={`Cannot show ${what}`} tone="bad">
-      {error.message}{" "}
+      {error.message} {isTemporary(error) && "This page keeps trying."}
       {signingInMayHelp && (
         <>
           You can <a href="#/sign-in">sign in</a> with a token that may read it, or go to the{" "}

@@ -3,9 +3,17 @@
 import type { JSX } from "preact";
 
 import type { Summary } from "../api/types";
+import { isInDoubt } from "../board/sessions";
 import { Elapsed } from "./Elapsed";
 
 export function StateBadge({ session }: { session: Summary }): JSX.Element {
+  if (isInDoubt(session)) {
+    return (
+      <span class="state in-doubt" title={`It was ${session.state} when its node last answered`}>
+        <span class="name">unknown</span>
+      </span>
+    );
+  }
   const since = session.since ?? session.updated;
   return (
     <span

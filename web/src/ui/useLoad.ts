@@ -1,8 +1,9 @@
-// A hook that loads data asynchronously, and optionally polls for it.
+// A hook that loads data asynchronously, and tries again after a failure that may pass.
 
 import { useEffect, useState } from "preact/hooks";
 
 import { type ApiError, toApiError } from "../api/client";
+import { Retry } from "../api/retry";
 
 /** Neither field is set until the first load finishes. */
 export interface LoadResult<T> {
@@ -10,17 +11,20 @@ export interface LoadResult<T> {
   error?: ApiError;
 }
 
-/** Calls `load` again when `dependencies` change, and returns the previous result meanwhile. */
-export function useLoad<T>(
-  load: () => Promise<T>,
-  dependencies: unknown[],
-  pollIntervalMs?: number,
-): LoadResult<T> {
-  const [result, setResult] = useState<LoadResult<T>>({});
+type Loaded<T> = LoadResult<T> & { dependencies?: unknown[] };
+
+/**
+ * Calls `load` again when `dependencies` change, and returns the previous result meanwhile. The
+ * result's own `dependencies` are those that it was loaded for.
+ */
+export function useLoad<T>(load: () => Promise<T>, dependencies: unknown[]): Loaded<T> {
+  const [result, setResult] = useState<Loaded<T>>({});
   useEffect(() => {
     let cancelled = false;
+    const retry = new Retry();
     const finish = (outcome: LoadResult<T>): void => {
-      if (!cancelled) setResult(outcome);
+      if (!cancelled) setResult({ ...outcome, dependencies });
+      retry.after(outcome.error, run);
     };
     const run = (): void => {
       load().then(
@@ -28,14 +32,10 @@ export function useLoad<T>(
         (error: unknown) => finish({ error: toApiError(error) }),
       );
     };
-    const runIfVisible = (): void => {
-      if (!document.hidden) run();
-    };
     run();
-    const timer = pollIntervalMs ? setInterval(runIfVisible, pollIntervalMs) : undefined;
     return () => {
       cancelled = true;
-      clearInterval(timer);
+      retry.stop();
     };
   }, dependencies);
   return result;

@@ -15,6 +15,8 @@ import { type LoadResult, useLoad } from "./useLoad";
 const RETRY_WHILE_INDEXING_MS = 1000;
 
 export interface Readings<T extends Answer> extends LoadResult<Reading<T>[]> {
+  /** This is false while the pages are still those of earlier dependencies. */
+  isCurrent: boolean;
   hasMore: boolean;
   loadingMore: boolean;
   loadMore: () => void;
@@ -53,6 +55,9 @@ export function useReadings<T extends Answer>(
   return {
     value: readings,
     error: first.error,
+    isCurrent:
+      dependencies.every((value, index) => first.dependencies?.[index] === value) &&
+      Boolean(first.dependencies),
     hasMore: readings?.some(hasNextPage) ?? false,
     loadingMore: continued?.loading ?? false,
     loadMore: () => void loadMore(),

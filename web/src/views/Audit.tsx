@@ -2,78 +2,58 @@
 
 import type { JSX } from "preact";
 
+import { describeRole } from "../admin/describeToken";
 import { get } from "../api/client";
-import type { AuditLog, Identity, Token, Tokens } from "../api/types";
-import { link, route, setQuery } from "../route";
+import type { AuditLog, Identity, Tokens } from "../api/types";
+import { link, type Query, route, setQuery } from "../route";
 import { Loading, Notice, LoadError } from "../ui/Notice";
 import { useLoad } from "../ui/useLoad";
+import { AuditFilters, hidesOwnRequests } from "./AuditFilters";
 import { EventTable } from "./EventTable";
 
-const ACTORS_WITHOUT_TOKEN = ["local", "anonymous", "cli", "sign-on"];
-
-interface FilterOption {
-  id: string;
-  label?: string;
+/** The route holds times as the user typed them, in their own zone. */
+function toTimestamp(localTime: string | undefined): string | undefined {
+  return localTime && (new Date(localTime).toJSON() ?? localTime);
 }
 
-function describeRole({ role, workspace }: Token): string {
-  return workspace ? `${role}: ${workspace}` : role;
-}
-
-function describeToken(token: Token): string {
-  const { id, name } = token;
-  return name ? `${name} (${id}, ${describeRole(token)})` : `${id} (${describeRole(token)})`;
+function toParameters(me: Identity, query: Record<string, string>): Query {
+  const { actor, person, workspace, session, after, from, to } = query;
+  return {
+    actor,
+    actorName: person,
+    exceptRequestsBy: hidesOwnRequests(query) ? me.actor : undefined,
+    workspace,
+    session,
+    from: toTimestamp(from),
+    to: toTimestamp(to),
+    after,
+  };
 }
 
 export function Audit({ me }: { me: Identity }): JSX.Element {
   const base = `/admin/orgs/${me.org}`;
   const query = Object.fromEntries(route.value.query);
-  const { value, error } = useLoad(() => get<AuditLog>(`${base}/audit-logs`, query), [route.value]);
+  const { value, error } = useLoad(
+    () => get<AuditLog>(`${base}/audit-logs`, toParameters(me, query)),
+    [route.value],
+  );
   const { value: tokenList } = useLoad(() => get<Tokens>(`${base}/tokens`), []);
-  if (error) return <LoadError what="the audit log" error={error} />;
+  if (error?.status === 403 || error?.status === 401)
+    return <LoadError what="the audit log" error={error} />;
   const tokens = tokenList?.tokens ?? [];
   const roles = new Map(tokens.map((token) => [token.id, describeRole(token)]));
-  const actors: FilterOption[] = [
-    ...ACTORS_WITHOUT_TOKEN.map((id) => ({ id })),
-    ...tokens.map((token) => ({ id: token.id, label: describeToken(token) })),
-  ];
-  const renderFilter = (name: string, allLabel: string, options: FilterOption[]): JSX.Element => (
-    <select
-      aria-label={name}
-      value={query[name] ?? ""}
-      onChange={({ currentTarget }) => setQuery({ [name]: currentTarget.value, after: undefined })}
-    >
-      <option value="">{allLabel}</option>
-      {options.map(({ id, label }) => (
-        <option value={id}>{label ?? id}</option>
-      ))}
-    </select>
-  );
   return (
     <div class="page">
       <h1>Who read what</h1>
-      <div class="filters">
-        {renderFilter("actor", "Everyone", actors)}
-        {renderFilter("workspace", "All workspaces", me.workspaces)}
-        <input
-          type="search"
-          data-filter
-          aria-label="session"
-          placeholder="A session's whole id, then Enter"
-          // The input holds what is being typed. The key resets it when the route's filter changes.
-          key={query.session}
-          defaultValue={query.session}
-          onChange={({ currentTarget }) =>
-            setQuery({ session: currentTarget.value.trim(), after: undefined })
-          }
-        />
+      <AuditFilters me={me} tokens={tokens} events={value?.events ?? []}>
         <button onClick={() => setQuery({ after: undefined })}>Newest</button>
         {value?.next && <a href={link(["audit"], { ...query, after: value.next })}>Older →</a>}
-      </div>
-      {!value && <Loading what="events" />}
+      </AuditFilters>
+      {error && <LoadError what="the audit log" error={error} />}
+      {!value && !error && <Loading what="events" />}
       {value?.events.length === 0 && (
         <Notice title="No event matches">
-          <a href="#/audit">Clear the filters</a> to see them all.
+          <a href="#/audit?own=show">Clear the filters</a> to see them all.
         </Notice>
       )}
       {value && value.events.length > 0 && <EventTable events={value.events} roles={roles} />}

@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 
 import type { AuditEvent } from "../api/types";
 import { formatDateTime } from "../format";
+import { Table } from "../ui/Table";
 import { EventSessions } from "./EventSessions";
 
 interface Props {
@@ -17,40 +18,48 @@ function describeActor({ actor, actorName, address }: AuditEvent, role?: string)
   return [actorName && actor, role, address].filter(Boolean).join(", ");
 }
 
-export function EventTable({ events, roles }: Props): JSX.Element {
+function renderAction({ method, path, tool, event, decision }: AuditEvent): JSX.Element {
   return (
-    <table class="grid">
-      <thead>
-        <tr>
-          {["When", "Who", "What", "Status", "About"].map((name) => (
-            <th>{name}</th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {events.map((event) => (
-          <tr key={event.id} data-row tabIndex={-1}>
-            <td class="muted">{formatDateTime(event.ts)}</td>
-            <td>
-              <bdi>{event.actorName ?? event.actor}</bdi>{" "}
-              <small>{describeActor(event, roles?.get(event.actor))}</small>
-            </td>
-            <td class="path">
-              {event.method ? (
-                `${event.method} ${event.path} ${event.tool ?? ""}`
-              ) : (
-                <strong>{event.event}</strong>
-              )}
-              {event.decision && ` ${[event.decision, event.tool].filter(Boolean).join(" ")}`}
-            </td>
-            <td class={(event.status ?? 0) >= 400 ? "error-text" : undefined}>{event.status}</td>
-            <td>
-              {[event.workspace, event.workItem, event.tokenId].filter(Boolean).join(" ")}{" "}
-              <EventSessions event={event} />
-            </td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
+    <span class="path">
+      {method ? `${method} ${path} ${tool ?? ""}` : <strong>{event}</strong>}
+      {decision && ` ${[decision, tool].filter(Boolean).join(" ")}`}
+    </span>
+  );
+}
+
+function renderStatus({ status }: AuditEvent): JSX.Element | undefined {
+  if (status === undefined) return undefined;
+  return <span class={status >= 400 ? "error-text" : undefined}>{status}</span>;
+}
+
+function renderSubject(event: AuditEvent): JSX.Element | undefined {
+  const names = [event.workspace, event.workItem, event.tokenId].filter(Boolean).join(" ");
+  if (!names && !event.session && !event.sessions?.length) return undefined;
+  return (
+    <>
+      {names} <EventSessions event={event} />
+    </>
+  );
+}
+
+export function EventTable({ events, roles }: Props): JSX.Element {
+  const renderActor = (event: AuditEvent): JSX.Element => (
+    <>
+      <bdi>{event.actorName ?? event.actor}</bdi>{" "}
+      <small>{describeActor(event, roles?.get(event.actor))}</small>
+    </>
+  );
+  return (
+    <Table
+      items={events}
+      keyOf={({ id }) => id}
+      columns={[
+        { name: "When", class: "muted", render: ({ ts }) => formatDateTime(ts) },
+        { name: "Who", render: renderActor },
+        { name: "What", render: renderAction },
+        { name: "Status", render: renderStatus },
+        { name: "About", render: renderSubject },
+      ]}
+    />
   );
 }

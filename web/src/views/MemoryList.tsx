@@ -9,15 +9,22 @@ import { basename } from "../paths";
 import { Markdown } from "../text/Markdown";
 import { Collapsible } from "../ui/Collapsible";
 import { useLoad } from "../ui/useLoad";
+import { useThrottled } from "../ui/useReloads";
 
-const POLL_INTERVAL_MS = 30_000;
+const RELOAD_INTERVAL_MS = 30_000;
 const INITIALLY_OPEN = 3;
 
-export function MemoryList({ workspace }: { workspace: string }): JSX.Element {
+interface Props {
+  workspace: string;
+  isPushed: boolean;
+  /** An agent writes a note with a tool, so the notes are read again when the feed has grown. */
+  feedTotal: number;
+}
+
+export function MemoryList({ workspace, isPushed, feedTotal }: Props): JSX.Element {
   const { value, error } = useLoad(
-    () => get<Memories>(`${basePath(workspace)}/memories`),
-    [workspace],
-    POLL_INTERVAL_MS,
+    async () => (isPushed ? undefined : get<Memories>(`${basePath(workspace)}/memories`)),
+    [workspace, useThrottled(feedTotal, RELOAD_INTERVAL_MS)],
   );
   return (
     <aside class="sidebar memories" aria-label="Memories" tabIndex={0}>
@@ -26,7 +33,12 @@ export function MemoryList({ workspace }: { workspace: string }): JSX.Element {
       </h2>
       {error && <p class="muted">{error.message}</p>}
       {value?.entries.length === 0 && (
-        <p class="muted">Notes that the harness keeps for itself appear here. It has none yet.</p>
+        <p class="muted">
+          loggia found none. It reads only the notes that Claude Code keeps for itself.
+        </p>
+      )}
+      {isPushed && (
+        <p class="muted">Nodes do not push their memories, so they cannot be shown here.</p>
       )}
       {value?.entries.map(({ id, content, updated, cut }, index) => (
         <Collapsible

@@ -1,13 +1,14 @@
-// The dialog that searches every transcript and jumps to a hit.
+// The dialog that searches transcripts and jumps to a hit.
 
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import type { Hit, Identity } from "../api/types";
 import { formatDateTime } from "../format";
-import { searchIsOpen } from "../dialogs";
-import { transcriptLink } from "../route";
-import { type SearchResults, useSearch } from "./useSearch";
+import { searchScope, shownTranscript } from "../dialogs";
+import { navigate, transcriptLink } from "../route";
+import { SearchFilterBar } from "./SearchFilterBar";
+import { type SearchFilters, type SearchResults, useSearch } from "./useSearch";
 
 export function SearchDialog({ me }: { me: Identity }): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
@@ -15,8 +16,21 @@ export function SearchDialog({ me }: { me: Identity }): JSX.Element {
   const [typed, setTyped] = useState("");
   const [isRegex, setIsRegex] = useState(false);
   const [selectedIndex, setSelectedIndex] = useState(0);
+  const [filters, setFilters] = useState<SearchFilters>({
+    project: "",
+    runtime: "",
+    types: "",
+    session: searchScope.value === "session" ? shownTranscript.value : undefined,
+  });
+  // Enter can come before the hits of what was typed, and then waits for them.
+  const [opensWhenReady, setOpensWhenReady] = useState(false);
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  const { results, error, hasMore, loadingMore, loadMore } = useSearch(me, typed, isRegex);
+  const { results, error, isCurrent, hasMore, loadingMore, loadMore } = useSearch(
+    me,
+    typed,
+    isRegex,
+    filters,
+  );
   useLayoutEffect(() => {
     dialog.current?.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
   }, [selectedIndex]);
@@ -24,13 +38,19 @@ export function SearchDialog({ me }: { me: Identity }): JSX.Element {
   const hits = results?.hits ?? [];
   const openHit = (hit: Hit | undefined): void => {
     if (!hit) return;
-    location.hash = transcriptLink({ id: hit.session, workspace: hit.workspace }, { n: hit.n });
+    const query = { n: hit.n, find: matchedWords(hit).join("\n") };
+    navigate(transcriptLink({ id: hit.session, workspace: hit.workspace }, query));
     dialog.current?.close();
   };
+  useEffect(() => {
+    if (!opensWhenReady || !isCurrent) return;
+    setOpensWhenReady(false);
+    openHit(hits[selectedIndex]);
+  }, [opensWhenReady, isCurrent]);
   const onKeyDown = (event: KeyboardEvent): void => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) setSelectedIndex(Math.max(0, Math.min(hits.length - 1, selectedIndex + step)));
-    else if (event.key === "Enter" && !event.isComposing) openHit(hits[selectedIndex]);
+    else if (event.key === "Enter" && !event.isComposing) setOpensWhenReady(true);
     else return;
     event.preventDefault();
   };
@@ -45,7 +65,7 @@ export function SearchDialog({ me }: { me: Identity }): JSX.Element {
       ref={dialog}
       aria-label="Search"
       closedby="any"
-      onClose={() => (searchIsOpen.value = false)}
+      onClose={() => (searchScope.value = undefined)}
     >
       <div class="query">
         <input
@@ -55,12 +75,13 @@ export function SearchDialog({ me }: { me: Identity }): JSX.Element {
           aria-controls="hits"
           aria-expanded={hits.length > 0}
           aria-activedescendant={hits[selectedIndex] && `hit-${selectedIndex}`}
-          placeholder="Search every transcript"
+          placeholder={filters.session ? "Search this session" : "Search every transcript"}
           autocapitalize="off"
           spellcheck={false}
           value={typed}
           onInput={({ currentTarget }) => {
             setTyped(currentTarget.value);
+            setOpensWhenReady(false);
             setSelectedIndex(0);
           }}
           onKeyDown={onKeyDown}
@@ -78,6 +99,13 @@ export function SearchDialog({ me }: { me: Identity }): JSX.Element {
           Regex
         </label>
       </div>
+      <SearchFilterBar
+        filters={filters}
+        onChange={(changed) => {
+          setFilters(changed);
+          setSelectedIndex(0);
+        }}
+      />
       <ul id="hits" role="listbox" aria-label="Hits" hidden={hits.length === 0}>
         {hits.map((hit, index) => (
           <li
@@ -133,6 +161,13 @@ function describeHit(hit: Hit): string {
   const { title, session, workspace, time } = hit;
   const parts = [title ?? session, workspace, describeMatch(hit), formatDateTime(time)];
   return parts.filter(Boolean).join(" · ");
+}
+
+function matchedWords({ snippet, marks, inTitle }: Hit): string[] {
+  const codePoints = [...snippet];
+  return inTitle
+    ? []
+    : [...new Set(marks.map(([start, end]) => codePoints.slice(start, end).join("")))];
 }
 
 function highlightMatches({ snippet, marks }: Hit): ComponentChildren {

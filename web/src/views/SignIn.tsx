@@ -32,13 +32,22 @@ export function SignIn(): JSX.Element {
           Continue with single sign-on
         </button>
       )}
-      <p>
-        On the machine where loggia runs, <code>loggia open</code> makes a link that signs you in.
-        Or paste a token from <code>loggia token create --role read</code>. To answer agents too,
-        use <code>--role answer</code>.
-      </p>
+      {methods?.service === "node" && (
+        <p>
+          On the machine where loggia runs, <code>loggia open</code> makes a link that signs you in.
+          Paste that link, or a token from <code>loggia token create --role read</code>. To answer
+          agents too, use <code>--role answer</code>.
+        </p>
+      )}
+      {methods?.service === "gateway" && (
+        <p>
+          Paste a token from this gateway's admin, who can make one on the Access page. The first
+          token comes from <code>loggia token create --role admin</code>, run with the gateway's{" "}
+          <code>--data-dir</code> or <code>--database</code>.
+        </p>
+      )}
       <label>
-        Token
+        Token or sign-in link
         <input
           type="password"
           required

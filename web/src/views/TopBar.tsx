@@ -8,7 +8,7 @@ import { identity, signOut } from "../api/identity";
 import type { Identity } from "../api/types";
 import { canNotify, notificationsEnabled, toggleNotifications } from "../board/notifications";
 import { sessionsNeedingAttention } from "../board/sessions";
-import { helpIsOpen, searchIsOpen } from "../dialogs";
+import { helpIsOpen, searchScope } from "../dialogs";
 import { link, route } from "../route";
 import { toggleTheme } from "../theme";
 
@@ -51,6 +51,7 @@ function navigationLinks(me: Identity): { path: string; label: string }[] {
     { path: "history", label: "Files", visible: true },
     { path: "usage", label: "Usage", visible: true },
     { path: "audit", label: "Audit", visible: me.role === "admin" },
+    { path: "admin", label: "Access", visible: me.role === "admin" },
   ];
   return links.filter(({ visible }) => visible);
 }
@@ -93,7 +94,7 @@ export function TopBar(): JSX.Element {
         <IconButton
           icon={ICONS.search}
           label="Search (Ctrl K)"
-          onClick={() => (searchIsOpen.value = true)}
+          onClick={() => (searchScope.value = "everything")}
         />
       )}
       {me && canNotify && (

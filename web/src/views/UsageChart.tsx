@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 
 import type { UsageRow } from "../api/types";
-import { formatCompact, formatUsd } from "../format";
+import { formatCompact, formatExact, formatUsd } from "../format";
 import { dailyStacks, type Measure, sum } from "./usageTotals";
 
 interface Props {
@@ -15,6 +15,7 @@ interface Props {
 
 export function UsageChart({ series, days, measure }: Props): JSX.Element {
   const format = measure === "price" ? formatUsd : formatCompact;
+  const formatExactly = measure === "price" ? formatUsd : formatExact;
   const stacks = dailyStacks(series, days, measure);
   const largestDay = Math.max(...stacks.map(sum));
   return (
@@ -22,7 +23,7 @@ export function UsageChart({ series, days, measure }: Props): JSX.Element {
       <small>{format(largestDay)} a day</small>
       <div class="bars" role="list">
         {stacks.map((stack, dayIndex) => (
-          <div role="listitem" title={`${days[dayIndex]}: ${format(sum(stack))}`}>
+          <div role="listitem" title={`${days[dayIndex]}: ${formatExactly(sum(stack))}`}>
             {stack.map((amount, index) => (
               <i
                 class={`series-${index}`}

@@ -5,16 +5,18 @@ import type { JSX } from "preact";
 import { describeGaps, readFirstPages, requireAnswer } from "../api/readings";
 import { MAX_SOURCES, sourcesFor } from "../api/sources";
 import type { Identity, UsageReport, UsageRow } from "../api/types";
-import { formatCompact } from "../format";
+import { sortedSessions } from "../board/sessions";
+import { formatCompact, pluralize } from "../format";
 import { route, setQuery } from "../route";
 import { ListPrice } from "../ui/ListPrice";
-import { Banner, Loading, Notice, LoadError } from "../ui/Notice";
+import { Banner, Loading, Notice, LoadError, SignedOutBanner } from "../ui/Notice";
 import { useLoad } from "../ui/useLoad";
+import { useThrottled } from "../ui/useReloads";
 import { UsageChart } from "./UsageChart";
 import { UsageTable } from "./UsageTable";
 import { groupUsage, KIND_LABELS, priceOf, sumRows } from "./usageTotals";
 
-const POLL_INTERVAL_MS = 60_000;
+const RELOAD_INTERVAL_MS = 60_000;
 /**
  * The options of each drop-down, keyed by its query parameter. The first option is the default.
  * Periods start with `d` because JavaScript would sort keys that are plain numbers.
@@ -68,8 +70,7 @@ export function UsagePage({ me }: { me: Identity }): JSX.Element {
   const dayCount = Number(selectedOption("days").slice("d".length));
   const { value, error } = useLoad(
     () => loadReport(me, dayCount, bySession),
-    [dayCount, bySession],
-    POLL_INTERVAL_MS,
+    [dayCount, bySession, useThrottled(sortedSessions.value, RELOAD_INTERVAL_MS)],
   );
   // The previous report is kept while another loads, but its rows may name no sessions.
   const report = value?.bySession === bySession ? value : undefined;
@@ -77,7 +78,7 @@ export function UsagePage({ me }: { me: Identity }): JSX.Element {
   const tokens = report && sumRows(report.rows, measure === "price" ? "all" : measure);
   return (
     <div class="page">
-      <h1>
+      <h1 title={tokens === undefined ? undefined : pluralize(tokens, "token")}>
         {tokens === undefined ? "Usage" : `${formatCompact(tokens)} tokens`}
         {price && (
           <>
@@ -99,6 +100,7 @@ export function UsagePage({ me }: { me: Identity }): JSX.Element {
           </select>
         ))}
       </div>
+      <SignedOutBanner what="counted" />
       {error && <LoadError what="usage" error={error} />}
       {!report && !error && <Loading what="usage" />}
       {report?.warning && <Banner>{report.warning}</Banner>}

@@ -3,8 +3,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
-import { formatCompact, pluralize } from "../format";
+import { formatExact, pluralize } from "../format";
 import { ListPrice } from "../ui/ListPrice";
+import { type Column, Table } from "../ui/Table";
 import {
   COLOURED_GROUPS,
   type Grouping,
@@ -20,36 +21,28 @@ const HEADINGS = { model: "Model", project: "Project", session: "Session", day: 
 
 export function UsageTable({ groups, by }: { groups: UsageGroup[]; by: Grouping }): JSX.Element {
   const [limit, setLimit] = useState(ROWS_AT_A_TIME);
+  const renderName = ({ name, link }: UsageGroup, index: number): JSX.Element => (
+    <>
+      {by !== "day" && <i class={`swatch series-${Math.min(index, COLOURED_GROUPS)}`} />}{" "}
+      {link ? <a href={link}>{name}</a> : name}
+    </>
+  );
+  const renderPrice = ({ rows }: UsageGroup): JSX.Element | string => {
+    const price = priceOf(rows);
+    return price ? <ListPrice {...price} /> : "unknown";
+  };
+  const columns: Column<UsageGroup>[] = [
+    { name: HEADINGS[by], render: renderName },
+    ...Object.entries(KIND_LABELS).map(([kind, name]) => ({
+      name,
+      class: "figure",
+      render: ({ rows }: UsageGroup) => formatExact(sumRows(rows, kind as Measure)),
+    })),
+    { name: "List price", class: "figure", render: renderPrice },
+  ];
   return (
     <>
-      <table class="grid usage">
-        <thead>
-          <tr>
-            {[HEADINGS[by], ...Object.values(KIND_LABELS), "List price"].map((name) => (
-              <th>{name}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {groups.slice(0, limit).map(({ key, name, link, rows }, index) => {
-            const price = priceOf(rows);
-            return (
-              <tr key={key}>
-                <td>
-                  {by !== "day" && (
-                    <i class={`swatch series-${Math.min(index, COLOURED_GROUPS)}`} />
-                  )}{" "}
-                  {link ? <a href={link}>{name}</a> : name}
-                </td>
-                {Object.entries(KIND_LABELS).map(([kind, label]) => (
-                  <td data-label={label}>{formatCompact(sumRows(rows, kind as Measure))}</td>
-                ))}
-                <td data-label="List price">{price ? <ListPrice {...price} /> : "unknown"}</td>
-              </tr>
-            );
-          })}
-        </tbody>
-      </table>
+      <Table items={groups.slice(0, limit)} keyOf={({ key }) => key} columns={columns} />
       {groups.length > limit && (
         <button onClick={() => setLimit(limit + ROWS_AT_A_TIME)}>
           Show more ({pluralize(groups.length - limit, "row")} left)

@@ -3,13 +3,21 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 
-import type { Summary } from "../api/types";
+import type { Identity, State, Summary } from "../api/types";
 import { Filters } from "../board/Filters";
 import { filterSessions } from "../board/filterSessions";
+import { isListComplete, ListBanners } from "../board/ListBanners";
 import { projectName, projectOf } from "../board/projects";
-import { sortedSessions, listStatus, workspaceOf } from "../board/sessions";
+import {
+  isInDoubt,
+  isUnreachable,
+  listStatus,
+  sortedSessions,
+  workspacesOf,
+} from "../board/sessions";
 import { isBusy } from "../board/sessionState";
-import { route, transcriptLink } from "../route";
+import { setShownOrder } from "../board/shownOrder";
+import { link, route, transcriptLink } from "../route";
 import { Log } from "../transcript/Log";
 import { useOrigin } from "../transcript/origin";
 import { useEntryWindow } from "../transcript/useEntryWindow";
@@ -19,6 +27,12 @@ import { StateBadge } from "../ui/StateBadge";
 
 const MAX_TILES = 9;
 const ENTRIES_PER_PAGE = 24;
+/** Which sessions get the tiles. One that is stuck may be dead, and has nothing new to show. */
+const TILE_PRIORITY: State[] = ["waiting", "working", "stuck", "idle"];
+
+function priorityOf(session: Summary): number {
+  return isUnreachable(session) ? TILE_PRIORITY.length : TILE_PRIORITY.indexOf(session.state);
+}
 
 /**
  * Keeps sessions in the order in which they first appeared, so that tiles do not move as states
@@ -32,9 +46,13 @@ function useStableOrder(sessions: Summary[]): Summary[] {
   return sessions.toSorted((a, b) => order.current.indexOf(a.href) - order.current.indexOf(b.href));
 }
 
-export function Wall(): JSX.Element {
+export function Wall({ me }: { me: Identity }): JSX.Element {
   const live = sortedSessions.value.filter(({ state }) => state !== "ended");
-  const shown = useStableOrder(filterSessions(live, route.value.query).slice(0, MAX_TILES));
+  const matching = filterSessions(live, route.value.query).sort(
+    (a, b) => priorityOf(a) - priorityOf(b),
+  );
+  const shown = useStableOrder(matching.slice(0, MAX_TILES));
+  setShownOrder(shown);
   // Four tiles fill a grid of two by two, where three columns would leave gaps.
   const columns = shown.length === 4 ? 2 : Math.min(shown.length, 3);
 
@@ -42,8 +60,18 @@ export function Wall(): JSX.Element {
   return (
     <div class="wall">
       <h1 class="visually-hidden">Wall</h1>
-      {live.length > 0 && <Filters sessions={live} />}
-      {shown.length === 0 && (
+      <ListBanners me={me} />
+      {live.length > 0 && (
+        <Filters>
+          {matching.length > shown.length && (
+            <span class="muted" role="status">
+              {shown.length} of {matching.length}. The{" "}
+              <a href={link([], Object.fromEntries(route.value.query))}>board</a> has the rest.
+            </span>
+          )}
+        </Filters>
+      )}
+      {shown.length === 0 && isListComplete() && (
         <Notice title="No live session to show">
           Up to nine appear here as they start. The <a href="#/">board</a> has those that have
           ended.
@@ -61,20 +89,20 @@ export function Wall(): JSX.Element {
 function Tile({ session, label }: { session: Summary; label: string }): JSX.Element {
   const entryWindow = useEntryWindow(session, ENTRIES_PER_PAGE);
   return (
-    <article class={`tile ${session.state}`}>
+    <article class={`tile ${isUnreachable(session) ? "in-doubt" : session.state}`}>
       <header>
         <StateBadge session={session} />
         <h2>
           <a href={transcriptLink(session)}>{session.title ?? session.id}</a>
         </h2>
-        <small>{workspaceOf(session) ?? projectName(projectOf(session))}</small>
+        <small>{workspacesOf(session)[0] ?? projectName(projectOf(session))}</small>
       </header>
       <Reason session={session} />
       <Log
         entryWindow={entryWindow}
         origin={useOrigin(session)}
         label={label}
-        busy={isBusy(session)}
+        busy={isBusy(session) && !isInDoubt(session)}
       />
     </article>
   );

@@ -10,7 +10,7 @@ import { useSummary } from "../transcript/useSummary";
 import { Banner, Loading, LoadError } from "../ui/Notice";
 import { useLoad } from "../ui/useLoad";
 import { EventTable } from "./EventTable";
-import { REGISTRATION_POLL_INTERVAL_MS } from "./WorkItems";
+import { useRegistrationChanges } from "./useRegistrationChanges";
 
 /** Finds the registration of a work item, or of the work item that a pull request is linked to. */
 async function loadRegistration(name: string): Promise<Registration> {
@@ -33,8 +33,7 @@ async function loadEvents(workItem: string): Promise<AuditEvent[]> {
 export function WorkItem({ name }: { name: string }): JSX.Element {
   const { value: item, error } = useLoad(
     () => loadRegistration(name),
-    [name],
-    REGISTRATION_POLL_INTERVAL_MS,
+    [name, useRegistrationChanges()],
   );
   if (!item) return error ? <LoadError what={name} error={error} /> : <Loading what={name} />;
   // A pull request may have a session of its own. Otherwise the work item's session is shown.

@@ -9,18 +9,14 @@ import { formatDateTime } from "../format";
 import { link } from "../route";
 import { Loading, Notice, LoadError } from "../ui/Notice";
 import { StateBadge } from "../ui/StateBadge";
+import { Table } from "../ui/Table";
 import { useLoad } from "../ui/useLoad";
-
-/**
- * Registrations are polled, because the stream reports none whose transcript does not exist yet.
- */
-export const REGISTRATION_POLL_INTERVAL_MS = 5000;
+import { useRegistrationChanges } from "./useRegistrationChanges";
 
 export function WorkItems(): JSX.Element {
   const { value, error } = useLoad(
     () => get<Registration[]>("/api/v1/sessions"),
-    [],
-    REGISTRATION_POLL_INTERVAL_MS,
+    [useRegistrationChanges()],
   );
   if (error) return <LoadError what="work items" error={error} />;
   if (!value) return <Loading what="work items" />;
@@ -35,43 +31,34 @@ export function WorkItems(): JSX.Element {
   const sessions = new Map(sortedSessions.value.map((session) => [session.id, session]));
   // Active items come before closed ones, and the newest comes first within each status.
   const items = value.toReversed().sort((a, b) => a.status.localeCompare(b.status));
+  const renderSession = ({ harnessSessionId }: Registration): JSX.Element => {
+    const session = sessions.get(harnessSessionId);
+    return (
+      <>
+        {session && <StateBadge session={session} />}{" "}
+        {session?.title ?? <code>{harnessSessionId}</code>}
+      </>
+    );
+  };
+  const renderPullRequest = ({ ref }: { ref: string }): JSX.Element => (
+    <a class="chip" href={link(["work", ref])}>
+      {ref}
+    </a>
+  );
   return (
     <div class="page">
       <h1>Work items</h1>
-      <table class="grid">
-        <thead>
-          <tr>
-            {["Work item", "Status", "Session", "Pull requests", "Registered"].map((name) => (
-              <th>{name}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {items.map((item) => {
-            const session = sessions.get(item.harnessSessionId);
-            return (
-              <tr key={item.ref} data-row>
-                <td>
-                  <a href={link(["work", item.ref])}>{item.ref}</a>
-                </td>
-                <td>{item.status}</td>
-                <td>
-                  {session && <StateBadge session={session} />}{" "}
-                  {session?.title ?? <code>{item.harnessSessionId}</code>}
-                </td>
-                <td>
-                  {item.pullRequests.map(({ ref }) => (
-                    <a class="chip" href={link(["work", ref])}>
-                      {ref}
-                    </a>
-                  ))}
-                </td>
-                <td class="muted">{formatDateTime(item.createdAt)}</td>
-              </tr>
-            );
-          })}
-        </tbody>
-      </table>
+      <Table
+        items={items}
+        keyOf={({ ref }) => ref}
+        columns={[
+          { name: "Work item", render: ({ ref }) => <a href={link(["work", ref])}>{ref}</a> },
+          { name: "Status", render: ({ status }) => status },
+          { name: "Session", render: renderSession },
+          { name: "Pull requests", render: (item) => item.pullRequests.map(renderPullRequest) },
+          { name: "Registered", class: "muted", render: (item) => formatDateTime(item.createdAt) },
+        ]}
+      />
     </div>
   );
 }

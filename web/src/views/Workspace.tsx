@@ -5,34 +5,43 @@ import { useEffect, useMemo } from "preact/hooks";
 
 import { subscribeToChanges } from "../api/changes";
 import { basePath } from "../api/client";
+import type { Identity } from "../api/types";
 import { link } from "../route";
 import { EntryWindow } from "../transcript/entryWindow";
 import { Log } from "../transcript/Log";
 import { Notice } from "../ui/Notice";
 import { MemoryList } from "./MemoryList";
 
-/**
- * Entries reach the feed shortly after their change is announced, so it is polled again after this
- * delay.
- */
+/** Entries reach the feed shortly after their change is announced, so it is read after this delay. */
 const FEED_LAG_MS = 300;
 
-export function Workspace({ id }: { id: string }): JSX.Element {
+export function Workspace({ id, me }: { id: string; me: Identity }): JSX.Element {
   const entryWindow = useMemo(() => new EntryWindow(`${basePath(id)}/transcript`), [id]);
   const origin = useMemo(() => ({ workspace: id, isOneTranscript: false, subagentCount: 0 }), [id]);
   useEffect(() => {
     let timer = 0;
-    entryWindow.poll();
-    const unsubscribe = subscribeToChanges(basePath(id), () => {
+    let lastChange = 0;
+    const poll = (): void => {
       entryWindow.poll();
-      clearTimeout(timer);
-      timer = setTimeout(() => entryWindow.poll(), FEED_LAG_MS);
+      const mayBeTooEarly = performance.now() - lastChange < FEED_LAG_MS / 2;
+      timer = mayBeTooEarly ? setTimeout(poll, FEED_LAG_MS) : 0;
+    };
+    entryWindow.poll();
+    const unsubscribe = subscribeToChanges(basePath(id), (change) => {
+      if (change.event === "gone") entryWindow.removeSession(change.data.id);
+      // A deletion may be among the changes that were missed.
+      const mayHaveMissed = change.event === "open" || change.event === "refresh";
+      if (mayHaveMissed && entryWindow.isFollowing()) entryWindow.open();
+      timer ||= setTimeout(poll, FEED_LAG_MS);
+      lastChange = performance.now();
     });
     return () => {
       clearTimeout(timer);
+      entryWindow.close();
       unsubscribe();
     };
   }, [entryWindow]);
+  const isPushed = me.workspaces.some((one) => one.id === id && one.kind === "pushed");
   const page = entryWindow.pages.value.at(-1);
   return (
     <div class="transcript">
@@ -51,7 +60,7 @@ export function Workspace({ id }: { id: string }): JSX.Element {
         ) : (
           <Log entryWindow={entryWindow} origin={origin} label="Feed" busy={page?.live ?? false} />
         )}
-        <MemoryList workspace={id} />
+        <MemoryList workspace={id} isPushed={isPushed} feedTotal={entryWindow.total.value} />
       </div>
     </div>
   );

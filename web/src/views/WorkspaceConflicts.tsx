@@ -7,14 +7,16 @@ import type { WorkspaceList } from "../api/types";
 import { Banner } from "../ui/Notice";
 import { useLoad } from "../ui/useLoad";
 
-/** Nodes register this often, so a conflict starts or ends no faster. */
-const POLL_INTERVAL_MS = 30_000;
-
-export function WorkspaceConflicts({ org }: { org: string }): JSX.Element {
+export function WorkspaceConflicts({
+  org,
+  reloads,
+}: {
+  org: string;
+  reloads: number;
+}): JSX.Element {
   const { value, error } = useLoad(
     () => get<WorkspaceList>(`/admin/orgs/${org}/workspaces`),
-    [org],
-    POLL_INTERVAL_MS,
+    [org, reloads],
   );
   if (error) {
     return (

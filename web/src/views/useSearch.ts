@@ -1,4 +1,4 @@
-// A hook that searches every transcript as the user types.
+// A hook that searches transcripts as the user types.
 
 import { useEffect, useState } from "preact/hooks";
 
@@ -20,7 +20,17 @@ export interface SearchResults {
   wasCutShort: boolean;
 }
 
+/** What a search is limited to. An empty field limits nothing. */
+export interface SearchFilters {
+  project: string;
+  runtime: string;
+  types: string;
+  session?: { id: string; workspace?: string };
+}
+
 interface Search {
+  /** This is false while the results are still those of what was typed before. */
+  isCurrent: boolean;
   results?: SearchResults;
   error?: ApiError;
   hasMore: boolean;
@@ -28,10 +38,17 @@ interface Search {
   loadMore: () => void;
 }
 
-async function search(me: Identity, q: string, isRegex: boolean): Promise<Reading<Hits>[]> {
+async function search(
+  me: Identity,
+  q: string,
+  isRegex: boolean,
+  filters: SearchFilters,
+): Promise<Reading<Hits>[]> {
   if (!q) return [];
-  const query = { q, match: isRegex ? "regex" : "prefix", limit: HITS_PER_PAGE };
-  const sources = sourcesFor(me).slice(0, MAX_SOURCES);
+  const { session, project, runtime, types } = filters;
+  const scope = session ? { session: session.id } : { project, runtime };
+  const query = { q, match: isRegex ? "regex" : "prefix", limit: HITS_PER_PAGE, types, ...scope };
+  const sources = session ? [session.workspace] : sourcesFor(me).slice(0, MAX_SOURCES);
   const readings = await readFirstPages<Hits>(sources, "/search", query);
   return isRegex ? readings : (await Promise.all(readings.map(fallBackToWords))).flat();
 }
@@ -74,13 +91,23 @@ function resultsOf(readings: Reading<Hits>[]): SearchResults {
   };
 }
 
-export function useSearch(me: Identity, text: string, isRegex: boolean): Search {
+export function useSearch(
+  me: Identity,
+  text: string,
+  isRegex: boolean,
+  filters: SearchFilters,
+): Search {
+  // A space at either end is part of a regular expression.
+  const typed = isRegex ? text : text.trim();
   const [q, setQ] = useState("");
   useEffect(() => {
-    // A space at either end is part of a regular expression.
-    const timer = setTimeout(() => setQ(isRegex ? text : text.trim()), DEBOUNCE_MS);
+    const timer = setTimeout(() => setQ(typed), DEBOUNCE_MS);
     return () => clearTimeout(timer);
-  }, [text, isRegex]);
-  const { value, ...rest } = useReadings(() => search(me, q, isRegex), [q, isRegex]);
-  return { ...rest, results: value?.length ? resultsOf(value) : undefined };
+  }, [typed]);
+  const { value, isCurrent, ...rest } = useReadings(
+    () => search(me, q, isRegex, filters),
+    [q, isRegex, filters],
+  );
+  const results = value?.length ? resultsOf(value) : undefined;
+  return { ...rest, isCurrent: isCurrent && q === typed, results };
 }

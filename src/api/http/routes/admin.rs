@@ -197,13 +197,17 @@ struct AuditLog {
 }
 
 #[derive(Default, Deserialize, IntoParams)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 #[into_params(parameter_in = Query)]
 struct AuditLogParams {
     /// Gives only events about this workspace.
     workspace: Option<String>,
     /// Gives only events by this actor, which is a token's id or a name such as `local`.
     actor: Option<String>,
+    /// Gives only events by a person or a token with this name.
+    actor_name: Option<String>,
+    /// Leaves out the requests of this actor, but not the changes that it made.
+    except_requests_by: Option<String>,
     /// Gives only events that name this transcript, in `session` or in `sessions`.
     session: Option<String>,
     /// Gives only events at this time or later.
@@ -239,6 +243,8 @@ async fn audit_logs(
         visibility: Visibility::All,
         workspace: params.workspace,
         actor: params.actor,
+        actor_name: params.actor_name,
+        except_requests_by: params.except_requests_by,
         session: params.session,
         from: params.from,
         until: params.to,

@@ -43,6 +43,8 @@ pub(super) fn routes() -> Routes {
 struct SignInMethods {
     /// Whether people can sign in at `/api/v1/sign-in/oidc`.
     oidc: bool,
+    /// `node` or `gateway`. Only a node makes sign-in links.
+    service: &'static str,
 }
 
 /// The ways to sign in besides a link or a token. Open to anyone.
@@ -53,6 +55,11 @@ struct SignInMethods {
 async fn sign_in_methods(State(app): State<Arc<App>>) -> Json<SignInMethods> {
     Json(SignInMethods {
         oidc: app.parts.sign_on.is_some(),
+        service: if app.parts.node.is_some() {
+            "node"
+        } else {
+            "gateway"
+        },
     })
 }
 

@@ -4,6 +4,7 @@
 //! extensions for VS Code rewrite `<id>/ui_messages.json`, which `tasks` reads.
 
 mod sessions;
+mod task_history;
 mod task_records;
 mod tasks;
 
@@ -98,7 +99,7 @@ impl Harness for Cline {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&Self),
+            file_formats: Some(&Self),
             other_roots: Some(&Self),
             companions: Some(&Self),
             pid_files: Some(&Self),
@@ -147,12 +148,19 @@ impl OtherRoots for Cline {
 
 impl Companions for Cline {
     fn companions(&self, transcript: &Location) -> Vec<Location> {
-        Vec::from_iter(sessions::state_file(transcript).filter(|_| !is_task(transcript)))
+        if is_task(transcript) {
+            task_history::companions(transcript)
+        } else {
+            Vec::from_iter(sessions::state_file(transcript))
+        }
     }
 }
 
 impl PidFiles for Cline {
     fn pid_files(&self, transcript: &Location) -> io::Result<Vec<(Location, i32)>> {
-        pid_in_file(self.companions(transcript).pop(), "pid")
+        pid_in_file(
+            sessions::state_file(transcript).filter(|_| !is_task(transcript)),
+            "pid",
+        )
     }
 }

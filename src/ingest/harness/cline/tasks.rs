@@ -7,7 +7,7 @@ use std::{collections::VecDeque, io, sync::LazyLock};
 
 use regex::Regex;
 
-use super::task_records::TYPE;
+use super::{task_history, task_records::TYPE};
 use crate::{
     ingest::{
         harness::{
@@ -16,17 +16,11 @@ use crate::{
             json::{parse_object, schema},
             store::RecordBuilder,
         },
-        roots::{Layout, Location},
+        roots::Location,
     },
     model::Usage,
 };
 
-/// The folder above the tasks holds keys, and also the list that has each task's directory.
-static HISTORY_LAYOUT: Layout = Layout {
-    runtime: "cline",
-    transcripts: &[],
-    side_files: &["state/taskHistory.json"],
-};
 const CALLS: [&str; 5] = [
     "tool",
     "command",
@@ -66,7 +60,7 @@ impl FileSetFormat for Tasks {
         let (items, damage) = document.items(None);
         let mut task = Task {
             labels: Labels {
-                cwd: directory_of(file)?,
+                cwd: task_history::directory_of(file)?,
                 ..Labels::default()
             },
             ..Task::default()
@@ -77,26 +71,6 @@ impl FileSetFormat for Tasks {
         damage.write(sink);
         Ok(task.labels)
     }
-}
-
-/// The list of tasks is not this task's own file, so a failure to read it costs only the directory.
-fn directory_of(file: &Location) -> io::Result<Option<String>> {
-    let own = Document::read_optional(file.beside("history_item.json"))?;
-    let history = file
-        .root()
-        .parent(&HISTORY_LAYOUT)
-        .locate(&["state", "taskHistory.json"]);
-    let history = Document::read_optional(history).unwrap_or_default();
-    let listed = history
-        .root()
-        .items()
-        .into_iter()
-        .find(|task| task.get("id").as_str().as_deref() == file.folder_name());
-    Ok(own
-        .root()
-        .get("workspace")
-        .or(listed.unwrap_or_default().get("cwdOnTaskInitialization"))
-        .non_empty_string())
 }
 
 #[derive(Default)]

@@ -135,7 +135,7 @@ impl Harness for Codex {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&Self),
+            file_formats: Some(&Self),
             archive_folder: Some(&Self),
             title_index: Some(&Self),
             writer_locks: Some(&Self),

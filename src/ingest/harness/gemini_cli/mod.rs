@@ -108,7 +108,7 @@ impl Harness for GeminiCli {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&Self),
+            file_formats: Some(&Self),
             other_roots: Some(&Self),
             output_files: Some(&Self),
             label_files: Some(&Self),

@@ -63,7 +63,7 @@ impl Harness for MistralVibe {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&FORMAT),
+            file_formats: Some(&FORMAT),
             companions: Some(&Self),
             pid_files: Some(&Self),
             resume: Some(&["vibe", "--resume", "{id}"]),

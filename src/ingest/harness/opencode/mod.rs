@@ -90,7 +90,7 @@ impl Harness for &'static OpenCode {
 
     fn features(&self) -> Features {
         Features {
-            segments: Some(&FORMAT),
+            file_formats: Some(&FORMAT),
             other_roots: Some(*self),
             hooks: Some(*self),
             setup: Some(*self),

@@ -17,6 +17,10 @@ const MESSAGES: &str = "SELECT id, type, seq, time_created, data FROM session_me
 const PARTS: &str =
     "SELECT data FROM session_part WHERE session_id = ?1 AND message_id = ?2 ORDER BY ordinal";
 
+/// A crash leaves a user's command running for good, and each read would start from there. If one
+/// does end after this many rows, its output appears when the session is next read whole.
+const MAX_ROWS_AFTER_OPEN_COMMAND: u32 = 200;
+
 /// The cursor stays at the first row that may still change.
 pub(super) fn read(
     tables: &Tables,
@@ -24,14 +28,16 @@ pub(super) fn read(
     from: &Cursor,
     sink: &mut dyn RecordSink,
 ) -> rusqlite::Result<()> {
-    let (mut has_open_step, mut has_open_command) = (false, false);
+    let mut has_open_step = false;
+    let mut rows_to_wait: u32 = 0;
     tables.for_each_row(MESSAGES, params![session, from.numbers[0]], |row| {
         let [id, r#type, data] =
             ["id", "type", "data"].map(|column| row.text(column).unwrap_or_default());
         let created = row.integer("time_created");
         // A crash leaves a reply unfinished for good. The end of a later turn shows that.
         has_open_step &= r#type != "idle";
-        if !has_open_step && !has_open_command {
+        rows_to_wait = rows_to_wait.saturating_sub(1);
+        if !has_open_step && rows_to_wait == 0 {
             sink.resume_here(Cursor::new(row.integer("seq").unwrap_or_default(), ""));
         }
         let Some(mut message) = parse_object::<Message>(&data) else {
@@ -74,7 +80,9 @@ pub(super) fn read(
                 record("system").field("text", message.text).write(sink)
             }
             "shell" => {
-                has_open_command |= is_running;
+                if is_running {
+                    rows_to_wait = MAX_ROWS_AFTER_OPEN_COMMAND;
+                }
                 record("command")
                     .field("command", message.command)
                     .write(sink);

@@ -6,7 +6,7 @@ async function main() {
   const page = await browser.newPage();
   try {
     await page.goto(link);
-    const request = page.getByRole("region", { name: "Request", exact: true }).filter({ hasText: text });
+    const request = page.getByRole("group", { name: "Request", exact: true }).filter({ hasText: text });
     // The button is disabled at first, and a click waits until it is enabled.
     await request.getByRole("button", { name: "Allow", exact: true }).click();
     await request.waitFor({ state: "hidden" });

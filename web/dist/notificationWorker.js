@@ -1,0 +1,1 @@
+addEventListener(`notificationclick`,e=>{let t=e;t.notification.close(),t.waitUntil(clients.openWindow(`/${t.notification.data}`))});
