@@ -1,14 +1,8 @@
 import { defineConfig } from "@playwright/test";
 
-export default defineConfig({
-  testDir: "tests",
-  // Long enough that only a hang reaches them.
-  timeout: 180_000,
-  expect: { timeout: 30_000 },
-  workers: 1,
-  reporter: "list",
+const chromium = {
+  name: "chromium",
   use: {
-    viewport: { width: 1280, height: 800 },
     launchOptions: {
       executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
       // The browser can look up no name, so it reaches only the tests' own loopback servers.
@@ -19,4 +13,29 @@ export default defineConfig({
       ],
     },
   },
+};
+
+// Playwright drives an unpatched Firefox through WebDriver BiDi.
+const firefox = {
+  name: "firefox",
+  testMatch: /(transcript|place|truthful)\.spec\.ts/,
+  use: {
+    browserName: "firefox" as const,
+    channel: "moz-firefox",
+    launchOptions: {
+      executablePath: process.env.FIREFOX,
+      firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0 },
+    },
+  },
+};
+
+export default defineConfig({
+  testDir: "tests",
+  // Long enough that only a hang reaches them.
+  timeout: 180_000,
+  expect: { timeout: 30_000 },
+  workers: 1,
+  reporter: "list",
+  use: { viewport: { width: 1280, height: 800 } },
+  projects: [process.env.FIREFOX ? firefox : chromium],
 });

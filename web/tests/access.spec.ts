@@ -203,7 +203,7 @@ test("the audit log names each session that a search gave, and filters by one", 
   await signInWithToken(page, machine.url, machine.run("token create --role admin"));
   await page.getByRole("link", { name: "needle two" }).click();
   await page.getByRole("link", { name: "Who read it" }).click();
-  const filter = page.getByRole("searchbox", { name: "session" });
+  const filter = page.getByRole("combobox", { name: "session" });
   await expect(filter).toHaveValue("two");
   const searches = page.getByRole("row").filter({ hasText: "GET /api/v1/search" });
   await expect(searches.first()).toContainText("Ada");
@@ -214,7 +214,9 @@ test("the audit log names each session that a search gave, and filters by one", 
   await page.getByRole("link", { name: "Audit" }).click();
   await expect(filter).toHaveValue("");
   await searches.first().getByText("5 sessions").click();
-  await expect(searches.first().getByRole("link")).toHaveText(found.toSorted());
+  await expect(searches.first().getByRole("link")).toHaveText(
+    found.toSorted().map((id) => `needle ${id}`),
+  );
   await searches.first().getByRole("link", { name: "three" }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("needle three");
 });

@@ -45,10 +45,10 @@ test("a hit deep in an output, a reply or a side file is marked and in view", as
     .prompt("go")
     .call("Bash", { command: "make" }, linesWith("zebra", 300, 600).join("\n"))
     .answer(linesWith("giraffe", 150, 200).join("\n\n"))
-    .call(
+    .recordedCall(
       "Bash",
       { command: "cat" },
-      `<persisted-output>\nOutput too large (70KB). Full output saved to: ${folder}/big.txt\n\nPreview (first 2KB):\nfiller\n</persisted-output>`,
+      { persistedOutputPath: `${folder}/big.txt`, persistedOutputSize: 70_000 },
     );
   await machine.start();
   await page.goto(machine.signInLink);
@@ -114,11 +114,12 @@ test("coming back from a subagent shows the call that started it", async ({ mach
   await expect(link).toBeInViewport();
 
   await page.locator(".log").evaluate((log) => (log.scrollTop += 200));
-  const before = await link.boundingBox();
+  const row = page.locator(".entry", { has: link });
+  const before = await row.boundingBox();
   await link.click();
   await expect(heading(page)).toHaveText("the errand");
   await page.goBack();
-  await expect.poll(async () => (await link.boundingBox())?.y).toBeCloseTo(before?.y ?? 0, -1);
+  await expect.poll(async () => (await row.boundingBox())?.y).toBeCloseTo(before?.y ?? 0, -1);
 });
 
 test("going back shows the row that was opened, and brackets follow the filter", async ({

@@ -44,8 +44,8 @@ test("filters and counts cover sessions that are too old for the list", async ({
     await expect(titles(page)).toHaveText(["the ancient one"]);
     await page.getByLabel(name).selectOption("");
   }
-  await filter.fill("routine 14");
-  await expect(page.getByRole("heading", { name: "Ended 125" })).toBeVisible();
+  await filter.fill("routine");
+  await expect(page.getByRole("heading", { name: "Ended 1,500" })).toBeVisible();
 
   await page.getByRole("link", { name: "Workspaces" }).click();
   await expect(page.locator("td[data-label=Sessions]")).toHaveText(["1,501", "1"]);

@@ -142,11 +142,7 @@ impl PlayedStep<'_> {
     fn codex_records(&self) -> Vec<Value> {
         let event = |payload: Value| json!({"type": "event_msg", "timestamp": self.time, "payload": payload});
         let item = |payload: Value| json!({"type": "response_item", "timestamp": self.time, "payload": payload});
-        let say = |text: &str| {
-            item(
-                json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}),
-            )
-        };
+        let say = |text: &str| event(json!({"type": "agent_message", "message": text}));
         match self.step {
             Step::User(text) => vec![event(json!({"type": "user_message", "message": text}))],
             Step::Thinking(text) => vec![item(

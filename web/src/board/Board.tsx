@@ -12,7 +12,7 @@ import { groupByProject, groupByState, type SessionGroup } from "./groups";
 import { HARNESS_NAMES } from "./harnesses";
 import { isListComplete, ListBanners } from "./ListBanners";
 import { SessionRow } from "./SessionRow";
-import { listStatus, sortedSessions } from "./sessions";
+import { listStatus, sortedSessions, workspacesOf } from "./sessions";
 import { setShownOrder } from "./shownOrder";
 import { useMatchingSessions } from "./useMatchingSessions";
 
@@ -37,6 +37,7 @@ function SessionGroups({ me }: { me: Identity }): JSX.Element {
   const { sessions, counts, isLoading, error, warning, loadOlder } = useMatchingSessions(me);
   const byProject = route.value.query.get("group") === "project";
   const groups = (byProject ? groupByProject : groupByState)(sessions, counts);
+  const hasWorkspaces = sessions.some((session) => workspacesOf(session).length > 0);
   setShownOrder(groups.flatMap((group) => group.sessions));
   return (
     <>
@@ -59,7 +60,7 @@ function SessionGroups({ me }: { me: Identity }): JSX.Element {
         </Notice>
       )}
       {groups.map((group) => (
-        <Group key={group.key} group={group} hasWorkspaces={me.workspaces.length > 0} />
+        <Group key={group.key} group={group} hasWorkspaces={hasWorkspaces} />
       ))}
       {loadOlder && <button onClick={loadOlder}>Load older sessions</button>}
     </>

@@ -9,6 +9,7 @@ import { pluralize } from "../format";
 import { transcriptLink } from "../route";
 
 const MAX_UNFOLDED = 4;
+const MAX_TITLE_LENGTH = 40;
 const SHORT_ID_LENGTH = 8;
 
 export function EventSessions({ event }: { event: AuditEvent }): JSX.Element {
@@ -29,14 +30,14 @@ export function EventSessions({ event }: { event: AuditEvent }): JSX.Element {
 }
 
 function SessionLink({ id, workspace }: { id: string; workspace?: string }): JSX.Element {
-  const shortId = id.slice(0, SHORT_ID_LENGTH);
+  const label = findOnBoard(id)?.title?.slice(0, MAX_TITLE_LENGTH) ?? id.slice(0, SHORT_ID_LENGTH);
   // A gateway reads a transcript only under its workspace, which a search of the fleet does not name.
   const needsWorkspace = !workspace && identity.value?.service === "gateway";
   const target = needsWorkspace ? findOnBoard(id) : { id, workspace };
-  if (!target) return <span title={id}>{shortId}</span>;
+  if (!target) return <span title={id}>{label}</span>;
   return (
     <a href={transcriptLink(target)} title={id}>
-      {shortId}
+      {label}
     </a>
   );
 }

@@ -1,6 +1,7 @@
 // The bar at the top of every page: navigation, the connection's status, and global buttons.
 
 import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 
 import { reconnecting } from "../api/changes";
 import { token } from "../api/client";
@@ -61,6 +62,12 @@ export function TopBar(): JSX.Element {
   const links = me ? navigationLinks(me) : [];
   const attentionCount = sessionsNeedingAttention.value.length;
   const currentPath = route.value.path[0] ?? "";
+  const nav = useRef<HTMLElement>(null);
+  useEffect(() => {
+    nav.current
+      ?.querySelector("[aria-current]")
+      ?.scrollIntoView({ inline: "center", block: "nearest" });
+  }, [currentPath, links.length]);
   return (
     <header class="top-bar">
       <a class="brand" href="#/">
@@ -71,7 +78,7 @@ export function TopBar(): JSX.Element {
           Demo
         </span>
       )}
-      <nav aria-label="Main">
+      <nav aria-label="Main" ref={nav}>
         {links.map(({ path, label }) => (
           <a
             key={path}
@@ -106,7 +113,9 @@ export function TopBar(): JSX.Element {
         />
       )}
       <IconButton icon={ICONS.theme} label="Switch between light and dark" onClick={toggleTheme} />
-      <IconButton icon={ICONS.keys} label="Keys" onClick={() => (helpIsOpen.value = true)} />
+      <span class="keys">
+        <IconButton icon={ICONS.keys} label="Keys" onClick={() => (helpIsOpen.value = true)} />
+      </span>
       {me?.name && (
         <bdi class="chip user-name" title={`Signed in as ${me.name}`}>
           {me.name}
