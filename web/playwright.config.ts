@@ -15,7 +15,8 @@ const chromium = {
   },
 };
 
-// Playwright drives an unpatched Firefox through WebDriver BiDi.
+// Playwright drives an unpatched Firefox through WebDriver BiDi. It is pinned at 1.64, because later
+// versions send a command that Firefox ESR 153 does not know.
 const firefox = {
   name: "firefox",
   testMatch: /(transcript|place|truthful)\.spec\.ts/,

@@ -1,4 +1,6 @@
 // Remembers where the user was on each page, and takes them there again when they go back.
+// It handles every click on a link within the app, to learn which one was followed. A log marks its
+// rows with `data-n`, and shows a `data-latest` button while it is not following its end.
 
 import { useLayoutEffect, useState } from "preact/hooks";
 
@@ -11,7 +13,7 @@ const RESTORE_FOR_MS = 5000;
 export interface Place {
   /** The link that the user followed away from the page. */
   link?: { href: string; top: number };
-  /** The entry of a transcript that the user was reading, unless they were following its end. */
+  /** The position in a log that the user was reading, unless they were following its end. */
   entry?: { n: number; top: number };
   scrollTop: number;
 }

@@ -1,11 +1,15 @@
-// Warnings that concern no one page, and stay under the top bar until they are dealt with.
+// Warnings that concern no one page. They are stored, and stay until they are dealt with.
 
-import { signal } from "@preact/signals";
+import { computed } from "@preact/signals";
+
+import { storedSignal } from "./storage";
+
+const stored = storedSignal("warnings");
 
 /** The text of each warning, by its subject. */
-export const warnings = signal<Record<string, string>>({});
+export const warnings = computed((): Record<string, string> => JSON.parse(stored.value || "{}"));
 
 /** An empty text removes the warning. */
 export function setWarning(subject: string, text: string): void {
-  warnings.value = { ...warnings.peek(), [subject]: text };
+  stored.value = JSON.stringify({ ...warnings.peek(), [subject]: text || undefined });
 }

@@ -45,6 +45,22 @@ test("a sign-out while the service is down hides all at once, warns, and revokes
   expect(machine.run("token list")).toContain("revoked");
 });
 
+test("the warning about a token that was not revoked outlasts the page", async ({
+  machine,
+  page,
+}) => {
+  await machine.start();
+  await page.goto(machine.signInLink);
+  await expect(page.getByRole("link", { name: "Audit" })).toBeVisible();
+  await machine.stop();
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await expect(page.getByRole("alert")).toContainText("not revoked");
+  await page.goto("about:blank");
+  await machine.start();
+  await page.goto(machine.url);
+  await expect(page.getByRole("alert")).toContainText("not revoked");
+});
+
 test("signing out ends the tokens of both links that the browser opened", async ({
   machine,
   context,
@@ -106,8 +122,9 @@ test("an admin adds and removes workspaces and tokens", async ({ machine, page, 
 
   await page.getByLabel("Limit to a workspace").selectOption("shop");
   await page.getByLabel("Name of the token").fill("weekly report");
-  await page.keyboard.press("Enter");
-  const readToken = await page.locator(".outcome code").innerText();
+  await page.getByRole("button", { name: "Create token" }).dblclick();
+  await expect(page.locator(".outcome code")).toHaveCount(2);
+  const readToken = await page.locator(".outcome code").first().innerText();
   await expect(page.getByRole("row", { name: "weekly report" })).toContainText("read: shop");
   expect(await statusWith(readToken)).toBe(200);
   await page.getByRole("button", { name: "Revoke weekly report" }).press("Enter");

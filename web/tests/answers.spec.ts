@@ -123,6 +123,26 @@ test("a plan hides none of its text", async ({ machine, page }) => {
   expect(await decision).toEqual({ behavior: "allow", updatedInput: { plan } });
 });
 
+test("a plan's source opens whenever formatting would change what it says", async ({
+  machine,
+  page,
+}) => {
+  const request = await openBoard(machine, page);
+  const plans = [
+    "rm build/*cache*",
+    "Edit pkg/__init__.py",
+    "Delete ~/tmp/a~",
+    "1. daily\n500. weekly",
+    "```thenWipe\nls\n```",
+  ];
+  for (const plan of plans) {
+    const { answerAtTerminal } = ask(machine, "ExitPlanMode", { plan });
+    await expect(request.locator("pre.prose")).toHaveText(plan);
+    answerAtTerminal();
+    await expect(request).toHaveCount(0);
+  }
+});
+
 test("a plan that formatting hides nothing of is shown formatted, and only so", async ({
   machine,
   page,

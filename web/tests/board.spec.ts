@@ -134,7 +134,7 @@ test("every view passes axe, light and dark, wide and narrow", async ({ machine,
   await page.getByLabel("Kind", { exact: true }).selectOption("pushed");
   await page.getByLabel("Id of the workspace").fill("shop");
   await page.keyboard.press("Enter");
-  await page.locator(".outcome").waitFor();
+  await page.locator(".outcome code").waitFor();
   // Each route is paired with a selector that appears once its page has loaded.
   const views = {
     "": ".session",

@@ -116,7 +116,8 @@ test("coming back from a subagent shows the call that started it", async ({ mach
   await page.locator(".log").evaluate((log) => (log.scrollTop += 200));
   const row = page.locator(".entry", { has: link });
   const before = await row.boundingBox();
-  await link.click();
+  // A real click would first let Playwright scroll.
+  await link.dispatchEvent("click");
   await expect(heading(page)).toHaveText("the errand");
   await page.goBack();
   await expect.poll(async () => (await row.boundingBox())?.y).toBeCloseTo(before?.y ?? 0, -1);
@@ -145,6 +146,34 @@ test("going back shows the row that was opened, and brackets follow the filter",
   await expect(row).toBeFocused();
 });
 
+test("going back finds the end that was being followed, and the place in a feed", async ({
+  machine,
+  page,
+}) => {
+  machine.transcript("s").promptAll(numberedPrompts(0, 70));
+  machine.run("workspace add shop --cwd /home/dev/shop");
+  await machine.start();
+  const entry = (n: number) => page.locator(`.entry[data-n='${n}']`);
+  const leaveAndReturn = async () => {
+    await page.keyboard.press("b");
+    await expect(page.locator(".session")).toBeVisible();
+    await page.goBack();
+  };
+  await page.goto(`${machine.signInLink}/t/s?n=5`);
+  await page.locator("[data-latest]").click();
+  await expect(entry(69)).toBeInViewport();
+  await leaveAndReturn();
+  await expect(entry(69)).toBeInViewport();
+
+  await page.goto(`${machine.url}/#/w/shop`);
+  await expect(page.locator(".session-heading")).toBeAttached();
+  await expect(entry(69)).toBeInViewport();
+  await entry(20).evaluate((row) => row.scrollIntoView());
+  await expect(page.locator("[data-latest]")).toBeVisible();
+  await leaveAndReturn();
+  await expect(entry(22)).toBeInViewport();
+});
+
 test("a shared link survives signing in, in the same tab or in a new one", async ({
   machine,
   page,
@@ -160,9 +189,13 @@ test("a shared link survives signing in, in the same tab or in a new one", async
 
   await page.getByRole("button", { name: "Sign out" }).click();
   await expect(page.getByText("Cannot show this transcript")).toBeVisible();
+  await page.goto(`${machine.url}/#/t/s?n=9`);
+  await expect
+    .poll(() => page.evaluate(() => localStorage.getItem("loggia.returnPage")))
+    .toContain("n=9");
   const tab = await context.newPage();
   await tab.goto(machine.signInLink);
-  await expect(tab.locator(".target")).toContainText("prompt 7");
+  await expect(tab.locator(".target")).toContainText("prompt 9");
 });
 
 test("Enter opens the hit of what was just typed, and a search can be narrowed", async ({

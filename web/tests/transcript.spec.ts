@@ -221,7 +221,11 @@ test("a replay steps, seeks and plays to the end", async ({ machine, page }) => 
   await expect(page.getByRole("button", { name: "Play" })).toBeVisible();
 });
 
-test("search jumps to a highlighted hit, and an export is saved", async ({ machine, page }) => {
+test("search jumps to a highlighted hit, and an export is saved", async ({
+  machine,
+  page,
+  browserName,
+}) => {
   machine
     .transcript("s")
     .prompt("🙂 an old Zebra")
@@ -236,6 +240,7 @@ test("search jumps to a highlighted hit, and an export is saved", async ({ machi
   for (const key of ["ArrowDown", "Enter"]) await page.keyboard.press(key);
   await expect(page.locator(".target")).toContainText("an old Zebra");
 
+  test.skip(browserName === "firefox", "Playwright is not told of Firefox's downloads");
   const download = page.waitForEvent("download");
   await page.locator(".menu summary").focus();
   for (const key of ["ArrowDown", "ArrowDown", "ArrowUp", "Enter"]) await page.keyboard.press(key);

@@ -26,7 +26,8 @@ test("filters and counts cover sessions that are too old for the list", async ({
   machine,
   page,
 }) => {
-  for (let n = 0; n < 1500; n++) oldSession(machine, `routine ${n}`, 100 + n);
+  for (let n = 0; n < 1500; n++)
+    oldSession(machine, `routine ${n} ${n < 1250 ? "" : "dusty"}`, 100 + n);
   oldSession(machine, "the ancient one", 5000, "/home/dev/attic");
   machine.run("workspace add all --cwd /home/dev");
   machine.run("workspace add attic --cwd /home/dev/attic");
@@ -46,6 +47,18 @@ test("filters and counts cover sessions that are too old for the list", async ({
   }
   await filter.fill("routine");
   await expect(page.getByRole("heading", { name: "Ended 1,500" })).toBeVisible();
+
+  // These are all older than the live list, and more than one page.
+  await filter.fill("dusty");
+  for (let shown = 50; shown < 250; shown += 50) {
+    await expect(titles(page)).toHaveCount(shown);
+    await page.getByRole("button", { name: "Show more" }).click();
+  }
+  const oldRow = page.getByRole("link", { name: "routine 1480 dusty" });
+  await oldRow.click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("routine 1480 dusty");
+  await page.goBack();
+  await expect(oldRow).toBeInViewport();
 
   await page.getByRole("link", { name: "Workspaces" }).click();
   await expect(page.locator("td[data-label=Sessions]")).toHaveText(["1,501", "1"]);
@@ -74,7 +87,8 @@ test("a request that fails while the stream stays up is reported and tried again
     await expect(page.locator(".entry").last()).toContainText(`last reply in ${view}`);
   }
   await machine.stop();
-  await expect(page.locator(".tile > header .state")).toHaveText("unknown");
+  await expect(page.locator(".tile.in-doubt > header .state")).toHaveText("unknown");
+  await expect(page).toHaveTitle("(?) loggia");
 });
 
 test("the wall prefers a working session to dead ones, and says what it leaves out", async ({
@@ -88,6 +102,8 @@ test("the wall prefers a working session to dead ones, and says what it leaves o
   await expect(page.locator(".tile.stuck")).toHaveCount(8);
   await expect(page.locator(".tile.working h2")).toHaveText("alive");
   await expect(page.getByText("9 of 10")).toBeVisible();
+  await page.getByLabel("Filter sessions").fill("zzz");
+  await expect(page.locator(".notice h2")).toHaveText("No live session matches");
 });
 
 test("a pushed feed drops a deleted transcript, and new workspaces appear", async ({

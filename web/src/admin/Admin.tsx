@@ -13,25 +13,26 @@ import type { AdminActions } from "./actions";
 import { TokenSection } from "./TokenSection";
 import { WorkspaceSection } from "./WorkspaceSection";
 
-/** How the last change went. */
+/** How the changes on this page went. */
 interface Outcome {
-  issued?: IssuedToken;
+  /** Each new token stays until the user leaves, because it can never be shown again. */
+  issued: IssuedToken[];
   error?: string;
 }
 
 export function Admin({ me }: { me: Identity }): JSX.Element {
   const base = `/admin/orgs/${me.org}`;
-  const [outcome, setOutcome] = useState<Outcome>({});
+  const [outcome, setOutcome] = useState<Outcome>({ issued: [] });
   const { value, error } = useLoad(
     () => Promise.all([get<Tokens>(`${base}/tokens`), get<WorkspaceList>(`${base}/workspaces`)]),
     [outcome],
   );
   const report = async (change: Promise<IssuedToken | undefined>): Promise<boolean> => {
     const result: Outcome = await change.then(
-      (issued) => ({ issued }),
-      (thrown: unknown) => ({ error: toApiError(thrown).message }),
+      (issued) => ({ issued: issued ? [issued] : [] }),
+      (thrown: unknown) => ({ issued: [], error: toApiError(thrown).message }),
     );
-    setOutcome(result);
+    setOutcome(({ issued }) => ({ ...result, issued: [...result.issued, ...issued] }));
     void refreshIdentity();
     return !result.error;
   };
@@ -46,7 +47,6 @@ export function Admin({ me }: { me: Identity }): JSX.Element {
   return (
     <div class="page">
       <h1>Access to {me.org}</h1>
-      {/* A new token is shown only once, so it stays even if the lists then fail to load. */}
       <OutcomeBanner {...outcome} />
       {error && <LoadError what="the tokens and workspaces" error={error} />}
       {!value && !error && <Loading what="tokens and workspaces" />}
@@ -60,19 +60,21 @@ export function Admin({ me }: { me: Identity }): JSX.Element {
   );
 }
 
-function OutcomeBanner({ issued, error }: Outcome): JSX.Element | null {
-  if (error) {
-    return (
-      <p class="banner bad outcome" role="alert">
-        {error}
-      </p>
-    );
-  }
-  if (!issued) return null;
+function OutcomeBanner({ issued, error }: Outcome): JSX.Element {
   return (
-    <p class="banner outcome" role="status">
-      Copy this token now, because it is never shown again: <code>{issued.token}</code>
-      {issued.expires && ` It expires on ${formatDateTime(issued.expires)}.`}
-    </p>
+    <div class="outcome">
+      {error && (
+        <p class="banner bad" role="alert">
+          {error}
+        </p>
+      )}
+      {issued.map((created) => (
+        <p key={created.id} class="banner" role="status">
+          Copy the token of {created.id} now, because it is never shown again:{" "}
+          <code>{created.token}</code>
+          {created.expires && ` It expires on ${formatDateTime(created.expires)}.`}
+        </p>
+      ))}
+    </div>
   );
 }

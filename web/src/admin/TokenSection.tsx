@@ -63,6 +63,7 @@ export function TokenSection({ me, tokens, actions }: Props): JSX.Element {
       <form class="filters" onSubmit={onSubmitted((fields) => actions.create("tokens", fields))}>
         <input
           name="name"
+          required
           aria-label="Name of the token"
           placeholder="Whose it is, or what it is for"
           autocomplete="off"

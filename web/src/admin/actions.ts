@@ -16,7 +16,10 @@ export function onSubmitted(
   return async (event) => {
     event.preventDefault();
     const form = event.currentTarget as HTMLFormElement;
+    if (form.ariaBusy) return;
     const filled = [...new FormData(form)].filter(([, value]) => value !== "");
+    form.ariaBusy = "true";
     if (await create(Object.fromEntries(filled))) form.reset();
+    form.ariaBusy = null;
   };
 }

@@ -4,6 +4,7 @@
 
 import { createParser } from "eventsource-parser";
 
+import { NOT_IMPLEMENTED } from "./statuses";
 import {
   type Change,
   type ChangeMessage,
@@ -21,8 +22,6 @@ const RECONNECT_DELAY_MS = 500;
 const CLIENT_ERROR_DELAY_MS = 10_000;
 /** The service sends a keep-alive comment every 15 s, so a stream this quiet has been lost. */
 const IDLE_TIMEOUT_MS = 40_000;
-/** The status of a workspace that offers no stream. Its subscribers poll instead. */
-const NOT_IMPLEMENTED = 501;
 
 interface SharedStream {
   tabs: Set<MessagePort>;

@@ -57,13 +57,16 @@ function handleConnectionEvent(base: string, change: ConnectionEvent): void {
   reconnecting.value = change.status === 0 || serviceFailed;
 }
 
-worker.onmessage = ({ data: { base, token, change } }: MessageEvent<ChangeMessage>) => {
+worker.onmessage = ({ data: message }: MessageEvent<ChangeMessage>) => {
+  const { base, change } = message;
   for (const subscription of [...subscriptions]) {
     // An event of a stream that an earlier token opened may still be on its way.
-    if (subscription.base !== base || subscription.token !== (token ?? subscription.token))
-      continue;
-    if (isConnectionEvent(change)) handleConnectionEvent(base, change);
-    if (isConnectionEvent(change)) subscription.connection = change;
+    const hasOtherToken = message.token !== undefined && message.token !== subscription.token;
+    if (subscription.base !== base || hasOtherToken) continue;
+    if (isConnectionEvent(change)) {
+      handleConnectionEvent(base, change);
+      subscription.connection = change;
+    }
     subscription.listeners.forEach((listener) => listener(change));
   }
 };

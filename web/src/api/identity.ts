@@ -19,30 +19,38 @@ export const authError = signal("");
 /** Why the last request for the identity failed. */
 export const identityError = signal("");
 const retry = new Retry();
+let pageAtSignOut: string | undefined;
 
 /** Redeems sign-in links, and reloads the identity whenever the token changes. */
 export async function trackIdentity(): Promise<void> {
-  effect(() => {
-    const current = token.value;
-    // This runs when the token changes, in whichever tab that was done.
-    return () => {
-      if (current) void revoke(current, identity.peek()?.actor);
-      // What the old token could read goes at once, even if the service does not answer.
-      identity.value = undefined;
-      identityError.value = "";
-    };
-  });
+  endEachReplacedToken();
   await redeemLinkInAddress();
   addEventListener("hashchange", () => void redeemLinkInAddress());
   token.subscribe(() => void refreshIdentity());
   effect(() => {
     // Reading the route makes this effect run again on every page.
     void route.value;
-    if (identity.value !== undefined && !identity.value?.role) saveReturnPage();
+    const isSignedOut = identity.value !== undefined && !identity.value?.role;
+    if (isSignedOut && location.hash !== pageAtSignOut) saveReturnPage();
   });
   // The identity lists the workspaces, and no stream reports a new one.
   document.addEventListener("visibilitychange", () => {
     if (!document.hidden) void refreshIdentity();
+  });
+}
+
+/** Signing out, and signing in again, only change the token. Every tab then does the rest here. */
+function endEachReplacedToken(): void {
+  let previous = token.peek();
+  token.subscribe((current) => {
+    if (current === previous) return;
+    if (previous) void revoke(previous, identity.peek()?.actor);
+    // The page that the last user was on is not one that the next user asked for.
+    pageAtSignOut = previous ? location.hash : undefined;
+    previous = current;
+    // What the old token could read goes at once, even if the service does not answer.
+    identity.value = undefined;
+    identityError.value = "";
   });
 }
 
@@ -73,9 +81,10 @@ async function revoke(oldToken: string, id = "ID", attempts = new Retry()): Prom
   const error = await post("/api/v1/sign-out", {}, oldToken).then(() => undefined, toApiError);
   // A token that has expired or was revoked already gives no access.
   const isGone = !error || error.status === 401;
+  // The token itself is not stored for later, because the next user of the browser could take it.
   const warning =
-    "This browser has forgotten its token, but the token was not revoked. This page keeps " +
-    `trying; if you close it, run \`loggia token revoke ${id}\`.`;
+    "This browser has forgotten its token, but the token was not revoked. If this warning stays, " +
+    `run \`loggia token revoke ${id}\`.`;
   setWarning(`token ${id}`, isGone ? "" : warning);
   attempts.after(error, () => void revoke(oldToken, id, attempts));
 }

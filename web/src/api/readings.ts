@@ -3,6 +3,7 @@
 import { pluralize } from "../format";
 import type { Query } from "../route";
 import { type ApiError, basePath, get, toApiError } from "./client";
+import { NOT_IMPLEMENTED } from "./statuses";
 import type { Source } from "./sources";
 
 /** What the answers of lists, counts, search, usage and edits have in common. */
@@ -65,7 +66,7 @@ export function describeGaps(readings: Reading<Answer>[]): string {
   const unreachable = new Set<string>();
   let unreadable = 0;
   for (const { source = "this node", pages, error } of readings) {
-    if (error?.status === 501) warnings.push(`${source}: ${error.message}`);
+    if (error?.status === NOT_IMPLEMENTED) warnings.push(`${source}: ${error.message}`);
     else if (error) unreachable.add(source);
     for (const id of pages.flatMap((page) => page.unreachable ?? [])) unreachable.add(id);
     // Every page repeats the source's count.

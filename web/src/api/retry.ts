@@ -1,13 +1,19 @@
 // Decides which failures may pass, and tries again after those at growing intervals.
 
 import type { ApiError } from "./client";
+import { NOT_IMPLEMENTED } from "./statuses";
 
 const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 15_000;
-const NOT_IMPLEMENTED = 501;
+/** A proxy may give these for a request that was too slow, or one too many. */
+const TEMPORARY_CLIENT_ERRORS = [408, 429];
 
 export function isTemporary({ status }: ApiError): boolean {
-  return status === 0 || (status >= 500 && status !== NOT_IMPLEMENTED);
+  return (
+    status === 0 ||
+    TEMPORARY_CLIENT_ERRORS.includes(status) ||
+    (status >= 500 && status !== NOT_IMPLEMENTED)
+  );
 }
 
 export class Retry {

@@ -23,7 +23,8 @@ export function pageBeforeSignIn(): string {
 }
 
 export function saveReturnPage(): void {
-  saved.value = `${Date.now()} ${lastPage}`;
+  // The words of a hit come from a transcript, so they are not stored.
+  saved.value = `${Date.now()} ${lastPage.replace(/&find=[^&]*/, "")}`;
 }
 
 export function takeReturnPage(): string {

@@ -1,7 +1,9 @@
 // The home page: every session, grouped by state or by project.
 
 import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
 
+import { reconnecting } from "../api/changes";
 import type { Identity } from "../api/types";
 import { formatExact, pluralize } from "../format";
 import { useRemembered } from "../place";
@@ -60,30 +62,42 @@ function SessionGroups({ me }: { me: Identity }): JSX.Element {
         </Notice>
       )}
       {groups.map((group) => (
-        <Group key={group.key} group={group} hasWorkspaces={hasWorkspaces} />
+        <Group key={group.key} group={group} hasWorkspaces={hasWorkspaces} loadOlder={loadOlder} />
       ))}
-      {loadOlder && <button onClick={loadOlder}>Load older sessions</button>}
+      {byProject && loadOlder && <button onClick={loadOlder}>Load older projects</button>}
     </>
   );
 }
 
-function Group(props: { group: SessionGroup; hasWorkspaces: boolean }): JSX.Element | null {
+interface GroupProps {
+  group: SessionGroup;
+  hasWorkspaces: boolean;
+  loadOlder?: () => void;
+}
+
+function Group(props: GroupProps): JSX.Element | null {
   const { key, name, sessions, total } = props.group;
   const [limit, setLimit] = useRemembered(`rows of ${key}`, ROWS_AT_A_TIME);
+  const shownCount = Math.min(limit, sessions.length);
+  const wantsOlder = limit > ROWS_AT_A_TIME && shownCount < Math.min(limit, total);
+  useEffect(() => {
+    if (wantsOlder) props.loadOlder?.();
+  });
   if (sessions.length === 0) return null;
   return (
     <section class="group" aria-label={name}>
       <h2>
         {name} <span class="count">{formatExact(total)}</span>
+        {reconnecting.value && <small> when loggia last answered</small>}
       </h2>
       <ul class={props.hasWorkspaces ? "sessions with-workspaces" : "sessions"}>
         {sessions.slice(0, limit).map((session) => (
           <SessionRow key={session.href} session={session} />
         ))}
       </ul>
-      {sessions.length > limit && (
+      {total > shownCount && (
         <button onClick={() => setLimit(limit + ROWS_AT_A_TIME)}>
-          Show more ({pluralize(total - limit, "session")} left)
+          Show more ({pluralize(total - shownCount, "session")} left)
         </button>
       )}
     </section>

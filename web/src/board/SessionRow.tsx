@@ -19,14 +19,14 @@ import { StateBadge } from "../ui/StateBadge";
 import { DismissButton } from "./DismissButton";
 import { EditConflicts } from "./EditConflicts";
 import { projectName, projectOf } from "./projects";
-import { isUnreachable, workspacesOf } from "./sessions";
+import { isUnreachable, stateClass, workspacesOf } from "./sessions";
 import { needsAttention } from "./sessionState";
 
 export function SessionRow({ session }: { session: Summary }): JSX.Element {
   const { reason, doing, usage, workItems, workspace, listPriceUsd } = session;
   const subagentCount = countSubagents(session);
   return (
-    <li class={`session ${isUnreachable(session) ? "in-doubt" : session.state}`} data-row>
+    <li class={`session ${stateClass(session)}`} data-row>
       <StateBadge session={session} />
       <div class="description">
         <a class="title" href={transcriptLink(session)}>

@@ -2,6 +2,7 @@
 
 import { effect } from "@preact/signals";
 
+import { reconnecting } from "../api/changes";
 import { trustedWorkerUrl } from "../api/trustedUrls";
 import type { Summary } from "../api/types";
 import { transcriptLink } from "../route";
@@ -31,7 +32,8 @@ export async function toggleNotifications(): Promise<void> {
 export function showAttentionCountInTitle(): void {
   effect(() => {
     const count = sessionsNeedingAttention.value.length;
-    document.title = count > 0 ? `(${count}) loggia` : "loggia";
+    if (reconnecting.value) document.title = "(?) loggia";
+    else document.title = count > 0 ? `(${count}) loggia` : "loggia";
   });
 }
 

@@ -3,6 +3,7 @@
 import { type ApiError, basePath, get, toApiError, transcriptPath } from "../api/client";
 import { Retry } from "../api/retry";
 import type { Source } from "../api/sources";
+import { NOT_IMPLEMENTED } from "../api/statuses";
 import type { Listing, Overview, Summary } from "../api/types";
 import type { Change } from "../api/workerMessages";
 
@@ -118,7 +119,7 @@ export class SessionList {
     this.changesDuringFetch = [];
     const error = await this.fetchAll().then(() => undefined, toApiError);
     // A workspace that answers 501 is reachable, but has no list of sessions.
-    this.error = error?.status === 501 ? undefined : error;
+    this.error = error?.status === NOT_IMPLEMENTED ? undefined : error;
     if (this.error && this.workspace) this.unreachable.add(this.workspace);
     this.retry.after(error, () => void this.refetch());
     this.needsRefetch ||= this.indexing && !error;

@@ -107,14 +107,19 @@ export function findSession(id: string, workspace: string | undefined): Summary 
   );
 }
 
-/** Whether the session had not ended when its node stopped answering. */
+/** Whether the session had not ended when the service lost touch with its node. */
 export function isUnreachable({ workspace, state }: Summary): boolean {
   return state !== "ended" && listStatus.value.unreachable.includes(workspace ?? "");
 }
 
-/** Whether the session's state may have changed without this page being told. */
+/** Whether that is so, or this page has lost touch with the service, which is often brief. */
 export function isInDoubt(session: Summary): boolean {
   return isUnreachable(session) || (reconnecting.value && session.state !== "ended");
+}
+
+/** Returns the class that colours a row or a tile. */
+export function stateClass(session: Summary): string {
+  return isInDoubt(session) ? "in-doubt" : session.state;
 }
 
 /**

@@ -14,6 +14,7 @@ import { LIST_LIMIT } from "./sessionList";
 import { listStatus, sortedSessions, wasDeleted } from "./sessions";
 import { compareSessions } from "./sessionState";
 
+const FILTERED_PAGE_SIZE = 200;
 const TYPING_INTERVAL_MS = 200;
 const RECOUNT_INTERVAL_MS = 3000;
 
@@ -25,7 +26,7 @@ export interface Matches {
   isLoading: boolean;
   error?: ApiError;
   warning: string;
-  /** Loads older sessions, if there are any. */
+  /** Loads older sessions. It is left out if there are none, or a page is loading or has failed. */
   loadOlder?: () => void;
 }
 
@@ -41,6 +42,7 @@ function toRequest(me: Identity, filters: URLSearchParams): { sources: Source[];
 export function useMatchingSessions(me: Identity): Matches {
   const filters = route.value.query;
   const live = sortedSessions.value;
+  // The request is kept as JSON, so that an equal one causes no reload.
   const wanted =
     listStatus.value.overviews.length > 0 ? JSON.stringify(toRequest(me, filters)) : "";
   const asked = useThrottled(wanted, TYPING_INTERVAL_MS);
@@ -54,7 +56,7 @@ export function useMatchingSessions(me: Identity): Matches {
     return readFirstPages<T>(sources, path, { ...query, limit });
   };
   // Without filters, the first page must be as long as the live list, to reach past it.
-  const pageSize = hasFilters(filters) ? LIST_LIMIT / 5 : LIST_LIMIT;
+  const pageSize = hasFilters(filters) ? FILTERED_PAGE_SIZE : LIST_LIMIT;
   const older = useReadings(() => read<Listing>("/transcripts", pageSize), [asked]);
   const endedCount = live.filter(({ state }) => state === "ended").length;
   const counted = useLoad(
@@ -74,6 +76,9 @@ export function useMatchingSessions(me: Identity): Matches {
     isLoading: wanted !== "" && !isCurrent,
     error: older.error ?? counted.error,
     warning: describeGaps(readings),
-    loadOlder: isCurrent && older.hasMore ? older.loadMore : undefined,
+    loadOlder:
+      isCurrent && older.hasMore && !older.loadingMore && !readings.some(({ error }) => error)
+        ? older.loadMore
+        : undefined,
   };
 }

@@ -30,17 +30,12 @@ const ALLOWED_CLASSES =
   /^(user|agent|thinking|tool_call|tool_result|system|command|error|damaged|interrupt|compaction)$/;
 
 export function EntryRow(props: RowProps): JSX.Element {
-  const { entry, result, origin, running, abandoned, target } = props;
+  const { entry, position, result, origin, running, abandoned, target } = props;
   const isTool = entry.type === "tool_call" || entry.type === "tool_result";
   // Preact skips an element that it has already rendered, so unchanged rows cost nothing.
   return useMemo(
     () => (
-      <div
-        class={rowClasses(props)}
-        data-row
-        data-n={origin.isOneTranscript ? entry.n : undefined}
-        data-target={target && ""}
-      >
+      <div class={rowClasses(props)} data-row data-n={position} data-target={target && ""}>
         {renderPermalink(props)}
         <div class="body">
           {entry.rewind !== undefined && (
@@ -54,7 +49,7 @@ export function EntryRow(props: RowProps): JSX.Element {
         </div>
       </div>
     ),
-    [entry, result, origin, running, abandoned, target],
+    [entry, position, result, origin, running, abandoned, target],
   );
 }
 

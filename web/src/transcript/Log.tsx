@@ -44,7 +44,8 @@ export function Log({
   useMarkedWords(logRef, target);
   const rows = useMemo(() => buildRows(pages.value, until ?? Infinity), [pages.value, until]);
   const targetRow = rows.find(
-    ({ entry, result }) => target && (entry.n === target.n || result?.n === target.n),
+    ({ position, result }) =>
+      target && (position === target.n || (origin.isOneTranscript && result?.n === target.n)),
   );
 
   const newEntryCount = total.value - (pausedAt.value ?? total.value);
@@ -73,6 +74,7 @@ export function Log({
               )}
               <EntryRow
                 entry={row.entry}
+                position={row.position}
                 result={row.result}
                 origin={origin}
                 running={row.pending && busy && showsNewest}

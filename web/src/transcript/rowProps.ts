@@ -6,6 +6,8 @@ import type { Target } from "./target";
 
 export interface RowProps {
   entry: Entry;
+  /** The entry's position in the transcript or feed. */
+  position: number;
   /** The tool's result, if `entry` is a tool call that has one. */
   result?: Entry;
   origin: EntryOrigin;

@@ -5,6 +5,8 @@ import type { Entry, Page } from "../api/types";
 export interface Row {
   /** Identifies the row, even when earlier entries are taken out of a feed. */
   key: string;
+  /** The entry's position in the transcript or feed. */
+  position: number;
   entry: Entry;
   result?: Entry;
   /** Whether this is a tool call that has no result yet and has not been interrupted. */
@@ -35,7 +37,7 @@ export function buildRows(pages: Page[], until: number): Row[] {
       }
       // An entry from another program may have no session and no number.
       const key = entry.session ? `${entry.session} ${entry.n}` : `${position}`;
-      const row = { key, entry, pending: entry.type === "tool_call" };
+      const row = { key, position, entry, pending: entry.type === "tool_call" };
       if (callKey && row.pending) callsWithoutResult.set(callKey, row);
       rows.push(row);
     }

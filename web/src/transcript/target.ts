@@ -21,6 +21,12 @@ export function linkedEntry(): number | undefined {
   return /^\d+$/.test(n) ? Number(n) : undefined;
 }
 
+/** Returns where the user was in this page's log, unless they were following its end. */
+export function rememberedTarget(): Target | undefined {
+  const left = rememberedPlace()?.entry;
+  return left && { ...left, words: [] };
+}
+
 /** `?subagent=` stands for the call that started that subagent. */
 export function useTarget(total: number, outline: Outline | undefined): Target | undefined {
   const { query } = route.value;
@@ -28,8 +34,7 @@ export function useTarget(total: number, outline: Outline | undefined): Target |
   const linked = linkedEntry() ?? call?.n;
   const n = linked !== undefined && linked < total ? linked : undefined;
   return useMemo(() => {
-    const left = rememberedPlace()?.entry;
-    if (left) return { ...left, words: [] };
+    if (rememberedPlace()) return rememberedTarget();
     return n === undefined ? undefined : { n, words: query.get("find")?.split("\n") ?? [] };
   }, [route.value, n]);
 }

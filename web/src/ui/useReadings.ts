@@ -1,6 +1,6 @@
 // A hook that holds the pages that sources have given for a query, and loads further ones.
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 
 import {
   type Answer,
@@ -10,6 +10,7 @@ import {
   readNextPage,
   requireAnswer,
 } from "../api/readings";
+import { isTemporary, Retry } from "../api/retry";
 import { type LoadResult, useLoad } from "./useLoad";
 
 const RETRY_WHILE_INDEXING_MS = 1000;
@@ -42,6 +43,14 @@ export function useReadings<T extends Answer>(
     const timer = setTimeout(reload, RETRY_WHILE_INDEXING_MS);
     return () => clearTimeout(timer);
   }, [first, continued]);
+
+  // `useLoad` tries again only if every source has failed on its first page.
+  const retry = useMemo(() => new Retry(), []);
+  useEffect(() => {
+    const failure = readings?.find(({ error }) => error && isTemporary(error))?.error;
+    retry.after(failure, continued ? loadMore : reload);
+  }, [readings]);
+  useEffect(() => () => retry.stop(), []);
 
   const loadMore = async (): Promise<void> => {
     if (!readings || continued?.loading) return;

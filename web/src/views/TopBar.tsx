@@ -60,7 +60,7 @@ function navigationLinks(me: Identity): { path: string; label: string }[] {
 export function TopBar(): JSX.Element {
   const me = identity.value;
   const links = me ? navigationLinks(me) : [];
-  const attentionCount = sessionsNeedingAttention.value.length;
+  const attentionCount = reconnecting.value ? 0 : sessionsNeedingAttention.value.length;
   const currentPath = route.value.path[0] ?? "";
   const nav = useRef<HTMLElement>(null);
   useEffect(() => {

@@ -13,6 +13,7 @@ import {
   isUnreachable,
   listStatus,
   sortedSessions,
+  stateClass,
   workspacesOf,
 } from "../board/sessions";
 import { isBusy } from "../board/sessionState";
@@ -71,7 +72,12 @@ export function Wall({ me }: { me: Identity }): JSX.Element {
           )}
         </Filters>
       )}
-      {shown.length === 0 && isListComplete() && (
+      {shown.length === 0 && live.length > 0 && (
+        <Notice title="No live session matches">
+          <a href="#/wall">Clear the filters</a> to see them all.
+        </Notice>
+      )}
+      {live.length === 0 && isListComplete() && (
         <Notice title="No live session to show">
           Up to nine appear here as they start. The <a href="#/">board</a> has those that have
           ended.
@@ -89,7 +95,7 @@ export function Wall({ me }: { me: Identity }): JSX.Element {
 function Tile({ session, label }: { session: Summary; label: string }): JSX.Element {
   const entryWindow = useEntryWindow(session, ENTRIES_PER_PAGE);
   return (
-    <article class={`tile ${isUnreachable(session) ? "in-doubt" : session.state}`}>
+    <article class={`tile ${stateClass(session)}`}>
       <header>
         <StateBadge session={session} />
         <h2>

@@ -5,7 +5,7 @@ import type { JSX } from "preact";
 import { setWarning, warnings } from "../warnings";
 
 export function Warnings(): JSX.Element {
-  const shown = Object.entries(warnings.value).filter(([, text]) => text);
+  const shown = Object.entries(warnings.value);
   return (
     <>
       {shown.map(([subject, text]) => (

@@ -9,6 +9,7 @@ import type { Identity } from "../api/types";
 import { link } from "../route";
 import { EntryWindow } from "../transcript/entryWindow";
 import { Log } from "../transcript/Log";
+import { rememberedTarget } from "../transcript/target";
 import { Notice } from "../ui/Notice";
 import { MemoryList } from "./MemoryList";
 
@@ -18,6 +19,7 @@ const FEED_LAG_MS = 300;
 export function Workspace({ id, me }: { id: string; me: Identity }): JSX.Element {
   const entryWindow = useMemo(() => new EntryWindow(`${basePath(id)}/transcript`), [id]);
   const origin = useMemo(() => ({ workspace: id, isOneTranscript: false, subagentCount: 0 }), [id]);
+  const target = useMemo(rememberedTarget, [entryWindow]);
   useEffect(() => {
     let timer = 0;
     let lastChange = 0;
@@ -26,12 +28,13 @@ export function Workspace({ id, me }: { id: string; me: Identity }): JSX.Element
       const mayBeTooEarly = performance.now() - lastChange < FEED_LAG_MS / 2;
       timer = mayBeTooEarly ? setTimeout(poll, FEED_LAG_MS) : 0;
     };
-    entryWindow.poll();
+    entryWindow.open(target?.n);
     const unsubscribe = subscribeToChanges(basePath(id), (change) => {
       if (change.event === "gone") entryWindow.removeSession(change.data.id);
       // A deletion may be among the changes that were missed.
       const mayHaveMissed = change.event === "open" || change.event === "refresh";
-      if (mayHaveMissed && entryWindow.isFollowing()) entryWindow.open();
+      if (mayHaveMissed && entryWindow.pages.peek().length > 0 && entryWindow.isFollowing())
+        entryWindow.open();
       timer ||= setTimeout(poll, FEED_LAG_MS);
       lastChange = performance.now();
     });
@@ -58,7 +61,13 @@ export function Workspace({ id, me }: { id: string; me: Identity }): JSX.Element
             loggia cannot read {page.runtime}'s transcripts.
           </Notice>
         ) : (
-          <Log entryWindow={entryWindow} origin={origin} label="Feed" busy={page?.live ?? false} />
+          <Log
+            entryWindow={entryWindow}
+            origin={origin}
+            label="Feed"
+            target={target}
+            busy={page?.live ?? false}
+          />
         )}
         <MemoryList workspace={id} isPushed={isPushed} feedTotal={entryWindow.total.value} />
       </div>

@@ -5,6 +5,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { ApiError } from "../api/client";
 import { describeGaps, hasNextPage, type Reading, readFirstPages } from "../api/readings";
 import { MAX_SOURCES, sourcesFor } from "../api/sources";
+import { NOT_IMPLEMENTED } from "../api/statuses";
 import type { Hit, Hits, Identity } from "../api/types";
 import { listStatus } from "../board/sessions";
 import { useReadings } from "../ui/useReadings";
@@ -60,7 +61,7 @@ async function search(
 async function fallBackToWords(reading: Reading<Hits>): Promise<Reading<Hits>[]> {
   const { source, path, pages, error } = reading;
   const query = { ...reading.query, match: "words" };
-  if (error?.status === 501) return readFirstPages([source], path, query);
+  if (error?.status === NOT_IMPLEMENTED) return readFirstPages([source], path, query);
   // A node that the board cannot reach either is down, and asking again would only double the wait.
   const down = listStatus.peek().unreachable;
   const unreachable = pages[0]?.unreachable ?? [];
