@@ -101,7 +101,10 @@ def copilot(n: int, role: str, block: Record) -> Iterator[Record]:
 
 
 def qwen(n: int, role: str, block: Record) -> Iterator[Record]:
-    part: Record = {"text": block.get("text") or block.get("thinking"), "thought": role == "thinking"}
+    part: Record = {
+        "text": block.get("text") or block.get("thinking"),
+        "thought": role == "thinking",
+    }
     if role == "tool_use":
         part = {"functionCall": {"id": block["id"], "name": block["name"], "args": block["input"]}}
     elif role == "tool_result":

@@ -86,7 +86,9 @@ def commit_delays_ms(bench: Bench, root: Path) -> list[float]:
                 time.sleep(pause.uniform(0.01, 0.04))
                 began, received = time.perf_counter(), b""
                 with database:
-                    database.execute(add, [number, TIME, f'{{"text":"{"one more " * 200}the end"}}'])
+                    database.execute(
+                        add, [number, TIME, f'{{"text":"{"one more " * 200}the end"}}']
+                    )
                     database.execute(count)
                 while b"the end" not in received:
                     received += stream.recv(1 << 20)

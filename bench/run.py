@@ -62,7 +62,9 @@ def main() -> None:
         isolate()
     corpus, peers = args.corpus.resolve(), args.peers and args.peers.resolve()
     rows = measure(args.rows, binary, Corpus(corpus, args.scale), peers)
-    at_a_tenth = measure(args.rows, binary, Corpus(corpus, args.scale / 10), None) if args.tenth else []
+    at_a_tenth = (
+        measure(args.rows, binary, Corpus(corpus, args.scale / 10), None) if args.tenth else []
+    )
     print_table(rows, at_a_tenth)
 
 

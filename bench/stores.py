@@ -44,7 +44,9 @@ def recorded_database(fixture: str, path: Path) -> Iterator[sqlite3.Connection]:
     shutil.copy(FIXTURES / fixture, path)
     with closing(sqlite3.connect(path)) as database:
         # OpenClaw's schema uses this function, which SQLite has only since version 3.43.
-        database.create_function("octet_length", 1, lambda text: text and len(text.encode()), deterministic=True)
+        database.create_function(
+            "octet_length", 1, lambda text: text and len(text.encode()), deterministic=True
+        )
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA page_size = 4096; VACUUM")
         triggers = database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
         for (name,) in triggers.fetchall():

@@ -1,6 +1,6 @@
 """Checks what loggia serves while the real Kimi Code runs, after `loggia setup`."""
 
-from rig.entries import agent, call, result, system, thinking, user
+from rig.entries import Entry, agent, call, result, system, thinking, user
 from rig.harnesses import KimiCode
 from rig.hooked import HookedTest
 
@@ -11,7 +11,7 @@ class KimiCodeTest(HookedTest):
     def test_conversation(self) -> None:
         self.start()
         self.say("~think Be polite")
-        entries = user("~think Be polite"), thinking("Be polite"), agent("Done.")
+        entries: tuple[Entry, ...] = user("~think Be polite"), thinking("Be polite"), agent("Done.")
         self.expect("a reply", *entries, replies=1)
         self.assertIn("process", self.summary())
 

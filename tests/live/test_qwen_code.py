@@ -1,7 +1,7 @@
 """Checks what loggia serves while the real Qwen Code runs."""
 
 from rig.case import LiveTest
-from rig.entries import agent, call, failure, result, system, thinking, user
+from rig.entries import Entry, agent, call, failure, result, system, thinking, user
 from rig.harnesses import QwenCode
 from rig.script import call_directive
 
@@ -18,7 +18,7 @@ class QwenCodeTest(LiveTest):
     def test_conversation(self) -> None:
         self.start()
         self.say("~think Be polite")
-        entries = user("~think Be polite"), thinking("Be polite"), agent("Done.")
+        entries: tuple[Entry, ...] = user("~think Be polite"), thinking("Be polite"), agent("Done.")
         self.expect("a reply", *entries, replies=1)
 
         self.say("~run ls missing")

@@ -76,10 +76,10 @@ impl SetupCommand {
                     print_line(&format!("{runtime}: {}", settings.advice))?;
                 }
             }
-            if self.mcp || removes_all {
-                if let Some(server) = Item::mcp_server(settings, &loggia)? {
-                    run.apply(runtime, &server)?;
-                }
+            if (self.mcp || removes_all)
+                && let Some(server) = Item::mcp_server(settings, &loggia)?
+            {
+                run.apply(runtime, &server)?;
             }
         }
         if self.at_login || (removes_all && self.runtimes.is_empty()) {

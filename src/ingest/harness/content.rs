@@ -13,8 +13,8 @@ use crate::model::{EntryType, Kind};
 schema! { "snake_case";
     Block {
         r#type, text, thinking, id, name, input, tool_use_id, is_error, content, data, source,
-        #[serde(alias = "mimeType", alias = "mediaType", alias = "media_type", alias = "mime_type")] mime,
-        #[serde(alias = "imageUrl")] image_url,
+        #[keys("mime", "mimeType", "mediaType", "media_type", "mime_type")] mime,
+        #[keys("image_url", "imageUrl")] image_url,
         image_urls, url, uri,
     }
 }

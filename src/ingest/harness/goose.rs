@@ -54,7 +54,7 @@ schema! { "camelCase";
         tool_result: Shape<'a, Outcome<'a>>,
     }
     Outcome { error, value }
-    Payload { name, arguments, content, is_error, #[serde(rename = "_meta")] meta }
+    Payload { name, arguments, content, is_error, #[keys("_meta")] meta }
 }
 
 pub(super) struct Goose;

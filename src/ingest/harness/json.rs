@@ -11,25 +11,9 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
+pub(super) use super::schema::schema;
 use super::{Detail, Key};
 use crate::support::{json::parse_bounded, time::Time};
-
-/// Declares structs that list the fields to read from a JSON object. Other fields are skipped.
-///
-/// The first argument is the case of the keys, as for serde's `rename_all`. A field with no type is
-/// a [`Field`]. Every struct has the lifetime `'a` of the record's text.
-macro_rules! schema {
-    ($case:literal; $($name:ident { $($(#[$attribute:meta])* $field:ident $(: $type:ty)?),* $(,)? })*) => {$(
-        #[derive(Default, serde::Deserialize)]
-        #[serde(default, rename_all = $case, bound(deserialize = "'de: 'a"))]
-        pub(super) struct $name<'a> {
-            $($(#[$attribute])* pub $field: schema!(@type 'a $(, $type)?),)*
-        }
-    )*};
-    (@type $lifetime:lifetime) => { $crate::ingest::harness::json::Field<$lifetime> };
-    (@type $lifetime:lifetime, $type:ty) => { $type };
-}
-pub(super) use schema;
 
 /// A JSON value that is kept as raw text, and decoded only when one of its methods is called.
 /// A field that is `null` counts as absent.

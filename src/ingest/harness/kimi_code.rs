@@ -65,7 +65,7 @@ schema! { "camelCase";
     Line {
         r#type, time, kind, input, origin, message, model, usage, request, summary, reason, error, count,
         subagent_id, parent_tool_call_id, environment_disclosure,
-        #[serde(rename = "protocol_version")] protocol_version,
+        #[keys("protocol_version")] protocol_version,
         event: Shape<'a, Event<'a>>,
     }
     Event { r#type, tool_call_id, name, args, part: Shape<'a, Block<'a>>, result: Shape<'a, Outcome<'a>> }

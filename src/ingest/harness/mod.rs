@@ -53,6 +53,7 @@ mod qwen_code;
 mod record;
 mod registry;
 mod request;
+mod schema;
 mod settings;
 mod store;
 mod tables;

@@ -79,7 +79,7 @@ schema! { "camelCase";
     Payload { display_text, custom_title, title_source, phase, raw_command, compressed_history, ui_event: Shape<'a, Event<'a>> }
 }
 schema! { "snake_case";
-    Event { #[serde(rename = "event.name")] name, prompt_id, model, error_message, input_token_count, output_token_count, cached_content_token_count }
+    Event { #[keys("event.name")] name, prompt_id, model, error_message, input_token_count, output_token_count, cached_content_token_count }
 }
 
 pub(super) struct QwenCode;

@@ -19,10 +19,7 @@ impl Tables {
         for name in names {
             match connection.prepare(&format!("SELECT * FROM {name}")) {
                 Ok(all) => {
-                    columns.insert(
-                        *name,
-                        all.column_names().into_iter().map(Into::into).collect(),
-                    );
+                    columns.insert(*name, all.column_names().map(Into::into).collect());
                 }
                 Err(error) if error.to_string().starts_with("no such table") => {}
                 Err(error) => return Err(error),

@@ -145,11 +145,7 @@ fn cells_with_json(path: &Path, format: &dyn DatabaseFormat) -> Vec<(&'static st
         let Ok(mut statement) = connection.prepare(&format!("SELECT rowid, * FROM {table}")) else {
             continue;
         };
-        let columns: Vec<String> = statement
-            .column_names()
-            .into_iter()
-            .map(Into::into)
-            .collect();
+        let columns: Vec<String> = statement.column_names().map(Into::into).collect();
         let mut rows = statement.query([]).unwrap();
         while let Some(row) = rows.next().unwrap() {
             let has_json = |index| {

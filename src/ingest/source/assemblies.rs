@@ -26,10 +26,13 @@ const KEPT_AFTER_READ: Duration = Duration::from_secs(60);
 /// A session that has changed will probably change again, and then need not be read whole.
 const KEPT_AFTER_CHANGE: Duration = Duration::from_secs(30 * 60);
 
+/// A transcript's main file, and its id.
+type SlotKey = (PathBuf, SessionId);
+
 pub(crate) struct Assemblies {
     data_folder: PathBuf,
     /// Readers of one transcript lock its slot in turn, so that only the first reads the store.
-    slots: Mutex<HashMap<(PathBuf, SessionId), Arc<Mutex<Slot>>>>,
+    slots: Mutex<HashMap<SlotKey, Arc<Mutex<Slot>>>>,
 }
 
 pub(super) struct Slot {

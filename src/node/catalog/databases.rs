@@ -8,17 +8,14 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use parking_lot::{Condvar, Mutex};
-
 use super::{Catalog, Transcript};
 use crate::{
     ingest::{
-        roots::{FileStat, Location, database_of_log},
+        roots::{FileStat, Location},
         source::{Database, database_at},
     },
     support::time::Time,
@@ -35,60 +32,6 @@ const LISTING_PAUSE_FACTOR: u32 = 30;
 const MAX_LISTING_PAUSE: Duration = Duration::from_secs(2);
 /// After a listing that led to refreshes, another checks that they succeeded.
 const VERIFY_AFTER: Duration = Duration::from_secs(30);
-
-/// Tells the thread which databases there are, and which have been written to.
-#[derive(Default)]
-pub(super) struct DatabaseSignals {
-    files: Mutex<HashMap<PathBuf, Signal>>,
-    raised: Condvar,
-}
-
-struct Signal {
-    file: Location,
-    is_written: bool,
-}
-
-impl DatabaseSignals {
-    pub fn follow(&self, file: &Location) {
-        let signal = || Signal {
-            file: file.clone(),
-            is_written: true,
-        };
-        self.files
-            .lock()
-            .entry(file.path().into())
-            .or_insert_with(signal);
-        self.raised.notify_one();
-    }
-
-    /// Reports a filesystem event. Returns false if it is not about a database that is followed.
-    ///
-    /// A harness may touch the log's metadata as it opens it, which is the worst moment to connect.
-    /// So only a change of content is acted on.
-    pub fn report_event(&self, path: &Path, is_content: bool) -> bool {
-        let mut files = self.files.lock();
-        let Some(signal) = files.get_mut(database_of_log(path).unwrap_or(path)) else {
-            return false;
-        };
-        signal.is_written |= is_content;
-        self.raised.notify_one();
-        true
-    }
-
-    /// Waits for a signal or the deadline. Returns each database, and whether it was written to.
-    fn wait(&self, deadline: Option<Instant>) -> Vec<(Location, bool)> {
-        let mut files = self.files.lock();
-        let is_quiet =
-            |files: &mut HashMap<_, Signal>| !files.values().any(|signal| signal.is_written);
-        match deadline {
-            Some(deadline) => _ = self.raised.wait_while_until(&mut files, is_quiet, deadline),
-            None => self.raised.wait_while(&mut files, |files| files.is_empty()),
-        }
-        let take =
-            |signal: &mut Signal| (signal.file.clone(), std::mem::take(&mut signal.is_written));
-        files.values_mut().map(take).collect()
-    }
-}
 
 struct Follower {
     file: Location,
@@ -112,17 +55,11 @@ impl Catalog {
                 else {
                     continue;
                 };
-                if follower.step(self, is_written) || !self.forget_database_if_gone(&file) {
+                if follower.step(self, is_written) || !self.databases.forget_if_gone(&file) {
                     followers.insert(file, follower);
                 }
             }
         }
-    }
-
-    /// Discovery reports the file again if it comes back. The lock keeps that from being missed.
-    fn forget_database_if_gone(&self, file: &Location) -> bool {
-        let mut files = self.databases.files.lock();
-        !file.exists() && files.remove(file.path()).is_some()
     }
 }
 

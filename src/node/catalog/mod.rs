@@ -27,6 +27,7 @@
 
 mod continuation;
 mod copies;
+mod database_signals;
 mod databases;
 mod digests;
 mod discovery;
@@ -55,7 +56,7 @@ use std::{
     sync::Arc,
 };
 
-use databases::DatabaseSignals;
+use database_signals::DatabaseSignals;
 use encoded_entries::EncodedEntries;
 use known::KnownTranscripts;
 pub(super) use pages::{Span, WholeSpan};

@@ -12,7 +12,7 @@ schema! { "camelCase";
         content, error, custom_title, ai_title, request_id, request_session_id, forked_from,
         pending_workflow_count, continued_in_session_id, worktree_session,
         origin: Shape<'a, Sender<'a>>,
-        #[serde(rename = "totalCostUSD")] total_cost_usd,
+        #[keys("totalCostUSD")] total_cost_usd,
         message: Shape<'a, Message<'a>>,
         attachment: Shape<'a, Attachment<'a>>,
         tool_use_result: Shape<'a, ToolUseResult<'a>>,

@@ -11,7 +11,7 @@ schema! { "snake_case";
         content, reason, num_turns, name, call_id, arguments, input, output, action, response_id,
         timestamp, turn_id, started_at, event_id, agent_thread_id, kind, status, result, tools,
         revised_prompt, invocation, user_facing_hint, review_output, goal, receiver_thread_id, changes,
-        #[serde(rename = "turnId")] goal_turn_id,
+        #[keys("turnId")] goal_turn_id,
         git: Shape<'a, Git<'a>>,
         history_base: Shape<'a, HistoryBase<'a>>,
         error: Shape<'a, Failure<'a>>,
@@ -28,7 +28,7 @@ schema! { "snake_case";
     }
     Block { r#type, text, image_url, encrypted_content }
     Invocation { server, tool, arguments }
-    Outcome { #[serde(rename = "Ok")] ok, #[serde(rename = "Err")] err }
+    Outcome { #[keys("Ok")] ok, #[keys("Err")] err }
     FoundTool { name, tools }
     Review { overall_explanation, findings: Shape<'a, Finding<'a>> }
     Finding { title, body }

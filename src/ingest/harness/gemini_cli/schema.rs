@@ -8,9 +8,9 @@ pub(super) type Content<'a> = Shape<'a, Block<'a>>;
 schema! { "camelCase";
     Line {
         r#type, id, timestamp, model, session_id, project_hash,
-        #[serde(rename = "$patch")] patch,
-        #[serde(rename = "$rewindTo")] rewind_to,
-        #[serde(rename = "$set")] set: Shape<'a, Set<'a>>,
+        #[keys("$patch")] patch,
+        #[keys("$rewindTo")] rewind_to,
+        #[keys("$set")] set: Shape<'a, Set<'a>>,
         content: Content<'a>,
         display_content: Content<'a>,
         thoughts: Shape<'a, Thought<'a>>,

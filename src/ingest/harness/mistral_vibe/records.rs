@@ -15,7 +15,7 @@ schema! { "camelCase";
     State { status, output_text, error, reason, output: Shape<'a, Output<'a>> }
 }
 schema! { "snake_case";
-    Output { r#type, content, error, structured_content, #[serde(rename = "_meta")] meta }
+    Output { r#type, content, error, structured_content, #[keys("_meta")] meta }
     Structured { content, stdout, stderr, returncode }
 }
 

@@ -22,7 +22,7 @@ use crate::{
 
 schema! { "camelCase";
     JournalRecord { r#type, payload: Shape<'a, Payload<'a>> }
-    Payload { #[serde(rename = "callback_id")] callback_id, kind, delta: Shape<'a, Change<'a>> }
+    Payload { #[keys("callback_id")] callback_id, kind, delta: Shape<'a, Change<'a>> }
     Change { op, id, entry, entries, state }
     Entry { r#type, id, created_at, updated_at, generation_status, role, source, content, text, kind, level, message, details, detail, state }
 }

@@ -5,14 +5,14 @@ use crate::ingest::harness::json::{Shape, schema};
 schema! { "camelCase";
     Message {
         role, text, files, finish, tokens, error, summary, status, outcome, command, exit, output,
-        #[serde(rename = "modelID")] model_id,
+        #[keys("modelID")] model_id,
         model,
         time: Shape<'a, Times<'a>>,
         content: Shape<'a, Block<'a>>,
     }
     Block {
         r#type, id, name, text, tool, synthetic, ignored, tokens, mime, url, filename, prompt, error,
-        #[serde(rename = "callID")] call_id,
+        #[keys("callID")] call_id,
         time: Shape<'a, Times<'a>>,
         state: Shape<'a, State<'a>>,
     }
@@ -21,7 +21,7 @@ schema! { "camelCase";
         time: Shape<'a, Times<'a>>,
         metadata: Shape<'a, Metadata<'a>>,
     }
-    Metadata { exit, diff, files, #[serde(alias = "sessionID")] session_id }
+    Metadata { exit, diff, files, #[keys("sessionId", "sessionID")] session_id }
     Times { created, streamed, completed, ran, start, end }
     Tokens { total, input, output, reasoning, cache: Shape<'a, Cache<'a>> }
     Cache { read, write }

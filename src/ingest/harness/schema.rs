@@ -1,0 +1,131 @@
+//! Declares the structs that list which fields to read from a JSON object.
+//!
+//! Serde's derived code keeps each field in a temporary and then moves it. These structs are large
+//! and are made for every record, so they are filled in place, which also compiles faster.
+
+use std::{borrow::Cow, fmt, marker::PhantomData};
+
+use serde::{
+    Deserialize,
+    de::{Error, IgnoredAny, MapAccess, Visitor},
+};
+
+const MAX_KEY_BYTES: usize = 40;
+
+/// Other fields are skipped. The first argument is the case of the keys, `"camelCase"` or
+/// `"snake_case"`, and `#[keys(…)]` gives a field other keys. A field with no type is a `Field`.
+/// Every struct has the lifetime `'a` of the record's text.
+macro_rules! schema {
+    ($case:literal; $($name:ident { $($(#[keys($($key:literal),+)])? $field:ident $(: $type:ty)?),* $(,)? })*) => {$(
+        #[derive(Default)]
+        pub(super) struct $name<'a> {
+            $(pub $field: schema!(@type 'a $(, $type)?),)*
+        }
+
+        impl<'de: 'a, 'a> $crate::ingest::harness::schema::Schema<'de> for $name<'a> {
+            #[inline]
+            fn read_field<A: serde::de::MapAccess<'de>>(
+                &mut self,
+                key: &str,
+                map: &mut A,
+            ) -> Result<Option<u32>, A::Error> {
+                #[allow(non_camel_case_types, reason = "the variants only number the fields")]
+                enum Position { $($field),* }
+                $(if schema!(@is key, $case, $field $($(, $key)+)?) {
+                    self.$field = map.next_value()?;
+                    return Ok(Some(Position::$field as u32));
+                })*
+                Ok(None)
+            }
+        }
+
+        impl<'de: 'a, 'a> serde::Deserialize<'de> for $name<'a> {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_map($crate::ingest::harness::schema::SchemaVisitor::default())
+            }
+        }
+    )*};
+    (@type $lifetime:lifetime) => { $crate::ingest::harness::json::Field<$lifetime> };
+    (@type $lifetime:lifetime, $type:ty) => { $type };
+    (@is $found:ident, $case:literal, $field:ident) => {
+        const { &$crate::ingest::harness::schema::KeyName::new(stringify!($field), $case) }.is($found)
+    };
+    (@is $found:ident, $case:literal, $field:ident $(, $key:literal)+) => { matches!($found, $($key)|+) };
+}
+pub(super) use schema;
+
+pub(super) trait Schema<'de>: Default {
+    /// Reads the next value if `key` names a field, and returns that field's position.
+    fn read_field<A: MapAccess<'de>>(
+        &mut self,
+        key: &str,
+        map: &mut A,
+    ) -> Result<Option<u32>, A::Error>;
+}
+
+/// The key of a field, worked out at compile time.
+pub(super) struct KeyName {
+    bytes: [u8; MAX_KEY_BYTES],
+    len: usize,
+}
+
+impl KeyName {
+    pub const fn new(field: &str, case: &str) -> Self {
+        let is_camel_case = matches!(case.as_bytes(), b"camelCase");
+        let mut key = Self {
+            bytes: [0; MAX_KEY_BYTES],
+            len: 0,
+        };
+        let mut rest = field.as_bytes();
+        loop {
+            let byte;
+            (byte, rest) = match rest {
+                [] => return key,
+                [b'r', b'#', first, rest @ ..] => (*first, rest),
+                [b'_', first, rest @ ..] if is_camel_case => (first.to_ascii_uppercase(), rest),
+                [first, rest @ ..] => (*first, rest),
+            };
+            key.bytes[key.len] = byte;
+            key.len += 1;
+        }
+    }
+
+    #[inline(always)]
+    pub fn is(&self, key: &str) -> bool {
+        key.as_bytes() == &self.bytes[..self.len]
+    }
+}
+
+/// It borrows from the record unless the key has escapes.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct ObjectKey<'a>(#[serde(borrow)] Cow<'a, str>);
+
+#[derive(Default)]
+pub(super) struct SchemaVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Schema<'de>> Visitor<'de> for SchemaVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("an object")
+    }
+
+    #[inline]
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<T, A::Error> {
+        let mut object = T::default();
+        let mut seen = 0_u128;
+        while let Some(ObjectKey(key)) = map.next_key()? {
+            let Some(position) = object.read_field(&key, &mut map)? else {
+                map.next_value::<IgnoredAny>()?;
+                continue;
+            };
+            // Two halves of different records can join into one object, which repeats a field.
+            if seen & (1 << position) != 0 {
+                return Err(Error::custom("a field is repeated"));
+            }
+            seen |= 1 << position;
+        }
+        Ok(object)
+    }
+}
