@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Checks that a built loggia works: it lists, serves, follows and searches a transcript, and
-carries on after a restart.
+carries on after a restart, and reads a harness's database.
 
 Give a wheel, which is installed in a new virtual environment, or else the command that runs a
 binary, such as `wine loggia.exe`. loggia gets a scratch home folder and an empty environment.
@@ -9,6 +9,7 @@ binary, such as `wine loggia.exe`. loggia gets a scratch home folder and an empt
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import urllib.parse
@@ -20,6 +21,7 @@ from typing import Any
 
 SESSION = "0f1c2d3e-0000-4000-8000-000000000001"
 WORK_ITEM = "github:octo/shop#35"
+DATABASE = Path(__file__).resolve().parent.parent / "tests/fixtures/opencode/2.2.5/opencode.db"
 # A command that is emulated can be slow, so only a hang reaches this.
 TIMEOUT_SECONDS = 120
 
@@ -36,6 +38,7 @@ class Installation:
             "HOME": str(home),
             "USERPROFILE": str(home),
             "CLAUDE_CONFIG_DIR": ".claude",
+            "XDG_DATA_HOME": "share",
             "LOGGIA_DATA_DIR": "data",
             "LOGGIA_LISTEN": "127.0.0.1:0",
         }
@@ -103,6 +106,13 @@ def check(loggia: Installation) -> None:
     loggia.run("start")
     page = loggia.page_after(page)
     expect("a position holds after a restart", (contents(page), page["reset"]), (["third"], False))
+
+    loggia.run("stop")
+    folder = loggia.home / "share" / "opencode"
+    folder.mkdir(parents=True)
+    shutil.copy(DATABASE, folder)
+    listed = loggia.run("ls", "--json", "--runtime", "opencode").splitlines()
+    expect("a harness's database is read", len(listed), 2)
 
 
 def install_wheel(wheel: str, folder: Path) -> list[str]:

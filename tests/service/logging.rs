@@ -165,7 +165,12 @@ fn push_logs_only_when_it_is_given_a_level() {
     job.transcript(&["hello"]);
 
     let quiet = stderr_of(&mut push_command(&job, &gateway, &token));
-    assert_eq!(quiet, "loggia: 1 transcript is stored, with 1 new entry\n");
+    let (sharing, outcome) = quiet.split_once('\n').unwrap();
+    assert!(sharing.starts_with("loggia: sharing the sessions of "));
+    assert_eq!(
+        outcome,
+        "loggia: 1 transcript is stored, with 1 new entry\n"
+    );
     let verbose = stderr_of(push_command(&job, &gateway, &token).args(["--log-level", "debug"]));
     assert!(has_level(&verbose, "DEBUG"), "{verbose}");
 }

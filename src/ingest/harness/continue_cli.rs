@@ -9,7 +9,7 @@ use super::{
     document::Document,
     edits::edit_from_diff,
     features::Features,
-    json::{Field, Shape, has_strings, parse_object, schema},
+    json::{Field, Shape, parse_object, schema},
     store::RecordBuilder,
     tool_names,
 };
@@ -46,10 +46,6 @@ impl Harness for Continue {
         &LAYOUT
     }
 
-    fn numbering(&self) -> u32 {
-        1
-    }
-
     fn root_variables(&self) -> &'static [&'static str] {
         &[HOME_VARIABLE]
     }
@@ -64,10 +60,6 @@ impl Harness for Continue {
 
     fn parse<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
         parse_object(text).map(|line| interpret(line, detail))
-    }
-
-    fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        !could_be_nested && has_strings(text, &["type"])
     }
 
     fn features(&self) -> Features {

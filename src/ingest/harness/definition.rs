@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{detail::Detail, features::Features, identity::Identity, record::Record};
+use super::{
+    detail::Detail, features::Features, identity::Identity, json::has_strings, record::Record,
+};
 use crate::ingest::roots::{Layout, Location, SessionId};
 
 pub(crate) trait Harness: Sync {
@@ -14,7 +16,9 @@ pub(crate) trait Harness: Sync {
     /// Raise it when a released version would have made other entries or counted other tokens from
     /// the same bytes, whether the cause is here or in shared code. Call `Record::mark_new_in` for
     /// each record whose entries changed. Only transcripts with such a record get new epochs.
-    fn numbering(&self) -> u32;
+    fn numbering(&self) -> u32 {
+        1
+    }
 
     /// The environment variables with which a user moves the harness's folders.
     fn root_variables(&self) -> &'static [&'static str];
@@ -59,7 +63,9 @@ pub(crate) trait Harness: Sync {
     /// Whether an object found in a damaged line is a whole record, rather than a piece of one.
     ///
     /// `could_be_nested` is set if the object follows `:`, `[` or `,`, and so needs more proof.
-    fn is_record(&self, text: &str, could_be_nested: bool) -> bool;
+    fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
+        !could_be_nested && has_strings(text, &["type"])
+    }
 
     /// The optional parts that this harness has.
     fn features(&self) -> Features {

@@ -14,7 +14,7 @@ use super::{
     content::{Content, tool_result},
     features::Features,
     folder_in,
-    json::{Field, Shape, has_strings, parse_object, schema},
+    json::{Field, Shape, parse_object, schema},
     record::EncodedImage,
     store::RecordBuilder,
     tool_names,
@@ -64,10 +64,6 @@ impl Harness for Goose {
         &LAYOUT
     }
 
-    fn numbering(&self) -> u32 {
-        1
-    }
-
     fn root_variables(&self) -> &'static [&'static str] {
         &[HOME_VARIABLE, "XDG_DATA_HOME"]
     }
@@ -95,10 +91,6 @@ impl Harness for Goose {
 
     fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
         parse_object(text).map(|line| interpret(line, identity, detail))
-    }
-
-    fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        !could_be_nested && has_strings(text, &["type"])
     }
 
     fn features(&self) -> Features {

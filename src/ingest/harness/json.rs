@@ -3,7 +3,7 @@
 //! Any field may be absent or may change its type in a new version of a harness, so these types
 //! accept every value. They borrow from the record's text, so most records need few allocations.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt, marker::PhantomData};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use serde::{
     Deserialize, Deserializer,
@@ -12,7 +12,7 @@ use serde::{
 use serde_json::{Value, value::RawValue};
 
 pub(super) use super::schema::schema;
-use super::{Detail, Key};
+use super::{Detail, Key, schema::InPlace};
 use crate::support::{json::parse_bounded, time::Time};
 
 /// A JSON value that is kept as raw text, and decoded only when one of its methods is called.
@@ -174,6 +174,16 @@ pub(super) fn parse_object<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
     }
 }
 
+/// Like [`parse_object`], for a large [`schema!`] that starts as its default and should not be moved.
+pub(super) fn parse_object_into<'a, T: Deserialize<'a>>(
+    text: &'a str,
+    place: &mut T,
+) -> Option<()> {
+    let mut deserializer = serde_json::Deserializer::from_str(text);
+    T::deserialize_in_place(&mut deserializer, place).ok()?;
+    deserializer.end().ok()
+}
+
 /// Returns whether `text` is an object with a string under each of `keys`.
 pub(super) fn has_strings(text: &str, keys: &[&str]) -> bool {
     keys.iter().all(|key| Field::of(text).get(key).has_text())
@@ -213,29 +223,38 @@ impl<T> Shape<'_, T> {
     }
 }
 
-impl<'de: 'a, 'a, T: Deserialize<'de>, const READ_ARRAYS: bool> Deserialize<'de>
+impl<'de: 'a, 'a, T: Deserialize<'de> + Default, const READ_ARRAYS: bool> Deserialize<'de>
     for Shape<'a, T, READ_ARRAYS>
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ShapeVisitor(PhantomData))
+        let mut shape = Self::Other;
+        Self::deserialize_in_place(deserializer, &mut shape).map(|()| shape)
+    }
+
+    fn deserialize_in_place<D: Deserializer<'de>>(
+        deserializer: D,
+        place: &mut Self,
+    ) -> Result<(), D::Error> {
+        deserializer.deserialize_any(ShapeVisitor(place))
     }
 }
 
-struct ShapeVisitor<'a, T, const READ_ARRAYS: bool>(PhantomData<Shape<'a, T, READ_ARRAYS>>);
+/// It fills a place that holds [`Shape::Other`].
+struct ShapeVisitor<'p, 'a, T, const READ_ARRAYS: bool>(&'p mut Shape<'a, T, READ_ARRAYS>);
 
-/// Implements visitor methods that return [`Shape::Other`].
+/// Implements visitor methods that leave the shape as it is.
 macro_rules! other_shapes {
     ($($visit:ident($($type:ty)?)),*) => {$(
-        fn $visit<E: Error>(self $(, _: $type)?) -> Result<Self::Value, E> {
-            Ok(Shape::Other)
+        fn $visit<E: Error>(self $(, _: $type)?) -> Result<(), E> {
+            Ok(())
         }
     )*};
 }
 
-impl<'de: 'a, 'a, T: Deserialize<'de>, const READ_ARRAYS: bool> Visitor<'de>
-    for ShapeVisitor<'a, T, READ_ARRAYS>
+impl<'de: 'a, 'a, T: Deserialize<'de> + Default, const READ_ARRAYS: bool> Visitor<'de>
+    for ShapeVisitor<'_, 'a, T, READ_ARRAYS>
 {
-    type Value = Shape<'a, T, READ_ARRAYS>;
+    type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("any value")
@@ -251,28 +270,36 @@ impl<'de: 'a, 'a, T: Deserialize<'de>, const READ_ARRAYS: bool> Visitor<'de>
         visit_f64(f64)
     );
 
-    fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<Self::Value, E> {
-        Ok(Shape::Text(text.into()))
+    fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<(), E> {
+        *self.0 = Shape::Text(text.into());
+        Ok(())
     }
 
-    fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Shape::Text(text.to_owned().into()))
+    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
+        *self.0 = Shape::Text(text.to_owned().into());
+        Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Self::Value, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(fields)).map(Shape::Object)
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<(), A::Error> {
+        *self.0 = Shape::Object(T::default());
+        let Shape::Object(object) = self.0 else {
+            unreachable!("it was just made an object")
+        };
+        T::deserialize_in_place(MapAccessDeserializer::new(fields), object)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         if !READ_ARRAYS {
-            return IgnoredAny.visit_seq(items).map(|_| Shape::Other);
+            return IgnoredAny.visit_seq(items).map(drop);
         }
         let mut objects = Vec::with_capacity(1);
-        while let Some(item) = items.next_element::<Shape<T, false>>()? {
-            if let Shape::Object(object) = item {
+        let mut item = Shape::<T, false>::Other;
+        while items.next_element_seed(InPlace(&mut item))?.is_some() {
+            if let Shape::Object(object) = std::mem::take(&mut item) {
                 objects.push(object);
             }
         }
-        Ok(Shape::Array(objects))
+        *self.0 = Shape::Array(objects);
+        Ok(())
     }
 }

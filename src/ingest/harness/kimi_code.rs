@@ -81,10 +81,6 @@ impl Harness for KimiCode {
         &LAYOUT
     }
 
-    fn numbering(&self) -> u32 {
-        1
-    }
-
     fn root_variables(&self) -> &'static [&'static str] {
         &[HOME_VARIABLE]
     }

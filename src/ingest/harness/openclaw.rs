@@ -37,10 +37,6 @@ impl Harness for OpenClaw {
         &LAYOUT
     }
 
-    fn numbering(&self) -> u32 {
-        1
-    }
-
     fn root_variables(&self) -> &'static [&'static str] {
         &[HOME_VARIABLE]
     }

@@ -65,10 +65,6 @@ impl Harness for OpenHands {
         &LAYOUT
     }
 
-    fn numbering(&self) -> u32 {
-        1
-    }
-
     fn root_variables(&self) -> &'static [&'static str] {
         &[HOME_VARIABLE, CONVERSATIONS_VARIABLE]
     }

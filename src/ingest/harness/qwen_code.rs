@@ -94,10 +94,6 @@ impl Harness for QwenCode {
         &LAYOUT
     }
 
-    fn numbering(&self) -> u32 {
-        1
-    }
-
     fn root_variables(&self) -> &'static [&'static str] {
         &[HOME_VARIABLE, RUNTIME_VARIABLE]
     }

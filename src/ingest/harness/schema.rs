@@ -3,11 +3,11 @@
 //! Serde's derived code keeps each field in a temporary and then moves it. These structs are large
 //! and are made for every record, so they are filled in place, which also compiles faster.
 
-use std::{borrow::Cow, fmt, marker::PhantomData};
+use std::{borrow::Cow, fmt};
 
 use serde::{
-    Deserialize,
-    de::{Error, IgnoredAny, MapAccess, Visitor},
+    Deserialize, Deserializer,
+    de::{DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor},
 };
 
 const MAX_KEY_BYTES: usize = 40;
@@ -32,7 +32,7 @@ macro_rules! schema {
                 #[allow(non_camel_case_types, reason = "the variants only number the fields")]
                 enum Position { $($field),* }
                 $(if schema!(@is key, $case, $field $($(, $key)+)?) {
-                    self.$field = map.next_value()?;
+                    map.next_value_seed($crate::ingest::harness::schema::InPlace(&mut self.$field))?;
                     return Ok(Some(Position::$field as u32));
                 })*
                 Ok(None)
@@ -41,7 +41,15 @@ macro_rules! schema {
 
         impl<'de: 'a, 'a> serde::Deserialize<'de> for $name<'a> {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_map($crate::ingest::harness::schema::SchemaVisitor::default())
+                let mut object = Self::default();
+                Self::deserialize_in_place(deserializer, &mut object).map(|()| object)
+            }
+
+            fn deserialize_in_place<D: serde::Deserializer<'de>>(
+                deserializer: D,
+                place: &mut Self,
+            ) -> Result<(), D::Error> {
+                deserializer.deserialize_map($crate::ingest::harness::schema::SchemaVisitor(place))
             }
         }
     )*};
@@ -54,7 +62,7 @@ macro_rules! schema {
 }
 pub(super) use schema;
 
-pub(super) trait Schema<'de>: Default {
+pub(super) trait Schema<'de> {
     /// Reads the next value if `key` names a field, and returns that field's position.
     fn read_field<A: MapAccess<'de>>(
         &mut self,
@@ -101,22 +109,31 @@ impl KeyName {
 #[serde(transparent)]
 struct ObjectKey<'a>(#[serde(borrow)] Cow<'a, str>);
 
-#[derive(Default)]
-pub(super) struct SchemaVisitor<T>(PhantomData<T>);
+/// Reads a value into a place that holds its default.
+pub(super) struct InPlace<'p, T>(pub &'p mut T);
 
-impl<'de, T: Schema<'de>> Visitor<'de> for SchemaVisitor<T> {
-    type Value = T;
+impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for InPlace<'_, T> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        T::deserialize_in_place(deserializer, self.0)
+    }
+}
+
+pub(super) struct SchemaVisitor<'p, T>(pub &'p mut T);
+
+impl<'de, T: Schema<'de>> Visitor<'de> for SchemaVisitor<'_, T> {
+    type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("an object")
     }
 
     #[inline]
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<T, A::Error> {
-        let mut object = T::default();
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         let mut seen = 0_u128;
         while let Some(ObjectKey(key)) = map.next_key()? {
-            let Some(position) = object.read_field(&key, &mut map)? else {
+            let Some(position) = self.0.read_field(&key, &mut map)? else {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             };
@@ -126,6 +143,6 @@ impl<'de, T: Schema<'de>> Visitor<'de> for SchemaVisitor<T> {
             }
             seen |= 1 << position;
         }
-        Ok(object)
+        Ok(())
     }
 }

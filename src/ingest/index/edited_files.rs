@@ -22,7 +22,9 @@ impl EditedFiles {
         // Headers stay in memory, so they keep no path of an edit that is too old to conflict.
         let recent_time = time.filter(|time| time.0 > Time::now().0 - EditConflict::WINDOW_MS);
         for path in paths {
-            let path = cwd.map_or(path.clone(), |cwd| Directory::new(cwd).join(&path));
+            let relative_to = cwd.filter(|_| !Directory::new(&path).is_absolute());
+            let joined = relative_to.map(|cwd| Directory::new(cwd).join(&path));
+            let path = joined.unwrap_or(path);
             self.names.add(&path);
             if let Some(time) = recent_time.filter(|_| path.len() <= MAX_CWD_BYTES) {
                 self.recent.take(|(known, _)| *known == path);

@@ -57,7 +57,7 @@ impl Outline {
     /// Returns `None` if the bytes are not exactly one record. `latest` holds the strings of
     /// earlier records for reuse, and is updated.
     pub fn parse(bytes: &[u8], parser: RecordParser, latest: &mut RecordContext) -> Option<Self> {
-        parser.parse(bytes, Detail::Outline, |mut record| {
+        parser.parse(bytes, Detail::Outline, |record| {
             let context = RecordContext {
                 cwd: share(record.cwd.as_deref(), &mut latest.cwd),
                 branch: share(record.branch.as_deref(), &mut latest.branch),
@@ -92,7 +92,7 @@ impl Outline {
                 long_cache_write: record.long_cache_write,
                 context,
                 parts: parts.collect(),
-                facts: record.facts,
+                facts: std::mem::take(&mut record.facts),
             }
         })
     }

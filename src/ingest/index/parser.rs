@@ -19,11 +19,12 @@ impl RecordParser<'_> {
         self,
         bytes: &[u8],
         detail: Detail,
-        convert: impl FnOnce(Record) -> T,
+        convert: impl FnOnce(&mut Record) -> T,
     ) -> Option<T> {
         let text = repair_surrogates(decode_lossy(bytes));
         self.harness
             .parse(&text, self.identity, detail)
+            .as_mut()
             .map(convert)
     }
 

@@ -182,7 +182,9 @@ impl<'a, S: ReadAt> Renderer<'a, S> {
         let mut bytes = vec![0; slot.len as usize];
         self.file.fill(&mut bytes, slot.offset)?;
         // These bytes parsed when they were indexed, so a failure means that the file has changed.
-        let converted = self.parser.parse(&bytes, Detail::Full, convert);
+        let converted = self.parser.parse(&bytes, Detail::Full, |record| {
+            convert(std::mem::take(record))
+        });
         Ok(converted.ok_or(io::ErrorKind::UnexpectedEof)?)
     }
 

@@ -27,7 +27,7 @@ use schema::{Line, SubagentMeta};
 use super::{
     Detail, Harness, Identity, LiveStatus, Origin, Record, configured_folder,
     features::{Features, Notes, OriginFiles, OutputFiles, PredictablePaths, StatusFiles},
-    json::parse_object,
+    json::{parse_object, parse_object_into},
 };
 use crate::ingest::roots::{Layout, Location, Root, SessionId};
 
@@ -105,9 +105,9 @@ impl Harness for ClaudeCode {
     }
 
     fn parse<'a>(&self, text: &'a str, identity: &Identity, detail: Detail) -> Option<Record<'a>> {
-        parse_object(text)
-            .as_mut()
-            .map(|line| records::interpret(line, identity, detail))
+        let mut line = Line::default();
+        parse_object_into(text, &mut line)?;
+        Some(records::interpret(&mut line, identity, detail))
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {

@@ -54,10 +54,6 @@ impl Harness for Cline {
         &LAYOUT
     }
 
-    fn numbering(&self) -> u32 {
-        1
-    }
-
     fn root_variables(&self) -> &'static [&'static str] {
         &[HOME_VARIABLE, DATA_VARIABLE, SESSIONS_VARIABLE]
     }

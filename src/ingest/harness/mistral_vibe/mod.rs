@@ -9,7 +9,7 @@ use super::{
     Detail, FileFormat, Harness, Identity, PidFiles, Record, configured_folder,
     document::pid_in_file,
     features::{Companions, Features},
-    json::{has_strings, parse_object},
+    json::parse_object,
 };
 use crate::ingest::roots::{Layout, Location, SessionId};
 
@@ -37,10 +37,6 @@ impl Harness for MistralVibe {
         &LAYOUT
     }
 
-    fn numbering(&self) -> u32 {
-        1
-    }
-
     fn root_variables(&self) -> &'static [&'static str] {
         &[HOME_VARIABLE]
     }
@@ -55,10 +51,6 @@ impl Harness for MistralVibe {
 
     fn parse<'a>(&self, text: &'a str, _: &Identity, detail: Detail) -> Option<Record<'a>> {
         parse_object(text).map(|line| records::interpret(line, detail))
-    }
-
-    fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        !could_be_nested && has_strings(text, &["type"])
     }
 
     fn features(&self) -> Features {

@@ -64,10 +64,6 @@ impl Harness for &'static OpenCode {
         &self.layout
     }
 
-    fn numbering(&self) -> u32 {
-        1
-    }
-
     fn root_variables(&self) -> &'static [&'static str] {
         &self.variables
     }
