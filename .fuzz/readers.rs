@@ -44,7 +44,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         ("salvage", _) => bytes
             .split(|&byte| byte == b'\n')
             .for_each(jsonl::properties::salvage_loses_nothing),
-        (subject, _) if subject.ends_with("-store") => STORE.with(|store| store.iter().for_each(|store| store.check_damage(bytes))),
+        (subject, _) if subject.ends_with("-store") => {
+            STORE.with(|store| store.iter().for_each(|store| store.check_damage(bytes)))
+        }
         (runtime, _) => {
             let harness =
                 harness::for_runtime(runtime).expect("SUBJECT is lines, salvage or a runtime");
