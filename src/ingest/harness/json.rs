@@ -11,9 +11,60 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
-pub(super) use super::schema::schema;
 use super::{Detail, Key, schema::InPlace};
 use crate::support::{json::parse_bounded, time::Time};
+
+/// Declares structs that list the fields to read from a JSON object. Other fields are skipped.
+///
+/// The first argument is the case of the keys, `"camelCase"` or
+/// `"snake_case"`, and `#[keys(…)]` gives a field other keys. A field with no type is a `Field`.
+/// Every struct has the lifetime `'a` of the record's text.
+macro_rules! schema {
+    ($case:literal; $($name:ident { $($(#[keys($($key:literal),+)])? $field:ident $(: $type:ty)?),* $(,)? })*) => {$(
+        #[derive(Default)]
+        pub(super) struct $name<'a> {
+            $(pub $field: schema!(@type 'a $(, $type)?),)*
+        }
+
+        impl<'de: 'a, 'a> $crate::ingest::harness::schema::Schema<'de> for $name<'a> {
+            #[inline]
+            fn read_field<A: serde::de::MapAccess<'de>>(
+                &mut self,
+                key: &str,
+                map: &mut A,
+            ) -> Result<Option<u32>, A::Error> {
+                #[allow(non_camel_case_types, reason = "the variants only number the fields")]
+                enum Position { $($field),* }
+                $(if schema!(@is key, $case, $field $($(, $key)+)?) {
+                    map.next_value_seed($crate::ingest::harness::schema::InPlace(&mut self.$field))?;
+                    return Ok(Some(Position::$field as u32));
+                })*
+                Ok(None)
+            }
+        }
+
+        impl<'de: 'a, 'a> serde::Deserialize<'de> for $name<'a> {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let mut object = Self::default();
+                Self::deserialize_in_place(deserializer, &mut object).map(|()| object)
+            }
+
+            fn deserialize_in_place<D: serde::Deserializer<'de>>(
+                deserializer: D,
+                place: &mut Self,
+            ) -> Result<(), D::Error> {
+                deserializer.deserialize_map($crate::ingest::harness::schema::SchemaVisitor(place))
+            }
+        }
+    )*};
+    (@type $lifetime:lifetime) => { $crate::ingest::harness::json::Field<$lifetime> };
+    (@type $lifetime:lifetime, $type:ty) => { $type };
+    (@is $found:ident, $case:literal, $field:ident) => {
+        const { &$crate::ingest::harness::schema::KeyName::new(stringify!($field), $case) }.is($found)
+    };
+    (@is $found:ident, $case:literal, $field:ident $(, $key:literal)+) => { matches!($found, $($key)|+) };
+}
+pub(super) use schema;
 
 /// A JSON value that is kept as raw text, and decoded only when one of its methods is called.
 /// A field that is `null` counts as absent.

@@ -1,4 +1,4 @@
-//! Declares the structs that list which fields to read from a JSON object.
+//! Fills the structs that the `schema!` macro declares.
 //!
 //! Serde's derived code keeps each field in a temporary and then moves it. These structs are large
 //! and are made for every record, so they are filled in place, which also compiles faster.
@@ -11,56 +11,6 @@ use serde::{
 };
 
 const MAX_KEY_BYTES: usize = 40;
-
-/// Other fields are skipped. The first argument is the case of the keys, `"camelCase"` or
-/// `"snake_case"`, and `#[keys(…)]` gives a field other keys. A field with no type is a `Field`.
-/// Every struct has the lifetime `'a` of the record's text.
-macro_rules! schema {
-    ($case:literal; $($name:ident { $($(#[keys($($key:literal),+)])? $field:ident $(: $type:ty)?),* $(,)? })*) => {$(
-        #[derive(Default)]
-        pub(super) struct $name<'a> {
-            $(pub $field: schema!(@type 'a $(, $type)?),)*
-        }
-
-        impl<'de: 'a, 'a> $crate::ingest::harness::schema::Schema<'de> for $name<'a> {
-            #[inline]
-            fn read_field<A: serde::de::MapAccess<'de>>(
-                &mut self,
-                key: &str,
-                map: &mut A,
-            ) -> Result<Option<u32>, A::Error> {
-                #[allow(non_camel_case_types, reason = "the variants only number the fields")]
-                enum Position { $($field),* }
-                $(if schema!(@is key, $case, $field $($(, $key)+)?) {
-                    map.next_value_seed($crate::ingest::harness::schema::InPlace(&mut self.$field))?;
-                    return Ok(Some(Position::$field as u32));
-                })*
-                Ok(None)
-            }
-        }
-
-        impl<'de: 'a, 'a> serde::Deserialize<'de> for $name<'a> {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let mut object = Self::default();
-                Self::deserialize_in_place(deserializer, &mut object).map(|()| object)
-            }
-
-            fn deserialize_in_place<D: serde::Deserializer<'de>>(
-                deserializer: D,
-                place: &mut Self,
-            ) -> Result<(), D::Error> {
-                deserializer.deserialize_map($crate::ingest::harness::schema::SchemaVisitor(place))
-            }
-        }
-    )*};
-    (@type $lifetime:lifetime) => { $crate::ingest::harness::json::Field<$lifetime> };
-    (@type $lifetime:lifetime, $type:ty) => { $type };
-    (@is $found:ident, $case:literal, $field:ident) => {
-        const { &$crate::ingest::harness::schema::KeyName::new(stringify!($field), $case) }.is($found)
-    };
-    (@is $found:ident, $case:literal, $field:ident $(, $key:literal)+) => { matches!($found, $($key)|+) };
-}
-pub(super) use schema;
 
 pub(super) trait Schema<'de> {
     /// Reads the next value if `key` names a field, and returns that field's position.
