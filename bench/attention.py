@@ -19,7 +19,7 @@ PAUSE = 0.15
 def hooks(bench: Bench) -> Iterator[Row]:
     config = bench.corpus.small()
     session = config.session
-    with session.restored(), bench.loggia(config) as service:
+    with session.restored(), bench.indexed_loggia(config) as service:
         session.append("Now run the tests.")
         environment = {"HOME": str(service.home), "LOGGIA_DATA_DIR": str(service.home / "data")}
 

@@ -19,7 +19,7 @@ def first_page(bench: Bench) -> Iterator[Row]:
 
     took, baseline = median_of(5, in_a_new_process), line_count_ms([large.session.path])
     yield Row(
-        "E", "Start to the first page, large file", "ms", took, "<=", 10, ("`wc -l`", baseline)
+        "E", "Start to the first page, large file", "ms", took, "<=", 5, ("`wc -l`", baseline)
     )
 
 
@@ -42,14 +42,14 @@ def many_files(bench: Bench) -> Iterator[Row]:
             restarts.append(complete_list(service, count)[1])
     answered, complete = map(statistics.median, zip(*firsts, strict=True))
     baseline = ("`wc -l`", line_count_ms(session.path for session in many.sessions))
-    yield Row("F", f"Start to a list of {count:,} files", "ms", complete, "<=", 10, baseline)
+    yield Row("F", f"Start to a list of {count:,} files", "ms", complete, "<=", 5, baseline)
     yield Row("F", "Start to the first answer", "ms", answered, "<=", 100)
     yield Row("F", "Restart to that list", "ms", statistics.median(restarts), "<=", 300)
 
 
 def pages_a_second(bench: Bench) -> Iterator[Row]:
     small, work = bench.corpus.small(), "Pages of the last 200 entries"
-    with bench.loggia(small) as service:
+    with bench.indexed_loggia(small) as service:
         path = lines_of(small.session) + "?limit=200"
         assert len(service.json(path)["lines"]) == 200
         rate = requests_per_second(service.url + path, 16, service.token)
@@ -66,7 +66,7 @@ def pages_a_second(bench: Bench) -> Iterator[Row]:
 
 def empty_polls(bench: Bench) -> Iterator[Row]:
     large = bench.corpus.large()
-    with bench.loggia(large) as service:
+    with bench.indexed_loggia(large) as service:
         path = lines_of(large.session)
         end = service.json(path + "?limit=1")["cursor"]
         rate = requests_per_second(f"{service.url}{path}?since={end}", 128, service.token)

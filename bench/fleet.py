@@ -20,7 +20,7 @@ def through_a_gateway(bench: Bench) -> Iterator[Row]:
         admin, token = gateway.token, add_workspace(gateway, "w0")
         flags = ["--join", gateway.url, "--workspace", "w0", "--all"]
         with bench.loggia(bench.corpus.small(), flags=flags, token=token) as node:
-            node.await_first_pass()
+            node.await_search_index()
             # Register the same node as the server of every other workspace.
             for n in range(1, count):
                 gateway.token = add_workspace(gateway, f"w{n}")

@@ -1,4 +1,4 @@
-"""Rows I to K: the latency and cost of following transcripts, and CPU use when idle."""
+"""Rows I to K: the latency and cost of following transcripts."""
 
 import random
 import re
@@ -48,7 +48,7 @@ def append_to_follower(bench: Bench) -> Iterator[Row]:
     small, medians = bench.corpus.small(), {}
     for size, config in (("10 MB", small), ("large", bench.corpus.large())):
         session = config.session
-        with session.restored(), bench.loggia(config) as service:
+        with session.restored(), bench.indexed_loggia(config) as service:
             delays = stream_delays_ms(service, stream_of(session), session, b"the end", 400)
         medians[size], work = statistics.median(delays), f"Append to follower, {size} file"
         yield Row("I", f"{work}, median", "ms", medians[size], "<=", 5)
@@ -86,7 +86,7 @@ def many_followers(bench: Bench) -> Iterator[Row]:
     with ExitStack() as stack:
         for session in config.sessions:
             stack.enter_context(session.restored())
-        service, ready = stack.enter_context(bench.loggia(config)), select.epoll()
+        service, ready = stack.enter_context(bench.indexed_loggia(config)), select.epoll()
         streams: dict[int, socket.socket] = {}
         for n in range(count):
             stream = stack.enter_context(service.follow(stream_of(config.sessions[n % 100])))
@@ -105,27 +105,25 @@ def many_followers(bench: Bench) -> Iterator[Row]:
     work = f"{count:,} followers of 100 files"
     yield Row("J", f"{work}, entries missed", "", abs(count * seconds - len(delays)), "<=", 0)
     yield Row("J", f"{work}, p99", "ms", percentile(delays, 99), "<=", 250)
-    yield Row("J", f"{work}, peak memory", "MB", peak, "<=", 300)
+    yield Row("J", f"{work}, peak memory", "MB", peak, "<=", 200)
 
 
-def at_rest(bench: Bench) -> Iterator[Row]:
-    large = bench.corpus.large()
-    with large.session.restored(), bench.loggia(large) as service:
-        stream_delays_ms(service, stream_of(large.session), large.session, b"the end", 400)
-        peak = service.peak_megabytes()
-    yield Row("K", "Peak memory, indexing and following the large file", "MB", peak, "<=", 100)
-    count, seconds = int(10_000 * bench.corpus.scale), 60
-    with bench.loggia(bench.corpus.make(count, 0.01)) as service:
-        service.await_first_pass()
-        time.sleep(10)
-        before = service.processor_seconds()
-        time.sleep(seconds)
-        share = (service.processor_seconds() - before) / seconds * 100
-    yield Row("K", f"Idle, with {count:,} files", "% of a core", share, "<=", 0.5)
+def memory_while_following(bench: Bench) -> Iterator[Row]:
+    large, sizes = bench.corpus.large(), random.Random(1)
+    session = large.session
+    with session.restored(), bench.indexed_loggia(large) as service:
+        stream_delays_ms(service, stream_of(session), session, b"the end", 400)
+        work = "Peak memory, indexing and following the large file"
+        yield Row("K", work, "MB", service.peak_megabytes(), "<=", 80)
+        for _ in range(40):
+            session.append(*(f"burst {n} " * 100 for n in range(sizes.randrange(100, 4000))))
+            time.sleep(0.6)
+        service.await_rest()
+        yield Row("K", "The same, after bursts of appends", "MB", service.peak_megabytes(), "<=", 80)
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "I": append_to_follower,
     "J": many_followers,
-    "K": at_rest,
+    "K": memory_while_following,
 }

@@ -44,7 +44,7 @@ def first_passes(bench: Bench) -> Iterator[Row]:
                 milliseconds_a_gigabyte(Config(root, []), root, "--root", f"{runtime}={root}"),
                 milliseconds_a_gigabyte(source, source.session.path.parent),
             )
-            for _ in range(9)
+            for _ in range(5)
         ]
         took, baseline = map(statistics.median, zip(*pairs, strict=True))
         yield Row("P", f"First pass, {runtime}", "ms/GB", took, "<=", 2, ("claude-code", baseline))
@@ -78,7 +78,7 @@ def commit_delays_ms(bench: Bench, root: Path) -> list[float]:
                 "DELETE FROM session_message WHERE session_id = 'ses_0' AND seq >= ?", [first]
             )
         with bench.loggia(Config(root, []), flags=("--root", f"opencode={root}")) as service:
-            service.await_first_pass()
+            service.await_search_index()
             stream = service.follow("/api/v1/transcripts/ses_0/stream")
             while select.select([stream], [], [], 5)[0]:
                 stream.recv(1 << 20)

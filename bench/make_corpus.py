@@ -69,10 +69,11 @@ class Text:
 class Session:
     """Appends turns to one transcript, keeping the uuid/parentUuid chain."""
 
-    def __init__(self, text: Text, out: BinaryIO, sid: str, cwd: str) -> None:
+    def __init__(self, text: Text, out: BinaryIO, sid: str, cwd: str, hour: float | None) -> None:
         self.text, self.rng, self.out, self.sid, self.cwd = text, text.rng, out, sid, cwd
         self.parent: str | None = None
-        self.clock = datetime(2026, 1, 1) + timedelta(hours=self.rng.randrange(4000))
+        hour = self.rng.randrange(4000) if hour is None else hour
+        self.clock = datetime(2026, 1, 1) + timedelta(hours=hour)
         self.lines = self.bytes = 0
 
     def write(self, record: Json) -> None:
@@ -183,13 +184,13 @@ def new_uuid(rng: random.Random) -> str:
     return str(uuid.UUID(int=rng.getrandbits(128), version=4))
 
 
-def write_session(text: Text, root: Path, cwd: str, size: int) -> Json:
+def write_session(text: Text, root: Path, cwd: str, size: int, hour: float | None) -> Json:
     sid = new_uuid(text.rng)
     path = root / "projects" / re.sub("[^A-Za-z0-9]", "-", cwd) / f"{sid}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
     needle, planted = f"needle{sid[-12:]}", False
     with path.open("wb", buffering=1 << 20) as out:
-        session = Session(text, out, sid, cwd)
+        session = Session(text, out, sid, cwd, hour)
         while session.bytes < size or not planted:
             plant = not planted and session.bytes >= size // 2
             session.turn(f" {needle}" if plant else "")
@@ -209,12 +210,18 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="config directory to write")
     parser.add_argument("--sessions", type=int, default=1)
     parser.add_argument("--mb", type=float, default=10, help="megabytes per session")
+    parser.add_argument(
+        "--per-directory",
+        type=int,
+        help="start a session every ten minutes, and a new directory after this many",
+    )
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     text, root, size = Text(random.Random(args.seed)), args.out.resolve(), int(args.mb * 1e6)
-    sessions = [
-        write_session(text, root, f"/srv/demo/project{n % 20}", size) for n in range(args.sessions)
-    ]
+    sessions = []
+    for n in range(args.sessions):
+        project, hour = (n // args.per_directory, n / 6) if args.per_directory else (n % 20, None)
+        sessions.append(write_session(text, root, f"/srv/demo/project{project}", size, hour))
     words = {"common": text.ranked[0], "medium": text.ranked[1000], "rare": text.ranked[-1]}
     print(json.dumps({"seed": args.seed, "words": words, "sessions": sessions}, indent=1))
 

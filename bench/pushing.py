@@ -1,14 +1,17 @@
-"""Row N: pushing to PostgreSQL, and what each entry costs there."""
+"""Row N: pushing to PostgreSQL, what each entry costs there, and how fast it is queried."""
 
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
+from corpus import Config
 from following import stream_delays_ms
 from measure import percentile
 from postgres import Postgres, postgres, programs
+from queries import ALL_TIME, Served, compare, compare_route
 from report import Row
 from search import commonest_word
 from services import Bench, Service
@@ -21,11 +24,6 @@ def joining(gateway: Service, name: str) -> tuple[list[str], str]:
     return ["--join", gateway.url, "--workspace", name, "--all"], added["token"]
 
 
-def await_index(gateway: Service, name: str) -> None:
-    while gateway.json(f"/workspaces/{name}/search?q=nothing")["indexing"]:
-        time.sleep(0.5)
-
-
 def costs(database: Postgres) -> dict[str, float]:
     return {
         "stored": database.bytes_in("archive%"),
@@ -35,36 +33,68 @@ def costs(database: Postgres) -> dict[str, float]:
     }
 
 
-def in_bulk(bench: Bench, database: Postgres, gateway: Service) -> Iterator[Row]:
-    many, (flags, token) = bench.corpus.many(), joining(gateway, "bulk")
-    env = {"HOME": str(bench.new_home()), "CLAUDE_CONFIG_DIR": str(many.path)}
-    command, before = [str(bench.binary), "push", *flags], costs(database)
-    began = time.monotonic()
+def push(bench: Bench, gateway: Service, config: Config) -> Served:
+    flags, token = joining(gateway, "bulk")
+    env = {"HOME": str(bench.new_home()), "CLAUDE_CONFIG_DIR": str(config.path)}
+    command = [str(bench.binary), "push", *flags]
     subprocess.run(command, env=env | {"LOGGIA_TOKEN": token}, check=True, capture_output=True)
+    return Served(gateway, config, "/workspaces/bulk")
+
+
+def searches(few: Served, many: Served) -> Iterator[Row]:
+    session = few.config.session
+    lines = f"{few.prefix}/transcripts/{session.id}/lines"
+    words = {
+        "a unique word": session.needle,
+        "an uncommon word": few.config.uncommon_word,
+        "the commonest word": commonest_word(few.service, lines),
+    }
+    for kind, word in words.items():
+        row = compare_route("N", f"A search for {kind}", f"/search?q={word}", few, many)
+        yield Row("N", row.work, "ms", row.value, "<=", 20)
+        yield replace(row, target=1.2)
+
+
+def queries(bench: Bench, many: Served) -> Iterator[Row]:
+    """Compares the archive with one a tenth of its size, which is on a server of its own."""
+    with postgres() as database, bench.gateway(database.url) as gateway:
+        few = push(bench, gateway, bench.corpus.month())
+        gateway.await_search_index(few.prefix)
+        yield from searches(few, many)
+        yield from compare("N", few, many)
+    usage = f"{many.prefix}/usage?{ALL_TIME}"
+    yield Row("N", "Usage of everything, the first time", "ms", many.service.answer_ms(usage, 1))
+    yield Row("N", "Usage of everything, after that", "ms", many.service.answer_ms(usage, 5))
+
+
+def in_bulk(bench: Bench, database: Postgres, gateway: Service) -> Iterator[Row]:
+    year, before = bench.corpus.year(), costs(database)
+    began = time.monotonic()
+    served = push(bench, gateway, year)
     pushed = time.monotonic() - began
     entries = database.number("SELECT sum(entries) FROM archive_chunks")
-    await_index(gateway, "bulk")
-    work = f"Pushing {len(many.sessions):,} files to PostgreSQL"
+    gateway.await_search_index(served.prefix)
+    work = f"Pushing {len(year.sessions):,} sessions of {entries:,.0f} entries to PostgreSQL"
     yield Row("N", work, "entries/s", entries / pushed, ">=", 5000)
     yield Row("N", f"{work}, until searchable", "entries/s", entries / (time.monotonic() - began))
-    common = commonest_word(gateway, f"/workspaces/bulk/transcripts/{many.session.id}/lines")
-    for word, query in (("A unique", many.session.needle), ("The commonest", common)):
-        path = f"/workspaces/bulk/search?q={query}"
-        yield Row("N", f"{word} word among them", "ms", gateway.answer_ms(path, 11))
     quota = database.number("SELECT sum(bytes) FROM archive_workspaces")
     yield Row("N", "For each entry in bulk, counted to the quota", "bytes", quota / entries)
     for kind, after in costs(database).items():
-        yield Row("N", f"For each entry in bulk, {kind}", "bytes", (after - before[kind]) / entries)
+        each, target = (after - before[kind]) / entries, 600 if "search" in kind else None
+        yield Row("N", f"For each entry in bulk, {kind}", "bytes", each, "<=", target)
+    terms = database.number("SELECT avg(pg_column_size(terms)) FROM search_docs")
+    yield Row("N", "For each entry in bulk, its words alone", "bytes", terms)
+    yield from queries(bench, served)
 
 
 def live(bench: Bench, database: Postgres, first: Service, second: Service) -> Iterator[Row]:
     small, (flags, token) = bench.corpus.small(), joining(first, "live")
     with small.session.restored(), bench.loggia(small, flags=[*flags, "--push"], token=token):
         time.sleep(2)
-        await_index(first, "live")
+        first.await_search_index("/workspaces/live")
         path, before = "/workspaces/live/transcript/stream", costs(database)
         delays = stream_delays_ms(second, path, small.session, b"the end", LIVE_ENTRIES)
-        await_index(first, "live")
+        first.await_search_index("/workspaces/live")
     work = "Append to a follower on another replica"
     yield Row("N", f"{work}, median", "ms", statistics.median(delays))
     yield Row("N", f"{work}, p99", "ms", percentile(delays, 99), "<=", 100)

@@ -17,7 +17,7 @@ def first_tail(bench: Bench) -> Iterator[Row]:
             return milliseconds(lambda: service.get(TAIL))
 
     took, baseline = median_of(5, in_a_new_process), line_count_ms([large.session.path])
-    yield Row("A", "First raw tail, large file", "ms", took, "<=", 2, ("`wc -l`", baseline))
+    yield Row("A", "First raw tail, large file", "ms", took, "<=", 1.5, ("`wc -l`", baseline))
 
 
 def after_appends(service: Service, session: Session, runs: int) -> float:
@@ -35,9 +35,9 @@ def after_appends(service: Service, session: Session, runs: int) -> float:
 
 def tail_after_an_append(bench: Bench) -> Iterator[Row]:
     large, small = bench.corpus.large(), bench.corpus.small()
-    with bench.loggia(large) as service:
+    with bench.indexed_loggia(large) as service:
         took = after_appends(service, large.session, 500)
-    with bench.loggia(small) as service:
+    with bench.indexed_loggia(small) as service:
         beside = ("10 MB file", after_appends(service, small.session, 500))
     work = "Raw tail after an append, large file"
     yield Row("B", work, "ms", took, "<=", 1.5, beside)
@@ -49,7 +49,7 @@ def tail_after_an_append(bench: Bench) -> Iterator[Row]:
 
 def tails_a_second(bench: Bench) -> Iterator[Row]:
     small = bench.corpus.small()
-    with bench.loggia(small) as service:
+    with bench.indexed_loggia(small) as service:
         service.register(small.session)
         document = service.get(TAIL)
         rate = requests_per_second(service.url + TAIL, 16)
@@ -67,7 +67,7 @@ def memory_for_everything(bench: Bench) -> Iterator[Row]:
         received = sum(len(piece) for piece in iter(lambda: response.read(1 << 20), b""))
         assert received >= large.session.path.stat().st_size
         peak = service.peak_megabytes()
-    yield Row("D", "Peak memory for `tail=0`, large file", "MB", peak, "<=", 100)
+    yield Row("D", "Peak memory for `tail=0`, large file", "MB", peak, "<=", 80)
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {

@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import attention
+import deleting
 import entries
 import fleet
 import following
@@ -21,14 +22,15 @@ import harnesses
 import pushing
 import raw_tail
 import search
+import sessions
 from corpus import Corpus
 from isolation import isolate
 from report import Row, print_table
 from services import Bench
 
 PROJECT = Path(__file__).resolve().parent.parent
-MODULES = raw_tail, entries, following, search, fleet, pushing, harnesses, attention
-ROWS = {letter: measure for module in MODULES for letter, measure in module.ROWS.items()}
+MODULES = raw_tail, entries, following, search, fleet, pushing, harnesses, sessions, attention, deleting
+ROWS = dict(sorted(row for module in MODULES for row in module.ROWS.items()))
 
 
 def measure(letters: str, binary: Path, corpus: Corpus, peers: Path | None) -> list[Row]:
@@ -36,7 +38,9 @@ def measure(letters: str, binary: Path, corpus: Corpus, peers: Path | None) -> l
     for letter in letters:
         print(f"measuring {letter}", file=sys.stderr)
         with tempfile.TemporaryDirectory(prefix="loggia-bench-") as scratch:
-            rows += ROWS[letter](Bench(binary, peers, corpus, Path(scratch)))
+            for row in ROWS[letter](Bench(binary, peers, corpus, Path(scratch))):
+                print(f"  {row.work}: {row.amount()}", file=sys.stderr)
+                rows.append(row)
     return rows
 
 
@@ -45,7 +49,7 @@ def main() -> None:
     parser.add_argument("rows", nargs="?", default="".join(ROWS), help="such as ABD; default: all")
     parser.add_argument("--scale", type=float, default=1, help="0.1 for a tenth of the size")
     parser.add_argument("--tenth", action="store_true", help="measure at a tenth of that too")
-    parser.add_argument("--peers", type=Path, help="a virtual environment that holds the peers")
+    parser.add_argument("--peers", type=Path, help="the folder that holds the peers")
     parser.add_argument("--binary", type=Path, help="measure this loggia, and build none")
     parser.add_argument("--corpus", type=Path, default=PROJECT / "target" / "bench-corpus")
     args = parser.parse_args()

@@ -7,13 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measure import median_of, milliseconds
+from measure import median_of, megabytes, milliseconds
 from report import Row
 from services import Bench, Service, lines_of
-
-
-def megabytes(files: Iterator[Path]) -> float:
-    return sum(file.stat().st_size for file in files if file.is_file()) / 1e6
 
 
 def commonest_word(service: Service, lines: str) -> str:
@@ -36,9 +32,8 @@ def absent_expression(service: Service, file: Path) -> Row:
 def search(bench: Bench) -> Iterator[Row]:
     large = bench.corpus.large()
     unique = f"/api/v1/search?q={large.session.needle}"
-    with bench.loggia(large, search=True) as service:
-        while service.json(unique)["indexing"]:
-            time.sleep(0.2)
+    with bench.loggia(large) as service:
+        service.await_search_index()
         ready = service.age_ms() / 1000
         common = f"/api/v1/search?q={commonest_word(service, lines_of(large.session))}"
         for work, path, hits in (
@@ -54,7 +49,6 @@ def search(bench: Bench) -> Iterator[Row]:
         baseline = median_of(5, lambda: milliseconds(lambda: subprocess.check_output(scan)))
         once = service.answer_ms(unique, 21)
         yield Row("L", "A unique word, large file", "ms", once, beside=("ripgrep", baseline))
-        yield Row("L", "Peak memory while indexing it", "MB", service.peak_megabytes())
         yield absent_expression(service, large.session.path)
     size = megabytes((service.home / "data").glob("search.db*"))
     if not bench.has_peer("agentsview"):

@@ -77,6 +77,20 @@ class Service:
         while self.json("/api/v1/transcripts?limit=1")["indexing"]:
             time.sleep(0.01)
 
+    def await_search_index(self, prefix: str = "/api/v1") -> None:
+        while self.json(f"{prefix}/search?q=nothing")["indexing"]:
+            time.sleep(0.1)
+
+    def idle_percent(self, seconds: int) -> float:
+        before = self.processor_seconds()
+        time.sleep(seconds)
+        return (self.processor_seconds() - before) / seconds * 100
+
+    def await_rest(self) -> None:
+        """Waits until the service has no background work left."""
+        while self.idle_percent(1) > 3:
+            pass
+
     def age_ms(self) -> float:
         return (time.monotonic() - self.started) * 1000
 
@@ -139,15 +153,20 @@ class Bench:
         home: Path | None = None,
         flags: Sequence[str] = (),
         token: str = "",
-        search: bool = False,
     ) -> Iterator[Service]:
         home, port = home or self.new_home(), free_port()
         command = [str(self.binary), "serve", "--listen", f"127.0.0.1:{port}", "--data-dir", "data"]
         env = {"CLAUDE_CONFIG_DIR": str(config.path), "LOGGIA_TOKEN": token}
-        env["LOGGIA_NO_SEARCH"] = str(not search).lower()
         with running([*command, *flags], env, port, home) as service:
             service.get("/api/v1/health")
             service.token = (home / "data" / "owner.token").read_text().strip()
+            yield service
+
+    @contextmanager
+    def indexed_loggia(self, config: Config, flags: Sequence[str] = ()) -> Iterator[Service]:
+        """Gives a node that has finished indexing, for the rows that measure a running service."""
+        with self.loggia(config, flags=flags) as service:
+            service.await_search_index()
             yield service
 
     @contextmanager
@@ -186,6 +205,14 @@ class Bench:
         command = [f"{self.peers}/bin/python", "-m", "the_loop.api.serve"]
         with running(command, {"CLAUDE_CONFIG_DIR": str(config.path)}, port, home) as service:
             yield service
+
+    def ccusage(self, config: Config) -> Any:
+        node = Path(str(shutil.which("node"))).parent
+        env = {"HOME": str(self.new_home()), "PATH": f"{node}:/usr/bin:/bin"}
+        command = [f"{self.peers}/bin/ccusage", "daily", "--offline", "--json"]
+        return json.loads(
+            subprocess.check_output(command, env=env | {"CLAUDE_CONFIG_DIR": str(config.path)})
+        )
 
     @contextmanager
     def nginx(self, document: bytes) -> Iterator[Service]:

@@ -126,6 +126,17 @@ impl Activity {
             .unwrap_or_else(|| self.state_from_turn(silence_ms, stuck_after))
     }
 
+    /// Returns the time from which the state is `ended`, if nothing happens but time passing.
+    pub fn live_until(&self) -> Time {
+        Time(match self {
+            Self { finished: true, .. } => i64::MIN,
+            Self {
+                process: Some(_), ..
+            } => i64::MAX,
+            _ => self.silent_from.0.saturating_add(ABANDONED_AFTER_MS),
+        })
+    }
+
     /// Returns the state if the records or the running harness say that a person must answer.
     fn waiting_state(&self) -> Option<DerivedState> {
         let waiting = |since: Option<Time>, reason| {

@@ -42,6 +42,9 @@ impl<'a> Directory<'a> {
     pub fn is_within(self, other: Self) -> bool {
         let stays_below = |rest: &str, separator| !rest.split(separator).any(|name| name == "..");
         match (self.is_windows(), other.is_windows()) {
+            (false, false) if self.0 == other.0 => true,
+            // Filters compare one path with many, and parsing them is the slow part.
+            (false, false) if !self.0.contains(other.last_name_as_written()) => false,
             (false, false) => Utf8UnixPath::new(self.0)
                 .strip_prefix(other.0)
                 .is_ok_and(|rest| stays_below(rest.as_str(), '/')),
@@ -53,6 +56,11 @@ impl<'a> Directory<'a> {
             }
             _ => false,
         }
+    }
+
+    fn last_name_as_written(self) -> &'a str {
+        let name = self.0.rsplit_once('/').map_or(self.0, |(_, name)| name);
+        if name == "." { "" } else { name }
     }
 
     /// Returns a text that is equal for all spellings of one directory.
@@ -67,10 +75,13 @@ impl<'a> Directory<'a> {
     /// Returns a Windows path with a capital drive letter, backslashes and no `\\?\`. Any other
     /// path is returned as it is.
     pub fn usual_spelling(self) -> String {
+        if !self.is_windows() {
+            return self.0.into();
+        }
         let plain = self.without_device_prefix();
         let path = plain.as_deref().unwrap_or(self.0);
         let components = Utf8WindowsPath::new(path).components();
-        let Some(prefix) = components.prefix().filter(|_| self.is_windows()) else {
+        let Some(prefix) = components.prefix() else {
             return self.0.into();
         };
         let start = match prefix.kind() {
@@ -146,6 +157,7 @@ mod tests {
         for (path, other, is_within) in [
             ("/a/shop", "/a/shop/", true),
             ("/a/shop/x", "/a/shop", true),
+            ("/a/shop/x", "/a//shop/.", true),
             ("/a/shop-2", "/a/shop", false),
             ("/a", "/a/shop", false),
             ("/a/shop/../b", "/a/shop", false),

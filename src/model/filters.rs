@@ -19,15 +19,16 @@ impl Filters {
     }
 
     /// `project` is a function because it can be costly, and most queries do not need it.
-    pub fn matches(
+    pub fn matches<P: AsRef<str>>(
         &self,
         runtime: &str,
         cwd: Option<&str>,
-        project: impl FnOnce() -> Option<String>,
+        project: impl FnOnce() -> Option<P>,
     ) -> bool {
         let is_runtime = |names: &String| names.split(',').any(|name| name.trim() == runtime);
         let is_project = |wanted: &String| {
-            project().is_some_and(|own| Directory::new(&own).is_same_as(Directory::new(wanted)))
+            project()
+                .is_some_and(|own| Directory::new(own.as_ref()).is_same_as(Directory::new(wanted)))
         };
         self.runtime.as_ref().is_none_or(is_runtime)
             && is_in_directory(self.cwd.as_deref(), cwd)

@@ -28,32 +28,25 @@ impl ListQuery {
     /// applies `parent` and `limit` itself.
     pub fn matches(&self, summary: &Summary) -> bool {
         let has_state = |states: &States| states.includes(&summary.state);
-        let fields = [&summary.title, &summary.branch, &summary.cwd];
-        let texts = fields
-            .into_iter()
-            .flatten()
-            .chain([&summary.id])
-            .chain(&summary.work_items);
         self.states.as_ref().is_none_or(has_state)
             && self
                 .filters
                 .matches(&summary.runtime, summary.cwd.as_deref(), || {
                     summary.project.clone()
                 })
-            && self.matches_words(texts)
+            && self.matches_words(|| summary.listed_text())
             && self
                 .after
                 .as_ref()
                 .is_none_or(|after| summary.cursor() > *after)
     }
 
-    /// Returns whether each of the words is in one of the texts.
-    pub fn matches_words(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+    /// Returns whether each of the words is in the [`listed_text`] that `text` gives.
+    pub fn matches_words(&self, text: impl FnOnce() -> String) -> bool {
         let Some(words) = &self.words else {
             return true;
         };
-        let lowercase = texts.into_iter().map(|text| text.as_ref().to_lowercase());
-        let text = lowercase.collect::<Vec<_>>().join(" ");
+        let text = text();
         words
             .to_lowercase()
             .split_whitespace()
@@ -118,6 +111,16 @@ impl Listing {
         let has_more = self.next.is_some() || self.transcripts.len() > limit;
         self.transcripts.sort_by_cached_key(Summary::cursor);
         self.transcripts.truncate(limit);
+        self.point_past_last(has_more);
+    }
+
+    /// Sorts a page, in which a transcript that was just written to may be out of place.
+    pub fn put_in_order(&mut self, has_more: bool) {
+        self.transcripts.sort_by_cached_key(Summary::cursor);
+        self.point_past_last(has_more);
+    }
+
+    fn point_past_last(&mut self, has_more: bool) {
         self.next = match self.transcripts.last() {
             Some(last) if has_more => Some(last.cursor().to_string()),
             _ => None,
@@ -144,7 +147,25 @@ impl ListCursor {
     }
 }
 
+/// Returns the text in which a list's words are looked for. `labels` are a transcript's title, its
+/// branch and its directory.
+pub(crate) fn listed_text(id: &str, labels: [Option<&str>; 3], work_items: &[String]) -> String {
+    let work_items = work_items.iter().map(String::as_str);
+    let texts: Vec<_> = labels
+        .into_iter()
+        .flatten()
+        .chain([id])
+        .chain(work_items)
+        .collect();
+    texts.join(" ").to_lowercase()
+}
+
 impl Summary {
+    pub fn listed_text(&self) -> String {
+        let labels = [&self.title, &self.branch, &self.cwd].map(Option::as_deref);
+        listed_text(&self.id, labels, &self.work_items)
+    }
+
     /// Returns this transcript's position in a list.
     pub fn cursor(&self) -> ListCursor {
         ListCursor::new(self.updated, &self.id, self.workspace.as_deref())

@@ -10,6 +10,7 @@
 //! - `edit` is a change to a file. `review` outlines a transcript, and finds a file's edits.
 //! - `project` groups worktrees, and `prices` says what tokens cost.
 //! - `search`, `overview`, `usage_report`, `change`, `memory` and `body` are the reader's other results.
+//! - `session_index` finds the transcripts that a query covers, without going through them all.
 //! - `export` turns a transcript into a document.
 //! - `entry_types`, `filters`, `id_prefix`, `usage` and `text` are small pieces that several of
 //!   these share.
@@ -39,6 +40,7 @@ mod reader;
 mod request;
 mod review;
 mod search;
+mod session_index;
 mod shorten;
 mod state;
 mod summary;
@@ -60,7 +62,7 @@ pub(crate) use error::ReadError;
 pub(crate) use export::{ExportFormat, ExportOptions, export};
 pub(crate) use filters::{Filters, is_in_directory};
 pub(crate) use id_prefix::find_by_prefix;
-pub(crate) use listing::{ListCursor, ListQuery, Listing};
+pub(crate) use listing::{ListCursor, ListQuery, Listing, listed_text};
 pub(crate) use memory::{Memories, Memory};
 pub(crate) use overview::{Overview, OverviewBuilder, WorkspaceCount};
 pub(crate) use page::{EncodedEntry, MAX_ENTRY_BYTES, MAX_PAGE_BYTES, Page};
@@ -79,6 +81,10 @@ pub(crate) use search::{
     MatchMode, Pattern, Phrases, SEARCH_DEADLINE, ScanSource, ScanStore, SearchQuery, scan,
     searchable_text, split_terms,
 };
+pub(crate) use session_index::{
+    Grouped, IndexView, Level, NewSession, SearchedSessions, SessionGroup, SessionIndex,
+    Visibility, directory_key,
+};
 pub(crate) use state::{State, States};
 pub(crate) use summary::{
     EditConflict, MAX_CWD_BYTES, RunningProcess, Summary, limit_subagent_ids, limit_subagent_list,
@@ -86,7 +92,8 @@ pub(crate) use summary::{
 pub(crate) use text::{one_line, sanitized_json, sanitized_lines};
 pub(crate) use usage::Usage;
 pub(crate) use usage_report::{
-    ResponseUsage, UsageQuery, UsageReport, UsageRow, UsageSource, UsageStore, add_up_usage,
+    ResponseUsage, UsageCache, UsageQuery, UsageReport, UsageRow, UsageSource, UsageStore,
+    add_up_usage,
 };
 pub(crate) use waiting::wait_for_updates;
 

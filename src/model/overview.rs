@@ -1,7 +1,8 @@
 //! Counts of all the transcripts that a list's filters match.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 use utoipa::ToSchema;
@@ -77,20 +78,33 @@ pub(crate) struct WorkspaceCount {
 pub(crate) struct OverviewBuilder {
     overview: Overview,
     /// The key is the same for all spellings of a project's directory.
-    projects: BTreeMap<String, ProjectCount>,
+    projects: HashMap<String, ProjectCount>,
 }
 
 impl OverviewBuilder {
     pub fn add(&mut self, state: &str, runtime: &str, project: Option<&str>) {
-        self.overview.total += 1;
-        add_to(&mut self.overview.states, state, 1);
-        add_to(&mut self.overview.runtimes, runtime, 1);
+        self.add_many(state, runtime, project, 1);
+    }
+
+    pub(super) fn add_many(
+        &mut self,
+        state: &str,
+        runtime: &str,
+        project: Option<&str>,
+        count: u64,
+    ) {
+        if count == 0 {
+            return;
+        }
+        self.overview.total += count;
+        add_to(&mut self.overview.states, state, count);
+        add_to(&mut self.overview.runtimes, runtime, count);
         if let Some(project) = project {
-            self.add_to_project(project, 1);
+            self.add_to_project(project, count);
         }
     }
 
-    fn add_summary(&mut self, summary: &Summary) {
+    pub fn add_summary(&mut self, summary: &Summary) {
         let state = summary.state.to_string();
         self.add(&state, &summary.runtime, summary.project.as_deref());
     }
@@ -129,7 +143,7 @@ impl OverviewBuilder {
         self.overview.projects = self.projects.into_values().collect();
         self.overview
             .projects
-            .sort_by_key(|count| Reverse(count.total));
+            .sort_unstable_by(|a, b| (b.total, &a.project).cmp(&(a.total, &b.project)));
         self.overview
     }
 }

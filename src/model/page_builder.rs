@@ -76,6 +76,10 @@ impl PageBuilder {
         self.direction == Direction::Forward
     }
 
+    pub fn has_gap(&self) -> bool {
+        self.page.gap
+    }
+
     /// Returns the position to consider next, or `None` once the page is complete.
     pub fn next_position(&self) -> Option<u64> {
         if self.is_full || self.remaining.is_empty() {

@@ -15,6 +15,8 @@ pub(crate) async fn wait_for_updates<T, F: Future<Output = Result<Page>>>(
     wake: Option<watch::Receiver<T>>,
     read: impl Fn(PageQuery) -> F,
 ) -> Result<Page> {
+    // A read's future takes kilobytes. In a box, it takes none of a waiting follower's memory.
+    let read = |query| Box::pin(read(query));
     let mut page = read(query.clone()).await?;
     let Some(mut wake) = wake else {
         return Ok(page);

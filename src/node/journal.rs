@@ -4,8 +4,9 @@
 //! seen, and asks for what changed after it. Only a transcript's latest change is kept, so the
 //! journal does not grow when a consumer is slow.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 

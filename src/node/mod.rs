@@ -28,7 +28,7 @@ use feed::Feeds;
 use raw_tail::TailSource;
 pub(crate) use raw_tail::{TailHead, TailLimits};
 pub(crate) use reader::LocalReader;
-use reader::{NodeParts, Scope};
+use reader::{NodeParts, Scope, Sessions};
 use registrations::RegisteredFiles;
 pub(crate) use registrations::{HarnessSession, Registration, Registrations, Status, WorkRef};
 pub(crate) use selection::Selection;
@@ -111,6 +111,9 @@ impl Node {
         let search = settings.search.then(|| {
             search::start_indexing(catalog.clone(), summaries.clone(), data_dir.clone(), tasks)
         });
+        let sessions = Arc::new(Sessions::new(catalog.clone(), summaries.clone()));
+        let kept_up = sessions.clone();
+        tasks.spawn("session-index", move || kept_up.clone().keep_up());
         Ok(Arc::new(Self {
             registrations: registrations.clone(),
             attention,
@@ -122,6 +125,8 @@ impl Node {
                 catalog,
                 registrations,
                 summaries,
+                sessions,
+                usage: Default::default(),
                 raw_tails: Arc::default(),
                 search,
             }),

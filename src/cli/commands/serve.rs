@@ -242,8 +242,12 @@ fn spawn_pusher(
     })
 }
 
+/// Most people have few of the harnesses, so a default root is named only if it exists.
 fn log_roots(roots: &[Root]) {
-    for root in roots {
+    for root in roots
+        .iter()
+        .filter(|root| root.is_added() || root.path().is_dir())
+    {
         let note = if root.path().is_dir() {
             ""
         } else {

@@ -5,6 +5,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// The hash of an id. Keys are stored in checkpoints, so the way they are computed must not change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+// Without padding, a map from keys to 32-bit positions takes a quarter less memory.
+#[repr(Rust, packed(4))]
 pub(crate) struct Key(pub u64);
 
 impl Key {

@@ -13,14 +13,14 @@
 #![expect(clippy::disallowed_methods, reason = "these are loggia's own files")]
 
 use std::{
-    collections::HashSet,
     fs::{self, File},
-    io::{self, Read, Seek, Write},
+    io::{self, BufWriter, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use super::{Fingerprint, IndexHeader, IndexTables, UsageLedger};
 use crate::{
@@ -30,7 +30,8 @@ use crate::{
 };
 
 /// Raise this when any type in a checkpoint changes. Postcard goes by the order of fields.
-const FORMAT: u32 = 11;
+const FORMAT: u32 = 12;
+const WRITE_BUFFER_BYTES: usize = 64 << 10;
 
 /// Says which transcript a checkpoint belongs to, and where its files were.
 #[derive(Serialize, Deserialize)]
@@ -58,10 +59,8 @@ impl Checkpoints {
         }
     }
 
-    /// The name is a hash, because some filesystems confuse ids that differ only in case.
     fn path(&self, id: &SessionId) -> PathBuf {
-        self.folder
-            .join(format!("{:032x}", xxh3_128(id.as_str().as_bytes())))
+        self.folder.join(format!("{:032x}", name_of(id)))
     }
 
     /// Loads the header, unless the harness has since changed how it numbers entries.
@@ -118,14 +117,16 @@ impl Checkpoints {
         found: impl Iterator<Item = &'a SessionId>,
         may_still_exist: impl Fn(LastLocation) -> bool,
     ) {
-        let in_use: HashSet<PathBuf> = found.map(|id| self.path(id)).collect();
+        let in_use: HashSet<u128> = found.map(name_of).collect();
         // The folder does not exist until the first checkpoint is saved.
         let Ok(files) = fs::read_dir(&self.folder) else {
             return;
         };
         for path in files.flatten().map(|file| file.path()) {
             // Ignoring the extension protects the temporary file of a save that is under way.
-            let is_kept = in_use.contains(&path.with_extension(""))
+            let stem = path.file_stem().and_then(|stem| stem.to_str());
+            let name = stem.and_then(|stem| u128::from_str_radix(stem, 16).ok());
+            let is_kept = name.is_some_and(|name| in_use.contains(&name))
                 || self
                     .read_first_section(&path)
                     .is_some_and(|(location, _)| may_still_exist(location));
@@ -149,13 +150,23 @@ impl Checkpoints {
     }
 
     fn write_section(&self, file: &mut File, value: &impl Serialize) -> io::Result<()> {
-        let bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
+        // The tables of a large transcript take megabytes, so they are not first encoded in memory.
+        let start = file.stream_position()?;
+        file.seek_relative(SectionPrefix::BYTES)?;
+        let checksum = Xxh3::with_seed(self.checksum_seed);
+        let mut writer =
+            BufWriter::with_capacity(WRITE_BUFFER_BYTES, ChecksumWriter(file, checksum));
+        postcard::to_io(value, &mut writer).map_err(io::Error::other)?;
+        let ChecksumWriter(file, checksum) =
+            writer.into_inner().map_err(|error| error.into_error())?;
+        let end = file.stream_position()?;
+        file.seek(SeekFrom::Start(start))?;
         let prefix = SectionPrefix {
-            len: bytes.len() as u64,
-            checksum: xxh3_64_with_seed(&bytes, self.checksum_seed),
+            len: end - start - SectionPrefix::BYTES as u64,
+            checksum: checksum.digest(),
         };
         prefix.write(file)?;
-        file.write_all(&bytes)
+        file.seek(SeekFrom::Start(end)).map(drop)
     }
 
     fn read_section<T: DeserializeOwned>(&self, file: &mut File) -> Option<T> {
@@ -171,6 +182,11 @@ impl Checkpoints {
     }
 }
 
+/// A file's name is a hash, because some filesystems confuse ids that differ only in case.
+fn name_of(id: &SessionId) -> u128 {
+    xxh3_128(id.as_str().as_bytes())
+}
+
 /// The two little-endian numbers that come before a section's bytes.
 struct SectionPrefix {
     len: u64,
@@ -178,6 +194,8 @@ struct SectionPrefix {
 }
 
 impl SectionPrefix {
+    const BYTES: i64 = 16;
+
     fn read(file: &mut File) -> Option<Self> {
         let mut numbers = [[0; 8]; 2];
         file.read_exact(numbers.as_flattened_mut()).ok()?;
@@ -188,5 +206,19 @@ impl SectionPrefix {
     fn write(&self, file: &mut File) -> io::Result<()> {
         let numbers = [self.len, self.checksum].map(u64::to_le_bytes);
         file.write_all(numbers.as_flattened())
+    }
+}
+
+struct ChecksumWriter<'a>(&'a mut File, Xxh3);
+
+impl Write for ChecksumWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.0.write(bytes)?;
+        self.1.update(&bytes[..written]);
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }

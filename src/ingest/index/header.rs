@@ -1,7 +1,8 @@
 //! The small part of an index, and the steps that add a file's new bytes to an index.
 
-use std::io;
+use std::{hash::BuildHasher, io};
 
+use foldhash::quality::FixedState;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -52,6 +53,13 @@ impl IndexHeader {
             0 => text,
             tokens => format!("{text}-{tokens:x}"),
         }
+    }
+
+    /// Returns a number that differs whenever the transcript's responses do.
+    pub fn usage_version(&self) -> u64 {
+        let facts = &self.facts;
+        let counts = (self.tokens_from_totals, facts.usage.total(), &facts.model);
+        FixedState::default().hash_one((self.fingerprint.digest, self.fingerprint.len(), counts))
     }
 
     /// Returns whether the file still begins with the bytes that were indexed.

@@ -1,6 +1,6 @@
 //! Counts the tokens of each model response once, however often the harness writes the response.
 
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -198,6 +198,11 @@ impl UsageLedger {
         session: &str,
         positions: RangeInclusive<u64>,
     ) -> impl Iterator<Item = ResponseUsage> {
+        let shown = |name: &String| Arc::from(one_line(name, LINE_CHARACTERS));
+        let models: Vec<_> = [None]
+            .into_iter()
+            .chain(self.models.iter().map(shown).map(Some))
+            .collect();
         self.responses
             .iter()
             .filter(move |(_, response)| positions.contains(&response.position.into()))
@@ -209,9 +214,7 @@ impl UsageLedger {
                     key.0
                 },
                 time: response.time(),
-                model: self
-                    .model_of(response)
-                    .map(|name| one_line(name, LINE_CHARACTERS)),
+                model: models[usize::from(response.model)].clone(),
                 tokens: response.billed_tokens(),
             })
     }

@@ -13,12 +13,12 @@ use crate::ingest::jsonl::{
 };
 
 /// A chunk, which one thread parses, is about this many read buffers long.
-const READS_PER_CHUNK: u64 = 8;
+const READS_PER_CHUNK: u64 = 4;
 /// A range of up to this many chunks is parsed on the caller's thread, so that a small append
 /// never queues in the thread pool behind a large file.
-const MAX_SERIAL_CHUNKS: u64 = 4;
+const MAX_SERIAL_CHUNKS: u64 = 8;
 /// A batch, which is parsed in parallel, has this many chunks for each thread in the pool.
-const BATCH_CHUNKS_PER_THREAD: usize = 16;
+const BATCH_CHUNKS_PER_THREAD: usize = 12;
 
 /// A chunk may buffer one item for this many of its bytes. An outline is larger than a short line,
 /// so a file of tiny lines would otherwise take many times its size in memory.
@@ -26,7 +26,7 @@ const BYTES_PER_BUFFERED_ITEM: u64 = 128;
 /// The lowest limit on a chunk's buffered items, for when the read buffer is very small.
 const MIN_ITEM_LIMIT: u64 = 4;
 /// The capacity of a chunk's buffer in the first batch. Later batches go by the batch before.
-const INITIAL_ITEM_CAPACITY: usize = 512;
+const INITIAL_ITEM_CAPACITY: usize = 256;
 
 /// Something that a scan found, with its byte range in the file.
 #[expect(clippy::large_enum_variant, reason = "nearly every item is a record")]

@@ -104,7 +104,14 @@ impl Location {
 
     /// Returns whether there is a file here that may be opened. One that cannot be read counts.
     pub fn exists(&self) -> bool {
-        !matches!(self.real_path(), Err(OpenError::Missing))
+        // Resolving links takes many system calls, and nearly every path has none.
+        let is_plain_file = self.role() != PathRole::Folder
+            && self
+                .path()
+                .symlink_metadata()
+                .is_ok_and(|own| own.is_file())
+            && !self.folders().any(Path::is_symlink);
+        is_plain_file || !matches!(self.real_path(), Err(OpenError::Missing))
     }
 
     fn resolve_file(&self) -> Result<(Dir, PathBuf), OpenError> {
@@ -194,10 +201,15 @@ impl Location {
 
     /// Returns whether any part of the path below the root is a symbolic link or a junction.
     fn passes_through_link(&self) -> bool {
-        self.path()
-            .ancestors()
-            .take_while(|path| *path != self.root().path())
-            .any(Path::is_symlink)
+        let is_root = self.path() == self.root().path();
+        !is_root && (self.path().is_symlink() || self.folders().any(Path::is_symlink))
+    }
+
+    /// Lists the folders between this location and its root.
+    fn folders(&self) -> impl Iterator<Item = &Path> {
+        let root_len = self.root().path().as_os_str().len();
+        let above = self.path().ancestors().skip(1);
+        above.take_while(move |path| path.as_os_str().len() > root_len)
     }
 }
 

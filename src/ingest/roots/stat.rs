@@ -92,10 +92,6 @@ impl FileStat {
         Self { inode: 0, ..self }.with_companions([Some(self)])
     }
 
-    pub fn is_assembled(&self) -> bool {
-        self.assembled.is_some()
-    }
-
     /// Whether the store with this stat is still as it was when `records` were read from it.
     pub fn is_source_of(&self, records: &Self) -> bool {
         // A converted file is indexed at its converted length.

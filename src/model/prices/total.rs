@@ -23,6 +23,13 @@ impl PriceTotal {
         self.sum = Some(others.saturating_add(after));
     }
 
+    pub fn merge(&mut self, other: Self) {
+        self.has_unpriced |= other.has_unpriced;
+        if other.sum.is_some() {
+            self.add(None, other.sum);
+        }
+    }
+
     pub fn usd(self) -> Option<f64> {
         self.sum.map(|sum| sum as f64 / UNITS_PER_USD)
     }

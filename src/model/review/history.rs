@@ -9,44 +9,42 @@ use std::{
 use async_trait::async_trait;
 
 use super::{
-    Digest, EditCursor, EditHistory, EditedNames, EditsQuery, MadeEdit,
+    Digest, EditCursor, EditHistory, EditsQuery, MadeEdit,
     digest::{EditReference, Excerpt},
 };
 use crate::{
-    model::{Directory, Edit, HitCursor, MAX_PAGE_BYTES, Summary, Worktree, path_in_project},
+    model::{
+        Directory, Edit, HitCursor, MAX_PAGE_BYTES, SessionGroup, Summary, Worktree,
+        path_in_project,
+    },
     support::{error::Result, time::Time},
 };
 
 /// A transcript that may have made some of the edits that a query asks for.
 pub(crate) struct EditSource {
     pub id: String,
-    /// The id of its top-level session.
-    pub top: String,
     pub title: Option<String>,
-    pub cwd: Option<String>,
-    pub project: Option<String>,
+    pub group: Arc<SessionGroup>,
     pub started: Option<Time>,
     /// No edit is later than this. It is also the time of an edit that has none of its own.
     pub latest: Time,
-    /// This is `None` if the transcript was stored without it.
-    pub names: Option<EditedNames>,
     /// The entries before this one were copied from another transcript.
     pub first_own_entry: u64,
-}
-
-impl EditSource {
-    /// A transcript with no edits is needed only to say that its directory is a worktree.
-    pub fn is_needed(names: Option<EditedNames>, cwd: Option<&str>, project: Option<&str>) -> bool {
-        names.is_none_or(|names| !names.is_empty()) || Worktree::of_session(cwd, project).is_some()
-    }
 }
 
 /// A place where transcripts' edits are recorded: their files, or an archive.
 #[async_trait]
 pub(crate) trait EditStore: Sync {
-    /// Returns the transcripts that the caller may read, leaving out any for which
-    /// [`EditSource::is_needed`] is false.
-    async fn edit_sources(&self, query: &EditsQuery) -> Result<Vec<EditSource>>;
+    /// Returns the worktrees outside their projects in which the caller may read a transcript.
+    async fn known_worktrees(&self) -> Result<Vec<Worktree>>;
+
+    /// Returns the transcripts that the caller may read and that may have edited `path`, which is in
+    /// its project's main directory. With `session`, they are that transcript and its subagents.
+    async fn edit_sources(
+        &self,
+        path: Option<&str>,
+        session: Option<&str>,
+    ) -> Result<Vec<EditSource>>;
 
     /// Returns a transcript's digest, or `None` if the transcript is gone.
     async fn digest(&self, id: &str) -> Result<Option<Arc<Digest>>>;
@@ -77,21 +75,25 @@ pub(crate) async fn find_edits(
     query: &EditsQuery,
     workspace: Option<&str>,
 ) -> Result<EditHistory> {
+    let mut wanted = None;
+    if let Some(path) = &query.path {
+        let mut worktrees = Vec::new();
+        for store in stores {
+            worktrees.extend(store.known_worktrees().await?);
+        }
+        wanted = Some(path_in_project(path, &worktrees));
+    }
     let mut sources = Vec::new();
     for &store in stores {
-        for source in store.edit_sources(query).await? {
-            let worktree = Worktree::of_session(source.cwd.as_deref(), source.project.as_deref());
+        for source in store
+            .edit_sources(wanted.as_deref(), query.session.as_deref())
+            .await?
+        {
+            let SessionGroup { cwd, project, .. } = &*source.group;
+            let worktree = Worktree::of_session(cwd.as_deref(), project.as_deref());
             sources.push((store, source, worktree));
         }
     }
-    let worktrees = sources
-        .iter()
-        .filter_map(|(_, _, worktree)| worktree.as_ref());
-    let wanted = query
-        .path
-        .as_ref()
-        .map(|path| path_in_project(path, worktrees));
-    sources.retain(|(_, source, _)| may_have_edits(source, query, wanted.as_deref()));
     sources.sort_by_key(|(_, source, _)| Reverse(source.latest));
 
     let mut newest = Newest::new(query);
@@ -123,23 +125,6 @@ pub(crate) async fn find_edits(
         }
     }
     read_patches(newest.into_page(), query, workspace).await
-}
-
-fn may_have_edits(source: &EditSource, query: &EditsQuery, path: Option<&str>) -> bool {
-    let is_session = |id: &String| *id == source.id || *id == source.top;
-    let may_have_path = |path: &str| {
-        // The names of the session's own directory are missing from paths that were relative.
-        let is_above = |directory: &Option<String>| {
-            let directory = directory.as_deref().map(Directory::new);
-            directory.is_some_and(|directory| directory.is_within(Directory::new(path)))
-        };
-        source.names.is_none_or(|names| names.may_include(path))
-            || is_above(&source.cwd)
-            || is_above(&source.project)
-    };
-    source.names.is_none_or(|names| !names.is_empty())
-        && query.session.as_ref().is_none_or(is_session)
-        && path.is_none_or(may_have_path)
 }
 
 /// The newest edits so far, grouped by time. Copies of an edit have the same time, so a group is

@@ -86,23 +86,6 @@ impl SearchQuery {
         })
     }
 
-    /// Returns whether the search is limited to some of the transcripts.
-    pub fn has_filters(&self) -> bool {
-        !self.filters.is_empty() || self.session.is_some()
-    }
-
-    /// Returns whether the transcript with this id, runtime, directory and project is searched.
-    pub fn matches(
-        &self,
-        session: &str,
-        runtime: &str,
-        cwd: Option<&str>,
-        project: impl FnOnce() -> Option<String>,
-    ) -> bool {
-        self.session.as_ref().is_none_or(|wanted| wanted == session)
-            && self.filters.matches(runtime, cwd, project)
-    }
-
     /// Returns whether a node of release 0.1.0 would run this search as it is meant.
     pub fn is_known_to_first_release(&self) -> bool {
         self.mode == MatchMode::Words && self.filters.is_known_to_first_release()

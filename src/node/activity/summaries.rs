@@ -9,7 +9,7 @@ use crate::{
     ingest::roots::SessionId,
     model::{
         Activity, BlockerKind, DerivedState, EditConflict, Process, ProcessStatus, Request,
-        RequestKind, State, Summary,
+        RequestKind, State, Summary, listed_text,
     },
     node::{
         catalog::{Catalog, IndexSnapshot, Transcript},
@@ -198,6 +198,14 @@ impl Summaries {
         self.titles
             .get(transcript.id())
             .or_else(|| snapshot.header.facts.title())
+    }
+
+    /// Returns the text in which a list's words are looked for.
+    pub fn listed_text(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> String {
+        let (id, facts) = (transcript.id().as_str(), &snapshot.header.facts);
+        let labels = [&self.title(transcript, snapshot), &facts.branch, &facts.cwd];
+        let registered = self.registrations.for_session(transcript.runtime(), id);
+        listed_text(id, labels.map(Option::as_deref), &registered.work_items)
     }
 
     pub fn derive_state(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> DerivedState {

@@ -2,7 +2,10 @@
 //!
 //! Everything here blocks on the disk, and nothing here reads entries.
 
-use std::{io, sync::Arc};
+use std::{
+    io,
+    sync::{Arc, atomic::Ordering},
+};
 
 use super::{Catalog, Transcript};
 use crate::{
@@ -64,9 +67,17 @@ impl Catalog {
     /// Opens a transcript, and finds its files again if they have moved. Returns `None` if they
     /// are gone.
     pub(super) fn open(&self, transcript: &Arc<Transcript>) -> Result<Option<Records>> {
+        let was_searched_for = transcript.was_searched_for.swap(false, Ordering::SeqCst);
         let mut opened = transcript.open(&self.converted);
         if matches!(opened, Err(OpenError::Missing)) {
-            self.relocate(transcript).map_err(FileError::SearchFailed)?;
+            let candidates = if was_searched_for {
+                Ok(Vec::new())
+            } else {
+                self.candidate_files(transcript.id())
+            };
+            candidates
+                .and_then(|candidates| self.relocate(transcript, candidates))
+                .map_err(FileError::SearchFailed)?;
             opened = transcript.open(&self.converted);
         }
         match opened {
@@ -81,7 +92,7 @@ impl Catalog {
 
     /// Drops the transcript's missing files, and adds any others that hold it now. If that would
     /// leave no file at all, the transcript keeps its old list.
-    fn relocate(&self, transcript: &Arc<Transcript>) -> io::Result<()> {
+    fn relocate(&self, transcript: &Arc<Transcript>, candidates: Vec<Location>) -> io::Result<()> {
         let mut files: TranscriptFiles = transcript
             .files()
             .iter()
@@ -89,8 +100,7 @@ impl Catalog {
             .filter(|file| file.exists() && !is_database(file))
             .cloned()
             .collect();
-        for file in self
-            .candidate_files(transcript.id())?
+        for file in candidates
             .into_iter()
             .chain(transcript.passed_over_files())
             .filter(Location::exists)

@@ -1,13 +1,15 @@
 //! The first pass, which indexes every transcript that discovery finds at startup.
 
-use std::{cmp::Reverse, sync::Arc, time::Instant};
+use std::{cmp::Reverse, sync::Arc, time::Instant, vec::IntoIter};
 
-use futures_util::{StreamExt, stream};
+use futures_util::future::try_join_all;
+use parking_lot::Mutex;
 
-use super::{Catalog, Transcript, core_count};
+use super::{Catalog, Transcript, core_count, transcript::Need};
 use crate::support::time::Time;
 
-const CONCURRENT_REFRESHES_PER_CORE: usize = 2;
+/// There are more threads than cores, since some are waiting for the disk.
+const THREADS_PER_CORE: usize = 2;
 
 /// A transcript that is waiting for the first pass.
 #[derive(Clone)]
@@ -43,25 +45,50 @@ impl Catalog {
             progress.files = files;
             progress.bytes = bytes;
         });
-        let index = |pending: PendingTranscript| {
-            let catalog = self.clone();
-            async move {
-                catalog.refresh_or_log(&pending.transcript).await;
-                catalog
-                    .progress
-                    .send_modify(|progress| progress.bytes_read += pending.bytes);
+        let queue = Arc::new(Mutex::new(pending.into_iter()));
+        let workers = (0..core_count() * THREADS_PER_CORE).map(|_| {
+            let (catalog, queue) = (self.clone(), queue.clone());
+            tokio::task::spawn_blocking(move || catalog.index_queued(&queue))
+        });
+        for left_over in try_join_all(workers).await? {
+            for transcript in left_over {
+                self.refresh_or_log(&transcript).await;
             }
-        };
-        stream::iter(pending)
-            .map(index)
-            .buffer_unordered(core_count() * CONCURRENT_REFRESHES_PER_CORE)
-            .collect::<()>()
-            .await;
+        }
         self.reconcile_checkpoints().await;
         self.progress
             .send_modify(|progress| progress.finished = true);
         tracing::debug!(files, bytes, duration = ?started.elapsed(), "finished the first pass");
         Ok(())
+    }
+
+    /// Indexes transcripts until the queue is empty. It returns those that a request is using, or
+    /// that failed, for an ordinary refresh.
+    fn index_queued(&self, queue: &Mutex<IntoIter<PendingTranscript>>) -> Vec<Arc<Transcript>> {
+        let mut left_over = Vec::new();
+        for pending in std::iter::from_fn(|| queue.lock().next()) {
+            if !self.index_if_unused(&pending.transcript) {
+                left_over.push(pending.transcript);
+            }
+            // The bar polls this, and those who wait for the end need not wake.
+            self.progress.send_if_modified(|progress| {
+                progress.bytes_read += pending.bytes;
+                false
+            });
+        }
+        left_over
+    }
+
+    fn index_if_unused(&self, transcript: &Arc<Transcript>) -> bool {
+        let Ok(mut state) = transcript.index_state.try_write() else {
+            return false;
+        };
+        let is_indexed = !transcript.is_followed()
+            && self
+                .update_index(transcript, &mut state, Need::Summary)
+                .is_ok();
+        self.unload_if_many_are_loaded(transcript, &mut state);
+        is_indexed
     }
 
     /// Deals with the checkpoints of transcripts that discovery did not find. A transcript whose

@@ -38,13 +38,13 @@ impl Catalog {
         if state.deleted {
             return Err(ReadError::NoSuchTranscript.into());
         }
-        self.keep_warm(transcript);
         if state.header.is_none() {
             self.restore_header(transcript, state);
         }
-        if need == Need::Summary && self.publish_without_assembling(transcript, state) {
+        if need == Need::Summary && self.publish_without_opening(transcript, state) {
             return Ok(());
         }
+        self.keep_warm(transcript);
         for _ in 0..MAX_READ_ATTEMPTS {
             let before_open = Time::now();
             let file = match self.open_best_copy(transcript) {
@@ -101,15 +101,14 @@ impl Catalog {
             self.switch_to_file(transcript, previous_file);
         }
         state.saved_bytes = header.fingerprint.len();
-        state.header = Some(header);
+        state.header = Some(header.into());
     }
 
-    /// Publishes the header from a checkpoint if its store is unchanged, since opening such records
-    /// would read the whole session. Returns whether it did.
-    fn publish_without_assembling(&self, transcript: &Transcript, state: &IndexState) -> bool {
-        let is_current = |header: &&IndexHeader| {
-            header.stat.is_assembled()
-                && header.settled
+    /// Publishes the header from a checkpoint if the files are unchanged, as most are after a
+    /// restart. Opening a database's session would read all of it. Returns whether it did.
+    fn publish_without_opening(&self, transcript: &Transcript, state: &IndexState) -> bool {
+        let is_current = |header: &&Arc<IndexHeader>| {
+            header.settled
                 && transcript.snapshot().is_none()
                 && transcript.other_copies().is_empty()
                 && transcript
@@ -130,9 +129,9 @@ impl Catalog {
         {
             let header = IndexHeader {
                 settled: false,
-                ..header.clone()
+                ..IndexHeader::clone(header)
             };
-            self.publish(transcript, &header, IndexHistory::Continued);
+            self.publish(transcript, &header.into(), IndexHistory::Continued);
         }
     }
 
@@ -144,7 +143,7 @@ impl Catalog {
         };
         transcript.metadata.lock().snapshot = None;
         self.remove(transcript);
-        transcript.wake.send_replace(());
+        transcript.wake_followers();
     }
 
     /// Makes one attempt to index an open file, and publishes the result.
@@ -167,7 +166,7 @@ impl Catalog {
         if let Some(header) = &state.header {
             state
                 .epoch
-                .check(header, state.tables.as_ref(), numbering, file)?;
+                .check(header, state.tables.as_deref(), numbering, file)?;
             self.publish(transcript, header, history);
         }
         Ok(())
@@ -237,7 +236,7 @@ impl Catalog {
         }
 
         state.has_unsaved_changes |= rebuilt || file_changed;
-        state.header = Some(header);
+        state.header = Some(header.into());
         state.tables = Some(tables);
         Ok(if rebuilt {
             IndexHistory::Rebuilt
@@ -253,7 +252,7 @@ impl Catalog {
         transcript: &Transcript,
         state: &mut IndexState,
         file: &Records,
-    ) -> io::Result<Option<(IndexHeader, IndexTables)>> {
+    ) -> io::Result<Option<(IndexHeader, Box<IndexTables>)>> {
         let unchanged = is_unchanged(state, file);
         let Some(header) = state.header.take() else {
             return Ok(None);
@@ -264,13 +263,14 @@ impl Catalog {
         let tables = state.tables.take().or_else(|| {
             self.checkpoints
                 .load_tables(transcript.id(), &header.fingerprint)
+                .map(Box::new)
         });
-        Ok(tables.map(|tables| (header, tables)))
+        Ok(tables.map(|tables| (Arc::unwrap_or_clone(header), tables)))
     }
 
     /// Replaces the transcript's snapshot, and then announces any change. In that order, whoever
     /// is woken sees the new snapshot.
-    fn publish(&self, transcript: &Transcript, header: &IndexHeader, history: IndexHistory) {
+    fn publish(&self, transcript: &Transcript, header: &Arc<IndexHeader>, history: IndexHistory) {
         let previous = transcript.snapshot();
         let continued = previous
             .as_ref()
@@ -311,7 +311,7 @@ impl Catalog {
         });
         if content_changed {
             self.record_change(transcript);
-            transcript.wake.send_replace(());
+            transcript.wake_followers();
         }
     }
 

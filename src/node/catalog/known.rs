@@ -1,12 +1,8 @@
 //! The maps of known transcripts: by id, by file and by parent. One lock guards all three.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    ffi::OsString,
-    path::Path,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, ffi::OsString, path::Path, sync::Arc};
 
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::{
@@ -22,7 +18,7 @@ use crate::ingest::{
 pub(super) struct KnownTranscripts {
     by_id: HashMap<SessionId, Arc<Transcript>>,
     /// A file usually holds one transcript, but a database can hold many. They are sorted by id.
-    by_path: HashMap<OsString, SmallVec<[Arc<Transcript>; 1]>>,
+    by_path: BTreeMap<OsString, SmallVec<[Arc<Transcript>; 1]>>,
     /// Maps a parent to its subagents, each with the id of the call that started it, if known.
     children: HashMap<SessionId, BTreeMap<SessionId, Option<String>>>,
 }
@@ -41,6 +37,21 @@ impl KnownTranscripts {
             .get(path.as_os_str())
             .map(|transcripts| transcripts.to_vec())
             .unwrap_or_default()
+    }
+
+    /// Returns the transcripts that have a file anywhere below this folder.
+    pub fn below(&self, folder: &Path) -> Vec<Arc<Transcript>> {
+        let prefix = folder.join("").into_os_string();
+        let is_below = |path: &OsString| {
+            path.as_encoded_bytes()
+                .starts_with(prefix.as_encoded_bytes())
+        };
+        let from_folder = self.by_path.range(prefix.clone()..);
+        let below = from_folder.take_while(|(path, _)| is_below(path));
+        below
+            .flat_map(|(_, transcripts)| transcripts)
+            .cloned()
+            .collect()
     }
 
     pub fn at_path_with_id(&self, path: &Path, id: &SessionId) -> Option<Arc<Transcript>> {

@@ -18,6 +18,8 @@ const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
 /// in this many is missing from its checkpoint.
 const UNSAVED_RATIO: u64 = 8;
 
+const MAX_WAITING_TO_BE_SAVED: usize = 1500;
+
 /// The parts of a header that show whether a refresh has changed the index.
 #[derive(PartialEq)]
 struct IndexVersion {
@@ -120,12 +122,33 @@ impl Catalog {
             return;
         }
         let mut state = transcript.index_state.write().await;
-        if state.header.as_ref().map(IndexVersion::from) == Some(version) {
+        if state.header.as_deref().map(IndexVersion::from) == Some(version) {
             state.saved_bytes = indexed_bytes;
             state.has_unsaved_changes = false;
             if is_cold {
                 state.tables = None;
             }
+        }
+    }
+
+    /// Saves and unloads an index at once, if the first pass has loaded more of them than the
+    /// periodic rounds keep up with.
+    pub(super) fn unload_if_many_are_loaded(
+        &self,
+        transcript: &Transcript,
+        state: &mut IndexState,
+    ) {
+        let Some((header, _)) = state.loaded() else {
+            return;
+        };
+        let indexed_bytes = header.fingerprint.len();
+        if self.warm.lock().len() > MAX_WAITING_TO_BE_SAVED
+            && transcript.is_cold()
+            && self.save_checkpoint(transcript, state).is_ok()
+        {
+            state.saved_bytes = indexed_bytes;
+            state.has_unsaved_changes = false;
+            state.tables = None;
         }
     }
 

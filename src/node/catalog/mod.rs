@@ -5,8 +5,8 @@
 //! - **Finding transcripts.** `discovery` notices new and changed files, and `databases` new and
 //!   changed sessions in a database. `files` maps files to
 //!   transcripts, `copies` chooses between files with one id, and `subagents` links transcripts to
-//!   their parents. `unreadable` tracks what exists but cannot be read, and `rescan` whether
-//!   anything may have been missed.
+//!   their parents. `unreadable` tracks what exists but cannot be read, `missing` what may have
+//!   been deleted, and `rescan` whether anything may have been missed.
 //! - **Indexing.** `refresh` decides when an index is updated and takes the locks, and `indexing`
 //!   does the blocking work. `first_pass` indexes everything at startup, and `maintenance` saves
 //!   and unloads indexes.
@@ -40,6 +40,7 @@ mod indexing;
 mod known;
 mod maintenance;
 mod matches;
+mod missing;
 mod new_entries;
 mod pages;
 mod read;
@@ -59,6 +60,7 @@ use std::{
 use database_signals::DatabaseSignals;
 use encoded_entries::EncodedEntries;
 use known::KnownTranscripts;
+use missing::MissingFiles;
 pub(super) use pages::{Span, WholeSpan};
 use parking_lot::{Mutex, RwLock};
 pub(super) use read::searched_entry;
@@ -83,6 +85,8 @@ pub(super) struct Catalog {
     pub roots: Vec<Root>,
     /// Records which transcripts have changed, for the other parts of the node.
     pub journal: Arc<Journal>,
+    /// Fires when a transcript is removed.
+    pub removals: watch::Sender<()>,
     pub progress: watch::Sender<Progress>,
     pub converted: ConvertedFiles,
     /// Whether the cached indexes of transcripts that were not found at the start are kept.
@@ -97,6 +101,7 @@ pub(super) struct Catalog {
     /// The files and folders that exist but could not be read.
     unreadable: Mutex<HashSet<Location>>,
     rescan: Rescan,
+    missing: MissingFiles,
     databases: DatabaseSignals,
     /// The transcripts that are in use or have their tables loaded. Periodic work visits only
     /// these, so an idle service does not go through every transcript.
@@ -198,5 +203,6 @@ impl Catalog {
         self.known.write().remove(transcript);
         self.record_change(transcript);
         self.record_change_of_children(transcript, |_| true);
+        self.removals.send_replace(());
     }
 }

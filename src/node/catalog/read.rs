@@ -34,6 +34,29 @@ impl Catalog {
         Ok((header.clone(), tables.excerpt(entries)))
     }
 
+    /// Like [`excerpt`](Self::excerpt), but blocks, and leaves an unloaded index as it is. Returns
+    /// `None` if the index is busy, or is unloaded and large.
+    pub fn excerpt_of_small_index(
+        &self,
+        transcript: &Transcript,
+        entries: Range<u64>,
+    ) -> Option<(IndexHeader, IndexTables)> {
+        const MAX_ENTRIES: u64 = 5000;
+        let state = transcript.index_state.try_read().ok()?;
+        let header = state.header.as_deref()?;
+        let excerpt = match &state.tables {
+            Some(tables) => tables.excerpt(entries),
+            None if header.facts.total > MAX_ENTRIES => return None,
+            None => {
+                let saved = self
+                    .checkpoints
+                    .load_tables(transcript.id(), &header.fingerprint);
+                saved?.excerpt(entries)
+            }
+        };
+        Some((header.clone(), excerpt))
+    }
+
     /// Returns the token usage of every model response in the transcript.
     pub async fn responses(
         self: &Arc<Self>,

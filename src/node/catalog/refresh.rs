@@ -2,8 +2,10 @@
 //!
 //! The blocking work of reading the file is in `indexing`.
 
-use std::sync::{Arc, atomic::Ordering};
-use std::time::Duration;
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use super::{
     Catalog, Transcript,
@@ -65,8 +67,18 @@ impl Catalog {
             };
             // Clear the flag before reading, so a change during the read schedules another refresh.
             transcript.refresh_scheduled.store(false, Ordering::SeqCst);
-            catalog.refresh_or_log(&transcript).await;
+            if !catalog.is_left_to_next_poll(&transcript) {
+                catalog.refresh_or_log(&transcript).await;
+            }
         });
+    }
+
+    fn is_left_to_next_poll(&self, transcript: &Arc<Transcript>) -> bool {
+        !transcript.is_followed()
+            && !transcript.was_searched_for.load(Ordering::SeqCst)
+            && !transcript.is_in_database()
+            && transcript.stat().is_none()
+            && self.missing.postpone_if_many(transcript)
     }
 
     /// Locks the index for reading, after loading whatever `need` asks for. An index that already

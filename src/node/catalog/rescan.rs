@@ -21,6 +21,10 @@ impl Rescan {
         self.0.load(SeqCst) != COMPLETE
     }
 
+    pub fn is_requested(&self) -> bool {
+        self.0.load(SeqCst) == REQUESTED
+    }
+
     /// Moves on by one step, and returns true if a scan must run now. Each poll calls this once.
     pub fn advance(&self) -> bool {
         let next = |state| {

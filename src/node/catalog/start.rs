@@ -51,6 +51,8 @@ impl Catalog {
             digests: Default::default(),
             known: RwLock::default(),
             unreadable: Mutex::default(),
+            missing: Default::default(),
+            removals: watch::Sender::default(),
             rescan: Default::default(),
             databases: Default::default(),
             warm: Mutex::default(),

@@ -1,8 +1,8 @@
 //! One transcript in the catalog: its files, its index, and the locks that guard them.
 
 use std::sync::{
-    Arc,
-    atomic::{AtomicBool, AtomicI64, Ordering},
+    Arc, OnceLock,
+    atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering},
 };
 
 use parking_lot::Mutex;
@@ -29,14 +29,17 @@ pub(in crate::node) struct Transcript {
     pub(super) metadata: Mutex<Metadata>,
     /// Indexing holds the write lock, and reading entries holds the read lock.
     pub(super) index_state: Arc<RwLock<IndexState>>,
-    /// Followers subscribe to this. It fires when the file changes or is deleted.
-    pub wake: watch::Sender<()>,
+    /// This is made for the first follower, since it is large and most transcripts never have one.
+    followers: OnceLock<watch::Sender<()>>,
     pub(super) cache_version: CacheVersion,
     /// Whether a background refresh is scheduled and has not started yet.
     pub(super) refresh_scheduled: AtomicBool,
     /// Whether the transcript is in the catalog's `warm` list.
     pub(super) in_warm_list: AtomicBool,
+    /// Whether every folder has been listed since the transcript's file went missing.
+    pub(super) was_searched_for: AtomicBool,
     last_used_ms: AtomicI64,
+    summary_requests: AtomicU32,
 }
 
 /// What can be read about a transcript while it is being indexed.
@@ -68,10 +71,10 @@ pub(super) enum Verdict {
     Unreadable,
 }
 
-/// A copy of the index header as of the last refresh.
+/// The index header as of the last refresh.
 #[derive(Clone)]
 pub(in crate::node) struct IndexSnapshot {
-    pub header: IndexHeader,
+    pub header: Arc<IndexHeader>,
     /// When this process last saw an entry appended.
     pub appended: Option<Time>,
     /// Whether the file appeared, or was replaced, while this process was running.
@@ -81,9 +84,9 @@ pub(in crate::node) struct IndexSnapshot {
 #[derive(Default)]
 pub(super) struct IndexState {
     /// This is `None` until the transcript is indexed, and after indexing has failed.
-    pub header: Option<IndexHeader>,
+    pub header: Option<Arc<IndexHeader>>,
     /// This is also `None` while the tables are only in the checkpoint.
-    pub tables: Option<IndexTables>,
+    pub tables: Option<Box<IndexTables>>,
     /// How many of the file's bytes the checkpoint covers.
     pub saved_bytes: u64,
     pub has_unsaved_changes: bool,
@@ -129,7 +132,7 @@ impl IndexState {
 
     /// Returns the header and the tables, if both are in memory.
     pub fn loaded(&self) -> Option<(&IndexHeader, &IndexTables)> {
-        self.header.as_ref().zip(self.tables.as_ref())
+        self.header.as_deref().zip(self.tables.as_deref())
     }
 
     /// Panics unless the index was locked with a [`Need`] that includes the tables.
@@ -154,11 +157,13 @@ impl Transcript {
                 origin: None,
             }),
             index_state: Arc::default(),
-            wake: watch::Sender::default(),
+            followers: OnceLock::new(),
             cache_version: CacheVersion::new(),
             refresh_scheduled: AtomicBool::default(),
             in_warm_list: AtomicBool::default(),
+            was_searched_for: AtomicBool::default(),
             last_used_ms: AtomicI64::default(),
+            summary_requests: AtomicU32::default(),
         }
     }
 
@@ -296,7 +301,7 @@ impl Transcript {
     /// Makes the next refresh read the records, whatever their stat says.
     pub(super) fn mark_stale(&self) {
         if let Some(snapshot) = &mut self.metadata.lock().snapshot {
-            Arc::make_mut(snapshot).header.settled = false;
+            Arc::make_mut(&mut Arc::make_mut(snapshot).header).settled = false;
         }
     }
 
@@ -304,8 +309,29 @@ impl Transcript {
         self.metadata.lock().files.iter().any(is_database)
     }
 
+    /// Returns a receiver that wakes when the file changes or is deleted.
+    pub fn follow(&self) -> watch::Receiver<()> {
+        self.followers.get_or_init(Default::default).subscribe()
+    }
+
+    pub(super) fn wake_followers(&self) {
+        if let Some(followers) = self.followers.get() {
+            followers.send_replace(());
+        }
+    }
+
     pub(super) fn is_followed(&self) -> bool {
-        self.wake.receiver_count() > 0
+        let followers = self.followers.get();
+        followers.is_some_and(|followers| followers.receiver_count() > 0)
+    }
+
+    pub fn count_summary_request(&self) {
+        self.summary_requests.fetch_add(1, Ordering::SeqCst);
+    }
+
+    /// Returns a number that changes whenever a request is answered with the transcript's summary.
+    pub fn summary_requests(&self) -> u32 {
+        self.summary_requests.load(Ordering::SeqCst)
     }
 
     /// Keeps the transcript from going cold for another `COLD_AFTER_MS`.

@@ -1,15 +1,17 @@
 //! A workspace's feed: its top-level transcripts' entries, at positions that are never reused.
 //!
 //! A feed copies no entries. `spans` maps its positions to the entries of transcripts, `store`
-//! keeps that map in the database, and `registry` holds the running feeds. This file extends a feed
-//! as its transcripts grow, and reads pages from it.
+//! keeps that map in the database, `pruning` drops what was deleted from it, and `registry` holds the
+//! running feeds. This file extends a feed as its transcripts grow, and reads pages from it.
 
+mod pruning;
 mod registry;
 mod spans;
 mod store;
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::join;
 use parking_lot::RwLock;
 pub(super) use registry::Feeds;
 use spans::{Baseline, Spans};
@@ -19,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use super::selection::Selection;
 use crate::{
     ingest::roots::SessionId,
-    model::{PageBuilder, PageQuery},
+    model::{PageBuilder, PageQuery, ReadError},
     node::catalog::{Catalog, IndexSnapshot, Span, Transcript, WholeSpan},
     store::{archive::ArchiveReader, db::Db},
     support::{
@@ -69,7 +71,8 @@ impl Feed {
         tasks.spawn("feed", move || {
             let feed = task_feed.clone();
             async move {
-                feed.removed.run_until_cancelled(feed.run()).await;
+                let work = join(feed.run(), feed.keep_pruning());
+                feed.removed.run_until_cancelled(work).await;
                 Ok(())
             }
         });
@@ -158,7 +161,14 @@ impl Feed {
             )
         };
         while let Some(position) = page.next_position() {
-            let (session, span) = self.spans.read().span_at(position);
+            let found = self.spans.read().span_at(position).cloned();
+            let (session, span) = match found {
+                Ok(found) => found,
+                Err(pruned) => {
+                    page.skip_missing(pruned);
+                    continue;
+                }
+            };
             let is_filled = match (self.fill_page(&session, &span, &mut page).await, kept) {
                 (Ok(is_filled), _) => is_filled,
                 (Err(error), _) if error.code != Code::NotFound => return Err(error),
@@ -191,6 +201,10 @@ impl Feed {
     ) -> Result<bool> {
         let transcript = match self.catalog.get(session.as_str()) {
             Some(known) => known,
+            None if page.has_gap() && !self.catalog.is_incomplete() => {
+                // Searching the disk for each of many deleted files would take seconds.
+                return Err(ReadError::NoSuchTranscript.into());
+            }
             None => self.catalog.find(session.as_str()).await?,
         };
         // A joined node may have been restarted with another directory since the span was stored.

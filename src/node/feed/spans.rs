@@ -3,7 +3,11 @@
 //! A span maps a run of feed positions to a run of one transcript's entries. An entry is "placed"
 //! once it has a position.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+    sync::Arc,
+};
 
 use crate::{
     ingest::roots::SessionId,
@@ -59,7 +63,7 @@ struct Member {
 #[derive(Default)]
 pub(super) struct Spans {
     pub epoch: String,
-    /// The spans in order. Their positions start at 0 and have no gaps.
+    /// The spans in order. The positions between two of them belonged to spans that were pruned.
     spans: Vec<(SessionId, Span)>,
     members: HashMap<SessionId, Member>,
     pub baselines: HashMap<SessionId, Baseline>,
@@ -85,12 +89,54 @@ impl Spans {
             .map_or(0, |(session, _)| self.members[session].joined_at)
     }
 
-    /// Returns the span that holds `position`, which must be less than the total.
-    pub fn span_at(&self, position: u64) -> (SessionId, Span) {
+    /// Returns the span that holds `position`, which must be less than the total. If that span was
+    /// pruned, it returns the positions around it that are in no span.
+    pub fn span_at(&self, position: u64) -> Result<&(SessionId, Span), Range<u64>> {
         let index = self
             .spans
             .partition_point(|(_, span)| span.positions.end <= position);
-        self.spans[index].clone()
+        let next_start = self.spans[index].1.positions.start;
+        if next_start <= position {
+            return Ok(&self.spans[index]);
+        }
+        let earlier = self.spans[..index].last();
+        Err(earlier.map_or(0, |(_, span)| span.positions.end)..next_start)
+    }
+
+    /// Returns how many spans each session has, but for the session of the last span, which is never
+    /// pruned because it says where the feed ends.
+    pub fn prunable_spans(&self) -> HashMap<SessionId, usize> {
+        let mut counts = HashMap::new();
+        for (session, _) in &self.spans {
+            *counts.entry(session.clone()).or_default() += 1;
+        }
+        self.spans.last().and_then(|(last, _)| counts.remove(last));
+        counts
+    }
+
+    pub fn last_session(&self) -> Option<SessionId> {
+        self.spans.last().map(|(session, _)| session.clone())
+    }
+
+    /// Returns the epoch in which a session has entries in the feed.
+    pub fn epoch_of(&self, session: &SessionId) -> Option<Arc<str>> {
+        self.members.get(session).map(|member| member.epoch.clone())
+    }
+
+    pub fn remove_spans_of(&mut self, sessions: &HashSet<SessionId>) {
+        self.spans
+            .retain(|(session, _)| !sessions.contains(session));
+        self.spans.shrink_to_fit();
+    }
+
+    /// Remembers how many entries a session had in the feed when its spans were pruned.
+    pub fn add_pruned(&mut self, session: SessionId, epoch: Arc<str>, placed_entries: u64) {
+        let member = Member {
+            epoch,
+            placed_entries,
+            joined_at: 0,
+        };
+        self.members.insert(session, member);
     }
 
     /// Returns the sessions that added entries most recently, the latest first.

@@ -1,5 +1,9 @@
 //! Loads feeds from the database, and saves changes to them. A feed's key is its workspace's uid.
 
+use std::collections::HashSet;
+
+use serde_json::json;
+
 use super::spans::{Baseline, Spans};
 use crate::{
     ingest::roots::SessionId,
@@ -21,6 +25,17 @@ pub(super) async fn load(db: &Db, feed: &str) -> Result<Option<Spans>> {
         return Ok(None);
     };
     let mut spans = Spans::new(row.get("epoch")?);
+    for row in db
+        .rows(sql!("SELECT * FROM feed_pruned WHERE feed = $1", feed))
+        .await?
+    {
+        let session = row.get::<String>("session")?.parse()?;
+        spans.add_pruned(
+            session,
+            row.get::<String>("epoch")?.into(),
+            row.unsigned("entries")?,
+        );
+    }
     for row in db
         .rows(sql!(
             "SELECT * FROM feed_spans WHERE feed = $1 ORDER BY position",
@@ -99,6 +114,29 @@ pub(super) async fn save(db: &Db, feed: &str, spans: &[(SessionId, Span)]) -> Re
         ));
     }
     db.commit(Durability::PowerLoss, statements).await.map(drop)
+}
+
+/// Returns the statements that replace the sessions' spans with a count of their entries.
+pub(super) fn prune(feed: &str, spans: &Spans, sessions: &HashSet<SessionId>) -> Vec<Statement> {
+    let members: Vec<_> = sessions
+        .iter()
+        .map(|id| json!([id, spans.epoch_of(id), spans.placed_entries(id)]))
+        .collect();
+    let members = json!(members).to_string();
+    vec![
+        sql!(
+            "INSERT OR REPLACE INTO feed_pruned
+             SELECT $1, value ->> 0, value ->> 1, value ->> 2 FROM json_each($2)",
+            feed,
+            &members
+        ),
+        sql!(
+            "DELETE FROM feed_spans
+             WHERE feed = $1 AND session IN (SELECT value ->> 0 FROM json_each($2))",
+            feed,
+            members
+        ),
+    ]
 }
 
 pub(super) async fn remove(db: &Db, feed: &str) -> Result<()> {

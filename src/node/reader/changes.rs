@@ -1,9 +1,10 @@
 //! Turns the journal into a stream of changes to the transcripts that a reader may see.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use futures_util::{Stream, StreamExt, stream};
 use tokio::time::{Instant, sleep_until};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::local::LocalReader;
 use crate::{
@@ -18,10 +19,19 @@ struct Follower {
     /// The last journal sequence number that has been read.
     seen: u64,
     /// The transcripts that the caller can see. It is told of a removal only for one of these.
-    visible: HashSet<SessionId>,
+    visible: HashMap<SessionId, Option<Sent>>,
     /// The rest of the current round, reversed so that `pop` gives the oldest change.
     pending: Vec<SessionId>,
     next_round: Instant,
+}
+
+/// The last summary of a transcript that a stream has sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Sent {
+    hash: u64,
+    /// A caller that has asked for the summary since may have seen a state that has passed again,
+    /// and so needs even an equal one.
+    requests: u32,
 }
 
 /// Returns an endless stream of the changes that happen from now on.
@@ -29,7 +39,7 @@ pub(super) fn follow(reader: LocalReader) -> impl Stream<Item = Change> {
     let seen = reader.parts.catalog.journal.latest();
     let visible = reader
         .visible(reader.parts.catalog.all())
-        .map(|(transcript, _)| transcript.id().clone())
+        .map(|(transcript, _)| (transcript.id().clone(), None))
         .collect();
     let follower = Follower {
         reader,
@@ -45,7 +55,8 @@ pub(super) fn follow(reader: LocalReader) -> impl Stream<Item = Change> {
 }
 
 impl Follower {
-    /// Waits for the next change. Returns `None` if it is one that the caller may not see.
+    /// Waits for the next change. Returns `None` if the caller may not see it, or would see no
+    /// difference.
     async fn next(&mut self) -> Option<Change> {
         let catalog = &self.reader.parts.catalog;
         if self.pending.is_empty() {
@@ -59,13 +70,17 @@ impl Follower {
 
         let current = self.reader.visible(catalog.get(id.as_str())).next();
         if let Some((transcript, snapshot)) = current {
-            self.visible.insert(id);
-            let summary = self.reader.summarize(&transcript, &snapshot);
-            return Some(Change::Summary(summary.into()));
+            let requests = transcript.summary_requests();
+            let summary = self.reader.summarize_for_stream(&transcript, &snapshot);
+            let json = serde_json::to_vec(&summary).expect("JSON is written to memory");
+            let sent = Some(Sent {
+                hash: xxh3_64(&json),
+                requests,
+            });
+            let is_new = self.visible.insert(id, sent) != Some(sent);
+            return is_new.then(|| Change::Summary(summary.into()));
         }
-        if !self.visible.remove(&id) {
-            return None;
-        }
+        self.visible.remove(&id)?;
         Some(Change::Gone(Gone {
             id: id.to_string(),
             workspace: self.reader.workspace().map(Into::into),

@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use super::local::LocalReader;
-use crate::{model::ListCursor, node::catalog::Transcript, support::time::Time};
+use crate::{
+    model::{IndexView, ListCursor, ListQuery},
+    node::catalog::Transcript,
+    support::time::Time,
+};
 
 impl LocalReader {
     /// Waits for the first pass, and returns the time of the latest top-level transcript's activity.
     pub async fn latest_activity(&self) -> Option<Time> {
         self.parts.catalog.wait_for_first_pass().await;
-        let (cursor, _) = newest(self, self.parts.catalog.all())?;
+        let (cursor, _) = newest_of_all(self)?;
         Some(cursor.updated.0)
     }
 }
@@ -28,7 +32,7 @@ impl<'a> LatestTranscript<'a> {
         Self {
             reader,
             seen: catalog.journal.latest(),
-            found: newest(reader, catalog.all()),
+            found: newest_of_all(reader),
         }
     }
 
@@ -61,11 +65,17 @@ impl<'a> LatestTranscript<'a> {
             .is_some_and(|(before, _)| found.as_ref().is_none_or(|(cursor, _)| cursor > before));
         self.seen = seen;
         self.found = if went_back {
-            newest(self.reader, catalog.all())
+            newest_of_all(self.reader)
         } else {
             found
         };
     }
+}
+
+fn newest_of_all(reader: &LocalReader) -> Option<(ListCursor, Arc<Transcript>)> {
+    let (view, everything) = (reader.view(), ListQuery::default());
+    let mut batches = view.list_candidates(&everything);
+    batches.find_map(|batch| newest(reader, batch))
 }
 
 fn newest(

@@ -2,10 +2,15 @@
 
 use std::sync::Arc;
 
+use parking_lot::RwLock;
+
 use super::{parts::NodeParts, projects::Projects, scope::Scope};
 use crate::{
     ingest::roots::SessionId,
-    model::{ListCursor, ReadError, State, Summary, limit_subagent_ids},
+    model::{
+        IndexView, ListCursor, ReadError, SessionGroup, SessionIndex, State, Summary, Visibility,
+        limit_subagent_ids,
+    },
     node::catalog::{IndexSnapshot, Transcript},
     store::archive::ArchiveReader,
     support::error::{Code, Result},
@@ -135,11 +140,26 @@ impl LocalReader {
         }
     }
 
+    /// Returns the index of all transcripts as it is now, limited to the reader's scope.
+    pub(super) fn view(&self) -> View<'_> {
+        View {
+            reader: self,
+            index: self.parts.sessions.current(),
+        }
+    }
+
     pub(super) fn project(&self, snapshot: &IndexSnapshot) -> Option<String> {
-        self.projects.of(snapshot, || {
-            let visible = self.visible(self.parts.catalog.all());
-            visible.map(|(_, snapshot)| snapshot).collect()
-        })
+        let facts = &snapshot.header.facts;
+        let recorded = facts.recorded_project()?;
+        Some(
+            self.resolve_project(&recorded, facts.repository)
+                .unwrap_or(recorded),
+        )
+    }
+
+    fn resolve_project(&self, recorded: &str, repository: Option<u64>) -> Option<String> {
+        self.projects
+            .of_worktree(recorded, repository, || self.view().groups_by_age())
     }
 
     /// Returns a summary that tells nothing of the sessions outside the reader's scope.
@@ -168,7 +188,18 @@ impl LocalReader {
         }
     }
 
+    /// Returns a summary for the answer to a request.
     pub(super) fn summarize(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> Summary {
+        let summary = self.summarize_for_stream(transcript, snapshot);
+        transcript.count_summary_request();
+        summary
+    }
+
+    pub(super) fn summarize_for_stream(
+        &self,
+        transcript: &Transcript,
+        snapshot: &IndexSnapshot,
+    ) -> Summary {
         let mut summary = self.summary_in(self.workspace(), transcript, snapshot);
         if self.is_for_gateway {
             summary.subagent_count = limit_subagent_ids(&mut summary.subagents);
@@ -184,5 +215,36 @@ impl LocalReader {
     ) -> ListCursor {
         let updated = snapshot.header.facts.updated;
         ListCursor::new(updated, transcript.id().as_str(), self.workspace())
+    }
+}
+
+pub(super) struct View<'a> {
+    reader: &'a LocalReader,
+    index: &'a RwLock<SessionIndex<Arc<Transcript>>>,
+}
+
+impl IndexView for View<'_> {
+    type Session = Arc<Transcript>;
+
+    fn index(&self) -> &RwLock<SessionIndex<Arc<Transcript>>> {
+        self.index
+    }
+
+    fn sees_everything(&self) -> bool {
+        matches!(self.reader.scope, Scope::Everything)
+    }
+
+    fn visibility(&self, group: &SessionGroup) -> Visibility {
+        self.reader.scope.visibility(group)
+    }
+
+    fn sees(&self, transcript: &Arc<Transcript>) -> bool {
+        self.reader.scope.includes(&self.reader.parts, transcript)
+    }
+
+    fn project_of(&self, group: &SessionGroup) -> Option<Arc<str>> {
+        let recorded = group.project.as_ref()?;
+        let resolved = self.reader.resolve_project(recorded, group.repository);
+        Some(resolved.map_or_else(|| recorded.clone(), Into::into))
     }
 }

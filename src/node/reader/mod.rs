@@ -3,7 +3,8 @@
 //! `local` defines the reader, which holds the node's `parts` and finds the transcripts that its
 //! `scope` allows. `interface` implements the trait, and hands each larger operation to a file of
 //! its own: `list`, `pages`, `records`, `changes`, `search`, `review`, `usage` and `memories`.
-//! `projects` groups worktrees, and `outgoing` prepares the updates that are pushed to an archive.
+//! `sessions` keeps the index through which they find transcripts. `projects` groups worktrees, and
+//! `outgoing` prepares the updates that are pushed to an archive.
 
 mod changes;
 mod interface;
@@ -19,8 +20,10 @@ mod records;
 mod review;
 mod scope;
 mod search;
+mod sessions;
 mod usage;
 
 pub(crate) use local::LocalReader;
 pub(super) use parts::NodeParts;
 pub(super) use scope::Scope;
+pub(super) use sessions::Sessions;

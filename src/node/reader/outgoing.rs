@@ -6,10 +6,13 @@ use std::sync::Arc;
 
 use super::{local::LocalReader, scope::Scope};
 use crate::{
+    ingest::roots::SessionId,
     ingest::source::{FileError, MAX_READ_ATTEMPTS},
-    model::ReadError,
+    model::{ReadError, SessionGroup, Visibility},
     node::catalog::{IndexSnapshot, Transcript},
-    store::archive::{KeptFilter, Removal, StoredState, TranscriptMetadata, TranscriptUpdate},
+    store::archive::{
+        Ancestry, KeptFilter, Removal, StoredState, TranscriptMetadata, TranscriptUpdate,
+    },
     support::{error::Result, time::Time},
 };
 
@@ -156,7 +159,22 @@ impl KeptFilter for LocalReader {
         matches!(self.scope, Scope::Everything)
     }
 
-    fn admits(&self, metadata: &TranscriptMetadata) -> bool {
-        self.scope.includes_archived(&self.parts, metadata)
+    fn visibility(&self, group: &SessionGroup) -> Visibility {
+        self.scope.visibility(group)
+    }
+
+    fn admits(&self, ancestry: Ancestry) -> bool {
+        let top_cwd = || ancestry.top_cwd.map(Into::into);
+        self.scope.includes_session(
+            &self.parts,
+            ancestry.runtime,
+            ancestry.id,
+            ancestry.top,
+            top_cwd,
+        )
+    }
+
+    fn changed_files(&self, seen: u64) -> (Vec<SessionId>, u64) {
+        self.parts.catalog.journal.changes_since(seen)
     }
 }

@@ -32,7 +32,7 @@ async fn transcript_page(reader: &LocalReader, id: &str, query: &PageQuery) -> R
         Some(known) if query.following => known,
         _ => reader.find(id).await?,
     };
-    let wake = query.waits().then(|| transcript.wake.subscribe());
+    let wake = query.waits().then(|| transcript.follow());
     let read_page = |query: PageQuery| {
         let transcript = &transcript;
         async move {

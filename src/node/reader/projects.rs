@@ -9,9 +9,9 @@ use std::{
 
 use parking_lot::Mutex;
 
-use crate::{model::DetachedWorktree, node::catalog::IndexSnapshot};
+use crate::model::{DetachedWorktree, SessionGroup};
 
-/// Going through every session is costly, so a list or a burst of pushes does it only once.
+/// Going through every directory is costly, so a list or a burst of pushes does it only once.
 const LIFETIME: Duration = Duration::from_secs(1);
 
 /// A directory or a repository's name, and the hash of the repository's URL.
@@ -28,17 +28,15 @@ struct KnownProjects {
 }
 
 impl Projects {
-    /// `visible` lists the sessions that the reader may see.
-    pub fn of(
+    /// Returns `None` unless the recorded project is a worktree outside its repository. `visible`
+    /// lists the groups of sessions that the reader may see, from the oldest on.
+    pub fn of_worktree(
         &self,
-        snapshot: &IndexSnapshot,
-        visible: impl FnOnce() -> Vec<Arc<IndexSnapshot>>,
+        recorded: &str,
+        repository: Option<u64>,
+        visible: impl FnOnce() -> Vec<Arc<SessionGroup>>,
     ) -> Option<String> {
-        let facts = &snapshot.header.facts;
-        let recorded = facts.recorded_project()?;
-        let Some(worktree) = DetachedWorktree::containing(&recorded) else {
-            return Some(recorded);
-        };
+        let worktree = DetachedWorktree::containing(recorded)?;
         let mut known = self.0.lock();
         known.take_if(|known| known.read_at.elapsed() > LIFETIME);
         let KnownProjects {
@@ -46,30 +44,24 @@ impl Projects {
             by_name,
             ..
         } = known.get_or_insert_with(|| KnownProjects::of(&visible()));
-        let key = (worktree.repository_name.into(), facts.repository);
+        let key = (worktree.repository_name.into(), repository);
         let project = by_name.entry(key).or_insert_with(|| {
             let others: Vec<_> = directories
                 .iter()
                 .map(|(path, url)| (path.as_str(), *url))
                 .collect();
-            worktree.project_among(facts.repository, &others)
+            worktree.project_among(repository, &others)
         });
         Some(project.clone())
     }
 }
 
 impl KnownProjects {
-    fn of(snapshots: &[Arc<IndexSnapshot>]) -> Self {
-        let mut sessions = Vec::new();
-        for snapshot in snapshots {
-            let facts = &snapshot.header.facts;
-            if let Some(directory) = facts.recorded_project() {
-                sessions.push((facts.started, (directory, facts.repository)));
-            }
-        }
-        sessions.sort_unstable();
+    fn of(groups: &[Arc<SessionGroup>]) -> Self {
         let mut seen = HashSet::new();
-        let directories = sessions.into_iter().map(|(_, directory)| directory);
+        let directories = groups
+            .iter()
+            .filter_map(|group| Some((group.project.as_deref()?.to_owned(), group.repository)));
         Self {
             directories: directories
                 .filter(|directory| seen.insert(directory.clone()))

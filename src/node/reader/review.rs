@@ -6,7 +6,12 @@ use async_trait::async_trait;
 
 use super::local::LocalReader;
 use crate::{
-    model::{Digest, Edit, EditHistory, EditSource, EditStore, EditsQuery, Outline, find_edits},
+    ingest::roots::SessionId,
+    model::{
+        Digest, Edit, EditHistory, EditSource, EditStore, EditsQuery, Grouped, IndexView, Outline,
+        Worktree, find_edits,
+    },
+    node::catalog::Transcript,
     support::error::Result,
 };
 
@@ -41,26 +46,32 @@ impl LocalReader {
 
 #[async_trait]
 impl EditStore for LocalReader {
-    async fn edit_sources(&self, _: &EditsQuery) -> Result<Vec<EditSource>> {
-        let mut sources = Vec::new();
-        for (transcript, snapshot) in self.visible(self.parts.catalog.all()) {
+    async fn known_worktrees(&self) -> Result<Vec<Worktree>> {
+        Ok(self.view().worktrees())
+    }
+
+    async fn edit_sources(
+        &self,
+        path: Option<&str>,
+        session: Option<&str>,
+    ) -> Result<Vec<EditSource>> {
+        let to_source = |(transcript, group): Grouped<Arc<Transcript>>| {
+            let ids = [transcript.id(), &transcript.identity.top].map(SessionId::as_str);
+            let snapshot = transcript
+                .snapshot()
+                .filter(|_| session.is_none_or(|session| ids.contains(&session)))?;
             let facts = &snapshot.header.facts;
-            let (names, project) = (Some(facts.edited.names), self.project(&snapshot));
-            if EditSource::is_needed(names, facts.cwd.as_deref(), project.as_deref()) {
-                sources.push(EditSource {
-                    id: transcript.id().to_string(),
-                    top: transcript.identity.top.to_string(),
-                    title: self.parts.summaries.title(&transcript, &snapshot),
-                    cwd: facts.cwd.clone(),
-                    project,
-                    started: facts.started,
-                    latest: facts.updated.unwrap_or(snapshot.header.stat.modified()),
-                    names,
-                    first_own_entry: facts.first_own_entry,
-                });
-            }
-        }
-        Ok(sources)
+            (!facts.edited.names.is_empty()).then(|| EditSource {
+                id: transcript.id().to_string(),
+                title: self.parts.summaries.title(&transcript, &snapshot),
+                group,
+                started: facts.started,
+                latest: facts.updated.unwrap_or(snapshot.header.stat.modified()),
+                first_own_entry: facts.first_own_entry,
+            })
+        };
+        let candidates = self.view().may_have_edited(path);
+        Ok(candidates.into_iter().filter_map(to_source).collect())
     }
 
     async fn digest(&self, id: &str) -> Result<Option<Arc<Digest>>> {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::parts::NodeParts;
 use crate::{
+    model::{Level, SessionGroup, Visibility},
     node::{catalog::Transcript, feed::Feed, selection::Selection},
-    store::archive::TranscriptMetadata,
 };
 
 #[derive(Clone)]
@@ -29,15 +29,23 @@ impl Scope {
         self.includes_session(parts, transcript.runtime(), id, top_id, top_cwd)
     }
 
-    /// Returns whether a transcript that is stored in the node's archive is in scope.
-    pub fn includes_archived(&self, parts: &NodeParts, metadata: &TranscriptMetadata) -> bool {
-        let summary = &metadata.summary;
-        let top_cwd = || metadata.top_cwd.clone();
-        self.includes_session(parts, &summary.runtime, &summary.id, &metadata.top, top_cwd)
+    /// Says which of a group's transcripts are in scope, as far as the group alone shows that.
+    pub fn visibility(&self, group: &SessionGroup) -> Visibility {
+        match self.selection() {
+            _ if matches!(self, Self::Everything) => Visibility::All,
+            Some(selection) if group.level == Level::TopLevel => {
+                if selection.matches(&group.runtime, group.cwd.as_deref()) {
+                    Visibility::All
+                } else {
+                    Visibility::None
+                }
+            }
+            _ => Visibility::Some,
+        }
     }
 
     /// `top_cwd` is a function because it is costly, and only a workspace needs it.
-    fn includes_session(
+    pub fn includes_session(
         &self,
         parts: &NodeParts,
         runtime: &str,

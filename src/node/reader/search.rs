@@ -1,16 +1,15 @@
 //! Searches the transcripts that a reader may see.
 
-use std::{ops::Range, sync::Arc, time::Duration};
+use std::{ops::Range, time::Duration};
 
 use async_trait::async_trait;
 
-use super::{local::LocalReader, scope::Scope};
+use super::local::LocalReader;
 use crate::{
     model::{
-        Block, Entry, Expression, Hits, Match, Pattern, Phrases, ReadError, ScanSource, ScanStore,
-        SearchQuery, scan,
+        Block, Entry, Expression, Hits, IndexView, Match, Pattern, Phrases, ReadError, ScanSource,
+        ScanStore, SearchQuery, scan,
     },
-    node::catalog::{IndexSnapshot, Transcript},
     store::search::SearchScope,
     support::{
         error::{Code, Result},
@@ -51,7 +50,7 @@ async fn find_in_index(
 
     let within = SearchScope {
         owner: "",
-        sessions: sessions_to_search(reader, query),
+        sessions: reader.view().searched_sessions(query, true),
         workspace: reader.scope.workspace(),
     };
     let read_entry = |session: String, n| async move {
@@ -78,6 +77,10 @@ async fn read_hit(
     n: u64,
 ) -> Result<Option<(Reserved<Entry>, Option<String>)>> {
     let parts = &reader.parts;
+    // The index holds a deleted transcript's words for a while, and the disk need not be searched.
+    if parts.catalog.get(session).is_none() {
+        return Ok(None);
+    }
     let transcript = reader.find(session).await?;
     let entry = parts.catalog.entry(&transcript, n, MEMORY_WAIT).await?;
     let visible = reader.visible([transcript]).next();
@@ -87,41 +90,21 @@ async fn read_hit(
     )
 }
 
-/// Returns the ids of the transcripts to search, or `None` to search all of them.
-fn sessions_to_search(reader: &LocalReader, query: &SearchQuery) -> Option<Vec<String>> {
-    if !query.has_filters() && matches!(reader.scope, Scope::Everything) {
-        return None;
-    }
-    let ids = covered(reader, query).map(|(transcript, _)| transcript.id().to_string());
-    Some(ids.collect())
-}
-
-fn covered(
-    reader: &LocalReader,
-    query: &SearchQuery,
-) -> impl Iterator<Item = (Arc<Transcript>, Arc<IndexSnapshot>)> {
-    reader
-        .visible(reader.parts.catalog.all())
-        .filter(|(transcript, snapshot)| {
-            let cwd = snapshot.header.facts.cwd.as_deref();
-            query.matches(transcript.id().as_str(), transcript.runtime(), cwd, || {
-                reader.project(snapshot)
-            })
-        })
-}
-
 #[async_trait]
 impl ScanStore for LocalReader {
     async fn scan_sources(&self, query: &SearchQuery) -> Result<Vec<ScanSource>> {
-        let sources = covered(self, query).map(|(transcript, snapshot)| ScanSource {
-            id: transcript.id().to_string(),
-            title: self.parts.summaries.title(&transcript, &snapshot),
-            updated: snapshot
-                .header
-                .facts
-                .updated
-                .unwrap_or(snapshot.header.stat.modified()),
-        });
+        let covered = self.view().covered_by_search(query);
+        let sources = self
+            .visible(covered)
+            .map(|(transcript, snapshot)| ScanSource {
+                id: transcript.id().to_string(),
+                title: self.parts.summaries.title(&transcript, &snapshot),
+                updated: snapshot
+                    .header
+                    .facts
+                    .updated
+                    .unwrap_or(snapshot.header.stat.modified()),
+            });
         Ok(sources.collect())
     }
 

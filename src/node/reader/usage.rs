@@ -1,10 +1,16 @@
 //! Gives the token usage of the transcripts that a reader may see.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use super::local::LocalReader;
 use crate::{
-    model::{ResponseUsage, UsageQuery, UsageReport, UsageSource, UsageStore, add_up_usage},
+    model::{
+        Grouped, IndexView, ResponseUsage, UsageQuery, UsageReport, UsageSource, UsageStore,
+        add_up_usage,
+    },
+    node::catalog::Transcript,
     support::error::Result,
 };
 
@@ -21,7 +27,7 @@ impl LocalReader {
         Ok(UsageReport {
             indexing,
             unreadable: self.parts.catalog.unreadable_count(),
-            ..add_up_usage(&stores, query, self.workspace()).await?
+            ..add_up_usage(&stores, &self.parts.usage, query, self.workspace()).await?
         })
     }
 }
@@ -29,37 +35,30 @@ impl LocalReader {
 #[async_trait]
 impl UsageStore for LocalReader {
     async fn usage_sources(&self, query: &UsageQuery) -> Result<Vec<UsageSource>> {
-        let mut sources = Vec::new();
-        for (transcript, snapshot) in self.visible(self.parts.catalog.all()) {
-            let facts = &snapshot.header.facts;
+        let to_source = |(transcript, group): Grouped<Arc<Transcript>>| {
+            let snapshot = transcript.snapshot()?;
+            let header = &snapshot.header;
             // Tokens may be recorded some time after the last entry, so the file's time counts too.
-            let last_written = snapshot.last_entry().max(snapshot.header.stat.modified());
-            if last_written >= query.from
-                && query
-                    .filters
-                    .matches(transcript.runtime(), facts.cwd.as_deref(), || {
-                        self.project(&snapshot)
-                    })
-            {
-                sources.push(UsageSource {
-                    started: facts.started,
-                    updated: facts.updated,
-                    id: transcript.id().to_string(),
-                    top: transcript.identity.top.to_string(),
-                    title: self.parts.summaries.title(&transcript, &snapshot),
-                    project: self.project(&snapshot),
-                    runtime: transcript.runtime().into(),
-                    cwd: facts.cwd.clone(),
-                });
-            }
-        }
-        Ok(sources)
+            let last_written = snapshot.last_entry().max(header.stat.modified());
+            let title = || self.parts.summaries.title(&transcript, &snapshot);
+            (last_written >= query.from).then(|| UsageSource {
+                id: transcript.id().to_shared(),
+                top: transcript.identity.top.to_shared(),
+                group,
+                started: header.facts.started,
+                updated: header.facts.updated,
+                title: query.by_session.then(title).flatten(),
+                version: header.usage_version(),
+            })
+        };
+        let covered = self.view().covered(&query.filters);
+        Ok(covered.into_iter().filter_map(to_source).collect())
     }
 
-    async fn responses(&self, id: &str) -> Result<Vec<ResponseUsage>> {
+    async fn responses(&self, id: &str) -> Result<Option<Vec<ResponseUsage>>> {
         let catalog = &self.parts.catalog;
         self.read_unless_gone(id, |transcript| async move {
-            catalog.responses(&transcript).await
+            catalog.responses(&transcript).await.map(Some)
         })
         .await
     }

@@ -1,7 +1,8 @@
 //! Reads the entries that the search index lacks, and adds them to a batch.
 
-use std::{collections::HashMap, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
+use foldhash::HashMap;
 use tokio::runtime::Handle;
 
 use crate::{
@@ -10,7 +11,7 @@ use crate::{
         roots::SessionId,
         source::Records,
     },
-    model::{Entry, EntryType},
+    model::{Entry, EntryType, directory_key},
     node::{
         activity::Summaries,
         catalog::{Catalog, Transcript, searched_entry},
@@ -24,19 +25,33 @@ use crate::{
 
 /// The most entries that one transcript adds to one batch.
 const MAX_ENTRIES_PER_READ: u64 = 20_000;
+const SOURCES_PER_QUERY: usize = 2000;
 
 /// How much of one transcript is in the search index.
 #[derive(Clone, Copy, Default)]
 struct IndexedPrefix {
     entries: u64,
     /// The fingerprint of bytes that held all those entries. It is `None` if the entries cannot be
-    /// trusted, in which case they are removed at the next read.
+    /// trusted, in which case they are removed before any is added.
     fingerprint: Option<Fingerprint>,
     /// The hash of the title that is indexed.
     title: u64,
+    directory: u32,
 }
 
 impl IndexedPrefix {
+    /// `numbering` is that of the transcript's harness, if the transcript is known.
+    fn of(progress: &Progress, numbering: Option<u32>) -> Self {
+        Self {
+            entries: progress.indexed,
+            fingerprint: Fingerprint::from_text(&progress.fingerprint)
+                .filter(|(_, then)| Some(*then) == numbering)
+                .map(|(fingerprint, _)| fingerprint),
+            title: progress.title,
+            directory: progress.directory,
+        }
+    }
+
     fn covers(&self, header: &IndexHeader, title: Option<&str>) -> bool {
         self.entries == header.facts.total
             && self.title == title_hash(title)
@@ -59,6 +74,8 @@ pub(super) enum ReadOutcome {
     Finished,
     /// The transcript has more entries for a later batch.
     HasMore,
+    /// What the index holds of the transcript must be removed first.
+    Outdated,
     Unreadable,
 }
 
@@ -67,7 +84,7 @@ pub(super) struct Batcher<'a> {
     catalog: &'a Arc<Catalog>,
     summaries: &'a Summaries,
     runtime: &'a Handle,
-    indexed: HashMap<String, IndexedPrefix>,
+    indexed: HashMap<SessionId, IndexedPrefix>,
 }
 
 impl<'a> Batcher<'a> {
@@ -78,26 +95,29 @@ impl<'a> Batcher<'a> {
         runtime: &'a Handle,
         db: Db,
     ) -> Result<Self> {
-        // Query from a task, so that the connection that searches will use is not opened on this
-        // thread and does not inherit its low priority.
-        let query =
-            runtime.spawn(async move { db.rows(sql!("SELECT * FROM search_sources")).await });
-        let mut indexed = HashMap::new();
-        for row in runtime.block_on(query)?? {
-            let session: String = row.get("session")?;
-            let progress = Progress::from_row(&row)?;
-            let numbering = catalog
-                .get(&session)
-                .map(|transcript| transcript.harness.numbering());
-            let fingerprint = Fingerprint::from_text(&progress.fingerprint)
-                .filter(|(_, then)| Some(*then) == numbering)
-                .map(|(fingerprint, _)| fingerprint);
-            let prefix = IndexedPrefix {
-                entries: progress.indexed,
-                fingerprint,
-                title: progress.title,
-            };
-            indexed.insert(session, prefix);
+        let mut indexed = HashMap::default();
+        let mut after = None;
+        loop {
+            let select = sql!(
+                "SELECT * FROM search_sources WHERE id >= $1 ORDER BY id LIMIT $2",
+                after.unwrap_or(i64::MIN),
+                SOURCES_PER_QUERY as u64
+            );
+            // Query from a task, so that the connection that searches will use is not opened on
+            // this thread and does not inherit its low priority.
+            let db = db.clone();
+            let rows = runtime.block_on(runtime.spawn(async move { db.rows(select).await }))??;
+            for row in &rows {
+                after = Some(row.get("id")?);
+                let session: String = row.get("session")?;
+                let transcript = catalog.get(&session);
+                let numbering = transcript.as_ref().map(|known| known.harness.numbering());
+                let id = transcript.map_or_else(|| session.parse(), |known| Ok(known.id().clone()));
+                indexed.insert(id?, IndexedPrefix::of(&Progress::from_row(row)?, numbering));
+            }
+            if rows.len() < SOURCES_PER_QUERY {
+                break;
+            }
         }
         Ok(Self {
             catalog,
@@ -107,26 +127,29 @@ impl<'a> Batcher<'a> {
         })
     }
 
-    pub fn indexed_ids(&self) -> impl Iterator<Item = &String> {
+    pub fn indexed_ids(&self) -> impl Iterator<Item = &SessionId> {
         self.indexed.keys()
     }
 
-    /// Adds a transcript's new entries to the batch, or its removal if it no longer exists.
+    /// Call this once the index holds nothing of the transcript.
+    pub fn forget(&mut self, id: &SessionId) {
+        self.indexed.remove(id);
+    }
+
+    /// Adds a transcript's new entries to the batch.
     pub fn add_transcript(&mut self, id: &SessionId, batch: &mut Batch) -> ReadOutcome {
-        let source = Arc::new(SearchSource {
-            owner: String::new(),
-            session: id.to_string(),
-        });
+        let known = self.indexed.get(id).copied();
         let Some(transcript) = self.catalog.get(id.as_str()) else {
-            if self.indexed.remove(id.as_str()).is_some() {
-                batch.remove(&source);
-            }
-            return ReadOutcome::Finished;
+            return known.map_or(ReadOutcome::Finished, |_| ReadOutcome::Outdated);
         };
-        let indexed = self.indexed.get(id.as_str()).copied().unwrap_or_default();
         let Some(snapshot) = transcript.snapshot() else {
             return ReadOutcome::Finished;
         };
+        let directory = directory_key(transcript.runtime(), snapshot.header.facts.cwd.as_deref());
+        if known.is_some_and(|known| known.fingerprint.is_none() || known.directory != directory) {
+            return ReadOutcome::Outdated;
+        }
+        let indexed = known.unwrap_or_default();
         let title = self
             .summaries
             .title(&transcript, &snapshot)
@@ -134,6 +157,10 @@ impl<'a> Batcher<'a> {
         if indexed.covers(&snapshot.header, title.as_deref()) {
             return ReadOutcome::Finished;
         }
+        let source = Arc::new(SearchSource {
+            directory,
+            ..source_of(id)
+        });
         self.add_entries(&transcript, &source, indexed, title.as_deref(), batch)
             .unwrap_or_else(|| {
                 self.catalog.record_unreadable_files(&transcript);
@@ -141,26 +168,20 @@ impl<'a> Batcher<'a> {
             })
     }
 
-    /// Adds the entries that follow `indexed`, or starts again from the first entry if the file was
-    /// rewritten. Returns `None` if the transcript cannot be read.
+    /// Adds the entries that follow `indexed`. Returns `None` if the transcript cannot be read.
     fn add_entries(
         &mut self,
         transcript: &Arc<Transcript>,
         source: &Arc<SearchSource>,
-        mut indexed: IndexedPrefix,
+        indexed: IndexedPrefix,
         title: Option<&str>,
         batch: &mut Batch,
     ) -> Option<ReadOutcome> {
-        let mut first = indexed.entries;
-        let (mut header, mut excerpt) =
-            self.excerpt(transcript, first..first + MAX_ENTRIES_PER_READ)?;
+        let first = indexed.entries;
+        let (header, excerpt) = self.excerpt(transcript, first..first + MAX_ENTRIES_PER_READ)?;
         let records = transcript.open(&self.catalog.converted).ok()?;
         if first > 0 && !indexed.is_intact(&header, &records) {
-            batch.remove(source);
-            self.indexed.remove(&source.session);
-            first = 0;
-            indexed = IndexedPrefix::default();
-            (header, excerpt) = self.excerpt(transcript, first..first + MAX_ENTRIES_PER_READ)?;
+            return Some(ReadOutcome::Outdated);
         }
 
         let end = header.facts.total.min(first + MAX_ENTRIES_PER_READ);
@@ -177,9 +198,12 @@ impl<'a> Batcher<'a> {
         }
 
         if title_hash(title) != indexed.title {
+            if indexed.title != title_hash(None) {
+                batch.remove_title(source);
+            }
             match self.opening_entries(transcript, &records) {
                 Some(opening) => {
-                    batch.set_title(source, title.unwrap_or_default(), &opening, default_time)
+                    batch.add_title(source, title.unwrap_or_default(), &opening, default_time)
                 }
                 None => all_rendered = false,
             }
@@ -195,6 +219,7 @@ impl<'a> Batcher<'a> {
             entries: next,
             fingerprint: is_consistent.then_some(header.fingerprint),
             title: title_hash(title),
+            directory: source.directory,
         };
         self.record_progress(transcript, source, prefix, batch);
         if !is_consistent {
@@ -226,6 +251,12 @@ impl<'a> Batcher<'a> {
         transcript: &Arc<Transcript>,
         entries: Range<u64>,
     ) -> Option<(IndexHeader, IndexTables)> {
+        if let Some(excerpt) = self
+            .catalog
+            .excerpt_of_small_index(transcript, entries.clone())
+        {
+            return Some(excerpt);
+        }
         let catalog = self.catalog.clone();
         let transcript = transcript.clone();
         let task = self
@@ -251,8 +282,16 @@ impl<'a> Batcher<'a> {
                 indexed: prefix.entries,
                 fingerprint,
                 title: prefix.title,
+                directory: prefix.directory,
             },
         );
-        self.indexed.insert(source.session.clone(), prefix);
+        self.indexed.insert(transcript.id().clone(), prefix);
+    }
+}
+
+pub(super) fn source_of(id: &SessionId) -> SearchSource {
+    SearchSource {
+        session: id.to_string(),
+        ..SearchSource::default()
     }
 }

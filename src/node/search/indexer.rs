@@ -14,10 +14,12 @@ use tokio::{
 
 use super::{
     batcher::{Batcher, ReadOutcome},
+    cleanup::Cleanup,
     queue::IndexQueue,
     state::SearchState,
 };
 use crate::{
+    ingest::roots::SessionId,
     node::{activity::Summaries, catalog::Catalog},
     store::{
         data_dir::DataDir,
@@ -29,7 +31,7 @@ use crate::{
 
 /// How long an idle indexer waits after a change, so that a burst of appends is one commit.
 const BATCH_DELAY: Duration = Duration::from_millis(400);
-const BATCH_BYTES: usize = 8 << 20;
+const BATCH_BYTES: usize = 2 << 20;
 const DISK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(in crate::node) fn start_indexing(
@@ -85,10 +87,20 @@ fn open_index(state: &SearchState, data_dir: &DataDir, runtime: &Handle) -> anyh
     if state.is_corrupt.swap(false, Ordering::SeqCst) {
         data_dir.remove_search_cache();
     }
-    let db = data_dir
-        .search_cache()
-        .and_then(|path| runtime.block_on(Db::search_cache(&path)))
-        .inspect_err(|_| state.is_corrupt.store(true, Ordering::SeqCst))?;
+    let open = || {
+        data_dir
+            .search_cache()
+            .and_then(|path| runtime.block_on(Db::search_cache(&path)))
+            .inspect_err(|_| state.is_corrupt.store(true, Ordering::SeqCst))
+    };
+    let mut db = open()?;
+    // Release 0.1.0 made such a file. All its entries are indexed again, which is faster in a new one.
+    let asked = db.clone();
+    if let Ok(false) = runtime.block_on(runtime.spawn(async move { asked.can_shrink().await }))? {
+        runtime.block_on(db.close());
+        data_dir.remove_search_cache();
+        db = open()?;
+    }
     Ok(Index(db))
 }
 
@@ -113,22 +125,42 @@ impl Indexer<'_> {
         )?;
         *self.state.index.write() = Some(self.index.clone());
         let mut queue = IndexQueue::new(self.catalog, batcher.indexed_ids());
+        let mut cleanup = Cleanup::default();
         loop {
             queue.add_retries();
             queue.add_changes(&self.catalog.journal);
             let batch_bytes = self.wait_for_disk_room()?;
-            let batch = next_batch(&mut queue, &mut batcher, batch_bytes);
+            let batch = next_batch(&mut queue, &mut batcher, &mut cleanup, batch_bytes);
             self.wait_for_commit()?;
             self.start_commit(batch);
-            if queue.pending.is_empty() {
+            if cleanup.has_work() {
+                let removed = self.clean_up(&mut cleanup)?;
+                removed.iter().for_each(|id| batcher.forget(id));
+                queue.put_first(removed);
+            }
+            if queue.pending.is_empty() && !cleanup.has_removals() {
                 self.wait_for_commit()?;
                 self.report_caught_up(started)?;
-                self.wait_for_work(&queue);
+                if !cleanup.has_work() {
+                    self.wait_for_work(&queue);
+                }
             }
             if self.state.is_corrupt.load(Ordering::SeqCst) {
                 return Err(DbError::Corrupt.into());
             }
         }
+    }
+
+    fn clean_up(&mut self, cleanup: &mut Cleanup) -> Result<Vec<SessionId>> {
+        self.wait_for_commit()?;
+        let (mut owned, index) = (std::mem::take(cleanup), self.index.clone());
+        // In a task, no connection that searches will use is opened on this low-priority thread.
+        let step = self
+            .runtime
+            .spawn(async move { (owned.step(&index).await, owned) });
+        let removed;
+        (removed, *cleanup) = self.runtime.block_on(step)?;
+        removed
     }
 
     /// Blocks while the disk is too full for the index to grow, and returns the size of a batch.
@@ -196,16 +228,26 @@ impl Indexer<'_> {
 }
 
 /// Reads transcripts from the front of the queue until the batch is full or the queue is empty.
-fn next_batch(queue: &mut IndexQueue, batcher: &mut Batcher, batch_bytes: usize) -> Batch {
+fn next_batch(
+    queue: &mut IndexQueue,
+    batcher: &mut Batcher,
+    cleanup: &mut Cleanup,
+    batch_bytes: usize,
+) -> Batch {
     let mut batch = Batch::with_capacity(batch_bytes);
     // These rejoin the queue afterwards, because a transcript may appear only once in a batch.
     let mut unfinished = Vec::new();
+    let mut outdated = Vec::new();
     while !batch.is_full()
         && let Some(id) = queue.pending.pop_front()
     {
+        if cleanup.is_removing(&id) {
+            continue;
+        }
         match batcher.add_transcript(&id, &mut batch) {
             ReadOutcome::Finished => {}
             ReadOutcome::HasMore => unfinished.push(id),
+            ReadOutcome::Outdated => outdated.push(id),
             ReadOutcome::Unreadable => {
                 tracing::debug!(session = %id, "cannot read a transcript to index it for search");
                 queue.postponed.insert(id);
@@ -213,5 +255,6 @@ fn next_batch(queue: &mut IndexQueue, batcher: &mut Batcher, batch_bytes: usize)
         }
     }
     queue.pending.extend(unfinished);
+    cleanup.add(&outdated);
     batch
 }

@@ -1,11 +1,8 @@
 //! Decides which transcript the indexer reads next.
 
-use std::{
-    cmp::Reverse,
-    collections::{HashSet, VecDeque},
-    time::Duration,
-};
+use std::{cmp::Reverse, collections::VecDeque, time::Duration};
 
+use foldhash::HashSet;
 use tokio::time::Instant;
 
 use crate::{
@@ -30,7 +27,7 @@ pub(super) struct IndexQueue {
 impl IndexQueue {
     /// Queues every transcript, the most recently active first. After them come those of
     /// `indexed_ids` that no longer exist, so that they are removed from the index.
-    pub fn new<'a>(catalog: &Catalog, indexed_ids: impl Iterator<Item = &'a String>) -> Self {
+    pub fn new<'a>(catalog: &Catalog, indexed_ids: impl Iterator<Item = &'a SessionId>) -> Self {
         let seen = catalog.journal.latest();
         let mut transcripts = catalog.all();
         transcripts.sort_by_cached_key(|transcript| {
@@ -38,11 +35,11 @@ impl IndexQueue {
         });
         let existing = transcripts.iter().map(|transcript| transcript.id().clone());
         let deleted = indexed_ids
-            .filter_map(|id| id.parse::<SessionId>().ok())
-            .filter(|id| !catalog.keeps_orphans && catalog.get(id.as_str()).is_none());
+            .filter(|id| !catalog.keeps_orphans && catalog.get(id.as_str()).is_none())
+            .cloned();
         Self {
             pending: existing.chain(deleted).collect(),
-            postponed: HashSet::new(),
+            postponed: HashSet::default(),
             retry_at: Instant::now() + RETRY_INTERVAL,
             seen,
         }
@@ -60,10 +57,19 @@ impl IndexQueue {
     pub fn add_changes(&mut self, journal: &Journal) {
         let (changed, latest) = journal.changes_since(self.seen);
         self.seen = latest;
+        self.put_first(changed);
+    }
+
+    /// Puts transcripts at the front of the queue, with the last of them first.
+    pub fn put_first(&mut self, ids: Vec<SessionId>) {
+        if ids.is_empty() {
+            return;
+        }
         // A transcript may appear only once in a batch, so it gives up its earlier place.
-        self.pending.retain(|id| !changed.contains(id));
-        self.postponed.retain(|id| !changed.contains(id));
-        for id in changed {
+        let moved: HashSet<_> = ids.iter().collect();
+        self.pending.retain(|id| !moved.contains(id));
+        self.postponed.retain(|id| !moved.contains(id));
+        for id in ids {
             self.pending.push_front(id);
         }
     }

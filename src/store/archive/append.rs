@@ -106,12 +106,13 @@ pub(super) fn append(
     if has_new_entries && !(update.is_correction && earlier.is_some()) {
         row.grown_at = Some(now);
     }
-    let is_renamed = earlier
-        .as_ref()
-        .is_some_and(|earlier| earlier.summary.title != metadata.summary.title);
+    let has_other_labels = earlier.as_ref().is_some_and(|earlier| {
+        let (then, now) = (&earlier.summary, &metadata.summary);
+        (&then.title, &then.cwd) != (&now.title, &now.cwd)
+    });
     // The index is kept by epoch, so a generation that takes another is indexed again.
     let new_epoch = update.epoch.filter(|epoch| *epoch != generation.epoch);
-    if has_new_entries || is_renamed || new_epoch.is_some() {
+    if has_new_entries || has_other_labels || new_epoch.is_some() {
         if lock.replaces_backlog {
             statements.push(sql!(
                 "DELETE FROM archive_backlog WHERE workspace = $1 AND session = $2",

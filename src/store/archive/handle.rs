@@ -3,7 +3,7 @@
 use quick_cache::sync::Cache;
 use tokio::sync::{Mutex, Notify};
 
-use super::notifier::ChangeNotifier;
+use super::{notifier::ChangeNotifier, sessions::WorkspaceIndexes};
 use crate::{
     model::{DigestCache, PriceTotal},
     store::{audit::Audit, db::Db},
@@ -34,6 +34,7 @@ pub(crate) struct Archive {
     pub(super) index_mutex: Mutex<()>,
     /// This wakes the indexing task after a write.
     pub(super) backlog_added: Notify,
+    pub(super) indexes: WorkspaceIndexes,
     pub(super) digests: DigestCache,
     /// The prices of summaries that came without one, by their place and their number of tokens.
     pub(super) prices: Cache<(String, u64), PriceTotal>,

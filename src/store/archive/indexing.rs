@@ -8,10 +8,10 @@ use tokio::sync::MutexGuard;
 
 use super::{Archive, sequence::Sequence, transcript::ArchivedTranscript};
 use crate::{
-    model::Entry,
+    model::{Entry, directory_key},
     store::{
-        db::{Durability, Transaction, sql},
-        search::{Batch, Index, OPENING_ENTRIES, Progress, SearchSource, title_hash},
+        db::{Durability, Statement, Transaction, sql},
+        search::{Batch, Index, OPENING_ENTRIES, Progress, Removal, SearchSource, title_hash},
     },
     support::{error::Result, time::Time},
 };
@@ -28,7 +28,7 @@ const CHUNKS_PER_READ: u64 = 16;
 const ADVISORY_LOCK: i64 = 0x6c6f_6767_6961;
 
 /// While this is held, no other task or replica writes to the search index.
-pub(super) struct IndexLock<'a> {
+struct IndexLock<'a> {
     _in_process: MutexGuard<'a, ()>,
     /// On PostgreSQL, this is the transaction that holds the advisory lock.
     _across_replicas: Option<Transaction>,
@@ -42,7 +42,7 @@ struct BacklogCursor {
 }
 
 impl Archive {
-    pub(super) async fn lock_index(&self) -> Result<IndexLock<'_>> {
+    async fn lock_index(&self) -> Result<IndexLock<'_>> {
         let in_process = self.index_mutex.lock().await;
         let mut across_replicas = None;
         if self.db.is_postgres() {
@@ -92,19 +92,14 @@ impl Archive {
         let _lock = self.lock_index().await?;
         let mut clear_backlog = Vec::new();
         for row in backlog {
-            let source = Arc::new(SearchSource {
+            let source = SearchSource {
                 owner: row.get("workspace")?,
                 session: row.get("session")?,
-            });
+                ..SearchSource::default()
+            };
             let is_complete = self.add_new_entries(&index, &source, &mut batch).await?;
             if is_complete {
-                clear_backlog.push(sql!(
-                    "DELETE FROM archive_backlog
-                     WHERE workspace = $1 AND session = $2 AND revision <= $3",
-                    &source.owner,
-                    &source.session,
-                    row.unsigned("revision")?
-                ));
+                clear_backlog.push(clear_backlog_of(&source, row.unsigned("revision")?));
             }
             cursor.workspace.clone_from(&source.owner);
             cursor.session.clone_from(&source.session);
@@ -117,42 +112,72 @@ impl Archive {
         Ok(true)
     }
 
-    /// Adds a transcript's unindexed entries to the batch, and returns whether they all fitted.
-    /// Only the current generation is searchable, so the terms of an earlier one are removed.
+    /// Removes the terms of a transcript that was removed in this revision. The lock is released
+    /// after each step, so that new entries are indexed meanwhile.
+    pub(super) async fn remove_from_index(
+        &self,
+        source: SearchSource,
+        revision: u64,
+    ) -> Result<()> {
+        let index = Index(self.db.clone());
+        let mut removal = Removal::new(vec![source.clone()]);
+        loop {
+            let _lock = self.lock_index().await?;
+            let found = ArchivedTranscript::find(&self.db, &source.owner, &source.session).await?;
+            // If it has been stored again, the indexer does the rest.
+            if found.is_some() {
+                return Ok(());
+            }
+            if removal.step(&index).await? {
+                let clear = clear_backlog_of(&source, revision);
+                return self
+                    .db
+                    .commit(Durability::Crash, vec![clear])
+                    .await
+                    .map(drop);
+            }
+        }
+    }
+
+    /// Adds a transcript's unindexed entries to the batch, and returns whether that completes it.
+    /// Only the current generation is searchable, so the terms of an earlier one are removed first.
     async fn add_new_entries(
         &self,
         index: &Index,
-        source: &Arc<SearchSource>,
+        source: &SearchSource,
         batch: &mut Batch,
     ) -> Result<bool> {
         let found = ArchivedTranscript::find(&self.db, &source.owner, &source.session).await?;
+        let remove_some = async || Removal::new(vec![source.clone()]).step(index).await;
         let Some(transcript) = found else {
-            return Ok(true);
+            return remove_some().await;
         };
-        let generation = &transcript.generation;
+        let (generation, summary) = (&transcript.generation, &transcript.metadata.summary);
+        let directory = directory_key(&summary.runtime, summary.cwd.as_deref());
         // The generation's epoch serves as the fingerprint of the indexed text.
         let Progress {
             indexed: mut next,
             title: indexed_title,
             ..
         } = match index.progress(source).await? {
-            Some(progress) if progress.fingerprint == generation.epoch => progress,
-            Some(_) => {
-                batch.remove(source);
-                Progress::default()
+            Some(progress)
+                if progress.fingerprint == generation.epoch && progress.directory == directory =>
+            {
+                progress
             }
-            None => Progress::default(),
+            Some(_) if !remove_some().await? => return Ok(false),
+            _ => Progress::default(),
         };
+        let source = &Arc::new(SearchSource {
+            directory,
+            ..source.clone()
+        });
         let sequence = Sequence {
             db: &self.db,
             workspace: &source.owner,
             transcript: Some(&transcript),
         };
-        let default_time = transcript
-            .metadata
-            .summary
-            .updated
-            .unwrap_or_else(Time::now);
+        let default_time = summary.updated.unwrap_or_else(Time::now);
         while next < generation.total && !batch.is_full() {
             let read_from = next;
             for chunk in sequence.chunks_from(next, CHUNKS_PER_READ).await? {
@@ -169,24 +194,32 @@ impl Archive {
                 break;
             }
         }
-        let title = transcript
-            .metadata
-            .summary
-            .title
-            .as_deref()
-            .filter(|_| next > 0);
+        let title = summary.title.as_deref().filter(|_| next > 0);
         if title_hash(title) != indexed_title {
             let opening = opening_entries(&sequence).await?;
-            batch.set_title(source, title.unwrap_or_default(), &opening, default_time);
+            if indexed_title != title_hash(None) {
+                batch.remove_title(source);
+            }
+            batch.add_title(source, title.unwrap_or_default(), &opening, default_time);
         }
         let progress = Progress {
             indexed: next,
             fingerprint: generation.epoch.clone(),
             title: title_hash(title),
+            directory,
         };
         batch.set_progress(source, &progress);
         Ok(next >= generation.total || !batch.is_full())
     }
+}
+
+fn clear_backlog_of(source: &SearchSource, revision: u64) -> Statement {
+    sql!(
+        "DELETE FROM archive_backlog WHERE workspace = $1 AND session = $2 AND revision <= $3",
+        &source.owner,
+        &source.session,
+        revision
+    )
 }
 
 /// Waits while the disk is too full for the index to grow, and returns the size of a batch.

@@ -1,11 +1,13 @@
 //! The reads that only a node's own archive needs, to stand in for files that are gone.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
-use super::{ArchiveReader, reader::ROWS_PER_READ, transcript::ArchivedTranscript};
+use super::{
+    ArchiveReader, KEPT, json::to_json, sessions::StoredSession, transcript::ArchivedTranscript,
+};
 use crate::{
-    model::PageBuilder,
-    store::db::sql,
+    model::{IndexView, ListQuery, PageBuilder},
+    store::db::{Db, Statement},
     support::{error::Result, time::Time},
 };
 
@@ -59,33 +61,24 @@ impl ArchiveReader {
 
     /// Returns the id of the top-level transcript with the latest activity, if that is after `time`.
     pub async fn latest_after(&self, time: Option<Time>) -> Result<Option<String>> {
-        let (mut updated, mut session) = (Time(i64::MAX), String::new());
-        loop {
-            let select = sql!(
-                "SELECT * FROM archive_transcripts
-                 WHERE workspace = $1 AND parent = '' AND card IS NOT NULL AND updated > $2
-                 AND updated <= $3 AND (updated < $3 OR session > $4)
-                 ORDER BY updated DESC, session LIMIT $5",
-                &self.uid,
-                time.unwrap_or(Time(i64::MIN)),
-                updated,
-                &session,
-                ROWS_PER_READ as u64,
-            );
-            let rows = self.db.rows(select).await?;
-            for row in &rows {
-                (updated, session) = (Time(row.get("updated")?), row.get("session")?);
-                if !self.has_file(&session)
-                    && let Some(transcript) = ArchivedTranscript::from_row(row)?
-                    && transcript.metadata.summary.parent.is_none()
-                    && self.admits(&transcript)
-                {
-                    return Ok(Some(session));
-                }
-            }
-            if rows.len() < ROWS_PER_READ {
-                return Ok(None);
-            }
-        }
+        let (view, everything) = (self.view().await?, ListQuery::default());
+        let mut newest_first = view.list_candidates(&everything).flatten();
+        let latest = newest_first.find(|session| session.top == session.id);
+        let is_later =
+            |session: &Arc<StoredSession>| Some(session.updated.unwrap_or_default()) > time;
+        Ok(latest
+            .filter(is_later)
+            .map(|session| session.id.to_string()))
     }
+}
+
+/// Returns those of the transcripts that the node's own archive holds.
+pub(crate) async fn kept_among(db: &Db, ids: &[&str]) -> Result<Vec<String>> {
+    let text = format!(
+        "SELECT session FROM archive_transcripts WHERE workspace = $1 AND card IS NOT NULL AND {}",
+        db.in_json_array("session", "$2")
+    );
+    let select = Statement::assembled(text).bind(KEPT).bind(to_json(&ids));
+    let rows = db.rows(select).await?;
+    rows.iter().map(|row| row.get("session")).collect()
 }

@@ -7,8 +7,9 @@
 //!   followers. Later, `indexing` adds the entries to the search index, and `removal` deletes them.
 //! - **Reading.** [`ArchiveReader`] (`reader`) finds a stored `transcript`. `reader_impl`
 //!   implements the reading interface with `pages`, `queries`, `scan`, `review`, `usage` and
-//!   `changes`, and `sequence` loads the entries. `kept` has the reads that only a node's own
-//!   archive needs.
+//!   `changes`, and `sequence` loads the entries. `sessions` is the index through which they find
+//!   transcripts. `kept` has the reads that only a node's own archive needs, and `kept_filter` says
+//!   which of its transcripts a caller sees.
 //! - **Stored JSON** has its types in `format`, and is encoded by `json`.
 //!
 //! Some released column names differ from the names in Rust:
@@ -32,6 +33,7 @@ mod handle;
 mod indexing;
 mod json;
 mod kept;
+mod kept_filter;
 mod notifier;
 mod pages;
 mod queries;
@@ -41,6 +43,7 @@ mod removal;
 mod review;
 mod scan;
 mod sequence;
+mod sessions;
 mod start;
 mod store;
 mod transcript;
@@ -52,7 +55,9 @@ mod workspace_lock;
 pub(crate) use error::InvalidUpdate;
 pub(crate) use format::{Generation, Removal, StoredResponse, StoredState, TranscriptMetadata};
 pub(crate) use handle::{Archive, ArchivePolicy, KEPT};
-pub(crate) use reader::{ArchiveReader, KeptFilter};
+pub(crate) use kept::kept_among;
+pub(crate) use kept_filter::{Ancestry, KeptFilter};
+pub(crate) use reader::ArchiveReader;
 pub(crate) use update::{
     MAX_STORED_ENTRY_BYTES, MAX_TRANSCRIPTS_IN_A_BATCH, Receipt, TranscriptUpdate, UpdateBatch,
 };

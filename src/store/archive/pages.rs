@@ -54,7 +54,7 @@ async fn most_recent(reader: &ArchiveReader, limit: usize) -> Result<Vec<Summary
         ..ListQuery::default()
     };
     let is_top_level = |summary: &Summary| summary.parent.is_none();
-    Ok(queries::list_matching(reader, &query, is_top_level)
+    Ok(queries::list_by_scanning(reader, &query, is_top_level)
         .await?
         .transcripts)
 }

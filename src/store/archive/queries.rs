@@ -1,8 +1,15 @@
 //! Answers the queries that span a workspace's stored transcripts: listing, counting and search.
 
-use super::{ArchiveReader, reader::ROWS_PER_READ, transcript::ArchivedTranscript};
+use super::{
+    ArchiveReader,
+    sessions::ROWS_PER_READ,
+    transcript::{ArchivedTranscript, Origin},
+};
 use crate::{
-    model::{Hits, ListQuery, Listing, Overview, Pattern, ReadError, SearchQuery, Summary, scan},
+    model::{
+        Hits, IndexView, ListQuery, Listing, Overview, Pattern, ReadError, SearchQuery,
+        SearchedSessions, Summary, scan,
+    },
     store::{
         db::sql,
         search::{Index, SearchScope},
@@ -12,22 +19,51 @@ use crate::{
 
 /// Returns one page of summaries, starting with the transcript that was updated most recently.
 pub(super) async fn list(reader: &ArchiveReader, query: &ListQuery) -> Result<Listing> {
-    let mut listing = list_matching(reader, query, |_| true).await?;
+    let mut listing = list_unpriced(reader, query).await?;
     for summary in &mut listing.transcripts {
         reader.add_price(summary).await?;
     }
     Ok(listing)
 }
 
-pub(super) async fn count(reader: &ArchiveReader, query: &ListQuery) -> Result<Overview> {
-    Overview::from_pages(query, |page| async move {
-        list_matching(reader, &page, |_| true).await
-    })
-    .await
+async fn list_unpriced(reader: &ArchiveReader, query: &ListQuery) -> Result<Listing> {
+    let is_narrowed = query.states.is_some() || query.words.is_some() || !query.filters.is_empty();
+    if query.parent.is_some() || !(is_narrowed || reader.kept_filter.is_some()) {
+        return list_by_scanning(reader, query, |_| true).await;
+    }
+    let view = reader.view().await?;
+    let mut listing = Listing::default();
+    for candidates in view.list_candidates(query) {
+        let summaries = reader.summaries_of(&candidates).await?.into_iter();
+        listing
+            .transcripts
+            .extend(summaries.filter(|summary| query.matches(summary)));
+        if listing.transcripts.len() > query.limit {
+            break;
+        }
+    }
+    listing.trim(query.limit);
+    Ok(listing)
 }
 
-/// Like [`list`], with a further filter.
-pub(super) async fn list_matching(
+pub(super) async fn count(reader: &ArchiveReader, query: &ListQuery) -> Result<Overview> {
+    if query.parent.is_some() {
+        let read_page = |page| async move { list_unpriced(reader, &page).await };
+        return Overview::from_pages(query, read_page).await;
+    }
+    let (mut counts, to_check) = reader.view().await?.count_by_group(query);
+    for candidates in to_check.chunks(ROWS_PER_READ) {
+        for summary in reader.summaries_of(candidates).await? {
+            if query.matches(&summary) {
+                counts.add_summary(&summary);
+            }
+        }
+    }
+    Ok(counts.finish())
+}
+
+/// Reads rows in list order until the page is full, which is quick where most of them match.
+pub(super) async fn list_by_scanning(
     reader: &ArchiveReader,
     query: &ListQuery,
     is_wanted: impl Fn(&Summary) -> bool,
@@ -101,15 +137,16 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
         &reader.uid
     );
     let has_backlog = db.optional_row(select_backlog).await?.is_some();
-    let mut sessions = None;
-    if query.has_filters() || reader.kept_filter.is_some() {
-        sessions = Some(
-            reader
-                .covered_by(query, |transcript| transcript.metadata.summary.id)
-                .await?,
-        );
-    }
-    let covers_nothing = sessions.as_ref().is_some_and(Vec::is_empty);
+    let is_narrowed = query.session.is_some() || !query.filters.is_empty();
+    let sessions = match reader.origin() {
+        Origin::Pushed if !is_narrowed => SearchedSessions::default(),
+        // The copies of files that still exist are in the search index too.
+        origin => reader
+            .view()
+            .await?
+            .searched_sessions(query, origin == Origin::Pushed),
+    };
+    let covers_nothing = sessions.ids.as_ref().is_some_and(Vec::is_empty);
     let within = SearchScope {
         owner: &reader.uid,
         sessions,

@@ -2,31 +2,23 @@
 
 use std::sync::Arc;
 
+use parking_lot::RwLock;
+
 use super::{
-    Archive, TranscriptMetadata,
+    Archive,
+    kept_filter::{Ancestry, KeptFilter},
     sequence::Sequence,
+    sessions::{ROWS_PER_READ, StoredSession, WorkspaceIndex},
     transcript::{ArchivedTranscript, Origin, select_transcripts},
 };
 use crate::{
-    model::{DetachedWorktree, Entry, ReadError, SearchQuery, Summary, project_from_path},
-    store::db::{Db, sql},
+    model::{
+        DetachedWorktree, Entry, IndexView, ReadError, SessionGroup, SessionIndex, Summary,
+        Visibility,
+    },
+    store::db::Db,
     support::{error::Result, time::Time},
 };
-
-/// How many transcripts' rows are loaded at once when many must be examined.
-pub(super) const ROWS_PER_READ: usize = 500;
-
-/// Decides which of a node's kept transcripts a caller sees. A copy is shown only if its file is
-/// gone and the caller may read it.
-pub(crate) trait KeptFilter: Send + Sync {
-    /// Returns whether the transcript's original file still exists.
-    fn has_file(&self, id: &str) -> bool;
-
-    fn admits_everything(&self) -> bool;
-
-    /// Returns whether the caller may read the transcript.
-    fn admits(&self, metadata: &TranscriptMetadata) -> bool;
-}
 
 #[derive(Clone)]
 pub(crate) struct ArchiveReader {
@@ -65,8 +57,23 @@ impl ArchiveReader {
 
     /// Returns whether the caller may read the transcript.
     pub(super) fn admits(&self, transcript: &ArchivedTranscript) -> bool {
+        let metadata = &transcript.metadata;
+        self.admits_ancestry(Ancestry {
+            runtime: &metadata.summary.runtime,
+            id: transcript.id(),
+            top: &metadata.top,
+            top_cwd: metadata.top_cwd.as_deref(),
+        })
+    }
+
+    fn admits_ancestry(&self, ancestry: Ancestry) -> bool {
         let filter = self.kept_filter.as_ref();
-        filter.is_none_or(|filter| filter.admits(&transcript.metadata))
+        filter.is_none_or(|filter| filter.admits(ancestry))
+    }
+
+    fn admits_everything(&self) -> bool {
+        let filter = self.kept_filter.as_ref();
+        filter.is_none_or(|filter| filter.admits_everything())
     }
 
     /// Returns the transcript if it is stored and visible.
@@ -88,84 +95,57 @@ impl ArchiveReader {
         }
     }
 
-    /// Converts each visible transcript that a search covers.
-    pub(super) async fn covered_by<T>(
-        &self,
-        query: &SearchQuery,
-        convert: impl Fn(ArchivedTranscript) -> T,
-    ) -> Result<Vec<T>> {
-        let convert_if_covered = |transcript: ArchivedTranscript| {
-            let summary = &transcript.metadata.summary;
-            let project = || self.project(&transcript);
-            let is_covered = query.matches(
-                &summary.id,
-                &summary.runtime,
-                summary.cwd.as_deref(),
-                project,
-            );
-            is_covered.then(|| convert(transcript))
-        };
-        match &query.session {
-            Some(id) => Ok(Vec::from_iter(
-                self.find(id).await?.and_then(convert_if_covered),
-            )),
-            None => self.filter_map_all(convert_if_covered).await,
-        }
+    /// Returns the index of the workspace's transcripts as it is now, limited to the visible ones.
+    pub(super) async fn view(&self) -> Result<View<'_>> {
+        let indexes = &self.archive.indexes;
+        let index = indexes.current(&self.db, &self.uid, self.kept_filter.as_deref());
+        Ok(View {
+            reader: self,
+            index: index.await?,
+        })
     }
 
-    /// Passes every visible transcript to `pick`, and collects the values that it returns.
-    pub(super) async fn filter_map_all<T>(
+    /// Returns the summaries of those of the transcripts that are still visible, in no order.
+    pub(super) async fn summaries_of(
         &self,
-        pick: impl Fn(ArchivedTranscript) -> Option<T>,
-    ) -> Result<Vec<T>> {
-        let db = &self.db;
-        let select_ids = sql!(
-            "SELECT session FROM archive_transcripts WHERE workspace = $1",
-            &self.uid
-        );
-        let mut ids = Vec::new();
-        for row in db.rows(select_ids).await? {
-            let id: String = row.get("session")?;
-            if !self.has_file(&id) {
-                ids.push(id);
-            }
-        }
-        let mut picked = Vec::new();
+        sessions: &[Arc<StoredSession>],
+    ) -> Result<Vec<Summary>> {
+        let ids: Vec<_> = sessions
+            .iter()
+            .map(|session| session.id.to_string())
+            .collect();
+        let mut summaries = Vec::new();
         for ids in ids.chunks(ROWS_PER_READ) {
-            for row in db.rows(select_transcripts(db, &self.uid, ids)).await? {
-                if let Some(transcript) = ArchivedTranscript::from_row(&row)?
-                    && self.is_visible(&transcript)
-                    && let Some(value) = pick(transcript)
-                {
-                    picked.push(value);
-                }
+            for row in self
+                .db
+                .rows(select_transcripts(&self.db, &self.uid, ids))
+                .await?
+            {
+                let found = ArchivedTranscript::from_row(&row)?;
+                let visible = found.filter(|transcript| self.is_visible(transcript));
+                summaries
+                    .extend(visible.map(|transcript| self.summarize(&transcript, Time::now())));
             }
         }
-        Ok(picked)
+        Ok(summaries)
     }
 
     pub(super) fn summarize(&self, transcript: &ArchivedTranscript, now: Time) -> Summary {
         let stuck_after = self.archive.policy.stuck_after;
+        let own_root = self.project_unless_stored(transcript.metadata.summary.cwd.as_deref());
         Summary {
-            project: self.project(transcript),
+            project: own_root
+                .map(Into::into)
+                .or_else(|| transcript.stored_project()),
             ..transcript.summary(now, stuck_after, self.workspace.as_deref(), self.origin())
         }
     }
 
-    /// Release 0.1.0 stored no project. A kept worktree's project may have been learnt from other
-    /// sessions, so it is given only to a caller who may read them all.
-    pub(super) fn project(&self, transcript: &ArchivedTranscript) -> Option<String> {
-        let summary = &transcript.metadata.summary;
-        let cwd = summary.cwd.as_deref()?;
-        let is_limited = self
-            .kept_filter
-            .as_ref()
-            .is_some_and(|filter| !filter.admits_everything());
-        match (DetachedWorktree::containing(cwd), &summary.project) {
-            (Some(worktree), _) if is_limited => Some(worktree.root.into()),
-            (_, Some(project)) => Some(project.clone()),
-            (_, None) => Some(project_from_path(cwd)),
-        }
+    /// A kept worktree's stored project may have been learnt from other sessions. So a caller who may
+    /// not read them all is told the worktree's own directory instead.
+    fn project_unless_stored<'a>(&self, cwd: Option<&'a str>) -> Option<&'a str> {
+        let worktree = DetachedWorktree::containing(cwd.filter(|_| !self.admits_everything())?)?;
+        Some(worktree.root)
     }
 
     pub(super) fn transcript_entries<'a>(
@@ -184,5 +164,42 @@ impl ArchiveReader {
             workspace: &self.uid,
             transcript: None,
         }
+    }
+}
+
+pub(super) struct View<'a> {
+    reader: &'a ArchiveReader,
+    pub index: Arc<WorkspaceIndex>,
+}
+
+impl IndexView for View<'_> {
+    type Session = Arc<StoredSession>;
+
+    fn index(&self) -> &RwLock<SessionIndex<Arc<StoredSession>>> {
+        &self.index.sessions
+    }
+
+    fn sees_everything(&self) -> bool {
+        self.reader.admits_everything()
+    }
+
+    fn visibility(&self, group: &SessionGroup) -> Visibility {
+        let filter = self.reader.kept_filter.as_ref();
+        filter.map_or(Visibility::All, |filter| filter.visibility(group))
+    }
+
+    fn sees(&self, session: &Arc<StoredSession>) -> bool {
+        !self.reader.has_file(&session.id)
+            && self.reader.admits_ancestry(Ancestry {
+                runtime: &session.runtime,
+                id: &session.id,
+                top: &session.top,
+                top_cwd: session.top_cwd.as_deref(),
+            })
+    }
+
+    fn project_of(&self, group: &SessionGroup) -> Option<Arc<str>> {
+        let own_root = self.reader.project_unless_stored(group.cwd.as_deref());
+        own_root.map(Into::into).or_else(|| group.project.clone())
     }
 }

@@ -84,7 +84,8 @@ impl Reader for ArchiveReader {
     }
 
     async fn usage(&self, query: &UsageQuery) -> Result<UsageReport> {
-        add_up_usage(&[self], query, self.workspace.as_deref()).await
+        let index = self.view().await?.index;
+        add_up_usage(&[self], &index.usage, query, self.workspace.as_deref()).await
     }
 }
 

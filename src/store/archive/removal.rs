@@ -14,7 +14,7 @@ use crate::{
     store::{
         audit::{Actor, Event, Subject},
         db::{Durability, Row, Statement, sql},
-        search::{Batch, Index, SearchSource},
+        search::SearchSource,
     },
     support::{
         error::Result,
@@ -37,7 +37,6 @@ impl Archive {
         grown_before: Time,
         event: Option<Event>,
     ) -> Result<bool> {
-        let _index_lock = self.lock_index().await?;
         let select = || {
             sql!(
                 "SELECT * FROM archive_transcripts
@@ -50,8 +49,6 @@ impl Archive {
         if self.db.optional_row(select()).await?.is_none() {
             return Ok(false);
         }
-        self.remove_from_index(workspace, session).await?;
-
         // Check again under the lock, because a push may have added entries meanwhile.
         let mut lock = WorkspaceLock::acquire(self, workspace).await?;
         let Some(row) = lock.transaction.run(select()).await?.pop() else {
@@ -60,7 +57,7 @@ impl Archive {
         let mut state: StoredState = from_json(&row.get::<String>("stored")?)?;
         state.removed = Some(reason);
         lock.bytes = lock.bytes.saturating_sub(row.unsigned("bytes")?);
-        for table in ["archive_chunks", "archive_usage", "archive_backlog"] {
+        for table in ["archive_chunks", "archive_usage"] {
             let text = format!("DELETE FROM {table} WHERE workspace = $1 AND session = $2");
             let delete = Statement::assembled(text).bind(workspace).bind(session);
             lock.transaction.run(delete).await?;
@@ -74,26 +71,24 @@ impl Archive {
             lock.revision,
         );
         lock.transaction.run(mark_removed).await?;
-        lock.commit(event).await?;
-        tracing::debug!(workspace, session, "removed a stored transcript");
-        Ok(true)
-    }
-
-    /// Removes a transcript's terms from the search index. The caller must hold the index lock.
-    async fn remove_from_index(&self, workspace: &str, session: &str) -> Result<()> {
-        // If the transcript is not removed after all, this row makes the indexer restore its terms.
-        let requeue = sql!(
-            "INSERT INTO archive_backlog VALUES ($1, $2, 0) ON CONFLICT DO NOTHING",
+        // If this call is cut short, the row makes the indexer finish removing the terms.
+        let revision = lock.revision;
+        let queue = sql!(
+            "INSERT INTO archive_backlog VALUES ($1, $2, $3)",
             workspace,
-            session
+            session,
+            revision
         );
-        self.db.commit(Durability::Crash, vec![requeue]).await?;
-        let mut batch = Batch::with_capacity(0);
-        batch.remove(&SearchSource {
+        lock.transaction.run(queue).await?;
+        lock.commit(event).await?;
+        let source = SearchSource {
             owner: workspace.into(),
             session: session.into(),
-        });
-        Index(self.db.clone()).commit(batch).await
+            ..SearchSource::default()
+        };
+        self.remove_from_index(source, revision).await?;
+        tracing::debug!(workspace, session, "removed a stored transcript");
+        Ok(true)
     }
 
     /// Deletes a transcript and its subagents for good, and returns whether any was stored.

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::{ArchiveReader, transcript::ArchivedTranscript};
 use crate::{
-    model::{Digest, Edit, EditSource, EditStore, EditsQuery, Outline},
+    model::{Digest, Edit, EditSource, EditStore, IndexView, Outline, Worktree},
     support::error::Result,
 };
 
@@ -48,29 +48,29 @@ async fn digest_of(reader: &ArchiveReader, transcript: &ArchivedTranscript) -> R
 
 #[async_trait]
 impl EditStore for ArchiveReader {
-    async fn edit_sources(&self, _: &EditsQuery) -> Result<Vec<EditSource>> {
-        let source_if_needed = |transcript: ArchivedTranscript| {
-            let project = self.project(&transcript);
-            let metadata = transcript.metadata;
-            let summary = metadata.summary;
-            let is_needed = EditSource::is_needed(
-                metadata.edited_names,
-                summary.cwd.as_deref(),
-                project.as_deref(),
-            );
-            is_needed.then_some(EditSource {
-                id: summary.id,
-                top: metadata.top,
-                title: summary.title,
-                cwd: summary.cwd,
-                project,
-                started: summary.started,
-                latest: summary.updated.unwrap_or_default(),
-                names: metadata.edited_names,
-                first_own_entry: metadata.first_own_entry,
-            })
-        };
-        self.filter_map_all(source_if_needed).await
+    async fn known_worktrees(&self) -> Result<Vec<Worktree>> {
+        Ok(self.view().await?.worktrees())
+    }
+
+    async fn edit_sources(
+        &self,
+        path: Option<&str>,
+        session: Option<&str>,
+    ) -> Result<Vec<EditSource>> {
+        let mut candidates = self.view().await?.may_have_edited(path);
+        candidates.retain(|(stored, _)| {
+            stored.may_have_edits
+                && session.is_none_or(|id| [&*stored.id, &*stored.top].contains(&id))
+        });
+        let sources = candidates.into_iter().map(|(stored, group)| EditSource {
+            id: stored.id.to_string(),
+            title: stored.title.clone(),
+            group,
+            started: stored.started,
+            latest: stored.updated.unwrap_or_default(),
+            first_own_entry: stored.first_own_entry,
+        });
+        Ok(sources.collect())
     }
 
     async fn digest(&self, id: &str) -> Result<Option<Arc<Digest>>> {

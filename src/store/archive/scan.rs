@@ -8,11 +8,11 @@ use super::{
     ArchiveReader,
     chunks::{UnpackedChunk, line_json},
     json::from_json,
-    transcript::ArchivedTranscript,
 };
 use crate::{
     model::{
-        Block, ENTRIES_PER_BLOCK, Entry, Expression, Match, ScanSource, ScanStore, SearchQuery,
+        Block, ENTRIES_PER_BLOCK, Entry, Expression, IndexView, Match, ScanSource, ScanStore,
+        SearchQuery,
     },
     store::db::sql,
     support::error::Result,
@@ -24,15 +24,13 @@ const MAX_CHUNKS_PER_BLOCK: u64 = 32;
 #[async_trait]
 impl ScanStore for ArchiveReader {
     async fn scan_sources(&self, query: &SearchQuery) -> Result<Vec<ScanSource>> {
-        let to_source = |transcript: ArchivedTranscript| {
-            let summary = transcript.metadata.summary;
-            ScanSource {
-                id: summary.id,
-                title: summary.title,
-                updated: summary.updated.unwrap_or_default(),
-            }
-        };
-        self.covered_by(query, to_source).await
+        let covered = self.view().await?.covered_by_search(query);
+        let sources = covered.iter().map(|session| ScanSource {
+            id: session.id.to_string(),
+            title: session.title.clone(),
+            updated: session.updated.unwrap_or_default(),
+        });
+        Ok(sources.collect())
     }
 
     async fn blocks(&self, id: &str) -> Result<Vec<Block>> {

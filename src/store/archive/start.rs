@@ -22,6 +22,7 @@ impl Archive {
             policy,
             index_mutex: Mutex::default(),
             backlog_added: Notify::new(),
+            indexes: Default::default(),
             digests: Default::default(),
             prices: Cache::new(MAX_CACHED_PRICES),
         });

@@ -5,7 +5,7 @@ use super::{
     json::{from_json, to_json},
 };
 use crate::{
-    model::{Activity, DerivedState, EditConflict, State, Summary},
+    model::{Activity, DerivedState, EditConflict, State, Summary, project_from_path},
     store::db::{Db, Row, Statement, sql},
     support::{
         error::Result,
@@ -90,6 +90,27 @@ impl ArchivedTranscript {
             activity.process = None;
         }
         activity
+    }
+
+    /// Returns a time from which the transcript counts as ended, unless its node sends an update.
+    pub fn live_until(&self, origin: Origin) -> Time {
+        let mut activity = Activity::from(self.metadata.activity.clone());
+        activity.finished |= origin == Origin::Kept;
+        let by_process = activity.live_until().min(self.process_report_expiry());
+        activity.process = None;
+        activity.live_until().max(by_process)
+    }
+
+    /// Release 0.1.0 stored no project.
+    pub fn stored_project(&self) -> Option<String> {
+        let summary = &self.metadata.summary;
+        let cwd = summary.cwd.as_deref()?;
+        Some(
+            summary
+                .project
+                .clone()
+                .unwrap_or_else(|| project_from_path(cwd)),
+        )
     }
 
     /// Returns when the transcript's state may next change without any update from its node.

@@ -4,9 +4,11 @@ use std::{cmp::Reverse, collections::HashSet};
 
 use async_trait::async_trait;
 
-use super::{ArchiveReader, StoredResponse, json::from_json, transcript::ArchivedTranscript};
+use super::{ArchiveReader, StoredResponse, json::from_json};
 use crate::{
-    model::{PriceTotal, Prices, ResponseUsage, Summary, UsageQuery, UsageSource, UsageStore},
+    model::{
+        IndexView, PriceTotal, Prices, ResponseUsage, Summary, UsageQuery, UsageSource, UsageStore,
+    },
     store::db::sql,
     support::{error::Result, time::Time},
 };
@@ -31,7 +33,7 @@ impl ArchiveReader {
         let price = match self.archive.prices.get(&key) {
             Some(price) => price,
             None => {
-                let price = price_of_newest(self.responses(&summary.id).await?, tokens);
+                let price = price_of_newest(self.stored_responses(&summary.id).await?, tokens);
                 self.archive.prices.insert(key, price);
                 price
             }
@@ -64,30 +66,29 @@ fn price_of_newest(mut responses: Vec<ResponseUsage>, tokens: u64) -> PriceTotal
 #[async_trait]
 impl UsageStore for ArchiveReader {
     async fn usage_sources(&self, query: &UsageQuery) -> Result<Vec<UsageSource>> {
-        let source_if_covered = |transcript: ArchivedTranscript| {
-            let project = self.project(&transcript);
-            let summary = transcript.metadata.summary;
-            let is_covered =
-                query
-                    .filters
-                    .matches(&summary.runtime, summary.cwd.as_deref(), || project.clone());
-            is_covered.then_some(UsageSource {
-                started: summary.started,
-                updated: summary.updated,
-                id: summary.id,
-                top: transcript.metadata.top,
-                title: summary.title,
-                runtime: summary.runtime,
-                cwd: summary.cwd,
-                project,
-            })
-        };
-        self.filter_map_all(source_if_covered).await
+        let covered = self.view().await?.covered(&query.filters);
+        let sources = covered.into_iter().map(|(stored, group)| UsageSource {
+            id: stored.id.clone(),
+            top: stored.top.clone(),
+            group,
+            started: stored.started,
+            updated: stored.updated,
+            title: stored.title.as_ref().filter(|_| query.by_session).cloned(),
+            version: stored.revision,
+        });
+        Ok(sources.collect())
     }
 
-    async fn responses(&self, id: &str) -> Result<Vec<ResponseUsage>> {
+    async fn responses(&self, id: &str) -> Result<Option<Vec<ResponseUsage>>> {
+        self.stored_responses(id).await.map(Some)
+    }
+}
+
+impl ArchiveReader {
+    async fn stored_responses(&self, id: &str) -> Result<Vec<ResponseUsage>> {
         let select = sql!(
-            "SELECT responses FROM archive_usage WHERE workspace = $1 AND session = $2",
+            "SELECT responses FROM archive_usage WHERE workspace = $1 AND session = $2
+             ORDER BY revision",
             &self.uid,
             id
         );

@@ -41,7 +41,7 @@ enum Engine {
 impl Db {
     /// Opens and migrates the main SQLite database.
     pub async fn sqlite(path: &Path) -> anyhow::Result<Self> {
-        let sqlite = Sqlite::open(path, migrations::SQLITE)
+        let sqlite = Sqlite::open(path, migrations::SQLITE, false)
             .await
             .with_context(|| format!("cannot use the database {}", path.display()))?;
         Ok(Self::new(Engine::Sqlite(sqlite), SQLITE_SHARES))
@@ -49,7 +49,7 @@ impl Db {
 
     /// Opens and migrates the SQLite database that holds a node's search index of its own files.
     pub async fn search_cache(path: &Path) -> anyhow::Result<Self> {
-        let sqlite = Sqlite::open(path, migrations::SEARCH_CACHE).await?;
+        let sqlite = Sqlite::open(path, migrations::SEARCH_CACHE, true).await?;
         Ok(Self::new(Engine::Sqlite(sqlite), SQLITE_SHARES))
     }
 
@@ -178,6 +178,14 @@ impl Db {
         };
         self.commit(Durability::Crash, vec![write]).await?;
         Ok(())
+    }
+
+    /// Returns whether an SQLite file was made so that its free pages can be given back.
+    pub async fn can_shrink(&self) -> Result<bool> {
+        let mode = self
+            .rows(sql!("SELECT auto_vacuum FROM pragma_auto_vacuum"))
+            .await?;
+        Ok(mode[0].unsigned("auto_vacuum")? != 0)
     }
 
     /// Frees the disk space of SQLite's write-ahead log, which never shrinks by itself.

@@ -15,7 +15,7 @@ macro_rules! migrations {
     };
 }
 
-pub(super) const SQLITE: Migrations = migrations!("sqlite": "0001_access_and_audit", "0002_node", "0003_search", "0004_archive", "0005_renumbering_and_titles", "0006_readers_and_sign_on", "0007_search_vocabulary", "0008_chunk_times", "0009_attention");
+pub(super) const SQLITE: Migrations = migrations!("sqlite": "0001_access_and_audit", "0002_node", "0003_search", "0004_archive", "0005_renumbering_and_titles", "0006_readers_and_sign_on", "0007_search_vocabulary", "0008_chunk_times", "0009_attention", "0010_pruned_feeds");
 /// A node's index of its own files is a separate database, so that it can be deleted.
 pub(super) const SEARCH_CACHE: Migrations =
     migrations!("sqlite": "0003_search", "0007_search_vocabulary");

@@ -14,7 +14,7 @@ use anyhow::{anyhow, ensure};
 use sqlx::{
     ConnectOptions, Connection, SqlitePool,
     pool::PoolConnection,
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
+    sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -52,7 +52,11 @@ pub(crate) struct Sqlite {
 }
 
 impl Sqlite {
-    pub(super) async fn open(path: &Path, versions: Migrations) -> anyhow::Result<Self> {
+    pub(super) async fn open(
+        path: &Path,
+        versions: Migrations,
+        can_shrink: bool,
+    ) -> anyhow::Result<Self> {
         let started = Instant::now();
         let options = SqliteConnectOptions::new()
             .filename(path)
@@ -60,19 +64,24 @@ impl Sqlite {
             .journal_mode(SqliteJournalMode::Wal)
             .statement_cache_capacity(STATEMENT_CACHE_CAPACITY)
             .busy_timeout(BUSY_TIMEOUT);
-        let pool = |connections| {
+        // This takes effect only in a new file, and needs the write lock.
+        let for_writer = match can_shrink {
+            true => options.clone().auto_vacuum(SqliteAutoVacuum::Incremental),
+            false => options.clone(),
+        };
+        let pool = |connections, options| {
             SqlitePoolOptions::new()
                 .max_connections(connections)
                 .acquire_timeout(BUSY_TIMEOUT)
                 .test_before_acquire(false)
                 .idle_timeout(None)
                 .max_lifetime(None)
-                .connect_lazy_with(options.clone())
+                .connect_lazy_with(options)
         };
         let sqlite = Self {
             path: path.into(),
-            readers: pool(MAX_READERS),
-            writer: pool(1),
+            readers: pool(MAX_READERS, options),
+            writer: pool(1, for_writer),
             unsynced: Arc::default(),
             is_corrupt: Arc::default(),
         };

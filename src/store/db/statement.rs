@@ -2,7 +2,7 @@
 
 use sqlx::{
     AssertSqlSafe, Database, Encode, Postgres, SqlSafeStr, SqlStr, Sqlite, Type,
-    postgres::PgArguments, query::Query, sqlite::SqliteArguments,
+    database::HasStatementCache, postgres::PgArguments, query::Query, sqlite::SqliteArguments,
 };
 
 use crate::support::time::Time;
@@ -22,6 +22,8 @@ pub(crate) struct Statement {
     row_width: Option<usize>,
     /// The text that follows the rows of a `VALUES` list.
     suffix: &'static str,
+    /// Whether the connection keeps the prepared statement for the next time.
+    is_cached: bool,
 }
 
 impl Statement {
@@ -31,6 +33,7 @@ impl Statement {
             parameters: Vec::new(),
             row_width: None,
             suffix: "",
+            is_cached: true,
         }
     }
 
@@ -69,6 +72,15 @@ impl Statement {
         }
     }
 
+    /// Keeps the statement out of the cache. One with thousands of rows takes megabytes there, and
+    /// the next seldom has just as many.
+    pub fn run_once(self) -> Self {
+        Self {
+            is_cached: false,
+            ..self
+        }
+    }
+
     pub fn bind(mut self, parameter: impl Into<Parameter>) -> Self {
         self.parameters.push(parameter.into());
         self
@@ -84,7 +96,7 @@ impl Statement {
     }
 
     /// Builds the sqlx query. `placeholder` appends the placeholder for a parameter's number.
-    fn query<DB: Database>(
+    fn query<DB: Database + HasStatementCache>(
         self,
         placeholder: impl Fn(&mut String, usize),
     ) -> Query<'static, DB, DB::Arguments>
@@ -104,9 +116,9 @@ impl Statement {
             }
             text = AssertSqlSafe(rows + ")" + self.suffix).into_sql_str();
         }
-        self.parameters
-            .into_iter()
-            .fold(sqlx::query(text), |query, parameter| match parameter {
+        self.parameters.into_iter().fold(
+            sqlx::query(text).persistent(self.is_cached),
+            |query, parameter| match parameter {
                 Parameter::Integer(value) => query.bind(value),
                 // PostgreSQL's text cannot hold NUL, which a caller's filter may contain.
                 Parameter::Text(Some(text)) if text.contains('\0') => {
@@ -114,7 +126,8 @@ impl Statement {
                 }
                 Parameter::Text(value) => query.bind(value),
                 Parameter::Bytes(value) => query.bind(value),
-            })
+            },
+        )
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A batch's documents are inserted by one statement, and form one segment of the index.
-const MAX_DOCUMENTS: usize = 8000;
+const MAX_DOCUMENTS: usize = 4000;
 
 /// How many of a transcript's first entries are checked for the prompt that its title quotes.
 pub(crate) const OPENING_ENTRIES: u64 = 50;
@@ -35,7 +35,6 @@ pub(super) struct Document {
 }
 
 pub(crate) struct Batch {
-    pub(super) removed: Vec<SearchSource>,
     /// The sources whose earlier titles are to be removed.
     pub(super) renamed: Vec<SearchSource>,
     pub(super) documents: Vec<Document>,
@@ -49,7 +48,6 @@ impl Batch {
     /// Creates a batch that is full once it holds `term_bytes` bytes of terms.
     pub fn with_capacity(term_bytes: usize) -> Self {
         Self {
-            removed: Vec::new(),
             renamed: Vec::new(),
             documents: Vec::new(),
             progress: Vec::new(),
@@ -62,12 +60,7 @@ impl Batch {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.removed.is_empty() && self.progress.is_empty()
-    }
-
-    /// Removes what earlier batches indexed for the source. Entries in this batch are not affected.
-    pub fn remove(&mut self, source: &SearchSource) {
-        self.removed.push(source.clone());
+        self.progress.is_empty()
     }
 
     /// Adds an entry, if it has any terms. `default_time` is used if it has no time of its own.
@@ -77,16 +70,20 @@ impl Batch {
         }
     }
 
-    /// Replaces the source's title. `opening` has its first entry, and then the prompts and commands
+    /// Removes the title that an earlier batch indexed.
+    pub fn remove_title(&mut self, source: &SearchSource) {
+        self.renamed.push(source.clone());
+    }
+
+    /// Adds the source's title. `opening` has its first entry, and then the prompts and commands
     /// among its first [`OPENING_ENTRIES`]. A title that only quotes one of those is not indexed.
-    pub fn set_title(
+    pub fn add_title(
         &mut self,
         source: &Arc<SearchSource>,
         title: &str,
         opening: &[Entry],
         default_time: Time,
     ) {
-        self.renamed.push(SearchSource::clone(source));
         let is_quoted = |entry: &Entry| {
             entry.known_type() == EntryType::User
                 && one_line(&entry.content, LINE_CHARACTERS) == title

@@ -38,9 +38,9 @@ impl Index {
         let db = &self.0;
         let started = Instant::now();
         let documents = batch.documents.len();
-        let removed = batch.removed.len();
         if db.is_postgres() {
-            let mut statements: Vec<_> = batch.removed.iter().flat_map(postgres::remove).collect();
+            let mut statements =
+                Vec::from_iter((!batch.is_full()).then(postgres::keep_pending_list_short));
             let (titles, entries) = batch
                 .documents
                 .into_iter()
@@ -53,13 +53,12 @@ impl Index {
             transaction.execute(statements).await?;
             transaction.commit().await?;
         } else {
-            let mut statements: Vec<_> = batch.removed.iter().flat_map(sqlite::remove).collect();
-            statements.extend(batch.renamed.iter().flat_map(sqlite::remove_title));
+            let mut statements = sqlite::remove_titles(db, &batch.renamed).await?;
             statements.extend(sqlite::insert(db, batch.documents).await?);
             statements.extend(batch.progress);
             db.commit(Durability::Crash, statements).await?;
         }
-        tracing::debug!(documents, removed, elapsed = ?started.elapsed(), "wrote a search batch");
+        tracing::debug!(documents, elapsed = ?started.elapsed(), "wrote a search batch");
         Ok(())
     }
 
@@ -93,12 +92,12 @@ impl Index {
         read: impl Fn(String, u64) -> F,
     ) -> Result<Hits> {
         let mut found = Hits::default();
-        if phrases.each.is_empty() || within.sessions.as_ref().is_some_and(Vec::is_empty) {
+        if phrases.each.is_empty() || within.sessions.ids.as_ref().is_some_and(Vec::is_empty) {
             return Ok(found);
         }
         let started = Instant::now();
         let Conditions { exact, mut loose } = if self.0.is_postgres() {
-            let exact = postgres::text_query(query, phrases, within.owner);
+            let exact = postgres::text_query(query, phrases, &within);
             Conditions { exact, loose: None }
         } else {
             sqlite::conditions(&self.0, query, phrases, &within).await?
@@ -112,16 +111,7 @@ impl Index {
                 None => (exact.clone(), query.limit + 3),
             };
             let start = StartPosition::new(cursor.as_ref());
-            let find = if self.0.is_postgres() {
-                postgres::find
-            } else {
-                sqlite::find
-            };
-            let rows = match self
-                .0
-                .interruptible_rows(find(&terms, &within, start, row_limit))
-                .await
-            {
+            let rows = match self.find(&terms, &within, start, row_limit).await {
                 Ok(rows) => rows,
                 Err(error) if cursor == query.after => return Err(error),
                 Err(_) => {
@@ -168,6 +158,27 @@ impl Index {
         }
         tracing::debug!(hits = found.hits.len(), elapsed = ?started.elapsed(), "ran a search");
         Ok(found)
+    }
+
+    /// Returns up to `limit` matches, newest first.
+    async fn find(
+        &self,
+        terms: &str,
+        within: &SearchScope<'_>,
+        start: StartPosition<'_>,
+        limit: usize,
+    ) -> Result<Vec<Row>> {
+        if self.0.is_postgres() {
+            return postgres::find(&self.0, terms, within, start, limit).await;
+        }
+        let select = sqlite::find(terms, within, start, limit);
+        self.0.interruptible_rows(select).await
+    }
+
+    /// Does a little of the work that gives the space of removed documents back to the disk, and
+    /// returns whether there is more. It is only for a node's own index.
+    pub async fn shrink_step(&self) -> Result<bool> {
+        sqlite::shrink_step(&self.0).await
     }
 }
 

@@ -2,12 +2,14 @@
 //! read again from its transcript.
 //!
 //! An indexer collects the entries of each `source` in a `batch`, and commits that to the `index`,
-//! which also runs searches within a `scope`. `sqlite` and `postgres` write the SQL for each.
+//! which also runs searches within a `scope`. A `removal` takes sources out again. `sqlite` and
+//! `postgres` write the SQL for each database.
 
 mod batch;
 mod index;
 mod postgres;
 mod progress;
+mod removal;
 mod scope;
 mod source;
 mod sqlite;
@@ -15,5 +17,6 @@ mod sqlite;
 pub(crate) use batch::{Batch, OPENING_ENTRIES};
 pub(crate) use index::Index;
 pub(crate) use progress::{Progress, title_hash};
+pub(crate) use removal::Removal;
 pub(crate) use scope::SearchScope;
 pub(crate) use source::SearchSource;

@@ -1,29 +1,70 @@
 //! The search index's statements for PostgreSQL, which use its built-in text search.
 //!
-//! Besides its own terms, each document has one for its owner and one for its entry type. Those
-//! start with `#`, which no real term contains, so a caller cannot search for them.
+//! Besides its own terms, each document has some for its owner, directory, source, entry type and
+//! time. Those start with `#`, which no real term contains, so a caller cannot search for them.
+//!
+//! The index gives matches in no order, so finding the newest means reading them all. A search
+//! therefore looks at ever longer spans of time, until one has enough matches.
 
-use std::collections::BTreeSet;
+use foldhash::HashSet;
 
-use super::{SearchScope, SearchSource, batch::Document, scope::StartPosition, source::owner_id};
+use super::{
+    SearchScope, SearchSource,
+    batch::Document,
+    scope::StartPosition,
+    source::{owner_id, source_id},
+};
 use crate::{
-    model::{EntryType, EntryTypes, Phrases, SearchQuery},
-    store::db::{Statement, sql},
+    model::{EntryType, EntryTypes, Phrases, SearchQuery, SearchedSessions},
+    store::db::{Db, Row, Statement, sql},
+    support::{error::Result, time::Time},
 };
 
 /// A `tsvector` must be smaller than 1 MiB, so a document's later terms may be left out.
 const MAX_VECTOR_BYTES: usize = 900_000;
 const OVERHEAD_BYTES_PER_TERM: usize = 4;
 
-pub(super) fn remove(source: &SearchSource) -> Vec<Statement> {
-    vec![
-        sql!(
-            "DELETE FROM search_docs WHERE owner = $1 AND session = $2",
-            &source.owner,
-            &source.session
-        ),
-        sql!("DELETE FROM search_sources WHERE id = $1", source.id()),
-    ]
+/// The lengths of the periods that a document has terms for: 2 hours, 32 hours and 21 days. They are
+/// stored, so they must not change.
+const PERIODS_MS: [i64; 3] = [2 * HOUR_MS, 32 * HOUR_MS, 512 * HOUR_MS];
+const HOUR_MS: i64 = 3_600_000;
+const PERIODS_PER_SPAN: i64 = 4;
+/// This many of the newest documents are read first, which is enough for a common word.
+const NEWEST_DOCUMENTS: u64 = 300;
+
+pub(super) fn remove_some(source: &SearchSource, limit: usize) -> Statement {
+    sql!(
+        "DELETE FROM search_docs WHERE ctid = ANY (ARRAY(
+             SELECT ctid FROM search_docs WHERE owner = $1 AND session = $2 ORDER BY n LIMIT $3
+         ))",
+        &source.owner,
+        &source.session,
+        limit as u64
+    )
+}
+
+/// New terms wait in a list that every search reads in full. A long one is faster to merge into the
+/// index, so it is allowed only while there is a backlog.
+pub(super) fn keep_pending_list_short() -> Statement {
+    sql!("SELECT set_config('gin_pending_list_limit', '128kB', true)")
+}
+
+fn directory_term(key: u32) -> String {
+    format!("#d{key:x}")
+}
+
+/// Half of the id is enough, since the session's own id is compared too.
+fn source_term(owner: &str, session: &str) -> String {
+    format!("#s{:x}", source_id(owner, session) as u32)
+}
+
+/// Returns the term for the period that lies `back` periods before the one that holds `time`.
+fn period_term(level: usize, time: Time, back: i64) -> String {
+    format!("#p{level}{:x}", time.0.div_euclid(PERIODS_MS[level]) - back)
+}
+
+fn any_of(terms: impl Iterator<Item = String>) -> String {
+    format!("('{}')", terms.collect::<Vec<_>>().join("' | '"))
 }
 
 fn owner_term(owner: &str) -> String {
@@ -51,7 +92,7 @@ pub(super) fn insert(documents: Vec<Document>) -> Option<Statement> {
     } else {
         ") AS docs ON CONFLICT DO NOTHING"
     };
-    let mut statement = Statement::with_rows(PREFIX, COLUMNS, suffix);
+    let mut statement = Statement::with_rows(PREFIX, COLUMNS, suffix).run_once();
     for document in &documents {
         statement = statement
             .bind(&document.source.owner)
@@ -65,13 +106,17 @@ pub(super) fn insert(documents: Vec<Document>) -> Option<Statement> {
 
 /// Returns as many of the document's distinct terms as fit in a vector, separated by spaces.
 fn distinct_terms(document: &Document) -> String {
-    let mut terms = format!(
-        "{} {}",
-        owner_term(&document.source.owner),
-        type_term(document.r#type)
-    );
+    let source = &document.source;
+    let mut labels = vec![
+        owner_term(&source.owner),
+        directory_term(source.directory),
+        source_term(&source.owner, &source.session),
+        type_term(document.r#type),
+    ];
+    labels.extend((0..PERIODS_MS.len()).map(|level| period_term(level, document.time, 0)));
+    let mut terms = labels.join(" ");
     let mut bytes = 0;
-    let mut seen = BTreeSet::new();
+    let mut seen = HashSet::default();
     for term in document.terms.split_terminator(' ') {
         if !seen.insert(term) {
             continue;
@@ -85,8 +130,8 @@ fn distinct_terms(document: &Document) -> String {
     terms
 }
 
-/// Returns a `tsquery` that requires every term of the query, its owner, and one of its types.
-pub(super) fn text_query(query: &SearchQuery, phrases: &Phrases, owner: &str) -> String {
+/// Returns a `tsquery` that requires every term of the query, and limits it to its scope and types.
+pub(super) fn text_query(query: &SearchQuery, phrases: &Phrases, within: &SearchScope) -> String {
     let mut required = Vec::new();
     for phrase in &phrases.each {
         required.extend(phrase.split_terminator(' ').map(|term| format!("'{term}'")));
@@ -94,36 +139,70 @@ pub(super) fn text_query(query: &SearchQuery, phrases: &Phrases, owner: &str) ->
             *last += ":*";
         }
     }
-    required.push(format!("'{}'", owner_term(owner)));
+    required.push(format!("'{}'", owner_term(within.owner)));
+    let SearchedSessions { ids, directories } = &within.sessions;
+    if let Some(directories) = directories {
+        required.push(any_of(directories.iter().copied().map(directory_term)));
+    } else if let Some([session]) = ids.as_deref() {
+        required.push(format!("'{}'", source_term(within.owner, session)));
+    }
     if query.types != EntryTypes::ALL {
-        let types: Vec<_> = query
-            .types
-            .iter()
-            .map(|r#type| format!("'{}'", type_term(r#type)))
-            .collect();
-        required.push(format!("({})", types.join(" | ")));
+        required.push(any_of(query.types.iter().map(type_term)));
     }
     required.join(" & ")
 }
 
-/// Returns a statement that selects up to `limit` matches, newest first.
-pub(super) fn find(
+/// Returns up to `limit` matches, newest first.
+pub(super) async fn find(
+    db: &Db,
     text_query: &str,
-    within: &SearchScope,
-    start: StartPosition,
+    within: &SearchScope<'_>,
+    start: StartPosition<'_>,
     limit: usize,
-) -> Statement {
-    sql!(
-        "SELECT session, n, time FROM search_docs WHERE owner = $1 AND terms @@ $2::tsquery
-         AND ($3::text IS NULL OR session IN (SELECT json_array_elements_text($3::json)))
-         AND time <= $4 AND (time < $4 OR n < $5 OR (n = $5 AND session >= $6))
-         ORDER BY time DESC, n DESC, session LIMIT $7",
+) -> Result<Vec<Row>> {
+    const NEWEST: &str = "SELECT * FROM search_docs WHERE owner = $1
+        AND time <= $4 AND (time < $4 OR n < $5 OR (n = $5 AND session >= $6))
+        ORDER BY time DESC, n DESC, session LIMIT";
+    // The subquery hides the terms from the planner, which then always uses their index.
+    const MATCHING: &str = "SELECT owner, session, n, time FROM search_docs WHERE terms @@ (SELECT $2::tsquery) OFFSET 0";
+    let select = |documents: &str, text_query: &str| {
+        let text = format!(
+            "SELECT session, n, time FROM ({documents}) AS docs WHERE owner = $1
+             AND ($3::text IS NULL OR session IN (SELECT json_array_elements_text($3::json)))
+             AND time <= $4 AND (time < $4 OR n < $5 OR (n = $5 AND session >= $6))
+             ORDER BY time DESC, n DESC, session LIMIT $7"
+        );
+        let statement = Statement::assembled(text)
+            .bind(within.owner)
+            .bind(text_query)
+            .bind(within.sessions_as_json())
+            .bind(start.time)
+            .bind(start.n)
+            .bind(start.session)
+            .bind(limit as u64);
+        db.interruptible_rows(statement)
+    };
+    let among_newest =
+        format!("SELECT * FROM ({NEWEST} {NEWEST_DOCUMENTS}) AS newest WHERE terms @@ $2::tsquery");
+    let rows = select(&among_newest, text_query).await?;
+    if rows.len() == limit {
+        return Ok(rows);
+    }
+    let select_latest = sql!(
+        "SELECT time FROM search_docs WHERE owner = $1 AND time <= $2 ORDER BY time DESC LIMIT 1",
         within.owner,
-        text_query,
-        within.sessions_as_json(),
-        start.time,
-        start.n,
-        start.session,
-        limit as u64,
-    )
+        start.time
+    );
+    let Some(latest) = db.interruptible_rows(select_latest).await?.pop() else {
+        return Ok(rows);
+    };
+    let latest = Time(latest.get("time")?);
+    for level in 0..PERIODS_MS.len() {
+        let span = any_of((0..PERIODS_PER_SPAN).map(|back| period_term(level, latest, back)));
+        let rows = select(MATCHING, &format!("{text_query} & {span}")).await?;
+        if rows.len() == limit {
+            return Ok(rows);
+        }
+    }
+    select(MATCHING, text_query).await
 }

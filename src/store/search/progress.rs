@@ -12,6 +12,8 @@ pub(crate) struct Progress {
     pub fingerprint: String,
     /// The [`title_hash`] of the title that is indexed.
     pub title: u64,
+    /// The directory's key that the entries are indexed with.
+    pub directory: u32,
 }
 
 /// Returns 0 if there is no title.
@@ -22,16 +24,18 @@ pub(crate) fn title_hash(title: Option<&str>) -> u64 {
 impl Progress {
     pub fn from_row(row: &Row) -> Result<Self> {
         let mark: String = row.get("mark")?;
-        let (fingerprint, title) = mark.split_once(' ').unwrap_or((&mark, ""));
+        let mut fields = mark.split(' ');
+        let mut next_field = || fields.next().unwrap_or_default();
         Ok(Self {
             indexed: row.unsigned("indexed")?,
-            fingerprint: fingerprint.into(),
-            title: title.parse().unwrap_or_default(),
+            fingerprint: next_field().into(),
+            title: next_field().parse().unwrap_or_default(),
+            directory: next_field().parse().unwrap_or_default(),
         })
     }
 
     /// Returns the value of the `mark` column.
     pub(super) fn mark(&self) -> String {
-        format!("{} {}", self.fingerprint, self.title)
+        format!("{} {} {}", self.fingerprint, self.title, self.directory)
     }
 }

@@ -1,19 +1,22 @@
 //! Limits a search to certain transcripts, and to the hits from a certain position on.
 
-use crate::{model::HitCursor, support::time::Time};
+use crate::{
+    model::{HitCursor, SearchedSessions},
+    support::time::Time,
+};
 
 /// The transcripts that a search covers.
 pub(crate) struct SearchScope<'a> {
     pub owner: &'a str,
-    /// The ids of the transcripts to search, or `None` for all of the owner's.
-    pub sessions: Option<Vec<String>>,
+    /// Which of the owner's transcripts to search.
+    pub sessions: SearchedSessions,
     /// The workspace id that the hits, their links and their cursors carry.
     pub workspace: Option<&'a str>,
 }
 
 impl SearchScope<'_> {
     pub(super) fn sessions_as_json(&self) -> Option<String> {
-        let sessions = self.sessions.as_ref()?;
+        let sessions = self.sessions.ids.as_ref()?;
         Some(serde_json::json!(sessions).to_string())
     }
 }
@@ -28,6 +31,7 @@ pub(super) struct Conditions {
 
 /// The first position that a query may return. Hits are ordered by `time` and then `n`, both
 /// descending, and then by `session`.
+#[derive(Clone, Copy)]
 pub(super) struct StartPosition<'a> {
     pub time: Time,
     pub n: u64,

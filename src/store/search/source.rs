@@ -3,11 +3,13 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 /// One transcript among all those that share an index.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct SearchSource {
     /// The workspace key under which the archive stores it, or empty for a node's own file.
     pub owner: String,
     pub session: String,
+    /// The [`directory_key`](crate::model::directory_key) that its entries are indexed with.
+    pub directory: u32,
 }
 
 impl SearchSource {

@@ -4,8 +4,8 @@
 //! nearly in time order, so a search finds the newest matches without visiting the rest. Matches
 //! are not ranked, because that would score every one of them.
 //!
-//! The `scope` column has a term for each of a document's owner, source and entry type. A title is
-//! a second document for its transcript's first entry, and has one more such term.
+//! The `scope` column has a term for each of a document's owner, directory, source and entry type.
+//! A title is a second document for its transcript's first entry, and has one more such term.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ use super::{
     source::{owner_id, source_id},
 };
 use crate::{
-    model::{EntryTypes, Phrases, SearchQuery},
+    model::{EntryTypes, Phrases, SearchQuery, SearchedSessions},
     store::db::{Db, Statement, sql},
     support::{error::Result, time::Time},
 };
@@ -26,8 +26,8 @@ const IDS_PER_HOUR: i64 = 1 << COUNTER_BITS;
 const HOUR_MS: i64 = 3_600_000;
 /// Later times share this hour, so that an id never overflows.
 const MAX_HOUR: i64 = 1 << 32;
-/// A search of more transcripts than this filters its matches row by row, and not by their terms.
-const MAX_SOURCE_TERMS: usize = 100;
+/// A search of more transcripts than this looks up only their directories.
+const MAX_SOURCE_TERMS: usize = 20;
 const MAX_PHRASE_TERMS: usize = 8;
 const MAX_PHRASE_PIECES: usize = 3;
 /// A prefix of more terms than this is left to FTS5.
@@ -39,26 +39,72 @@ fn first_id_in_hour(time: Time) -> i64 {
     (time.0 / HOUR_MS).clamp(0, MAX_HOUR) << COUNTER_BITS
 }
 
-pub(super) fn remove(source: &SearchSource) -> Vec<Statement> {
-    let id = source.id();
-    let mut statements = remove_documents(format!("scope:s{id:x}"));
-    statements.push(sql!("DELETE FROM search_sources WHERE id = $1", id));
-    statements
+/// Returns the ids of up to `limit` of the sources' documents, in order, starting after `after`.
+pub(super) async fn documents_of(
+    db: &Db,
+    sources: &[SearchSource],
+    after: i64,
+    limit: usize,
+) -> Result<Vec<i64>> {
+    let terms = sources.iter().map(|source| format!("s{:x}", source.id()));
+    documents_with(db, any_scope_term(terms), after, limit).await
 }
 
-pub(super) fn remove_title(source: &SearchSource) -> Vec<Statement> {
-    remove_documents(format!("scope:h{:x}", source.id()))
+async fn documents_with(db: &Db, terms: String, after: i64, limit: usize) -> Result<Vec<i64>> {
+    let select = sql!(
+        "SELECT rowid AS id FROM search_terms WHERE search_terms MATCH $1 AND rowid > $2
+         ORDER BY rowid LIMIT $3",
+        terms,
+        after,
+        limit as u64
+    );
+    let rows = db.rows(select).await?;
+    rows.iter().map(|row| row.get("id")).collect()
 }
 
-fn remove_documents(term: String) -> Vec<Statement> {
+pub(super) async fn remove_titles(db: &Db, sources: &[SearchSource]) -> Result<Vec<Statement>> {
+    let mut ids = Vec::new();
+    for source in sources {
+        ids.extend(documents_with(db, format!("scope:h{:x}", source.id()), i64::MIN, 1).await?);
+    }
+    Ok(remove_documents(&ids))
+}
+
+pub(super) fn remove_documents(ids: &[i64]) -> Vec<Statement> {
+    if ids.is_empty() {
+        return Vec::new();
+    }
+    let ids = serde_json::json!(ids).to_string();
     vec![
         sql!(
-            "DELETE FROM search_docs
-             WHERE id IN (SELECT rowid FROM search_terms WHERE search_terms MATCH $1)",
-            &term
+            "DELETE FROM search_docs WHERE id IN (SELECT value FROM json_each($1))",
+            &ids
         ),
-        sql!("DELETE FROM search_terms WHERE search_terms MATCH $1", term),
+        sql!(
+            "DELETE FROM search_terms WHERE rowid IN (SELECT value FROM json_each($1))",
+            ids
+        ),
     ]
+}
+
+/// FTS5 only marks a removed document, and drops its terms when it merges their segments. The pages
+/// that this frees are then cut off the file.
+pub(super) async fn shrink_step(db: &Db) -> Result<bool> {
+    let counters =
+        || sql!("SELECT total_changes() AS changes, freelist_count FROM pragma_freelist_count");
+    let mut transaction = db.begin().await?;
+    let before = transaction.run(counters()).await?.remove(0);
+    let work = vec![
+        sql!("INSERT INTO search_terms (search_terms, rank) VALUES ('merge', 500)"),
+        sql!("PRAGMA incremental_vacuum(2000)"),
+    ];
+    transaction.execute(work).await?;
+    let after = transaction.run(counters()).await?.remove(0);
+    transaction.commit().await?;
+    // According to FTS5's documentation, a merge that found no work changes fewer than two rows.
+    let has_merged = after.unsigned("changes")? - before.unsigned("changes")? >= 2;
+    Ok(has_merged
+        || (1..before.unsigned("freelist_count")?).contains(&after.unsigned("freelist_count")?))
 }
 
 /// Returns statements that insert the documents in id order, so FTS5 writes them as one segment.
@@ -67,8 +113,8 @@ pub(super) async fn insert(db: &Db, mut documents: Vec<Document>) -> Result<Vec<
         return Ok(Vec::new());
     }
     documents.sort_by_key(|document| document.time);
-    let mut rows = Statement::insert_rows("search_docs", "id, source, n, time");
-    let mut terms = Statement::insert_rows("search_terms", "rowid, terms, scope");
+    let mut rows = Statement::insert_rows("search_docs", "id, source, n, time").run_once();
+    let mut terms = Statement::insert_rows("search_terms", "rowid, terms, scope").run_once();
     let mut current_hour = None;
     let mut id = 0;
     for document in documents {
@@ -80,7 +126,8 @@ pub(super) async fn insert(db: &Db, mut documents: Vec<Document>) -> Result<Vec<
         id += 1;
         let source = document.source.id();
         let owner = owner_id(&document.source.owner);
-        let mut scope = format!("o{owner:x} s{source:x} t{}", document.r#type as u8);
+        let (directory, r#type) = (document.source.directory, document.r#type as u8);
+        let mut scope = format!("o{owner:x} d{directory:x} s{source:x} t{type}");
         if document.is_title {
             scope += &format!(" h{source:x}");
         }
@@ -169,7 +216,13 @@ pub(super) async fn conditions(
         let pieces = phrase_pieces(whole_terms).into_iter();
         required.extend(pieces.map(|piece| format!("terms:\"{piece}\"")));
     }
-    if let Some(sessions) = &within.sessions
+    let SearchedSessions { ids, directories } = &within.sessions;
+    if let Some(directories) = directories {
+        required.push(any_scope_term(
+            directories.iter().map(|key| format!("d{key:x}")),
+        ));
+    }
+    if let Some(sessions) = ids
         && sessions.len() <= MAX_SOURCE_TERMS
     {
         let ids = sessions
@@ -210,6 +263,7 @@ pub(super) fn find(
              FROM search_terms CROSS JOIN search_docs AS docs ON docs.id = search_terms.rowid
              CROSS JOIN search_sources AS sources ON sources.id = docs.source
              WHERE search_terms MATCH $1 AND search_terms.rowid < $2 AND owner = $3
+             AND mark <> ''
              AND ($4 IS NULL OR session IN (SELECT value FROM json_each($4)))
              AND (time < $5 OR (time = $5 AND (n < $6 OR (n = $6 AND session >= $7))))
          )

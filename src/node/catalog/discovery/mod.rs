@@ -4,8 +4,9 @@
 //!
 //! - Filesystem events, from `watcher`, are immediate but can be lost or unavailable.
 //! - A poll, every second, checks followed transcripts and what `recent` selects.
-//! - A full scan, every 30 seconds, lists every folder and checks every transcript. It also
-//!   runs at the next poll after events were lost, or files could not be opened.
+//! - A full scan lists every folder and checks every transcript. It runs every 30 seconds, or less
+//!   often if it takes long. It also runs at the next poll after events were lost, or files could not
+//!   be opened.
 //!
 //! Discovery only adds transcripts to the catalog and schedules refreshes. It does no indexing.
 
@@ -15,7 +16,7 @@ mod watcher;
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
-    sync::{Arc, mpsc},
+    sync::{Arc, atomic::Ordering, mpsc},
     time::{Duration, Instant},
 };
 
@@ -32,7 +33,14 @@ use crate::{
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-const FULL_SCAN_INTERVAL: Duration = Duration::from_secs(30);
+const MIN_FULL_SCAN_PAUSE: Duration = Duration::from_secs(30);
+const MAX_FULL_SCAN_PAUSE: Duration = Duration::from_secs(10 * 60);
+/// The pause after a full scan is this many times as long as the scan took.
+const PAUSE_FACTOR_WITH_EVENTS: u32 = 3000;
+const PAUSE_FACTOR_WITHOUT_EVENTS: u32 = 100;
+/// While there are events, what has long been quiet is checked in only one of this many polls.
+const POLLS_PER_QUIET_CHECK: u64 = 10;
+const QUIET_AFTER_MS: i64 = 60 * 60_000;
 const COMPANION_WATCH_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 /// Events beyond this many are dropped, and a full scan finds their changes instead.
 const MAX_QUEUED_EVENTS: usize = 4096;
@@ -58,8 +66,10 @@ struct Discovery {
     /// The watched folders that belong to one transcript, each with when that last changed.
     companion_folders: HashMap<Location, Instant>,
     recent: Recent,
-    /// The journal's position when `recent` was selected. `None` forces a new selection.
-    recent_selected_at: Option<u64>,
+    /// The last journal sequence number that `recent` takes into account.
+    seen: u64,
+    has_new_folders: bool,
+    polls: u64,
 }
 
 struct Folder {
@@ -87,7 +97,9 @@ pub(super) fn start(catalog: Arc<Catalog>, detection: ChangeDetection, tasks: &T
             folders: HashMap::new(),
             companion_folders: HashMap::new(),
             recent: Recent::default(),
-            recent_selected_at: None,
+            seen: 0,
+            has_new_folders: false,
+            polls: 0,
         };
         discovery.start_first_pass(&supervisor);
         discovery.run(&events)
@@ -109,7 +121,7 @@ impl Discovery {
 
     fn run(mut self, events: &mpsc::Receiver<PathBuf>) -> ! {
         let mut last_poll = Instant::now();
-        let mut last_full_scan = Instant::now();
+        let mut next_full_scan = Instant::now() + MIN_FULL_SCAN_PAUSE;
         loop {
             // Wait for an event or the next poll, and then take the queued events as one batch.
             let first = events.recv_timeout(POLL_INTERVAL.saturating_sub(last_poll.elapsed()));
@@ -118,9 +130,10 @@ impl Discovery {
             for path in &paths {
                 self.handle_event(path);
             }
-            if last_full_scan.elapsed() >= FULL_SCAN_INTERVAL && !self.catalog.is_indexing() {
+            let now = Instant::now();
+            if now >= next_full_scan && !self.catalog.is_indexing() {
                 self.full_scan();
-                last_full_scan = Instant::now();
+                next_full_scan = Instant::now() + self.pause_after_full_scan(now.elapsed());
             }
             if last_poll.elapsed() >= POLL_INTERVAL {
                 if self.catalog.rescan.advance() {
@@ -130,6 +143,15 @@ impl Discovery {
                 self.poll();
             }
         }
+    }
+
+    fn pause_after_full_scan(&self, took: Duration) -> Duration {
+        let factor = if self.watcher.is_complete() {
+            PAUSE_FACTOR_WITH_EVENTS
+        } else {
+            PAUSE_FACTOR_WITHOUT_EVENTS
+        };
+        (took * factor).clamp(MIN_FULL_SCAN_PAUSE, MAX_FULL_SCAN_PAUSE)
     }
 
     fn root_folders(&self) -> Vec<Location> {
@@ -199,10 +221,7 @@ impl Discovery {
             stat,
             settled: stat.is_settled(now) && children.is_ok(),
         };
-        let is_new = self.folders.insert(path, folder).is_none();
-        if is_new {
-            self.recent_selected_at = None;
-        }
+        self.has_new_folders |= self.folders.insert(path, folder).is_none();
         children.unwrap_or_default()
     }
 
@@ -233,28 +252,67 @@ impl Discovery {
 
     /// Checks the files and folders that are most likely to have changed.
     fn poll(&mut self) {
-        let journal_position = self.catalog.journal.latest();
-        if self.recent_selected_at != Some(journal_position) {
-            self.recent_selected_at = Some(journal_position);
-            let folders = self
-                .folders
-                .values()
-                .map(|folder| (folder.stat.modified(), &folder.location));
-            self.recent = Recent::select(self.catalog.all(), folders);
-        }
+        self.search_for_missing_files();
+        self.update_recent();
+        self.polls += 1;
+        let checks_all =
+            !self.watcher.is_complete() || self.polls.is_multiple_of(POLLS_PER_QUIET_CHECK);
+        let since = Time(if checks_all {
+            i64::MIN
+        } else {
+            Time::now().0 - QUIET_AFTER_MS
+        });
+        let is_active = |folder: &&Location| {
+            let known = self.folders.get(folder.path());
+            checks_all || known.is_none_or(|known| known.stat.modified() >= since)
+        };
         let changed_folders: Vec<Location> = self
             .root_folders()
             .iter()
-            .chain(&self.recent.folders)
+            .chain(self.recent.folders.iter().filter(is_active))
             .filter(|folder| self.may_have_changed(folder))
             .cloned()
             .collect();
         let mut to_check = self.walk(changed_folders.clone(), Descend::NewFolders);
         // A file that was moved or deleted is in no listing, so the walk did not return it.
-        to_check.extend(self.known_transcripts_below(&changed_folders));
+        for folder in &changed_folders {
+            to_check.extend(self.catalog.known.read().below(folder.path()));
+        }
         to_check.extend(self.followed_transcripts());
-        to_check.extend(self.recent.transcripts.iter().cloned());
+        to_check.extend(self.recent.transcripts_changed_since(since));
+        to_check.sort_unstable_by_key(Arc::as_ptr);
+        to_check.dedup_by_key(|transcript| Arc::as_ptr(transcript));
         self.refresh_stale(to_check);
+    }
+
+    fn update_recent(&mut self) {
+        let changed;
+        (changed, self.seen) = self.catalog.journal.changes_since(self.seen);
+        let has_other_transcripts = self.recent.select_transcripts(&self.catalog, &changed);
+        if std::mem::take(&mut self.has_new_folders) || has_other_transcripts {
+            let folders = self.folders.values();
+            self.recent
+                .select_folders(folders.map(|folder| (folder.stat.modified(), &folder.location)));
+        }
+    }
+
+    /// Lists every folder once, which adds any of the missing files that have only moved.
+    fn search_for_missing_files(&mut self) {
+        let missing = self.catalog.missing.take_postponed();
+        if missing.is_empty() {
+            return;
+        }
+        let mut found = self.walk(self.root_folders(), Descend::AllFolders);
+        found.retain(|transcript| transcript.snapshot().is_none());
+        self.refresh_stale(found);
+        // After a failure to list a folder, they are left to the scan that follows.
+        if self.catalog.rescan.is_requested() {
+            return;
+        }
+        for transcript in missing {
+            transcript.was_searched_for.store(true, Ordering::SeqCst);
+            self.catalog.schedule_refresh(transcript);
+        }
     }
 
     fn may_have_changed(&self, folder: &Location) -> bool {
@@ -262,21 +320,6 @@ impl Discovery {
             Some(known) => !known.settled || folder.stat() != Some(known.stat),
             None => folder.stat().is_some(),
         }
-    }
-
-    fn known_transcripts_below(&self, folders: &[Location]) -> Vec<Arc<Transcript>> {
-        if folders.is_empty() {
-            return Vec::new();
-        }
-        let folders: HashSet<&Path> = folders.iter().map(Location::path).collect();
-        let mut transcripts = self.catalog.all();
-        transcripts.retain(|transcript| {
-            let file = transcript.location();
-            file.path()
-                .ancestors()
-                .any(|ancestor| folders.contains(ancestor))
-        });
-        transcripts
     }
 
     fn followed_transcripts(&self) -> Vec<Arc<Transcript>> {

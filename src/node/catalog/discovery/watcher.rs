@@ -82,6 +82,11 @@ impl Watcher {
         }
     }
 
+    /// Returns whether there are events, and the system has refused no watch.
+    pub fn is_complete(&self) -> bool {
+        self.backend.is_some() && !self.has_warned_of_limit
+    }
+
     /// Watches a folder. Where each folder needs a watch of its own, this does nothing once
     /// `MAX_WATCHES` are in use.
     pub fn watch(&mut self, folder: &Path) {

@@ -72,7 +72,7 @@ impl From<ResponseUsage> for StoredResponse {
         Self {
             key: response.key,
             time: response.time,
-            model: response.model,
+            model: response.model.as_deref().map(Into::into),
             usage: response.tokens.usage.into(),
             long_cache_write: response.tokens.long_cache_write,
             is_total: response.tokens.is_total,
@@ -86,7 +86,7 @@ impl From<StoredResponse> for ResponseUsage {
         Self {
             key: stored.key,
             time: stored.time,
-            model: stored.model,
+            model: stored.model.map(Into::into),
             tokens: BilledTokens {
                 usage: stored.usage.into(),
                 long_cache_write: stored.long_cache_write,

@@ -1,0 +1,227 @@
+//! Keeps an index of each workspace's stored transcripts in memory.
+//!
+//! Every write raises its workspace's revision, so a request loads only the rows with a later one.
+
+use std::{convert::Infallible, sync::Arc};
+
+use parking_lot::RwLock;
+use quick_cache::{OptionsBuilder, Weighter, sync::Cache};
+use tokio::sync::Mutex;
+
+use super::{
+    kept_filter::KeptFilter,
+    transcript::{ArchivedTranscript, Origin, select_transcripts},
+};
+use crate::{
+    model::{Level, NewSession, SessionGroup, SessionIndex, UsageCache, listed_text},
+    store::db::{Db, Row, sql},
+    support::{error::Result, time::Time},
+};
+
+/// How many transcripts' rows are loaded at once when many must be examined.
+pub(super) const ROWS_PER_READ: usize = 500;
+/// The indexes of the workspaces that were used last are kept, up to this many transcripts in all.
+const MAX_INDEXED_TRANSCRIPTS: u64 = 400_000;
+/// An empty index takes as much memory as this many transcripts.
+const EMPTY_INDEX_WEIGHT: u64 = 100;
+
+/// What reports and searches need of a transcript, so that they need not load its row.
+pub(super) struct StoredSession {
+    pub id: Arc<str>,
+    pub runtime: Box<str>,
+    pub top: Arc<str>,
+    pub top_cwd: Option<Box<str>>,
+    pub title: Option<String>,
+    pub started: Option<Time>,
+    pub updated: Option<Time>,
+    pub first_own_entry: u64,
+    pub may_have_edits: bool,
+    pub revision: u64,
+}
+
+#[derive(Default)]
+pub(super) struct WorkspaceIndex {
+    pub sessions: RwLock<SessionIndex<Arc<StoredSession>>>,
+    pub usage: UsageCache,
+    position: Mutex<Position>,
+}
+
+#[derive(Default)]
+struct Position {
+    revision: u64,
+    /// For kept transcripts, how far the changes to their files have been taken into account.
+    files_seen: u64,
+}
+
+#[derive(Clone)]
+struct ByTranscripts;
+
+/// The weight is stored beside the index, because it must not change while that is in the cache.
+type Weighed = (u64, Arc<WorkspaceIndex>);
+
+impl Weighter<String, Weighed> for ByTranscripts {
+    fn weight(&self, _: &String, (weight, _): &Weighed) -> u64 {
+        *weight
+    }
+}
+
+pub(super) struct WorkspaceIndexes(Cache<String, Weighed, ByTranscripts>);
+
+impl Default for WorkspaceIndexes {
+    fn default() -> Self {
+        // The cache refuses an item that is heavier than one of its shards.
+        let options = OptionsBuilder::new()
+            .weight_capacity(MAX_INDEXED_TRANSCRIPTS)
+            .shards(1)
+            .build()
+            .expect("the options are valid constants");
+        Self(Cache::with_options(
+            options,
+            ByTranscripts,
+            Default::default(),
+            Default::default(),
+        ))
+    }
+}
+
+impl WorkspaceIndexes {
+    /// Returns a workspace's index, with every write that has been committed. Of kept transcripts it
+    /// holds only those whose files are gone.
+    pub async fn current(
+        &self,
+        db: &Db,
+        uid: &str,
+        kept: Option<&dyn KeptFilter>,
+    ) -> Result<Arc<WorkspaceIndex>> {
+        let new = || Ok::<_, Infallible>((EMPTY_INDEX_WEIGHT, Arc::default()));
+        let Ok((weight, index)) = self.0.get_or_insert_with(uid, new);
+        index.catch_up(db, uid, kept).await?;
+        let transcripts = index.sessions.read().len() as u64;
+        let new_weight = (EMPTY_INDEX_WEIGHT + transcripts).min(MAX_INDEXED_TRANSCRIPTS / 2);
+        if new_weight != weight {
+            self.0.insert(uid.into(), (new_weight, index.clone()));
+        }
+        Ok(index)
+    }
+}
+
+impl WorkspaceIndex {
+    /// If this is cancelled, the next call goes on from the last rows that were taken in.
+    async fn catch_up(&self, db: &Db, uid: &str, kept: Option<&dyn KeptFilter>) -> Result<()> {
+        let mut position = self.position.lock().await;
+        let select = sql!(
+            "SELECT revision FROM archive_workspaces WHERE workspace = $1",
+            uid
+        );
+        let latest = match db.optional_row(select).await? {
+            Some(row) => row.unsigned("revision")?,
+            None => 0,
+        };
+        if latest < position.revision {
+            // The database was restored from a backup, or a standby that lagged has taken over.
+            *self.sessions.write() = SessionIndex::default();
+            *position = Position::default();
+        }
+        let has_file = |id: &str| kept.is_some_and(|kept| kept.has_file(id));
+        if let Some(kept) = kept {
+            let (changed, seen) = kept.changed_files(position.files_seen);
+            let (present, gone): (Vec<_>, Vec<_>) = changed
+                .iter()
+                .map(ToString::to_string)
+                .partition(|id| has_file(id));
+            present
+                .iter()
+                .for_each(|id| self.sessions.write().remove(id));
+            self.load(db, uid, &gone, Origin::Kept).await?;
+            position.files_seen = seen;
+        }
+        let origin = kept.map_or(Origin::Pushed, |_| Origin::Kept);
+        while position.revision < latest {
+            // One write changes several rows, so each round ends with a whole revision.
+            let select = sql!(
+                "SELECT session, revision FROM archive_transcripts
+                 WHERE workspace = $1 AND revision > $2 AND revision <= coalesce((
+                     SELECT revision FROM archive_transcripts WHERE workspace = $1 AND revision > $2
+                     ORDER BY revision LIMIT 1 OFFSET $3
+                 ), $4) ORDER BY revision",
+                uid,
+                position.revision,
+                ROWS_PER_READ as u64,
+                latest
+            );
+            let rows = db.rows(select).await?;
+            let mut ids = rows
+                .iter()
+                .map(|row| row.get("session"))
+                .collect::<Result<Vec<String>>>()?;
+            ids.retain(|id| !has_file(id));
+            self.load(db, uid, &ids, origin).await?;
+            position.revision = rows
+                .last()
+                .map_or(Ok(latest), |row| row.unsigned("revision"))?;
+        }
+        Ok(())
+    }
+
+    async fn load(&self, db: &Db, uid: &str, ids: &[String], origin: Origin) -> Result<()> {
+        for ids in ids.chunks(ROWS_PER_READ) {
+            for row in db.rows(select_transcripts(db, uid, ids)).await? {
+                let now = Time::now();
+                match describe(&row, origin)? {
+                    Some(session) => self.sessions.write().put(session, now),
+                    None => self.sessions.write().remove(&row.get::<String>("session")?),
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Returns `None` if the transcript has been removed.
+fn describe(row: &Row, origin: Origin) -> Result<Option<NewSession<Arc<StoredSession>>>> {
+    let Some(transcript) = ArchivedTranscript::from_row(row)? else {
+        return Ok(None);
+    };
+    let live_until = transcript.live_until(origin);
+    let project = transcript.stored_project();
+    let metadata = transcript.metadata;
+    let summary = metadata.summary;
+    let level = match (&summary.parent, row.get::<String>("parent")?.as_str()) {
+        (None, _) => Level::TopLevel,
+        (Some(_), "") => Level::Orphan,
+        (Some(_), _) => Level::Subagent,
+    };
+    let labels = [&summary.title, &summary.branch, &summary.cwd].map(Option::as_deref);
+    let id: Arc<str> = summary.id.into();
+    Ok(Some(NewSession {
+        id: id.clone(),
+        text: listed_text(&id, labels, &summary.work_items),
+        group: SessionGroup {
+            runtime: summary.runtime.as_str().into(),
+            cwd: summary.cwd.map(Into::into),
+            project: project.map(Into::into),
+            repository: None,
+            level,
+        },
+        started: summary.started,
+        updated: summary.updated,
+        live_until,
+        edited_names: metadata.edited_names,
+        value: Arc::new(StoredSession {
+            top: if metadata.top == *id {
+                id.clone()
+            } else {
+                metadata.top.into()
+            },
+            id,
+            runtime: summary.runtime.into(),
+            top_cwd: metadata.top_cwd.map(Into::into),
+            title: summary.title,
+            started: summary.started,
+            updated: summary.updated,
+            first_own_entry: metadata.first_own_entry,
+            may_have_edits: metadata.edited_names.is_none_or(|names| !names.is_empty()),
+            revision: row.unsigned("revision")?,
+        }),
+    }))
+}
