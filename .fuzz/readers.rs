@@ -1,5 +1,5 @@
-//! Fuzzes what `SUBJECT` names: `lines`, `salvage`, a runtime, or a runtime and then `-store`.
-//! `run.sh` starts it.
+//! Fuzzes what `SUBJECT` names: `lines`, `salvage`, `hooks`, `patches`, a runtime, or a runtime and
+//! then `-store`. `run.sh` starts it.
 //!
 //! It compiles loggia's own modules, so the library need make nothing public.
 
@@ -44,12 +44,16 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         ("salvage", _) => bytes
             .split(|&byte| byte == b'\n')
             .for_each(jsonl::properties::salvage_loses_nothing),
+        ("hooks", _) => harness::properties::reports_are_read_safely(bytes),
+        ("patches", _) => {
+            harness::properties::patches_agree_with_their_counts(&String::from_utf8_lossy(bytes))
+        }
         (subject, _) if subject.ends_with("-store") => {
             STORE.with(|store| store.iter().for_each(|store| store.check_damage(bytes)))
         }
         (runtime, _) => {
             let harness =
-                harness::for_runtime(runtime).expect("SUBJECT is lines, salvage or a runtime");
+                harness::for_runtime(runtime).expect("SUBJECT is one that run.sh names");
             index::properties::chunking_does_not_change_entries(harness, bytes);
         }
     }

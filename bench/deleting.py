@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -76,7 +77,9 @@ def feed_over_deleted_spans(bench: Bench) -> Iterator[Row]:
     count, home = int(8000 * max(bench.corpus.scale, 0.125)), bench.new_home()
     sessions = [Session.new(home, DIRECTORY) for _ in range(count + 1)]
     with bench.indexed_loggia(Config(home, sessions)) as service:
-        service.json("/admin/orgs/default/workspaces", {"id": "live", "cwd": DIRECTORY})
+        add = [str(bench.binary), "workspace", "add", "live", "--cwd", DIRECTORY]
+        env = {"HOME": str(service.home), "LOGGIA_DATA_DIR": str(service.home / "data")}
+        subprocess.run(add, env=env, check=True, capture_output=True)
         feed = "/workspaces/live/transcript?since="
         service.get(f"{feed}0")
         for written, session in enumerate(sessions, 1):

@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import base64
 import json
+import os
 import random
 import re
 import uuid
@@ -195,6 +196,9 @@ def write_session(text: Text, root: Path, cwd: str, size: int, hour: float | Non
             plant = not planted and session.bytes >= size // 2
             session.turn(f" {needle}" if plant else "")
             planted |= plant
+    if hour is not None:
+        for written in path, path.parent:
+            os.utime(written, (session.clock.timestamp(),) * 2)
     return {
         "session_id": sid,
         "cwd": cwd,

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from corpus import Config
 from following import stream_delays_ms
-from measure import percentile
+from measure import milliseconds, percentile
 from postgres import Postgres, postgres, programs
 from queries import ALL_TIME, Served, compare, compare_route
 from report import Row
@@ -75,7 +75,7 @@ def in_bulk(bench: Bench, database: Postgres, gateway: Service) -> Iterator[Row]
     entries = database.number("SELECT sum(entries) FROM archive_chunks")
     gateway.await_search_index(served.prefix)
     work = f"Pushing {len(year.sessions):,} sessions of {entries:,.0f} entries to PostgreSQL"
-    yield Row("N", work, "entries/s", entries / pushed, ">=", 5000)
+    yield Row("N", work, "entries/s", entries / pushed)
     yield Row("N", f"{work}, until searchable", "entries/s", entries / (time.monotonic() - began))
     quota = database.number("SELECT sum(bytes) FROM archive_workspaces")
     yield Row("N", "For each entry in bulk, counted to the quota", "bytes", quota / entries)
@@ -85,6 +85,15 @@ def in_bulk(bench: Bench, database: Postgres, gateway: Service) -> Iterator[Row]
     terms = database.number("SELECT avg(pg_column_size(terms)) FROM search_docs")
     yield Row("N", "For each entry in bulk, its words alone", "bytes", terms)
     yield from queries(bench, served)
+
+
+def long_sessions(bench: Bench) -> Row:
+    many = bench.corpus.many()
+    with postgres() as database, bench.gateway(database.url) as gateway:
+        seconds = milliseconds(lambda: push(bench, gateway, many)) / 1000
+        rate = database.number("SELECT sum(entries) FROM archive_chunks") / seconds
+    work = f"Pushing {len(many.sessions):,} files of 1 MB to PostgreSQL"
+    return Row("N", work, "entries/s", rate, ">=", 5000)
 
 
 def live(bench: Bench, database: Postgres, first: Service, second: Service) -> Iterator[Row]:
@@ -107,6 +116,7 @@ def pushing(bench: Bench) -> Iterator[Row]:
     if not programs():
         print("row N needs PostgreSQL: apt-get install postgresql", file=sys.stderr)
         return
+    yield long_sessions(bench)
     with (
         postgres() as database,
         bench.gateway(database.url) as first,

@@ -9,6 +9,7 @@ use super::{
     config, help,
     output::{is_closed_pipe, print_notice},
 };
+use crate::support::platform;
 
 const STATUS_COMMAND_FAILED: u8 = 1;
 const STATUS_BAD_ARGUMENTS: u8 = 2;
@@ -64,7 +65,10 @@ fn summarize_argument_error(error: &clap::Error) -> String {
 
 fn run_on_new_runtime(command: Command) -> anyhow::Result<ExitCode> {
     let mut builder = match command {
-        Command::Serve(_) | Command::Gateway(_) => tokio::runtime::Builder::new_multi_thread(),
+        Command::Serve(_) | Command::Gateway(_) => {
+            platform::limit_retained_memory();
+            tokio::runtime::Builder::new_multi_thread()
+        }
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = builder.enable_all().build()?;

@@ -7,7 +7,8 @@
 //!   them, `shorten` cuts those that are too large, and a `page` is the result.
 //! - `summary` describes a whole transcript, and `listing` is a list of summaries. A summary's
 //!   `state` is derived from the session's `activity`, and its `request` says what it waits for.
-//! - `edit` is a change to a file. `review` outlines a transcript, and finds a file's edits.
+//! - `edit` is a change to a file. `review` outlines a transcript, and finds a file's edits among
+//!   the transcripts whose `edited_names` allow for them.
 //! - `project` groups worktrees, and `prices` says what tokens cost.
 //! - `search`, `overview`, `usage_report`, `change`, `memory` and `body` are the reader's other results.
 //! - `session_index` finds the transcripts that a query covers, without going through them all.
@@ -22,6 +23,7 @@ mod body;
 mod change;
 mod directory;
 mod edit;
+mod edited_names;
 mod entry;
 mod entry_types;
 mod error;
@@ -56,6 +58,7 @@ pub(crate) use body::{Image, StreamedBody};
 pub(crate) use change::{Change, Gone};
 pub(crate) use directory::Directory;
 pub(crate) use edit::{Blame, Edit, EditAction};
+pub(crate) use edited_names::EditedNames;
 pub(crate) use entry::{Entry, EntryType, Kind, Tool, ToolKind};
 pub(crate) use entry_types::EntryTypes;
 pub(crate) use error::ReadError;
@@ -73,8 +76,8 @@ pub(crate) use project::{DetachedWorktree, Worktree, path_in_project, project_fr
 pub(crate) use reader::{Reader, Target};
 pub(crate) use request::{Answer, Decision, Question, Request, RequestKind};
 pub(crate) use review::{
-    Digest, DigestCache, EditCursor, EditHistory, EditSource, EditStore, EditedNames, EditsQuery,
-    MadeEdit, Outline, find_edits,
+    Digest, DigestCache, EditCursor, EditHistory, EditSource, EditStore, EditsQuery, MadeEdit,
+    Outline, find_edits,
 };
 pub(crate) use search::{
     Block, ENTRIES_PER_BLOCK, Expression, Hit, HitCursor, Hits, MAX_SEARCHED_OUTPUT_BYTES, Match,

@@ -76,3 +76,32 @@ fn streams_past_the_limit_are_refused_until_one_closes() {
     wait_until(|| service.owner().open_streams() == 0);
     service.owner().stream("/api/v1/changes");
 }
+
+#[test]
+fn an_equal_summary_is_sent_again_only_if_someone_has_asked_for_it_since() {
+    let machine = Machine::new();
+    let parent = machine.transcript(&["go"]);
+    let mut child = parent.subagent("a", json!({}));
+    child.write_prompts(&["0"]);
+    let service = machine.serve(&[]);
+    service.owner().get_when_indexed("/api/v1/transcripts");
+    let mut changes = service.owner().stream("/api/v1/changes");
+    // A parent's summary follows its subagent's, so this counts those that the last write caused.
+    let mut summaries_of_parent_until = |total: usize| {
+        child.write_prompts(&["more"]);
+        let events = std::iter::repeat_with(|| changes.expect("summary"));
+        events
+            .take_while(|summary| summary["total"] != total)
+            .filter(|summary| summary["id"] == parent.id)
+            .count()
+    };
+    assert_eq!(
+        [2, 3, 4, 5].map(&mut summaries_of_parent_until),
+        [0, 1, 0, 0]
+    );
+    service.owner().summary(&parent.id);
+    assert_eq!(
+        summaries_of_parent_until(6) + summaries_of_parent_until(7),
+        1
+    );
+}

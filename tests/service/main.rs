@@ -52,6 +52,7 @@ mod keep;
 mod lifecycle;
 mod limits;
 mod logging;
+mod mass_deletion;
 mod mcp;
 mod mcp_watching;
 mod memory;

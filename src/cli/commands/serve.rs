@@ -16,6 +16,7 @@ use crate::{
     },
     fleet::uplink::{Destination, Pusher, Uplink},
     ingest::roots::Root,
+    model::Prices,
     node::{LocalReader, Node},
     store::{
         access::{self, Admin, NewToken, Role, Token},
@@ -86,6 +87,10 @@ impl ServeCommand {
             None => self.data_dir.resolve()?,
         };
         let roots = settings.roots.clone();
+        if roots.iter().any(|root| root.path().is_dir()) {
+            // This takes about as long as the rest of the start, which mostly waits for the disk.
+            tokio::task::spawn_blocking(Prices::load_bundled);
+        }
         let is_on_demand = self.background == Some(Launch::OnDemand);
         settings.catalog.keeps_orphans = is_on_demand;
         if !is_on_demand {

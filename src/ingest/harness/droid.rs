@@ -86,14 +86,7 @@ impl Harness for Droid {
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        has_strings(
-            text,
-            if could_be_nested {
-                &["type", "timestamp"]
-            } else {
-                &["type"]
-            },
-        )
+        has_strings(text, &["type"]) && (!could_be_nested || has_strings(text, &["timestamp"]))
     }
 
     fn features(&self) -> Features {

@@ -49,6 +49,8 @@ mod opencode;
 mod openhands;
 mod patch;
 mod pi;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod properties;
 mod qwen_code;
 mod record;
 mod registry;

@@ -85,14 +85,7 @@ impl Harness for OpenHands {
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        has_strings(
-            text,
-            if could_be_nested {
-                &["kind", "timestamp"]
-            } else {
-                &["kind"]
-            },
-        )
+        has_strings(text, &["kind"]) && (!could_be_nested || has_strings(text, &["timestamp"]))
     }
 
     fn features(&self) -> Features {

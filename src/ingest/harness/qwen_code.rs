@@ -130,14 +130,7 @@ impl Harness for QwenCode {
     }
 
     fn is_record(&self, text: &str, could_be_nested: bool) -> bool {
-        has_strings(
-            text,
-            if could_be_nested {
-                &["type", "uuid"]
-            } else {
-                &["type"]
-            },
-        )
+        has_strings(text, &["type"]) && (!could_be_nested || has_strings(text, &["uuid"]))
     }
 
     fn features(&self) -> Features {

@@ -3,7 +3,7 @@
 //! All harnesses share this code. It drops repeated records and parts, numbers the entries and
 //! updates the summary facts.
 
-use std::{collections::hash_map::Entry, ops::Range};
+use std::{collections::hash_map::Entry, hint::black_box, mem::take, ops::Range};
 
 use super::{
     IndexTables, LINE_CHARACTERS, SummaryFacts,
@@ -20,26 +20,34 @@ use crate::{
     support::time::Time,
 };
 
-/// Adds the next item of the file to the index.
-pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, item: Item) {
-    match item {
-        Item::Record(extent, record) => add_record(facts, tables, &extent, record),
-        Item::Damage {
-            extent,
-            first_in_line,
-        } => {
-            tables.add_slot(Slot::whole_record(&extent), Some(Kind::Damaged));
-            facts.damaged += u64::from(first_in_line);
+/// Adds the next items of the file to the index. It may take their contents.
+pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, items: &mut [Item]) {
+    // In a large map each first lookup waits for memory. In a loop of their own, the waits overlap.
+    for item in items.iter().skip(1) {
+        if let Item::Record(_, Outline { key: Some(key), .. }) = item {
+            black_box(tables.positions.contains_key(key));
         }
     }
-    facts.total = tables.slots.len() as u64;
+    for item in items {
+        match item {
+            Item::Record(extent, record) => add_record(facts, tables, extent, record),
+            Item::Damage {
+                extent,
+                first_in_line,
+            } => {
+                tables.add_slot(Slot::whole_record(extent), Some(Kind::Damaged));
+                facts.damaged += u64::from(*first_in_line);
+            }
+        }
+        facts.total = tables.slots.len() as u64;
+    }
 }
 
 fn add_record(
     facts: &mut SummaryFacts,
     tables: &mut IndexTables,
     extent: &Range<u64>,
-    mut record: Outline,
+    record: &mut Outline,
 ) {
     if record
         .key
@@ -64,7 +72,12 @@ fn add_record(
                     register_part_key(tables, part, facts.total);
                 }
             }
-            return fold_facts::add_from_hidden_copy(facts, tables, extent, record.facts);
+            return fold_facts::add_from_hidden_copy(
+                facts,
+                tables,
+                extent,
+                take(&mut record.facts),
+            );
         }
         Provenance::OwnAfterCopies => mark_all_as_copied(facts, tables),
         Provenance::Own | Provenance::ShownCopy => {}
@@ -80,13 +93,7 @@ fn add_record(
     let parent_end = record
         .parent
         .and_then(|parent| tables.positions.get(&parent).copied());
-    add_parts(
-        facts,
-        tables,
-        extent,
-        &mut record,
-        parent_end.map(u64::from),
-    );
+    add_parts(facts, tables, extent, record, parent_end.map(u64::from));
     tables.history.has_header |= matches!(record.lineage, Some(Lineage::Header(_)));
     let end = tables.slots.len() as u32;
     let added_entries = u64::from(end) > facts.total;
@@ -123,7 +130,7 @@ fn add_record(
         agent: record.agent,
         is_copy: provenance == Provenance::ShownCopy,
     };
-    for fact in record.facts {
+    for fact in record.facts.drain(..) {
         if is_new || !matches!(fact, Fact::Turn(_)) {
             fold_facts::add(facts, tables, fact, &context);
         }

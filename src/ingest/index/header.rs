@@ -132,8 +132,8 @@ impl IndexHeader {
             previous.len()
         };
         let facts = &mut self.facts;
-        let scanned = scan(file, start..stat.len, parser, limits, |item| {
-            fold::add(facts, tables, item)
+        let scanned = scan(file, start..stat.len, parser, limits, |items| {
+            fold::add(facts, tables, items)
         })?;
         self.fingerprint = previous.extended(file, scanned.end, scanned.digest)?;
         self.update_quoted_text(tables, file, parser)?;

@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -20,7 +21,8 @@ const UNKNOWN_MODEL: u8 = 0;
 /// The token counts of every response in one transcript.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct UsageLedger {
-    responses: HashMap<Key, Response>,
+    /// This map stores new responses side by side, which is faster once there are very many.
+    responses: IndexMap<Key, Response, RandomState>,
     models: Vec<String>,
     has_exact_usage: bool,
     /// The price of the transcript's own responses.

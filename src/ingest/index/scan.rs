@@ -54,17 +54,17 @@ struct ParsedChunk {
     scanned: Scanned,
 }
 
-/// Passes each item in `range` to `emit`, in file order.
+/// Passes the items in `range` to `emit`, in file order and one or more at a time.
 pub(super) fn scan(
     file: &impl ReadAt,
     range: Range<u64>,
     parser: RecordParser,
     limits: Limits,
-    emit: impl FnMut(Item) + Send,
+    mut emit: impl FnMut(&mut [Item]) + Send,
 ) -> io::Result<Scanned> {
     let chunk_bytes = limits.buffer as u64 * READS_PER_CHUNK;
     if range.end - range.start <= chunk_bytes * MAX_SERIAL_CHUNKS {
-        scan_serially(file, range, parser, limits, emit)
+        scan_serially(file, range, parser, limits, |item| emit(&mut [item]))
     } else {
         scan_in_parallel(file, range, chunk_bytes, parser, limits, emit)
     }
@@ -77,7 +77,7 @@ fn scan_in_parallel(
     chunk_bytes: u64,
     parser: RecordParser,
     limits: Limits,
-    mut emit: impl FnMut(Item) + Send,
+    mut emit: impl FnMut(&mut [Item]) + Send,
 ) -> io::Result<Scanned> {
     let item_limit = (chunk_bytes / BYTES_PER_BUFFERED_ITEM).max(MIN_ITEM_LIMIT) as usize;
     let mut total = Scanned {
@@ -118,11 +118,11 @@ fn scan_in_parallel(
                 .collect::<io::Result<_>>()
         };
         let emit_parsed_batch = || {
-            for chunk in parsed_batch {
+            for mut chunk in parsed_batch {
                 if chunk.items.len() < item_limit {
-                    chunk.items.into_iter().for_each(&mut emit);
+                    emit(&mut chunk.items);
                 } else {
-                    scan_serially(file, chunk.range, parser, limits, &mut emit)?;
+                    scan_serially(file, chunk.range, parser, limits, |item| emit(&mut [item]))?;
                 }
             }
             io::Result::Ok(())

@@ -57,6 +57,11 @@ impl Prices {
             .map_err(|_| anyhow::anyhow!("the prices are already in use"))
     }
 
+    /// Loads the bundled table, which otherwise delays the first response that is priced.
+    pub fn load_bundled() {
+        _ = Calculator::bundled();
+    }
+
     fn new(own: Option<Calculator>, version: u64) -> Self {
         Self {
             own,

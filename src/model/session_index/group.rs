@@ -17,7 +17,7 @@ pub(crate) struct SessionGroup {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Level {
-    TopLevel,
+    Top,
     /// A subagent that is listed at the top level, because its parent is gone.
     Orphan,
     Subagent,

@@ -7,6 +7,8 @@
 mod group;
 mod index;
 mod signatures;
+#[cfg(test)]
+mod tests;
 mod view;
 
 pub(crate) use group::{Level, SessionGroup, directory_key};

@@ -4,6 +4,7 @@
 //! transcript each response was first seen in.
 
 use std::{
+    ptr,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -16,6 +17,7 @@ use crate::support::error::Result;
 
 /// The cache starts again after this long, which forgets the transcripts that were deleted.
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+const TRANSCRIPTS_PER_READ: usize = 32;
 /// Stands for the holder of a response that several transcripts have.
 const SEVERAL: u32 = u32::MAX;
 
@@ -46,27 +48,38 @@ impl UsageCache {
             .iter()
             .map(|(source, _)| cached.number_of(&source.id))
             .collect();
+        let mut all = vec![Arc::default(); sources.len()];
         // Reading one transcript can show that another's sums hold a copy. That one is read again.
-        loop {
-            let mut all = Vec::with_capacity(sources.len());
-            let mut is_settled = true;
-            for ((source, store), &number) in sources.iter().zip(&numbers) {
-                match &cached.sums[number as usize] {
-                    Some((version, sums)) if *version == source.version => all.push(sums.clone()),
-                    _ => {
-                        let Some(responses) = store.responses(&source.id).await? else {
-                            all.push(Arc::default());
-                            continue;
-                        };
-                        is_settled &= cached.note_holder(number, &responses);
-                        all.push(cached.replace_sums(number, source.version, &responses));
+        let mut is_settled = false;
+        while !std::mem::replace(&mut is_settled, true) {
+            let mut outdated = Vec::new();
+            for (index, (source, _)) in sources.iter().enumerate() {
+                match &cached.sums[numbers[index] as usize] {
+                    Some((version, sums)) if *version == source.version => {
+                        all[index] = sums.clone()
                     }
+                    _ => outdated.push(index),
                 }
             }
-            if is_settled {
-                return Ok(all);
+            let is_same_store = |a: &usize, b: &usize| ptr::addr_eq(sources[*a].1, sources[*b].1);
+            let by_store: Vec<_> = outdated.chunk_by(is_same_store).collect();
+            let batches: Vec<_> = by_store
+                .iter()
+                .flat_map(|own| own.chunks(TRANSCRIPTS_PER_READ))
+                .collect();
+            for batch in batches {
+                let ids: Vec<_> = batch.iter().map(|index| &*sources[*index].0.id).collect();
+                let read = sources[batch[0]].1.responses(&ids).await?;
+                for (&index, responses) in batch.iter().zip(read) {
+                    let (number, version) = (numbers[index], sources[index].0.version);
+                    all[index] = responses.map_or_else(Arc::default, |responses| {
+                        is_settled &= cached.note_holder(number, &responses);
+                        cached.replace_sums(number, version, &responses)
+                    });
+                }
             }
         }
+        Ok(all)
     }
 }
 

@@ -30,6 +30,6 @@ pub(crate) trait UsageStore: Sync {
     /// Returns the transcripts that the query covers.
     async fn usage_sources(&self, query: &UsageQuery) -> Result<Vec<UsageSource>>;
 
-    /// Returns a transcript's responses, or `None` if it is gone or the caller has lost sight of it.
-    async fn responses(&self, id: &str) -> Result<Option<Vec<ResponseUsage>>>;
+    /// Returns the responses of each transcript, or `None` for one that the caller has lost sight of.
+    async fn responses(&self, ids: &[&str]) -> Result<Vec<Option<Vec<ResponseUsage>>>>;
 }

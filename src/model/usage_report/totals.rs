@@ -37,7 +37,7 @@ pub(crate) async fn add_up_usage(
     let mut uncounted = Vec::new();
     for ((source, store), own) in sources.iter().zip(&sums) {
         if own.sums.iter().any(|sum| totals.divides(sum)) {
-            let responses = store.responses(&source.id).await?;
+            let responses = store.responses(&[&source.id]).await?.pop().flatten();
             uncounted.push((source, responses.unwrap_or_default()));
             continue;
         }

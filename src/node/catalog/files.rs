@@ -67,7 +67,7 @@ impl Catalog {
     /// Opens a transcript, and finds its files again if they have moved. Returns `None` if they
     /// are gone.
     pub(super) fn open(&self, transcript: &Arc<Transcript>) -> Result<Option<Records>> {
-        let was_searched_for = transcript.was_searched_for.swap(false, Ordering::SeqCst);
+        let was_searched_for = transcript.was_searched_for.load(Ordering::SeqCst);
         let mut opened = transcript.open(&self.converted);
         if matches!(opened, Err(OpenError::Missing)) {
             let candidates = if was_searched_for {

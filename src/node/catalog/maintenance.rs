@@ -18,7 +18,7 @@ const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
 /// in this many is missing from its checkpoint.
 const UNSAVED_RATIO: u64 = 8;
 
-const MAX_WAITING_TO_BE_SAVED: usize = 1500;
+const MAX_WAITING_TO_BE_SAVED: usize = 1200;
 
 /// The parts of a header that show whether a refresh has changed the index.
 #[derive(PartialEq)]

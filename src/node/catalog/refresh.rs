@@ -11,7 +11,7 @@ use super::{
     Catalog, Transcript,
     transcript::{IndexGuard, Need},
 };
-use crate::support::error::Result;
+use crate::support::error::{Code, Result};
 
 /// This is longer than a file can pass for half written.
 const FIRST_READ_RETRY_DELAY: Duration = Duration::from_secs(3);
@@ -39,7 +39,7 @@ impl Catalog {
         if let Err(error) = self.refresh(transcript).await {
             tracing::debug!(transcript = %transcript.id(), %error, "a background refresh failed");
             // A document that looked half written may get no further write to prompt a refresh.
-            if transcript.snapshot().is_none() {
+            if transcript.snapshot().is_none() && error.code != Code::NotFound {
                 let (catalog, transcript) = (self.clone(), transcript.clone());
                 tokio::spawn(async move {
                     tokio::time::sleep(FIRST_READ_RETRY_DELAY).await;
@@ -75,7 +75,6 @@ impl Catalog {
 
     fn is_left_to_next_poll(&self, transcript: &Arc<Transcript>) -> bool {
         !transcript.is_followed()
-            && !transcript.was_searched_for.load(Ordering::SeqCst)
             && !transcript.is_in_database()
             && transcript.stat().is_none()
             && self.missing.postpone_if_many(transcript)

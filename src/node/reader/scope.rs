@@ -33,7 +33,7 @@ impl Scope {
     pub fn visibility(&self, group: &SessionGroup) -> Visibility {
         match self.selection() {
             _ if matches!(self, Self::Everything) => Visibility::All,
-            Some(selection) if group.level == Level::TopLevel => {
+            Some(selection) if group.level == Level::Top => {
                 if selection.matches(&group.runtime, group.cwd.as_deref()) {
                     Visibility::All
                 } else {

@@ -86,7 +86,7 @@ impl Sessions {
         let snapshot = transcript.snapshot()?;
         let facts = &snapshot.header.facts;
         let level = if transcript.is_top_level() {
-            Level::TopLevel
+            Level::Top
         } else if self.catalog.is_orphan(&transcript) {
             Level::Orphan
         } else {

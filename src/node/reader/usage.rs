@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::future::try_join_all;
 
 use super::local::LocalReader;
 use crate::{
@@ -55,11 +56,9 @@ impl UsageStore for LocalReader {
         Ok(covered.into_iter().filter_map(to_source).collect())
     }
 
-    async fn responses(&self, id: &str) -> Result<Option<Vec<ResponseUsage>>> {
+    async fn responses(&self, ids: &[&str]) -> Result<Vec<Option<Vec<ResponseUsage>>>> {
         let catalog = &self.parts.catalog;
-        self.read_unless_gone(id, |transcript| async move {
-            catalog.responses(&transcript).await.map(Some)
-        })
-        .await
+        let read = |transcript| async move { catalog.responses(&transcript).await.map(Some) };
+        try_join_all(ids.iter().map(|id| self.read_unless_gone(id, read))).await
     }
 }

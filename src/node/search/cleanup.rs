@@ -44,6 +44,7 @@ impl Cleanup {
     /// Does one step, and returns the transcripts of which the index now holds nothing.
     pub async fn step(&mut self, index: &Index) -> Result<Vec<SessionId>> {
         if let Some((mut removal, ids)) = self.removals.pop_front() {
+            index.postpone_shrinking().await?;
             self.has_space_to_free = true;
             if removal.step(index).await? {
                 ids.iter().for_each(|id| _ = self.being_removed.remove(id));

@@ -19,6 +19,8 @@ use crate::{
 const CHANNEL: &str = "loggia_archive";
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const POOLED_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// On SQLite, the poll only forgets the workspaces that have no followers.
+const CLEANUP_INTERVAL: Duration = Duration::from_secs(60);
 const LISTEN_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
@@ -88,16 +90,12 @@ impl ChangeNotifier {
 
     pub async fn run_poller(self) -> anyhow::Result<()> {
         loop {
-            let is_pooled = self
-                .db
-                .as_postgres()
-                .is_some_and(|postgres| postgres.connections().is_pooled);
-            tokio::time::sleep(if is_pooled {
-                POOLED_POLL_INTERVAL
-            } else {
-                POLL_INTERVAL
-            })
-            .await;
+            let interval = match self.db.as_postgres() {
+                Some(postgres) if postgres.connections().is_pooled => POOLED_POLL_INTERVAL,
+                Some(_) => POLL_INTERVAL,
+                None => CLEANUP_INTERVAL,
+            };
+            tokio::time::sleep(interval).await;
             // No follower is left waiting by an outage, because that ends their access leases.
             if let Err(error) = self.poll().await {
                 tracing::debug!(%error, "cannot poll for other replicas' writes");

@@ -1,5 +1,7 @@
 //! Answers the queries that span a workspace's stored transcripts: listing, counting and search.
 
+use tokio::sync::Mutex;
+
 use super::{
     ArchiveReader,
     sessions::ROWS_PER_READ,
@@ -152,12 +154,18 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
         sessions,
         workspace: reader.workspace.as_deref(),
     };
+    // Hits that follow each other are often in one transcript, whose row is then loaded only once.
+    let last_found = &Mutex::new(None::<ArchivedTranscript>);
     let read = |session: String, n| async move {
-        let Some(transcript) = reader.find(&session).await? else {
+        let mut last_found = last_found.lock().await;
+        if last_found.as_ref().is_none_or(|last| last.id() != session) {
+            *last_found = reader.find(&session).await?;
+        }
+        let Some(transcript) = &*last_found else {
             return Ok(None);
         };
-        let entry = reader.transcript_entries(&transcript).entry(n).await?;
-        Ok(entry.map(|entry| (entry.into(), transcript.metadata.summary.title)))
+        let entry = reader.transcript_entries(transcript).entry(n).await?;
+        Ok(entry.map(|entry| (entry.into(), transcript.metadata.summary.title.clone())))
     };
     let mut hits = Index(db.clone())
         .search(query, phrases, within, read)

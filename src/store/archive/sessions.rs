@@ -187,7 +187,7 @@ fn describe(row: &Row, origin: Origin) -> Result<Option<NewSession<Arc<StoredSes
     let metadata = transcript.metadata;
     let summary = metadata.summary;
     let level = match (&summary.parent, row.get::<String>("parent")?.as_str()) {
-        (None, _) => Level::TopLevel,
+        (None, _) => Level::Top,
         (Some(_), "") => Level::Orphan,
         (Some(_), _) => Level::Subagent,
     };

@@ -1,15 +1,21 @@
 //! Reads the stored responses, for usage reports and to price the summaries of release 0.1.0.
 
-use std::{cmp::Reverse, collections::HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+};
 
 use async_trait::async_trait;
 
-use super::{ArchiveReader, StoredResponse, json::from_json};
+use super::{
+    ArchiveReader, StoredResponse,
+    json::{from_json, to_json},
+};
 use crate::{
     model::{
         IndexView, PriceTotal, Prices, ResponseUsage, Summary, UsageQuery, UsageSource, UsageStore,
     },
-    store::db::sql,
+    store::db::Statement,
     support::{error::Result, time::Time},
 };
 
@@ -33,7 +39,8 @@ impl ArchiveReader {
         let price = match self.archive.prices.get(&key) {
             Some(price) => price,
             None => {
-                let price = price_of_newest(self.stored_responses(&summary.id).await?, tokens);
+                let responses = self.responses(&[&summary.id]).await?.pop().flatten();
+                let price = price_of_newest(responses.unwrap_or_default(), tokens);
                 self.archive.prices.insert(key, price);
                 price
             }
@@ -79,24 +86,22 @@ impl UsageStore for ArchiveReader {
         Ok(sources.collect())
     }
 
-    async fn responses(&self, id: &str) -> Result<Option<Vec<ResponseUsage>>> {
-        self.stored_responses(id).await.map(Some)
-    }
-}
-
-impl ArchiveReader {
-    async fn stored_responses(&self, id: &str) -> Result<Vec<ResponseUsage>> {
-        let select = sql!(
-            "SELECT responses FROM archive_usage WHERE workspace = $1 AND session = $2
-             ORDER BY revision",
-            &self.uid,
-            id
+    async fn responses(&self, ids: &[&str]) -> Result<Vec<Option<Vec<ResponseUsage>>>> {
+        let text = format!(
+            "SELECT session, responses FROM archive_usage WHERE workspace = $1 AND {}
+             ORDER BY session, revision",
+            self.db.in_json_array("session", "$2")
         );
-        let mut responses = Vec::new();
+        let select = Statement::assembled(text)
+            .bind(&self.uid)
+            .bind(to_json(&ids));
+        let mut by_session: HashMap<String, Vec<ResponseUsage>> = HashMap::new();
         for row in self.db.rows(select).await? {
             let stored: Vec<StoredResponse> = from_json(&row.get::<String>("responses")?)?;
-            responses.extend(stored.into_iter().map(ResponseUsage::from));
+            let own = by_session.entry(row.get("session")?).or_default();
+            own.extend(stored.into_iter().map(ResponseUsage::from));
         }
-        Ok(responses)
+        let take = |id: &&str| Some(by_session.remove(*id).unwrap_or_default());
+        Ok(ids.iter().map(take).collect())
     }
 }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A batch's documents are inserted by one statement, and form one segment of the index.
-const MAX_DOCUMENTS: usize = 4000;
+const MAX_DOCUMENTS: usize = 2000;
 
 /// How many of a transcript's first entries are checked for the prompt that its title quotes.
 pub(crate) const OPENING_ENTRIES: u64 = 50;

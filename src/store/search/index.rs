@@ -175,6 +175,16 @@ impl Index {
         self.0.interruptible_rows(select).await
     }
 
+    /// Leaves all merging for removed documents to the next [`shrink_step`](Self::shrink_step). A
+    /// large removal would otherwise rewrite the index after every tenth of it.
+    pub async fn postpone_shrinking(&self) -> Result<()> {
+        let never = sqlite::merge_when_removed(0);
+        self.0
+            .commit(Durability::Crash, vec![never])
+            .await
+            .map(drop)
+    }
+
     /// Does a little of the work that gives the space of removed documents back to the disk, and
     /// returns whether there is more. It is only for a node's own index.
     pub async fn shrink_step(&self) -> Result<bool> {

@@ -182,8 +182,11 @@ pub(super) async fn find(
             .bind(limit as u64);
         db.interruptible_rows(statement)
     };
-    let among_newest =
-        format!("SELECT * FROM ({NEWEST} {NEWEST_DOCUMENTS}) AS newest WHERE terms @@ $2::tsquery");
+    // With a limit that it cannot see, the planner reads the index in order even if it has no
+    // statistics yet.
+    let among_newest = format!(
+        "SELECT * FROM ({NEWEST} (SELECT {NEWEST_DOCUMENTS})) AS newest WHERE terms @@ $2::tsquery"
+    );
     let rows = select(&among_newest, text_query).await?;
     if rows.len() == limit {
         return Ok(rows);

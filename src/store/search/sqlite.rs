@@ -51,15 +51,18 @@ pub(super) async fn documents_of(
 }
 
 async fn documents_with(db: &Db, terms: String, after: i64, limit: usize) -> Result<Vec<i64>> {
+    // One row is much cheaper to fetch than thousands.
     let select = sql!(
-        "SELECT rowid AS id FROM search_terms WHERE search_terms MATCH $1 AND rowid > $2
-         ORDER BY rowid LIMIT $3",
+        "SELECT json_group_array(id ORDER BY id) AS ids FROM (
+             SELECT rowid AS id FROM search_terms WHERE search_terms MATCH $1 AND rowid > $2
+             ORDER BY rowid LIMIT $3
+         )",
         terms,
         after,
         limit as u64
     );
-    let rows = db.rows(select).await?;
-    rows.iter().map(|row| row.get("id")).collect()
+    let ids: String = db.rows(select).await?[0].get("ids")?;
+    Ok(serde_json::from_str(&ids).expect("SQLite writes integers as JSON"))
 }
 
 pub(super) async fn remove_titles(db: &Db, sources: &[SearchSource]) -> Result<Vec<Statement>> {
@@ -87,12 +90,21 @@ pub(super) fn remove_documents(ids: &[i64]) -> Vec<Statement> {
     ]
 }
 
+/// Sets the share of removed documents at which FTS5 rewrites their segments. With 0 it never does.
+pub(super) fn merge_when_removed(percent: u64) -> Statement {
+    sql!(
+        "INSERT INTO search_terms (search_terms, rank) VALUES ('deletemerge', $1)",
+        percent
+    )
+}
+
 /// FTS5 only marks a removed document, and drops its terms when it merges their segments. The pages
 /// that this frees are then cut off the file.
 pub(super) async fn shrink_step(db: &Db) -> Result<bool> {
     let counters =
         || sql!("SELECT total_changes() AS changes, freelist_count FROM pragma_freelist_count");
     let mut transaction = db.begin().await?;
+    transaction.run(merge_when_removed(10)).await?;
     let before = transaction.run(counters()).await?.remove(0);
     let work = vec![
         sql!("INSERT INTO search_terms (search_terms, rank) VALUES ('merge', 500)"),

@@ -8,7 +8,8 @@
 //! - `process` inspects other processes, and `locks` the locks that they hold.
 //! - `service` starts this program in the background, and tells it when to stop.
 //! - `login` has a node started when the user logs in.
-//! - `socket`, `thread` and `desktop` cover connections, priorities, and the browser and terminal.
+//! - `socket`, `thread`, `memory` and `desktop` cover connections, priorities, the allocator, and the
+//!   browser and terminal.
 //!
 //! `process_table` and `process_identity` are the same on every system.
 
@@ -38,6 +39,7 @@ pub(crate) use unix::{
     },
     locks::lock_state,
     login::{create_link, login_item},
+    memory::limit_retained_memory,
     process::{is_process_running, pid_namespace},
     service::{enter_background, raise_open_file_limit, spawn_in_background, stop_signal},
     socket::{allow_quick_restart, connect_to_own_socket, limit_unsent_bytes},
@@ -56,6 +58,7 @@ pub(crate) use windows::{
     },
     locks::lock_state,
     login::{create_link, login_item},
+    memory::limit_retained_memory,
     process::{is_process_running, pid_namespace},
     service::{enter_background, raise_open_file_limit, spawn_in_background, stop_signal},
     socket::{allow_quick_restart, connect_to_own_socket, limit_unsent_bytes},

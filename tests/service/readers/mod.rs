@@ -14,6 +14,7 @@ mod deployment;
 mod feed;
 mod latest;
 mod lists;
+mod many_sessions;
 mod pages;
 mod recordings;
 mod review;
@@ -48,6 +49,7 @@ macro_rules! checks_of_finished_files {
             lists::summaries_describe_the_transcript,
             lists::subagents_are_listed_under_their_parent,
             lists::a_subagent_whose_parent_is_gone_is_listed_at_the_top,
+            many_sessions::queries_over_many_sessions_miss_none,
             pages::pages_cover_the_positions_asked_for,
             pages::pages_filtered_by_type_keep_their_positions,
             recordings::recordings_of_every_harness_read_as_on_a_plain_node,
@@ -79,6 +81,7 @@ macro_rules! checks_of_changing_files {
             search::search_follows_appends_and_rewrites,
             streams::streams_start_where_asked_and_resume,
             streams::streams_reset_when_the_file_is_rewritten,
+            usage::usage_follows_a_copy_that_appears_after_a_report,
         }
     };
 }

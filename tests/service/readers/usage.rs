@@ -117,3 +117,39 @@ pub fn usage_includes_tokens_recorded_after_the_last_entry(reader: Reader) {
         );
     }
 }
+
+pub fn usage_follows_a_copy_that_appears_after_a_report(reader: Reader) {
+    let machine = Machine::new();
+    let write = |transcript: &mut Transcript, id: &str, tokens: u64| {
+        let usage = json!({"output_tokens": tokens});
+        let mut record = transcript.record(
+            "assistant",
+            json!({"id": id, "content": "ok", "usage": usage}),
+        );
+        record["requestId"] = id.into();
+        transcript.append(format!("{record}\n"));
+    };
+    let mut original = machine.transcript(&["go"]);
+    write(&mut original, "shared", 100);
+    let deployment = reader.start(&machine);
+    let wait_for_tokens = |query: &str, expected: u64| {
+        let total = || {
+            each(&deployment.usage(query), "/usage/output")
+                .iter()
+                .filter_map(Value::as_u64)
+                .sum::<u64>()
+        };
+        wait_until(|| total() == expected);
+    };
+    wait_for_tokens("", 100);
+
+    let mut fork = machine.transcript_in(&format!("{CWD}/fork"), &["go on"]);
+    write(&mut fork, "shared", 100);
+    write(&mut fork, "own", 20);
+    deployment.sync(&fork);
+    wait_for_tokens(&format!("cwd={CWD}/fork"), 120);
+    wait_for_tokens("", 120);
+    write(&mut original, "later", 3);
+    deployment.sync(&original);
+    wait_for_tokens("", 123);
+}

@@ -309,10 +309,15 @@ impl Discovery {
         if self.catalog.rescan.is_requested() {
             return;
         }
-        for transcript in missing {
-            transcript.was_searched_for.store(true, Ordering::SeqCst);
-            self.catalog.schedule_refresh(transcript);
-        }
+        // One task takes them in turn, so that the refreshes of live sessions do not queue behind them.
+        let catalog = self.catalog.clone();
+        tokio::spawn(async move {
+            for transcript in missing {
+                transcript.was_searched_for.store(true, Ordering::SeqCst);
+                catalog.refresh_or_log(&transcript).await;
+                transcript.was_searched_for.store(false, Ordering::SeqCst);
+            }
+        });
     }
 
     fn may_have_changed(&self, folder: &Location) -> bool {

@@ -6,6 +6,7 @@ pub(super) mod files;
 pub(super) mod folders;
 pub(super) mod locks;
 pub(super) mod login;
+pub(super) mod memory;
 pub(super) mod process;
 pub(super) mod service;
 pub(super) mod socket;

@@ -1,4 +1,4 @@
-//! The platform functions for Windows. This is the only folder with unsafe code, which it needs for
+//! The platform functions for Windows. It has nearly all the unsafe code, which it needs for
 //! the system calls that the standard library does not offer.
 #![expect(unsafe_code, reason = "Windows' own functions are unsafe to call")]
 
@@ -9,6 +9,7 @@ pub(super) mod files;
 pub(super) mod folders;
 pub(super) mod locks;
 pub(super) mod login;
+pub(super) mod memory;
 pub(super) mod process;
 pub(super) mod service;
 pub(super) mod socket;

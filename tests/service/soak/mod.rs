@@ -1,5 +1,9 @@
 //! A long run of writers, clients, two nodes and a gateway, while processes are killed and disks
-//! fill up. Set `LOGGIA_SOAK_SECONDS` to make it longer.
+//! fill up. Meanwhile an agent keeps asking for permission through its hook. Set
+//! `LOGGIA_SOAK_SECONDS` to make it longer.
+
+mod client;
+mod prompts;
 
 use std::{
     collections::HashSet,
@@ -8,6 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use client::{Client, PAUSE};
 use proptest::{
     prelude::Rng,
     test_runner::{RngAlgorithm, TestRng},
@@ -16,93 +21,15 @@ use proptest::{
 use crate::support::*;
 
 const WORKSPACES: [&str; 2] = ["remote", "pushed"];
-const PAUSE: Duration = Duration::from_millis(20);
+const STORED_SESSION: &str = "ses_soak";
+/// Each node has two logs, and one session in a database.
+const SESSIONS_PER_NODE: usize = 3;
 
-/// A client of one workspace, which retries after any failure.
-struct Client<'a> {
-    http: reqwest::blocking::Client,
-    base: String,
-    token: &'a str,
-    /// How many entries there are in all, once the writers are about to stop.
-    total: &'a AtomicUsize,
-    deadline: Instant,
-}
-
-impl Client<'_> {
-    fn request(&self, path: &str) -> reqwest::blocking::RequestBuilder {
-        assert!(
-            Instant::now() < self.deadline,
-            "{}{path} never caught up",
-            self.base
-        );
-        sleep(PAUSE);
-        self.http
-            .get(format!("{}{path}", self.base))
-            .bearer_auth(self.token)
+/// Appends prompt number `n` to each transcript, in two pieces, and commits it to each database.
+fn write(transcripts: &mut [Transcript], stores: &[Store], n: usize) {
+    for store in stores {
+        store.put_prompt(STORED_SESSION, n, &format!("prompt {n}"));
     }
-
-    fn get(&self, path: &str) -> Option<Value> {
-        self.request(path)
-            .send()
-            .ok()?
-            .error_for_status()
-            .ok()?
-            .json()
-            .ok()
-    }
-
-    fn poll(&self) -> Vec<Value> {
-        let mut entries = Vec::new();
-        while entries.len() < self.total.load(SeqCst) {
-            if let Some(mut page) = self.get(&format!("/transcript?since={}&wait=1", entries.len()))
-            {
-                assert_eq!(page["reset"], false);
-                assert_eq!(page.get("gap"), None);
-                entries.append(page["lines"].as_array_mut().unwrap());
-            }
-        }
-        entries
-    }
-
-    /// Streams the feed, and reconnects every 40 entries so that a leak for each stream would show.
-    fn follow(&self) -> Vec<Value> {
-        let mut entries = Vec::new();
-        let mut last_id = String::new();
-        while entries.len() < self.total.load(SeqCst) {
-            let request = self
-                .request("/transcript/stream?since=0")
-                .header("Last-Event-ID", &last_id);
-            let Some(mut events) = Events::try_open(request) else {
-                continue;
-            };
-            let enough = entries.len() + 40;
-            while entries.len() < enough.min(self.total.load(SeqCst))
-                && let Some((name, entry)) = events.event()
-            {
-                assert_eq!(name, "line");
-                entries.push(entry);
-                last_id.clone_from(&events.last_id);
-            }
-        }
-        entries
-    }
-
-    /// Searches, and reads each entry once. Gives the paths that were answered.
-    fn browse(&self, session: &str) -> Vec<String> {
-        let mut answered = Vec::new();
-        while self.total.load(SeqCst) == usize::MAX {
-            let path = format!("/transcripts/{session}/lines/{}", answered.len());
-            if self.get(&path).is_some() {
-                answered.push(path);
-            }
-            self.get(&format!("/search?q=prompt+{}", answered.len()));
-        }
-        answered
-    }
-}
-
-/// Appends prompt number `n` to each transcript, in two pieces.
-fn write(transcripts: &mut [Transcript], n: usize) {
     let lines: Vec<_> = transcripts
         .iter_mut()
         .map(|each| each.prompt_record(&format!("prompt {n}")) + "\n")
@@ -126,6 +53,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         return;
     };
     let machines = [gateway_machine, remote, pushing];
+    let receiver = Receiver::start(&[]);
     let listen = format!("127.0.0.1:{}", free_port());
     let gateway_machine = &machines[0];
     let url = format!("http://{listen}");
@@ -145,8 +73,16 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
             &url,
             "--workspace",
             WORKSPACES[node],
-            "--all",
+            "--cwd",
+            CWD,
+            "--runtimes",
+            "claude-code,opencode",
             ["--keep", "--push"][node],
+            "--allow-answers",
+            "--alert-webhook",
+            &receiver.url,
+            "--alert-after",
+            "0s",
         ];
         Service::start(
             machines[n]
@@ -158,6 +94,12 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
     let ids = transcripts
         .each_ref()
         .map(|transcript| transcript.id.clone());
+    let stores = [1, 2].map(|n| {
+        let store = Store::load(&machines[n], "opencode", "2.2.5");
+        store.run("DELETE FROM session_v2");
+        store.add_session(STORED_SESSION);
+        store
+    });
     let mut services = [0, 1, 2].map(|n| Some(start(n)));
 
     let total = AtomicUsize::new(usize::MAX);
@@ -171,19 +113,21 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
     });
     eventually(|| clients[0].get("/transcript"));
     let is_over = std::sync::Mutex::new(());
+    let is_running = || matches!(is_over.try_lock(), Err(std::sync::TryLockError::WouldBlock));
     let mut samples = Vec::new();
-    let outcomes = thread::scope(|scope| {
+    let (answered, outcomes) = thread::scope(|scope| {
         // The writer stops when this lock is released, which a panic here also does.
         let running = is_over.lock();
         scope.spawn(|| {
-            let mut written = 0;
-            while matches!(is_over.try_lock(), Err(std::sync::TryLockError::WouldBlock)) {
-                write(&mut transcripts, written);
+            let (stores, mut written) = (stores, 0);
+            while is_running() {
+                write(&mut transcripts, &stores, written);
                 written += 1;
             }
-            total.store((written + 1) * 2, SeqCst);
-            write(&mut transcripts, written);
+            total.store((written + 1) * SESSIONS_PER_NODE, SeqCst);
+            write(&mut transcripts, &stores, written);
         });
+        let asker = scope.spawn(|| prompts::keep_asking(&machines[1], &receiver, is_running));
         let readers = [0, 1].map(|n| {
             let client = &clients[n];
             let session = &ids[n * 2];
@@ -217,25 +161,26 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
             );
         }
         drop(running);
-        readers.map(|(polled, followed, browsed)| {
+        let outcomes = readers.map(|(polled, followed, browsed)| {
             (
                 polled.join().unwrap(),
                 followed.join().unwrap(),
                 browsed.join().unwrap(),
             )
-        })
+        });
+        (asker.join().unwrap(), outcomes)
     });
 
     let gateway = services[0].as_ref().unwrap().with_token(&admin);
-    let written = total.load(SeqCst) / 2;
+    let written = total.load(SeqCst) / SESSIONS_PER_NODE;
     for ((polled, followed, browsed), (workspace, ids)) in
         outcomes.iter().zip(WORKSPACES.iter().zip(ids.chunks(2)))
     {
         assert!(polled == followed, "{workspace}");
-        for id in ids {
+        for id in ids.iter().map(String::as_str).chain([STORED_SESSION]) {
             let own: Value = polled
                 .iter()
-                .filter(|entry| entry["session"] == *id)
+                .filter(|entry| entry["session"] == id)
                 .cloned()
                 .collect();
             assert!(
@@ -245,7 +190,7 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
         }
         for n in (0..written).step_by(written / 10) {
             let path = format!("/workspaces/{workspace}/search?q=prompt+{n}");
-            wait_until(|| search_hits(&gateway, &path).len() == 2);
+            wait_until(|| search_hits(&gateway, &path).len() == SESSIONS_PER_NODE);
         }
         let audited = answered_paths(&gateway, workspace);
         assert!(browsed.len() > 10);
@@ -255,11 +200,13 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
                 .all(|path| audited.contains(&format!("/workspaces/{workspace}{path}")))
         );
     }
+    prompts::check(&answered, &machines[1], &receiver);
     for machine in &machines {
         machine.run_ok("audit verify");
     }
     println!(
-        "{written} entries in each of 4 files; megabytes and open files of the gateway and the nodes: {samples:?}"
+        "{written} entries in each of 6 sessions, and {} answers; megabytes and open files of the gateway and the nodes: {samples:?}",
+        answered.len()
     );
     for (&(midway_megabytes, midway_files), (megabytes, files)) in samples[2].iter().zip(samples[5])
     {

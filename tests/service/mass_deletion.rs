@@ -1,0 +1,100 @@
+//! Deleting and moving many transcripts or entries at once, as a harness's own cleanup does.
+
+use std::fs;
+
+use crate::support::*;
+
+fn listed(service: &Service) -> Value {
+    service.owner().get("/api/v1/overview").ok()["total"].take()
+}
+
+#[test]
+fn the_search_index_forgets_deleted_and_rewritten_entries_and_shrinks() {
+    let machine = Machine::new();
+    let prompts: Vec<_> = (0..9000)
+        .map(|n| format!("zebra {n} x{}", n * 7919))
+        .collect();
+    let (deleted, mut rewritten) = (machine.transcript(&prompts), machine.transcript(&prompts));
+    let service = machine.serve(&[]);
+    let found =
+        |word: &str| search_hits(&service.owner(), &format!("/api/v1/search?q={word}")).len();
+    let index_bytes = || machine.data.join("search.db").metadata().unwrap().len();
+    assert_eq!(found("8999"), 2);
+    let before = index_bytes();
+
+    fs::remove_file(&deleted.path).unwrap();
+    rewritten.replace(&["one zebra and a quokka"]);
+    wait_until(|| found("quokka") == 1);
+    assert_eq!(found("zebra"), 1);
+    wait_until(|| index_bytes() < before / 4);
+}
+
+#[test]
+fn of_many_missing_files_those_that_moved_keep_their_epochs() {
+    let machine = Machine::new();
+    let mut transcripts: Vec<_> = (0..100).map(|_| machine.transcript(&["go"])).collect();
+    let service = machine.serve(&[]);
+    let owner = service.owner();
+    let epochs = |transcripts: &[Transcript]| -> Vec<_> {
+        let epoch = |transcript: &Transcript| owner.page(&transcript.id, "")["epoch"].take();
+        transcripts.iter().map(epoch).collect()
+    };
+    let before = epochs(&transcripts[50..]);
+    let mut changes = owner.stream("/api/v1/changes");
+
+    let (deleted, moved) = transcripts.split_at_mut(50);
+    for (deleted, moved) in deleted.iter().zip(&mut *moved) {
+        fs::remove_file(&deleted.path).unwrap();
+        moved.move_to(&machine.home.join(".claude/projects/elsewhere"));
+    }
+    for _ in 0..deleted.len() {
+        let gone = changes.wait_for("gone", |_| true);
+        assert!(deleted.iter().any(|deleted| gone["id"] == deleted.id));
+    }
+    assert_eq!(listed(&service), 50);
+    assert_eq!(epochs(moved), before);
+}
+
+#[test]
+fn a_feed_drops_the_spans_of_deleted_sessions_and_repeats_nothing_if_one_returns() {
+    const DELETED: usize = 1001;
+    let machine = Machine::new();
+    let token = machine.add_local_workspace();
+    let first = machine.transcript(&["first"]);
+    let service = machine.serve(&["--no-search"]);
+    let wait_for_total = |service: &Service, total: usize| {
+        let shop = service.with_token(&token);
+        wait_until(|| shop.get(&format!("{FEED}?limit=1")).ok()["total"] == total);
+    };
+    wait_for_total(&service, 1);
+    let mut deleted: Vec<_> = (0..DELETED)
+        .map(|_| machine.transcript(&["gone"]))
+        .collect();
+    wait_for_total(&service, 1 + DELETED);
+    machine.transcript(&["last"]);
+    wait_for_total(&service, 2 + DELETED);
+
+    let backup = fs::read(&deleted[0].path).unwrap();
+    for transcript in &deleted {
+        fs::remove_file(&transcript.path).unwrap();
+    }
+    wait_until(|| machine.count("SELECT count(*) FROM feed_spans") <= 3);
+    drop(service);
+
+    fs::write(&deleted[0].path, backup).unwrap();
+    deleted[0].write_prompts(&["resumed"]);
+    let service = machine.serve(&["--no-search"]);
+    wait_for_total(&service, 3 + DELETED);
+    for query in ["since=0", "limit=10"] {
+        let page = service
+            .with_token(&token)
+            .get(&format!("{FEED}?{query}"))
+            .ok();
+        assert_eq!(contents(&page), ["first", "last", "resumed"]);
+        assert_fields(
+            &page,
+            json!({"gap": true, "start": 0, "cursor": 3 + DELETED}),
+        );
+        assert_eq!(page["lines"][0]["session"], first.id);
+    }
+}
