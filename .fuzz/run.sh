@@ -21,6 +21,6 @@ elif [[ $SUBJECT != *-store ]]; then
   find "$recordings" -type f -name '*.json*' ! -name '*.zst' -exec cat {} + | split --line-bytes=4000 -a 4 - "$corpus/seed-"
 fi
 
-# The code has no `unsafe`, and a sanitizer would need a nightly compiler.
+# The parsers have no `unsafe`, and a sanitizer would need a nightly compiler.
 cargo fuzz run --fuzz-dir .fuzz --sanitizer none --debug-assertions --release readers "$corpus" -- \
   -max_total_time="${2:-600}" -dict=.fuzz/json.dict -max_len=6000 -timeout=10 -artifact_prefix=".fuzz/artifacts/readers/$SUBJECT-"
