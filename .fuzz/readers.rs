@@ -52,8 +52,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             STORE.with(|store| store.iter().for_each(|store| store.check_damage(bytes)))
         }
         (runtime, _) => {
-            let harness =
-                harness::for_runtime(runtime).expect("SUBJECT is one that run.sh names");
+            let harness = harness::for_runtime(runtime).expect("SUBJECT is one that run.sh names");
             index::properties::chunking_does_not_change_entries(harness, bytes);
         }
     }

@@ -66,7 +66,9 @@ def deletion_rows(work: str, tenth: Deletion, whole: Deletion) -> Iterator[Row]:
 
 def deleting(bench: Bench) -> Iterator[Row]:
     count = int(1_000_000 * bench.corpus.scale)
-    tenth, whole = (delete_everything(bench, one_long_session(bench, n)) for n in (count // 10, count))
+    tenth, whole = (
+        delete_everything(bench, one_long_session(bench, n)) for n in (count // 10, count)
+    )
     yield from deletion_rows(f"Deleting {count:,} entries", tenth, whole)
     corpora = bench.corpus.month(), bench.corpus.year()
     tenth, whole = (delete_everything(bench, c.linked_into(bench.new_home())) for c in corpora)

@@ -119,7 +119,9 @@ def memory_while_following(bench: Bench) -> Iterator[Row]:
             session.append(*(f"burst {n} " * 100 for n in range(sizes.randrange(100, 4000))))
             time.sleep(0.6)
         service.await_rest()
-        yield Row("K", "The same, after bursts of appends", "MB", service.peak_megabytes(), "<=", 80)
+        yield Row(
+            "K", "The same, after bursts of appends", "MB", service.peak_megabytes(), "<=", 80
+        )
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {

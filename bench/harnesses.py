@@ -23,27 +23,33 @@ MEGABYTES = 100
 def first_passes(bench: Bench) -> Iterator[Row]:
     source = bench.corpus.make(1, MEGABYTES * bench.corpus.scale)
 
-    def milliseconds_a_gigabyte(config: Config, folder: Path, *flags: str) -> float:
-        size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    def first_pass_ms(config: Config, *flags: str) -> float:
         with bench.loggia(config, flags=flags) as service:
-            while (listed := service.json("/api/v1/transcripts"))["indexing"]:
+            while service.json("/api/v1/transcripts?limit=1")["indexing"]:
                 time.sleep(0.002)
-            took = service.age_ms()
-        assert max(summary["total"] for summary in listed["transcripts"]) > 100
-        return took * 1e9 / size
+            return service.age_ms()
 
+    def conversation_gigabytes(config: Config, *flags: str) -> float:
+        """Measures the entries, since harnesses store very different amounts around them."""
+        with bench.loggia(config, flags=flags) as service:
+            service.await_first_pass()
+            listed = service.json("/api/v1/transcripts")["transcripts"]
+            longest = max(listed, key=lambda summary: int(summary["total"]))
+            assert longest["total"] > 100
+            return len(service.get(longest["href"] + "/export?format=jsonl")) / 1e9
+
+    source_gigabytes = conversation_gigabytes(source)
     for runtime in [*DIALECTS, *STORES]:
         root = source.path / runtime
         if runtime in STORES:
             make_once(root, partial(STORES[runtime], paired_steps(source.session.path)))
         else:
             translated(source.session.path, runtime, root)
+        converted, flags = Config(root, []), ("--root", f"{runtime}={root}")
+        gigabytes = conversation_gigabytes(converted, *flags)
         # Alternate the two, so that a temporary slowdown of the machine affects both equally.
         pairs = [
-            (
-                milliseconds_a_gigabyte(Config(root, []), root, "--root", f"{runtime}={root}"),
-                milliseconds_a_gigabyte(source, source.session.path.parent),
-            )
+            (first_pass_ms(converted, *flags) / gigabytes, first_pass_ms(source) / source_gigabytes)
             for _ in range(5)
         ]
         took, baseline = map(statistics.median, zip(*pairs, strict=True))

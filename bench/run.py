@@ -29,7 +29,18 @@ from report import Row, print_table
 from services import Bench
 
 PROJECT = Path(__file__).resolve().parent.parent
-MODULES = raw_tail, entries, following, search, fleet, pushing, harnesses, sessions, attention, deleting
+MODULES = (
+    raw_tail,
+    entries,
+    following,
+    search,
+    fleet,
+    pushing,
+    harnesses,
+    sessions,
+    attention,
+    deleting,
+)
 ROWS = dict(sorted(row for module in MODULES for row in module.ROWS.items()))
 
 

@@ -51,6 +51,11 @@ impl Journal {
         (newer.map(|(_, id)| id.clone()).collect(), self.latest())
     }
 
+    /// Returns whether anything has happened to the transcript since the node started.
+    pub fn has_recorded(&self, id: &SessionId) -> bool {
+        self.changes.lock().by_id.contains_key(id)
+    }
+
     pub fn subscribe(&self) -> watch::Receiver<u64> {
         self.latest.subscribe()
     }

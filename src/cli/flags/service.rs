@@ -48,7 +48,7 @@ pub(crate) struct ServiceFlags {
         requires = "tls_cert"
     )]
     pub tls_key: Option<PathBuf>,
-    /// Also trust the certificate authorities in this PEM file when calling a gateway or a node
+    /// Also trust the certificate authorities in this PEM file for every HTTPS request
     #[arg(long, env = "LOGGIA_CA_CERT", value_name = "FILE", value_parser = absolute_path())]
     pub ca_cert: Option<PathBuf>,
     /// The maximum number of streams and waiting requests that may be open at once

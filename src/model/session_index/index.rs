@@ -223,7 +223,8 @@ impl<T> SessionIndex<T> {
         set.ones().filter_map(|number| self.slots[number].as_ref())
     }
 
-    /// Returns up to `limit` listed slots in order. With `candidates`, it returns only those.
+    /// Returns listed slots in order. With `candidates`, it returns only those. It stops at `limit`
+    /// unless the candidates are few.
     pub(super) fn newest(
         &self,
         candidates: Option<&FixedBitSet>,
@@ -235,7 +236,6 @@ impl<T> SessionIndex<T> {
             let is_listed = |slot: &&Slot<T>| slot.group.is_listed() && range.contains(&slot.key);
             let mut slots: Vec<_> = self.slots_in(few).filter(is_listed).collect();
             slots.sort_unstable_by_key(|slot| &slot.key);
-            slots.truncate(limit);
             return slots;
         }
         let numbers = self.listed.range(range).map(|(_, number)| *number as usize);

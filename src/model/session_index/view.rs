@@ -3,7 +3,7 @@
 //! Filters are tried once for each group. The index's lock is never held while a view is asked
 //! anything, since a view may need the index for its answer.
 
-use std::{ops::Bound, sync::Arc};
+use std::{collections::VecDeque, ops::Bound, sync::Arc};
 
 use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, HashSet};
@@ -52,6 +52,11 @@ pub(crate) trait IndexView: Sized {
 
     fn sees_everything(&self) -> bool;
 
+    /// Returns whether the search index also holds transcripts that this index leaves out.
+    fn search_index_has_others(&self) -> bool {
+        false
+    }
+
     fn visibility(&self, group: &SessionGroup) -> Visibility;
 
     fn sees(&self, session: &Self::Session) -> bool;
@@ -90,20 +95,21 @@ pub(crate) trait IndexView: Sized {
         let mut from: Bound<ListKey> = first_key.map_or(Bound::Unbounded, Bound::Included);
         let mut batch_size = query.limit + 2;
         let mut is_exhausted = false;
+        // Where all candidates come from one look, none can move past the others unseen.
+        let mut waiting = VecDeque::new();
         std::iter::from_fn(move || {
-            if is_exhausted {
-                return None;
+            if waiting.is_empty() && !is_exhausted {
+                let index = self.index().read();
+                let candidates = candidates_for(&index, query, groups.as_deref());
+                let slots = index.newest(candidates.as_ref(), from.as_ref(), batch_size);
+                from = Bound::Excluded(slots.last()?.key.clone());
+                is_exhausted = slots.len() != batch_size;
+                waiting.extend(slots.iter().map(|slot| slot.value.clone()));
             }
-            let index = self.index().read();
-            let candidates = candidates_for(&index, query, groups.as_deref());
-            let slots = index.newest(candidates.as_ref(), from.as_ref(), batch_size);
-            from = Bound::Excluded(slots.last()?.key.clone());
-            is_exhausted = slots.len() < batch_size;
+            let batch = waiting.drain(..batch_size.min(waiting.len()));
+            let is_over = batch.len() == 0;
             batch_size = MAX_BATCH.min(batch_size * 2);
-            let mut batch: Vec<_> = slots.iter().map(|slot| slot.value.clone()).collect();
-            drop(index);
-            batch.retain(|session| self.sees(session));
-            Some(batch)
+            (!is_over).then(|| batch.filter(|session| self.sees(session)).collect())
         })
     }
 
@@ -155,9 +161,8 @@ pub(crate) trait IndexView: Sized {
         covered.into_iter().map(|(session, _)| session).collect()
     }
 
-    /// Says what to ask of the search index. `has_only_these` is false if that may hold further
-    /// transcripts, which must not be found.
-    fn searched_sessions(&self, query: &SearchQuery, has_only_these: bool) -> SearchedSessions {
+    /// Says what to ask of the search index.
+    fn searched_sessions(&self, query: &SearchQuery) -> SearchedSessions {
         if let Some(id) = &query.session {
             let ids = find_covered(self, id, &query.filters).map(|_| id.clone());
             return SearchedSessions {
@@ -165,7 +170,7 @@ pub(crate) trait IndexView: Sized {
                 directories: None,
             };
         }
-        let may_omit_ids = has_only_these && self.sees_everything();
+        let may_omit_ids = !self.search_index_has_others() && self.sees_everything();
         if may_omit_ids && query.filters.is_empty() {
             return SearchedSessions::default();
         }

@@ -50,8 +50,8 @@ impl UsageCache {
             .collect();
         let mut all = vec![Arc::default(); sources.len()];
         // Reading one transcript can show that another's sums hold a copy. That one is read again.
-        let mut is_settled = false;
-        while !std::mem::replace(&mut is_settled, true) {
+        loop {
+            let mut is_settled = true;
             let mut outdated = Vec::new();
             for (index, (source, _)) in sources.iter().enumerate() {
                 match &cached.sums[numbers[index] as usize] {
@@ -78,8 +78,10 @@ impl UsageCache {
                     });
                 }
             }
+            if is_settled {
+                return Ok(all);
+            }
         }
-        Ok(all)
     }
 }
 

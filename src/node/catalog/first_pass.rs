@@ -1,6 +1,12 @@
 //! The first pass, which indexes every transcript that discovery finds at startup.
 
-use std::{cmp::Reverse, sync::Arc, time::Instant, vec::IntoIter};
+use std::{
+    cmp::Reverse,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::Instant,
+    vec::IntoIter,
+};
 
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
@@ -67,7 +73,9 @@ impl Catalog {
     fn index_queued(&self, queue: &Mutex<IntoIter<PendingTranscript>>) -> Vec<Arc<Transcript>> {
         let mut left_over = Vec::new();
         for pending in std::iter::from_fn(|| queue.lock().next()) {
-            if !self.index_if_unused(&pending.transcript) {
+            // A panic over one file must not keep the others from being indexed.
+            let index = AssertUnwindSafe(|| self.index_if_unused(&pending.transcript));
+            if !catch_unwind(index).unwrap_or(false) {
                 left_over.push(pending.transcript);
             }
             // The bar polls this, and those who wait for the end need not wake.

@@ -123,8 +123,7 @@ impl Catalog {
         }
         let mut state = transcript.index_state.write().await;
         if state.header.as_deref().map(IndexVersion::from) == Some(version) {
-            state.saved_bytes = indexed_bytes;
-            state.has_unsaved_changes = false;
+            state.mark_saved(indexed_bytes);
             if is_cold {
                 state.tables = None;
             }
@@ -132,7 +131,7 @@ impl Catalog {
     }
 
     /// Saves and unloads an index at once, if the first pass has loaded more of them than the
-    /// periodic rounds keep up with.
+    /// periodic rounds keep up with. If that fails, the next round tries again and reports it.
     pub(super) fn unload_if_many_are_loaded(
         &self,
         transcript: &Transcript,
@@ -146,8 +145,7 @@ impl Catalog {
             && transcript.is_cold()
             && self.save_checkpoint(transcript, state).is_ok()
         {
-            state.saved_bytes = indexed_bytes;
-            state.has_unsaved_changes = false;
+            state.mark_saved(indexed_bytes);
             state.tables = None;
         }
     }

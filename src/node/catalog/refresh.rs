@@ -77,6 +77,8 @@ impl Catalog {
         !transcript.is_followed()
             && !transcript.is_in_database()
             && transcript.stat().is_none()
+            // A file in a folder that cannot be read has no stat either.
+            && !transcript.location().exists()
             && self.missing.postpone_if_many(transcript)
     }
 

@@ -130,6 +130,11 @@ impl IndexState {
             && (!need.includes_tables() || self.tables.is_some())
     }
 
+    pub fn mark_saved(&mut self, bytes: u64) {
+        self.saved_bytes = bytes;
+        self.has_unsaved_changes = false;
+    }
+
     /// Returns the header and the tables, if both are in memory.
     pub fn loaded(&self) -> Option<(&IndexHeader, &IndexTables)> {
         self.header.as_deref().zip(self.tables.as_deref())
@@ -329,7 +334,7 @@ impl Transcript {
         self.summary_requests.fetch_add(1, Ordering::SeqCst);
     }
 
-    /// Returns a number that changes whenever a request is answered with the transcript's summary.
+    /// Returns a number that changes whenever a request is answered from the transcript's state.
     pub fn summary_requests(&self) -> u32 {
         self.summary_requests.load(Ordering::SeqCst)
     }

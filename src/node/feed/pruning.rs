@@ -1,4 +1,4 @@
-//! Removes the spans of deleted transcripts from a feed, so that it does not grow without bound.
+//! Removes the spans of deleted transcripts from a feed, and keeps only one row for each of them.
 //!
 //! Their positions stay unused, and a page that covers them reports a gap.
 
@@ -20,13 +20,13 @@ impl Feed {
     pub(super) async fn keep_pruning(self: &Arc<Self>) {
         let mut removals = self.catalog.removals.subscribe();
         loop {
+            // This cannot fail, because the catalog owns the sender.
+            let _ = removals.changed().await;
+            tokio::time::sleep(DELAY_AFTER_REMOVAL).await;
             removals.mark_unchanged();
             if let Err(error) = self.prune().await {
                 tracing::debug!(workspace = self.selection.workspace, %error, "cannot prune a feed");
             }
-            // This cannot fail, because the catalog owns the sender.
-            let _ = removals.changed().await;
-            tokio::time::sleep(DELAY_AFTER_REMOVAL).await;
         }
     }
 
@@ -59,11 +59,11 @@ impl Feed {
         // If every file is missing, a disk is more likely not mounted.
         let last = self.spans.read().last_session();
         let has_any_file = gone.len() < sessions || last.as_ref().is_some_and(has_file);
-        let knows_all_files =
-            !catalog.keeps_orphans && !catalog.is_incomplete() && catalog.unreadable_count() == 0;
-        if !(has_any_file && knows_all_files) || gone.values().sum::<usize>() < MIN_PRUNED_SPANS {
+        if !has_any_file || gone.values().sum::<usize>() < MIN_PRUNED_SPANS {
             return Ok(HashSet::new());
         }
+        // A file that this process has never seen may be under a root that it was not given.
+        gone.retain(|id, _| catalog.journal.has_recorded(id));
         let ids: Vec<_> = gone.keys().map(SessionId::as_str).collect();
         for kept in kept_among(&self.db, &ids).await? {
             gone.remove(kept.as_str());

@@ -52,12 +52,12 @@ impl Baseline {
 }
 
 /// A transcript that has entries in the feed.
-struct Member {
-    epoch: Arc<str>,
+pub(super) struct Member {
+    pub epoch: Arc<str>,
     /// How many of the transcript's entries have positions.
-    placed_entries: u64,
+    pub placed_entries: u64,
     /// The position of the transcript's first entry.
-    joined_at: u64,
+    pub joined_at: u64,
 }
 
 #[derive(Default)]
@@ -118,9 +118,8 @@ impl Spans {
         self.spans.last().map(|(session, _)| session.clone())
     }
 
-    /// Returns the epoch in which a session has entries in the feed.
-    pub fn epoch_of(&self, session: &SessionId) -> Option<Arc<str>> {
-        self.members.get(session).map(|member| member.epoch.clone())
+    pub fn member(&self, session: &SessionId) -> Option<&Member> {
+        self.members.get(session)
     }
 
     pub fn remove_spans_of(&mut self, sessions: &HashSet<SessionId>) {
@@ -129,13 +128,8 @@ impl Spans {
         self.spans.shrink_to_fit();
     }
 
-    /// Remembers how many entries a session had in the feed when its spans were pruned.
-    pub fn add_pruned(&mut self, session: SessionId, epoch: Arc<str>, placed_entries: u64) {
-        let member = Member {
-            epoch,
-            placed_entries,
-            joined_at: 0,
-        };
+    /// Restores a session that has no spans, because they were pruned.
+    pub fn add_pruned(&mut self, session: SessionId, member: Member) {
         self.members.insert(session, member);
     }
 

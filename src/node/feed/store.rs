@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::spans::{Baseline, Spans};
+use super::spans::{Baseline, Member, Spans};
 use crate::{
     ingest::roots::SessionId,
     node::catalog::Span,
@@ -30,11 +30,12 @@ pub(super) async fn load(db: &Db, feed: &str) -> Result<Option<Spans>> {
         .await?
     {
         let session = row.get::<String>("session")?.parse()?;
-        spans.add_pruned(
-            session,
-            row.get::<String>("epoch")?.into(),
-            row.unsigned("entries")?,
-        );
+        let member = Member {
+            epoch: row.get::<String>("epoch")?.into(),
+            placed_entries: row.unsigned("entries")?,
+            joined_at: row.unsigned("joined")?,
+        };
+        spans.add_pruned(session, member);
     }
     for row in db
         .rows(sql!(
@@ -120,13 +121,14 @@ pub(super) async fn save(db: &Db, feed: &str, spans: &[(SessionId, Span)]) -> Re
 pub(super) fn prune(feed: &str, spans: &Spans, sessions: &HashSet<SessionId>) -> Vec<Statement> {
     let members: Vec<_> = sessions
         .iter()
-        .map(|id| json!([id, spans.epoch_of(id), spans.placed_entries(id)]))
+        .filter_map(|id| Some((id, spans.member(id)?)))
+        .map(|(id, member)| json!([id, member.epoch, member.placed_entries, member.joined_at]))
         .collect();
     let members = json!(members).to_string();
     vec![
         sql!(
             "INSERT OR REPLACE INTO feed_pruned
-             SELECT $1, value ->> 0, value ->> 1, value ->> 2 FROM json_each($2)",
+             SELECT $1, value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each($2)",
             feed,
             &members
         ),

@@ -41,6 +41,7 @@ pub(super) fn count(reader: &LocalReader, query: &ListQuery) -> Overview {
         None => reader.view().count_by_group(query),
     };
     for (transcript, snapshot) in reader.visible(to_check) {
+        transcript.count_summary_request();
         if is_match(reader, query, &transcript, &snapshot) {
             counts.add(
                 &state_of(reader, &transcript, &snapshot).to_string(),

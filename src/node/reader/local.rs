@@ -190,6 +190,8 @@ impl LocalReader {
 
     /// Returns a summary for the answer to a request.
     pub(super) fn summarize(&self, transcript: &Transcript, snapshot: &IndexSnapshot) -> Summary {
+        // A stream may look at the count at any moment while the summary is being made.
+        transcript.count_summary_request();
         let summary = self.summarize_for_stream(transcript, snapshot);
         transcript.count_summary_request();
         summary

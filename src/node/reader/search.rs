@@ -50,7 +50,7 @@ async fn find_in_index(
 
     let within = SearchScope {
         owner: "",
-        sessions: reader.view().searched_sessions(query, true),
+        sessions: reader.view().searched_sessions(query),
         workspace: reader.scope.workspace(),
     };
     let read_entry = |session: String, n| async move {

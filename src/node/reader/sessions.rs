@@ -28,7 +28,7 @@ struct Position {
     /// The last journal sequence number that the index takes into account.
     seen: u64,
     /// Only the end of the first pass shows which subagents have lost their parents.
-    knows_orphans: bool,
+    knows_lost_parents: bool,
 }
 
 impl Sessions {
@@ -58,7 +58,7 @@ impl Sessions {
 
     fn catch_up(&self) -> u64 {
         let mut position = self.position.lock();
-        let finds_orphans = !position.knows_orphans && !self.catalog.is_indexing();
+        let finds_orphans = !position.knows_lost_parents && !self.catalog.is_indexing();
         let (mut changed, latest) = self.catalog.journal.changes_since(position.seen);
         if finds_orphans {
             let all = self.catalog.all().into_iter();
@@ -73,7 +73,7 @@ impl Sessions {
                 None => self.index.write().remove(id.as_str()),
             }
         }
-        position.knows_orphans |= finds_orphans;
+        position.knows_lost_parents |= finds_orphans;
         position.seen = latest;
         latest
     }

@@ -7,19 +7,27 @@ use foldhash::HashSet;
 use super::batcher::source_of;
 use crate::{
     ingest::roots::SessionId,
-    store::search::{Index, Removal},
+    store::search::{Index, SourceRemoval},
     support::error::Result,
 };
 
 #[derive(Default)]
 pub(super) struct Cleanup {
     /// The removals take turns, so that a large one holds up no other.
-    removals: VecDeque<(Removal, Vec<SessionId>)>,
+    removals: VecDeque<(SourceRemoval, Vec<SessionId>)>,
     being_removed: HashSet<SessionId>,
     has_space_to_free: bool,
 }
 
 impl Cleanup {
+    /// Takes up any shrinking that was left undone when the node last stopped.
+    pub async fn resume(index: Index) -> Result<Self> {
+        Ok(Self {
+            has_space_to_free: index.is_shrinking_postponed().await?,
+            ..Self::default()
+        })
+    }
+
     /// Nothing may be added to the index for such a transcript until its removal has ended.
     pub fn is_removing(&self, id: &SessionId) -> bool {
         self.being_removed.contains(id)
@@ -35,8 +43,8 @@ impl Cleanup {
 
     pub fn add(&mut self, ids: &[SessionId]) {
         self.being_removed.extend(ids.iter().cloned());
-        for ids in ids.chunks(Removal::MAX_SOURCES) {
-            let removal = Removal::new(ids.iter().map(source_of).collect());
+        for ids in ids.chunks(SourceRemoval::MAX_SOURCES) {
+            let removal = SourceRemoval::new(ids.iter().map(source_of).collect());
             self.removals.push_front((removal, ids.into()));
         }
     }

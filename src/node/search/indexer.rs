@@ -126,7 +126,8 @@ impl Indexer<'_> {
         )?;
         *self.state.index.write() = Some(self.index.clone());
         let mut queue = IndexQueue::new(self.catalog, batcher.indexed_ids());
-        let mut cleanup = Cleanup::default();
+        let resume = self.runtime.spawn(Cleanup::resume(self.index.clone()));
+        let mut cleanup = self.runtime.block_on(resume)??;
         loop {
             queue.add_retries();
             queue.add_changes(&self.catalog.journal);

@@ -11,7 +11,9 @@ use crate::{
     model::{Entry, directory_key},
     store::{
         db::{Durability, Statement, Transaction, sql},
-        search::{Batch, Index, OPENING_ENTRIES, Progress, Removal, SearchSource, title_hash},
+        search::{
+            Batch, Index, OPENING_ENTRIES, Progress, SearchSource, SourceRemoval, title_hash,
+        },
     },
     support::{error::Result, time::Time},
 };
@@ -120,7 +122,7 @@ impl Archive {
         revision: u64,
     ) -> Result<()> {
         let index = Index(self.db.clone());
-        let mut removal = Removal::new(vec![source.clone()]);
+        let mut removal = SourceRemoval::new(vec![source.clone()]);
         loop {
             let _lock = self.lock_index().await?;
             let found = ArchivedTranscript::find(&self.db, &source.owner, &source.session).await?;
@@ -148,7 +150,7 @@ impl Archive {
         batch: &mut Batch,
     ) -> Result<bool> {
         let found = ArchivedTranscript::find(&self.db, &source.owner, &source.session).await?;
-        let remove_some = async || Removal::new(vec![source.clone()]).step(index).await;
+        let remove_some = async || SourceRemoval::new(vec![source.clone()]).step(index).await;
         let Some(transcript) = found else {
             return remove_some().await;
         };

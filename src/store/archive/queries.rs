@@ -142,11 +142,7 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
     let is_narrowed = query.session.is_some() || !query.filters.is_empty();
     let sessions = match reader.origin() {
         Origin::Pushed if !is_narrowed => SearchedSessions::default(),
-        // The copies of files that still exist are in the search index too.
-        origin => reader
-            .view()
-            .await?
-            .searched_sessions(query, origin == Origin::Pushed),
+        _ => reader.view().await?.searched_sessions(query),
     };
     let covers_nothing = sessions.ids.as_ref().is_some_and(Vec::is_empty);
     let within = SearchScope {

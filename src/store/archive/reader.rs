@@ -132,7 +132,8 @@ impl ArchiveReader {
 
     pub(super) fn summarize(&self, transcript: &ArchivedTranscript, now: Time) -> Summary {
         let stuck_after = self.archive.policy.stuck_after;
-        let own_root = self.project_unless_stored(transcript.metadata.summary.cwd.as_deref());
+        let own_root =
+            self.worktree_in_place_of_project(transcript.metadata.summary.cwd.as_deref());
         Summary {
             project: own_root
                 .map(Into::into)
@@ -143,7 +144,7 @@ impl ArchiveReader {
 
     /// A kept worktree's stored project may have been learnt from other sessions. So a caller who may
     /// not read them all is told the worktree's own directory instead.
-    fn project_unless_stored<'a>(&self, cwd: Option<&'a str>) -> Option<&'a str> {
+    fn worktree_in_place_of_project<'a>(&self, cwd: Option<&'a str>) -> Option<&'a str> {
         let worktree = DetachedWorktree::containing(cwd.filter(|_| !self.admits_everything())?)?;
         Some(worktree.root)
     }
@@ -183,6 +184,11 @@ impl IndexView for View<'_> {
         self.reader.admits_everything()
     }
 
+    /// The copies of files that still exist are indexed for search too.
+    fn search_index_has_others(&self) -> bool {
+        self.reader.origin() == Origin::Kept
+    }
+
     fn visibility(&self, group: &SessionGroup) -> Visibility {
         let filter = self.reader.kept_filter.as_ref();
         filter.map_or(Visibility::All, |filter| filter.visibility(group))
@@ -199,7 +205,9 @@ impl IndexView for View<'_> {
     }
 
     fn project_of(&self, group: &SessionGroup) -> Option<Arc<str>> {
-        let own_root = self.reader.project_unless_stored(group.cwd.as_deref());
+        let own_root = self
+            .reader
+            .worktree_in_place_of_project(group.cwd.as_deref());
         own_root.map(Into::into).or_else(|| group.project.clone())
     }
 }

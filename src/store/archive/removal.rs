@@ -150,6 +150,7 @@ impl Archive {
                 );
             }
             tokio::time::sleep(EXPIRY_INTERVAL).await;
+            self.indexes.drop_unused();
         }
     }
 

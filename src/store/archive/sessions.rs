@@ -2,11 +2,18 @@
 //!
 //! Every write raises its workspace's revision, so a request loads only the rows with a later one.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{
+    convert::Infallible,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use parking_lot::RwLock;
 use quick_cache::{OptionsBuilder, Weighter, sync::Cache};
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     kept_filter::KeptFilter,
@@ -43,6 +50,9 @@ pub(super) struct StoredSession {
 pub(super) struct WorkspaceIndex {
     pub sessions: RwLock<SessionIndex<Arc<StoredSession>>>,
     pub usage: UsageCache,
+    /// On PostgreSQL, this is cancelled when the server that the index was read from is given up.
+    server_replaced: CancellationToken,
+    was_used: AtomicBool,
     position: Mutex<Position>,
 }
 
@@ -93,9 +103,26 @@ impl WorkspaceIndexes {
         uid: &str,
         kept: Option<&dyn KeptFilter>,
     ) -> Result<Arc<WorkspaceIndex>> {
-        let new = || Ok::<_, Infallible>((EMPTY_INDEX_WEIGHT, Arc::default()));
-        let Ok((weight, index)) = self.0.get_or_insert_with(uid, new);
-        index.catch_up(db, uid, kept).await?;
+        let new = || {
+            let server_replaced = db
+                .as_postgres()
+                .map(|postgres| postgres.connections().replaced);
+            let index = WorkspaceIndex {
+                server_replaced: server_replaced.unwrap_or_default(),
+                ..WorkspaceIndex::default()
+            };
+            Ok::<_, Infallible>((EMPTY_INDEX_WEIGHT, Arc::new(index)))
+        };
+        let (weight, index) = loop {
+            let Ok((weight, index)) = self.0.get_or_insert_with(uid, new);
+            // A standby that takes over may lack the last writes, and uses their revisions again.
+            let is_from_this_server = !index.server_replaced.is_cancelled();
+            if index.catch_up(db, uid, kept).await? && is_from_this_server {
+                break (weight, index);
+            }
+            self.0.remove(uid);
+        };
+        index.was_used.store(true, Ordering::Relaxed);
         let transcripts = index.sessions.read().len() as u64;
         let new_weight = (EMPTY_INDEX_WEIGHT + transcripts).min(MAX_INDEXED_TRANSCRIPTS / 2);
         if new_weight != weight {
@@ -103,11 +130,18 @@ impl WorkspaceIndexes {
         }
         Ok(index)
     }
+
+    /// Drops the indexes that have not been used since the last call.
+    pub fn drop_unused(&self) {
+        self.0
+            .retain(|_, (_, index)| index.was_used.swap(false, Ordering::Relaxed));
+    }
 }
 
 impl WorkspaceIndex {
-    /// If this is cancelled, the next call goes on from the last rows that were taken in.
-    async fn catch_up(&self, db: &Db, uid: &str, kept: Option<&dyn KeptFilter>) -> Result<()> {
+    /// Returns false if the database has lost writes that the index holds. If this is cancelled, the
+    /// next call goes on from the last rows that were taken in.
+    async fn catch_up(&self, db: &Db, uid: &str, kept: Option<&dyn KeptFilter>) -> Result<bool> {
         let mut position = self.position.lock().await;
         let select = sql!(
             "SELECT revision FROM archive_workspaces WHERE workspace = $1",
@@ -118,9 +152,7 @@ impl WorkspaceIndex {
             None => 0,
         };
         if latest < position.revision {
-            // The database was restored from a backup, or a standby that lagged has taken over.
-            *self.sessions.write() = SessionIndex::default();
-            *position = Position::default();
+            return Ok(false);
         }
         let has_file = |id: &str| kept.is_some_and(|kept| kept.has_file(id));
         if let Some(kept) = kept {
@@ -160,7 +192,7 @@ impl WorkspaceIndex {
                 .last()
                 .map_or(Ok(latest), |row| row.unsigned("revision"))?;
         }
-        Ok(())
+        Ok(true)
     }
 
     async fn load(&self, db: &Db, uid: &str, ids: &[String], origin: Origin) -> Result<()> {

@@ -185,6 +185,10 @@ impl Index {
             .map(drop)
     }
 
+    pub async fn is_shrinking_postponed(&self) -> Result<bool> {
+        sqlite::never_merges_when_removed(&self.0).await
+    }
+
     /// Does a little of the work that gives the space of removed documents back to the disk, and
     /// returns whether there is more. It is only for a node's own index.
     pub async fn shrink_step(&self) -> Result<bool> {

@@ -17,6 +17,6 @@ mod sqlite;
 pub(crate) use batch::{Batch, OPENING_ENTRIES};
 pub(crate) use index::Index;
 pub(crate) use progress::{Progress, title_hash};
-pub(crate) use removal::Removal;
+pub(crate) use removal::SourceRemoval;
 pub(crate) use scope::SearchScope;
 pub(crate) use source::SearchSource;

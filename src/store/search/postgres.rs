@@ -160,17 +160,18 @@ pub(super) async fn find(
     start: StartPosition<'_>,
     limit: usize,
 ) -> Result<Vec<Row>> {
+    const ANY_TIME: Time = Time(i64::MIN);
     const NEWEST: &str = "SELECT * FROM search_docs WHERE owner = $1
         AND time <= $4 AND (time < $4 OR n < $5 OR (n = $5 AND session >= $6))
         ORDER BY time DESC, n DESC, session LIMIT";
     // The subquery hides the terms from the planner, which then always uses their index.
     const MATCHING: &str = "SELECT owner, session, n, time FROM search_docs WHERE terms @@ (SELECT $2::tsquery) OFFSET 0";
-    let select = |documents: &str, text_query: &str| {
+    let select = |documents: &str, text_query: &str, since: Time| {
         let text = format!(
             "SELECT session, n, time FROM ({documents}) AS docs WHERE owner = $1
              AND ($3::text IS NULL OR session IN (SELECT json_array_elements_text($3::json)))
              AND time <= $4 AND (time < $4 OR n < $5 OR (n = $5 AND session >= $6))
-             ORDER BY time DESC, n DESC, session LIMIT $7"
+             AND time >= $8 ORDER BY time DESC, n DESC, session LIMIT $7"
         );
         let statement = Statement::assembled(text)
             .bind(within.owner)
@@ -179,7 +180,8 @@ pub(super) async fn find(
             .bind(start.time)
             .bind(start.n)
             .bind(start.session)
-            .bind(limit as u64);
+            .bind(limit as u64)
+            .bind(since);
         db.interruptible_rows(statement)
     };
     // With a limit that it cannot see, the planner reads the index in order even if it has no
@@ -187,7 +189,7 @@ pub(super) async fn find(
     let among_newest = format!(
         "SELECT * FROM ({NEWEST} (SELECT {NEWEST_DOCUMENTS})) AS newest WHERE terms @@ $2::tsquery"
     );
-    let rows = select(&among_newest, text_query).await?;
+    let rows = select(&among_newest, text_query, ANY_TIME).await?;
     if rows.len() == limit {
         return Ok(rows);
     }
@@ -200,12 +202,14 @@ pub(super) async fn find(
         return Ok(rows);
     };
     let latest = Time(latest.get("time")?);
-    for level in 0..PERIODS_MS.len() {
+    for (level, length) in PERIODS_MS.into_iter().enumerate() {
         let span = any_of((0..PERIODS_PER_SPAN).map(|back| period_term(level, latest, back)));
-        let rows = select(MATCHING, &format!("{text_query} & {span}")).await?;
+        // A title adds its terms to its entry's, and may have been given a later time.
+        let since = Time((latest.0.div_euclid(length) - (PERIODS_PER_SPAN - 1)) * length);
+        let rows = select(MATCHING, &format!("{text_query} & {span}"), since).await?;
         if rows.len() == limit {
             return Ok(rows);
         }
     }
-    select(MATCHING, text_query).await
+    select(MATCHING, text_query, ANY_TIME).await
 }

@@ -9,13 +9,13 @@ use crate::{
 const DOCUMENTS_PER_STEP: usize = 4000;
 
 /// The removal of a few sources. If it is abandoned, another can finish it later.
-pub(crate) struct Removal {
+pub(crate) struct SourceRemoval {
     sources: Vec<SearchSource>,
     /// On SQLite, the documents up to this id are removed. It is `None` before the first step.
     after: Option<i64>,
 }
 
-impl Removal {
+impl SourceRemoval {
     /// More sources than this would make the first step slow.
     pub const MAX_SOURCES: usize = 200;
 
@@ -32,7 +32,7 @@ impl Removal {
         let db = &index.0;
         let mut statements = Vec::new();
         if self.after.is_none() {
-            // Without a mark, a source is not searched, and its documents are never added to.
+            // No indexer adds to a source without a mark, and on SQLite no search finds it.
             let text = "UPDATE search_sources SET mark = '' WHERE id IN (VALUES ";
             statements.push(self.for_each_source(text));
         }

@@ -98,6 +98,11 @@ pub(super) fn merge_when_removed(percent: u64) -> Statement {
     )
 }
 
+pub(super) async fn never_merges_when_removed(db: &Db) -> Result<bool> {
+    let select = sql!("SELECT v FROM search_terms_config WHERE k = 'deletemerge' AND v = 0");
+    Ok(db.optional_row(select).await?.is_some())
+}
+
 /// FTS5 only marks a removed document, and drops its terms when it merges their segments. The pages
 /// that this frees are then cut off the file.
 pub(super) async fn shrink_step(db: &Db) -> Result<bool> {

@@ -145,8 +145,12 @@ impl Discovery {
         }
     }
 
+    fn has_events_for_all(&self) -> bool {
+        self.watcher.is_working() && (WATCHES_WHOLE_TREES || self.folders.len() <= MAX_WATCHES)
+    }
+
     fn pause_after_full_scan(&self, took: Duration) -> Duration {
-        let factor = if self.watcher.is_complete() {
+        let factor = if self.has_events_for_all() {
             PAUSE_FACTOR_WITH_EVENTS
         } else {
             PAUSE_FACTOR_WITHOUT_EVENTS
@@ -256,7 +260,7 @@ impl Discovery {
         self.update_recent();
         self.polls += 1;
         let checks_all =
-            !self.watcher.is_complete() || self.polls.is_multiple_of(POLLS_PER_QUIET_CHECK);
+            !self.has_events_for_all() || self.polls.is_multiple_of(POLLS_PER_QUIET_CHECK);
         let since = Time(if checks_all {
             i64::MIN
         } else {

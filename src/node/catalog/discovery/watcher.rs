@@ -83,7 +83,7 @@ impl Watcher {
     }
 
     /// Returns whether there are events, and the system has refused no watch.
-    pub fn is_complete(&self) -> bool {
+    pub fn is_working(&self) -> bool {
         self.backend.is_some() && !self.has_warned_of_limit
     }
 
