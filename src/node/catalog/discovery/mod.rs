@@ -3,20 +3,21 @@
 //! After a first walk of all the roots, three mechanisms back each other up:
 //!
 //! - Filesystem events, from `watcher`, are immediate but can be lost or unavailable.
-//! - A poll, every second, checks followed transcripts and what `recent` selects.
+//! - A `poll`, every second, checks followed transcripts and what `recent` selects.
 //! - A full scan lists every folder and checks every transcript. It runs every 30 seconds, or less
 //!   often if it takes long. It also runs at the next poll after events were lost, or files could not
 //!   be opened.
 //!
 //! Discovery only adds transcripts to the catalog and schedules refreshes. It does no indexing.
 
+mod poll;
 mod recent;
 mod watcher;
 
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
-    sync::{Arc, atomic::Ordering, mpsc},
+    sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
 
@@ -38,9 +39,6 @@ const MAX_FULL_SCAN_PAUSE: Duration = Duration::from_secs(10 * 60);
 /// The pause after a full scan is this many times as long as the scan took.
 const PAUSE_FACTOR_WITH_EVENTS: u32 = 3000;
 const PAUSE_FACTOR_WITHOUT_EVENTS: u32 = 100;
-/// While there are events, what has long been quiet is checked in only one of this many polls.
-const POLLS_PER_QUIET_CHECK: u64 = 10;
-const QUIET_AFTER_MS: i64 = 60 * 60_000;
 const COMPANION_WATCH_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 /// Events beyond this many are dropped, and a full scan finds their changes instead.
 const MAX_QUEUED_EVENTS: usize = 4096;
@@ -252,91 +250,6 @@ impl Discovery {
             },
         };
         self.refresh_stale(found);
-    }
-
-    /// Checks the files and folders that are most likely to have changed.
-    fn poll(&mut self) {
-        self.search_for_missing_files();
-        self.update_recent();
-        self.polls += 1;
-        let checks_all =
-            !self.has_events_for_all() || self.polls.is_multiple_of(POLLS_PER_QUIET_CHECK);
-        let since = Time(if checks_all {
-            i64::MIN
-        } else {
-            Time::now().0 - QUIET_AFTER_MS
-        });
-        let is_active = |folder: &&Location| {
-            let known = self.folders.get(folder.path());
-            checks_all || known.is_none_or(|known| known.stat.modified() >= since)
-        };
-        let changed_folders: Vec<Location> = self
-            .root_folders()
-            .iter()
-            .chain(self.recent.folders.iter().filter(is_active))
-            .filter(|folder| self.may_have_changed(folder))
-            .cloned()
-            .collect();
-        let mut to_check = self.walk(changed_folders.clone(), Descend::NewFolders);
-        // A file that was moved or deleted is in no listing, so the walk did not return it.
-        for folder in &changed_folders {
-            to_check.extend(self.catalog.known.read().below(folder.path()));
-        }
-        to_check.extend(self.followed_transcripts());
-        to_check.extend(self.recent.transcripts_changed_since(since));
-        to_check.sort_unstable_by_key(Arc::as_ptr);
-        to_check.dedup_by_key(|transcript| Arc::as_ptr(transcript));
-        self.refresh_stale(to_check);
-    }
-
-    fn update_recent(&mut self) {
-        let changed;
-        (changed, self.seen) = self.catalog.journal.changes_since(self.seen);
-        let has_other_transcripts = self.recent.select_transcripts(&self.catalog, &changed);
-        if std::mem::take(&mut self.has_new_folders) || has_other_transcripts {
-            let folders = self.folders.values();
-            self.recent
-                .select_folders(folders.map(|folder| (folder.stat.modified(), &folder.location)));
-        }
-    }
-
-    /// Lists every folder once, which adds any of the missing files that have only moved.
-    fn search_for_missing_files(&mut self) {
-        let missing = self.catalog.missing.take_postponed();
-        if missing.is_empty() {
-            return;
-        }
-        let mut found = self.walk(self.root_folders(), Descend::AllFolders);
-        found.retain(|transcript| transcript.snapshot().is_none());
-        self.refresh_stale(found);
-        // After a failure to list a folder, they are left to the scan that follows.
-        if self.catalog.rescan.is_requested() {
-            return;
-        }
-        // One task takes them in turn, so that the refreshes of live sessions do not queue behind them.
-        let catalog = self.catalog.clone();
-        tokio::spawn(async move {
-            for transcript in missing {
-                transcript.was_searched_for.store(true, Ordering::SeqCst);
-                catalog.refresh_or_log(&transcript).await;
-                transcript.was_searched_for.store(false, Ordering::SeqCst);
-            }
-        });
-    }
-
-    fn may_have_changed(&self, folder: &Location) -> bool {
-        match self.folders.get(folder.path()) {
-            Some(known) => !known.settled || folder.stat() != Some(known.stat),
-            None => folder.stat().is_some(),
-        }
-    }
-
-    fn followed_transcripts(&self) -> Vec<Arc<Transcript>> {
-        let warm = self.catalog.warm.lock();
-        warm.iter()
-            .filter(|transcript| transcript.is_followed())
-            .cloned()
-            .collect()
     }
 
     /// Lists every folder whatever its stat says, because some mounts never update a folder's stat.
