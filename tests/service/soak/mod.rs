@@ -200,7 +200,12 @@ fn nothing_is_lost_repeated_unaudited_or_leaked() {
                 .all(|path| audited.contains(&format!("/workspaces/{workspace}{path}")))
         );
     }
-    prompts::check(&answered, &machines[1], &receiver);
+    let node = services[1].as_ref().unwrap();
+    prompts::check(
+        &answered,
+        &node.with_token(&machines[1].owner_token()),
+        &receiver,
+    );
     for machine in &machines {
         machine.run_ok("audit verify");
     }

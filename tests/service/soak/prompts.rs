@@ -81,12 +81,16 @@ fn alerts_by_session(receiver: &Receiver) -> HashMap<String, HashSet<String>> {
 }
 
 /// Checks that each answered prompt gave one alert and was audited, and that none is still open.
-pub fn check(answered: &[String], machine: &Machine, receiver: &Receiver) {
+pub fn check(answered: &[String], owner: &Bearer, receiver: &Receiver) {
     assert!(answered.len() > 3, "{answered:?}");
     let alerts = alerts_by_session(receiver);
     assert!(answered.iter().all(|id| alerts[id].len() == 1));
-    let audited = machine
-        .count("SELECT count(DISTINCT session) FROM events WHERE event = 'request.answered'");
-    assert!(audited >= answered.len() as i64);
-    wait_until(|| machine.run_ok("ls --state waiting --json").is_empty());
+    for id in answered {
+        let events = owner.audit_events(&format!("session={id}"));
+        assert!(
+            each(&events, "/event").contains(&json!("request.answered")),
+            "{events}"
+        );
+    }
+    wait_until(|| owner.list("state=waiting") == json!([]));
 }

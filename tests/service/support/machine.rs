@@ -229,7 +229,7 @@ impl Machine {
                 let pool = sqlx::PgPool::connect(url).await.unwrap();
                 return sqlx::query_scalar(query).fetch_one(&pool).await.unwrap();
             }
-            let url = format!("sqlite://{}", self.in_data("loggia.db").display());
+            let url = format!("sqlite://{}", self.data.join("loggia.db").display());
             sqlx::query_scalar(query)
                 .fetch_one(&sqlx::SqlitePool::connect(&url).await.unwrap())
                 .await
