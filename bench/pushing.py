@@ -117,14 +117,16 @@ def pushing(bench: Bench) -> Iterator[Row]:
         print("row N needs PostgreSQL: apt-get install postgresql", file=sys.stderr)
         return
     yield long_sessions(bench)
+    with postgres() as database, bench.gateway(database.url) as gateway:
+        yield from in_bulk(bench, database, gateway)
+        yield Row("N", "A replica's peak memory", "MB", gateway.peak_megabytes())
+    # A new database, because vacuuming after the bulk push would hide what these entries add.
     with (
         postgres() as database,
         bench.gateway(database.url) as first,
         bench.gateway(database.url) as second,
     ):
-        yield from in_bulk(bench, database, first)
         yield from live(bench, database, first, second)
-        yield Row("N", "A replica's peak memory", "MB", first.peak_megabytes())
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {"N": pushing}
