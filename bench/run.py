@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import attention
+import building
 import deleting
 import entries
 import fleet
@@ -23,12 +24,12 @@ import pushing
 import raw_tail
 import search
 import sessions
+from building import BUILD, PROJECT
 from corpus import Corpus
 from isolation import isolate
 from report import Row, print_table
 from services import Bench
 
-PROJECT = Path(__file__).resolve().parent.parent
 MODULES = (
     raw_tail,
     entries,
@@ -40,6 +41,7 @@ MODULES = (
     sessions,
     attention,
     deleting,
+    building,
 )
 ROWS = dict(sorted(row for module in MODULES for row in module.ROWS.items()))
 
@@ -71,7 +73,7 @@ def main() -> None:
         sys.exit(f"install {' and '.join(missing)} first: apt-get install wrk nginx-light ripgrep")
 
     if not args.binary:
-        subprocess.run(["cargo", "build", "--release", "--locked", "-q"], cwd=PROJECT, check=True)
+        subprocess.run(BUILD, cwd=PROJECT, check=True)
     binary = (args.binary or PROJECT / "target" / "release" / "loggia").resolve()
     if args.peers:
         isolate()

@@ -85,3 +85,22 @@ fn a_change_in_the_middle_of_a_growing_document_starts_a_new_epoch() {
     assert_eq!(contents(&page), ["new"]);
     assert_ne!(page["epoch"], epoch);
 }
+
+#[test]
+fn counts_of_tokens_that_are_written_as_floating_point_numbers_are_read() {
+    let usage = |rewrite: fn(String) -> String| {
+        let machine = Machine::new();
+        for file in machine.load_fixture("continue", "1.5.47") {
+            fs::write(&file, rewrite(fs::read_to_string(&file).unwrap())).unwrap();
+        }
+        let service = machine.serve(&[]);
+        service.owner().list("")[0]["usage"].clone()
+    };
+    let as_written = usage(|text| text);
+    assert!(as_written["input"].as_u64() > Some(0));
+    let with_fraction = usage(|text| {
+        assert!(text.contains("\"prompt_tokens\": 800,"));
+        text.replace("\"prompt_tokens\": 800,", "\"prompt_tokens\": 800.0,")
+    });
+    assert_eq!(with_fraction, as_written);
+}

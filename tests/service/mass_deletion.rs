@@ -11,7 +11,7 @@ fn listed(service: &Service) -> Value {
 #[test]
 fn the_search_index_forgets_deleted_and_rewritten_entries_and_shrinks() {
     let machine = Machine::new();
-    let prompts: Vec<_> = (0..9000)
+    let prompts: Vec<_> = (0..13_000)
         .map(|n| format!("zebra {n} x{}", n * 7919))
         .collect();
     let (deleted, mut rewritten) = (machine.transcript(&prompts), machine.transcript(&prompts));
@@ -97,4 +97,42 @@ fn a_feed_drops_the_spans_of_deleted_sessions_and_repeats_nothing_if_one_returns
         );
         assert_eq!(page["lines"][0]["session"], first.id);
     }
+}
+
+#[test]
+fn a_feed_keeps_the_spans_of_sessions_that_were_out_of_sight_since_the_start() {
+    const HIDDEN: usize = 1001;
+    let machine = Machine::new();
+    let token = machine.add_local_workspace();
+    let deleted = machine.transcript(&["deleted"]);
+    let service = machine.serve(&["--no-search"]);
+    let first_page = |service: &Service| {
+        let shop = service.with_token(&token);
+        shop.get(&format!("{FEED}?since=0&limit=2")).ok()
+    };
+    wait_until(|| first_page(&service)["total"] == 1);
+    let hidden: Vec<_> = (0..HIDDEN).map(|_| machine.transcript(&["back"])).collect();
+    wait_until(|| first_page(&service)["total"] == 1 + HIDDEN);
+    machine.transcript(&["last"]);
+    wait_until(|| first_page(&service)["total"] == 2 + HIDDEN);
+    drop(service);
+
+    let elsewhere = |transcript: &Transcript| machine.home.join(&transcript.id);
+    for transcript in &hidden {
+        fs::rename(&transcript.path, elsewhere(transcript)).unwrap();
+    }
+    let service = machine.serve(&["--no-search"]);
+    wait_until(|| listed(&service) == 2);
+    first_page(&service);
+    fs::remove_file(&deleted.path).unwrap();
+    wait_until(|| machine.count("SELECT count(*) FROM feed_pruned") > 0);
+    assert_eq!(machine.count("SELECT count(*) FROM feed_pruned"), 1);
+    drop(service);
+
+    for transcript in &hidden {
+        fs::rename(elsewhere(transcript), &transcript.path).unwrap();
+    }
+    let service = machine.serve(&["--no-search"]);
+    wait_until(|| listed(&service) == 1 + HIDDEN);
+    assert_eq!(contents(&first_page(&service))[0], "back");
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -48,19 +49,22 @@ pub(super) struct App {
     pub stream_permits: StreamPermits,
     pub metrics: Metrics,
     pub readiness: Readiness,
-    pub openapi: OpenApi,
+    /// The description is kept as JSON, which takes a tenth of the memory of its tree.
+    pub openapi: Bytes,
 }
 
 /// A set of routes together with their OpenAPI description.
 pub(super) type Routes = OpenApiRouter<Arc<App>>;
 
 impl App {
-    pub fn new(parts: ServiceParts, openapi: OpenApi) -> Self {
+    pub fn new(parts: ServiceParts, openapi: &OpenApi) -> Self {
         Self {
             stream_permits: StreamPermits::new(parts.max_streams),
             metrics: Metrics::new(),
             readiness: Readiness::new(parts.db.clone(), parts.tasks.clone()),
-            openapi,
+            openapi: serde_json::to_vec(openapi)
+                .expect("JSON is written to memory")
+                .into(),
             parts,
         }
     }

@@ -15,7 +15,7 @@ use crate::api::mcp;
 pub(crate) fn router(parts: ServiceParts) -> Router {
     let (public_routes, mut description) = routes::public_routes().split_for_parts();
     openapi::complete(&mut description);
-    let app = Arc::new(App::new(parts, description));
+    let app = Arc::new(App::new(parts, &description));
     let router = public_routes
         .merge(routes::internal_routes())
         .merge(dashboard::routes())

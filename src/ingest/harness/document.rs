@@ -2,7 +2,7 @@
 
 use std::io;
 
-use serde_json::Deserializer;
+use serde_json::{Deserializer, value::RawValue};
 
 use super::{
     json::Field,
@@ -15,8 +15,9 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct Document {
-    text: String,
-    is_damaged: bool,
+    /// This is `None` if the file is missing or damaged, or holds `null`.
+    value: Option<Box<RawValue>>,
+    damaged_text: Option<String>,
 }
 
 impl Document {
@@ -31,8 +32,8 @@ impl Document {
             let message = format!("{} is larger than {limit} bytes", file.name());
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        let document = Self::new(opened.read_text(limit)?);
-        if document.is_damaged && opened.stat.may_be_half_written() {
+        let document = Self::new(&opened.read_text(limit)?);
+        if document.damaged_text.is_some() && opened.stat.may_be_half_written() {
             return Err(io::Error::new(
                 io::ErrorKind::Interrupted,
                 "it is being rewritten",
@@ -47,28 +48,34 @@ impl Document {
             .map_or(Ok(Self::default()), |file| Self::read(&file))
     }
 
-    fn new(text: String) -> Self {
-        let text = repair_surrogates(text.into()).into_owned();
-        Self {
-            is_damaged: serde_json::from_str::<Field>(&text).is_err(),
-            text,
+    fn new(text: &str) -> Self {
+        let text = repair_surrogates(text.into());
+        match serde_json::from_str(&text) {
+            Ok(value) => Self {
+                value,
+                damaged_text: None,
+            },
+            Err(_) => Self {
+                value: None,
+                damaged_text: Some(text.into_owned()),
+            },
         }
     }
 
     /// Returns the whole value, which is absent if the file is damaged.
     pub fn root(&self) -> Field<'_> {
-        Field::of(&self.text)
+        Field::of_raw(self.value.as_deref())
     }
 
     /// Returns the items of the array under `key`, or of the document itself if `key` is `None`.
     /// A damaged file gives those before the damage, and then the rest of its text.
     pub fn items(&self, key: Option<&str>) -> (Vec<Field<'_>>, Damage<'_>) {
-        if !self.is_damaged {
+        let Some(text) = &self.damaged_text else {
             let list = key.map_or(self.root(), |key| self.root().get(key));
             return (list.items(), Damage(None));
-        }
-        let after_key = key.and_then(|key| self.text.split_once(&format!("\"{key}\"")));
-        let list = after_key.map_or(&*self.text, |(_, rest)| rest);
+        };
+        let after_key = key.and_then(|key| text.split_once(&format!("\"{key}\"")));
+        let list = after_key.map_or(text.as_str(), |(_, rest)| rest);
         let mut rest = list.split_once('[').map_or(list, |(_, items)| items);
         let mut items = Vec::new();
         loop {

@@ -268,12 +268,9 @@ fn interpret<'a>(line: Line<'a>, identity: &Identity, detail: Detail) -> Record<
                 Some(model) => Fact::ModelUsage(Some(key), ModelUsage { model, usage }.into()),
                 None => Fact::Usage(Some(key), usage),
             });
-            record.facts.extend(
-                line.cost
-                    .parse()
-                    .filter(|cost| *cost > 0.0)
-                    .map(Fact::AddedCostUsd),
-            );
+            record
+                .facts
+                .extend(line.cost.cost().map(Fact::AddedCostUsd));
         }
         "user" if line.is_summary.is_true() => {
             record.add_compaction(Some(text_and_images(&blocks).text))

@@ -78,6 +78,11 @@ impl<'a> Field<'a> {
         serde_json::from_str(json).unwrap_or_default()
     }
 
+    /// Wraps a value that is already known to be valid, and so need not be scanned.
+    pub(super) fn of_raw(value: Option<&'a RawValue>) -> Self {
+        Self(value)
+    }
+
     /// Returns a field of an object. Each call scans the whole object, so a large one is better
     /// read with a [`schema!`].
     pub(super) fn get(self, key: &str) -> Self {
@@ -193,7 +198,14 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn u64_or_zero(self) -> u64 {
-        self.json().and_then(|json| json.parse().ok()).unwrap_or(0)
+        // A program whose numbers are all floating point may write a count as `9300.0`.
+        let json = self.json_or_empty();
+        json.strip_suffix(".0").unwrap_or(json).parse().unwrap_or(0)
+    }
+
+    /// Reads an amount in dollars. Harnesses write 0 when they do not know the cost.
+    pub(super) fn cost(self) -> Option<f64> {
+        self.parse().filter(|cost| *cost > 0.0)
     }
 
     /// Returns the value's JSON text, with a string's quotes and escapes still in it. This lets a

@@ -199,11 +199,7 @@ fn labels_of(state: State) -> Labels {
             metric.get("model_name").non_empty_string(),
             usage.with_cache_taken_from_input(),
         );
-        if let Some(cost) = metric
-            .get("accumulated_cost")
-            .parse::<f64>()
-            .filter(|cost| *cost > 0.0)
-        {
+        if let Some(cost) = metric.get("accumulated_cost").cost() {
             *labels.cost_usd.get_or_insert_default() += cost;
         }
     }

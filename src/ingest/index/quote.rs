@@ -12,19 +12,19 @@ pub(crate) const LINE_CHARACTERS: usize = 200;
 pub(super) struct Quote {
     /// The entry that is quoted. It is kept so that the same entry is not read twice.
     pub n: u64,
-    text: String,
+    text: Box<str>,
 }
 
 impl Quote {
     pub fn new(n: u64, content: &str) -> Self {
         Self {
             n,
-            text: one_line(content, LINE_CHARACTERS),
+            text: one_line(content, LINE_CHARACTERS).into(),
         }
     }
 
     /// Returns the text, unless it is empty.
     pub fn text(&self) -> Option<String> {
-        (!self.text.is_empty()).then(|| self.text.clone())
+        (!self.text.is_empty()).then(|| self.text.to_string())
     }
 }

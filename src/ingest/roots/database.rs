@@ -124,6 +124,8 @@ fn open(
         connection.set_db_config(feature, false)?;
     }
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    // Without this, SQLite compiles a cached statement again whenever it is given other values.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     // This also reads the schema, and so shows whether the file can be read at all.
     connection.pragma_update(None, "cache_size", -CACHE_KIB)?;
     connection.authorizer(Some(move |context: AuthContext| {
@@ -174,5 +176,26 @@ pub(crate) fn describe_database_error(error: rusqlite::Error) -> io::Error {
             "this version of loggia does not know the database's schema ({message})"
         )),
         _ => io::Error::other(message),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::StatementStatus;
+
+    use super::*;
+
+    #[test]
+    fn a_query_that_runs_for_every_message_is_compiled_once() {
+        const PARTS: &str = "SELECT data FROM session_part
+            WHERE session_id = ?1 AND message_id = ?2 ORDER BY ordinal";
+        let project = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let file = project.join("tests/fixtures/opencode/2.2.5/opencode.db");
+        let connection = open(&file, Locking::None, &["session_part"]).unwrap();
+        for message in ["first", "second", "third"] {
+            let mut statement = connection.prepare_cached(PARTS).unwrap();
+            assert!(!statement.exists(["session", message]).unwrap());
+            assert_eq!(statement.get_status(StatementStatus::RePrepare), 0);
+        }
     }
 }

@@ -10,7 +10,10 @@ use quick_cache::sync::Cache;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{schedule::Schedule, total::UNITS_PER_USD};
-use crate::{model::Usage, support::time::Time};
+use crate::{
+    model::Usage,
+    support::{platform, time::Time},
+};
 
 /// Rates change at midnight, or at a whole or half hour for providers with cheaper nights.
 const PERIOD_MS: i64 = 30 * 60_000;
@@ -60,6 +63,8 @@ impl Prices {
     /// Loads the bundled table, which otherwise delays the first response that is priced.
     pub fn load_bundled() {
         _ = Calculator::bundled();
+        // Parsing the table takes several times the memory that it keeps.
+        platform::release_free_memory();
     }
 
     fn new(own: Option<Calculator>, version: u64) -> Self {

@@ -12,7 +12,7 @@ use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 
 use super::{Catalog, Transcript, core_count, transcript::Need};
-use crate::support::time::Time;
+use crate::support::{platform, time::Time};
 
 /// There are more threads than cores, since some are waiting for the disk.
 const THREADS_PER_CORE: usize = 2;
@@ -64,6 +64,7 @@ impl Catalog {
         self.reconcile_checkpoints().await;
         self.progress
             .send_modify(|progress| progress.finished = true);
+        tokio::task::spawn_blocking(platform::release_free_memory);
         tracing::debug!(files, bytes, duration = ?started.elapsed(), "finished the first pass");
         Ok(())
     }

@@ -44,9 +44,16 @@ impl Catalog {
         const MAX_ENTRIES: u64 = 5000;
         let state = transcript.index_state.try_read().ok()?;
         let header = state.header.as_deref()?;
+        let is_large = header.facts.total > MAX_ENTRIES;
         let excerpt = match &state.tables {
-            Some(tables) => tables.excerpt(entries),
-            None if header.facts.total > MAX_ENTRIES => return None,
+            Some(tables) => {
+                // The caller will be back for more, and large tables are costly to load again.
+                if is_large {
+                    transcript.mark_used();
+                }
+                tables.excerpt(entries)
+            }
+            None if is_large => return None,
             None => {
                 let saved = self
                     .checkpoints

@@ -3,8 +3,8 @@
 use std::{ops::Range, sync::Arc};
 
 use foldhash::HashMap;
-use tokio::runtime::Handle;
 
+use super::priority::run_at_normal_priority;
 use crate::{
     ingest::{
         index::{Fingerprint, IndexHeader, IndexTables, Renderer},
@@ -83,18 +83,12 @@ pub(super) enum ReadOutcome {
 pub(super) struct Batcher<'a> {
     catalog: &'a Arc<Catalog>,
     summaries: &'a Summaries,
-    runtime: &'a Handle,
     indexed: HashMap<SessionId, IndexedPrefix>,
 }
 
 impl<'a> Batcher<'a> {
     /// Loads from the search database how much of each transcript is already indexed.
-    pub fn load(
-        catalog: &'a Arc<Catalog>,
-        summaries: &'a Summaries,
-        runtime: &'a Handle,
-        db: Db,
-    ) -> Result<Self> {
+    pub fn load(catalog: &'a Arc<Catalog>, summaries: &'a Summaries, db: Db) -> Result<Self> {
         let mut indexed = HashMap::default();
         let mut after = None;
         loop {
@@ -103,10 +97,8 @@ impl<'a> Batcher<'a> {
                 after.unwrap_or(i64::MIN),
                 SOURCES_PER_QUERY as u64
             );
-            // Query from a task, so that the connection that searches will use is not opened on
-            // this thread and does not inherit its low priority.
             let db = db.clone();
-            let rows = runtime.block_on(runtime.spawn(async move { db.rows(select).await }))??;
+            let rows = run_at_normal_priority(async move { db.rows(select).await })??;
             for row in &rows {
                 after = Some(row.get("id")?);
                 let session: String = row.get("session")?;
@@ -122,7 +114,6 @@ impl<'a> Batcher<'a> {
         Ok(Self {
             catalog,
             summaries,
-            runtime,
             indexed,
         })
     }
@@ -198,12 +189,9 @@ impl<'a> Batcher<'a> {
         }
 
         if title_hash(title) != indexed.title {
-            if indexed.title != title_hash(None) {
-                batch.remove_title(source);
-            }
             match self.opening_entries(transcript, &records) {
                 Some(opening) => {
-                    batch.add_title(source, title.unwrap_or_default(), &opening, default_time)
+                    batch.replace_title(source, indexed.title, title, &opening, default_time)
                 }
                 None => all_rendered = false,
             }
@@ -259,10 +247,9 @@ impl<'a> Batcher<'a> {
         }
         let catalog = self.catalog.clone();
         let transcript = transcript.clone();
-        let task = self
-            .runtime
-            .spawn(async move { catalog.excerpt(&transcript, entries).await });
-        self.runtime.block_on(task).ok()?.ok()
+        run_at_normal_priority(async move { catalog.excerpt(&transcript, entries).await })
+            .ok()?
+            .ok()
     }
 
     fn record_progress(
@@ -290,8 +277,5 @@ impl<'a> Batcher<'a> {
 }
 
 pub(super) fn source_of(id: &SessionId) -> SearchSource {
-    SearchSource {
-        session: id.to_string(),
-        ..SearchSource::default()
-    }
+    SearchSource::new("", id.as_str())
 }

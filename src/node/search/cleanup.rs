@@ -17,6 +17,7 @@ pub(super) struct Cleanup {
     removals: VecDeque<(SourceRemoval, Vec<SessionId>)>,
     being_removed: HashSet<SessionId>,
     has_space_to_free: bool,
+    is_shrinking_postponed: bool,
 }
 
 impl Cleanup {
@@ -52,16 +53,21 @@ impl Cleanup {
     /// Does one step, and returns the transcripts of which the index now holds nothing.
     pub async fn step(&mut self, index: &Index) -> Result<Vec<SessionId>> {
         if let Some((mut removal, ids)) = self.removals.pop_front() {
-            index.postpone_shrinking().await?;
+            if !std::mem::replace(&mut self.is_shrinking_postponed, true) {
+                index.postpone_shrinking().await?;
+            }
             self.has_space_to_free = true;
             if removal.step(index).await? {
                 ids.iter().for_each(|id| _ = self.being_removed.remove(id));
                 return Ok(ids);
             }
             self.removals.push_back((removal, ids));
-        } else if self.has_space_to_free && !index.shrink_step().await? {
-            self.has_space_to_free = false;
-            index.0.truncate_wal().await?;
+        } else if self.has_space_to_free {
+            self.is_shrinking_postponed = false;
+            if !index.shrink_step().await? {
+                self.has_space_to_free = false;
+                index.0.truncate_wal().await?;
+            }
         }
         Ok(Vec::new())
     }

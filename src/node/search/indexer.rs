@@ -15,6 +15,7 @@ use tokio::{
 use super::{
     batcher::{Batcher, ReadOutcome},
     cleanup::Cleanup,
+    priority::run_at_normal_priority,
     queue::IndexQueue,
     state::SearchState,
 };
@@ -32,7 +33,7 @@ use crate::{
 /// How long an idle indexer waits after a change, so that a burst of appends is one commit.
 const BATCH_DELAY: Duration = Duration::from_millis(400);
 /// Writing a batch takes about ten times this much memory.
-const BATCH_BYTES: usize = 1 << 20;
+const BATCH_BYTES: usize = 512 << 10;
 const DISK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(in crate::node) fn start_indexing(
@@ -97,7 +98,7 @@ fn open_index(state: &SearchState, data_dir: &DataDir, runtime: &Handle) -> anyh
     let mut db = open()?;
     // Release 0.1.0 made such a file. All its entries are indexed again, which is faster in a new one.
     let asked = db.clone();
-    if let Ok(false) = runtime.block_on(runtime.spawn(async move { asked.can_shrink().await }))? {
+    if let Ok(false) = run_at_normal_priority(async move { asked.can_shrink().await })? {
         runtime.block_on(db.close());
         data_dir.remove_search_cache();
         db = open()?;
@@ -118,16 +119,10 @@ struct Indexer<'a> {
 impl Indexer<'_> {
     fn index_until_error(&mut self) -> Result<Infallible> {
         let started = Instant::now();
-        let mut batcher = Batcher::load(
-            self.catalog,
-            self.summaries,
-            self.runtime,
-            self.index.0.clone(),
-        )?;
+        let mut batcher = Batcher::load(self.catalog, self.summaries, self.index.0.clone())?;
         *self.state.index.write() = Some(self.index.clone());
         let mut queue = IndexQueue::new(self.catalog, batcher.indexed_ids());
-        let resume = self.runtime.spawn(Cleanup::resume(self.index.clone()));
-        let mut cleanup = self.runtime.block_on(resume)??;
+        let mut cleanup = run_at_normal_priority(Cleanup::resume(self.index.clone()))??;
         loop {
             queue.add_retries();
             queue.add_changes(&self.catalog.journal);
@@ -156,12 +151,9 @@ impl Indexer<'_> {
     fn clean_up(&mut self, cleanup: &mut Cleanup) -> Result<Vec<SessionId>> {
         self.wait_for_commit()?;
         let (mut owned, index) = (std::mem::take(cleanup), self.index.clone());
-        // In a task, no connection that searches will use is opened on this low-priority thread.
-        let step = self
-            .runtime
-            .spawn(async move { (owned.step(&index).await, owned) });
         let removed;
-        (removed, *cleanup) = self.runtime.block_on(step)?;
+        (removed, *cleanup) =
+            run_at_normal_priority(async move { (owned.step(&index).await, owned) })?;
         removed
     }
 

@@ -8,6 +8,7 @@
 mod batcher;
 mod cleanup;
 mod indexer;
+mod priority;
 mod queue;
 mod state;
 

@@ -94,17 +94,13 @@ impl Archive {
         let _lock = self.lock_index().await?;
         let mut clear_backlog = Vec::new();
         for row in backlog {
-            let source = SearchSource {
-                owner: row.get("workspace")?,
-                session: row.get("session")?,
-                ..SearchSource::default()
-            };
+            cursor.workspace = row.get("workspace")?;
+            cursor.session = row.get("session")?;
+            let source = SearchSource::new(&cursor.workspace, &cursor.session);
             let is_complete = self.add_new_entries(&index, &source, &mut batch).await?;
             if is_complete {
                 clear_backlog.push(clear_backlog_of(&source, row.unsigned("revision")?));
             }
-            cursor.workspace.clone_from(&source.owner);
-            cursor.session.clone_from(&source.session);
             if batch.is_full() {
                 break;
             }
@@ -122,7 +118,6 @@ impl Archive {
         revision: u64,
     ) -> Result<()> {
         let index = Index(self.db.clone());
-        let mut removal = SourceRemoval::new(vec![source.clone()]);
         loop {
             let _lock = self.lock_index().await?;
             let found = ArchivedTranscript::find(&self.db, &source.owner, &source.session).await?;
@@ -130,7 +125,7 @@ impl Archive {
             if found.is_some() {
                 return Ok(());
             }
-            if removal.step(&index).await? {
+            if remove_some(&index, &source).await? {
                 let clear = clear_backlog_of(&source, revision);
                 return self
                     .db
@@ -150,9 +145,8 @@ impl Archive {
         batch: &mut Batch,
     ) -> Result<bool> {
         let found = ArchivedTranscript::find(&self.db, &source.owner, &source.session).await?;
-        let remove_some = async || SourceRemoval::new(vec![source.clone()]).step(index).await;
         let Some(transcript) = found else {
-            return remove_some().await;
+            return remove_some(index, source).await;
         };
         let (generation, summary) = (&transcript.generation, &transcript.metadata.summary);
         let directory = directory_key(&summary.runtime, summary.cwd.as_deref());
@@ -167,7 +161,7 @@ impl Archive {
             {
                 progress
             }
-            Some(_) if !remove_some().await? => return Ok(false),
+            Some(_) if !remove_some(index, source).await? => return Ok(false),
             _ => Progress::default(),
         };
         let source = &Arc::new(SearchSource {
@@ -199,10 +193,7 @@ impl Archive {
         let title = summary.title.as_deref().filter(|_| next > 0);
         if title_hash(title) != indexed_title {
             let opening = opening_entries(&sequence).await?;
-            if indexed_title != title_hash(None) {
-                batch.remove_title(source);
-            }
-            batch.add_title(source, title.unwrap_or_default(), &opening, default_time);
+            batch.replace_title(source, indexed_title, title, &opening, default_time);
         }
         let progress = Progress {
             indexed: next,
@@ -213,6 +204,12 @@ impl Archive {
         batch.set_progress(source, &progress);
         Ok(next >= generation.total || !batch.is_full())
     }
+}
+
+/// Removes some of a source's terms, and returns whether all are gone. It keeps no place between
+/// calls, because a deletion and the indexer may take turns at the same source.
+async fn remove_some(index: &Index, source: &SearchSource) -> Result<bool> {
+    SourceRemoval::new(vec![source.clone()]).step(index).await
 }
 
 fn clear_backlog_of(source: &SearchSource, revision: u64) -> Statement {

@@ -81,11 +81,7 @@ impl Archive {
         );
         lock.transaction.run(queue).await?;
         lock.commit(event).await?;
-        let source = SearchSource {
-            owner: workspace.into(),
-            session: session.into(),
-            ..SearchSource::default()
-        };
+        let source = SearchSource::new(workspace, session);
         self.remove_from_index(source, revision).await?;
         tracing::debug!(workspace, session, "removed a stored transcript");
         Ok(true)

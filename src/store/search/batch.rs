@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Progress, SearchSource};
+use super::{Progress, SearchSource, title_hash};
 use crate::{
     ingest::index::LINE_CHARACTERS,
     model::{Entry, EntryType, one_line, searchable_text, split_terms},
@@ -70,20 +70,21 @@ impl Batch {
         }
     }
 
-    /// Removes the title that an earlier batch indexed.
-    pub fn remove_title(&mut self, source: &SearchSource) {
-        self.renamed.push(source.clone());
-    }
-
-    /// Adds the source's title. `opening` has its first entry, and then the prompts and commands
-    /// among its first [`OPENING_ENTRIES`]. A title that only quotes one of those is not indexed.
-    pub fn add_title(
+    /// Replaces the title whose hash is `indexed`. `opening` has the source's first entry, and then
+    /// the prompts and commands among its first [`OPENING_ENTRIES`]. A title that only quotes one of
+    /// those is not indexed.
+    pub fn replace_title(
         &mut self,
         source: &Arc<SearchSource>,
-        title: &str,
+        indexed: u64,
+        title: Option<&str>,
         opening: &[Entry],
         default_time: Time,
     ) {
+        if indexed != title_hash(None) {
+            self.renamed.push(SearchSource::clone(source));
+        }
+        let title = title.unwrap_or_default();
         let is_quoted = |entry: &Entry| {
             entry.known_type() == EntryType::User
                 && one_line(&entry.content, LINE_CHARACTERS) == title

@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 /// One transcript among all those that share an index.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct SearchSource {
     /// The workspace key under which the archive stores it, or empty for a node's own file.
     pub owner: String,
@@ -13,6 +13,15 @@ pub(crate) struct SearchSource {
 }
 
 impl SearchSource {
+    /// The directory is left unset, since only the adding of entries needs it.
+    pub fn new(owner: &str, session: &str) -> Self {
+        Self {
+            owner: owner.into(),
+            session: session.into(),
+            directory: 0,
+        }
+    }
+
     pub(super) fn id(&self) -> i64 {
         source_id(&self.owner, &self.session)
     }

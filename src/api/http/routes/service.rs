@@ -76,7 +76,8 @@ async fn ready(State(app): State<Arc<App>>) -> Result<Json<Ready>> {
     responses((status = 200, description = "OpenAPI 3.1", body = Object)),
 )]
 async fn openapi(State(app): State<Arc<App>>) -> Response {
-    Json(&app.openapi).into_response()
+    let headers = [(header::CONTENT_TYPE, "application/json")];
+    (headers, app.openapi.clone()).into_response()
 }
 
 /// What a node found under each root, with no transcript text. It waits for the first pass over

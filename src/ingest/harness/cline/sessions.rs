@@ -130,13 +130,9 @@ pub(super) fn interpret(line: Line<'_>, detail: Detail) -> Record<'_> {
         record
             .facts
             .push(Fact::Usage(Some(key), usage.with_cache_taken_from_input()));
-        record.facts.extend(
-            metrics
-                .cost
-                .parse()
-                .filter(|cost| *cost > 0.0)
-                .map(Fact::AddedCostUsd),
-        );
+        record
+            .facts
+            .extend(metrics.cost.cost().map(Fact::AddedCostUsd));
     }
     record
 }

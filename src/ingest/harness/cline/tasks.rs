@@ -160,7 +160,7 @@ impl Task {
         };
         self.labels
             .add_tokens(item.model_info.get("modelId").non_empty_string(), usage);
-        if let Some(cost) = request.cost.parse::<f64>().filter(|cost| *cost > 0.0) {
+        if let Some(cost) = request.cost.cost() {
             *self.labels.cost_usd.get_or_insert_default() += cost;
         }
         let text = request.request.str_or_empty();

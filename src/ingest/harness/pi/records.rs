@@ -158,9 +158,7 @@ fn add_tokens(record: &mut Record, tokens: Shape<Tokens>, key: Option<Key>, mode
         Some(model) => Fact::ModelUsage(key, ModelUsage { model, usage }.into()),
         None => Fact::Usage(key, usage),
     });
-    if let Some(cost) = tokens.cost.into_object().total.parse::<f64>()
-        && cost > 0.0
-    {
+    if let Some(cost) = tokens.cost.into_object().total.cost() {
         record.facts.push(Fact::AddedCostUsd(cost));
     }
 }

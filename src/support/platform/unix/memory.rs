@@ -20,6 +20,19 @@ pub(crate) fn limit_retained_memory() {
     }
 }
 
+/// Gives freed memory back to the system. glibc does that by itself only at the end of a heap, so a
+/// few lasting blocks can hold on to all that some large piece of work has freed.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "no safe function does this")]
+pub(crate) fn release_free_memory() {
+    // SAFETY: `malloc_trim` takes only a number, and may be called from any thread.
+    unsafe { libc::malloc_trim(0) };
+}
+
+/// Does nothing, because other allocators give memory back by themselves.
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(crate) fn release_free_memory() {}
+
 /// Does nothing, because other allocators have no such options.
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub(crate) fn limit_retained_memory() {}

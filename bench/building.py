@@ -1,0 +1,35 @@
+"""Row W: the processor time of a clean release build."""
+
+import os
+import resource
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from report import Row
+from services import Bench
+
+PROJECT = Path(__file__).resolve().parent.parent
+BUILD = ["cargo", "build", "--release", "--locked", "--quiet"]
+
+
+def processor_minutes_of_children() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (used.ru_utime + used.ru_stime) / 60
+
+
+def clean_build(bench: Bench) -> Iterator[Row]:
+    """A build has only one size, so a benchmark at another scale leaves it out."""
+    if bench.corpus.scale != 1:
+        return
+    folder = PROJECT / "target" / "bench-build"
+    shutil.rmtree(folder, ignore_errors=True)
+    before = processor_minutes_of_children()
+    env = os.environ | {"CARGO_TARGET_DIR": str(folder)}
+    subprocess.run([*BUILD, "--offline"], cwd=PROJECT, env=env, check=True)
+    minutes = processor_minutes_of_children() - before
+    yield Row("W", "A clean release build", "processor-minutes", minutes, "<=", 13)
+
+
+ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {"W": clean_build}
