@@ -2,7 +2,6 @@
 
 import os
 import resource
-import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,14 +19,9 @@ def processor_minutes_of_children() -> float:
 
 
 def clean_build(bench: Bench) -> Iterator[Row]:
-    """A build has only one size, so a benchmark at another scale leaves it out."""
-    if bench.corpus.scale != 1:
-        return
-    folder = PROJECT / "target" / "bench-build"
-    shutil.rmtree(folder, ignore_errors=True)
     before = processor_minutes_of_children()
-    env = os.environ | {"CARGO_TARGET_DIR": str(folder)}
-    subprocess.run([*BUILD, "--offline"], cwd=PROJECT, env=env, check=True)
+    env = os.environ | {"CARGO_TARGET_DIR": str(bench.scratch / "target")}
+    subprocess.run(BUILD, cwd=PROJECT, env=env, check=True)
     minutes = processor_minutes_of_children() - before
     yield Row("W", "A clean release build", "processor-minutes", minutes, "<=", 13)
 

@@ -61,7 +61,7 @@ def pages_a_second(bench: Bench) -> Iterator[Row]:
         while not service.json(path)["messages"]:
             time.sleep(0.2)
         peer = requests_per_second(service.url + path, 16)
-    yield Row("G", work, "/s", rate, ">=", 10, ("agentsview", peer))
+    yield Row("G", work, "/s", rate, ">=", 13.5, ("agentsview", peer))
 
 
 def empty_polls(bench: Bench) -> Iterator[Row]:

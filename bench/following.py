@@ -51,8 +51,8 @@ def append_to_follower(bench: Bench) -> Iterator[Row]:
         with session.restored(), bench.indexed_loggia(config) as service:
             delays = stream_delays_ms(service, stream_of(session), session, b"the end", 400)
         medians[size], work = statistics.median(delays), f"Append to follower, {size} file"
-        yield Row("I", f"{work}, median", "ms", medians[size], "<=", 5)
-        yield Row("I", f"{work}, p99", "ms", percentile(delays, 99), "<=", 20)
+        yield Row("I", f"{work}, median", "ms", medians[size], "<=", 2.2)
+        yield Row("I", f"{work}, p99", "ms", percentile(delays, 99), "<=", 2.8)
     session, work = small.session, "Append to follower, 10 MB file, median"
     command = ["tail", "-n0", "-f", str(session.path)]
     with session.restored(), subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0) as tail:

@@ -93,7 +93,7 @@ def long_sessions(bench: Bench) -> Row:
         seconds = milliseconds(lambda: push(bench, gateway, many)) / 1000
         rate = database.number("SELECT sum(entries) FROM archive_chunks") / seconds
     work = f"Pushing {len(many.sessions):,} files of 1 MB to PostgreSQL"
-    return Row("N", work, "entries/s", rate, ">=", 5000)
+    return Row("N", work, "entries/s", rate, ">=", 8400)
 
 
 def live(bench: Bench, database: Postgres, first: Service, second: Service) -> Iterator[Row]:

@@ -56,7 +56,7 @@ def tails_a_second(bench: Bench) -> Iterator[Row]:
     with bench.nginx(document) as service:
         baseline = requests_per_second(service.url + "/document", 16)
     work = f"Raw tails of {len(document) // 1000} kB"
-    yield Row("C", work, "/s", rate, ">=", 1 / 3, ("nginx", baseline))
+    yield Row("C", work, "/s", rate, ">=", 3 / 8, ("nginx", baseline))
 
 
 def memory_for_everything(bench: Bench) -> Iterator[Row]:

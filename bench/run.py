@@ -59,13 +59,17 @@ def measure(letters: str, binary: Path, corpus: Corpus, peers: Path | None) -> l
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="?", default="".join(ROWS), help="such as ABD; default: all")
+    parser.add_argument("rows", nargs="?", help="such as ABD; default: all")
     parser.add_argument("--scale", type=float, default=1, help="0.1 for a tenth of the size")
     parser.add_argument("--tenth", action="store_true", help="measure at a tenth of that too")
     parser.add_argument("--peers", type=Path, help="the folder that holds the peers")
-    parser.add_argument("--binary", type=Path, help="measure this loggia, and build none")
+    parser.add_argument("--binary", type=Path, help="measure this loggia instead of building one")
     parser.add_argument("--corpus", type=Path, default=PROJECT / "target" / "bench-corpus")
     args = parser.parse_args()
+    if args.rows is None:
+        # A build has only one size, and says nothing about a binary that was given.
+        has_build = args.scale == 1 and not args.binary
+        args.rows = "".join(letter for letter in ROWS if letter != "W" or has_build)
     if unknown := set(args.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
     os.environ["PATH"] += ":/usr/sbin"
@@ -79,9 +83,8 @@ def main() -> None:
         isolate()
     corpus, peers = args.corpus.resolve(), args.peers and args.peers.resolve()
     rows = measure(args.rows, binary, Corpus(corpus, args.scale), peers)
-    at_a_tenth = (
-        measure(args.rows, binary, Corpus(corpus, args.scale / 10), None) if args.tenth else []
-    )
+    scalable = args.rows.replace("W", "") if args.tenth else ""
+    at_a_tenth = measure(scalable, binary, Corpus(corpus, args.scale / 10), None)
     print_table(rows, at_a_tenth)
 
 

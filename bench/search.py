@@ -44,7 +44,7 @@ def search(bench: Bench) -> Iterator[Row]:
         ):
             assert len(service.json(path)["hits"]) == hits
             took = service.answer_ms(path, 21)
-            yield Row("L", f"{work}, large file", "ms", took, "<=", 10)
+            yield Row("L", f"{work}, large file", "ms", took, "<=", 6.8)
         scan = ["rg", "--count", large.session.needle, str(large.session.path)]
         baseline = median_of(5, lambda: milliseconds(lambda: subprocess.check_output(scan)))
         once = service.answer_ms(unique, 21)

@@ -1,7 +1,7 @@
 """Rows Q and R: what the number of sessions costs, and reports of usage."""
 
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 
 from corpus import Config
@@ -28,10 +28,19 @@ def compare_nodes(few: Served, many: Served, label: str) -> Iterator[Row]:
     yield Row("Q", work, "ms", append_ms(many), "<=", 2, beside)
 
 
-def restart_ms(bench: Bench, config: Config, stopped: Service) -> float:
-    with bench.loggia(config, home=stopped.home) as service:
-        service.await_first_pass()
-        return service.age_ms()
+def memory_and_idle(service: Service, size: str) -> Iterator[Row]:
+    yield Row("Q", f"Peak memory, {size}", "MB", service.peak_megabytes(), "<=", 120)
+    service.await_rest()
+    yield Row("Q", f"Idle, {size}", "% of a core", service.idle_percent(60), "<=", 0.2)
+
+
+def restart(bench: Bench, stopped: Served, size: str, flags: Sequence[str] = ()) -> Row:
+    def once() -> float:
+        with bench.loggia(stopped.config, home=stopped.service.home, flags=flags) as service:
+            service.await_first_pass()
+            return service.age_ms()
+
+    return Row("Q", f"Restart to a complete list, {size}", "ms", median_of(5, once), "<=", 1000)
 
 
 def from_files(bench: Bench) -> Iterator[Row]:
@@ -41,13 +50,10 @@ def from_files(bench: Bench) -> Iterator[Row]:
         with bench.indexed_loggia(month) as few:
             many.await_rest()
             yield from compare_nodes(Served(few, month), Served(many, year), "")
-        yield Row("Q", f"Peak memory, {size}", "MB", many.peak_megabytes(), "<=", 120)
-        many.await_rest()
-        yield Row("Q", f"Idle, {size}", "% of a core", many.idle_percent(60), "<=", 0.2)
+        yield from memory_and_idle(many, size)
         many.get(USAGE)
         yield Row("R", f"Usage of everything, {size}", "ms", many.answer_ms(USAGE, 11), "<=", 100)
-    took = median_of(5, lambda: restart_ms(bench, year, many))
-    yield Row("Q", f"Restart to a complete list, {size}", "ms", took, "<=", 1000)
+    yield restart(bench, Served(many, year), size)
 
 
 def with_keep(bench: Bench) -> Iterator[Row]:
@@ -64,6 +70,9 @@ def with_keep(bench: Bench) -> Iterator[Row]:
             assert service.json("/api/v1/overview")["total"] == len(config.sessions)
             served.append(Served(service, config))
         yield from compare_nodes(served[0], served[1], " with `--keep`")
+        size = f"{len(config.sessions):,} sessions with `--keep`"
+        yield from memory_and_idle(service, size)
+    yield restart(bench, served[1], size, ["--keep"])
 
 
 def many_sessions(bench: Bench) -> Iterator[Row]:

@@ -26,6 +26,7 @@ fn the_search_index_forgets_deleted_and_rewritten_entries_and_shrinks() {
     rewritten.replace(&["one zebra and a quokka"]);
     wait_until(|| found("quokka") == 1);
     assert_eq!(found("zebra"), 1);
+    wait_until(|| machine.count_in("search.db", "SELECT count(*) FROM search_docs") == 1);
     wait_until(|| index_bytes() < before / 4);
 }
 

@@ -32,7 +32,7 @@ impl Document {
             let message = format!("{} is larger than {limit} bytes", file.name());
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        let document = Self::new(&opened.read_text(limit)?);
+        let document = Self::new(opened.read_text(limit)?);
         if document.damaged_text.is_some() && opened.stat.may_be_half_written() {
             return Err(io::Error::new(
                 io::ErrorKind::Interrupted,
@@ -48,7 +48,7 @@ impl Document {
             .map_or(Ok(Self::default()), |file| Self::read(&file))
     }
 
-    fn new(text: &str) -> Self {
+    fn new(text: String) -> Self {
         let text = repair_surrogates(text.into());
         match serde_json::from_str(&text) {
             Ok(value) => Self {

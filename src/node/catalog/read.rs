@@ -35,7 +35,8 @@ impl Catalog {
     }
 
     /// Like [`excerpt`](Self::excerpt), but blocks, and leaves an unloaded index as it is. Returns
-    /// `None` if the index is busy, or is unloaded and large.
+    /// `None` if the index is busy, or is unloaded and large. A large one that is loaded is kept
+    /// so, because the caller will be back for more of it.
     pub fn excerpt_of_small_index(
         &self,
         transcript: &Transcript,
@@ -47,7 +48,6 @@ impl Catalog {
         let is_large = header.facts.total > MAX_ENTRIES;
         let excerpt = match &state.tables {
             Some(tables) => {
-                // The caller will be back for more, and large tables are costly to load again.
                 if is_large {
                     transcript.mark_used();
                 }

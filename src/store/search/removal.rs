@@ -8,7 +8,7 @@ use crate::{
 
 const DOCUMENTS_PER_STEP: usize = 4000;
 /// Each time that FTS5 lists a source's documents, it first walks past all that were removed. So the
-/// lists double in length, up to this.
+/// lists double in length, up to this. Each is a whole number of steps, so only the last step is short.
 const MAX_LISTED_DOCUMENTS: usize = 64 * DOCUMENTS_PER_STEP;
 
 /// The removal of a few sources. If it is abandoned, another can finish it later.

@@ -220,6 +220,11 @@ impl Machine {
 
     /// Runs a query that gives one integer.
     pub fn count(&self, query: &'static str) -> i64 {
+        self.count_in("loggia.db", query)
+    }
+
+    /// The same as `count`, on another SQLite file in the data folder.
+    pub fn count_in(&self, file: &str, query: &'static str) -> i64 {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -229,7 +234,7 @@ impl Machine {
                 let pool = sqlx::PgPool::connect(url).await.unwrap();
                 return sqlx::query_scalar(query).fetch_one(&pool).await.unwrap();
             }
-            let url = format!("sqlite://{}", self.data.join("loggia.db").display());
+            let url = format!("sqlite://{}", self.data.join(file).display());
             sqlx::query_scalar(query)
                 .fetch_one(&sqlx::SqlitePool::connect(&url).await.unwrap())
                 .await
