@@ -4,7 +4,6 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 
-from corpus import Config
 from following import stream_delays_ms
 from measure import median_of, milliseconds
 from queries import ALL_TIME, Served, compare
