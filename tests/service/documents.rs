@@ -97,10 +97,8 @@ fn counts_of_tokens_that_are_written_as_floating_point_numbers_are_read() {
         service.owner().list("")[0]["usage"].clone()
     };
     let as_written = usage(|text| text);
-    assert!(as_written["input"].as_u64() > Some(0));
-    let with_fraction = usage(|text| {
-        assert!(text.contains("\"prompt_tokens\": 800,"));
-        text.replace("\"prompt_tokens\": 800,", "\"prompt_tokens\": 800.0,")
-    });
+    let with_zero = usage(|text| text.replace("_tokens\": 800,", "_tokens\": 0,"));
+    assert_ne!(with_zero, as_written);
+    let with_fraction = usage(|text| text.replace("_tokens\": 800,", "_tokens\": 800.0,"));
     assert_eq!(with_fraction, as_written);
 }
