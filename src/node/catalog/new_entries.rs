@@ -90,7 +90,6 @@ impl Catalog {
         max_bytes: usize,
     ) -> Result<NewEntries> {
         for _ in 0..MAX_READ_ATTEMPTS {
-            transcript.mark_used();
             let read = {
                 let catalog = self.clone();
                 let transcript = transcript.clone();
@@ -108,6 +107,10 @@ impl Catalog {
             };
             let state = self.lock_index(transcript, Need::Tables).await?;
             if let Some(new_entries) = self.read_file(transcript, state, read).await? {
+                // Only a transcript with more to send keeps its tables, or a backlog would load all.
+                if new_entries.bytes >= max_bytes {
+                    transcript.mark_used();
+                }
                 return Ok(new_entries);
             }
         }

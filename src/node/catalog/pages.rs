@@ -78,6 +78,17 @@ impl Catalog {
         })
     }
 
+    /// Commits the transcript's epoch and returns it, for a caller that goes through every transcript.
+    pub async fn committed_epoch(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+    ) -> Result<Arc<str>> {
+        let state = self
+            .lock_index_without_use(transcript, Need::Positions)
+            .await?;
+        Ok(Span::whole(&state).epoch)
+    }
+
     /// Builds a page of one transcript. It starts again if the epoch changes meanwhile.
     pub async fn page(
         self: &Arc<Self>,

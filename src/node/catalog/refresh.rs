@@ -94,6 +94,15 @@ impl Catalog {
         if need != Need::Tables {
             transcript.mark_used();
         }
+        self.lock_index_without_use(transcript, need).await
+    }
+
+    /// Like [`lock_index`](Self::lock_index), but never delays the unloading of the tables.
+    pub(super) async fn lock_index_without_use(
+        self: &Arc<Self>,
+        transcript: &Arc<Transcript>,
+        need: Need,
+    ) -> Result<IndexGuard> {
         self.keep_warm(transcript);
         let state = transcript.index_state.clone().read_owned().await;
         if state.satisfies(need) {

@@ -116,11 +116,11 @@ impl LocalReader {
             return self.next_update(id, stored, max_bytes).await;
         }
         for _ in 0..MAX_READ_ATTEMPTS {
-            let epoch = catalog.whole_span(&transcript).await?.span.epoch;
+            let epoch = catalog.committed_epoch(&transcript).await?;
             let Some((mut update, bytes)) = self.next_update(id, stored, max_bytes).await? else {
                 return Ok(None);
             };
-            if catalog.whole_span(&transcript).await?.span.epoch == epoch {
+            if catalog.committed_epoch(&transcript).await? == epoch {
                 update.epoch = Some(epoch.to_string());
                 return Ok(Some((update, bytes)));
             }

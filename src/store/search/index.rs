@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use futures_util::{StreamExt, stream::FuturesOrdered};
+
 use super::{
     Batch, Progress, SearchScope, SearchSource, postgres,
     scope::{Conditions, StartPosition},
@@ -20,6 +22,8 @@ use crate::{
 const DISK_BYTES_PER_TERM_BYTE: u64 = 16;
 /// How many of the newest entries are checked before a costly prefix is looked up.
 const LOOSE_CANDIDATES: usize = 64;
+/// Most of the time to read a candidate is spent waiting for another thread.
+const CONCURRENT_READS: usize = 4;
 const MIN_BATCH_BYTES: u64 = 64 << 10;
 
 #[derive(Clone)]
@@ -119,6 +123,7 @@ impl Index {
                     break;
                 }
             };
+            let (mut positions, mut checks) = (Vec::new(), Vec::new());
             for row in &rows {
                 let candidate = Candidate::from_row(row)?;
                 let position = HitCursor::new(
@@ -127,30 +132,39 @@ impl Index {
                     &candidate.session,
                     within.workspace,
                 );
-                if Some(&position) <= cursor.as_ref() {
+                if Some(&position) <= positions.last().or(cursor.as_ref()) {
                     continue;
                 }
+                positions.push(position);
+                let (read, workspace) = (&read, within.workspace);
+                // Each entry is dropped as soon as it is checked, so no read waits for its memory.
+                checks.push(async move {
+                    let found = read(candidate.session.clone(), candidate.n).await?;
+                    Result::<_>::Ok(found.and_then(|(entry, title)| {
+                        candidate.into_hit(query, phrases, &entry, title, workspace)
+                    }))
+                });
+            }
+            let (mut unstarted, mut running) = (checks.into_iter(), FuturesOrdered::new());
+            for position in positions {
                 // The deadline applies only once the cursor has moved, so paging always progresses.
                 let is_overdue = cursor != query.after && started.elapsed() > SEARCH_DEADLINE;
                 if found.hits.len() == query.limit || is_overdue {
                     found.next = cursor.map(|cursor| cursor.to_string());
                     break 'pages;
                 }
-                let entry_and_title = match read(candidate.session.clone(), candidate.n).await {
-                    Ok(read) => read,
+                // No more are read at once than could still become hits.
+                let wanted = CONCURRENT_READS.min(query.limit - found.hits.len());
+                running.extend(unstarted.by_ref().take(wanted - running.len()));
+                match running.next().await.expect("each position has a check") {
+                    Ok(hit) => found.hits.extend(hit),
                     Err(error) if found.hits.is_empty() => return Err(error),
                     Err(_) => {
                         found.next = cursor.map(|cursor| cursor.to_string());
                         break 'pages;
                     }
-                };
-                cursor = Some(position);
-                if let Some((entry, title)) = entry_and_title
-                    && let Some(hit) =
-                        candidate.into_hit(query, phrases, &entry, title, within.workspace)
-                {
-                    found.hits.push(hit);
                 }
+                cursor = Some(position);
             }
             if rows.len() < row_limit {
                 break;
