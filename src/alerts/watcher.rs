@@ -33,11 +33,15 @@ const LIST_DELAY: Duration = Duration::from_secs(1);
 const INCOMPLETE_LIST_DELAY: Duration = Duration::from_secs(30);
 
 /// Starts to send alerts for the sessions of `reader`, if there is a channel to send them through.
-pub(crate) fn start_watching(alerts: Arc<Alerts>, reader: Arc<dyn Reader>, tasks: &Tasks) {
+pub(crate) fn start_watching(
+    alerts: Arc<Alerts>,
+    reader: Arc<dyn Reader>,
+    service_started: Time,
+    tasks: &Tasks,
+) {
     if alerts.settings.channels.is_empty() {
         return;
     }
-    let service_started = Time::now();
     tasks.spawn("alerts", move || {
         let watcher = Watcher {
             alerts: alerts.clone(),

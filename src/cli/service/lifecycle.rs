@@ -33,7 +33,7 @@ use crate::{
         data_dir::{Address, DataDir},
         db::Db,
     },
-    support::{platform, tasks::Tasks},
+    support::{platform, tasks::Tasks, time::Time},
 };
 
 /// How long a stopping service waits for its pushers to send their remaining entries.
@@ -59,6 +59,8 @@ pub(crate) struct BoundService {
     upstream_client: UpstreamClient,
     sign_on: Option<SignOn>,
     alerts: AlertSettings,
+    /// This is before the service announces itself, so a turn that ends from then on gives an alert.
+    started: Time,
 }
 
 /// What a service has only when it reads this machine's transcripts. A gateway uses the default.
@@ -130,6 +132,7 @@ impl BoundService {
             address,
             scheme,
             alerts: flags.alerts.settings(dashboard_url, &trust)?,
+            started: Time::now(),
             trust,
             policy: ArchivePolicy {
                 quota: flags.quota,
@@ -233,7 +236,7 @@ impl BoundService {
             Some(node) => Arc::new(node.read_everything()),
             None => gateway.fleet_reader(Caller::internal(alerts::ACTOR)),
         };
-        alerts::start_watching(alerts.clone(), sessions, &self.tasks);
+        alerts::start_watching(alerts.clone(), sessions, self.started, &self.tasks);
         let router = http::router(ServiceParts {
             alerts,
             owner_token_id: parts.owner_token_id,

@@ -59,9 +59,14 @@ struct PushLoop {
 impl PushLoop {
     async fn run(mut self) {
         let mut retry = RetryDelays::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY);
+        let mut is_stopping = false;
         loop {
             // Check for the stop before reading the journal, so no earlier change is left behind.
-            let is_stopping = self.stop.is_cancelled();
+            if !is_stopping && self.stop.is_cancelled() {
+                is_stopping = true;
+                // The delay lets the node notice the last writes to its files.
+                sleep(COALESCE_DELAY).await;
+            }
             self.queue_changes();
             if self.pusher.queued() == 0 {
                 if is_stopping {
@@ -103,8 +108,7 @@ impl PushLoop {
         let change_or_revisit = timeout_at(self.next_revisit, change);
         self.stop.run_until_cancelled(change_or_revisit).await;
         // Each batch for the local archive is synced to disk, so nearby appends should share one.
-        // At a stop, the delay lets the node notice the last writes to its files.
-        if self.is_local_archive || self.stop.is_cancelled() {
+        if self.is_local_archive && !self.stop.is_cancelled() {
             sleep(COALESCE_DELAY).await;
         }
     }
