@@ -3,7 +3,12 @@
 //! A [`Time`] is held and stored as milliseconds since the Unix epoch, and is sent as RFC 3339
 //! text.
 
-use std::{fmt, str::FromStr};
+use std::{
+    fmt,
+    str::FromStr,
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
@@ -55,6 +60,14 @@ impl<'de> Deserialize<'de> for Time {
             .parse()
             .map_err(serde::de::Error::custom)
     }
+}
+
+/// Returns the time until the next multiple of `interval`, counted from one moment for the whole
+/// process. Polls that wait this long share their wake-ups, which are most of an idle service's work.
+pub(crate) fn until_next_poll(interval: Duration) -> Duration {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let since_last = START.elapsed().as_nanos() % interval.as_nanos();
+    interval - Duration::from_nanos_u128(since_last)
 }
 
 /// A length of time in milliseconds, written as `90s`, `10m`, `12h` or `30d`.

@@ -8,6 +8,24 @@ fn listed(service: &Service) -> Value {
     service.owner().get("/api/v1/overview").ok()["total"].take()
 }
 
+/// This is enough deleted sessions for a feed to drop their spans.
+const MANY: usize = 1001;
+
+fn wait_for_feed_total(service: &Service, token: &str, total: usize) {
+    let shop = service.with_token(token);
+    wait_until(|| shop.get(&format!("{FEED}?limit=1")).ok()["total"] == total);
+}
+
+/// Adds `MANY` sessions with this prompt to a feed that has one entry, and then a last session.
+fn fill_feed(machine: &Machine, service: &Service, token: &str, prompt: &str) -> Vec<Transcript> {
+    wait_for_feed_total(service, token, 1);
+    let many = (0..MANY).map(|_| machine.transcript(&[prompt])).collect();
+    wait_for_feed_total(service, token, 1 + MANY);
+    machine.transcript(&["last"]);
+    wait_for_feed_total(service, token, 2 + MANY);
+    many
+}
+
 #[test]
 fn the_search_index_forgets_deleted_and_rewritten_entries_and_shrinks() {
     let machine = Machine::new();
@@ -58,22 +76,11 @@ fn of_many_missing_files_those_that_moved_keep_their_epochs() {
 
 #[test]
 fn a_feed_drops_the_spans_of_deleted_sessions_and_repeats_nothing_if_one_returns() {
-    const DELETED: usize = 1001;
     let machine = Machine::new();
     let token = machine.add_local_workspace();
     let first = machine.transcript(&["first"]);
     let service = machine.serve(&["--no-search"]);
-    let wait_for_total = |service: &Service, total: usize| {
-        let shop = service.with_token(&token);
-        wait_until(|| shop.get(&format!("{FEED}?limit=1")).ok()["total"] == total);
-    };
-    wait_for_total(&service, 1);
-    let mut deleted: Vec<_> = (0..DELETED)
-        .map(|_| machine.transcript(&["gone"]))
-        .collect();
-    wait_for_total(&service, 1 + DELETED);
-    machine.transcript(&["last"]);
-    wait_for_total(&service, 2 + DELETED);
+    let mut deleted = fill_feed(&machine, &service, &token, "gone");
 
     let backup = fs::read(&deleted[0].path).unwrap();
     for transcript in &deleted {
@@ -85,24 +92,20 @@ fn a_feed_drops_the_spans_of_deleted_sessions_and_repeats_nothing_if_one_returns
     fs::write(&deleted[0].path, backup).unwrap();
     deleted[0].write_prompts(&["resumed"]);
     let service = machine.serve(&["--no-search"]);
-    wait_for_total(&service, 3 + DELETED);
+    wait_for_feed_total(&service, &token, 3 + MANY);
     for query in ["since=0", "limit=10"] {
         let page = service
             .with_token(&token)
             .get(&format!("{FEED}?{query}"))
             .ok();
         assert_eq!(contents(&page), ["first", "last", "resumed"]);
-        assert_fields(
-            &page,
-            json!({"gap": true, "start": 0, "cursor": 3 + DELETED}),
-        );
+        assert_fields(&page, json!({"gap": true, "start": 0, "cursor": 3 + MANY}));
         assert_eq!(page["lines"][0]["session"], first.id);
     }
 }
 
 #[test]
 fn a_feed_keeps_the_spans_of_sessions_that_were_out_of_sight_since_the_start() {
-    const HIDDEN: usize = 1001;
     let machine = Machine::new();
     let token = machine.add_local_workspace();
     let deleted = machine.transcript(&["deleted"]);
@@ -111,11 +114,7 @@ fn a_feed_keeps_the_spans_of_sessions_that_were_out_of_sight_since_the_start() {
         let shop = service.with_token(&token);
         shop.get(&format!("{FEED}?since=0&limit=2")).ok()
     };
-    wait_until(|| first_page(&service)["total"] == 1);
-    let hidden: Vec<_> = (0..HIDDEN).map(|_| machine.transcript(&["back"])).collect();
-    wait_until(|| first_page(&service)["total"] == 1 + HIDDEN);
-    machine.transcript(&["last"]);
-    wait_until(|| first_page(&service)["total"] == 2 + HIDDEN);
+    let hidden = fill_feed(&machine, &service, &token, "back");
     drop(service);
 
     let elsewhere = |transcript: &Transcript| machine.home.join(&transcript.id);
@@ -134,6 +133,6 @@ fn a_feed_keeps_the_spans_of_sessions_that_were_out_of_sight_since_the_start() {
         fs::rename(elsewhere(transcript), &transcript.path).unwrap();
     }
     let service = machine.serve(&["--no-search"]);
-    wait_until(|| listed(&service) == 1 + HIDDEN);
+    wait_until(|| listed(&service) == 1 + MANY);
     assert_eq!(contents(&first_page(&service))[0], "back");
 }

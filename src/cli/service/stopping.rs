@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     cli::background::Launch,
     store::data_dir::DataDir,
-    support::{platform, tasks::Tasks},
+    support::{platform, tasks::Tasks, time::until_next_poll},
 };
 
 /// Windows has no signal for a process without a console, so requests are polled on every system.
@@ -53,7 +53,7 @@ pub(super) fn stop_on_request(
 
 async fn wait_for_request(data_dir: &DataDir, launch: Option<Launch>) -> &'static str {
     loop {
-        tokio::time::sleep(REQUEST_POLL_INTERVAL).await;
+        tokio::time::sleep(until_next_poll(REQUEST_POLL_INTERVAL)).await;
         if data_dir.is_stop_requested() {
             return "`loggia stop` was run";
         }

@@ -30,7 +30,6 @@ static LAYOUT: Layout = Layout {
 static FORMAT: FileFormat = FileFormat::FileSet(&Continue);
 
 schema! { "camelCase";
-    Session { title, workspace_directory }
     Item { conversation_summary, reasoning, message: Shape<'a, Message<'a>>, tool_call_states: Shape<'a, CallState<'a>> }
     Message { role, content, usage }
     CallState { tool_call_id, status, output, tool_call: Shape<'a, Call<'a>> }
@@ -83,25 +82,24 @@ impl FileSetFormat for Continue {
 
     fn read(&self, file: &Location, _: &Cursor, sink: &mut dyn RecordSink) -> io::Result<Labels> {
         let document = Document::read(file)?;
-        let session: Session = document.root().object();
-        let title = session
-            .title
+        let history = document.list(Some("history"))?;
+        let title = history
+            .field("title")
             .non_empty_string()
             .filter(|title| !PLACEHOLDER_TITLES.contains(&title.as_str()));
         let mut labels = Labels {
-            cwd: session
-                .workspace_directory
+            cwd: history
+                .field("workspaceDirectory")
                 .as_str()
                 .map(|cwd| cwd.strip_prefix("file://").unwrap_or(&cwd).into()),
             title: title.map(|title| (TitleRank::Chosen, title)),
             updated: file.stat().map(|stat| stat.modified()),
             ..Labels::default()
         };
-        let (items, damage) = document.items(Some("history"));
-        for (index, item) in items.into_iter().enumerate() {
+        for (index, item) in history.items.iter().enumerate() {
             write_item(index, item.object(), &mut labels, sink);
         }
-        damage.write(sink);
+        history.write_damage(sink);
         Ok(labels)
     }
 }

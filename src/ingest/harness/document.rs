@@ -1,11 +1,12 @@
 //! Reads a JSON file that its harness rewrites whole, and saves what it can of a damaged one.
 
-use std::io;
+use std::{collections::BTreeMap, io};
 
-use serde_json::{Deserializer, value::RawValue};
+use serde_json::Deserializer;
 
 use super::{
     json::Field,
+    one_field::read_one_field,
     store::{RecordSink, push_verbatim},
 };
 use crate::{
@@ -13,15 +14,25 @@ use crate::{
     support::json::repair_surrogates,
 };
 
-#[derive(Default)]
+/// A file's text. It may be large, so it is checked only as a part of reading its value.
 pub(super) struct Document {
-    /// This is `None` if the file is missing or damaged, or holds `null`.
-    value: Option<Box<RawValue>>,
-    damaged_text: Option<String>,
+    text: String,
+    may_be_half_written: bool,
+}
+
+/// The array that makes up most of a document.
+#[derive(Default)]
+pub(super) struct List<'a> {
+    /// For a damaged file, these are the items before the damage.
+    pub items: Vec<Field<'a>>,
+    /// The fields beside the array, of which a damaged file has none.
+    other_fields: BTreeMap<String, Field<'a>>,
+    /// The text that could not be read.
+    damage: Option<&'a str>,
 }
 
 impl Document {
-    /// Reads a file that must exist. It fails with `Interrupted` if the file is being written.
+    /// Reads a file that must exist. It fails with `Interrupted` if the file is missing.
     pub fn read(file: &Location) -> io::Result<Self> {
         let Some(opened) = file.open_unless_missing()? else {
             let message = format!("{} is missing", file.name());
@@ -32,61 +43,90 @@ impl Document {
             let message = format!("{} is larger than {limit} bytes", file.name());
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        let document = Self::new(opened.read_text(limit)?);
-        if document.damaged_text.is_some() && opened.stat.may_be_half_written() {
-            return Err(io::Error::new(
+        Ok(Self {
+            text: repair_surrogates(opened.read_text(limit)?.into()).into_owned(),
+            may_be_half_written: opened.stat.may_be_half_written(),
+        })
+    }
+
+    /// Like [`read`](Self::read), but a file that is missing gives a document with no value.
+    pub fn read_optional(file: Option<Location>) -> io::Result<Self> {
+        match file.filter(Location::exists) {
+            Some(file) => Self::read(&file),
+            None => Ok(Self {
+                text: "null".into(),
+                may_be_half_written: false,
+            }),
+        }
+    }
+
+    /// Returns the whole value, which is absent if the file is damaged. It fails with `Interrupted`
+    /// if the file is being written. Each call scans the whole text.
+    pub fn root(&self) -> io::Result<Field<'_>> {
+        self.root_unless_damaged().map(Option::unwrap_or_default)
+    }
+
+    /// Like [`root`](Self::root), but returns `None` for a file that is damaged.
+    fn root_unless_damaged(&self) -> io::Result<Option<Field<'_>>> {
+        match serde_json::from_str(&self.text) {
+            Err(_) if self.may_be_half_written => Err(io::Error::new(
                 io::ErrorKind::Interrupted,
                 "it is being rewritten",
-            ));
-        }
-        Ok(document)
-    }
-
-    /// Like [`read`](Self::read), but a file that is missing gives an empty document.
-    pub fn read_optional(file: Option<Location>) -> io::Result<Self> {
-        file.filter(Location::exists)
-            .map_or(Ok(Self::default()), |file| Self::read(&file))
-    }
-
-    fn new(text: String) -> Self {
-        let text = repair_surrogates(text.into());
-        match serde_json::from_str(&text) {
-            Ok(value) => Self {
-                value,
-                damaged_text: None,
-            },
-            Err(_) => Self {
-                value: None,
-                damaged_text: Some(text.into_owned()),
-            },
+            )),
+            parsed => Ok(parsed.ok()),
         }
     }
 
-    /// Returns the whole value, which is absent if the file is damaged.
-    pub fn root(&self) -> Field<'_> {
-        Field::of_raw(self.value.as_deref())
-    }
-
-    /// Returns the items of the array under `key`, or of the document itself if `key` is `None`.
-    /// A damaged file gives those before the damage, and then the rest of its text.
-    pub fn items(&self, key: Option<&str>) -> (Vec<Field<'_>>, Damage<'_>) {
-        let Some(text) = &self.damaged_text else {
-            let list = key.map_or(self.root(), |key| self.root().get(key));
-            return (list.items(), Damage(None));
+    /// Returns the array under `key`, or the document itself if `key` is `None`. It has no items if
+    /// the value is anything else, and fails as [`root`](Self::root) does.
+    pub fn list(&self, key: Option<&str>) -> io::Result<List<'_>> {
+        let mut list = List::default();
+        let keep_field = |name: &str, field| _ = list.other_fields.insert(name.into(), field);
+        let parsed = match key {
+            Some(key) => read_one_field(&self.text, key, keep_field),
+            None => serde_json::from_str(&self.text),
         };
+        match parsed {
+            Ok(items) => list.items = items,
+            Err(_) => match self.root_unless_damaged()? {
+                // The file is valid, and its value has another shape.
+                Some(root) => list.other_fields = root.entries(),
+                None => return Ok(self.salvage_list(key)),
+            },
+        }
+        Ok(list)
+    }
+
+    fn salvage_list(&self, key: Option<&str>) -> List<'_> {
+        let text = self.text.as_str();
         let after_key = key.and_then(|key| text.split_once(&format!("\"{key}\"")));
-        let list = after_key.map_or(text.as_str(), |(_, rest)| rest);
-        let mut rest = list.split_once('[').map_or(list, |(_, items)| items);
-        let mut items = Vec::new();
+        let array = after_key.map_or(text, |(_, rest)| rest);
+        let mut rest = array.split_once('[').map_or(array, |(_, items)| items);
+        let mut list = List::default();
         loop {
             let mut values = Deserializer::from_str(rest).into_iter();
             let Some(Ok(item)) = values.next() else {
-                return (items, Damage(Some(rest)));
+                list.damage = Some(rest);
+                return list;
             };
-            items.push(item);
+            list.items.push(item);
             rest = rest[values.byte_offset()..]
                 .trim_start()
                 .trim_start_matches(',');
+        }
+    }
+}
+
+impl<'a> List<'a> {
+    /// Returns a field beside the array.
+    pub fn field(&self, key: &str) -> Field<'a> {
+        self.other_fields.get(key).copied().unwrap_or_default()
+    }
+
+    /// Adds a record that becomes a `damaged` entry, if a part of the file could not be read.
+    pub fn write_damage(&self, sink: &mut dyn RecordSink) {
+        if let Some(text) = self.damage {
+            push_verbatim(sink, &format!("The file is damaged from here on: {text}"));
         }
     }
 }
@@ -102,15 +142,44 @@ pub(super) fn pid_in_file(file: Option<Location>, key: &str) -> io::Result<Vec<(
     Ok(Vec::from_iter(file.zip(pid)))
 }
 
-/// The part of a document that could not be read, if there is one.
-#[must_use]
-pub(super) struct Damage<'a>(Option<&'a str>);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Damage<'_> {
-    /// Adds a record that becomes a `damaged` entry.
-    pub fn write(self, sink: &mut dyn RecordSink) {
-        if let Some(text) = self.0 {
-            push_verbatim(sink, &format!("The file is damaged from here on: {text}"));
+    fn settled(text: &str) -> Document {
+        Document {
+            text: text.into(),
+            may_be_half_written: false,
+        }
+    }
+
+    #[test]
+    fn a_list_has_the_items_and_fields_that_can_be_read() {
+        for (text, items, title, damage) in [
+            (r#"{"log":[1,{}],"title":"a"}"#, "1{}", "a", None),
+            (r#"{"log":[1],"title":"a","log":[2]}"#, "2", "a", None),
+            (r#"{"log":7,"title":"a"}"#, "", "a", None),
+            (r#"{"title":"a"}"#, "", "a", None),
+            ("null", "", "", None),
+            (r#"{"title":"a","log":[{},{"b"#, "{}", "", Some(r#"{"b"#)),
+            (r#"{"log":[{}]} x"#, "{}", "", Some("]} x")),
+        ] {
+            let document = settled(text);
+            let list = document.list(Some("log")).unwrap();
+            let joined = String::from_iter(list.items.iter().filter_map(|item| item.json()));
+            let found = (&*joined, &*list.field("title").str_or_empty(), list.damage);
+            assert_eq!(found, (items, title, damage), "{text}");
+        }
+    }
+
+    #[test]
+    fn damage_in_a_file_that_may_be_half_written_is_an_interruption() {
+        let document = Document {
+            may_be_half_written: true,
+            ..settled("[1,")
+        };
+        for error in [document.root().err(), document.list(None).err()] {
+            assert_eq!(error.unwrap().kind(), io::ErrorKind::Interrupted);
         }
     }
 }

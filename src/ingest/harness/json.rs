@@ -11,7 +11,7 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
-use super::{Detail, Key, schema::InPlace};
+use super::{Detail, Key, one_field::read_one_field, schema::InPlace};
 use crate::support::{json::parse_bounded, time::Time};
 
 /// Declares structs that list the fields to read from a JSON object. Other fields are skipped.
@@ -78,15 +78,13 @@ impl<'a> Field<'a> {
         serde_json::from_str(json).unwrap_or_default()
     }
 
-    /// Wraps a value that is already known to be valid, and so need not be scanned.
-    pub(super) fn of_raw(value: Option<&'a RawValue>) -> Self {
-        Self(value)
-    }
-
     /// Returns a field of an object. Each call scans the whole object, so a large one is better
     /// read with a [`schema!`].
     pub(super) fn get(self, key: &str) -> Self {
-        self.entries().remove(key).unwrap_or_default()
+        let found = |json| read_one_field(json, key, |_, IgnoredAny| {}).ok();
+        // The parser would decode a whole string in order to quote it in its error.
+        let object = self.json().filter(|json| json.starts_with('{'));
+        object.and_then(found).unwrap_or_default()
     }
 
     /// Returns the fields of an object, or none if the value is anything else.

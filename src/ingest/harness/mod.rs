@@ -44,6 +44,7 @@ mod labels;
 mod lineage;
 mod markup;
 mod mistral_vibe;
+mod one_field;
 mod openclaw;
 mod opencode;
 mod openhands;

@@ -134,7 +134,7 @@ impl FileSetFormat for OpenHands {
         sink: &mut dyn RecordSink,
     ) -> io::Result<Labels> {
         // The state is read first, so that it never tells of a call that the records lack.
-        let labels = labels_of(Document::read(file)?.root().object());
+        let labels = labels_of(Document::read(file)?.root()?.object());
         let files = match file.beside("events").map(|folder| folder.children()) {
             Some(Ok(files)) => files,
             Some(Err(OpenError::Unreadable(cause))) => return Err(cause),
@@ -150,10 +150,11 @@ impl FileSetFormat for OpenHands {
         events.sort_by_key(|(number, _)| *number);
         for (number, file) in events {
             let event = Document::read(&file)?;
+            let event = event.root()?;
             sink.resume_here(Cursor::new(number, ""));
-            let kind = event.root().get("kind").str_or_empty();
+            let kind = event.get("kind").str_or_empty();
             // An ignored event can repeat the agent's settings, and so can one that is damaged.
-            match event.root().json() {
+            match event.json() {
                 Some(_) if IGNORED_KINDS.contains(&&*kind) => {
                     push_verbatim(sink, &json!({"kind": kind, "number": number}).to_string())
                 }

@@ -57,7 +57,7 @@ impl KeyName {
 /// It borrows from the record unless the key has escapes.
 #[derive(Deserialize)]
 #[serde(transparent)]
-struct ObjectKey<'a>(#[serde(borrow)] Cow<'a, str>);
+pub(super) struct ObjectKey<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// Reads a value into a place that holds its default.
 pub(super) struct InPlace<'p, T>(pub &'p mut T);

@@ -11,7 +11,7 @@ use rusqlite::Row;
 use serde::Serialize;
 
 use super::{identity::Identity, json::Field, labels::Labels, tables::Tables};
-use crate::ingest::roots::Location;
+use crate::{ingest::roots::Location, support::json::decode_lossy};
 
 /// For a harness that keeps all of its sessions in an SQLite database.
 pub(crate) trait DatabaseFormat: Sync {
@@ -82,17 +82,31 @@ pub(crate) trait RecordSink {
 }
 
 /// Writes one record as a JSON object. It leaves out the fields that have no value.
+///
+/// A record is known by the hash of its bytes, which is stored, so the bytes must not change.
 #[must_use]
-pub(super) struct RecordBuilder(String);
+pub(super) struct RecordBuilder(Vec<u8>);
 
 impl RecordBuilder {
+    /// Most records fit in this many bytes, and so need one allocation.
+    const CAPACITY: usize = 1000;
+
     pub fn new(r#type: &str) -> Self {
-        Self(format!("{{\"type\":{}", serde_json::Value::from(r#type)))
+        let mut record = Self(Vec::with_capacity(Self::CAPACITY));
+        record.0.extend(b"{\"type\":");
+        serde_json::to_writer(&mut record.0, r#type).expect("a string is always valid");
+        record
     }
 
-    pub fn value(self, name: &str, value: impl Serialize) -> Self {
-        let json = serde_json::to_string(&value).ok();
-        self.json(name, json.as_deref().filter(|json| *json != "null"))
+    pub fn value(mut self, name: &str, value: impl Serialize) -> Self {
+        let before = self.0.len();
+        self.push_name(name);
+        let value_start = self.0.len();
+        let written = serde_json::to_writer(&mut self.0, &value);
+        if written.is_err() || &self.0[value_start..] == b"null" {
+            self.0.truncate(before);
+        }
+        self
     }
 
     pub fn field(self, name: &str, field: Field) -> Self {
@@ -102,23 +116,27 @@ impl RecordBuilder {
     /// Adds JSON text as it is. If it is not valid, the record will count as damaged.
     pub fn json(mut self, name: &str, json: Option<&str>) -> Self {
         if let Some(json) = json {
-            self.0.extend([",\"", name, "\":"]);
-            push_on_one_line(&mut self.0, json);
+            self.push_name(name);
+            trimmed_lines(json).for_each(|line| self.0.extend(line.as_bytes()));
         }
         self
     }
 
+    fn push_name(&mut self, name: &str) {
+        for piece in [",\"", name, "\":"] {
+            self.0.extend(piece.as_bytes());
+        }
+    }
+
     pub fn write(mut self, sink: &mut dyn RecordSink) {
-        self.0.push('}');
-        sink.push(&self.0);
+        self.0.push(b'}');
+        sink.push(&decode_lossy(&self.0));
     }
 }
 
 /// Adds text as a record of its own. Unless it is a JSON object, it gives a `damaged` entry.
 pub(super) fn push_verbatim(sink: &mut dyn RecordSink, text: &str) {
-    let mut line = String::new();
-    push_on_one_line(&mut line, text);
-    sink.push(&line);
+    sink.push(&String::from_iter(trimmed_lines(text)));
 }
 
 /// Adds a record that becomes a `damaged` entry, for a row whose JSON cannot be read.
@@ -127,7 +145,6 @@ pub(super) fn push_damaged_row(sink: &mut dyn RecordSink, id: &str, text: &str) 
 }
 
 /// In JSON a line break can only lie between two tokens, so dropping it changes no value.
-fn push_on_one_line(out: &mut String, json: &str) {
-    out.reserve(json.len() + 1);
-    out.extend(json.split('\n').map(str::trim_ascii));
+fn trimmed_lines(json: &str) -> impl Iterator<Item = &str> {
+    json.split('\n').map(str::trim_ascii)
 }

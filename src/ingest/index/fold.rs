@@ -3,7 +3,7 @@
 //! All harnesses share this code. It drops repeated records and parts, numbers the entries and
 //! updates the summary facts.
 
-use std::{collections::hash_map::Entry, hint::black_box, mem::take, ops::Range};
+use std::{hint::black_box, mem::take, ops::Range};
 
 use super::{
     IndexTables, LINE_CHARACTERS, SummaryFacts,
@@ -25,7 +25,7 @@ pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, items: &mu
     // In a large map each first lookup waits for memory. In a loop of their own, the waits overlap.
     for item in items.iter().skip(1) {
         if let Item::Record(_, Outline { key: Some(key), .. }) = item {
-            black_box(tables.positions.contains_key(key));
+            black_box(tables.positions.get(*key));
         }
     }
     for item in items {
@@ -51,7 +51,7 @@ fn add_record(
 ) {
     if record
         .key
-        .is_some_and(|key| tables.positions.contains_key(&key))
+        .is_some_and(|key| tables.positions.get(key).is_some())
     {
         return;
     }
@@ -92,7 +92,7 @@ fn add_record(
     }
     let parent_end = record
         .parent
-        .and_then(|parent| tables.positions.get(&parent).copied());
+        .and_then(|parent| tables.positions.get(parent));
     add_parts(facts, tables, extent, record, parent_end.map(u64::from));
     tables.history.has_header |= matches!(record.lineage, Some(Lineage::Header(_)));
     let end = tables.slots.len() as u32;
@@ -230,14 +230,14 @@ fn track_subagent_call(
 
 /// Remembers the part's key, if it has one. Returns false if an earlier part had the same key.
 fn register_part_key(tables: &mut IndexTables, part: &PartOutline, n: u64) -> bool {
-    match part.key.map(|key| tables.positions.entry(key)) {
-        Some(Entry::Occupied(_)) => false,
-        Some(Entry::Vacant(vacant)) => {
-            vacant.insert(n as u32);
-            true
-        }
-        None => true,
+    let Some(key) = part.key else {
+        return true;
+    };
+    let is_new = tables.positions.get(key).is_none();
+    if is_new {
+        tables.positions.insert(key, n as u32);
     }
+    is_new
 }
 
 /// Applies the [`CallLink`]s of one record's parts. A link can depend on the parts before it.

@@ -7,10 +7,10 @@
 //!
 //! 1. `scan` splits the bytes into lines, and `outline` reduces each record to what the index
 //!    needs. `parser` calls the harness to parse a record.
-//! 2. `fold` takes the outlines in order, drops repeats and numbers the entries. `history` tells it
-//!    which records are copies, and `call_links` which belong to one call. `fold_facts` then updates
-//!    `tables` and `summary_facts`, with help from `tokens`, `ledger`, `inline_subagents` and
-//!    `workflows`. `steps` and `edited_files` note what a review needs.
+//! 2. `fold` takes the outlines in order, drops repeats and numbers the entries. `positions` tells
+//!    it which records it has seen, `history` which are copies, and `call_links` which belong to one
+//!    call. `fold_facts` then updates `tables` and `summary_facts`, with help from `tokens`, `ledger`,
+//!    `inline_subagents` and `workflows`. `steps` and `edited_files` note what a review needs.
 //! 3. The few entries whose text a summary shows are read again, for `quote`, `blocker` and
 //!    `awaited`.
 //!
@@ -38,6 +38,7 @@ mod ledger;
 mod matching;
 mod outline;
 mod parser;
+mod positions;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod properties;
 mod quote;

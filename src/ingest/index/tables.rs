@@ -11,6 +11,7 @@ use super::{
     inline_subagents::InlineSubagents,
     ledger::UsageLedger,
     outline::PartOutline,
+    positions::Positions,
     recent::Recent,
     steps::Steps,
     tokens::{AmbiguousResponses, RunTotals, RunningTotal},
@@ -110,7 +111,7 @@ pub(crate) struct IndexTables {
     /// Every key that has been seen, which is how repeats are detected. A part's key maps to its
     /// `n`. A record's key maps to the position after its entries, or after its parent's entries
     /// if it has none of its own.
-    pub(super) positions: HashMap<Key, u32>,
+    pub(super) positions: Positions,
     /// A checkpoint stores the ledger in its own section, since usage reports need nothing else.
     #[serde(skip)]
     pub ledger: UsageLedger,
@@ -234,8 +235,8 @@ impl IndexTables {
                 // A message that gave no entry has no position.
                 let is_in_turn = self
                     .positions
-                    .get(&key)
-                    .is_none_or(|&n| u64::from(n) >= turn_start);
+                    .get(key)
+                    .is_none_or(|n| u64::from(n) >= turn_start);
                 is_in_turn && (turn == Turn::Open || is_after(&[Kind::Interrupt, Kind::Error]))
             }
         }
@@ -263,7 +264,7 @@ impl IndexTables {
             // The harness only took back a request that was not answered.
             Rewind::Part(key) if self.is_in(Situation::InUnfinishedTurn(key), turn) => return,
             Rewind::Part(key) => {
-                let Some(&from) = self.positions.get(&key) else {
+                let Some(from) = self.positions.get(key) else {
                     return;
                 };
                 self.prompts

@@ -6,7 +6,7 @@
 
 use std::{
     ffi::OsStr,
-    fs::File,
+    fs::{File, Metadata},
     io::{self, Read},
     path::{Path, PathBuf},
 };
@@ -14,7 +14,7 @@ use std::{
 use cap_std::fs::Dir;
 
 use super::{layout::PathRole, location::Location, stat::FileStat};
-use crate::support::platform;
+use crate::support::{json::decode_lossy, platform};
 
 #[derive(Debug)]
 pub(crate) struct OpenFile {
@@ -104,13 +104,8 @@ impl Location {
 
     /// Returns whether there is a file here that may be opened. One that cannot be read counts.
     pub fn exists(&self) -> bool {
-        // Resolving links takes many system calls, and nearly every path has none.
         let is_plain_file = self.role() != PathRole::Folder
-            && self
-                .path()
-                .symlink_metadata()
-                .is_ok_and(|own| own.is_file())
-            && !self.folders().any(Path::is_symlink);
+            && self.metadata_if_direct().is_some_and(|own| own.is_file());
         is_plain_file || !matches!(self.real_path(), Err(OpenError::Missing))
     }
 
@@ -174,9 +169,18 @@ impl Location {
 
     /// Returns the open root, and this location's path relative to it with all links resolved.
     ///
-    /// Resolving first allows an absolute link that stays inside the root, which `Dir` alone would
+    /// Resolving links first allows an absolute link that stays inside the root, which `Dir` alone would
     /// refuse. Opening through the `Dir` then refuses a link that was swapped in meanwhile.
     fn resolve(&self) -> Result<(Dir, PathBuf), OpenError> {
+        let target = match self.path().strip_prefix(self.root().path()) {
+            Ok(relative) if self.metadata_if_direct().is_some() => relative.into(),
+            _ => self.follow_links()?,
+        };
+        let root = Dir::open_ambient_dir(self.root().path(), cap_std::ambient_authority());
+        Ok((root.map_err(classify_error)?, target))
+    }
+
+    fn follow_links(&self) -> Result<PathBuf, OpenError> {
         let resolved = self
             .path()
             .canonicalize()
@@ -194,9 +198,19 @@ impl Location {
         if !target.iter().all(is_plain) {
             return Err(OpenError::Missing);
         }
-        let root =
-            Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(classify_error)?;
-        Ok((root, target.into()))
+        Ok(target.into())
+    }
+
+    /// Returns the metadata if the path is sure to have no link below the root, as nearly all are.
+    /// Such a path need not be resolved, which takes many more system calls.
+    fn metadata_if_direct(&self) -> Option<Metadata> {
+        let direct = |path: &Path| {
+            // On Windows, a name with a tilde may be the short form of another.
+            let may_be_short_name = path.file_name()?.as_encoded_bytes().contains(&b'~');
+            let own = path.symlink_metadata().ok()?;
+            (!own.is_symlink() && !may_be_short_name).then_some(own)
+        };
+        direct(self.path()).filter(|_| self.folders().all(|folder| direct(folder).is_some()))
     }
 
     /// Returns whether any part of the path below the root is a symbolic link or a junction.
@@ -224,9 +238,9 @@ fn classify_error(error: io::Error) -> OpenError {
 impl OpenFile {
     /// Reads up to `limit` bytes as text. It drops a byte order mark and replaces invalid UTF-8.
     pub fn read_text(&self, limit: u64) -> io::Result<String> {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(self.stat.stored.min(limit) as usize);
         (&self.file).take(limit).read_to_end(&mut bytes)?;
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        Ok(String::from_utf8_lossy(text).into_owned())
+        Ok(decode_lossy(text).into_owned())
     }
 }

@@ -1,8 +1,13 @@
 //! Makes an edit from what a harness records: old and new text, a whole file, or a diff.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use similar::{ChangeTag, TextDiff, udiff::UnifiedHunkHeader};
+use similar::{
+    ChangeTag, DiffOp,
+    algorithms::{Capture, Compact, IdentifyDistinct, Replace, myers},
+    group_diff_ops,
+    udiff::UnifiedHunkHeader,
+};
 
 use super::{Edit, EditAction};
 
@@ -78,14 +83,11 @@ impl Edit {
         }
         // Line endings are left out, so a last line is the same with or without its newline.
         let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
-        let diff = TextDiff::configure()
-            .timeout(COMPARISON_TIMEOUT)
-            .diff_slices(&old, &new);
-        for hunk in diff.grouped_ops(CONTEXT_LINES) {
+        for hunk in group_diff_ops(compare_lines(&old, &new), CONTEXT_LINES) {
             edit.push_line("", &write_header(UnifiedHunkHeader::new(&hunk)));
             for change in hunk
                 .iter()
-                .flat_map(|operation| diff.iter_changes(operation))
+                .flat_map(|operation| operation.iter_changes(&old, &new))
             {
                 let sign = match change.tag() {
                     ChangeTag::Equal => " ",
@@ -158,6 +160,23 @@ impl Edit {
             *self.cut.get_or_insert(self.patch.len() as u64) += size as u64;
         }
     }
+}
+
+/// Calls the algorithm directly, because `similar::TextDiff` compiles every one that it offers.
+fn compare_lines(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    let mut capture = Compact::new(Replace::new(Capture::new()), old, new);
+    let deadline = Some(Instant::now() + COMPARISON_TIMEOUT);
+    // Each distinct line gets a number, which is faster to compare.
+    let numbered = IdentifyDistinct::<u32>::new(old, 0..old.len(), new, 0..new.len());
+    let Ok(()) = myers::diff_deadline(
+        &mut capture,
+        numbered.old_lookup(),
+        numbered.old_range(),
+        numbered.new_lookup(),
+        numbered.new_range(),
+        deadline,
+    );
+    capture.into_inner().into_inner().into_ops()
 }
 
 #[cfg(test)]

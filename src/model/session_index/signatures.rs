@@ -5,6 +5,8 @@ use fixedbitset::FixedBitSet;
 
 const TEXT_BITS_LOG2: u32 = 10;
 pub(super) const TEXT_BITS: usize = 1 << TEXT_BITS_LOG2;
+/// Growing a set by one slot at a time would take longer than all the rest of adding a filter.
+const SLOTS_PER_GROWTH: usize = 512;
 
 pub(super) struct Signatures<const BITS: usize>(Vec<FixedBitSet>);
 
@@ -16,8 +18,10 @@ impl<const BITS: usize> Default for Signatures<BITS> {
 
 impl<const BITS: usize> Signatures<BITS> {
     pub fn add(&mut self, slot: usize, bits: impl Iterator<Item = usize>) {
+        let len = (slot + 1).next_multiple_of(SLOTS_PER_GROWTH);
         for bit in bits {
-            self.0[bit].grow_and_insert(slot);
+            self.0[bit].grow(len);
+            self.0[bit].insert(slot);
         }
     }
 

@@ -27,7 +27,11 @@ use crate::{
         roots::{Location, Root, SessionId},
     },
     model::{Answer, Process, ProcessStatus},
-    support::{platform, tasks::Tasks, time::Time},
+    support::{
+        platform,
+        tasks::Tasks,
+        time::{Time, until_next_poll},
+    },
 };
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
@@ -103,7 +107,7 @@ impl Follower {
                 Err(error) => Err(error.into()),
             };
             let (status, pause) = match outcome {
-                Ok(()) => ("not running".into(), RETRY_INTERVAL),
+                Ok(()) => ("not running".into(), until_next_poll(RETRY_INTERVAL)),
                 Err(error) => (
                     format!("not followed: {error}"),
                     RETRY_INTERVAL_AFTER_FAILURE,

@@ -20,7 +20,11 @@ use crate::{
     ingest::roots::SessionId,
     node::catalog::Catalog,
     store::data_dir::DataDir,
-    support::{error::Result, tasks::Tasks, time::Time},
+    support::{
+        error::Result,
+        tasks::Tasks,
+        time::{Time, until_next_poll},
+    },
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -87,7 +91,7 @@ impl Monitor {
         let mut timers = StateTimers::default();
         let mut next_pruning = Instant::now();
         loop {
-            std::thread::sleep(POLL_INTERVAL);
+            std::thread::sleep(until_next_poll(POLL_INTERVAL));
             let now = Time::now();
             self.poll();
             summaries.refresh_conflicts();

@@ -129,6 +129,7 @@ impl Catalog {
         memory_wait: Duration,
         read: impl Fn(&mut Renderer<Records>) -> io::Result<T> + Clone + Send + 'static,
     ) -> Result<Reserved<T>> {
+        transcript.mark_used();
         let record_bytes = {
             let state = self.lock_index(transcript, Need::Entries).await?;
             state.expect_loaded().1.record_bytes(n)

@@ -7,9 +7,12 @@ use std::{
 };
 
 use super::{Catalog, Transcript, transcript::IndexState};
-use crate::ingest::{
-    index::{Fingerprint, IndexHeader, LastLocation},
-    roots::FileStat,
+use crate::{
+    ingest::{
+        index::{Fingerprint, IndexHeader, LastLocation},
+        roots::FileStat,
+    },
+    support::time::until_next_poll,
 };
 
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
@@ -41,7 +44,7 @@ impl From<&IndexHeader> for IndexVersion {
 impl Catalog {
     pub(super) async fn run_maintenance(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
-            tokio::time::sleep(MAINTENANCE_INTERVAL).await;
+            tokio::time::sleep(until_next_poll(MAINTENANCE_INTERVAL)).await;
             self.maintain_all(false).await;
             self.converted.drop_unused();
         }

@@ -78,23 +78,13 @@ impl Catalog {
         })
     }
 
-    /// Commits the transcript's epoch and returns it, for a caller that goes through every transcript.
-    pub async fn committed_epoch(
-        self: &Arc<Self>,
-        transcript: &Arc<Transcript>,
-    ) -> Result<Arc<str>> {
-        let state = self
-            .lock_index_without_use(transcript, Need::Positions)
-            .await?;
-        Ok(Span::whole(&state).epoch)
-    }
-
     /// Builds a page of one transcript. It starts again if the epoch changes meanwhile.
     pub async fn page(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         page_query: &PageQuery,
     ) -> Result<PageBuilder> {
+        transcript.mark_used();
         for _ in 0..MAX_READ_ATTEMPTS {
             let span = self.whole_span(transcript).await?.span;
             let mut page = PageBuilder::new(page_query, &span.epoch, span.positions.end, 0);
@@ -117,6 +107,7 @@ impl Catalog {
             if span.next_entry_for(page).is_none() {
                 return Ok(true);
             }
+            transcript.mark_used();
             let state = self.lock_index(transcript, Need::Entries).await?;
             let current = Span::whole(&state);
             if current.epoch != span.epoch || current.positions.end < span.entries().end {

@@ -84,21 +84,10 @@ impl Catalog {
 
     /// Locks the index for reading, after loading whatever `need` asks for. An index that already
     /// satisfies `need` is returned as of its last refresh, without a check of the file.
+    ///
+    /// This does not keep the tables loaded, since some callers go through every transcript. A caller
+    /// that expects to be back calls [`Transcript::mark_used`].
     pub(super) async fn lock_index(
-        self: &Arc<Self>,
-        transcript: &Arc<Transcript>,
-        need: Need,
-    ) -> Result<IndexGuard> {
-        // Bulk readers, such as the search indexer, ask only for the tables. That does not count
-        // as use, so the tables are soon unloaded again.
-        if need != Need::Tables {
-            transcript.mark_used();
-        }
-        self.lock_index_without_use(transcript, need).await
-    }
-
-    /// Like [`lock_index`](Self::lock_index), but never delays the unloading of the tables.
-    pub(super) async fn lock_index_without_use(
         self: &Arc<Self>,
         transcript: &Arc<Transcript>,
         need: Need,

@@ -116,11 +116,11 @@ impl LocalReader {
             return self.next_update(id, stored, max_bytes).await;
         }
         for _ in 0..MAX_READ_ATTEMPTS {
-            let epoch = catalog.committed_epoch(&transcript).await?;
+            let epoch = catalog.whole_span(&transcript).await?.span.epoch;
             let Some((mut update, bytes)) = self.next_update(id, stored, max_bytes).await? else {
                 return Ok(None);
             };
-            if catalog.committed_epoch(&transcript).await? == epoch {
+            if catalog.whole_span(&transcript).await?.span.epoch == epoch {
                 update.epoch = Some(epoch.to_string());
                 return Ok(Some((update, bytes)));
             }

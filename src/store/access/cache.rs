@@ -24,7 +24,7 @@ use crate::{
     support::{
         error::{Code, Result},
         tasks::Tasks,
-        time::Time,
+        time::{Time, until_next_poll},
     },
 };
 
@@ -71,7 +71,7 @@ impl Access {
 
     async fn poll_for_changes(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
-            tokio::time::sleep(POLL_INTERVAL).await;
+            tokio::time::sleep(until_next_poll(POLL_INTERVAL)).await;
             self.refresh().await;
         }
     }

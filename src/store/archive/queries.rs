@@ -1,6 +1,9 @@
 //! Answers the queries that span a workspace's stored transcripts: listing, counting and search.
 
-use tokio::sync::Mutex;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
 use super::{
     ArchiveReader,
@@ -150,14 +153,10 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
         sessions,
         workspace: reader.workspace.as_deref(),
     };
-    // Hits that follow each other are often in one transcript, whose row is then loaded only once.
-    let last_found = &Mutex::new(None::<ArchivedTranscript>);
+    let last_read = &LastTranscript::default();
     let read = |session: String, n| async move {
-        let mut last_found = last_found.lock().await;
-        if last_found.as_ref().is_none_or(|last| last.id() != session) {
-            *last_found = reader.find(&session).await?;
-        }
-        let Some(transcript) = &*last_found else {
+        let row = last_read.cell_for(&session);
+        let Some(transcript) = row.get_or_try_init(|| reader.find(&session)).await? else {
             return Ok(None);
         };
         let entry = reader.transcript_entries(transcript).entry(n).await?;
@@ -168,4 +167,21 @@ pub(super) async fn search(reader: &ArchiveReader, query: &SearchQuery) -> Resul
         .await?;
     hits.indexing = has_backlog && !covers_nothing;
     Ok(hits)
+}
+
+/// Hits that follow each other are often in one transcript. Their reads run at the same time, and
+/// share a cell so that the transcript's row is loaded once.
+#[derive(Default)]
+struct LastTranscript(Mutex<(String, TranscriptCell)>);
+
+type TranscriptCell = Arc<OnceCell<Option<ArchivedTranscript>>>;
+
+impl LastTranscript {
+    fn cell_for(&self, session: &str) -> TranscriptCell {
+        let (last_session, cell) = &mut *self.0.lock();
+        if last_session != session {
+            (*last_session, *cell) = (session.into(), Arc::default());
+        }
+        cell.clone()
+    }
 }

@@ -2,39 +2,27 @@
 
 use std::time::Instant;
 
-use futures_util::{StreamExt, stream::FuturesOrdered};
-
 use super::{
-    Batch, Progress, SearchScope, SearchSource, postgres,
+    Batch, Progress, SearchScope, SearchSource,
+    collector::HitCollector,
+    postgres,
     scope::{Conditions, StartPosition},
     sqlite,
 };
 use crate::{
-    model::{
-        Entry, Hit, HitCursor, Hits, Phrases, SEARCH_DEADLINE, SearchQuery, Summary,
-        searchable_text,
-    },
+    model::{Entry, Hits, Phrases, SearchQuery},
     store::db::{BulkData, Db, Durability, Row, sql},
-    support::{error::Result, memory_budget::Reserved, time::Time},
+    support::{error::Result, memory_budget::Reserved},
 };
 
 /// A batch is written to the log and then to the database, and may set off a merge of earlier ones.
 const DISK_BYTES_PER_TERM_BYTE: u64 = 16;
 /// How many of the newest entries are checked before a costly prefix is looked up.
 const LOOSE_CANDIDATES: usize = 64;
-/// Most of the time to read a candidate is spent waiting for another thread.
-const CONCURRENT_READS: usize = 4;
 const MIN_BATCH_BYTES: u64 = 64 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Index(pub Db);
-
-/// An entry that matches according to the index, but has not yet been read and checked.
-struct Candidate {
-    session: String,
-    n: u64,
-    time: Time,
-}
 
 impl Index {
     /// Writes a batch atomically. The caller must ensure that no other batch is being committed.
@@ -95,83 +83,36 @@ impl Index {
         within: SearchScope<'_>,
         read: impl Fn(String, u64) -> F,
     ) -> Result<Hits> {
-        let mut found = Hits::default();
         if phrases.each.is_empty() || within.sessions.ids.as_ref().is_some_and(Vec::is_empty) {
-            return Ok(found);
+            return Ok(Hits::default());
         }
-        let started = Instant::now();
+        let mut collector = HitCollector::new(query, phrases, within.workspace);
         let Conditions { exact, mut loose } = if self.0.is_postgres() {
             let exact = postgres::text_query(query, phrases, &within);
             Conditions { exact, loose: None }
         } else {
             sqlite::conditions(&self.0, query, phrases, &within).await?
         };
-        let mut cursor = query.after.clone();
-        'pages: loop {
+        loop {
             // The rows of an entry and of a title at the cursor are returned again, and one more
             // shows whether there is a next page.
             let (terms, row_limit) = match loose.take() {
                 Some(loose) => (loose, LOOSE_CANDIDATES),
                 None => (exact.clone(), query.limit + 3),
             };
-            let start = StartPosition::new(cursor.as_ref());
+            let start = StartPosition::new(collector.cursor());
             let rows = match self.find(&terms, &within, start, row_limit).await {
                 Ok(rows) => rows,
-                Err(error) if cursor == query.after => return Err(error),
-                Err(_) => {
-                    found.next = cursor.map(|cursor| cursor.to_string());
-                    break;
-                }
+                Err(error) if !collector.has_moved() => return Err(error),
+                Err(_) => return Ok(collector.into_page_with_more()),
             };
-            let (mut positions, mut checks) = (Vec::new(), Vec::new());
-            for row in &rows {
-                let candidate = Candidate::from_row(row)?;
-                let position = HitCursor::new(
-                    candidate.time,
-                    candidate.n,
-                    &candidate.session,
-                    within.workspace,
-                );
-                if Some(&position) <= positions.last().or(cursor.as_ref()) {
-                    continue;
-                }
-                positions.push(position);
-                let (read, workspace) = (&read, within.workspace);
-                // Each entry is dropped as soon as it is checked, so no read waits for its memory.
-                checks.push(async move {
-                    let found = read(candidate.session.clone(), candidate.n).await?;
-                    Result::<_>::Ok(found.and_then(|(entry, title)| {
-                        candidate.into_hit(query, phrases, &entry, title, workspace)
-                    }))
-                });
-            }
-            let (mut unstarted, mut running) = (checks.into_iter(), FuturesOrdered::new());
-            for position in positions {
-                // The deadline applies only once the cursor has moved, so paging always progresses.
-                let is_overdue = cursor != query.after && started.elapsed() > SEARCH_DEADLINE;
-                if found.hits.len() == query.limit || is_overdue {
-                    found.next = cursor.map(|cursor| cursor.to_string());
-                    break 'pages;
-                }
-                // No more are read at once than could still become hits.
-                let wanted = CONCURRENT_READS.min(query.limit - found.hits.len());
-                running.extend(unstarted.by_ref().take(wanted - running.len()));
-                match running.next().await.expect("each position has a check") {
-                    Ok(hit) => found.hits.extend(hit),
-                    Err(error) if found.hits.is_empty() => return Err(error),
-                    Err(_) => {
-                        found.next = cursor.map(|cursor| cursor.to_string());
-                        break 'pages;
-                    }
-                }
-                cursor = Some(position);
+            if collector.check(&rows, &read).await?.is_break() {
+                return Ok(collector.into_page_with_more());
             }
             if rows.len() < row_limit {
-                break;
+                return Ok(collector.into_last_page());
             }
         }
-        tracing::debug!(hits = found.hits.len(), elapsed = ?started.elapsed(), "ran a search");
-        Ok(found)
     }
 
     /// Returns up to `limit` matches, newest first.
@@ -207,50 +148,5 @@ impl Index {
     /// returns whether there is more. It is only for a node's own index.
     pub async fn shrink_step(&self) -> Result<bool> {
         sqlite::shrink_step(&self.0).await
-    }
-}
-
-impl Candidate {
-    fn from_row(row: &Row) -> Result<Self> {
-        Ok(Self {
-            session: row.get("session")?,
-            n: row.unsigned("n")?,
-            time: Time(row.get("time")?),
-        })
-    }
-
-    /// Returns a hit if the entry really matches. It may not, because the index can lag behind a
-    /// rewritten file, and because the index does not check the whole order of a phrase's terms.
-    fn into_hit(
-        self,
-        query: &SearchQuery,
-        phrases: &Phrases,
-        entry: &Entry,
-        title: Option<String>,
-        workspace: Option<&str>,
-    ) -> Option<Hit> {
-        if !query.types.contains(entry.known_type()) {
-            return None;
-        }
-        let in_entry = searchable_text(entry).and_then(|text| phrases.snippet(&text));
-        let in_title = in_entry.is_none();
-        let (snippet, marks) = match in_entry {
-            Some(found) => found,
-            None if self.n == 0 => phrases.snippet(title.as_deref()?)?,
-            None => return None,
-        };
-        Some(Hit {
-            href: Summary::href(workspace, &self.session),
-            session: self.session,
-            n: self.n,
-            r#type: entry.known_type().into(),
-            time: self.time,
-            title,
-            snippet,
-            marks,
-            in_title,
-            workspace: workspace.map(Into::into),
-            unknown_fields: Default::default(),
-        })
     }
 }

@@ -2,10 +2,11 @@
 //! read again from its transcript.
 //!
 //! An indexer collects the entries of each `source` in a `batch`, and commits that to the `index`,
-//! which also runs searches within a `scope`. A `removal` takes sources out again. `sqlite` and
-//! `postgres` write the SQL for each database.
+//! which also runs searches within a `scope`. The `collector` checks their matches. A `removal`
+//! takes sources out again. `sqlite` and `postgres` write the SQL for each database.
 
 mod batch;
+mod collector;
 mod index;
 mod postgres;
 mod progress;

@@ -59,8 +59,13 @@ fn source_term(owner: &str, session: &str) -> String {
 }
 
 /// Returns the term for the period that lies `back` periods before the one that holds `time`.
-fn period_term(level: usize, time: Time, back: i64) -> String {
-    format!("#p{level}{:x}", time.0.div_euclid(PERIODS_MS[level]) - back)
+///
+/// Each owner has terms of its own. So a search in a span of time needs no term for its owner, whose
+/// list of documents grows with the archive and would be read in full. The terms are stored, so
+/// their form must not change.
+fn period_term(owner: &str, level: usize, time: Time, back: i64) -> String {
+    let period = time.0.div_euclid(PERIODS_MS[level]) - back;
+    format!("#p{level}{:x}", period as u32 ^ owner_id(owner) as u32)
 }
 
 fn any_of(terms: impl Iterator<Item = String>) -> String {
@@ -113,7 +118,8 @@ fn distinct_terms(document: &Document) -> String {
         source_term(&source.owner, &source.session),
         type_term(document.r#type),
     ];
-    labels.extend((0..PERIODS_MS.len()).map(|level| period_term(level, document.time, 0)));
+    let period = |level| period_term(&source.owner, level, document.time, 0);
+    labels.extend((0..PERIODS_MS.len()).map(period));
     let mut terms = labels.join(" ");
     let mut bytes = 0;
     let mut seen = HashSet::default();
@@ -130,7 +136,8 @@ fn distinct_terms(document: &Document) -> String {
     terms
 }
 
-/// Returns a `tsquery` that requires every term of the query, and limits it to its scope and types.
+/// Returns a `tsquery` that requires every term of the query, and limits it to its sessions and
+/// types. It leaves out the owner, whom [`find`] checks in each row.
 pub(super) fn text_query(query: &SearchQuery, phrases: &Phrases, within: &SearchScope) -> String {
     let mut required = Vec::new();
     for phrase in &phrases.each {
@@ -139,7 +146,6 @@ pub(super) fn text_query(query: &SearchQuery, phrases: &Phrases, within: &Search
             *last += ":*";
         }
     }
-    required.push(format!("'{}'", owner_term(within.owner)));
     let SearchedSessions { ids, directories } = &within.sessions;
     if let Some(directories) = directories {
         required.push(any_of(directories.iter().copied().map(directory_term)));
@@ -198,12 +204,13 @@ pub(super) async fn find(
         within.owner,
         start.time
     );
-    let Some(latest) = db.interruptible_rows(select_latest).await?.pop() else {
+    let Some(latest) = db.optional_row(select_latest).await? else {
         return Ok(rows);
     };
     let latest = Time(latest.get("time")?);
     for (level, length) in PERIODS_MS.into_iter().enumerate() {
-        let span = any_of((0..PERIODS_PER_SPAN).map(|back| period_term(level, latest, back)));
+        let period = |back| period_term(within.owner, level, latest, back);
+        let span = any_of((0..PERIODS_PER_SPAN).map(period));
         // A title adds its terms to its entry's, and may have been given a later time.
         let since = Time((latest.0.div_euclid(length) - (PERIODS_PER_SPAN - 1)) * length);
         let rows = select(MATCHING, &format!("{text_query} & {span}"), since).await?;
@@ -211,5 +218,6 @@ pub(super) async fn find(
             return Ok(rows);
         }
     }
-    select(MATCHING, text_query, ANY_TIME).await
+    let owner = owner_term(within.owner);
+    select(MATCHING, &format!("{text_query} & '{owner}'"), ANY_TIME).await
 }

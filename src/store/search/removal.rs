@@ -15,11 +15,15 @@ const MAX_LISTED_DOCUMENTS: usize = 64 * DOCUMENTS_PER_STEP;
 pub(crate) struct SourceRemoval {
     sources: Vec<SearchSource>,
     has_begun: bool,
-    /// On SQLite, the ids of the documents to remove next, in order.
-    listed: Vec<i64>,
-    /// On SQLite, the id of the last document that was listed.
+    listed: ListedDocuments,
+}
+
+/// The documents to remove next from an SQLite index.
+struct ListedDocuments {
+    /// These are in order.
+    ids: Vec<i64>,
     last_listed: i64,
-    next_list_len: usize,
+    next_len: usize,
 }
 
 impl SourceRemoval {
@@ -30,9 +34,11 @@ impl SourceRemoval {
         Self {
             sources,
             has_begun: false,
-            listed: Vec::new(),
-            last_listed: i64::MIN,
-            next_list_len: DOCUMENTS_PER_STEP,
+            listed: ListedDocuments {
+                ids: Vec::new(),
+                last_listed: i64::MIN,
+                next_len: DOCUMENTS_PER_STEP,
+            },
         }
     }
 
@@ -56,11 +62,11 @@ impl SourceRemoval {
             }
             count
         } else {
-            self.list_more_if_needed(db).await?;
-            let count = self.listed.len().min(DOCUMENTS_PER_STEP);
-            statements.extend(sqlite::remove_documents(&self.listed[..count]));
+            self.listed.refill_if_empty(db, &self.sources).await?;
+            let count = self.listed.ids.len().min(DOCUMENTS_PER_STEP);
+            statements.extend(sqlite::remove_documents(&self.listed.ids[..count]));
             db.commit(Durability::Crash, statements).await?;
-            self.listed.drain(..count);
+            self.listed.ids.drain(..count);
             count
         };
         self.has_begun = true;
@@ -72,16 +78,6 @@ impl SourceRemoval {
         Ok(is_finished)
     }
 
-    async fn list_more_if_needed(&mut self, db: &Db) -> Result<()> {
-        if self.listed.is_empty() {
-            let len = self.next_list_len;
-            self.listed = sqlite::documents_of(db, &self.sources, self.last_listed, len).await?;
-            self.last_listed = self.listed.last().copied().unwrap_or(self.last_listed);
-            self.next_list_len = (len * 2).min(MAX_LISTED_DOCUMENTS);
-        }
-        Ok(())
-    }
-
     /// Completes a statement that ends in the middle of a list with the sources' ids.
     fn for_each_source(&self, start: &'static str) -> Statement {
         let ids = self.sources.iter().map(SearchSource::id);
@@ -89,5 +85,16 @@ impl SourceRemoval {
             Statement::with_rows(start, 1, ")").run_once(),
             Statement::bind,
         )
+    }
+}
+
+impl ListedDocuments {
+    async fn refill_if_empty(&mut self, db: &Db, sources: &[SearchSource]) -> Result<()> {
+        if self.ids.is_empty() {
+            self.ids = sqlite::documents_of(db, sources, self.last_listed, self.next_len).await?;
+            self.last_listed = self.ids.last().copied().unwrap_or(self.last_listed);
+            self.next_len = (self.next_len * 2).min(MAX_LISTED_DOCUMENTS);
+        }
+        Ok(())
     }
 }

@@ -56,9 +56,10 @@ impl FileSetFormat for Sessions {
     fn read(&self, file: &Location, _: &Cursor, sink: &mut dyn RecordSink) -> io::Result<Labels> {
         // The state is read first, so that it never tells of an end before the last message.
         let state = Document::read_optional(state_file(file))?;
+        let state = state.root()?;
         let document = Document::read(file)?;
-        let (messages, damage) = document.items(Some("messages"));
-        for message in messages.into_iter().map(Field::object::<Message>) {
+        let messages = document.list(Some("messages"))?;
+        for message in messages.items.iter().map(|item| item.object::<Message>()) {
             let record = |r#type| {
                 RecordBuilder::new(r#type)
                     .field("id", message.id)
@@ -76,11 +77,8 @@ impl FileSetFormat for Sessions {
                     .write(sink);
             }
         }
-        damage.write(sink);
-        let (state, is_top_level) = (
-            state.root(),
-            identity_of(file).is_some_and(|identity| identity.id == identity.top),
-        );
+        messages.write_damage(sink);
+        let is_top_level = identity_of(file).is_some_and(|identity| identity.id == identity.top);
         let metadata = state.get("metadata");
         Ok(Labels {
             cwd: state.get("cwd").non_empty_string(),

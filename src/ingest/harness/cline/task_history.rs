@@ -49,7 +49,7 @@ fn read_list(file: Location) -> io::Result<Directories> {
     }
     let is_settled = stat.is_settled(Time::now());
     let list = Document::read(&file)?;
-    let directories = list.root().items().into_iter().filter_map(|task| {
+    let directories = list.root()?.items().into_iter().filter_map(|task| {
         let [id, cwd] =
             ["id", "cwdOnTaskInitialization"].map(|key| task.get(key).non_empty_string());
         id.zip(cwd)
@@ -71,7 +71,7 @@ fn listed_directory(task: &Location) -> Option<String> {
 
 pub(super) fn directory_of(task: &Location) -> io::Result<Option<String>> {
     let own = Document::read_optional(task.beside(OWN_ITEM))?;
-    let own = own.root().get("workspace").non_empty_string();
+    let own = own.root()?.get("workspace").non_empty_string();
     Ok(own.or_else(|| listed_directory(task)))
 }
 

@@ -57,7 +57,7 @@ impl FileSetFormat for Tasks {
 
     fn read(&self, file: &Location, _: &Cursor, sink: &mut dyn RecordSink) -> io::Result<Labels> {
         let document = Document::read(file)?;
-        let (items, damage) = document.items(None);
+        let list = document.list(None)?;
         let mut task = Task {
             labels: Labels {
                 cwd: task_history::directory_of(file)?,
@@ -65,10 +65,10 @@ impl FileSetFormat for Tasks {
             },
             ..Task::default()
         };
-        for (index, item) in items.iter().enumerate() {
+        for (index, item) in list.items.iter().enumerate() {
             task.add(index, &item.object(), sink);
         }
-        damage.write(sink);
+        list.write_damage(sink);
         Ok(task.labels)
     }
 }

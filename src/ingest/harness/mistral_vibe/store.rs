@@ -39,7 +39,7 @@ fn read_beside(current: &Location, path: &str) -> io::Result<Document> {
 
 fn generation_folder(current: &Location) -> io::Result<String> {
     let generation = Document::read(current)?
-        .root()
+        .root()?
         .get("generation")
         .non_empty_string();
     Ok(format!(
@@ -53,10 +53,13 @@ impl FileSetFormat for Store {
         let Some(id) = current.folder_name().and_then(|name| name.parse().ok()) else {
             return Ok(None);
         };
-        let runtime = generation_folder(current)
-            .and_then(|folder| read_beside(current, &format!("{folder}/runtime-state.json")));
+        let read_identity = || {
+            let path = format!("{}/runtime-state.json", generation_folder(current)?);
+            let runtime = read_beside(current, &path)?;
+            io::Result::Ok(runtime.root()?.get("identity").json_or_empty().to_owned())
+        };
         // A damaged session must still be listed, so that reading it reports the cause.
-        let runtime = match runtime {
+        let identity = match read_identity() {
             Err(cause)
                 if cause.raw_os_error().is_some()
                     || current
@@ -65,11 +68,11 @@ impl FileSetFormat for Store {
             {
                 return Err(cause);
             }
-            runtime => runtime.unwrap_or_default(),
+            identity => identity.unwrap_or_default(),
         };
         // A fork has a parent too.
-        let identity = Some(runtime.root().get("identity"))
-            .filter(|identity| identity.get("kind").is("subagent"));
+        let identity =
+            Some(Field::of(&identity)).filter(|identity| identity.get("kind").is("subagent"));
         let session = |key| identity?.get(key).as_str()?.parse().ok();
         Ok(Some(match session("root_session_id") {
             Some(top) => Identity {
@@ -88,22 +91,18 @@ impl FileSetFormat for Store {
     ) -> io::Result<Labels> {
         let folder = generation_folder(current)?;
         let manifest = read_beside(current, &format!("{folder}/manifest.json"))?;
-        if !manifest.root().is_present() {
+        let manifest = manifest.root()?;
+        if !manifest.is_present() {
             return Err(io::Error::other("its manifest is damaged"));
         }
         let snapshot = read_beside(current, &format!("{folder}/projection-state.json"))?;
-        let names = manifest
-            .root()
-            .get("projection_state")
-            .get("chunks")
-            .items();
+        let names = manifest.get("projection_state").get("chunks").items();
         let chunks = names
             .into_iter()
             .map(|name| read_beside(current, &format!("chunks/{}.json", name.str_or_empty())));
         let chunks: Vec<_> = chunks.collect::<io::Result<_>>()?;
         let journal = current.beside(
             &manifest
-                .root()
                 .get("recovery_journal_segment")
                 .get("path")
                 .str_or_empty(),
@@ -118,15 +117,14 @@ impl FileSetFormat for Store {
             .unwrap_or_default();
 
         let mut session = Session {
-            envelope: snapshot.root().get("snapshot"),
+            envelope: snapshot.root()?.get("snapshot"),
             ..Session::default()
         };
-        session.append_all(session.envelope.get("history").get("entries").items());
-        let mut damage = Vec::new();
-        for chunk in &chunks {
-            let (entries, damaged) = chunk.items(None);
-            session.append_all(entries);
-            damage.push(damaged);
+        session.append_all(&session.envelope.get("history").get("entries").items());
+        let lists = chunks.iter().map(|chunk| chunk.list(None));
+        let lists: Vec<_> = lists.collect::<io::Result<_>>()?;
+        for list in &lists {
+            session.append_all(&list.items);
         }
         let mut damaged_lines = Vec::new();
         for (number, line) in (1..).zip(journal.split_inclusive('\n')) {
@@ -140,7 +138,7 @@ impl FileSetFormat for Store {
         for entry in session.entries.iter().filter(|entry| entry.is_present()) {
             write_entry(entry.object(), sink);
         }
-        damage.into_iter().for_each(|damage| damage.write(sink));
+        lists.iter().for_each(|list| list.write_damage(sink));
         // The journal also holds the agent's settings, so a damaged line's text is not shown.
         for number in damaged_lines {
             push_verbatim(
@@ -148,7 +146,7 @@ impl FileSetFormat for Store {
                 &format!("Line {number} of the session's journal is damaged."),
             );
         }
-        Ok(session.labels(Document::read_optional(current.beside("meta.json"))?.root()))
+        Ok(session.labels(Document::read_optional(current.beside("meta.json"))?.root()?))
     }
 }
 
@@ -162,8 +160,8 @@ struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    fn append_all(&mut self, entries: Vec<Field<'a>>) {
-        for entry in entries {
+    fn append_all(&mut self, entries: &[Field<'a>]) {
+        for &entry in entries {
             self.positions
                 .insert(entry.get("id").str_or_empty().into(), self.entries.len());
             self.entries.push(entry);
@@ -182,7 +180,7 @@ impl<'a> Session<'a> {
         }
         for change in payload.delta.into_items() {
             match &*change.op.str_or_empty() {
-                "append_entry" => self.append_all(vec![change.entry]),
+                "append_entry" => self.append_all(&[change.entry]),
                 "replace_entry" | "remove_entry" => {
                     if let Some(&position) = self.positions.get(&*change.id.str_or_empty()) {
                         self.entries[position] = change.entry;
@@ -190,7 +188,7 @@ impl<'a> Session<'a> {
                 }
                 "set_history_entries" => {
                     (self.entries, self.positions) = Default::default();
-                    self.append_all(change.entries.items());
+                    self.append_all(&change.entries.items());
                 }
                 "set_envelope" => self.envelope = change.state,
                 _ => {}

@@ -15,12 +15,14 @@ mod recent;
 mod watcher;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     path::{Path, PathBuf},
     sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
 
+use foldhash::HashMap;
+use rayon::prelude::*;
 use recent::Recent;
 use watcher::{MAX_WATCHES, Watcher};
 
@@ -30,7 +32,11 @@ use crate::{
         roots::{FileStat, Location, OpenError, PathRole},
         source::{companions_of, is_database},
     },
-    support::{platform::WATCHES_WHOLE_TREES, tasks::Tasks, time::Time},
+    support::{
+        platform::WATCHES_WHOLE_TREES,
+        tasks::Tasks,
+        time::{Time, until_next_poll},
+    },
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -92,8 +98,8 @@ pub(super) fn start(catalog: Arc<Catalog>, detection: ChangeDetection, tasks: &T
         let mut discovery = Discovery {
             catalog: catalog.clone(),
             watcher,
-            folders: HashMap::new(),
-            companion_folders: HashMap::new(),
+            folders: HashMap::default(),
+            companion_folders: HashMap::default(),
             recent: Recent::default(),
             seen: 0,
             has_new_folders: false,
@@ -110,7 +116,7 @@ impl Discovery {
         // A transcript with several files is found once for each.
         found.sort_unstable_by(|a, b| a.id().cmp(b.id()));
         found.dedup_by(|a, b| a.id() == b.id());
-        let pending: Vec<_> = found.into_iter().map(PendingTranscript::new).collect();
+        let pending: Vec<_> = found.into_par_iter().map(PendingTranscript::new).collect();
         let catalog = self.catalog.clone();
         tasks.spawn("first-pass", move || {
             catalog.clone().run_first_pass(pending.clone())
@@ -118,11 +124,11 @@ impl Discovery {
     }
 
     fn run(mut self, events: &mpsc::Receiver<PathBuf>) -> ! {
-        let mut last_poll = Instant::now();
+        let mut next_poll = Instant::now() + until_next_poll(POLL_INTERVAL);
         let mut next_full_scan = Instant::now() + MIN_FULL_SCAN_PAUSE;
         loop {
             // Wait for an event or the next poll, and then take the queued events as one batch.
-            let first = events.recv_timeout(POLL_INTERVAL.saturating_sub(last_poll.elapsed()));
+            let first = events.recv_timeout(next_poll.saturating_duration_since(Instant::now()));
             let queued = events.try_iter().take(MAX_QUEUED_EVENTS);
             let paths: HashSet<PathBuf> = first.into_iter().chain(queued).collect();
             for path in &paths {
@@ -133,11 +139,14 @@ impl Discovery {
                 self.full_scan();
                 next_full_scan = Instant::now() + self.pause_after_full_scan(now.elapsed());
             }
-            if last_poll.elapsed() >= POLL_INTERVAL {
-                if self.catalog.rescan.advance() {
+            if Instant::now() >= next_poll {
+                next_poll = if self.catalog.rescan.advance() {
                     self.full_scan();
-                }
-                last_poll = Instant::now();
+                    // The catalog counts as incomplete until then, while the scan's refreshes run.
+                    Instant::now() + POLL_INTERVAL
+                } else {
+                    Instant::now() + until_next_poll(POLL_INTERVAL)
+                };
                 self.poll();
             }
         }
