@@ -284,9 +284,12 @@ impl Pusher {
     /// Records what the archive now has, and marks the transcripts that are stored in full.
     fn apply_receipt(&mut self, mut receipt: Receipt, batch: &mut Batch<'_>) -> Result<()> {
         let mut take_state = |id: &str| {
-            receipt.remove(id).ok_or_else(|| {
+            let mut state = receipt.remove(id).ok_or_else(|| {
                 Code::BadGateway.with("The gateway's answer leaves a transcript out.")
-            })
+            })?;
+            // A state is kept for every transcript, and nearly all have one generation.
+            state.generations.shrink_to_fit();
+            Result::<_>::Ok(state)
         };
         for &id in &batch.asks {
             let committed = Committed {

@@ -126,8 +126,8 @@ fn write_item(index: usize, item: Item, labels: &mut Labels, sink: &mut dyn Reco
         labels.model = usage.get("model").non_empty_string();
         labels.add_tokens(labels.model.clone(), tokens.with_cache_taken_from_input());
     }
-    if !content.is(&item.conversation_summary.str_or_empty())
-        || !item.conversation_summary.has_text()
+    if !item.conversation_summary.has_text()
+        || !content.is(&item.conversation_summary.str_or_empty())
     {
         let message = record(&role.str_or_empty())
             .field("content", content)

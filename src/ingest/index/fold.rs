@@ -3,7 +3,7 @@
 //! All harnesses share this code. It drops repeated records and parts, numbers the entries and
 //! updates the summary facts.
 
-use std::{hint::black_box, mem::take, ops::Range};
+use std::{mem::take, ops::Range};
 
 use super::{
     IndexTables, LINE_CHARACTERS, SummaryFacts,
@@ -22,12 +22,6 @@ use crate::{
 
 /// Adds the next items of the file to the index. It may take their contents.
 pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, items: &mut [Item]) {
-    // In a large map each first lookup waits for memory. In a loop of their own, the waits overlap.
-    for item in items.iter().skip(1) {
-        if let Item::Record(_, Outline { key: Some(key), .. }) = item {
-            black_box(tables.positions.get(*key));
-        }
-    }
     for item in items {
         match item {
             Item::Record(extent, record) => add_record(facts, tables, extent, record),
