@@ -170,3 +170,34 @@ fn a_harness_that_is_starting_never_finds_its_database_locked() {
             .unwrap();
     }
 }
+
+#[test]
+fn a_session_keeps_its_epoch_after_its_order_could_not_be_saved_for_a_while() {
+    const STORED: &str = "ses_ordered";
+    let machine = Machine::new();
+    let store = Store::load(&machine, "opencode", "2.2.5");
+    store.add_session(STORED);
+    store.put_prompt(STORED, 0, "prompt 0");
+    let service = machine.serve(&[]);
+    let epoch = service.owner().page(STORED, "")["epoch"].take();
+    let add_prompt = |n: usize| {
+        store.put_prompt(STORED, n, &format!("prompt {n}"));
+        wait_until(|| service.owner().page(STORED, "")["total"] == n + 1);
+    };
+
+    // With a file in the folder's place, saving fails as it does on a full disk.
+    let (folder, aside) = (machine.data.join("order"), machine.data.join("aside"));
+    // Once indexing is over, nothing else writes to the folder.
+    search_hits(&service.owner(), "/api/v1/search?q=prompt");
+    fs::rename(&folder, &aside).unwrap();
+    fs::write(&folder, "").unwrap();
+    add_prompt(1);
+    fs::remove_file(&folder).unwrap();
+    fs::rename(&aside, &folder).unwrap();
+    add_prompt(2);
+    drop(service);
+
+    let page = machine.serve(&[]).owner().page(STORED, "");
+    assert_eq!(contents(&page), numbered(0..3));
+    assert_eq!(page["epoch"], epoch);
+}

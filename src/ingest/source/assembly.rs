@@ -11,7 +11,10 @@ use std::{fs::File, io, ops::Range, path::Path, sync::Arc};
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{record_order::OrderFile, records::Records};
+use super::{
+    record_order::{OrderFile, UnsavedKeys},
+    records::Records,
+};
 use crate::{
     ingest::{
         harness::{Cursor, Labels, RecordSink},
@@ -29,6 +32,7 @@ pub(super) struct Assembly {
     /// Bytes beyond this length are left over from a read that failed.
     len: u64,
     keys: HashSet<u64>,
+    unsaved: UnsavedKeys,
     version: Assembled,
     cursor: Cursor,
     /// The records that a read from `cursor` must give again.
@@ -43,6 +47,7 @@ impl Assembly {
             file: tempfile::tempfile_in(folder)?.into(),
             len: 0,
             keys: HashSet::default(),
+            unsaved: UnsavedKeys::after(0),
             version: Assembled {
                 hash: 0,
                 build: u64::from_le_bytes(random::bytes()),
@@ -68,7 +73,9 @@ impl Assembly {
             pass.added = reorder(&assembly.file, pass.added, &saved, &reordered)?;
             assembly.file = reordered.into();
         }
-        order.append(pass.added.iter().skip(saved.len()).map(|(key, _)| *key));
+        assembly.unsaved = UnsavedKeys::after(saved.len());
+        let new_keys = pass.added.iter().skip(saved.len()).map(|(key, _)| *key);
+        order.append(&mut assembly.unsaved, new_keys);
         assembly.accept(pass);
         Ok(assembly)
     }
@@ -80,7 +87,7 @@ impl Assembly {
         if pass.must_start_over || !self.tail.iter().all(|key| pass.seen.contains(key)) {
             return Ok(false);
         }
-        order.append(pass.added.iter().map(|(key, _)| *key));
+        order.append(&mut self.unsaved, pass.added.iter().map(|(key, _)| *key));
         self.accept(pass);
         Ok(true)
     }

@@ -6,8 +6,7 @@
 
 use std::{
     collections::HashSet,
-    fs,
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -16,6 +15,22 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 use crate::{ingest::roots::SessionId, support::platform};
 
 pub(super) struct OrderFile(PathBuf);
+
+/// The keys that follow those in the file. After a failure to save them, as on a full disk, they stay
+/// here until the next attempt, because a file with keys missing in its middle gives a wrong order.
+pub(super) struct UnsavedKeys {
+    saved_count: usize,
+    keys: Vec<u64>,
+}
+
+impl UnsavedKeys {
+    pub fn after(saved_count: usize) -> Self {
+        Self {
+            saved_count,
+            keys: Vec::new(),
+        }
+    }
+}
 
 impl OrderFile {
     /// Two stores may hold copies of one session, so the name has a hash of each.
@@ -35,25 +50,29 @@ impl OrderFile {
             .collect()
     }
 
-    pub fn append(&self, keys: impl Iterator<Item = u64>) {
-        let bytes: Vec<u8> = keys.flat_map(u64::to_le_bytes).collect();
-        if !bytes.is_empty()
-            && let Err(error) = self.write(&bytes)
-        {
-            tracing::debug!(path = %self.0.display(), %error, "cannot save the order of records");
+    pub fn append(&self, unsaved: &mut UnsavedKeys, keys: impl Iterator<Item = u64>) {
+        unsaved.keys.extend(keys);
+        if unsaved.keys.is_empty() {
+            return;
+        }
+        match self.write(unsaved) {
+            Ok(()) => *unsaved = UnsavedKeys::after(unsaved.saved_count + unsaved.keys.len()),
+            Err(error) => {
+                tracing::debug!(path = %self.0.display(), %error, "cannot save the order of records")
+            }
         }
     }
 
-    fn write(&self, bytes: &[u8]) -> io::Result<()> {
+    /// Writes over whatever part of the keys an earlier attempt left in the file.
+    fn write(&self, unsaved: &UnsavedKeys) -> io::Result<()> {
         self.0
             .parent()
             .map_or(Ok(()), platform::create_private_folder)?;
         let mut options = platform::private_file_options();
-        options
-            .create(true)
-            .append(true)
-            .open(&self.0)?
-            .write_all(bytes)
+        let file = options.create(true).truncate(false).open(&self.0)?;
+        let bytes = Vec::from_iter(unsaved.keys.iter().flat_map(|key| key.to_le_bytes()));
+        let offset = unsaved.saved_count * size_of::<u64>();
+        platform::write_all_at(&file, &bytes, offset as u64)
     }
 
     pub fn remove(&self) {
@@ -82,5 +101,30 @@ pub(super) fn remove_orphans(folder: &Path, known: impl FnOnce() -> Vec<SessionI
         if !in_use.contains(&path.with_extension("")) {
             OrderFile(path).remove();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_that_could_not_be_saved_are_saved_before_later_ones() {
+        let folder = tempfile::tempdir().unwrap();
+        let order = OrderFile::new(folder.path(), &"a".parse().unwrap(), Path::new("store"));
+        let mut unsaved = UnsavedKeys::after(0);
+        order.append(&mut unsaved, 1..3);
+        let saved = fs::read(&order.0).unwrap();
+
+        // With a folder in the file's place, writing fails.
+        order.remove();
+        fs::create_dir(&order.0).unwrap();
+        order.append(&mut unsaved, 3..5);
+        fs::remove_dir(&order.0).unwrap();
+        // A failed write can also leave a part of a key.
+        fs::write(&order.0, [&saved[..], &[9; 3]].concat()).unwrap();
+
+        order.append(&mut unsaved, 5..7);
+        assert_eq!(order.load(), [1, 2, 3, 4, 5, 6]);
     }
 }
