@@ -24,6 +24,9 @@ pub(crate) const DAY_MS: i64 = 86_400_000;
 pub(crate) struct Time(pub i64);
 
 impl Time {
+    /// This is earlier than every other time.
+    pub const MIN: Self = Self(i64::MIN);
+
     pub fn now() -> Self {
         Self(jiff::Timestamp::now().as_millisecond())
     }

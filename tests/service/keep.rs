@@ -150,3 +150,48 @@ fn a_workspaces_latest_kept_session_is_found_behind_many_newer_ones_elsewhere() 
         .get(&format!("{FEED}?session=latest"));
     assert_eq!(contents(&latest.ok()), ["kept"]);
 }
+
+#[test]
+fn a_restart_writes_only_the_copies_that_have_changed() {
+    let machine = Machine::new();
+    let mut transcripts = ["one", "two", "three"].map(|prompt| machine.transcript(&[prompt]));
+    let service = machine.serve(&["--keep"]);
+    wait_until_kept(&machine, 3);
+    assert!(service.terminate().success());
+    machine.sql("UPDATE archive_transcripts SET heard = 0");
+
+    transcripts[0].write_prompts(&["four"]);
+    let service = machine.serve(&["--keep"]);
+    wait_until_kept(&machine, 4);
+    assert!(service.terminate().success());
+    assert_eq!(
+        machine.count("SELECT count(*) FROM archive_transcripts WHERE heard > 0"),
+        1
+    );
+}
+
+#[test]
+fn a_session_from_a_long_backlog_is_continued_where_its_copy_ends() {
+    // This is more than two batches, so the node forgets what it has stored of the first.
+    const SESSIONS: i64 = 1100;
+    let machine = Machine::new();
+    let mut transcripts = Vec::from_iter((0..SESSIONS).map(|_| machine.transcript(&["old"])));
+    let service = machine.serve(&["--keep", "--no-search"]);
+    wait_until_kept(&machine, SESSIONS);
+    let epoch = service.owner().page(&transcripts[0].id, "")["epoch"].take();
+
+    transcripts[0].write_prompts(&["new"]);
+    wait_until_kept(&machine, SESSIONS + 1);
+    drop(service);
+    transcripts
+        .iter()
+        .for_each(|transcript| fs::remove_file(&transcript.path).unwrap());
+    let service = machine.serve(&["--keep", "--no-search"]);
+    let owner = service.owner();
+    assert_eq!(
+        owner.get_when_indexed("/api/v1/overview")["total"],
+        SESSIONS
+    );
+    assert_eq!(owner.page(&transcripts[0].id, "")["epoch"], epoch);
+    assert_eq!(contents(&owner.entries(&transcripts[0].id)), ["old", "new"]);
+}

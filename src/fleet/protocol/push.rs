@@ -67,7 +67,7 @@ pub(crate) fn encode_push(batch: UpdateBatch) -> io::Result<Vec<u8>> {
         responses: update.responses,
     };
     let request = PushRequest {
-        sent: batch.sent,
+        sent: batch.sent.unwrap_or_else(Time::now),
         asks: batch.asks,
         updates: batch.updates.into_iter().map(to_wire).collect(),
     };
@@ -97,7 +97,7 @@ pub(crate) fn decode_push(body: &[u8]) -> Result<UpdateBatch> {
         responses: sent.responses,
     };
     Ok(UpdateBatch {
-        sent: request.sent,
+        sent: Some(request.sent),
         asks: request.asks,
         updates: request.updates.into_iter().map(to_update).collect(),
     })
@@ -198,6 +198,7 @@ impl From<Committed> for StoredState {
             generations: committed.generations.into_iter().map(to_stored).collect(),
             removed,
             accepts_corrections: committed.accepts_corrections,
+            metadata_hash: None,
         }
     }
 }

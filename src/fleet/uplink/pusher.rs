@@ -13,11 +13,9 @@ use crate::{
     node::LocalReader,
     store::archive::{
         MAX_TRANSCRIPTS_IN_A_BATCH, Receipt, Removal, StoredState, TranscriptUpdate, UpdateBatch,
+        hash_metadata,
     },
-    support::{
-        error::{Code, Result},
-        time::Time,
-    },
+    support::error::{Code, Result},
 };
 
 /// A batch may exceed this by one entry of the greatest size, and is still well within the limit
@@ -27,8 +25,9 @@ const TARGET_BATCH_BYTES: usize = 2 << 20;
 pub(crate) struct Pusher {
     reader: LocalReader,
     destination: Destination,
-    /// What the archive has of each transcript that a receipt has named, by id.
-    committed: HashMap<String, Committed>,
+    /// What the archive has of transcripts that receipts have named, by id. The archive is asked
+    /// about any other. Where the hash of the metadata is `None`, the metadata is sent again.
+    committed: HashMap<String, StoredState>,
     /// The ids of the transcripts that may have something to send, in the order of sending.
     queue: VecDeque<String>,
     /// The transcripts to send again later even if their files do not change: those that could not
@@ -49,13 +48,6 @@ pub(crate) struct Progress {
     pub unread: BTreeMap<String, String>,
     /// The ids of the transcripts that an admin deleted from the archive.
     pub deleted: HashSet<String>,
-}
-
-/// What the archive has of one transcript.
-struct Committed {
-    state: StoredState,
-    /// The hash of the metadata that was last stored. If it is `None`, the metadata is sent again.
-    metadata_hash: Option<u64>,
 }
 
 /// One request, and what is needed to interpret its receipt.
@@ -163,6 +155,13 @@ impl Pusher {
         }
         self.queue
             .retain(|id| !batch.finished.contains(id.as_str()));
+        // Most of a backlog never changes again, so its states are not worth their memory.
+        if self.queue.len() > MAX_TRANSCRIPTS_IN_A_BATCH {
+            batch
+                .finished
+                .iter()
+                .for_each(|id| _ = self.committed.remove(*id));
+        }
         Ok(())
     }
 
@@ -207,7 +206,7 @@ impl Pusher {
                 generation: update.generation,
                 total,
                 fingerprint: update.fingerprint.clone(),
-                metadata_hash: hash(&metadata),
+                metadata_hash: hash_metadata(&metadata),
                 new_entries,
                 is_last_update: (entry_bytes < room && !update.is_correction)
                     || total >= update.metadata.summary.total,
@@ -222,12 +221,12 @@ impl Pusher {
     ///
     /// Returns the update and the size of its entries, or `None` if there is nothing to send.
     async fn next_update(&mut self, id: &str, room: usize) -> Option<(TranscriptUpdate, usize)> {
-        let committed = self.committed.get(id)?;
+        let stored = self.committed.get(id)?;
         self.progress.unread.remove(id);
-        if committed.state.removed == Some(Removal::Deleted) {
+        if stored.removed == Some(Removal::Deleted) {
             self.progress.deleted.insert(id.into());
         }
-        let (reader, stored) = (&self.reader, &committed.state);
+        let reader = &self.reader;
         let outcome = match self.destination {
             Destination::Kept(_) => reader.next_update_to_keep(id, stored, room).await,
             Destination::Gateway(..) => reader.next_update(id, stored, room).await,
@@ -257,7 +256,7 @@ impl Pusher {
                 .epoch
                 .as_ref()
                 .is_none_or(|epoch| stored.generations.iter().any(|kept| kept.epoch == *epoch))
-            && committed.metadata_hash == Some(hash(&metadata_json(&update)));
+            && stored.metadata_hash == Some(hash_metadata(&metadata_json(&update)));
         (!is_unchanged).then_some((update, entry_bytes))
     }
 
@@ -265,7 +264,7 @@ impl Pusher {
     async fn send(&mut self, batch: &mut Batch<'_>) -> anyhow::Result<Receipt> {
         let started = Instant::now();
         let request = UpdateBatch {
-            sent: Time::now(),
+            sent: None,
             asks: batch.asks.iter().map(|&id| id.into()).collect(),
             updates: std::mem::take(&mut batch.updates),
         };
@@ -284,22 +283,15 @@ impl Pusher {
     /// Records what the archive now has, and marks the transcripts that are stored in full.
     fn apply_receipt(&mut self, mut receipt: Receipt, batch: &mut Batch<'_>) -> Result<()> {
         let mut take_state = |id: &str| {
-            let mut state = receipt.remove(id).ok_or_else(|| {
+            receipt.remove(id).ok_or_else(|| {
                 Code::BadGateway.with("The gateway's answer leaves a transcript out.")
-            })?;
-            // A state is kept for every transcript, and nearly all have one generation.
-            state.generations.shrink_to_fit();
-            Result::<_>::Ok(state)
+            })
         };
         for &id in &batch.asks {
-            let committed = Committed {
-                state: take_state(id)?,
-                metadata_hash: None,
-            };
-            self.committed.insert(id.into(), committed);
+            self.committed.insert(id.into(), take_state(id)?);
         }
         for expected in &batch.expectations {
-            let state = take_state(expected.id)?;
+            let mut state = take_state(expected.id)?;
             let was_stored = expected.is_met_by(&state);
             if was_stored {
                 self.progress.entries_sent += expected.new_entries;
@@ -308,11 +300,8 @@ impl Pusher {
             if was_stored && expected.is_last_update {
                 batch.finished.insert(expected.id);
             }
-            let committed = Committed {
-                state,
-                metadata_hash: was_stored.then_some(expected.metadata_hash),
-            };
-            self.committed.insert(expected.id.into(), committed);
+            state.metadata_hash = was_stored.then_some(expected.metadata_hash);
+            self.committed.insert(expected.id.into(), state);
         }
         Ok(())
     }
@@ -320,8 +309,4 @@ impl Pusher {
 
 fn metadata_json(update: &TranscriptUpdate) -> Vec<u8> {
     serde_json::to_vec(&update.metadata).expect("JSON is written to memory")
-}
-
-fn hash(bytes: &[u8]) -> u64 {
-    xxhash_rust::xxh3::xxh3_64(bytes)
 }

@@ -32,7 +32,8 @@ static FORMAT: FileFormat = FileFormat::FileSet(&Continue);
 schema! { "camelCase";
     Item { conversation_summary, reasoning, message: Shape<'a, Message<'a>>, tool_call_states: Shape<'a, CallState<'a>> }
     Message { role, content, usage }
-    CallState { tool_call_id, status, output, tool_call: Shape<'a, Call<'a>> }
+    CallState { tool_call_id, status, output: Shape<'a, Output<'a>>, tool_call: Shape<'a, Call<'a>> }
+    Output { content }
     Call { function: Shape<'a, Function<'a>> }
     Function { name, arguments }
     Line { r#type, content, reasoning, has_calls, id, name, arguments, status }
@@ -151,9 +152,9 @@ fn write_item(index: usize, item: Item, labels: &mut Labels, sink: &mut dyn Reco
         ) {
             let texts: Vec<_> = call
                 .output
-                .items()
+                .into_items()
                 .into_iter()
-                .filter_map(|output| output.get("content").as_str())
+                .filter_map(|output| output.content.as_str())
                 .collect();
             results.push(
                 record("result")

@@ -22,6 +22,7 @@ pub(super) struct Document {
 
 /// The array that makes up most of a document.
 #[derive(Default)]
+#[must_use = "a damaged file must give a `damaged` entry, through `write_damage`"]
 pub(super) struct List<'a> {
     /// For a damaged file, these are the items before the damage.
     pub items: Vec<Field<'a>>,

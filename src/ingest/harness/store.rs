@@ -146,5 +146,7 @@ pub(super) fn push_damaged_row(sink: &mut dyn RecordSink, id: &str, text: &str) 
 
 /// In JSON a line break can only lie between two tokens, so dropping it changes no value.
 fn trimmed_lines(json: &str) -> impl Iterator<Item = &str> {
-    json.split('\n').map(str::trim_ascii)
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', json.as_bytes()).chain([json.len()]);
+    ends.map(move |end| json[std::mem::replace(&mut start, end + 1)..end].trim_ascii())
 }

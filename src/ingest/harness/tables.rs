@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
-use rusqlite::{Connection, Params, Row, types::ValueRef};
+use rusqlite::{Connection, Params, Row, RowIndex, types::ValueRef};
 
 use super::{fact::TitleRank, labels::Labels};
 use crate::{model::Usage, support::json::decode_lossy};
@@ -94,22 +94,22 @@ impl Tables {
     }
 }
 
-/// Reads a row by the names of its columns. A column that is missing, or that holds a value of
-/// another type, counts as null.
+/// Reads a row by the names of its columns, or by their numbers, which is faster. A column that
+/// is missing, or that holds a value of another type, counts as null.
 pub(crate) trait RowValues {
-    fn value(&self, column: &str) -> ValueRef<'_>;
+    fn value(&self, column: impl RowIndex) -> ValueRef<'_>;
 
-    fn text(&self, column: &str) -> Option<Cow<'_, str>> {
+    fn text(&self, column: impl RowIndex) -> Option<Cow<'_, str>> {
         self.value(column).as_bytes().ok().map(decode_lossy)
     }
 
-    fn string(&self, column: &str) -> Option<String> {
+    fn string(&self, column: impl RowIndex) -> Option<String> {
         self.text(column)
             .filter(|text| !text.is_empty())
             .map(Into::into)
     }
 
-    fn real(&self, column: &str) -> Option<f64> {
+    fn real(&self, column: impl RowIndex + Copy) -> Option<f64> {
         let value = self.value(column);
         value
             .as_f64()
@@ -117,7 +117,7 @@ pub(crate) trait RowValues {
             .ok()
     }
 
-    fn integer(&self, column: &str) -> Option<i64> {
+    fn integer(&self, column: impl RowIndex + Copy) -> Option<i64> {
         let whole = self.value(column).as_i64().ok();
         whole.or_else(|| self.real(column).map(|real| real as i64))
     }
@@ -154,7 +154,7 @@ pub(crate) trait RowValues {
 }
 
 impl RowValues for Row<'_> {
-    fn value(&self, column: &str) -> ValueRef<'_> {
+    fn value(&self, column: impl RowIndex) -> ValueRef<'_> {
         self.get_ref(column).unwrap_or(ValueRef::Null)
     }
 }

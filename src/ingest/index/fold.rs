@@ -20,21 +20,19 @@ use crate::{
     support::time::Time,
 };
 
-/// Adds the next items of the file to the index. It may take their contents.
-pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, items: &mut [Item]) {
-    for item in items {
-        match item {
-            Item::Record(extent, record) => add_record(facts, tables, extent, record),
-            Item::Damage {
-                extent,
-                first_in_line,
-            } => {
-                tables.add_slot(Slot::whole_record(extent), Some(Kind::Damaged));
-                facts.damaged += u64::from(*first_in_line);
-            }
+/// Adds the next item of the file to the index. It may take the item's contents.
+pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, item: &mut Item) {
+    match item {
+        Item::Record(extent, record) => add_record(facts, tables, extent, record),
+        Item::Damage {
+            extent,
+            first_in_line,
+        } => {
+            tables.add_slot(Slot::whole_record(extent), Some(Kind::Damaged));
+            facts.damaged += u64::from(*first_in_line);
         }
-        facts.total = tables.slots.len() as u64;
     }
+    facts.total = tables.slots.len() as u64;
 }
 
 fn add_record(

@@ -30,7 +30,7 @@ pub(crate) enum Continuity {
     Unrelated,
 }
 
-/// The small part of an index, which always stays in memory.
+/// The small part of an index, which stays in memory when the tables are unloaded.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct IndexHeader {
     /// The file's stat when it was last indexed.
@@ -132,8 +132,8 @@ impl IndexHeader {
             previous.len()
         };
         let facts = &mut self.facts;
-        let scanned = scan(file, start..stat.len, parser, limits, |items| {
-            fold::add(facts, tables, items)
+        let scanned = scan(file, start..stat.len, parser, limits, |item| {
+            fold::add(facts, tables, item)
         })?;
         self.fingerprint = previous.extended(file, scanned.end, scanned.digest)?;
         self.update_quoted_text(tables, file, parser)?;

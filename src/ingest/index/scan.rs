@@ -1,7 +1,8 @@
 //! Parses a range of a file into record outlines, using every core if the range is long.
 
-use std::{io, ops::Range};
+use std::{collections::BTreeMap, io, ops::Range};
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{
@@ -17,15 +18,15 @@ const READS_PER_CHUNK: u64 = 4;
 /// A range of up to this many chunks is parsed on the caller's thread, so that a small append
 /// never queues in the thread pool behind a large file.
 const MAX_SERIAL_CHUNKS: u64 = 8;
-/// A batch, which is parsed in parallel, has this many chunks for each thread in the pool.
-const BATCH_CHUNKS_PER_THREAD: usize = 12;
+/// A batch has this many chunks. It bounds how far parsing runs ahead of emitting, and other work
+/// gets a turn in the thread pool between batches.
+const CHUNKS_PER_BATCH: usize = 128;
 
 /// A chunk may buffer one item for this many of its bytes. An outline is larger than a short line,
 /// so a file of tiny lines would otherwise take many times its size in memory.
 const BYTES_PER_BUFFERED_ITEM: u64 = 128;
 /// The lowest limit on a chunk's buffered items, for when the read buffer is very small.
 const MIN_ITEM_LIMIT: u64 = 4;
-/// The capacity of a chunk's buffer in the first batch. Later batches go by the batch before.
 const INITIAL_ITEM_CAPACITY: usize = 256;
 
 /// Something that a scan found, with its byte range in the file.
@@ -54,102 +55,113 @@ struct ParsedChunk {
     scanned: Scanned,
 }
 
-/// Passes the items in `range` to `emit`, in file order and one or more at a time.
+/// Where a parallel scan's items go, and how far they have got.
+struct Output<Emit> {
+    emit: Emit,
+    /// The start of the first chunk that has not been emitted.
+    next_start: u64,
+    total: Scanned,
+}
+
+/// Passes the items in `range` to `emit`, in file order.
 pub(super) fn scan(
     file: &impl ReadAt,
     range: Range<u64>,
     parser: RecordParser,
     limits: Limits,
-    mut emit: impl FnMut(&mut [Item]) + Send,
+    mut emit: impl FnMut(&mut Item) + Send,
 ) -> io::Result<Scanned> {
     let chunk_bytes = limits.buffer as u64 * READS_PER_CHUNK;
     if range.end - range.start <= chunk_bytes * MAX_SERIAL_CHUNKS {
-        scan_serially(file, range, parser, limits, |item| emit(&mut [item]))
+        scan_serially(file, range, parser, limits, |mut item| emit(&mut item))
     } else {
         scan_in_parallel(file, range, chunk_bytes, parser, limits, emit)
     }
 }
 
-/// Works in batches. While one thread emits a batch's items in order, the others parse the next.
+/// Each thread parses a chunk, and then emits the chunks that are next in order, unless another
+/// thread is doing so.
 fn scan_in_parallel(
     file: &impl ReadAt,
     range: Range<u64>,
     chunk_bytes: u64,
     parser: RecordParser,
     limits: Limits,
-    mut emit: impl FnMut(&mut [Item]) + Send,
+    emit: impl FnMut(&mut Item) + Send,
 ) -> io::Result<Scanned> {
     let item_limit = (chunk_bytes / BYTES_PER_BUFFERED_ITEM).max(MIN_ITEM_LIMIT) as usize;
-    let mut total = Scanned {
-        end: range.start,
-        digest: 0,
-    };
-    let mut remaining = range;
-    let mut parsed_batch: Vec<ParsedChunk> = Vec::new();
-    while !remaining.is_empty() || !parsed_batch.is_empty() {
-        let next_batch = split_off_batch(file, &mut remaining, chunk_bytes)?;
-        for chunk in &parsed_batch {
-            total.end = chunk.scanned.end;
-            total.digest = total.digest.wrapping_add(chunk.scanned.digest);
-        }
-        let item_capacity = parsed_batch
-            .iter()
-            .map(|chunk| chunk.items.len())
-            .max()
-            .unwrap_or(INITIAL_ITEM_CAPACITY);
-        let parse_chunk = |range: Range<u64>| {
-            let mut items = Vec::with_capacity(item_capacity);
-            let scanned = scan_serially(file, range.clone(), parser, limits, |item| {
-                if items.len() < item_limit {
-                    items.push(item)
-                }
-            })?;
-            Ok(ParsedChunk {
-                range,
-                items,
-                scanned,
-            })
-        };
-        let parse_next_batch = || {
-            next_batch
-                .into_par_iter()
-                .with_max_len(1)
-                .map(parse_chunk)
-                .collect::<io::Result<_>>()
-        };
-        let emit_parsed_batch = || {
-            for mut chunk in parsed_batch {
-                if chunk.items.len() < item_limit {
-                    emit(&mut chunk.items);
-                } else {
-                    scan_serially(file, chunk.range, parser, limits, |item| emit(&mut [item]))?;
-                }
+    // The key is where a chunk starts.
+    let parsed = Mutex::new(BTreeMap::new());
+    let parse_chunk = |range: Range<u64>| {
+        let mut items = Vec::with_capacity(INITIAL_ITEM_CAPACITY);
+        let scanned = scan_serially(file, range.clone(), parser, limits, |item| {
+            if items.len() < item_limit {
+                items.push(item)
             }
-            io::Result::Ok(())
+        })?;
+        let start = range.start;
+        let chunk = ParsedChunk {
+            range,
+            items,
+            scanned,
         };
-        let (emitted, parsed) = rayon::join(emit_parsed_batch, parse_next_batch);
-        emitted?;
-        parsed_batch = parsed?;
+        parsed.lock().insert(start, chunk);
+        io::Result::Ok(())
+    };
+
+    let output = Mutex::new(Output {
+        emit,
+        next_start: range.start,
+        total: Scanned {
+            end: range.start,
+            digest: 0,
+        },
+    });
+    let take_parsed = |start| parsed.lock().remove(&start);
+    let emit_next_chunks = || {
+        let Some(mut output) = output.try_lock() else {
+            return Ok(());
+        };
+        while let Some(mut chunk) = take_parsed(output.next_start) {
+            output.next_start = chunk.range.end;
+            output.total.end = chunk.scanned.end;
+            output.total.digest = output.total.digest.wrapping_add(chunk.scanned.digest);
+            let emit = &mut output.emit;
+            if chunk.items.len() < item_limit {
+                chunk.items.iter_mut().for_each(emit);
+            } else {
+                scan_serially(file, chunk.range, parser, limits, |mut item| {
+                    emit(&mut item)
+                })?;
+            }
+        }
+        io::Result::Ok(())
+    };
+
+    let mut remaining = range;
+    while !remaining.is_empty() {
+        std::iter::from_fn(|| split_off_chunk(file, &mut remaining, chunk_bytes).transpose())
+            .take(CHUNKS_PER_BATCH)
+            .par_bridge()
+            .try_for_each(|chunk| parse_chunk(chunk?).and_then(|()| emit_next_chunks()))?;
+        // The last chunks may have been parsed just as the emitting thread was giving up.
+        emit_next_chunks()?;
     }
-    Ok(total)
+    Ok(output.into_inner().total)
 }
 
-/// Takes one batch of chunks from the start of `remaining`. No line is split between chunks.
-fn split_off_batch(
+/// Takes one chunk from the start of `remaining`. No line is split between chunks.
+fn split_off_chunk(
     file: &impl ReadAt,
     remaining: &mut Range<u64>,
     chunk_bytes: u64,
-) -> io::Result<Vec<Range<u64>>> {
-    let mut chunks = Vec::new();
-    while !remaining.is_empty()
-        && chunks.len() < rayon::current_num_threads() * BATCH_CHUNKS_PER_THREAD
-    {
-        let earliest_end = (remaining.start + chunk_bytes).min(remaining.end);
-        let end = next_line_start(file, earliest_end..remaining.end)?;
-        chunks.push(remaining.start..end);
-        remaining.start = end;
+) -> io::Result<Option<Range<u64>>> {
+    if remaining.is_empty() {
+        return Ok(None);
     }
-    Ok(chunks)
+    let earliest_end = (remaining.start + chunk_bytes).min(remaining.end);
+    let end = next_line_start(file, earliest_end..remaining.end)?;
+    Ok(Some(std::mem::replace(&mut remaining.start, end)..end))
 }
 
 fn scan_serially(

@@ -14,7 +14,10 @@ use rusqlite::Connection;
 
 use super::properties::chunking_does_not_change_entries;
 use crate::ingest::{
-    harness::{Cursor, DatabaseFormat, FileFormat, FileSetFormat, Harness, RecordSink, Tables},
+    harness::{
+        Cursor, DatabaseFormat, DocumentFormat, FileFormat, FileSetFormat, Harness, RecordSink,
+        Tables,
+    },
     roots::{Location, PathRole, Root},
 };
 
@@ -28,6 +31,8 @@ pub(crate) struct Recordings {
 pub(crate) enum Target {
     /// A file of the session whose main file is at this location.
     File(PathBuf, Location, &'static dyn FileSetFormat),
+    /// A file that is converted to lines as a whole.
+    Document(PathBuf, &'static DocumentFormat),
     /// A table, a column and a row id in the database at this location.
     Cell(
         (&'static str, String, i64),
@@ -76,7 +81,10 @@ impl Recordings {
                     let cells = cells_with_json(path, format).into_iter();
                     targets.extend(cells.map(|cell| Target::Cell(cell, main.clone(), format)));
                 }
-                _ => {}
+                FileFormat::Document(format) => {
+                    targets.push(Target::Document(path.clone(), format))
+                }
+                FileFormat::Log | FileFormat::CompressedLog => {}
             }
         }
         Self {
@@ -107,6 +115,11 @@ impl Recordings {
                     format.read(main, &Cursor::default(), &mut lines),
                 ));
                 write_old_file(path, &original);
+            }
+            Target::Document(path, format) => {
+                let damaged = damage(&fs::read(path).unwrap());
+                let converted = (format.convert)(&String::from_utf8_lossy(&damaged));
+                lines.0.extend(converted.map(|document| document.lines));
             }
             Target::Cell((table, column, row), main, format) => {
                 let connection = Connection::open(main.path()).unwrap();

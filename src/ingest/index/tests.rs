@@ -142,7 +142,7 @@ fn no_damage_to_a_store_makes_its_reader_fail() {
         .iter()
         .filter(|recordings| !recordings.targets.is_empty())
         .collect();
-    assert_eq!(with_stores.len(), 9);
+    assert_eq!(with_stores.len(), 10);
     for recordings in with_stores {
         for inserted in INSERTED.repeat(4) {
             let place: [u8; 4] = random.random();

@@ -1,6 +1,6 @@
 //! A path under a root that the root's layout allows.
 
-use std::{path::Path, sync::Arc};
+use std::{ffi::OsStr, path::Path, sync::Arc};
 
 use super::{layout::PathRole, root::Root, stat::FileStat};
 use crate::support::platform;
@@ -10,7 +10,7 @@ use crate::support::platform;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Location {
     root: Root,
-    path: Arc<Path>,
+    path: Arc<OsStr>,
     role: PathRole,
 }
 
@@ -41,7 +41,7 @@ impl Location {
         path.extend(names.iter().map(AsRef::as_ref));
         Self {
             root: root.clone(),
-            path: path.into(),
+            path: path.into_os_string().into(),
             role,
         }
     }
@@ -61,7 +61,7 @@ impl Location {
 
     /// Returns the components of the path, relative to the root.
     pub fn names(&self) -> Vec<&str> {
-        let relative = self.path.strip_prefix(self.root.path());
+        let relative = self.path().strip_prefix(self.root.path());
         relative
             .into_iter()
             .flatten()
@@ -70,7 +70,7 @@ impl Location {
     }
 
     pub fn name(&self) -> &str {
-        self.path
+        self.path()
             .file_name()
             .and_then(|name| name.to_str())
             .unwrap_or_default()
@@ -78,7 +78,8 @@ impl Location {
 
     /// Returns the file beside this one that has another extension, if the layout allows it.
     pub fn with_extension(&self, extension: &str) -> Option<Self> {
-        self.root.locate_path(&self.path.with_extension(extension))
+        self.root
+            .locate_path(&self.path().with_extension(extension))
     }
 
     /// Returns what a path leads to from the folder that holds this file, if the layout allows it.
@@ -98,13 +99,18 @@ impl Location {
     /// Returns the file's stat, or `None` if it cannot be read. This follows links even out of the
     /// root, so use it only to notice changes.
     pub fn stat(&self) -> Option<FileStat> {
-        platform::path_version(&self.path)
+        platform::path_version(self.path())
             .ok()
             .map(FileStat::from_version)
     }
 
+    /// Returns the full path without copying it, in a form that sorts by its bytes.
+    pub fn shared_path(&self) -> Arc<OsStr> {
+        self.path.clone()
+    }
+
     /// Returns the full path, with no link resolved.
     pub fn path(&self) -> &Path {
-        &self.path
+        Path::new(&self.path)
     }
 }

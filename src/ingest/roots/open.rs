@@ -14,7 +14,9 @@ use std::{
 use cap_std::fs::Dir;
 
 use super::{layout::PathRole, location::Location, stat::FileStat};
-use crate::support::{json::decode_lossy, platform};
+use crate::support::platform;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug)]
 pub(crate) struct OpenFile {
@@ -240,7 +242,10 @@ impl OpenFile {
     pub fn read_text(&self, limit: u64) -> io::Result<String> {
         let mut bytes = Vec::with_capacity(self.stat.stored.min(limit) as usize);
         (&self.file).take(limit).read_to_end(&mut bytes)?;
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        Ok(decode_lossy(text).into_owned())
+        if bytes.starts_with(BYTE_ORDER_MARK) {
+            bytes.drain(..BYTE_ORDER_MARK.len());
+        }
+        Ok(String::from_utf8(bytes)
+            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
     }
 }

@@ -12,16 +12,17 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{
+    line_writer::LineWriter,
     record_order::{OrderFile, UnsavedKeys},
     records::Records,
 };
 use crate::{
     ingest::{
         harness::{Cursor, Labels, RecordSink},
-        jsonl::{Limits, ReadAt},
+        jsonl::ReadAt,
         roots::{Assembled, FileStat},
     },
-    support::{platform, random},
+    support::random,
 };
 
 /// Reads a session from a cursor on.
@@ -69,9 +70,9 @@ impl Assembly {
             .take(saved.len())
             .eq(&saved)
         {
-            let reordered = tempfile::tempfile_in(folder)?;
+            let reordered = tempfile::tempfile_in(folder)?.into();
             pass.added = reorder(&assembly.file, pass.added, &saved, &reordered)?;
-            assembly.file = reordered.into();
+            assembly.file = reordered;
         }
         assembly.unsaved = UnsavedKeys::after(saved.len());
         let new_keys = pass.added.iter().skip(saved.len()).map(|(key, _)| *key);
@@ -105,7 +106,7 @@ impl Assembly {
     fn run_pass(&self, read: &ReadStore) -> io::Result<Pass> {
         let mut sink = Sink {
             known: &self.keys,
-            writer: Appender::new(&self.file, self.len),
+            writer: LineWriter::new(self.file.clone(), self.len),
             pass: Pass {
                 cursor: self.cursor.clone(),
                 ..Pass::default()
@@ -117,6 +118,7 @@ impl Assembly {
     }
 
     fn accept(&mut self, pass: Pass) {
+        self.keys.reserve(pass.added.len());
         for (key, extent) in pass.added {
             self.keys.insert(key);
             self.version.hash = xxh3_64_with_seed(&key.to_le_bytes(), self.version.hash);
@@ -142,7 +144,7 @@ struct Pass {
 
 struct Sink<'a> {
     known: &'a HashSet<u64>,
-    writer: Appender<'a>,
+    writer: LineWriter,
     pass: Pass,
 }
 
@@ -168,9 +170,9 @@ impl RecordSink for Sink<'_> {
 }
 
 /// Copies the records to `to`: first those with the keys in `first`, and then the others.
-fn reorder(from: &File, records: Extents, first: &[u64], to: &File) -> io::Result<Extents> {
+fn reorder(from: &File, records: Extents, first: &[u64], to: &Arc<File>) -> io::Result<Extents> {
     let mut remaining: HashMap<_, _> = records.iter().cloned().collect();
-    let mut writer = Appender::new(to, 0);
+    let mut writer = LineWriter::new(to.clone(), 0);
     let mut reordered = Vec::new();
     let mut line = Vec::new();
     for key in first.iter().chain(records.iter().map(|(key, _)| key)) {
@@ -181,47 +183,4 @@ fn reorder(from: &File, records: Extents, first: &[u64], to: &File) -> io::Resul
         }
     }
     writer.finish().map(|()| reordered)
-}
-
-/// Writes lines at given offsets, since readers share the file and its position.
-struct Appender<'a> {
-    file: &'a File,
-    /// Where the buffer's first byte belongs.
-    offset: u64,
-    buffer: Vec<u8>,
-    failure: Option<io::Error>,
-}
-
-impl<'a> Appender<'a> {
-    fn new(file: &'a File, offset: u64) -> Self {
-        Self {
-            file,
-            offset,
-            buffer: Vec::new(),
-            failure: None,
-        }
-    }
-
-    fn add_line(&mut self, line: &[u8]) -> Range<u64> {
-        let start = self.offset + self.buffer.len() as u64;
-        self.buffer.extend_from_slice(line);
-        self.buffer.push(b'\n');
-        if self.buffer.len() >= Limits::default().buffer {
-            self.flush();
-        }
-        start..start + line.len() as u64 + 1
-    }
-
-    fn flush(&mut self) {
-        if self.failure.is_none() {
-            self.failure = platform::write_all_at(self.file, &self.buffer, self.offset).err();
-        }
-        self.offset += self.buffer.len() as u64;
-        self.buffer.clear();
-    }
-
-    fn finish(mut self) -> io::Result<()> {
-        self.flush();
-        self.failure.map_or(Ok(()), Err)
-    }
 }

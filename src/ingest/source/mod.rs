@@ -21,6 +21,7 @@ mod error;
 mod file_set;
 mod files;
 mod first_record;
+mod line_writer;
 mod log;
 mod record_order;
 mod records;

@@ -128,7 +128,7 @@ pub(crate) async fn scan(
     let sources = store.scan_sources(query).await?;
     let queue = sources.iter().enumerate().map(|(index, source)| Work {
         latest: Time(source.updated.0.saturating_add(CLOCK_MARGIN_MS)),
-        earliest: Time(i64::MIN),
+        earliest: Time::MIN,
         source: index,
         entries: None,
     });

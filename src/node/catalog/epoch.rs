@@ -26,18 +26,20 @@ pub(super) enum Epoch {
     #[default]
     Unloaded,
     /// Holds the database's row, if it has one. The file may have been rewritten since.
-    Unchecked(Option<StoredEpoch>),
-    /// The name is right for the bytes that are indexed.
-    Checked {
-        name: String,
-        /// The database's row. Until a new epoch is committed, that is the previous epoch's.
-        stored: Option<StoredEpoch>,
-        /// If an upgrade gave the transcript this epoch, this is how many of its entries come from
-        /// bytes that the previous epoch covered. Otherwise it is 0.
-        renumbered: u64,
-        /// How many entries `stored` is known to cover.
-        committed_total: Option<u64>,
-    },
+    Unchecked(Option<Box<StoredEpoch>>),
+    Checked(Box<CheckedEpoch>),
+}
+
+/// An epoch whose name is right for the bytes that are indexed.
+pub(super) struct CheckedEpoch {
+    name: String,
+    /// The database's row. Until a new epoch is committed, that is the previous epoch's.
+    stored: Option<Box<StoredEpoch>>,
+    /// If an upgrade gave the transcript this epoch, this is how many of its entries come from
+    /// bytes that the previous epoch covered. Otherwise it is 0.
+    renumbered: u64,
+    /// How many entries `stored` is known to cover.
+    committed_total: Option<u64>,
 }
 
 pub(super) struct StoredEpoch {
@@ -51,18 +53,14 @@ impl Epoch {
     /// Returns the name, if positions up to `total` may be handed out under it.
     pub fn committed_name(&self, total: u64) -> Option<&str> {
         match self {
-            Self::Checked {
-                name,
-                committed_total,
-                ..
-            } if *committed_total == Some(total) => Some(name),
+            Self::Checked(epoch) if epoch.committed_total == Some(total) => Some(&epoch.name),
             _ => None,
         }
     }
 
     pub fn renumbered(&self) -> u64 {
         match self {
-            Self::Checked { renumbered, .. } => *renumbered,
+            Self::Checked(epoch) => epoch.renumbered,
             _ => 0,
         }
     }
@@ -82,7 +80,7 @@ impl Epoch {
             len: row.unsigned("bytes")?,
             hash: row.unsigned("edges")?,
         };
-        *self = Self::Unchecked(Some(StoredEpoch {
+        *self = Self::Unchecked(Some(Box::new(StoredEpoch {
             name: row.get("epoch")?,
             numbering: row.unsigned("numbering")? as u32,
             renumbered: row.unsigned("renumbered")?,
@@ -90,14 +88,14 @@ impl Epoch {
                 edges,
                 digest: row.unsigned("digest")?,
             },
-        }));
+        })));
         Ok(())
     }
 
     /// Forces another [`check`](Self::check). Call it whenever the index is discarded.
     pub fn mark_unchecked(&mut self) {
-        if let Self::Checked { stored, .. } = self {
-            *self = Self::Unchecked(stored.take());
+        if let Self::Checked(epoch) = self {
+            *self = Self::Unchecked(epoch.stored.take());
         }
     }
 
@@ -131,12 +129,12 @@ impl Epoch {
             }
             None => (random::id(), 0),
         };
-        *self = Self::Checked {
+        *self = Self::Checked(Box::new(CheckedEpoch {
             name,
             stored: stored.take(),
             renumbered,
             committed_total: None,
-        };
+        }));
         Ok(())
     }
 
@@ -148,15 +146,15 @@ impl Epoch {
         numbering: u32,
         header: &IndexHeader,
     ) -> Result<()> {
-        let Self::Checked {
+        let Self::Checked(epoch) = self else {
+            return Ok(());
+        };
+        let CheckedEpoch {
             name,
             stored,
             renumbered,
             committed_total,
-        } = self
-        else {
-            return Ok(());
-        };
+        } = &mut **epoch;
         let own_row = stored.as_ref().filter(|stored| stored.name == *name);
         let is_new = own_row.is_none();
         let is_current = own_row
@@ -177,12 +175,12 @@ impl Epoch {
                 Durability::Crash
             };
             db.commit(durability, vec![save]).await?;
-            *stored = Some(StoredEpoch {
+            *stored = Some(Box::new(StoredEpoch {
                 name: name.clone(),
                 fingerprint: header.fingerprint,
                 numbering,
                 renumbered: *renumbered,
-            });
+            }));
             if is_new {
                 tracing::debug!(transcript = %id, epoch = %name, "started a new epoch");
             }

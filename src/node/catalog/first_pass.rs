@@ -97,6 +97,7 @@ impl Catalog {
                 .update_index(transcript, &mut state, Need::Summary)
                 .is_ok();
         self.unload_if_many_are_loaded(transcript, &mut state);
+        transcript.pack(&mut state);
         is_indexed
     }
 

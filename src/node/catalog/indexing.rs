@@ -5,6 +5,7 @@ use std::{io, sync::Arc, time::Instant};
 
 use super::{
     Catalog, IndexSnapshot, Transcript,
+    snapshot::SnapshotSlot,
     transcript::{IndexState, Need},
 };
 use crate::{
@@ -37,6 +38,9 @@ impl Catalog {
     ) -> Result<()> {
         if state.deleted {
             return Err(ReadError::NoSuchTranscript.into());
+        }
+        if state.header.is_none() {
+            state.header = transcript.metadata.lock().snapshot.unpack();
         }
         if state.header.is_none() {
             self.restore_header(transcript, state);
@@ -141,7 +145,7 @@ impl Catalog {
             deleted: true,
             ..IndexState::default()
         };
-        transcript.metadata.lock().snapshot = None;
+        transcript.metadata.lock().snapshot = SnapshotSlot::Empty;
         self.remove(transcript);
         transcript.wake_followers();
     }
@@ -292,7 +296,7 @@ impl Catalog {
                 previous.appended
             }
         });
-        transcript.metadata.lock().snapshot = Some(Arc::new(IndexSnapshot {
+        transcript.metadata.lock().snapshot = SnapshotSlot::Shared(Arc::new(IndexSnapshot {
             header: header.clone(),
             appended,
             is_newly_arrived,

@@ -1,6 +1,6 @@
 //! The maps of known transcripts: by id, by file and by parent. One lock guards all three.
 
-use std::{collections::BTreeMap, ffi::OsString, path::Path, sync::Arc};
+use std::{collections::BTreeMap, ffi::OsStr, ops::Bound, path::Path, sync::Arc};
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -18,7 +18,7 @@ use crate::ingest::{
 pub(super) struct KnownTranscripts {
     by_id: HashMap<SessionId, Arc<Transcript>>,
     /// A file usually holds one transcript, but a database can hold many. They are sorted by id.
-    by_path: BTreeMap<OsString, SmallVec<[Arc<Transcript>; 1]>>,
+    by_path: BTreeMap<Arc<OsStr>, SmallVec<[Arc<Transcript>; 1]>>,
     /// Maps a parent to its subagents, each with the id of the call that started it, if known.
     children: HashMap<SessionId, BTreeMap<SessionId, Option<String>>>,
 }
@@ -42,11 +42,13 @@ impl KnownTranscripts {
     /// Returns the transcripts that have a file anywhere below this folder.
     pub fn below(&self, folder: &Path) -> Vec<Arc<Transcript>> {
         let prefix = folder.join("").into_os_string();
-        let is_below = |path: &OsString| {
+        let is_below = |path: &OsStr| {
             path.as_encoded_bytes()
                 .starts_with(prefix.as_encoded_bytes())
         };
-        let from_folder = self.by_path.range(prefix.clone()..);
+        let from_folder = self
+            .by_path
+            .range::<OsStr, _>((Bound::Included(&*prefix), Bound::Unbounded));
         let below = from_folder.take_while(|(path, _)| is_below(path));
         below
             .flat_map(|(_, transcripts)| transcripts)
@@ -130,7 +132,7 @@ impl KnownTranscripts {
         self.remove_paths(transcript);
         change(&mut transcript.metadata.lock());
         for file in all_files(transcript) {
-            let transcripts = self.by_path.entry(file.path().into()).or_default();
+            let transcripts = self.by_path.entry(file.shared_path()).or_default();
             if let Err(index) = position(transcripts, transcript.id()) {
                 transcripts.insert(index, transcript.clone());
             }

@@ -12,7 +12,7 @@ use crate::{
         index::{Fingerprint, IndexHeader, LastLocation},
         roots::FileStat,
     },
-    support::time::until_next_poll,
+    support::{platform, time::until_next_poll},
 };
 
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
@@ -22,6 +22,8 @@ const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
 const UNSAVED_RATIO: u64 = 8;
 
 const MAX_WAITING_TO_BE_SAVED: usize = 1200;
+/// After a round in which this many transcripts went cold, their memory is given back to the system.
+const MANY_UNLOADED: usize = 100;
 
 /// The parts of a header that show whether a refresh has changed the index.
 #[derive(PartialEq)]
@@ -45,13 +47,17 @@ impl Catalog {
     pub(super) async fn run_maintenance(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
             tokio::time::sleep(until_next_poll(MAINTENANCE_INTERVAL)).await;
-            self.maintain_all(false).await;
+            let unloaded = self.maintain_all(false).await;
             self.converted.drop_unused();
+            if unloaded >= MANY_UNLOADED {
+                tokio::task::spawn_blocking(platform::release_free_memory).await?;
+            }
         }
     }
 
     /// Runs one round of maintenance. With `stopping`, every index that has changed is saved.
-    pub async fn maintain_all(self: &Arc<Self>, stopping: bool) {
+    /// Returns how many transcripts have left the `warm` list.
+    pub async fn maintain_all(self: &Arc<Self>, stopping: bool) -> usize {
         // The list is copied so that its lock is not held across an await.
         let warm = self.warm.lock().clone();
         for transcript in warm {
@@ -64,7 +70,7 @@ impl Catalog {
                 self.save_or_unload(transcript, stopping).await;
             }
         }
-        self.prune_warm_list();
+        self.prune_warm_list()
     }
 
     /// Adds the transcript to the `warm` list. Only the caller that sets the flag adds it, so the
@@ -75,22 +81,26 @@ impl Catalog {
         }
     }
 
-    /// Removes the transcripts that are cold and have no tables in memory.
-    fn prune_warm_list(&self) {
-        self.warm.lock().retain(|transcript| {
+    /// Packs and removes the transcripts that are cold and have no tables in memory. Returns their
+    /// number.
+    fn prune_warm_list(&self) -> usize {
+        let mut warm = self.warm.lock();
+        let len_before = warm.len();
+        warm.retain(|transcript| {
             // Clear the flag before the checks, so any use from here on adds the transcript back.
             transcript.in_warm_list.store(false, Ordering::SeqCst);
-            let is_unloaded = transcript
-                .index_state
-                .try_read()
-                .is_ok_and(|state| state.tables.is_none());
-            if is_unloaded && transcript.is_cold() {
+            if transcript.is_cold()
+                && let Ok(mut state) = transcript.index_state.try_write()
+                && state.tables.is_none()
+            {
+                transcript.pack(&mut state);
                 return false;
             }
             // If `keep_warm` set the flag meanwhile, it is about to add the transcript itself.
             let is_being_added = transcript.in_warm_list.swap(true, Ordering::SeqCst);
             !is_being_added
         });
+        len_before - warm.len()
     }
 
     /// Saves the index if that is due, and unloads its tables if the transcript is cold.

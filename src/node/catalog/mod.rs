@@ -1,7 +1,8 @@
 //! The catalog: every transcript under the roots, each with an index that follows its files.
 //!
-//! - **State.** `transcript` holds one transcript, `epoch` its epoch, and `known` the maps of all
-//!   transcripts. `start` creates the [`Catalog`] and its background tasks.
+//! - **State.** `transcript` holds one transcript, `snapshot` what lists read of it, `epoch` its
+//!   epoch, and `known` the maps of all transcripts. `start` creates the [`Catalog`] and its
+//!   background tasks.
 //! - **Finding transcripts.** `discovery` notices new and changed files, and `databases` new and
 //!   changed sessions in a database. `files` maps files to
 //!   transcripts, `copies` chooses between files with one id, and `subagents` links transcripts to
@@ -46,6 +47,7 @@ mod pages;
 mod read;
 mod refresh;
 mod rescan;
+mod snapshot;
 mod start;
 mod subagents;
 mod transcript;
@@ -65,9 +67,10 @@ pub(super) use pages::{Span, WholeSpan};
 use parking_lot::{Mutex, RwLock};
 pub(super) use read::searched_entry;
 use rescan::Rescan;
+pub(super) use snapshot::IndexSnapshot;
 pub(crate) use start::CatalogOptions;
 use tokio::sync::{Semaphore, watch};
-pub(super) use transcript::{IndexSnapshot, Transcript};
+pub(super) use transcript::Transcript;
 
 use super::journal::Journal;
 use crate::{

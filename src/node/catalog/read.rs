@@ -44,7 +44,8 @@ impl Catalog {
     ) -> Option<(IndexHeader, IndexTables)> {
         const MAX_ENTRIES: u64 = 5000;
         let state = transcript.index_state.try_read().ok()?;
-        let header = state.header.as_deref()?;
+        let from_snapshot = || Some(transcript.snapshot()?.header.clone());
+        let header = state.header.clone().or_else(from_snapshot)?;
         let is_large = header.facts.total > MAX_ENTRIES;
         let excerpt = match &state.tables {
             Some(tables) => {
@@ -61,7 +62,7 @@ impl Catalog {
                 saved?.excerpt(entries)
             }
         };
-        Some((header.clone(), excerpt))
+        Some((Arc::unwrap_or_clone(header), excerpt))
     }
 
     /// Returns the token usage of every model response in the transcript.

@@ -68,7 +68,8 @@ impl Catalog {
             // Clear the flag before reading, so a change during the read schedules another refresh.
             transcript.refresh_scheduled.store(false, Ordering::SeqCst);
             if !catalog.is_left_to_next_poll(&transcript) {
-                catalog.refresh_or_log(&transcript).await;
+                // Thousands of these tasks may be waiting, and the box keeps each of them small.
+                Box::pin(catalog.refresh_or_log(&transcript)).await;
             }
         });
     }

@@ -100,7 +100,7 @@ impl Catalog {
             return;
         }
         known.unlink_child(&assumed_parent, child.id());
-        child.metadata.lock().origin.clone_from(&origin);
+        child.metadata.lock().origin = origin.clone().map(Box::new);
         let parent_id = child.parent().unwrap_or(assumed_parent);
         let call = origin.and_then(|origin| origin.call);
         known.link_child(parent_id.clone(), child.id().clone(), call);

@@ -8,7 +8,11 @@ use std::sync::{
 use parking_lot::Mutex;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock, watch};
 
-use super::{encoded_entries::CacheVersion, epoch::Epoch};
+use super::{
+    encoded_entries::CacheVersion,
+    epoch::Epoch,
+    snapshot::{IndexSnapshot, SnapshotSlot, UsageFacts},
+};
 use crate::{
     ingest::{
         harness::{Harness, Identity, Key, Origin},
@@ -48,10 +52,9 @@ pub(super) struct Metadata {
     pub files: TranscriptFiles,
     /// The files that have the transcript's id, and are not served.
     pub other_copies: Vec<OtherCopy>,
-    /// This is `None` until the transcript is first indexed, and after it is deleted.
-    pub snapshot: Option<Arc<IndexSnapshot>>,
+    pub snapshot: SnapshotSlot,
     /// This is `None` for a top-level transcript, and until a subagent's side file is found.
-    pub origin: Option<Origin>,
+    pub origin: Option<Box<Origin>>,
 }
 
 #[derive(Clone)]
@@ -71,19 +74,10 @@ pub(super) enum Verdict {
     Unreadable,
 }
 
-/// The index header as of the last refresh.
-#[derive(Clone)]
-pub(in crate::node) struct IndexSnapshot {
-    pub header: Arc<IndexHeader>,
-    /// When this process last saw an entry appended.
-    pub appended: Option<Time>,
-    /// Whether the file appeared, or was replaced, while this process was running.
-    pub is_newly_arrived: bool,
-}
-
 #[derive(Default)]
 pub(super) struct IndexState {
-    /// This is `None` until the transcript is indexed, and after indexing has failed.
+    /// This is `None` until the transcript is indexed, after indexing has failed, and while the
+    /// snapshot is packed.
     pub header: Option<Arc<IndexHeader>>,
     /// This is also `None` while the tables are only in the checkpoint.
     pub tables: Option<Box<IndexTables>>,
@@ -158,7 +152,7 @@ impl Transcript {
             metadata: Mutex::new(Metadata {
                 files: location.into(),
                 other_copies: Vec::new(),
-                snapshot: None,
+                snapshot: SnapshotSlot::Empty,
                 origin: None,
             }),
             index_state: Arc::default(),
@@ -276,7 +270,22 @@ impl Transcript {
     }
 
     pub fn snapshot(&self) -> Option<Arc<IndexSnapshot>> {
-        self.metadata.lock().snapshot.clone()
+        self.metadata.lock().snapshot.get()
+    }
+
+    pub fn usage_facts(&self) -> Option<UsageFacts> {
+        self.metadata.lock().snapshot.usage_facts()
+    }
+
+    /// Shrinks an index without tables to a packed snapshot. The next update unpacks the header,
+    /// and loads the epoch from the database again.
+    pub(super) fn pack(&self, state: &mut IndexState) {
+        if let (Some(header), None) = (&state.header, &state.tables)
+            && self.metadata.lock().snapshot.pack(header)
+        {
+            state.header = None;
+            state.epoch = Epoch::Unloaded;
+        }
     }
 
     /// Returns the parser for this transcript's records.
@@ -305,8 +314,10 @@ impl Transcript {
 
     /// Makes the next refresh read the records, whatever their stat says.
     pub(super) fn mark_stale(&self) {
-        if let Some(snapshot) = &mut self.metadata.lock().snapshot {
-            Arc::make_mut(&mut Arc::make_mut(snapshot).header).settled = false;
+        let slot = &mut self.metadata.lock().snapshot;
+        if let Some(mut snapshot) = slot.get() {
+            Arc::make_mut(&mut Arc::make_mut(&mut snapshot).header).settled = false;
+            *slot = SnapshotSlot::Shared(snapshot);
         }
     }
 
@@ -347,15 +358,5 @@ impl Transcript {
     pub(super) fn is_cold(&self) -> bool {
         !self.is_followed()
             && self.last_used_ms.load(Ordering::SeqCst) < Time::now().0 - COLD_AFTER_MS
-    }
-}
-
-impl IndexSnapshot {
-    /// Returns when the last entry arrived: when this process saw it appended, or else the time
-    /// in its record, or else the file's modification time.
-    pub fn last_entry(&self) -> Time {
-        self.appended
-            .or(self.header.facts.updated)
-            .unwrap_or(self.header.stat.modified())
     }
 }

@@ -37,19 +37,20 @@ impl LocalReader {
 impl UsageStore for LocalReader {
     async fn usage_sources(&self, query: &UsageQuery) -> Result<Vec<UsageSource>> {
         let to_source = |(transcript, group): Grouped<Arc<Transcript>>| {
-            let snapshot = transcript.snapshot()?;
-            let header = &snapshot.header;
-            // Tokens may be recorded some time after the last entry, so the file's time counts too.
-            let last_written = snapshot.last_entry().max(header.stat.modified());
-            let title = || self.parts.summaries.title(&transcript, &snapshot);
-            (last_written >= query.from).then(|| UsageSource {
+            let facts = transcript.usage_facts()?;
+            let title = || {
+                self.parts
+                    .summaries
+                    .title(&transcript, &*transcript.snapshot()?)
+            };
+            (facts.last_written >= query.from).then(|| UsageSource {
                 id: transcript.id().to_shared(),
                 top: transcript.identity.top.to_shared(),
                 group,
-                started: header.facts.started,
-                updated: header.facts.updated,
+                started: facts.started,
+                updated: facts.updated,
                 title: query.by_session.then(title).flatten(),
-                version: header.usage_version(),
+                version: facts.version,
             })
         };
         let covered = self.view().covered(&query.filters);

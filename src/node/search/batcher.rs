@@ -2,7 +2,8 @@
 
 use std::{ops::Range, sync::Arc};
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::priority::run_at_normal_priority;
 use crate::{
@@ -83,13 +84,14 @@ pub(super) enum ReadOutcome {
 pub(super) struct Batcher<'a> {
     catalog: &'a Arc<Catalog>,
     summaries: &'a Summaries,
-    indexed: HashMap<SessionId, IndexedPrefix>,
+    /// A `HashMap` would take up to twice the memory, because its empty places are full-sized.
+    indexed: IndexMap<SessionId, IndexedPrefix, RandomState>,
 }
 
 impl<'a> Batcher<'a> {
     /// Loads from the search database how much of each transcript is already indexed.
     pub fn load(catalog: &'a Arc<Catalog>, summaries: &'a Summaries, db: Db) -> Result<Self> {
-        let mut indexed = HashMap::default();
+        let mut indexed = IndexMap::default();
         let mut after = None;
         loop {
             let select = sql!(
@@ -124,7 +126,7 @@ impl<'a> Batcher<'a> {
 
     /// Call this once the index holds nothing of the transcript.
     pub fn forget(&mut self, id: &SessionId) {
-        self.indexed.remove(id);
+        self.indexed.swap_remove(id);
     }
 
     /// Adds a transcript's new entries to the batch.

@@ -3,7 +3,7 @@
 use super::{
     Generation, Removal, StoredState, TranscriptMetadata, TranscriptUpdate,
     chunks::Chunk,
-    format::StoredSummary,
+    format::{StoredSummary, hash_metadata},
     json::{from_json, to_json},
     validate::PackedUpdate,
     workspace_lock::WorkspaceLock,
@@ -46,6 +46,17 @@ impl TranscriptRow {
 
     pub fn has_entries(&self) -> bool {
         self.metadata_json.is_some()
+    }
+
+    /// Returns what a receipt says of the transcript.
+    pub fn into_receipt(self) -> StoredState {
+        StoredState {
+            accepts_corrections: true,
+            metadata_hash: self
+                .metadata_json
+                .map(|json| hash_metadata(json.as_bytes())),
+            ..self.state
+        }
     }
 
     /// Marks a transcript that has no entries as deleted, and returns the statement to store that.

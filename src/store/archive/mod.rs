@@ -30,6 +30,7 @@ mod chunks;
 mod error;
 mod format;
 mod handle;
+mod index_rows;
 mod indexing;
 mod json;
 mod kept;
@@ -53,7 +54,9 @@ mod validate;
 mod workspace_lock;
 
 pub(crate) use error::InvalidUpdate;
-pub(crate) use format::{Generation, Removal, StoredResponse, StoredState, TranscriptMetadata};
+pub(crate) use format::{
+    Generation, Removal, StoredResponse, StoredState, TranscriptMetadata, hash_metadata,
+};
 pub(crate) use handle::{Archive, ArchivePolicy, KEPT};
 pub(crate) use kept::kept_among;
 pub(crate) use kept_filter::{Ancestry, KeptFilter};

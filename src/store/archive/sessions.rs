@@ -10,23 +10,29 @@ use std::{
     },
 };
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::RwLock;
 use quick_cache::{OptionsBuilder, Weighter, sync::Cache};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    index_rows::{self, IndexRow},
     kept_filter::KeptFilter,
-    transcript::{ArchivedTranscript, Origin, select_transcripts},
+    transcript::Origin,
 };
 use crate::{
     model::{Level, NewSession, SessionGroup, SessionIndex, UsageCache, listed_text},
-    store::db::{Db, Row, sql},
+    store::db::{Db, sql},
     support::{error::Result, time::Time},
 };
 
 /// How many transcripts' rows are loaded at once when many must be examined.
 pub(super) const ROWS_PER_READ: usize = 500;
+/// An index that is behind takes in about this many rows before it notes how far it has got.
+const ROWS_PER_ROUND: usize = 4000;
+/// The database reads the next rows while the last are put into the index.
+const CONCURRENT_READS: usize = 2;
 /// The indexes of the workspaces that were used last are kept, up to this many transcripts in all.
 const MAX_INDEXED_TRANSCRIPTS: u64 = 400_000;
 /// An empty index takes as much memory as this many transcripts.
@@ -169,39 +175,26 @@ impl WorkspaceIndex {
         }
         let origin = kept.map_or(Origin::Pushed, |_| Origin::Kept);
         while position.revision < latest {
-            // One write changes several rows, so each round ends with a whole revision.
-            let select = sql!(
-                "SELECT session, revision FROM archive_transcripts
-                 WHERE workspace = $1 AND revision > $2 AND revision <= coalesce((
-                     SELECT revision FROM archive_transcripts WHERE workspace = $1 AND revision > $2
-                     ORDER BY revision LIMIT 1 OFFSET $3
-                 ), $4) ORDER BY revision",
-                uid,
-                position.revision,
-                ROWS_PER_READ as u64,
-                latest
-            );
-            let rows = db.rows(select).await?;
-            let mut ids = rows
-                .iter()
-                .map(|row| row.get("session"))
-                .collect::<Result<Vec<String>>>()?;
+            let (mut ids, revision) =
+                index_rows::changed_ids(db, uid, position.revision, latest, ROWS_PER_ROUND).await?;
             ids.retain(|id| !has_file(id));
             self.load(db, uid, &ids, origin).await?;
-            position.revision = rows
-                .last()
-                .map_or(Ok(latest), |row| row.unsigned("revision"))?;
+            position.revision = revision;
         }
         Ok(true)
     }
 
     async fn load(&self, db: &Db, uid: &str, ids: &[String], origin: Origin) -> Result<()> {
-        for ids in ids.chunks(ROWS_PER_READ) {
-            for row in db.rows(select_transcripts(db, uid, ids)).await? {
-                let now = Time::now();
-                match describe(&row, origin)? {
-                    Some(session) => self.sessions.write().put(session, now),
-                    None => self.sessions.write().remove(&row.get::<String>("session")?),
+        let reads = ids
+            .chunks(index_rows::MAX_IDS)
+            .map(|ids| index_rows::read(db, uid, ids));
+        let mut reads = stream::iter(Vec::from_iter(reads)).buffered(CONCURRENT_READS);
+        while let Some(rows) = reads.try_next().await? {
+            let now = Time::now();
+            for (id, row) in rows.parse()? {
+                match row {
+                    Some(row) => self.sessions.write().put(describe(row, origin), now),
+                    None => self.sessions.write().remove(&id),
                 }
             }
         }
@@ -209,23 +202,20 @@ impl WorkspaceIndex {
     }
 }
 
-/// Returns `None` if the transcript has been removed.
-fn describe(row: &Row, origin: Origin) -> Result<Option<NewSession<Arc<StoredSession>>>> {
-    let Some(transcript) = ArchivedTranscript::from_row(row)? else {
-        return Ok(None);
-    };
+fn describe(row: IndexRow, origin: Origin) -> NewSession<Arc<StoredSession>> {
+    let transcript = row.transcript;
     let live_until = transcript.live_until(origin);
     let project = transcript.stored_project();
     let metadata = transcript.metadata;
     let summary = metadata.summary;
-    let level = match (&summary.parent, row.get::<String>("parent")?.as_str()) {
-        (None, _) => Level::Top,
-        (Some(_), "") => Level::Orphan,
-        (Some(_), _) => Level::Subagent,
+    let level = match summary.parent {
+        None => Level::Top,
+        Some(_) if row.is_listed_under_parent => Level::Subagent,
+        Some(_) => Level::Orphan,
     };
     let labels = [&summary.title, &summary.branch, &summary.cwd].map(Option::as_deref);
     let id: Arc<str> = summary.id.into();
-    Ok(Some(NewSession {
+    NewSession {
         id: id.clone(),
         text: listed_text(&id, labels, &summary.work_items),
         group: SessionGroup {
@@ -253,7 +243,7 @@ fn describe(row: &Row, origin: Origin) -> Result<Option<NewSession<Arc<StoredSes
             updated: summary.updated,
             first_own_entry: metadata.first_own_entry,
             may_have_edits: metadata.edited_names.is_none_or(|names| !names.is_empty()),
-            revision: row.unsigned("revision")?,
+            revision: row.revision,
         }),
-    }))
+    }
 }

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Instant};
 
 use super::{
-    Archive, KEPT, Receipt, StoredState, TranscriptMetadata, UpdateBatch,
+    Archive, KEPT, Receipt, TranscriptMetadata, UpdateBatch,
     append::{self, TranscriptRow},
     error::ArchiveError,
     transcript::select_transcripts,
@@ -70,14 +70,8 @@ impl Archive {
 
         let mut receipt = Receipt::new();
         for id in batch.ids {
-            let state = rows.remove(&id).unwrap_or_default().state;
-            receipt.insert(
-                id,
-                StoredState {
-                    accepts_corrections: true,
-                    ..state
-                },
-            );
+            let row = rows.remove(&id).unwrap_or_default();
+            receipt.insert(id, row.into_receipt());
         }
         Ok(receipt)
     }

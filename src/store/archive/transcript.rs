@@ -55,14 +55,25 @@ impl ArchivedTranscript {
         let Some(metadata_json) = row.get::<Option<String>>("card")? else {
             return Ok(None);
         };
-        let metadata = from_json(&metadata_json)?;
-        let mut state: StoredState = from_json(&row.get::<String>("stored")?)?;
-        let reported_at = Time(row.get("heard")?);
-        Ok(state.generations.pop().map(|generation| Self {
+        let state = from_json(&row.get::<String>("stored")?)?;
+        Ok(Self::new(
+            from_json(&metadata_json)?,
+            state,
+            Time(row.get("heard")?),
+        ))
+    }
+
+    /// Returns `None` if the state has no generation.
+    pub fn new(
+        metadata: TranscriptMetadata,
+        mut state: StoredState,
+        reported_at: Time,
+    ) -> Option<Self> {
+        state.generations.pop().map(|generation| Self {
             metadata,
             generation,
             reported_at,
-        }))
+        })
     }
 
     pub fn id(&self) -> &str {

@@ -15,8 +15,8 @@ pub(crate) const MAX_TRANSCRIPTS_IN_A_BATCH: usize = 500;
 
 /// Updates that are stored in one transaction.
 pub(crate) struct UpdateBatch {
-    /// When it was sent, by the node's clock.
-    pub sent: Time,
+    /// When it was sent, by the node's clock. It is `None` while it is still on that node.
+    pub sent: Option<Time>,
     /// Transcripts that have no update here, but whose stored state the node wants in the receipt.
     pub asks: Vec<String>,
     pub updates: Vec<TranscriptUpdate>,

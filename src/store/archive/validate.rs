@@ -75,14 +75,16 @@ fn check_related_ids(metadata: &TranscriptMetadata) -> Result<()> {
     check_ids(metadata.links.iter().map(|(_, subagent)| subagent))
 }
 
-fn pack(mut update: TranscriptUpdate, sent: Time) -> Result<PackedUpdate> {
+fn pack(mut update: TranscriptUpdate, sent: Option<Time>) -> Result<PackedUpdate> {
     // Earlier versions of loggia do not do this before they send.
     update.metadata.limit_subagents();
     check_related_ids(&update.metadata)?;
     // The node's clock may be wrong, so the start of the silence is converted to this machine's.
-    let activity = &mut update.metadata.activity;
-    let silent_for_ms = sent.0.saturating_sub(activity.silent_from.0).max(0);
-    activity.silent_from = Time(Time::now().0 - silent_for_ms);
+    if let Some(sent) = sent {
+        let activity = &mut update.metadata.activity;
+        let silent_for_ms = sent.0.saturating_sub(activity.silent_from.0).max(0);
+        activity.silent_from = Time(Time::now().0 - silent_for_ms);
+    }
 
     let first = update.after.as_ref().map_or(0, |(total, _)| *total);
     if update.fingerprint.len() > MAX_FINGERPRINT_BYTES

@@ -27,6 +27,8 @@ use crate::{support::error::Result, support::platform};
 /// How long a statement waits for a connection, and for another process's lock.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_READERS: u32 = 8;
+/// Each reader has a cache of its own, which every commit empties. The system caches the file too.
+const READER_CACHE_PAGES: &str = "128";
 /// A statement that may be interrupted checks for that after this many of SQLite's instructions.
 const INSTRUCTIONS_PER_CHECK: i32 = 200;
 const STATEMENT_CACHE_CAPACITY: usize = 256;
@@ -80,7 +82,10 @@ impl Sqlite {
         };
         let sqlite = Self {
             path: path.into(),
-            readers: pool(MAX_READERS, options),
+            readers: pool(
+                MAX_READERS,
+                options.pragma("cache_size", READER_CACHE_PAGES),
+            ),
             writer: pool(1, for_writer),
             unsynced: Arc::default(),
             is_corrupt: Arc::default(),

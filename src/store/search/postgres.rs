@@ -166,7 +166,7 @@ pub(super) async fn find(
     start: StartPosition<'_>,
     limit: usize,
 ) -> Result<Vec<Row>> {
-    const ANY_TIME: Time = Time(i64::MIN);
+    const ANY_TIME: Time = Time::MIN;
     const NEWEST: &str = "SELECT * FROM search_docs WHERE owner = $1
         AND time <= $4 AND (time < $4 OR n < $5 OR (n = $5 AND session >= $6))
         ORDER BY time DESC, n DESC, session LIMIT";

@@ -27,16 +27,16 @@ pub(super) fn read(
         MESSAGES,
         params![session, from.numbers[0], from.text],
         |row| {
-            let id = row.string("id").unwrap_or_default();
-            let created = row.integer("time_created");
-            let data = row.text("data").unwrap_or_default();
+            let id = row.string(0).unwrap_or_default();
+            let created = row.integer(1);
+            let data = row.text(2).unwrap_or_default();
             let Some(message) = parse_object::<Message>(&data) else {
                 push_damaged_row(sink, &id, &data);
                 return Ok(());
             };
             let mut parts = Vec::new();
             tables.for_each_row(PARTS, [&id], |part| {
-                parts.push([part.string("id"), part.string("data")].map(Option::unwrap_or_default));
+                parts.push([0, 1].map(|column| part.string(column).unwrap_or_default()));
                 Ok(())
             })?;
             if message.role.is("assistant") && message.is_complete() {

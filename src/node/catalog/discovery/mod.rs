@@ -72,7 +72,8 @@ struct Discovery {
     recent: Recent,
     /// The last journal sequence number that `recent` takes into account.
     seen: u64,
-    has_new_folders: bool,
+    /// Whether a listing has found a new or modified folder since `recent` last selected folders.
+    has_changed_folders: bool,
     polls: u64,
 }
 
@@ -102,7 +103,7 @@ pub(super) fn start(catalog: Arc<Catalog>, detection: ChangeDetection, tasks: &T
             companion_folders: HashMap::default(),
             recent: Recent::default(),
             seen: 0,
-            has_new_folders: false,
+            has_changed_folders: false,
             polls: 0,
         };
         discovery.start_first_pass(&supervisor);
@@ -232,7 +233,8 @@ impl Discovery {
             stat,
             settled: stat.is_settled(now) && children.is_ok(),
         };
-        self.has_new_folders |= self.folders.insert(path, folder).is_none();
+        let earlier = self.folders.insert(path, folder);
+        self.has_changed_folders |= earlier.is_none_or(|earlier| earlier.stat != stat);
         children.unwrap_or_default()
     }
 
@@ -282,7 +284,10 @@ impl Discovery {
     /// Moves the limited number of watches to the roots and the recently active folders.
     fn watch_only_recent_folders(&mut self) {
         let roots = self.catalog.roots.iter().map(|root| root.path());
-        let recent = self.recent.folders.iter().map(Location::path);
+        let recent = self
+            .recent
+            .folders_changed_since(Time::MIN)
+            .map(Location::path);
         let wanted: HashSet<&Path> = roots.chain(recent).collect();
         for path in self.folders.keys() {
             if !wanted.contains(path.as_path()) {

@@ -8,6 +8,8 @@ use crate::{ingest::roots::Location, node::catalog::Transcript, support::time::T
 /// While there are events, what has long been quiet is checked in only one of this many polls.
 const POLLS_PER_QUIET_CHECK: u64 = 10;
 const QUIET_AFTER_MS: i64 = 60 * 60_000;
+/// A cleanup or a restore changes many folders at once, and only this many count as active.
+const MAX_ACTIVE_FOLDERS: usize = 32;
 
 impl Discovery {
     /// Checks the files and folders that are most likely to have changed.
@@ -17,19 +19,15 @@ impl Discovery {
         self.polls += 1;
         let checks_all =
             !self.has_events_for_all() || self.polls.is_multiple_of(POLLS_PER_QUIET_CHECK);
-        let since = Time(if checks_all {
-            i64::MIN
+        let (since, max_folders) = if checks_all {
+            (Time::MIN, usize::MAX)
         } else {
-            Time::now().0 - QUIET_AFTER_MS
-        });
-        let is_active = |folder: &&Location| {
-            let known = self.folders.get(folder.path());
-            checks_all || known.is_none_or(|known| known.stat.modified() >= since)
+            (Time(Time::now().0 - QUIET_AFTER_MS), MAX_ACTIVE_FOLDERS)
         };
         let changed_folders: Vec<Location> = self
             .root_folders()
             .iter()
-            .chain(self.recent.folders.iter().filter(is_active))
+            .chain(self.recent.folders_changed_since(since).take(max_folders))
             .filter(|folder| self.may_have_changed(folder))
             .cloned()
             .collect();
@@ -49,7 +47,7 @@ impl Discovery {
         let changed;
         (changed, self.seen) = self.catalog.journal.changes_since(self.seen);
         let has_other_transcripts = self.recent.select_transcripts(&self.catalog, &changed);
-        if std::mem::take(&mut self.has_new_folders) || has_other_transcripts {
+        if std::mem::take(&mut self.has_changed_folders) || has_other_transcripts {
             let folders = self.folders.values();
             self.recent
                 .select_folders(folders.map(|folder| (folder.stat.modified(), &folder.location)));

@@ -17,7 +17,8 @@ const MAX_DEEP_FOLDERS: usize = 256;
 pub(super) struct Recent {
     /// Each comes with the time of its last change.
     transcripts: Vec<(Time, Arc<Transcript>)>,
-    pub folders: Vec<Location>,
+    /// Each comes with its modification time, and the newest is first.
+    folders: Vec<(Time, Location)>,
 }
 
 impl Recent {
@@ -65,6 +66,15 @@ impl Recent {
         changed.map(|(_, transcript)| transcript.clone())
     }
 
+    /// Lists the selected folders that were modified at or after `time`, newest first.
+    pub fn folders_changed_since(&self, time: Time) -> impl Iterator<Item = &Location> {
+        let changed = self
+            .folders
+            .iter()
+            .take_while(move |(last, _)| *last >= time);
+        changed.map(|(_, folder)| folder)
+    }
+
     /// Selects from all folders, each of which comes with its modification time.
     pub fn select_folders<'a>(&mut self, folders: impl Iterator<Item = (Time, &'a Location)>) {
         let active_ids = self.ids();
@@ -84,9 +94,10 @@ impl Recent {
         }
         selected.extend(newest(shallow, MAX_SHALLOW_FOLDERS));
         selected.extend(newest(deep, MAX_DEEP_FOLDERS));
+        selected.sort_unstable_by_key(|(modified, _)| Reverse(*modified));
         self.folders = selected
             .into_iter()
-            .map(|(_, folder)| folder.clone())
+            .map(|(modified, folder)| (modified, folder.clone()))
             .collect();
     }
 }

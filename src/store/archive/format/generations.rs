@@ -12,6 +12,10 @@ pub(crate) struct StoredState {
     /// a receipt, and is not stored.
     #[serde(skip)]
     pub accepts_corrections: bool,
+    /// The [`hash_metadata`](super::hash_metadata) of what is stored, if that is known. This too is
+    /// set in a receipt and is not stored, and a gateway does not pass it on.
+    #[serde(skip)]
+    pub metadata_hash: Option<u64>,
 }
 
 impl StoredState {

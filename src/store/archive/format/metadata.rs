@@ -43,3 +43,8 @@ impl TranscriptMetadata {
         limit_subagent_list(&mut self.links, |(_, id)| id.len() + LINK_OVERHEAD_BYTES);
     }
 }
+
+/// Hashes the JSON of a transcript's metadata, so that a node can tell whether it has changed.
+pub(crate) fn hash_metadata(json: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(json)
+}

@@ -14,6 +14,6 @@ mod summary;
 mod usage;
 
 pub(crate) use generations::{Generation, Removal, StoredState};
-pub(crate) use metadata::TranscriptMetadata;
+pub(crate) use metadata::{TranscriptMetadata, hash_metadata};
 pub(super) use summary::StoredSummary;
 pub(crate) use usage::StoredResponse;
