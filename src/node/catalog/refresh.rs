@@ -74,7 +74,8 @@ impl Catalog {
         });
     }
 
-    fn is_left_to_next_poll(&self, transcript: &Arc<Transcript>) -> bool {
+    /// Returns true if the transcript's file is one of many that have gone missing.
+    pub(super) fn is_left_to_next_poll(&self, transcript: &Arc<Transcript>) -> bool {
         !transcript.is_followed()
             && !transcript.is_in_database()
             && transcript.stat().is_none()
