@@ -45,7 +45,7 @@ const TASKS: [(&str, &[&str]); 7] = [
         "Connect agents and scripts",
         &[
             "mcp",
-            "register github:octo/shop#35 --session 0f1c2d3e",
+            "register github:octo/shop#35 --session FULL_ID",
             "hook --ref github:octo/shop#35",
         ],
     ),

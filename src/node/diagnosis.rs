@@ -91,6 +91,16 @@ pub(crate) struct VersionReport {
     pub unknown: BTreeMap<String, u64>,
 }
 
+impl VersionReport {
+    pub fn add(&mut self, transcripts: u64, damaged: u64, unknown: &BTreeMap<String, u64>) {
+        self.transcripts += transcripts;
+        self.damaged += damaged;
+        for (record_type, count) in unknown {
+            *self.unknown.entry(sanitize_name(record_type)).or_default() += count;
+        }
+    }
+}
+
 pub(super) async fn diagnose(catalog: Arc<Catalog>, daemons: Daemons) -> Result<Diagnosis> {
     catalog.wait_for_first_pass().await;
     let reports = move || {
@@ -240,14 +250,7 @@ fn count_by_version(report: &mut RootReport, snapshot: &IndexSnapshot) {
     let facts = &snapshot.header.facts;
     let version = sanitize_name(facts.version.as_deref().unwrap_or("unrecorded"));
     let totals = report.versions.entry(version).or_default();
-    totals.transcripts += 1;
-    totals.damaged += facts.damaged;
-    for (record_type, count) in &facts.unknown {
-        *totals
-            .unknown
-            .entry(sanitize_name(record_type))
-            .or_default() += count;
-    }
+    totals.add(1, facts.damaged, &facts.unknown);
 }
 
 /// Returns `text` if it looks like an identifier, and a placeholder otherwise. Versions and record

@@ -23,7 +23,7 @@ use activity::{ActivityParts, ActivitySettings, Daemons};
 pub(crate) use activity::{Attention, HookReceiver, HookReport, PendingAnswer, ReportedProcess};
 use catalog::Catalog;
 pub(crate) use catalog::{CatalogOptions, Progress};
-pub(crate) use diagnosis::{Diagnosis, RootReport, Watching};
+pub(crate) use diagnosis::{Diagnosis, RootReport, VersionReport, Watching};
 use feed::Feeds;
 use raw_tail::TailSource;
 pub(crate) use raw_tail::{TailHead, TailLimits};

@@ -189,15 +189,29 @@ fn a_session_keeps_its_epoch_after_its_order_could_not_be_saved_for_a_while() {
     let (folder, aside) = (machine.data.join("order"), machine.data.join("aside"));
     // Once indexing is over, nothing else writes to the folder.
     search_hits(&service.owner(), "/api/v1/search?q=prompt");
-    fs::rename(&folder, &aside).unwrap();
-    fs::write(&folder, "").unwrap();
-    add_prompt(1);
-    fs::remove_file(&folder).unwrap();
-    fs::rename(&aside, &folder).unwrap();
+    let while_saving_fails = |action: &dyn Fn()| {
+        fs::rename(&folder, &aside).unwrap();
+        fs::write(&folder, "").unwrap();
+        action();
+        fs::remove_file(&folder).unwrap();
+        fs::rename(&aside, &folder).unwrap();
+    };
+    while_saving_fails(&|| add_prompt(1));
     add_prompt(2);
+
+    // The order is also saved if the session has gone quiet by the time that this is possible.
+    let saved_bytes = || -> u64 {
+        let files = fs::read_dir(&folder).unwrap();
+        files
+            .map(|file| file.unwrap().metadata().unwrap().len())
+            .sum()
+    };
+    let bytes_before = saved_bytes();
+    while_saving_fails(&|| add_prompt(3));
+    wait_until(|| saved_bytes() > bytes_before);
     drop(service);
 
     let page = machine.serve(&[]).owner().page(STORED, "");
-    assert_eq!(contents(&page), numbered(0..3));
+    assert_eq!(contents(&page), numbered(0..4));
     assert_eq!(page["epoch"], epoch);
 }

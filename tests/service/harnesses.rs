@@ -483,6 +483,18 @@ fn an_open_turn_a_question_and_a_turns_end_are_recognised() {
 }
 
 #[test]
+fn the_doctor_counts_a_version_once_over_several_roots() {
+    let machine = Machine::new();
+    machine.load_fixture("codex", "0.177.3-exec");
+    let report = machine.run_ok("doctor");
+    let rows = report
+        .lines()
+        .map(|row| Vec::from_iter(row.split_whitespace().take(3)));
+    let of_version = Vec::from_iter(rows.filter(|row| row.starts_with(&["codex", "0.177.3"])));
+    assert_eq!(of_version, [["codex", "0.177.3", "8"]], "{report}");
+}
+
+#[test]
 fn the_doctor_reports_what_is_not_understood_and_no_text() {
     let machine = Machine::new();
     machine.load_fixture("pi", "1.10.0");

@@ -88,6 +88,20 @@ fn a_start_says_why_each_host_cannot_be_used() {
 }
 
 #[test]
+fn a_user_who_may_not_create_tables_is_told_what_to_do() {
+    let Some(postgres) = Postgres::start() else {
+        return;
+    };
+    postgres.query("CREATE USER guest; REVOKE CREATE ON SCHEMA public FROM PUBLIC");
+    let machine = Machine::with_database(&postgres.url.replace("loggia@", "guest@"));
+    let error = one_line_failure(machine.run(&["gateway"]));
+    assert!(
+        error.contains("permission denied for schema public; make this user the owner"),
+        "{error}"
+    );
+}
+
+#[test]
 fn a_database_that_is_not_utf8_is_refused_untouched() {
     let Some(postgres) = Postgres::start() else {
         return;

@@ -175,7 +175,11 @@ fn a_file_of_prices_adds_models_even_to_sessions_that_were_indexed_before() {
     );
     let node = machine.serve(&[]);
     let output = machine.run(&["usage"]);
-    assert!(String::from_utf8_lossy(&output.stderr).contains("our-model have no price"));
+    let notice = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        notice.ends_with("our-model have no price; --prices FILE adds models\n"),
+        "{notice}"
+    );
     assert!(node.terminate().success());
 
     let model = json!({"id": "our-model", "match": {"equals": "our-model"}, "prices": {"input_mtok": 2, "output_mtok": 8}});

@@ -13,7 +13,7 @@ use crate::{
         setup::{Invocation, hook_status},
     },
     ingest::harness,
-    node::{Diagnosis, RootReport, Watching},
+    node::{Diagnosis, RootReport, VersionReport, Watching},
     store::data_dir::DataDir,
 };
 
@@ -178,27 +178,33 @@ fn print_database_problems(diagnosis: &Diagnosis) -> anyhow::Result<()> {
 
 /// Prints a row for each version of each harness that wrote a transcript, if there are any.
 fn print_harness_versions(diagnosis: &Diagnosis) -> anyhow::Result<()> {
-    let mut rows = Vec::new();
+    // A harness may have several roots, such as one for archived sessions.
+    let mut totals: BTreeMap<_, VersionReport> = BTreeMap::new();
     for root in &diagnosis.roots {
         for (version, counts) in &root.versions {
-            let unknown: Vec<_> = counts
-                .unknown
-                .iter()
-                .map(|(name, count)| format!("{name} ({count})"))
-                .collect();
-            let unknown = if unknown.is_empty() {
-                "none".into()
-            } else {
-                unknown.join(", ")
-            };
-            rows.push(vec![
-                Cell::plain(&root.runtime),
-                Cell::plain(version),
-                Cell::plain(counts.transcripts),
-                Cell::plain(counts.damaged),
-                Cell::plain(unknown),
-            ]);
+            let total = totals.entry((&root.runtime, version)).or_default();
+            total.add(counts.transcripts, counts.damaged, &counts.unknown);
         }
+    }
+    let mut rows = Vec::new();
+    for ((runtime, version), counts) in totals {
+        let unknown: Vec<_> = counts
+            .unknown
+            .iter()
+            .map(|(name, count)| format!("{name} ({count})"))
+            .collect();
+        let unknown = if unknown.is_empty() {
+            "none".into()
+        } else {
+            unknown.join(", ")
+        };
+        rows.push(vec![
+            Cell::plain(runtime),
+            Cell::plain(version),
+            Cell::plain(counts.transcripts),
+            Cell::plain(counts.damaged),
+            Cell::plain(unknown),
+        ]);
     }
     if rows.is_empty() {
         return Ok(());

@@ -18,7 +18,7 @@ pub(crate) struct RegisterCommand {
     /// The work item, such as github:octo/shop#35 or jira:SHOP-12
     #[arg(value_name = "REF", env = "LOGGIA_REF")]
     work_item: WorkRef,
-    /// The harness's id for the session
+    /// The harness's full id for the session, which need not have started yet
     #[arg(long, env = "LOGGIA_SESSION", value_name = "ID")]
     session: String,
     /// The directory that the session started in

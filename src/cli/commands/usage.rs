@@ -130,8 +130,14 @@ impl UsageCommand {
         }
         if !report.unpriced.is_empty() && !self.output.json {
             let models = Vec::from_iter(report.unpriced).join(", ");
+            let is_from_workspaces = report.rows.iter().any(|row| row.workspace.is_some());
+            let upgrade = if is_from_workspaces {
+                ", and a 0.1.0 node needs upgrading"
+            } else {
+                ""
+            };
             print_notice(&format!(
-                "tokens of {models} have no price; --prices FILE adds models, and a 0.1.0 node needs upgrading"
+                "tokens of {models} have no price; --prices FILE adds models{upgrade}"
             ));
         }
         report_unreachable(report.unreachable);

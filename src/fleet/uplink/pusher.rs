@@ -33,6 +33,8 @@ pub(crate) struct Pusher {
     /// The transcripts to send again later even if their files do not change: those that could not
     /// be read, and those whose process is running.
     to_revisit: HashSet<String>,
+    /// The transcripts that have changed or been revisited since the start.
+    active: HashSet<String>,
     /// The transcripts of a batch that was refused. Each is sent alone, to find the one at fault.
     suspects: HashSet<String>,
     pub progress: Progress,
@@ -102,6 +104,7 @@ impl Pusher {
             committed: HashMap::new(),
             queue: ids.into(),
             to_revisit: HashSet::new(),
+            active: HashSet::new(),
             suspects: HashSet::new(),
             progress,
         };
@@ -118,6 +121,7 @@ impl Pusher {
         let mut distinct = HashSet::new();
         ids.retain(|id| distinct.insert(id.clone()));
         self.queue.retain(|id| !distinct.contains(id));
+        self.active.extend(distinct);
         for id in ids.into_iter().rev() {
             self.queue.push_front(id);
         }
@@ -157,10 +161,11 @@ impl Pusher {
             .retain(|id| !batch.finished.contains(id.as_str()));
         // Most of a backlog never changes again, so its states are not worth their memory.
         if self.queue.len() > MAX_TRANSCRIPTS_IN_A_BATCH {
-            batch
-                .finished
-                .iter()
-                .for_each(|id| _ = self.committed.remove(*id));
+            for &id in &batch.finished {
+                if !self.active.contains(id) && !self.to_revisit.contains(id) {
+                    self.committed.remove(id);
+                }
+            }
         }
         Ok(())
     }

@@ -109,7 +109,7 @@ pub(crate) trait RowValues {
             .map(Into::into)
     }
 
-    fn real(&self, column: impl RowIndex + Copy) -> Option<f64> {
+    fn real(&self, column: impl RowIndex) -> Option<f64> {
         let value = self.value(column);
         value
             .as_f64()
@@ -117,7 +117,7 @@ pub(crate) trait RowValues {
             .ok()
     }
 
-    fn integer(&self, column: impl RowIndex + Copy) -> Option<i64> {
+    fn integer(&self, column: impl RowIndex) -> Option<i64> {
         let whole = self.value(column).as_i64().ok();
         whole.or_else(|| self.real(column).map(|real| real as i64))
     }

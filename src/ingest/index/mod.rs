@@ -1,6 +1,6 @@
 //! The index of one transcript: where each entry's record lies, and the facts for its summary.
 //!
-//! An index holds almost no text. It has a small [`IndexHeader`], which always stays in memory,
+//! An index holds almost no text. It has a small [`IndexHeader`], which a node keeps in memory,
 //! and large [`IndexTables`], which are loaded only while the transcript is in use.
 //!
 //! [`IndexHeader::extend`], in `header`, adds a file's new bytes to an index in three steps:

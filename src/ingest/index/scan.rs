@@ -18,9 +18,10 @@ const READS_PER_CHUNK: u64 = 4;
 /// A range of up to this many chunks is parsed on the caller's thread, so that a small append
 /// never queues in the thread pool behind a large file.
 const MAX_SERIAL_CHUNKS: u64 = 8;
-/// A batch has this many chunks. It bounds how far parsing runs ahead of emitting, and other work
-/// gets a turn in the thread pool between batches.
-const CHUNKS_PER_BATCH: usize = 128;
+/// A batch has at most this many chunks. Other work gets a turn in the thread pool between batches.
+const CHUNKS_PER_BATCH: usize = 256;
+/// A batch ends early once this many parsed chunks are waiting to be emitted, which bounds memory.
+const MAX_WAITING_CHUNKS: usize = 48;
 
 /// A chunk may buffer one item for this many of its bytes. An outline is larger than a short line,
 /// so a file of tiny lines would otherwise take many times its size in memory.
@@ -140,7 +141,12 @@ fn scan_in_parallel(
 
     let mut remaining = range;
     while !remaining.is_empty() {
-        std::iter::from_fn(|| split_off_chunk(file, &mut remaining, chunk_bytes).transpose())
+        let next_chunk = || {
+            let has_room = parsed.lock().len() < MAX_WAITING_CHUNKS;
+            (has_room && !remaining.is_empty())
+                .then(|| split_off_chunk(file, &mut remaining, chunk_bytes))
+        };
+        std::iter::from_fn(next_chunk)
             .take(CHUNKS_PER_BATCH)
             .par_bridge()
             .try_for_each(|chunk| parse_chunk(chunk?).and_then(|()| emit_next_chunks()))?;
@@ -155,13 +161,10 @@ fn split_off_chunk(
     file: &impl ReadAt,
     remaining: &mut Range<u64>,
     chunk_bytes: u64,
-) -> io::Result<Option<Range<u64>>> {
-    if remaining.is_empty() {
-        return Ok(None);
-    }
+) -> io::Result<Range<u64>> {
     let earliest_end = (remaining.start + chunk_bytes).min(remaining.end);
     let end = next_line_start(file, earliest_end..remaining.end)?;
-    Ok(Some(std::mem::replace(&mut remaining.start, end)..end))
+    Ok(std::mem::replace(&mut remaining.start, end)..end)
 }
 
 fn scan_serially(

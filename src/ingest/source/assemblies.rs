@@ -108,6 +108,21 @@ impl Assemblies {
         slot
     }
 
+    /// Tries again to save each order that could not be saved, as on a disk that was full. A slot
+    /// that is locked is left to its reader.
+    pub(super) fn save_orders(&self) {
+        for slot in self.slots.lock().values() {
+            if let Some(Slot {
+                assembly: Some(assembly),
+                order,
+                ..
+            }) = slot.try_lock().as_deref_mut()
+            {
+                assembly.save_order(order);
+            }
+        }
+    }
+
     pub(super) fn drop_unused(&self) {
         let now = Some(Instant::now());
         let is_expired =

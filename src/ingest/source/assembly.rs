@@ -93,6 +93,11 @@ impl Assembly {
         Ok(true)
     }
 
+    /// Saves whatever part of the order could not be saved earlier.
+    pub fn save_order(&mut self, order: &OrderFile) {
+        order.append(&mut self.unsaved, std::iter::empty());
+    }
+
     /// `store` is the stat that the store had before it was last read.
     pub fn records(&self, store: FileStat) -> Records {
         let mut records = Records::new(

@@ -61,6 +61,7 @@ impl ConvertedFiles {
 
     /// Frees the disk space of copies that have not been read lately, and closes idle databases.
     pub fn drop_unused(&self) {
+        self.assemblies.save_orders();
         self.assemblies.drop_unused();
         close_idle_connections();
         self.slots.retain(|_, slot| {

@@ -62,7 +62,9 @@ impl LineWriter {
         let (file, offset) = (self.file.clone(), self.offset);
         self.offset += full.len() as u64;
         let write = move || platform::write_all_at(&file, &full, offset).map(|()| full);
-        self.writing = Some(thread::Builder::new().spawn(write)?);
+        // The system's own error is `WouldBlock`, which would pass for a store that is locked.
+        let spawned = thread::Builder::new().spawn(write);
+        self.writing = Some(spawned.map_err(io::Error::other)?);
         Ok(())
     }
 

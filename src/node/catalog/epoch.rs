@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(Default)]
 pub(super) enum Epoch {
-    /// The database has not been read. Most transcripts are never paged, and stay in this state.
+    /// The database has not been read since the start, or since the transcript was packed.
     #[default]
     Unloaded,
     /// Holds the database's row, if it has one. The file may have been rewritten since.

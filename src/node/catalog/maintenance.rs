@@ -23,7 +23,7 @@ const UNSAVED_RATIO: u64 = 8;
 
 const MAX_WAITING_TO_BE_SAVED: usize = 1200;
 /// After a round in which this many transcripts went cold, their memory is given back to the system.
-const MANY_UNLOADED: usize = 100;
+const MANY_GONE_COLD: usize = 100;
 
 /// The parts of a header that show whether a refresh has changed the index.
 #[derive(PartialEq)]
@@ -47,9 +47,9 @@ impl Catalog {
     pub(super) async fn run_maintenance(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
             tokio::time::sleep(until_next_poll(MAINTENANCE_INTERVAL)).await;
-            let unloaded = self.maintain_all(false).await;
+            let gone_cold = self.maintain_all(false).await;
             self.converted.drop_unused();
-            if unloaded >= MANY_UNLOADED {
+            if gone_cold >= MANY_GONE_COLD {
                 tokio::task::spawn_blocking(platform::release_free_memory).await?;
             }
         }

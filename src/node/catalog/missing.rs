@@ -33,6 +33,11 @@ impl MissingFiles {
         is_one_of_many
     }
 
+    /// Returns whether any further missing file will be left to the next poll.
+    pub fn are_many(&self) -> bool {
+        self.0.lock().searches >= MAX_SEARCHES_PER_POLL
+    }
+
     pub fn take_postponed(&self) -> Vec<Arc<Transcript>> {
         std::mem::take(&mut *self.0.lock()).postponed
     }

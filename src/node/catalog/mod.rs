@@ -24,7 +24,8 @@
 //! 2. `Catalog::known`.
 //! 3. `Transcript::metadata`.
 //!
-//! While `Catalog::warm` is locked, `index_state` is only ever tried, and never waited for.
+//! While `Catalog::warm` is locked, `index_state` is only ever tried, and never waited for. `metadata`
+//! may be locked then, so `warm` is never locked while `metadata` is.
 
 mod continuation;
 mod copies;

@@ -67,15 +67,16 @@ impl Catalog {
             };
             // Clear the flag before reading, so a change during the read schedules another refresh.
             transcript.refresh_scheduled.store(false, Ordering::SeqCst);
-            if !catalog.is_left_to_next_poll(&transcript) {
+            if !catalog.postpone_if_missing(&transcript) {
                 // Thousands of these tasks may be waiting, and the box keeps each of them small.
                 Box::pin(catalog.refresh_or_log(&transcript)).await;
             }
         });
     }
 
-    /// Returns true if the transcript's file is one of many that have gone missing.
-    pub(super) fn is_left_to_next_poll(&self, transcript: &Arc<Transcript>) -> bool {
+    /// Leaves the transcript to the next poll if its file is one of many that have gone missing.
+    /// Returns whether it did.
+    pub(super) fn postpone_if_missing(&self, transcript: &Arc<Transcript>) -> bool {
         !transcript.is_followed()
             && !transcript.is_in_database()
             && transcript.stat().is_none()

@@ -76,8 +76,8 @@ pub(super) enum Verdict {
 
 #[derive(Default)]
 pub(super) struct IndexState {
-    /// This is `None` until the transcript is indexed, after indexing has failed, and while the
-    /// snapshot is packed.
+    /// This is `None` until the transcript is indexed, after indexing has failed, and from when the
+    /// snapshot is packed until the next update.
     pub header: Option<Arc<IndexHeader>>,
     /// This is also `None` while the tables are only in the checkpoint.
     pub tables: Option<Box<IndexTables>>,

@@ -85,7 +85,7 @@ struct TargetGeneration {
     was_current: bool,
 }
 
-/// Returns the statements that store an update, and adjusts `row.state` and the workspace's totals
+/// Returns the statements that store an update, and adjusts `row` and the workspace's totals
 /// to match. It returns none if the update does not continue from what is stored.
 pub(super) fn append(
     lock: &mut WorkspaceLock<'_>,
@@ -211,9 +211,10 @@ pub(super) fn append(
         row.grown_at,
         bytes,
         to_json(&row.state),
-        metadata_json,
+        &metadata_json,
         u64::from(metadata.summary.parent_gone),
     ));
+    (row.metadata_json, row.bytes) = (Some(metadata_json), bytes);
     Ok(statements)
 }
 

@@ -146,7 +146,7 @@ impl WorkspaceIndexes {
 
 impl WorkspaceIndex {
     /// Returns false if the database has lost writes that the index holds. If this is cancelled, the
-    /// next call goes on from the last rows that were taken in.
+    /// next call goes on from the last whole round.
     async fn catch_up(&self, db: &Db, uid: &str, kept: Option<&dyn KeptFilter>) -> Result<bool> {
         let mut position = self.position.lock().await;
         let select = sql!(

@@ -6,6 +6,9 @@ use sqlx::{
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
 
+/// This is one of PostgreSQL's error codes.
+const INSUFFICIENT_PRIVILEGE: &str = "42501";
+
 /// The name and SQL text of each migration. A migration's version is its position, counted from 1.
 pub(super) type Migrations = &'static [(&'static str, &'static str)];
 
@@ -45,6 +48,15 @@ pub(super) fn schema_too_new(version: i64) -> anyhow::Error {
 pub(super) fn explain(error: MigrateError) -> anyhow::Error {
     match error {
         MigrateError::VersionMissing(version) => schema_too_new(version),
+        MigrateError::Execute(sqlx::Error::Database(cause))
+        | MigrateError::ExecuteMigration(sqlx::Error::Database(cause), _)
+            if cause.code().as_deref() == Some(INSUFFICIENT_PRIVILEGE) =>
+        {
+            anyhow!(
+                "{}; make this user the owner of the database and its tables",
+                cause.message()
+            )
+        }
         // sqlx's message already includes its causes, so an error chain would repeat them.
         MigrateError::Execute(cause) => anyhow!("{cause}"),
         other => anyhow!("{other}"),

@@ -302,11 +302,11 @@ impl Discovery {
     /// The sessions in a database are left out, because one query tells which of them have changed.
     fn refresh_stale(&mut self, transcripts: Vec<Arc<Transcript>>) {
         for transcript in transcripts {
-            // The last check saves a task for each of thousands of deleted files.
-            if !transcript.is_in_database()
-                && transcript.is_stale()
-                && !self.catalog.is_left_to_next_poll(&transcript)
-            {
+            if transcript.is_in_database() || !transcript.is_stale() {
+                continue;
+            }
+            // A refresh would postpone it too, but thousands of waiting tasks take much memory.
+            if !(self.catalog.missing.are_many() && self.catalog.postpone_if_missing(&transcript)) {
                 self.watch_companion_folders(&transcript);
                 self.catalog.schedule_refresh(transcript);
             }
