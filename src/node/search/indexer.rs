@@ -33,7 +33,7 @@ use crate::{
 /// How long an idle indexer waits after a change, so that a burst of appends is one commit.
 const BATCH_DELAY: Duration = Duration::from_millis(400);
 /// Writing a batch takes about ten times this much memory.
-const BATCH_BYTES: usize = 256 << 10;
+const BATCH_BYTES: usize = 512 << 10;
 const DISK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(in crate::node) fn start_indexing(
