@@ -1,4 +1,6 @@
-//! Who may see token usage, and the `usage` command.
+//! Who may see token usage, when it is priced, and the `usage` command.
+
+use std::{collections::BTreeMap, fs};
 
 use crate::support::*;
 
@@ -45,4 +47,36 @@ fn the_usage_command_groups_and_totals_its_rows() {
             "total 0 1,230 0 0 unknown"
         ]
     );
+}
+
+#[test]
+fn a_price_is_the_same_whether_its_file_is_read_before_or_after_the_table_of_prices() {
+    let load_recordings = |machine: &Machine| {
+        machine.load_claude_fixture("2.1.50");
+        machine.load_fixture("codex", "0.120.0");
+        machine.load_fixture("gemini-cli", "0.72.0");
+    };
+    let prices = |service: &Service| {
+        let listed = service.owner().list("");
+        let ids = each(&listed, "/id").into_iter().map(|id| id.to_string());
+        let summaries = listed.as_array().unwrap().iter();
+        BTreeMap::from_iter(ids.zip(summaries.map(|summary| summary["listPriceUsd"].as_f64())))
+    };
+    // These files are indexed as the node starts, which is while it loads the table.
+    let early = Machine::new();
+    load_recordings(&early);
+    let early_prices = prices(&early.serve(&[]));
+    assert!(
+        early_prices.values().flatten().count() >= 3,
+        "{early_prices:?}"
+    );
+
+    let late = Machine::new();
+    let mut first = late.transcript(&["go"]);
+    first.write_usage("claude-haiku-4-5", json!({"input_tokens": 100_000}));
+    let service = late.serve(&[]);
+    assert_eq!(service.owner().summary(&first.id)["listPriceUsd"], 0.1);
+    fs::remove_file(&first.path).unwrap();
+    load_recordings(&late);
+    wait_until(|| prices(&service) == early_prices);
 }

@@ -88,8 +88,7 @@ impl ServeCommand {
         };
         let roots = settings.roots.clone();
         if roots.iter().any(|root| root.path().is_dir()) {
-            // This takes about as long as the rest of the start, which mostly waits for the disk.
-            tokio::task::spawn_blocking(Prices::load_bundled);
+            Prices::start_loading();
         }
         let is_on_demand = self.background == Some(Launch::OnDemand);
         settings.catalog.keeps_orphans = is_on_demand;

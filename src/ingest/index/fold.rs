@@ -3,7 +3,7 @@
 //! All harnesses share this code. It drops repeated records and parts, numbers the entries and
 //! updates the summary facts.
 
-use std::{mem::take, ops::Range};
+use std::{hint::black_box, mem::take, ops::Range};
 
 use super::{
     IndexTables, LINE_CHARACTERS, SummaryFacts,
@@ -20,8 +20,31 @@ use crate::{
     support::time::Time,
 };
 
-/// Adds the next item of the file to the index. It may take the item's contents.
-pub(super) fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, item: &mut Item) {
+/// Adds the next items of the file to the index. It may take their contents.
+pub(super) fn add_all(facts: &mut SummaryFacts, tables: &mut IndexTables, items: &mut [Item]) {
+    if items.len() > 1 {
+        warm_cache(tables, items);
+    }
+    for item in items {
+        add(facts, tables, item);
+    }
+}
+
+/// A large transcript's maps do not fit in the processor's cache. Lookups that follow one another
+/// directly wait for memory together, so this is faster than letting each record's first one wait.
+fn warm_cache(tables: &IndexTables, items: &[Item]) {
+    for item in items {
+        let Item::Record(_, record) = item else {
+            continue;
+        };
+        black_box(record.key.and_then(|key| tables.positions.get(key)));
+        if let Some(Fact::Usage(Some(key), _)) = record.facts.first() {
+            black_box(tables.ledger.usage_of(*key));
+        }
+    }
+}
+
+fn add(facts: &mut SummaryFacts, tables: &mut IndexTables, item: &mut Item) {
     match item {
         Item::Record(extent, record) => add_record(facts, tables, extent, record),
         Item::Damage {

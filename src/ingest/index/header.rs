@@ -36,7 +36,8 @@ pub(crate) struct IndexHeader {
     /// The file's stat when it was last indexed.
     pub stat: FileStat,
     /// Whether any later change to the file is sure to alter `stat`. This is false just after a
-    /// write, because a second write within the same clock tick gets the same timestamp.
+    /// write, because a second write within the same clock tick gets the same timestamp. It is also
+    /// made false to have the next refresh update the index, whatever the stat says.
     pub settled: bool,
     /// Identifies the bytes that are indexed. They do not include an unfinished last line.
     pub fingerprint: Fingerprint,
@@ -132,8 +133,8 @@ impl IndexHeader {
             previous.len()
         };
         let facts = &mut self.facts;
-        let scanned = scan(file, start..stat.len, parser, limits, |item| {
-            fold::add(facts, tables, item)
+        let scanned = scan(file, start..stat.len, parser, limits, |items| {
+            fold::add_all(facts, tables, items)
         })?;
         self.fingerprint = previous.extended(file, scanned.end, scanned.digest)?;
         self.update_quoted_text(tables, file, parser)?;
@@ -162,6 +163,12 @@ impl IndexHeader {
         let added = sum.minus(std::mem::replace(&mut facts.usage, sum));
         facts.price = tables.ledger.price;
         self.tokens_from_totals = self.tokens_from_totals.saturating_add(added.total());
+    }
+
+    /// Prices the responses that were read while the table of prices was loading. It may block.
+    pub fn complete_price(&mut self, tables: &mut IndexTables) {
+        tables.ledger.apply_pending_prices();
+        self.facts.price = tables.ledger.price;
     }
 
     /// Returns whether a scan could find a new record. A long record arrives in many writes, and

@@ -25,8 +25,10 @@ pub(crate) struct UsageLedger {
     responses: IndexMap<Key, Response, RandomState>,
     models: Vec<String>,
     has_exact_usage: bool,
-    /// The price of the transcript's own responses.
+    /// The price of the transcript's own responses, without the `pending` changes.
     pub(super) price: PriceTotal,
+    /// The changes that came while the table of prices was loading, in order.
+    pending: Vec<PriceChange>,
     /// The responses up to this position are copies. It is `None` if there are no copies.
     copied_until: Option<u32>,
 }
@@ -46,6 +48,13 @@ struct Response {
     /// Whether the response's key is unique only within this transcript.
     has_local_key: bool,
     is_total: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct PriceChange {
+    /// This is `None` if the response had no tokens.
+    before: Option<Response>,
+    after: Response,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,11 +122,35 @@ impl UsageLedger {
         response.long_cache_write = response.long_cache_write.max(long_cache_write);
         let after = *response;
         if after.billed_tokens() != before.billed_tokens() {
-            let price_before = (before.tokens != [0; 4]).then(|| self.price_of(&before));
-            self.price
-                .add(price_before.flatten(), self.price_of(&after));
+            let before = (before.tokens != [0; 4]).then_some(before);
+            self.change_price(PriceChange { before, after });
         }
         after.usage().minus(before.usage())
+    }
+
+    fn change_price(&mut self, change: PriceChange) {
+        if Prices::is_loading() {
+            self.pending.push(change);
+        } else {
+            self.apply_pending_prices();
+            self.apply_price(change);
+        }
+    }
+
+    fn apply_price(&mut self, change: PriceChange) {
+        let before = change.before.and_then(|before| self.price_of(&before));
+        self.price.add(before, self.price_of(&change.after));
+    }
+
+    pub fn has_pending_prices(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    /// Blocks if there are any and the table of prices is still loading.
+    pub(super) fn apply_pending_prices(&mut self) {
+        for change in std::mem::take(&mut self.pending) {
+            self.apply_price(change);
+        }
     }
 
     pub(super) fn usage_of(&self, key: Key) -> Usage {
@@ -141,8 +174,13 @@ impl UsageLedger {
 
     /// Takes the responses so far out of the price, because they are copies.
     pub(super) fn restart_price(&mut self, position: u64) {
-        self.price = PriceTotal::default();
+        self.clear_price();
         self.copied_until = Some(position as u32);
+    }
+
+    fn clear_price(&mut self) {
+        self.price = PriceTotal::default();
+        self.pending.clear();
     }
 
     pub fn len(&self) -> usize {
@@ -170,14 +208,13 @@ impl UsageLedger {
             }
         }
         if is_changed {
-            let is_own = |response: &&Response| Some(response.position) > self.copied_until;
-            let mut price = PriceTotal::default();
-            for response in self.responses.values().filter(is_own) {
-                if response.tokens != [0; 4] {
-                    price.add(None, self.price_of(response));
+            self.clear_price();
+            for index in 0..self.responses.len() {
+                let (before, after) = (None, self.responses[index]);
+                if Some(after.position) > self.copied_until && after.tokens != [0; 4] {
+                    self.change_price(PriceChange { before, after });
                 }
             }
-            self.price = price;
         }
     }
 

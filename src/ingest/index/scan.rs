@@ -64,17 +64,17 @@ struct Output<Emit> {
     total: Scanned,
 }
 
-/// Passes the items in `range` to `emit`, in file order.
+/// Passes the items in `range` to `emit`, in file order and one or more at a time.
 pub(super) fn scan(
     file: &impl ReadAt,
     range: Range<u64>,
     parser: RecordParser,
     limits: Limits,
-    mut emit: impl FnMut(&mut Item) + Send,
+    mut emit: impl FnMut(&mut [Item]) + Send,
 ) -> io::Result<Scanned> {
     let chunk_bytes = limits.buffer as u64 * READS_PER_CHUNK;
     if range.end - range.start <= chunk_bytes * MAX_SERIAL_CHUNKS {
-        scan_serially(file, range, parser, limits, |mut item| emit(&mut item))
+        scan_serially(file, range, parser, limits, |item| emit(&mut [item]))
     } else {
         scan_in_parallel(file, range, chunk_bytes, parser, limits, emit)
     }
@@ -88,7 +88,7 @@ fn scan_in_parallel(
     chunk_bytes: u64,
     parser: RecordParser,
     limits: Limits,
-    emit: impl FnMut(&mut Item) + Send,
+    emit: impl FnMut(&mut [Item]) + Send,
 ) -> io::Result<Scanned> {
     let item_limit = (chunk_bytes / BYTES_PER_BUFFERED_ITEM).max(MIN_ITEM_LIMIT) as usize;
     // The key is where a chunk starts.
@@ -129,11 +129,9 @@ fn scan_in_parallel(
             output.total.digest = output.total.digest.wrapping_add(chunk.scanned.digest);
             let emit = &mut output.emit;
             if chunk.items.len() < item_limit {
-                chunk.items.iter_mut().for_each(emit);
+                emit(&mut chunk.items);
             } else {
-                scan_serially(file, chunk.range, parser, limits, |mut item| {
-                    emit(&mut item)
-                })?;
+                scan_serially(file, chunk.range, parser, limits, |item| emit(&mut [item]))?;
             }
         }
         io::Result::Ok(())

@@ -1,7 +1,10 @@
 //! Prices one response of a model, at the rates of its own time.
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::SystemTime,
 };
 
@@ -24,6 +27,7 @@ const MAX_CACHED_SCHEDULES: usize = 256;
 const PROVIDERS: [Option<&str>; 3] = [None, Some("litellm"), Some("aws")];
 
 static CURRENT: OnceLock<Prices> = OnceLock::new();
+static IS_LOADING: AtomicBool = AtomicBool::new(false);
 
 /// Everything about a response's tokens that decides its price.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,11 +64,27 @@ impl Prices {
             .map_err(|_| anyhow::anyhow!("the prices are already in use"))
     }
 
-    /// Loads the bundled table, which otherwise delays the first response that is priced.
-    pub fn load_bundled() {
-        _ = Calculator::bundled();
-        // Parsing the table takes several times the memory that it keeps.
-        platform::release_free_memory();
+    /// Starts to load the bundled table, which otherwise delays the first response that is priced.
+    pub fn start_loading() {
+        IS_LOADING.store(true, Ordering::SeqCst);
+        tokio::task::spawn_blocking(|| {
+            Self::wait_until_loaded();
+            // Parsing the table takes several times the memory that it keeps.
+            platform::release_free_memory();
+        });
+    }
+
+    /// Returns whether [`price`](Self::price) would have to wait for the bundled table.
+    pub fn is_loading() -> bool {
+        IS_LOADING.load(Ordering::SeqCst)
+    }
+
+    /// Blocks until [`is_loading`](Self::is_loading) is false.
+    pub fn wait_until_loaded() {
+        if Self::is_loading() {
+            _ = Calculator::bundled();
+            IS_LOADING.store(false, Ordering::SeqCst);
+        }
     }
 
     fn new(own: Option<Calculator>, version: u64) -> Self {

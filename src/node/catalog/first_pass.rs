@@ -62,6 +62,7 @@ impl Catalog {
             }
         }
         self.reconcile_checkpoints().await;
+        self.complete_prices().await?;
         self.progress
             .send_modify(|progress| progress.finished = true);
         tokio::task::spawn_blocking(platform::release_free_memory);
@@ -130,7 +131,7 @@ impl Catalog {
         }
         // A restored transcript gets its snapshot from a refresh, even though that refresh fails.
         for transcript in &self.all() {
-            if transcript.snapshot().is_none() {
+            if !transcript.has_snapshot() {
                 self.refresh_or_log(transcript).await;
             }
         }

@@ -95,7 +95,7 @@ impl Catalog {
             return;
         };
         // If two files have the same id, the one that was in use before the restart keeps it.
-        if transcript.snapshot().is_none()
+        if !transcript.has_snapshot()
             && let Some(path) = last_location.files.last()
             && path != transcript.location().path()
             && let Some(previous_file) = self.locate(path)
@@ -113,7 +113,7 @@ impl Catalog {
     fn publish_without_opening(&self, transcript: &Transcript, state: &IndexState) -> bool {
         let is_current = |header: &&Arc<IndexHeader>| {
             header.settled
-                && transcript.snapshot().is_none()
+                && !transcript.has_snapshot()
                 && transcript.other_copies().is_empty()
                 && transcript
                     .stat()
@@ -129,7 +129,7 @@ impl Catalog {
     /// restart. The snapshot is marked as unsettled, so that every refresh tries the file again.
     fn publish_restored_header(&self, transcript: &Transcript, state: &IndexState) {
         if let Some(header) = &state.header
-            && transcript.snapshot().is_none()
+            && !transcript.has_snapshot()
         {
             let header = IndexHeader {
                 settled: false,
@@ -219,6 +219,11 @@ impl Catalog {
         {
             header.apply_labels(&mut tables, transcript.id(), labels);
         }
+        if tables.ledger.has_pending_prices() && self.late_prices.postpone(transcript.id()) {
+            header.settled = false;
+        } else {
+            header.complete_price(&mut tables);
+        }
 
         // A new subagent link changes the encoding of the earlier call that started the subagent.
         if rebuilt || tables.subagent_link_count() != previous_links {
@@ -296,11 +301,12 @@ impl Catalog {
                 previous.appended
             }
         });
-        transcript.metadata.lock().snapshot = SnapshotSlot::Shared(Arc::new(IndexSnapshot {
+        let snapshot = Arc::new(IndexSnapshot {
             header: header.clone(),
             appended,
             is_newly_arrived,
-        }));
+        });
+        transcript.metadata.lock().snapshot.set(snapshot);
         self.record_effects_on_children(transcript, previous.as_deref(), header);
         // A file that has just changed will probably change again, so its tables stay loaded.
         if let Some(previous) = &previous

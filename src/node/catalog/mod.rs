@@ -9,8 +9,8 @@
 //!   their parents. `unreadable` tracks what exists but cannot be read, `missing` what may have
 //!   been deleted, and `rescan` whether anything may have been missed.
 //! - **Indexing.** `refresh` decides when an index is updated and takes the locks, and `indexing`
-//!   does the blocking work. `first_pass` indexes everything at startup, and `maintenance` saves
-//!   and unloads indexes.
+//!   does the blocking work. `first_pass` indexes everything at startup, `late_prices` keeps that
+//!   from waiting for the table of prices, and `maintenance` saves and unloads indexes.
 //! - **Reading.** `pages` fills pages, `full_entry` reads one uncut entry or image, and
 //!   `new_entries` reads what an archive lacks, from where `continuation` says.
 //!   `digests` reads what a review needs, and `matches` what a regular expression finds. All of them
@@ -40,6 +40,7 @@ mod first_pass;
 mod full_entry;
 mod indexing;
 mod known;
+mod late_prices;
 mod maintenance;
 mod matches;
 mod missing;
@@ -63,6 +64,7 @@ use std::{
 use database_signals::DatabaseSignals;
 use encoded_entries::EncodedEntries;
 use known::KnownTranscripts;
+use late_prices::LatePrices;
 use missing::MissingFiles;
 pub(super) use pages::{Span, WholeSpan};
 use parking_lot::{Mutex, RwLock};
@@ -106,6 +108,7 @@ pub(super) struct Catalog {
     unreadable: Mutex<HashSet<Location>>,
     rescan: Rescan,
     missing: MissingFiles,
+    late_prices: LatePrices,
     databases: DatabaseSignals,
     /// The transcripts that are in use or have their tables loaded. Periodic work visits only
     /// these, so an idle service does not go through every transcript.
@@ -163,7 +166,7 @@ impl Catalog {
         // During the first pass, discovery may have seen only some of a transcript's files.
         let known = self
             .get(id)
-            .filter(|known| !self.is_indexing() || known.snapshot().is_some());
+            .filter(|known| !self.is_indexing() || known.has_snapshot());
         let transcript = match known {
             Some(known) => known,
             None => {

@@ -39,7 +39,7 @@ impl Catalog {
         if let Err(error) = self.refresh(transcript).await {
             tracing::debug!(transcript = %transcript.id(), %error, "a background refresh failed");
             // A document that looked half written may get no further write to prompt a refresh.
-            if transcript.snapshot().is_none() && error.code != Code::NotFound {
+            if !transcript.has_snapshot() && error.code != Code::NotFound {
                 let (catalog, transcript) = (self.clone(), transcript.clone());
                 tokio::spawn(async move {
                     tokio::time::sleep(FIRST_READ_RETRY_DELAY).await;

@@ -57,7 +57,12 @@ pub(super) enum SnapshotSlot {
     /// The transcript has not been indexed yet, or has been deleted.
     #[default]
     Empty,
-    Shared(Arc<IndexSnapshot>),
+    Shared {
+        snapshot: Arc<IndexSnapshot>,
+        /// The bytes that were last packed, which are used again if the next ones fit exactly. A
+        /// task that goes through every transcript would otherwise leave a hole for each in the heap.
+        buffer: Box<[u8]>,
+    },
     /// A cold transcript's snapshot is encoded with postcard, which halves its size. Its
     /// [`UsageFacts`] come first, so that they can be read alone.
     Packed(Box<[u8]>),
@@ -67,28 +72,41 @@ impl SnapshotSlot {
     pub fn get(&self) -> Option<Arc<IndexSnapshot>> {
         match self {
             Self::Empty => None,
-            Self::Shared(snapshot) => Some(snapshot.clone()),
+            Self::Shared { snapshot, .. } => Some(snapshot.clone()),
             Self::Packed(bytes) => Some(decode::<(UsageFacts, _)>(bytes).1),
         }
+    }
+
+    pub fn set(&mut self, snapshot: Arc<IndexSnapshot>) {
+        let buffer = match std::mem::take(self) {
+            Self::Empty => Box::default(),
+            Self::Shared { buffer, .. } | Self::Packed(buffer) => buffer,
+        };
+        *self = Self::Shared { snapshot, buffer };
     }
 
     pub fn usage_facts(&self) -> Option<UsageFacts> {
         match self {
             Self::Empty => None,
-            Self::Shared(snapshot) => Some(UsageFacts::of(snapshot)),
+            Self::Shared { snapshot, .. } => Some(UsageFacts::of(snapshot)),
             Self::Packed(bytes) => Some(decode(bytes)),
         }
     }
 
     /// Packs the snapshot if it is small and has this very header. Returns whether it did.
     pub fn pack(&mut self, header: &Arc<IndexHeader>) -> bool {
-        let mut buffer = [0; MAX_PACKED_BYTES];
-        if let Self::Shared(snapshot) = self
+        let mut scratch = [0; MAX_PACKED_BYTES];
+        if let Self::Shared { snapshot, buffer } = self
             && Arc::ptr_eq(&snapshot.header, header)
             && let Ok(bytes) =
-                postcard::to_slice(&(UsageFacts::of(snapshot), snapshot), &mut buffer)
+                postcard::to_slice(&(UsageFacts::of(snapshot), snapshot), &mut scratch)
         {
-            *self = Self::Packed(Box::from(&*bytes));
+            if buffer.len() == bytes.len() {
+                buffer.copy_from_slice(bytes);
+            } else {
+                *buffer = Box::from(&*bytes);
+            }
+            *self = Self::Packed(std::mem::take(buffer));
             return true;
         }
         false
@@ -100,7 +118,7 @@ impl SnapshotSlot {
             return None;
         }
         let snapshot = self.get()?;
-        *self = Self::Shared(snapshot.clone());
+        self.set(snapshot.clone());
         Some(snapshot.header.clone())
     }
 }
@@ -123,7 +141,9 @@ mod tests {
             appended: Some(Time(9)),
             is_newly_arrived: true,
         };
-        (SnapshotSlot::Shared(snapshot.into()), header)
+        let mut slot = SnapshotSlot::Empty;
+        slot.set(snapshot.into());
+        (slot, header)
     }
 
     #[test]
@@ -143,6 +163,18 @@ mod tests {
         );
         assert_eq!(slot.unpack().unwrap().facts, header.facts);
         assert!(slot.unpack().is_none() && slot.get().is_some());
+    }
+
+    #[test]
+    fn a_slot_that_is_packed_again_holds_its_latest_snapshot() {
+        let (mut slot, header) = slot_with_cwd("/srv/shop");
+        assert!(slot.pack(&header));
+        for cwd in ["/srv/mall", "/srv/market", "/srv"] {
+            let (other, header) = slot_with_cwd(cwd);
+            slot.set(other.get().unwrap());
+            assert!(slot.pack(&header));
+            assert_eq!(slot.get().unwrap().header.facts.cwd.as_deref(), Some(cwd));
+        }
     }
 
     #[test]

@@ -9,6 +9,7 @@ use super::{
     Catalog, core_count,
     discovery::{self, ChangeDetection},
     encoded_entries::EncodedEntries,
+    late_prices::LatePrices,
 };
 use crate::{
     ingest::{index::Checkpoints, roots::Root, source::ConvertedFiles},
@@ -52,6 +53,7 @@ impl Catalog {
             known: RwLock::default(),
             unreadable: Mutex::default(),
             missing: Default::default(),
+            late_prices: LatePrices::new(),
             removals: watch::Sender::default(),
             rescan: Default::default(),
             databases: Default::default(),
@@ -64,6 +66,7 @@ impl Catalog {
             ChangeDetection::EventsAndPolling
         };
         discovery::start(catalog.clone(), detection, tasks);
+        tokio::spawn(catalog.clone().complete_prices_when_loaded());
         let followed = catalog.clone();
         tasks.spawn_thread("databases", move || followed.follow_databases());
         let maintained = catalog.clone();

@@ -273,6 +273,11 @@ impl Transcript {
         self.metadata.lock().snapshot.get()
     }
 
+    /// Unlike [`snapshot`](Self::snapshot), this unpacks nothing.
+    pub fn has_snapshot(&self) -> bool {
+        !matches!(self.metadata.lock().snapshot, SnapshotSlot::Empty)
+    }
+
     pub fn usage_facts(&self) -> Option<UsageFacts> {
         self.metadata.lock().snapshot.usage_facts()
     }
@@ -317,7 +322,7 @@ impl Transcript {
         let slot = &mut self.metadata.lock().snapshot;
         if let Some(mut snapshot) = slot.get() {
             Arc::make_mut(&mut Arc::make_mut(&mut snapshot).header).settled = false;
-            *slot = SnapshotSlot::Shared(snapshot);
+            slot.set(snapshot);
         }
     }
 

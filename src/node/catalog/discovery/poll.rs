@@ -61,7 +61,7 @@ impl Discovery {
             return;
         }
         let mut found = self.walk(self.root_folders(), Descend::AllFolders);
-        found.retain(|transcript| transcript.snapshot().is_none());
+        found.retain(|transcript| !transcript.has_snapshot());
         self.refresh_stale(found);
         // After a failure to list a folder, they are left to the scan that follows.
         if self.catalog.rescan.is_requested() {
