@@ -175,7 +175,12 @@ fn a_session_from_a_long_backlog_is_continued_where_its_copy_ends() {
     // This is more than two batches, so the node forgets what it has stored of the first.
     const SESSIONS: i64 = 1100;
     let machine = Machine::new();
-    let mut transcripts = Vec::from_iter((0..SESSIONS).map(|_| machine.transcript(&["old"])));
+    // A backlog is stored oldest first, which puts this session in the first batch.
+    let mut oldest = machine.transcript(NO_PROMPTS);
+    oldest.minutes_ago = 10;
+    oldest.write_prompts(&["old"]);
+    let mut transcripts = vec![oldest];
+    transcripts.extend((1..SESSIONS).map(|_| machine.transcript(&["old"])));
     let service = machine.serve(&["--keep", "--no-search"]);
     wait_until_kept(&machine, SESSIONS);
     let epoch = service.owner().page(&transcripts[0].id, "")["epoch"].take();

@@ -33,8 +33,9 @@ pub(crate) struct Pusher {
     /// The transcripts to send again later even if their files do not change: those that could not
     /// be read, and those whose process is running.
     to_revisit: HashSet<String>,
-    /// The transcripts that have changed or been revisited since the start.
-    active: HashSet<String>,
+    /// The transcripts that have changed or been revisited since the start. It is `None` once the
+    /// backlog that was queued at the start is nearly sent.
+    active: Option<HashSet<String>>,
     /// The transcripts of a batch that was refused. Each is sent alone, to find the one at fault.
     suspects: HashSet<String>,
     pub progress: Progress,
@@ -104,7 +105,7 @@ impl Pusher {
             committed: HashMap::new(),
             queue: ids.into(),
             to_revisit: HashSet::new(),
-            active: HashSet::new(),
+            active: Some(HashSet::new()),
             suspects: HashSet::new(),
             progress,
         };
@@ -121,7 +122,9 @@ impl Pusher {
         let mut distinct = HashSet::new();
         ids.retain(|id| distinct.insert(id.clone()));
         self.queue.retain(|id| !distinct.contains(id));
-        self.active.extend(distinct);
+        if let Some(active) = &mut self.active {
+            active.extend(distinct);
+        }
         for id in ids.into_iter().rev() {
             self.queue.push_front(id);
         }
@@ -159,10 +162,14 @@ impl Pusher {
         }
         self.queue
             .retain(|id| !batch.finished.contains(id.as_str()));
+        if self.queue.len() <= MAX_TRANSCRIPTS_IN_A_BATCH {
+            self.active = None;
+            self.queue.shrink_to(MAX_TRANSCRIPTS_IN_A_BATCH);
+        }
         // Most of a backlog never changes again, so its states are not worth their memory.
-        if self.queue.len() > MAX_TRANSCRIPTS_IN_A_BATCH {
+        if let Some(active) = &self.active {
             for &id in &batch.finished {
-                if !self.active.contains(id) && !self.to_revisit.contains(id) {
+                if !active.contains(id) && !self.to_revisit.contains(id) {
                     self.committed.remove(id);
                 }
             }

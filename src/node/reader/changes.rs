@@ -1,6 +1,6 @@
 //! Turns the journal into a stream of changes to the transcripts that a reader may see.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use futures_util::{Stream, StreamExt, stream};
 use tokio::time::{Instant, sleep_until};
@@ -19,7 +19,9 @@ struct Follower {
     /// The last journal sequence number that has been read.
     seen: u64,
     /// The transcripts that the caller can see. It is told of a removal only for one of these.
-    visible: HashMap<SessionId, Option<Sent>>,
+    visible: HashSet<SessionId>,
+    /// This is kept apart from `visible`, because most transcripts never change.
+    sent: HashMap<SessionId, Sent>,
     /// The rest of the current round, reversed so that `pop` gives the oldest change.
     pending: Vec<SessionId>,
     next_round: Instant,
@@ -39,12 +41,13 @@ pub(super) fn follow(reader: LocalReader) -> impl Stream<Item = Change> {
     let seen = reader.parts.catalog.journal.latest();
     let visible = reader
         .visible(reader.parts.catalog.all())
-        .map(|(transcript, _)| (transcript.id().clone(), None))
+        .map(|(transcript, _)| transcript.id().clone())
         .collect();
     let follower = Follower {
         reader,
         seen,
         visible,
+        sent: HashMap::new(),
         pending: Vec::new(),
         next_round: Instant::now(),
     };
@@ -73,14 +76,16 @@ impl Follower {
             let requests = transcript.summary_requests();
             let summary = self.reader.summarize_for_stream(&transcript, &snapshot);
             let json = serde_json::to_vec(&summary).expect("JSON is written to memory");
-            let sent = Some(Sent {
+            let sent = Sent {
                 hash: xxh3_64(&json),
                 requests,
-            });
-            let is_new = self.visible.insert(id, sent) != Some(sent);
+            };
+            self.visible.insert(id.clone());
+            let is_new = self.sent.insert(id, sent) != Some(sent);
             return is_new.then(|| Change::Summary(summary.into()));
         }
-        self.visible.remove(&id)?;
+        self.sent.remove(&id);
+        self.visible.take(&id)?;
         Some(Change::Gone(Gone {
             id: id.to_string(),
             workspace: self.reader.workspace().map(Into::into),

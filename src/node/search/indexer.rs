@@ -198,11 +198,12 @@ impl Indexer<'_> {
         }
     }
 
-    /// Tells searches that the index is complete. The first call also frees the disk space that the
-    /// backlog's large commits took.
+    /// Tells searches that the index is complete. The first call also frees the disk space and the
+    /// memory that the backlog's large commits took.
     fn report_caught_up(&self, started: Instant) -> Result<()> {
         if !self.state.is_caught_up() {
             self.runtime.block_on(self.index.0.truncate_wal())?;
+            platform::release_free_memory();
             tracing::debug!(elapsed = ?started.elapsed(), "the search index has caught up");
         }
         self.state.caught_up.store(true, Ordering::SeqCst);

@@ -27,8 +27,9 @@ struct ListedDocuments {
 }
 
 impl SourceRemoval {
-    /// More sources than this would make the first step slow.
-    pub const MAX_SOURCES: usize = 200;
+    /// To list each source's documents, FTS5 loads its own copy of the list of all removed ones. So
+    /// more sources than this would take much memory, and make the first step slow.
+    pub const MAX_SOURCES: usize = 50;
 
     pub fn new(sources: Vec<SearchSource>) -> Self {
         Self {
