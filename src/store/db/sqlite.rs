@@ -14,7 +14,10 @@ use anyhow::{anyhow, ensure};
 use sqlx::{
     ConnectOptions, Connection, SqlitePool,
     pool::PoolConnection,
-    sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
+    sqlite::{
+        SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions,
+        SqliteSynchronous,
+    },
 };
 use tokio_util::sync::CancellationToken;
 
@@ -71,6 +74,9 @@ impl Sqlite {
             true => options.clone().auto_vacuum(SqliteAutoVacuum::Incremental),
             false => options.clone(),
         };
+        // A migration that a power cut undoes simply runs again, so none waits for the disk. Every
+        // later write sets its own durability.
+        let for_writer = for_writer.synchronous(SqliteSynchronous::Normal);
         let pool = |connections, options| {
             SqlitePoolOptions::new()
                 .max_connections(connections)
