@@ -11,6 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use bstr::ByteVec;
 use cap_std::fs::Dir;
 
 use super::{layout::PathRole, location::Location, stat::FileStat};
@@ -245,7 +246,6 @@ impl OpenFile {
         if bytes.starts_with(BYTE_ORDER_MARK) {
             bytes.drain(..BYTE_ORDER_MARK.len());
         }
-        Ok(String::from_utf8(bytes)
-            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
+        Ok(bytes.into_string_lossy())
     }
 }

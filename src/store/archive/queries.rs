@@ -7,8 +7,7 @@ use tokio::sync::OnceCell;
 
 use super::{
     ArchiveReader,
-    sessions::ROWS_PER_READ,
-    transcript::{ArchivedTranscript, Origin},
+    transcript::{ArchivedTranscript, Origin, ROWS_PER_READ},
 };
 use crate::{
     model::{

@@ -8,8 +8,8 @@ use super::{
     Archive,
     kept_filter::{Ancestry, KeptFilter},
     sequence::Sequence,
-    sessions::{ROWS_PER_READ, StoredSession, WorkspaceIndex},
-    transcript::{ArchivedTranscript, Origin, select_transcripts},
+    sessions::{StoredSession, WorkspaceIndex},
+    transcript::{ArchivedTranscript, Origin, ROWS_PER_READ, select_transcripts},
 };
 use crate::{
     model::{

@@ -27,8 +27,6 @@ use crate::{
     support::{error::Result, time::Time},
 };
 
-/// How many transcripts' rows are loaded at once when many must be examined.
-pub(super) const ROWS_PER_READ: usize = 500;
 /// An index that is behind takes in about this many rows before it notes how far it has got.
 const ROWS_PER_ROUND: usize = 4000;
 /// The database reads the next rows while the last are put into the index.

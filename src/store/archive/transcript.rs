@@ -13,6 +13,8 @@ use crate::{
     },
 };
 
+/// How many transcripts' rows are loaded at once when many must be examined.
+pub(super) const ROWS_PER_READ: usize = 500;
 /// A node reports a running process every minute. The report is trusted for this long.
 const PROCESS_REPORT_LIFETIME_MS: i64 = 180_000;
 
