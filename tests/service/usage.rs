@@ -62,7 +62,7 @@ fn a_price_is_the_same_whether_its_file_is_read_before_or_after_the_table_of_pri
         let summaries = listed.as_array().unwrap().iter();
         BTreeMap::from_iter(ids.zip(summaries.map(|summary| summary["listPriceUsd"].as_f64())))
     };
-    // These files are indexed as the node starts, which is while it loads the table.
+    // These files are indexed as the node starts, which is usually while it loads the table.
     let early = Machine::new();
     load_recordings(&early);
     let early_prices = prices(&early.serve(&[]));

@@ -28,6 +28,7 @@ pub(super) fn add_all(facts: &mut SummaryFacts, tables: &mut IndexTables, items:
     for item in items {
         add(facts, tables, item);
     }
+    facts.price = tables.ledger.update_price();
 }
 
 /// A large transcript's maps do not fit in the processor's cache. Lookups that follow one another
@@ -164,7 +165,6 @@ fn mark_all_as_copied(facts: &mut SummaryFacts, tables: &mut IndexTables) {
     facts.usage = Usage::default();
     facts.first_own_entry = tables.slots.len() as u64;
     tables.ledger.restart_price(facts.first_own_entry);
-    facts.price = tables.ledger.price;
     facts.edited.forget_recent();
     facts.forget_copied_title();
 }

@@ -45,7 +45,6 @@ pub(super) fn add(
         | Fact::TotalUsage { .. } => {
             let new_tokens = add_tokens(facts, tables, fact, record);
             facts.usage = facts.usage.plus(new_tokens);
-            facts.price = tables.ledger.price;
         }
         Fact::InheritsRunningTotal => tables.running_total.may_be_inherited = true,
         Fact::CostUsd(cost) => facts.cost_usd = Some(cost),

@@ -9,11 +9,14 @@ use super::{
     Fingerprint, IndexTables, RecordParser, Renderer, SummaryFacts, blocker::find_blocker, fold,
     ledger::ResponseContext, quote::Quote, scan::scan, tokens,
 };
-use crate::ingest::{
-    harness::Labels,
-    jsonl::{EdgeHash, Limits, ReadAt, next_line_start, text_start},
-    roots::{FileStat, SessionId},
-    source::Records,
+use crate::{
+    ingest::{
+        harness::Labels,
+        jsonl::{EdgeHash, Limits, ReadAt, next_line_start, text_start},
+        roots::{FileStat, SessionId},
+        source::Records,
+    },
+    model::Prices,
 };
 
 /// Up to this many indexed bytes are hashed again when a file's stat cannot rule out a rewrite.
@@ -36,8 +39,7 @@ pub(crate) struct IndexHeader {
     /// The file's stat when it was last indexed.
     pub stat: FileStat,
     /// Whether any later change to the file is sure to alter `stat`. This is false just after a
-    /// write, because a second write within the same clock tick gets the same timestamp. It is also
-    /// made false to have the next refresh update the index, whatever the stat says.
+    /// write, because a second write within the same clock tick gets the same timestamp.
     pub settled: bool,
     /// Identifies the bytes that are indexed. They do not include an unfinished last line.
     pub fingerprint: Fingerprint,
@@ -161,14 +163,17 @@ impl IndexHeader {
         };
         let sum = tokens::add_totals(&mut tables.ledger, id, totals, facts.usage, context);
         let added = sum.minus(std::mem::replace(&mut facts.usage, sum));
-        facts.price = tables.ledger.price;
+        facts.price = tables.ledger.update_price();
         self.tokens_from_totals = self.tokens_from_totals.saturating_add(added.total());
     }
 
-    /// Prices the responses that were read while the table of prices was loading. It may block.
+    /// Prices the responses that were read while the table of prices was loading. If there are any,
+    /// it blocks until the table is loaded.
     pub fn complete_price(&mut self, tables: &mut IndexTables) {
-        tables.ledger.apply_pending_prices();
-        self.facts.price = tables.ledger.price;
+        if tables.ledger.has_pending_prices() {
+            Prices::wait_until_loaded();
+            self.facts.price = tables.ledger.update_price();
+        }
     }
 
     /// Returns whether a scan could find a new record. A long record arrives in many writes, and

@@ -26,8 +26,9 @@ pub(crate) struct UsageLedger {
     models: Vec<String>,
     has_exact_usage: bool,
     /// The price of the transcript's own responses, without the `pending` changes.
-    pub(super) price: PriceTotal,
-    /// The changes that came while the table of prices was loading, in order.
+    price: PriceTotal,
+    /// The changes that have not been priced yet, in order. A ledger that has any is not saved.
+    #[serde(skip)]
     pending: Vec<PriceChange>,
     /// The responses up to this position are copies. It is `None` if there are no copies.
     copied_until: Option<u32>,
@@ -50,7 +51,7 @@ struct Response {
     is_total: bool,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 struct PriceChange {
     /// This is `None` if the response had no tokens.
     before: Option<Response>,
@@ -123,34 +124,25 @@ impl UsageLedger {
         let after = *response;
         if after.billed_tokens() != before.billed_tokens() {
             let before = (before.tokens != [0; 4]).then_some(before);
-            self.change_price(PriceChange { before, after });
+            self.pending.push(PriceChange { before, after });
         }
         after.usage().minus(before.usage())
-    }
-
-    fn change_price(&mut self, change: PriceChange) {
-        if Prices::is_loading() {
-            self.pending.push(change);
-        } else {
-            self.apply_pending_prices();
-            self.apply_price(change);
-        }
-    }
-
-    fn apply_price(&mut self, change: PriceChange) {
-        let before = change.before.and_then(|before| self.price_of(&before));
-        self.price.add(before, self.price_of(&change.after));
     }
 
     pub fn has_pending_prices(&self) -> bool {
         !self.pending.is_empty()
     }
 
-    /// Blocks if there are any and the table of prices is still loading.
-    pub(super) fn apply_pending_prices(&mut self) {
-        for change in std::mem::take(&mut self.pending) {
-            self.apply_price(change);
+    /// Returns the price so far. While the table of prices is loading, the changes stay pending.
+    pub(super) fn update_price(&mut self) -> PriceTotal {
+        if Prices::is_loading() {
+            return self.price;
         }
+        for change in std::mem::take(&mut self.pending) {
+            let before = change.before.and_then(|before| self.price_of(&before));
+            self.price.add(before, self.price_of(&change.after));
+        }
+        self.price
     }
 
     pub(super) fn usage_of(&self, key: Key) -> Usage {
@@ -209,12 +201,13 @@ impl UsageLedger {
         }
         if is_changed {
             self.clear_price();
-            for index in 0..self.responses.len() {
-                let (before, after) = (None, self.responses[index]);
-                if Some(after.position) > self.copied_until && after.tokens != [0; 4] {
-                    self.change_price(PriceChange { before, after });
-                }
-            }
+            let own = self.responses.values().filter(|response| {
+                Some(response.position) > self.copied_until && response.tokens != [0; 4]
+            });
+            self.pending.extend(own.map(|&after| PriceChange {
+                before: None,
+                after,
+            }));
         }
     }
 

@@ -111,7 +111,9 @@ impl Assemblies {
     /// Tries again to save each order that could not be saved, as on a disk that was full. A slot
     /// that is locked is left to its reader.
     pub(super) fn save_orders(&self) {
-        for slot in self.slots.lock().values() {
+        // The list is copied so that other readers do not wait for the disk.
+        let slots = Vec::from_iter(self.slots.lock().values().cloned());
+        for slot in slots {
             if let Some(Slot {
                 assembly: Some(assembly),
                 order,

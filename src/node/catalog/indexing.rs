@@ -21,7 +21,7 @@ use crate::{
 
 /// How an index relates to the one that the transcript had before.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum IndexHistory {
+pub(super) enum IndexHistory {
     /// The earlier entries are unchanged, and there may be new ones after them.
     Continued,
     /// The file was indexed from its start.
@@ -219,9 +219,7 @@ impl Catalog {
         {
             header.apply_labels(&mut tables, transcript.id(), labels);
         }
-        if tables.ledger.has_pending_prices() && self.late_prices.postpone(transcript.id()) {
-            header.settled = false;
-        } else {
+        if !(tables.ledger.has_pending_prices() && self.postpone_price(transcript)) {
             header.complete_price(&mut tables);
         }
 
@@ -279,7 +277,12 @@ impl Catalog {
 
     /// Replaces the transcript's snapshot, and then announces any change. In that order, whoever
     /// is woken sees the new snapshot.
-    fn publish(&self, transcript: &Transcript, header: &Arc<IndexHeader>, history: IndexHistory) {
+    pub(super) fn publish(
+        &self,
+        transcript: &Transcript,
+        header: &Arc<IndexHeader>,
+        history: IndexHistory,
+    ) {
         let previous = transcript.snapshot();
         let continued = previous
             .as_ref()

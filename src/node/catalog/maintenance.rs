@@ -110,7 +110,7 @@ impl Catalog {
     async fn save_or_unload(self: &Arc<Self>, transcript: Arc<Transcript>, stopping: bool) {
         let is_cold = transcript.is_cold();
         let state = transcript.index_state.clone().read_owned().await;
-        let Some((header, _)) = state.loaded() else {
+        let Some(header) = state.ready_to_save() else {
             return;
         };
         let version = IndexVersion::from(header);
@@ -150,7 +150,7 @@ impl Catalog {
         transcript: &Transcript,
         state: &mut IndexState,
     ) {
-        let Some((header, _)) = state.loaded() else {
+        let Some(header) = state.ready_to_save() else {
             return;
         };
         let indexed_bytes = header.fingerprint.len();

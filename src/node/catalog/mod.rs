@@ -64,7 +64,6 @@ use std::{
 use database_signals::DatabaseSignals;
 use encoded_entries::EncodedEntries;
 use known::KnownTranscripts;
-use late_prices::LatePrices;
 use missing::MissingFiles;
 pub(super) use pages::{Span, WholeSpan};
 use parking_lot::{Mutex, RwLock};
@@ -79,7 +78,7 @@ use super::journal::Journal;
 use crate::{
     ingest::{
         index::Checkpoints,
-        roots::{Location, Root},
+        roots::{Location, Root, SessionId},
         source::ConvertedFiles,
     },
     model::{DigestCache, ReadError},
@@ -108,7 +107,8 @@ pub(super) struct Catalog {
     unreadable: Mutex<HashSet<Location>>,
     rescan: Rescan,
     missing: MissingFiles,
-    late_prices: LatePrices,
+    /// The transcripts whose snapshots may lack some of their price.
+    unpriced: Mutex<HashSet<SessionId>>,
     databases: DatabaseSignals,
     /// The transcripts that are in use or have their tables loaded. Periodic work visits only
     /// these, so an idle service does not go through every transcript.

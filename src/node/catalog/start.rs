@@ -9,7 +9,6 @@ use super::{
     Catalog, core_count,
     discovery::{self, ChangeDetection},
     encoded_entries::EncodedEntries,
-    late_prices::LatePrices,
 };
 use crate::{
     ingest::{index::Checkpoints, roots::Root, source::ConvertedFiles},
@@ -53,7 +52,7 @@ impl Catalog {
             known: RwLock::default(),
             unreadable: Mutex::default(),
             missing: Default::default(),
-            late_prices: LatePrices::new(),
+            unpriced: Mutex::default(),
             removals: watch::Sender::default(),
             rescan: Default::default(),
             databases: Default::default(),

@@ -134,6 +134,12 @@ impl IndexState {
         self.header.as_deref().zip(self.tables.as_deref())
     }
 
+    /// Returns the header, if the tables are in memory too and no price is still to be added.
+    pub fn ready_to_save(&self) -> Option<&IndexHeader> {
+        let (header, tables) = self.loaded()?;
+        (!tables.ledger.has_pending_prices()).then_some(header)
+    }
+
     /// Panics unless the index was locked with a [`Need`] that includes the tables.
     pub fn expect_loaded(&self) -> (&IndexHeader, &IndexTables) {
         self.loaded().expect("the index was locked with its tables")

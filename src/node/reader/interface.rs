@@ -28,7 +28,7 @@ impl Reader for LocalReader {
 
     async fn summary(&self, id: &str) -> Result<Summary> {
         let transcript = self.find(id).await?;
-        self.parts.catalog.complete_prices().await?;
+        self.parts.catalog.complete_price(transcript.id()).await?;
         let snapshot = transcript.snapshot().ok_or(ReadError::NoSuchTranscript)?;
         Ok(self.summarize(&transcript, &snapshot))
     }
