@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Windows has no signal for a process without a console, so requests are polled on every system.
-const REQUEST_POLL_INTERVAL: Duration = Duration::from_millis(500);
+const REQUEST_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Returns a token that is cancelled when the system or the terminal tells the process to stop.
 pub(super) fn stop_on_signal() -> std::io::Result<CancellationToken> {

@@ -28,9 +28,13 @@ use crate::{
     },
 };
 
+/// A revocation must take effect within 2 s. So every lease ends if the wait for a poll, together
+/// with the poll itself, takes longer than this.
+const MAX_REVOCATION_DELAY: Duration = Duration::from_millis(1900);
+/// Requests can keep the database busy, so this leaves a poll most of that time.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
-/// A revocation must take effect within 2 s, so every lease ends if a poll takes longer than this.
-const POLL_TIMEOUT: Duration = Duration::from_millis(1400);
+/// This applies while no requests arrive, because waking up is most of an idle service's work.
+const IDLE_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// This is not a cache that evicts, because a lease must stay findable until it is ended.
 type Leases<K, T> = RwLock<HashMap<K, Arc<Leased<T>>>>;
@@ -47,6 +51,8 @@ pub(crate) struct Access {
     /// This is signalled just before leases are ended.
     changed: watch::Sender<()>,
     has_several_orgs: AtomicBool,
+    /// Whether a token has been presented since the wait for the last poll began.
+    has_new_requests: AtomicBool,
 }
 
 impl Access {
@@ -63,6 +69,7 @@ impl Access {
             endpoints: Leases::default(),
             applied_revision: revision.into(),
             changed: watch::Sender::default(),
+            has_new_requests: AtomicBool::default(),
         });
         let polled = access.clone();
         tasks.spawn("access-changes", move || polled.clone().poll_for_changes());
@@ -71,15 +78,25 @@ impl Access {
 
     async fn poll_for_changes(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
-            tokio::time::sleep(until_next_poll(POLL_INTERVAL)).await;
-            self.refresh().await;
+            let interval = if self.has_new_requests.swap(false, Ordering::Relaxed) {
+                POLL_INTERVAL
+            } else {
+                IDLE_POLL_INTERVAL
+            };
+            tokio::time::sleep(until_next_poll(interval)).await;
+            self.refresh_within(MAX_REVOCATION_DELAY - interval).await;
         }
     }
 
     /// Applies the change log now, so that a change which was just committed takes effect at once.
-    /// If the log cannot be read, anything may have changed, so every lease ends.
     pub async fn refresh(&self) {
-        match tokio::time::timeout(POLL_TIMEOUT, self.apply_changes()).await {
+        self.refresh_within(MAX_REVOCATION_DELAY - POLL_INTERVAL)
+            .await;
+    }
+
+    /// If the log cannot be read in time, anything may have changed, so every lease ends.
+    async fn refresh_within(&self, timeout: Duration) {
+        match tokio::time::timeout(timeout, self.apply_changes()).await {
             Ok(Ok(())) => return,
             Ok(Err(error)) => tracing::debug!(%error, "cannot read access changes"),
             Err(_) => tracing::debug!("timed out reading access changes"),
@@ -94,6 +111,7 @@ impl Access {
 
     /// Returns the token that has this secret, unless it is unknown, expired or revoked.
     pub async fn authenticate(&self, secret: &Secret) -> Result<Arc<Leased<Token>>> {
+        self.has_new_requests.store(true, Ordering::Relaxed);
         if secret.is_well_formed() {
             let hash = secret.hash();
             let load = || async { Token::find_unrevoked(&self.db.for_anyone(), hash).await };
