@@ -40,6 +40,15 @@ fn hits_come_newest_first_whatever_order_they_were_indexed_in() {
     wait_until(|| snippets(&service.owner(), "needle") == expected);
 }
 
+/// In a debug build, the indexer stops if it could deadlock with a reader of the large record.
+#[test]
+fn the_title_is_indexed_after_a_batch_that_ends_with_a_large_record() {
+    let machine = Machine::new();
+    machine.transcript(&["find the zebra", &".".repeat(9 << 20)]);
+    let service = machine.serve(&[]);
+    assert_eq!(snippets(&service.owner(), "zebra"), ["find the zebra"]);
+}
+
 #[test]
 fn the_index_follows_the_files_and_is_rebuilt_when_damaged() {
     let machine = Machine::new();

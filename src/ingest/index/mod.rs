@@ -64,6 +64,6 @@ pub(crate) use ledger::UsageLedger;
 pub(crate) use matching::RecordFilter;
 pub(crate) use parser::RecordParser;
 pub(crate) use quote::LINE_CHARACTERS;
-pub(crate) use render::{RenderedEntry, Renderer};
+pub(crate) use render::{RenderedEntry, Renderer, holds_large_record};
 pub(crate) use summary_facts::SummaryFacts;
 pub(crate) use tables::IndexTables;

@@ -21,7 +21,15 @@ const LARGE_RECORD_BYTES: u32 = 8 << 20;
 /// the previous one.
 static LARGE_RECORD_LOCK: ReentrantMutex<()> = ReentrantMutex::new(());
 
+/// Returns whether a renderer on this thread keeps other threads from reading a large record.
+pub(crate) fn holds_large_record() -> bool {
+    LARGE_RECORD_LOCK.is_owned_by_current_thread()
+}
+
 /// Reads entries from one file. `UnexpectedEof` from any method means that the file was rewritten.
+///
+/// Drop a renderer before waiting for a transcript's index. Whoever has locked that index may be
+/// waiting for this renderer to finish with a large record.
 pub(crate) struct Renderer<'a, S> {
     file: &'a S,
     parser: RecordParser<'a>,

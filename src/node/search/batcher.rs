@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::priority::run_at_normal_priority;
 use crate::{
     ingest::{
-        index::{Fingerprint, IndexHeader, IndexTables, Renderer},
+        index::{Fingerprint, IndexHeader, IndexTables, Renderer, holds_large_record},
         roots::SessionId,
         source::Records,
     },
@@ -189,6 +189,8 @@ impl<'a> Batcher<'a> {
             }
             next += 1;
         }
+        // It may hold the lock on large records, and reading the opening waits for the index.
+        drop(renderer);
 
         if title_hash(title) != indexed.title {
             match self.opening_entries(transcript, &records) {
@@ -241,6 +243,10 @@ impl<'a> Batcher<'a> {
         transcript: &Arc<Transcript>,
         entries: Range<u64>,
     ) -> Option<(IndexHeader, IndexTables)> {
+        debug_assert!(
+            !holds_large_record(),
+            "waiting for the index could deadlock"
+        );
         if let Some(excerpt) = self
             .catalog
             .excerpt_of_small_index(transcript, entries.clone())
