@@ -7,7 +7,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::RwLock;
@@ -28,11 +28,12 @@ use crate::{
     },
 };
 
-/// A revocation must take effect within 2 s. So every lease ends if the wait for a poll, together
-/// with the poll itself, takes longer than this.
+/// A revocation must take effect within 2 s. So every lease ends if a poll has not finished this
+/// long after the one before it began.
 const MAX_REVOCATION_DELAY: Duration = Duration::from_millis(1900);
 /// Requests can keep the database busy, so this leaves a poll most of that time.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
+const MAX_POLL_TIME: Duration = MAX_REVOCATION_DELAY.saturating_sub(POLL_INTERVAL);
 /// This applies while no requests arrive, because waking up is most of an idle service's work.
 const IDLE_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -51,7 +52,7 @@ pub(crate) struct Access {
     /// This is signalled just before leases are ended.
     changed: watch::Sender<()>,
     has_several_orgs: AtomicBool,
-    /// Whether a token has been presented since the wait for the last poll began.
+    /// Whether a token has been presented since the last poll began.
     has_new_requests: AtomicBool,
 }
 
@@ -77,21 +78,24 @@ impl Access {
     }
 
     async fn poll_for_changes(self: Arc<Self>) -> anyhow::Result<()> {
+        let mut timeout = MAX_POLL_TIME;
         loop {
             let interval = if self.has_new_requests.swap(false, Ordering::Relaxed) {
                 POLL_INTERVAL
             } else {
                 IDLE_POLL_INTERVAL
             };
-            tokio::time::sleep(until_next_poll(interval)).await;
-            self.refresh_within(MAX_REVOCATION_DELAY - interval).await;
+            let next_poll = tokio::time::sleep(until_next_poll(interval));
+            let started = Instant::now();
+            self.refresh_within(timeout).await;
+            timeout = next_poll_timeout(interval, started.elapsed());
+            next_poll.await;
         }
     }
 
     /// Applies the change log now, so that a change which was just committed takes effect at once.
     pub async fn refresh(&self) {
-        self.refresh_within(MAX_REVOCATION_DELAY - POLL_INTERVAL)
-            .await;
+        self.refresh_within(MAX_POLL_TIME).await;
     }
 
     /// If the log cannot be read in time, anything may have changed, so every lease ends.
@@ -228,6 +232,11 @@ impl Access {
     }
 }
 
+/// A poll may have read the log at its very start, so the time that it took counts against the next.
+fn next_poll_timeout(interval: Duration, last_poll_time: Duration) -> Duration {
+    MAX_REVOCATION_DELAY - last_poll_time.clamp(interval, MAX_POLL_TIME)
+}
+
 /// Returns whether more than one org has ever had a token.
 async fn find_several_orgs(db: &Db) -> Result<bool> {
     let select = sql!("SELECT org FROM tokens WHERE org > (SELECT min(org) FROM tokens) LIMIT 1");
@@ -238,5 +247,21 @@ fn end_leases_where<K, T>(leases: &Leases<K, T>, should_end: impl Fn(&K, &T) -> 
     let mut leases = leases.write();
     for (_, leased) in leases.extract_if(|key, leased| should_end(key, leased)) {
         leased.ended.cancel();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_poll_leaves_the_next_one_less_time() {
+        let timeout_ms = |interval, last_poll_ms| {
+            next_poll_timeout(interval, Duration::from_millis(last_poll_ms)).as_millis()
+        };
+        assert_eq!(timeout_ms(POLL_INTERVAL, 1), 1400);
+        assert_eq!(timeout_ms(IDLE_POLL_INTERVAL, 1), 900);
+        assert_eq!(timeout_ms(POLL_INTERVAL, 1100), 800);
+        assert_eq!(timeout_ms(IDLE_POLL_INTERVAL, 60_000), 500);
     }
 }
