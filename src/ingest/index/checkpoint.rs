@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// Raise this when any type in a checkpoint changes. Postcard goes by the order of fields.
-const FORMAT: u32 = 14;
+const FORMAT: u32 = 15;
 const WRITE_BUFFER_BYTES: usize = 64 << 10;
 
 /// Says which transcript a checkpoint belongs to, and where its files were.

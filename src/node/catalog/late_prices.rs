@@ -41,23 +41,25 @@ impl Catalog {
         if !self.unpriced.lock().contains(id) {
             return Ok(());
         }
-        let (catalog, id) = (self.clone(), id.clone());
-        let complete = move || {
-            // This comes before the lock, so that the transcript's entries can be read meanwhile.
-            Prices::wait_until_loaded();
-            if let Some(transcript) = catalog.get(id.as_str()) {
-                catalog.publish_price(&transcript);
-            }
-            catalog.unpriced.lock().remove(&id);
-        };
-        Ok(tokio::task::spawn_blocking(complete).await?)
+        // This comes before the lock, so that the transcript's entries can be read meanwhile.
+        tokio::task::spawn_blocking(Prices::wait_until_loaded).await?;
+        if let Some(transcript) = self.get(id.as_str()) {
+            self.publish_price(transcript).await?;
+        }
+        self.unpriced.lock().remove(id);
+        Ok(())
     }
 
-    fn publish_price(&self, transcript: &Transcript) {
-        let state = &mut *transcript.index_state.blocking_write();
-        if let (Some(header), Some(tables)) = (&mut state.header, &mut state.tables) {
-            Arc::make_mut(header).complete_price(tables);
-            self.publish(transcript, header, IndexHistory::Continued);
-        }
+    async fn publish_price(self: &Arc<Self>, transcript: Arc<Transcript>) -> Result<()> {
+        let mut guard = transcript.index_state.clone().write_owned().await;
+        let catalog = self.clone();
+        let publish = move || {
+            let state = &mut *guard;
+            if let (Some(header), Some(tables)) = (&mut state.header, &mut state.tables) {
+                Arc::make_mut(header).complete_price(tables);
+                catalog.publish(&transcript, header, IndexHistory::Continued);
+            }
+        };
+        Ok(tokio::task::spawn_blocking(publish).await?)
     }
 }

@@ -20,9 +20,11 @@
 //!
 //! Code that holds several locks takes them in this order:
 //!
-//! 1. `Transcript::index_state`, the only lock that is held across an `await`.
-//! 2. `Catalog::known`.
-//! 3. `Transcript::metadata`.
+//! 1. `Transcript::index_state`, the only lock that is held across an `await`. Its holder may wait
+//!    for a blocking thread, so no job of that pool waits for it.
+//! 2. The lock on large records, which a `Renderer` holds until it reads a small one or is dropped.
+//! 3. `Catalog::known`.
+//! 4. `Transcript::metadata`.
 //!
 //! While `Catalog::warm` is locked, `index_state` is only ever tried, and never waited for. `metadata`
 //! may be locked then, so `warm` is never locked while `metadata` is.
