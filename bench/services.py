@@ -37,6 +37,16 @@ class Service:
         self.started = self.used = time.monotonic()
         self.token: str | None = None
 
+    def is_answering(self) -> bool:
+        """A connection is not enough, because a program may briefly listen to test its port."""
+        try:
+            self.connection.request("GET", "/api/v1/health")
+            self.connection.getresponse().read()
+        except ConnectionError:
+            self.connection.close()
+            return False
+        return True
+
     def open(self, path: str, body: object = None) -> http.client.HTTPResponse:
         if time.monotonic() - self.used > 4:
             self.connection.close()  # the service may have closed an idle connection
@@ -117,10 +127,7 @@ def running(command: list[str], env: dict[str, str], port: int, home: Path) -> I
     service = Service(process, port, home)
     try:
         deadline = time.monotonic() + 900
-        while True:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
+        while not service.is_answering():
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{command[0]} did not start:\n{(home / 'log').read_text()}")
             time.sleep(0.002)
@@ -158,7 +165,6 @@ class Bench:
         command = [str(self.binary), "serve", "--listen", f"127.0.0.1:{port}", "--data-dir", "data"]
         env = {"CLAUDE_CONFIG_DIR": str(config.path), "LOGGIA_TOKEN": token}
         with running([*command, *flags], env, port, home) as service:
-            service.get("/api/v1/health")
             service.token = (home / "data" / "owner.token").read_text().strip()
             yield service
 
