@@ -98,8 +98,13 @@ class Service:
 
     def await_rest(self) -> None:
         """Waits until the service has no background work left."""
-        while self.idle_percent(1) > 3:
+        while self.idle_percent(1) > 3 or self.is_waiting_for_disk():
             pass
+
+    def is_waiting_for_disk(self) -> bool:
+        """A sync can take seconds, during which the service uses no processor time."""
+        states = ["ps", "-L", "-o", "state=", "-p", str(self.process.pid)]
+        return "D" in subprocess.check_output(states, text=True)
 
     def age_ms(self) -> float:
         return (time.monotonic() - self.started) * 1000

@@ -49,6 +49,35 @@ fn the_search_index_forgets_deleted_and_rewritten_entries_and_shrinks() {
 }
 
 #[test]
+fn after_most_sessions_are_deleted_the_rest_and_one_that_returns_are_listed_and_found() {
+    let machine = Machine::new();
+    let long: Vec<_> = (0..9000).map(|n| format!("zebra {n}")).collect();
+    let mut deleted: Vec<_> = (0..MANY)
+        .map(|_| machine.transcript(&["one zebra", "another zebra"]))
+        .collect();
+    deleted.insert(MANY / 2, machine.transcript(&long));
+    let survivor = machine.transcript(&["a zebra and a quokka"]);
+    let service = machine.serve(&[]);
+    let owner = service.owner();
+    let found = |word: &str| search_hits(&owner, &format!("/api/v1/search?q={word}")).len();
+    assert_eq!(found("quokka"), 1);
+
+    let backup = fs::read(&deleted[0].path).unwrap();
+    for transcript in &deleted {
+        fs::remove_file(&transcript.path).unwrap();
+    }
+    wait_until(|| listed(&service) == 1);
+    fs::write(&deleted[0].path, backup).unwrap();
+    let rows =
+        |table: &str| machine.count_in("search.db", &format!("SELECT count(*) FROM {table}"));
+    wait_until(|| listed(&service) == 2 && rows("search_sources") == 2 && rows("search_docs") == 3);
+    assert_eq!(found("zebra"), 3);
+    let by_word = owner.get("/api/v1/transcripts?q=quokka").ok();
+    assert_eq!(by_word["transcripts"].as_array().unwrap().len(), 1);
+    assert_eq!(by_word["transcripts"][0]["id"], survivor.id);
+}
+
+#[test]
 fn of_many_missing_files_those_that_moved_keep_their_epochs() {
     let machine = Machine::new();
     let mut transcripts: Vec<_> = (0..100).map(|_| machine.transcript(&["go"])).collect();

@@ -26,6 +26,9 @@ use crate::{
 
 /// The most entries that one transcript adds to one batch.
 const MAX_ENTRIES_PER_READ: u64 = 20_000;
+/// Searches check and drop a deleted transcript's entries until its removal starts, so the removal of
+/// one with more entries than this does not wait.
+const MAX_SHORT_ENTRIES: u64 = 1000;
 const SOURCES_PER_QUERY: usize = 2000;
 
 /// How much of one transcript is in the search index.
@@ -77,6 +80,8 @@ pub(super) enum ReadOutcome {
     HasMore,
     /// What the index holds of the transcript must be removed first.
     Outdated,
+    /// A short transcript is gone, and its removal from the index may wait for others.
+    Deleted,
     Unreadable,
 }
 
@@ -127,13 +132,20 @@ impl<'a> Batcher<'a> {
     /// Call this once the index holds nothing of the transcript.
     pub fn forget(&mut self, id: &SessionId) {
         self.indexed.swap_remove(id);
+        if self.indexed.len() < self.indexed.capacity() / 4 {
+            self.indexed.shrink_to_fit();
+        }
     }
 
     /// Adds a transcript's new entries to the batch.
     pub fn add_transcript(&mut self, id: &SessionId, batch: &mut Batch) -> ReadOutcome {
         let known = self.indexed.get(id).copied();
         let Some(transcript) = self.catalog.get(id.as_str()) else {
-            return known.map_or(ReadOutcome::Finished, |_| ReadOutcome::Outdated);
+            return match known {
+                None => ReadOutcome::Finished,
+                Some(known) if known.entries <= MAX_SHORT_ENTRIES => ReadOutcome::Deleted,
+                Some(_) => ReadOutcome::Outdated,
+            };
         };
         let Some(snapshot) = transcript.snapshot() else {
             return ReadOutcome::Finished;

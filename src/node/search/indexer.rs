@@ -34,6 +34,8 @@ use crate::{
 const BATCH_DELAY: Duration = Duration::from_millis(400);
 /// Writing a batch takes about ten times this much memory.
 const BATCH_BYTES: usize = 512 << 10;
+/// After this many transcripts are removed together, their memory is given back to the system.
+const MANY_REMOVED: usize = 100;
 const DISK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(in crate::node) fn start_indexing(
@@ -133,6 +135,9 @@ impl Indexer<'_> {
             if cleanup.has_work() {
                 let removed = self.clean_up(&mut cleanup)?;
                 removed.iter().for_each(|id| batcher.forget(id));
+                if removed.len() >= MANY_REMOVED {
+                    platform::release_free_memory();
+                }
                 queue.put_first(removed);
             }
             if queue.pending.is_empty() && !cleanup.has_removals() {
@@ -239,10 +244,12 @@ fn next_batch(
         if cleanup.is_removing(&id) {
             continue;
         }
+        cleanup.withdraw_deleted(&id);
         match batcher.add_transcript(&id, &mut batch) {
             ReadOutcome::Finished => {}
             ReadOutcome::HasMore => unfinished.push(id),
             ReadOutcome::Outdated => outdated.push(id),
+            ReadOutcome::Deleted => cleanup.add_deleted(id),
             ReadOutcome::Unreadable => {
                 tracing::debug!(session = %id, "cannot read a transcript to index it for search");
                 queue.postponed.insert(id);
@@ -250,6 +257,6 @@ fn next_batch(
         }
     }
     queue.pending.extend(unfinished);
-    cleanup.add(&outdated);
+    cleanup.add_urgent(&outdated);
     batch
 }

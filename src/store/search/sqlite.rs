@@ -104,24 +104,28 @@ pub(super) async fn never_merges_when_removed(db: &Db) -> Result<bool> {
 }
 
 /// FTS5 only marks a removed document, and drops its terms when it merges their segments. The pages
-/// that this frees are then cut off the file.
+/// that this frees are cut off the file before any more is merged, because SQLite searches its list
+/// of free pages for each one that it cuts off.
 pub(super) async fn shrink_step(db: &Db) -> Result<bool> {
     let counters =
         || sql!("SELECT total_changes() AS changes, freelist_count FROM pragma_freelist_count");
     let mut transaction = db.begin().await?;
     transaction.run(merge_when_removed(10)).await?;
     let before = transaction.run(counters()).await?.remove(0);
-    let work = vec![
-        sql!("INSERT INTO search_terms (search_terms, rank) VALUES ('merge', 500)"),
-        sql!("PRAGMA incremental_vacuum(2000)"),
-    ];
-    transaction.execute(work).await?;
-    let after = transaction.run(counters()).await?.remove(0);
+    let vacuum = sql!("PRAGMA incremental_vacuum(2000)");
+    transaction.execute(vec![vacuum]).await?;
+    let vacuumed = transaction.run(counters()).await?.remove(0);
+    let mut has_more =
+        (1..before.unsigned("freelist_count")?).contains(&vacuumed.unsigned("freelist_count")?);
+    if !has_more {
+        let merge = sql!("INSERT INTO search_terms (search_terms, rank) VALUES ('merge', 500)");
+        transaction.execute(vec![merge]).await?;
+        let merged = transaction.run(counters()).await?.remove(0);
+        // According to FTS5's documentation, a merge that found no work changes fewer than two rows.
+        has_more = merged.unsigned("changes")? - vacuumed.unsigned("changes")? >= 2;
+    }
     transaction.commit().await?;
-    // According to FTS5's documentation, a merge that found no work changes fewer than two rows.
-    let has_merged = after.unsigned("changes")? - before.unsigned("changes")? >= 2;
-    Ok(has_merged
-        || (1..before.unsigned("freelist_count")?).contains(&after.unsigned("freelist_count")?))
+    Ok(has_more)
 }
 
 /// Returns statements that insert the documents in id order, so FTS5 writes them as one segment.
