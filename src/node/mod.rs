@@ -35,7 +35,7 @@ pub(crate) use selection::Selection;
 use tokio::sync::watch;
 
 use crate::{
-    ingest::{index::Checkpoints, roots::Root, source::ConvertedFiles},
+    ingest::roots::Root,
     model::StreamedBody,
     store::{
         audit::{Audit, AuditDetails},
@@ -81,8 +81,7 @@ impl Node {
         let catalog = Catalog::start(
             db.clone(),
             settings.roots,
-            Checkpoints::new(data_dir.checkpoints_dir()),
-            ConvertedFiles::new(data_dir.path()),
+            data_dir,
             settings.catalog,
             tasks,
         );

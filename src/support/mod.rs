@@ -7,5 +7,6 @@ pub(crate) mod json;
 pub(crate) mod memory_budget;
 pub(crate) mod platform;
 pub(crate) mod random;
+pub(crate) mod scratch_file;
 pub(crate) mod tasks;
 pub(crate) mod time;

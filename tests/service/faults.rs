@@ -270,3 +270,32 @@ fn corruption_in_a_large_database_stops_all_writing_once_it_is_found() {
     gateway.with_token(&token).get("/api/v1/me").refused(503);
     assert_eq!(gateway_machine.count("SELECT count(*) FROM events"), events);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn summaries_that_the_disk_loses_are_made_again() {
+    let machine = Machine::new();
+    let transcripts = ["one", "two", "three"].map(|prompt| machine.transcript(&[prompt]));
+    // After a restart, the first pass packs every summary.
+    let first = machine.serve(&["--no-search"]);
+    first.owner().get("/api/v1/transcripts").ok();
+    wait_until(|| first.owner().get("/api/v1/overview").ok()["total"] == transcripts.len());
+    first.terminate();
+    let service = machine.serve(&["--no-search"]);
+    let list = || service.owner().get("/api/v1/transcripts").ok();
+    let is_whole = |list: &Value| list["transcripts"].as_array().unwrap().len() == 3;
+    wait_until(|| list()["indexing"] == false);
+
+    let is_unnamed_data_file = |link: &std::path::PathBuf| {
+        fs::read_link(link).is_ok_and(|file| file.starts_with(&machine.data) && !file.exists())
+    };
+    let open_files = fs::read_dir(format!("/proc/{}/fd", service.pid())).unwrap();
+    let mut links = open_files.map(|entry| entry.unwrap().path());
+    fs::write(links.find(is_unnamed_data_file).unwrap(), "").unwrap();
+
+    wait_until(|| {
+        let list = list();
+        assert!(is_whole(&list) || list["indexing"] == true, "{list}");
+        is_whole(&list) && service.log().contains("cannot read a summary")
+    });
+}

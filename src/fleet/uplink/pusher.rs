@@ -21,6 +21,9 @@ use crate::{
 /// A batch may exceed this by one entry of the greatest size, and is still well within the limit
 /// on a push.
 const TARGET_BATCH_BYTES: usize = 2 << 20;
+/// Storing a batch takes several times its size in memory, and the node's own archive is no round
+/// trip away.
+const TARGET_KEPT_BATCH_BYTES: usize = 512 << 10;
 
 pub(crate) struct Pusher {
     reader: LocalReader,
@@ -200,7 +203,10 @@ impl Pusher {
                 batch.asks.push(id);
             }
         }
-        let mut room = TARGET_BATCH_BYTES;
+        let mut room = match self.destination {
+            Destination::Gateway(..) => TARGET_BATCH_BYTES,
+            Destination::Kept(_) => TARGET_KEPT_BATCH_BYTES,
+        };
         for id in ids {
             // Never skip ahead in the queue, so that the feed keeps the order of activity.
             if room == 0 || !self.committed.contains_key(id) {
@@ -243,6 +249,7 @@ impl Pusher {
             Destination::Kept(_) => reader.next_update_to_keep(id, stored, room).await,
             Destination::Gateway(..) => reader.next_update(id, stored, room).await,
         };
+        let outcome = reader.unload_if_cold(id).await.and(outcome);
         let (update, entry_bytes) = match outcome {
             Ok(update) => update?,
             Err(error) => {

@@ -19,6 +19,7 @@ use crate::{model::EditedNames, support::time::Time};
 
 /// Up to this many candidates are sorted. More are picked out while walking the whole order.
 const MAX_SORTED_CANDIDATES: usize = 2000;
+const MIN_SLOTS_WORTH_FREEING: usize = 500;
 
 /// A transcript's place in a list, from its last activity and its id.
 pub(super) type ListKey = (Reverse<Time>, Arc<str>);
@@ -91,6 +92,11 @@ impl<T> Default for SessionIndex<T> {
 impl<T> SessionIndex<T> {
     pub fn len(&self) -> usize {
         self.by_id.len()
+    }
+
+    /// Returns whether so many transcripts were removed that a new index would be much smaller.
+    pub fn is_mostly_unused(&self) -> bool {
+        self.free.len() > MIN_SLOTS_WORTH_FREEING.max(3 * self.len())
     }
 
     /// Adds a transcript, or replaces what is known of it.

@@ -98,7 +98,7 @@ impl Catalog {
                 .update_index(transcript, &mut state, Need::Summary)
                 .is_ok();
         self.unload_if_many_are_loaded(transcript, &mut state);
-        transcript.pack(&mut state);
+        transcript.pack(&mut state, &self.packed_snapshots);
         is_indexed
     }
 

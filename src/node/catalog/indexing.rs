@@ -140,7 +140,7 @@ impl Catalog {
     }
 
     /// Removes the transcript first, and then wakes its followers so that they find it gone.
-    fn mark_deleted(&self, transcript: &Transcript, state: &mut IndexState) {
+    pub(super) fn mark_deleted(&self, transcript: &Transcript, state: &mut IndexState) {
         *state = IndexState {
             deleted: true,
             ..IndexState::default()
@@ -309,7 +309,7 @@ impl Catalog {
             appended,
             is_newly_arrived,
         });
-        transcript.metadata.lock().snapshot.set(snapshot);
+        transcript.metadata.lock().snapshot = SnapshotSlot::Shared(snapshot);
         self.record_effects_on_children(transcript, previous.as_deref(), header);
         // A file that has just changed will probably change again, so its tables stay loaded.
         if let Some(previous) = &previous

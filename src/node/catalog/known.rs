@@ -83,6 +83,7 @@ impl KnownTranscripts {
 
     pub fn remove(&mut self, transcript: &Transcript) {
         self.by_id.remove(transcript.id());
+        self.by_id.shrink_to(2 * self.by_id.len());
         self.remove_paths(transcript);
         if let Some(parent) = transcript.parent() {
             self.unlink_child(&parent, transcript.id());

@@ -1,4 +1,4 @@
-//! Periodically saves changed indexes as checkpoints, and unloads the tables of unused ones.
+//! Periodically saves changed indexes as checkpoints, and unloads and packs unused ones.
 
 use std::{
     io,
@@ -12,7 +12,7 @@ use crate::{
         index::{Fingerprint, IndexHeader, LastLocation},
         roots::FileStat,
     },
-    support::{platform, time::until_next_poll},
+    support::{error::Result, platform, time::until_next_poll},
 };
 
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
@@ -47,17 +47,18 @@ impl Catalog {
     pub(super) async fn run_maintenance(self: Arc<Self>) -> anyhow::Result<()> {
         loop {
             tokio::time::sleep(until_next_poll(MAINTENANCE_INTERVAL)).await;
-            let gone_cold = self.maintain_all(false).await;
+            self.maintain_all(false).await;
             self.converted.drop_unused();
-            if gone_cold >= MANY_GONE_COLD {
-                tokio::task::spawn_blocking(platform::release_free_memory).await?;
+            let gone_cold = self.prune_warm_list();
+            if !gone_cold.is_empty() {
+                let catalog = self.clone();
+                tokio::task::spawn_blocking(move || catalog.pack_all(&gone_cold)).await?;
             }
         }
     }
 
-    /// Runs one round of maintenance. With `stopping`, every index that has changed is saved.
-    /// Returns how many transcripts have left the `warm` list.
-    pub async fn maintain_all(self: &Arc<Self>, stopping: bool) -> usize {
+    /// Saves and unloads the indexes that are due. With `stopping`, all that have changed are saved.
+    pub async fn maintain_all(self: &Arc<Self>, stopping: bool) {
         // The list is copied so that its lock is not held across an await.
         let warm = self.warm.lock().clone();
         for transcript in warm {
@@ -70,7 +71,6 @@ impl Catalog {
                 self.save_or_unload(transcript, stopping).await;
             }
         }
-        self.prune_warm_list()
     }
 
     /// Adds the transcript to the `warm` list. Only the caller that sets the flag adds it, so the
@@ -81,26 +81,39 @@ impl Catalog {
         }
     }
 
-    /// Packs and removes the transcripts that are cold and have no tables in memory. Returns their
-    /// number.
-    fn prune_warm_list(&self) -> usize {
-        let mut warm = self.warm.lock();
-        let len_before = warm.len();
-        warm.retain(|transcript| {
+    /// Removes and returns the transcripts that are cold and have no tables in memory.
+    fn prune_warm_list(&self) -> Vec<Arc<Transcript>> {
+        let mut gone_cold = Vec::new();
+        self.warm.lock().retain(|transcript| {
             // Clear the flag before the checks, so any use from here on adds the transcript back.
             transcript.in_warm_list.store(false, Ordering::SeqCst);
             if transcript.is_cold()
-                && let Ok(mut state) = transcript.index_state.try_write()
+                && let Ok(state) = transcript.index_state.try_write()
                 && state.tables.is_none()
             {
-                transcript.pack(&mut state);
+                gone_cold.push(transcript.clone());
                 return false;
             }
             // If `keep_warm` set the flag meanwhile, it is about to add the transcript itself.
             let is_being_added = transcript.in_warm_list.swap(true, Ordering::SeqCst);
             !is_being_added
         });
-        len_before - warm.len()
+        gone_cold
+    }
+
+    /// Packs the transcripts that have left the `warm` list. It writes to a file, so it blocks.
+    fn pack_all(&self, gone_cold: &[Arc<Transcript>]) {
+        for transcript in gone_cold {
+            match transcript.index_state.try_write() {
+                Ok(mut state) if transcript.is_cold() => {
+                    transcript.pack(&mut state, &self.packed_snapshots)
+                }
+                _ => self.keep_warm(transcript),
+            }
+        }
+        if gone_cold.len() >= MANY_GONE_COLD {
+            platform::release_free_memory();
+        }
     }
 
     /// Saves the index if that is due, and unloads its tables if the transcript is cold.
@@ -161,6 +174,21 @@ impl Catalog {
             state.mark_saved(indexed_bytes);
             state.tables = None;
         }
+    }
+
+    /// Unloads and packs an index at once, if it is cold and has nothing to save. A task that goes
+    /// through every transcript would otherwise have thousands loaded between two rounds.
+    pub async fn unload_if_cold(self: &Arc<Self>, transcript: Arc<Transcript>) -> Result<()> {
+        if transcript.is_cold()
+            && let Ok(mut state) = transcript.index_state.clone().try_write_owned()
+            && state.ready_to_save().is_some()
+            && !state.has_unsaved_changes
+        {
+            let file = self.packed_snapshots.clone();
+            state.tables = None;
+            tokio::task::spawn_blocking(move || transcript.pack(&mut state, &file)).await?;
+        }
+        Ok(())
     }
 
     fn save_checkpoint(&self, transcript: &Transcript, state: &IndexState) -> io::Result<()> {

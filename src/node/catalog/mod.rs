@@ -10,7 +10,7 @@
 //!   been deleted, and `rescan` whether anything may have been missed.
 //! - **Indexing.** `refresh` decides when an index is updated and takes the locks, and `indexing`
 //!   does the blocking work. `first_pass` indexes everything at startup, `late_prices` keeps that
-//!   from waiting for the table of prices, and `maintenance` saves and unloads indexes.
+//!   from waiting for the table of prices, and `maintenance` saves, unloads and packs indexes.
 //! - **Reading.** `pages` fills pages, `full_entry` reads one uncut entry or image, and
 //!   `new_entries` reads what an archive lacks, from where `continuation` says.
 //!   `digests` reads what a review needs, and `matches` what a regular expression finds. All of them
@@ -85,7 +85,7 @@ use crate::{
     },
     model::{DigestCache, ReadError},
     store::db::Db,
-    support::error::Result,
+    support::{error::Result, scratch_file::ScratchFile},
 };
 
 pub(super) struct Catalog {
@@ -102,12 +102,13 @@ pub(super) struct Catalog {
     pub watched: Arc<Mutex<HashSet<PathBuf>>>,
     db: Db,
     checkpoints: Checkpoints,
+    packed_snapshots: Arc<ScratchFile>,
     encoded_entries: EncodedEntries,
     digests: DigestCache,
     known: RwLock<KnownTranscripts>,
     /// The files and folders that exist but could not be read.
     unreadable: Mutex<HashSet<Location>>,
-    rescan: Rescan,
+    rescan: Arc<Rescan>,
     missing: MissingFiles,
     /// The transcripts whose snapshots may lack some of their price.
     unpriced: Mutex<HashSet<SessionId>>,
@@ -211,6 +212,7 @@ impl Catalog {
             .remove(&transcript.location(), transcript.id());
         self.known.write().remove(transcript);
         self.record_change(transcript);
+        self.journal.record_removal(transcript.id());
         self.record_change_of_children(transcript, |_| true);
         self.removals.send_replace(());
     }

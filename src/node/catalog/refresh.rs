@@ -52,7 +52,9 @@ impl Catalog {
 
     /// Refreshes a transcript in the background. All calls before the refresh starts share it.
     pub(super) fn schedule_refresh(self: &Arc<Self>, transcript: Arc<Transcript>) {
-        if transcript.refresh_scheduled.swap(true, Ordering::SeqCst) {
+        // The task would postpone it too, but thousands of waiting tasks take much memory.
+        let is_postponed = self.missing.are_many() && self.postpone_if_missing(&transcript);
+        if is_postponed || transcript.refresh_scheduled.swap(true, Ordering::SeqCst) {
             return;
         }
         let catalog = self.clone();
@@ -76,7 +78,7 @@ impl Catalog {
 
     /// Leaves the transcript to the next poll if its file is one of many that have gone missing.
     /// Returns whether it did.
-    pub(super) fn postpone_if_missing(&self, transcript: &Arc<Transcript>) -> bool {
+    fn postpone_if_missing(&self, transcript: &Arc<Transcript>) -> bool {
         !transcript.is_followed()
             && !transcript.is_in_database()
             && transcript.stat().is_none()

@@ -1,13 +1,19 @@
 //! What a transcript's index said at its last refresh, and the two forms in which that is held.
 
-use std::sync::Arc;
+use std::{
+    io,
+    sync::{Arc, Once},
+};
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
-use crate::{ingest::index::IndexHeader, support::time::Time};
-
-/// A larger snapshot is mostly text and lists, so packing it saves little and makes it slow to read.
-const MAX_PACKED_BYTES: usize = 2048;
+use crate::{
+    ingest::index::IndexHeader,
+    support::{
+        scratch_file::{MAX_VALUE_BYTES, ScratchFile, StoredBytes},
+        time::Time,
+    },
+};
 
 /// The index header as of the last refresh.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,7 +36,7 @@ impl IndexSnapshot {
 }
 
 /// The part of a snapshot that a usage report reads, which it does for every transcript.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub(in crate::node) struct UsageFacts {
     pub started: Option<Time>,
     pub updated: Option<Time>,
@@ -52,104 +58,113 @@ impl UsageFacts {
     }
 }
 
+/// A cold transcript's snapshot, which is in a file, except for the facts that usage reports read.
+pub(super) struct PackedSnapshot {
+    bytes: StoredBytes,
+    usage: UsageFacts,
+}
+
+impl PackedSnapshot {
+    /// Returns `None` if the snapshot is too large, or cannot be written. It then stays in memory.
+    pub fn write(snapshot: &IndexSnapshot, file: &Arc<ScratchFile>) -> Option<Self> {
+        let mut buffer = [0; MAX_VALUE_BYTES];
+        let bytes = file
+            .store(postcard::to_slice(snapshot, &mut buffer).ok()?)
+            .inspect_err(warn_once_of_failed_write)
+            .ok()?;
+        Some(Self {
+            bytes,
+            usage: UsageFacts::of(snapshot),
+        })
+    }
+
+    fn read(&self) -> Option<Arc<IndexSnapshot>> {
+        let decode = |bytes: &[u8]| postcard::from_bytes(bytes).map_err(io::Error::other);
+        self.bytes.read(decode)
+    }
+}
+
+fn warn_once_of_failed_write(cause: &io::Error) {
+    static WARNED: Once = Once::new();
+    WARNED.call_once(|| {
+        tracing::warn!("cannot write summaries to the data folder, so they stay in memory: {cause}")
+    });
+}
+
 #[derive(Default)]
 pub(super) enum SnapshotSlot {
-    /// The transcript has not been indexed yet, or has been deleted.
+    /// The transcript has not been indexed yet, has been deleted, or has lost its packed snapshot.
     #[default]
     Empty,
-    Shared {
-        snapshot: Arc<IndexSnapshot>,
-        /// The bytes that were last packed, which are used again if the next ones fit exactly. A
-        /// task that goes through every transcript would otherwise leave a hole for each in the heap.
-        buffer: Box<[u8]>,
-    },
-    /// A cold transcript's snapshot is encoded with postcard, which halves its size. Its
-    /// [`UsageFacts`] come first, so that they can be read alone.
-    Packed(Box<[u8]>),
+    Shared(Arc<IndexSnapshot>),
+    Packed(PackedSnapshot),
 }
 
 impl SnapshotSlot {
-    pub fn get(&self) -> Option<Arc<IndexSnapshot>> {
-        match self {
+    /// A packed snapshot that cannot be read leaves the slot empty, so the next refresh makes another.
+    pub fn get(&mut self) -> Option<Arc<IndexSnapshot>> {
+        let snapshot = match self {
             Self::Empty => None,
-            Self::Shared { snapshot, .. } => Some(snapshot.clone()),
-            Self::Packed(bytes) => Some(decode::<(UsageFacts, _)>(bytes).1),
-        }
-    }
-
-    pub fn set(&mut self, snapshot: Arc<IndexSnapshot>) {
-        let buffer = match std::mem::take(self) {
-            Self::Empty => Box::default(),
-            Self::Shared { buffer, .. } | Self::Packed(buffer) => buffer,
+            Self::Shared(snapshot) => Some(snapshot.clone()),
+            Self::Packed(packed) => packed.read(),
         };
-        *self = Self::Shared { snapshot, buffer };
+        if snapshot.is_none() {
+            *self = Self::Empty;
+        }
+        snapshot
     }
 
     pub fn usage_facts(&self) -> Option<UsageFacts> {
         match self {
             Self::Empty => None,
-            Self::Shared { snapshot, .. } => Some(UsageFacts::of(snapshot)),
-            Self::Packed(bytes) => Some(decode(bytes)),
+            Self::Shared(snapshot) => Some(UsageFacts::of(snapshot)),
+            Self::Packed(packed) => Some(packed.usage),
         }
     }
 
-    /// Packs the snapshot if it is small and has this very header. Returns whether it did.
-    pub fn pack(&mut self, header: &Arc<IndexHeader>) -> bool {
-        let mut scratch = [0; MAX_PACKED_BYTES];
-        if let Self::Shared { snapshot, buffer } = self
-            && Arc::ptr_eq(&snapshot.header, header)
-            && let Ok(bytes) =
-                postcard::to_slice(&(UsageFacts::of(snapshot), snapshot), &mut scratch)
-        {
-            if buffer.len() == bytes.len() {
-                buffer.copy_from_slice(bytes);
-            } else {
-                *buffer = Box::from(&*bytes);
+    /// Returns the snapshot if it is in memory, and has this very header.
+    pub fn shared_with(&self, header: &Arc<IndexHeader>) -> Option<Arc<IndexSnapshot>> {
+        match self {
+            Self::Shared(snapshot) if Arc::ptr_eq(&snapshot.header, header) => {
+                Some(snapshot.clone())
             }
-            *self = Self::Packed(std::mem::take(buffer));
-            return true;
+            _ => None,
         }
-        false
     }
 
-    /// Undoes [`pack`](Self::pack), and returns the header. Returns `None` if it was not packed.
+    /// Brings a packed snapshot into memory and returns its header, or `None` if it was not packed.
     pub fn unpack(&mut self) -> Option<Arc<IndexHeader>> {
         if !matches!(self, Self::Packed(_)) {
             return None;
         }
         let snapshot = self.get()?;
-        self.set(snapshot.clone());
+        *self = Self::Shared(snapshot.clone());
         Some(snapshot.header.clone())
     }
-}
-
-fn decode<T: DeserializeOwned>(packed: &[u8]) -> T {
-    postcard::from_bytes(packed).expect("`pack` encoded these bytes")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn slot_with_cwd(cwd: &str) -> (SnapshotSlot, Arc<IndexHeader>) {
+    fn snapshot_with_cwd(cwd: &str) -> IndexSnapshot {
         let mut header = IndexHeader::default();
         header.facts.cwd = Some(cwd.into());
         header.facts.started = Some(Time(5));
-        let header = Arc::new(header);
-        let snapshot = IndexSnapshot {
-            header: header.clone(),
+        IndexSnapshot {
+            header: header.into(),
             appended: Some(Time(9)),
             is_newly_arrived: true,
-        };
-        let mut slot = SnapshotSlot::Empty;
-        slot.set(snapshot.into());
-        (slot, header)
+        }
     }
 
     #[test]
     fn a_packed_snapshot_reads_the_same() {
-        let (mut slot, header) = slot_with_cwd("/srv/shop");
-        assert!(slot.pack(&header));
+        let folder = tempfile::tempdir().unwrap();
+        let file = ScratchFile::new(folder.path().into(), |_| ());
+        let original = snapshot_with_cwd("/srv/shop");
+        let header = &original.header;
+        let mut slot = SnapshotSlot::Packed(PackedSnapshot::write(&original, &file).unwrap());
         let snapshot = slot.get().unwrap();
         assert_eq!(snapshot.header.facts, header.facts);
         assert_eq!(
@@ -161,27 +176,21 @@ mod tests {
             (usage.started, usage.last_written, usage.version),
             (Some(Time(5)), Time(9), header.usage_version())
         );
-        assert_eq!(slot.unpack().unwrap().facts, header.facts);
-        assert!(slot.unpack().is_none() && slot.get().is_some());
+        let unpacked = slot.unpack().unwrap();
+        assert_eq!(unpacked.facts, header.facts);
+        assert!(slot.unpack().is_none());
+        assert!(slot.shared_with(&unpacked).is_some() && slot.shared_with(header).is_none());
     }
 
     #[test]
-    fn a_slot_that_is_packed_again_holds_its_latest_snapshot() {
-        let (mut slot, header) = slot_with_cwd("/srv/shop");
-        assert!(slot.pack(&header));
-        for cwd in ["/srv/mall", "/srv/market", "/srv"] {
-            let (other, header) = slot_with_cwd(cwd);
-            slot.set(other.get().unwrap());
-            assert!(slot.pack(&header));
-            assert_eq!(slot.get().unwrap().header.facts.cwd.as_deref(), Some(cwd));
-        }
-    }
-
-    #[test]
-    fn a_snapshot_that_is_large_or_has_another_header_is_not_packed() {
-        let (mut slot, header) = slot_with_cwd(&"x".repeat(MAX_PACKED_BYTES));
-        assert!(!slot.pack(&header));
-        let (mut slot, header) = slot_with_cwd("/srv/shop");
-        assert!(!slot.pack(&Arc::new(IndexHeader::clone(&header))));
+    fn a_snapshot_that_is_large_or_cannot_be_written_is_not_packed() {
+        let folder = tempfile::tempdir().unwrap();
+        let large = snapshot_with_cwd(&"x".repeat(MAX_VALUE_BYTES));
+        assert!(
+            PackedSnapshot::write(&large, &ScratchFile::new(folder.path().into(), |_| ()))
+                .is_none()
+        );
+        let unwritable = ScratchFile::new(folder.path().join("missing"), |_| ());
+        assert!(PackedSnapshot::write(&snapshot_with_cwd("/srv/shop"), &unwritable).is_none());
     }
 }

@@ -9,11 +9,12 @@ use super::{
     Catalog, core_count,
     discovery::{self, ChangeDetection},
     encoded_entries::EncodedEntries,
+    rescan::Rescan,
 };
 use crate::{
     ingest::{index::Checkpoints, roots::Root, source::ConvertedFiles},
-    store::db::Db,
-    support::tasks::Tasks,
+    store::{data_dir::DataDir, db::Db},
+    support::{scratch_file::ScratchFile, tasks::Tasks},
 };
 
 /// How many more background refreshes than cores may run, since some are waiting for the disk.
@@ -33,20 +34,21 @@ impl Catalog {
     pub fn start(
         db: Db,
         roots: Vec<Root>,
-        checkpoints: Checkpoints,
-        converted: ConvertedFiles,
+        data_dir: &DataDir,
         options: CatalogOptions,
         tasks: &Tasks,
     ) -> Arc<Self> {
+        let rescan = Arc::new(Rescan::default());
         let catalog = Arc::new(Self {
             roots,
             journal: Arc::default(),
             progress: watch::Sender::default(),
-            converted,
+            converted: ConvertedFiles::new(data_dir.path()),
             keeps_orphans: options.keeps_orphans,
             watched: Arc::default(),
             db,
-            checkpoints,
+            checkpoints: Checkpoints::new(data_dir.checkpoints_dir()),
+            packed_snapshots: file_for_snapshots(data_dir, rescan.clone()),
             encoded_entries: EncodedEntries::new(),
             digests: Default::default(),
             known: RwLock::default(),
@@ -54,7 +56,7 @@ impl Catalog {
             missing: Default::default(),
             unpriced: Mutex::default(),
             removals: watch::Sender::default(),
-            rescan: Default::default(),
+            rescan,
             databases: Default::default(),
             warm: Mutex::default(),
             background_permits: Semaphore::new(core_count() + EXTRA_BACKGROUND_PERMITS),
@@ -74,4 +76,15 @@ impl Catalog {
         });
         catalog
     }
+}
+
+/// A full scan refreshes every transcript that has no snapshot, which restores any that were lost.
+fn file_for_snapshots(data_dir: &DataDir, rescan: Arc<Rescan>) -> Arc<ScratchFile> {
+    ScratchFile::new(data_dir.path().into(), move |cause| {
+        if rescan.request() {
+            tracing::warn!(
+                "cannot read a summary from the data folder, and will make it again: {cause}"
+            );
+        }
+    })
 }

@@ -11,7 +11,7 @@ use tokio::sync::{OwnedRwLockReadGuard, RwLock, watch};
 use super::{
     encoded_entries::CacheVersion,
     epoch::Epoch,
-    snapshot::{IndexSnapshot, SnapshotSlot, UsageFacts},
+    snapshot::{IndexSnapshot, PackedSnapshot, SnapshotSlot, UsageFacts},
 };
 use crate::{
     ingest::{
@@ -20,7 +20,7 @@ use crate::{
         roots::{FileStat, Location, OpenError, SessionId},
         source::{ConvertedFiles, Records, TranscriptFiles, is_database},
     },
-    support::time::Time,
+    support::{scratch_file::ScratchFile, time::Time},
 };
 
 /// A transcript without followers is cold, and may be unloaded, once it is unused for this long.
@@ -29,7 +29,8 @@ const COLD_AFTER_MS: i64 = 60_000;
 pub(in crate::node) struct Transcript {
     pub identity: Identity,
     pub harness: &'static dyn Harness,
-    /// This lock is only ever held briefly, so listing transcripts never waits for indexing.
+    /// This lock is held no longer than it takes to read a packed snapshot, so listing transcripts
+    /// never waits for indexing.
     pub(super) metadata: Mutex<Metadata>,
     /// Indexing holds the write lock, and reading entries holds the read lock.
     pub(super) index_state: Arc<RwLock<IndexState>>,
@@ -288,12 +289,22 @@ impl Transcript {
         self.metadata.lock().snapshot.usage_facts()
     }
 
-    /// Shrinks an index without tables to a packed snapshot. The next update unpacks the header,
-    /// and loads the epoch from the database again.
-    pub(super) fn pack(&self, state: &mut IndexState) {
-        if let (Some(header), None) = (&state.header, &state.tables)
-            && self.metadata.lock().snapshot.pack(header)
-        {
+    /// Shrinks an index without tables to a packed snapshot, which it writes to `file`. The next
+    /// update unpacks the header, and loads the epoch from the database again.
+    pub(super) fn pack(&self, state: &mut IndexState, file: &Arc<ScratchFile>) {
+        let (Some(header), None) = (&state.header, &state.tables) else {
+            return;
+        };
+        // A write can wait for the disk, so `metadata` is not locked meanwhile.
+        let snapshot = self.metadata.lock().snapshot.shared_with(header);
+        let Some(packed) = snapshot.and_then(|snapshot| PackedSnapshot::write(&snapshot, file))
+        else {
+            return;
+        };
+        let slot = &mut self.metadata.lock().snapshot;
+        // If the transcript was marked as stale meanwhile, its snapshot has another header.
+        if slot.shared_with(header).is_some() {
+            *slot = SnapshotSlot::Packed(packed);
             state.header = None;
             state.epoch = Epoch::Unloaded;
         }
@@ -328,7 +339,7 @@ impl Transcript {
         let slot = &mut self.metadata.lock().snapshot;
         if let Some(mut snapshot) = slot.get() {
             Arc::make_mut(&mut Arc::make_mut(&mut snapshot).header).settled = false;
-            slot.set(snapshot);
+            *slot = SnapshotSlot::Shared(snapshot);
         }
     }
 

@@ -25,7 +25,8 @@ pub(super) fn read(reader: &LocalReader, query: &ListQuery) -> Listing {
             .take(query.limit)
             .map(|(transcript, snapshot)| reader.summarize(&transcript, &snapshot))
             .collect(),
-        indexing,
+        // Reading a summary can show that it was lost.
+        indexing: indexing || catalog.is_incomplete(),
         unreadable: catalog.unreadable_count(),
         ..Listing::default()
     };
@@ -51,7 +52,7 @@ pub(super) fn count(reader: &LocalReader, query: &ListQuery) -> Overview {
         }
     }
     Overview {
-        indexing,
+        indexing: indexing || catalog.is_incomplete(),
         unreadable: catalog.unreadable_count(),
         ..counts.finish()
     }

@@ -128,6 +128,15 @@ impl LocalReader {
         Err(FileError::BeingRewritten.into())
     }
 
+    /// Frees what reading an update has loaded, unless the transcript is in use or has more to send.
+    pub async fn unload_if_cold(&self, id: &str) -> Result<()> {
+        let catalog = &self.parts.catalog;
+        match catalog.get(id) {
+            Some(transcript) => catalog.unload_if_cold(transcript).await,
+            None => Ok(()),
+        }
+    }
+
     fn metadata(
         &self,
         transcript: &Transcript,

@@ -73,9 +73,21 @@ impl Sessions {
                 None => self.index.write().remove(id.as_str()),
             }
         }
+        if self.index.read().is_mostly_unused() {
+            self.rebuild(now);
+        }
         position.knows_lost_parents |= finds_orphans;
         position.seen = latest;
         latest
+    }
+
+    fn rebuild(&self, now: Time) {
+        let mut index = SessionIndex::default();
+        let all = self.catalog.all().into_iter();
+        for session in all.filter_map(|transcript| self.describe(transcript, now)) {
+            index.put(session, now);
+        }
+        *self.index.write() = index;
     }
 
     fn describe(

@@ -31,7 +31,9 @@ use crate::{support::error::Result, support::platform};
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_READERS: u32 = 8;
 /// Each reader has a cache of its own, which every commit empties. The system caches the file too.
-const READER_CACHE_PAGES: &str = "128";
+const READER_CACHE_PAGES: &str = "32";
+/// This is half of SQLite's default. A node has two writers, and the system caches their files too.
+const WRITER_CACHE_PAGES: &str = "256";
 /// A statement that may be interrupted checks for that after this many of SQLite's instructions.
 const INSTRUCTIONS_PER_CHECK: i32 = 200;
 const STATEMENT_CACHE_CAPACITY: usize = 256;
@@ -92,7 +94,7 @@ impl Sqlite {
                 MAX_READERS,
                 options.pragma("cache_size", READER_CACHE_PAGES),
             ),
-            writer: pool(1, for_writer),
+            writer: pool(1, for_writer.pragma("cache_size", WRITER_CACHE_PAGES)),
             unsynced: Arc::default(),
             is_corrupt: Arc::default(),
         };

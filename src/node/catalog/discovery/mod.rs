@@ -15,7 +15,7 @@ mod recent;
 mod watcher;
 
 use std::{
-    collections::HashSet,
+    collections::{HashSet, VecDeque},
     path::{Path, PathBuf},
     sync::{Arc, mpsc},
     time::{Duration, Instant},
@@ -174,22 +174,19 @@ impl Discovery {
             .collect()
     }
 
-    /// Lists the folders in `level` and their subfolders, breadth first. It adds the transcripts
+    /// Lists the folders and their subfolders, breadth first. It adds the transcripts
     /// that it finds to the catalog, and returns them whether or not they are new.
-    fn walk(&mut self, mut level: Vec<Location>, descend: Descend) -> Vec<Arc<Transcript>> {
+    fn walk(&mut self, folders: Vec<Location>, descend: Descend) -> Vec<Arc<Transcript>> {
         let mut found = Vec::new();
-        while !level.is_empty() {
-            let children: Vec<Location> = level
-                .drain(..)
-                .flat_map(|folder| self.list_folder(folder))
-                .collect();
-            for child in children {
+        let mut unlisted = VecDeque::from(folders);
+        while let Some(folder) = unlisted.pop_front() {
+            for child in self.list_folder(folder) {
                 if child.role() == PathRole::Transcript {
                     found.extend(self.add_file(child));
                 } else if child.leads_to_transcripts()
                     && (descend == Descend::AllFolders || !self.folders.contains_key(child.path()))
                 {
-                    level.push(child);
+                    unlisted.push_back(child);
                 }
             }
         }
@@ -305,11 +302,10 @@ impl Discovery {
             if transcript.is_in_database() || !transcript.is_stale() {
                 continue;
             }
-            // A refresh would postpone it too, but thousands of waiting tasks take much memory.
-            if !(self.catalog.missing.are_many() && self.catalog.postpone_if_missing(&transcript)) {
+            if transcript.location().stat().is_some() {
                 self.watch_companion_folders(&transcript);
-                self.catalog.schedule_refresh(transcript);
             }
+            self.catalog.schedule_refresh(transcript);
         }
     }
 

@@ -1,6 +1,6 @@
 //! The check that runs every second, in case filesystem events are missing.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::Arc;
 
 use super::{Descend, Discovery};
 use crate::{ingest::roots::Location, node::catalog::Transcript, support::time::Time};
@@ -67,15 +67,7 @@ impl Discovery {
         if self.catalog.rescan.is_requested() {
             return;
         }
-        // One task takes them in turn, so that the refreshes of live sessions do not queue behind them.
-        let catalog = self.catalog.clone();
-        tokio::spawn(async move {
-            for transcript in missing {
-                transcript.was_searched_for.store(true, Ordering::SeqCst);
-                catalog.refresh_or_log(&transcript).await;
-                transcript.was_searched_for.store(false, Ordering::SeqCst);
-            }
-        });
+        tokio::spawn(self.catalog.clone().remove_or_refresh(missing));
     }
 
     fn may_have_changed(&self, folder: &Location) -> bool {
