@@ -28,6 +28,7 @@ struct Changes {
 
 impl Changes {
     fn push(&mut self, sequence: u64, id: &SessionId) {
+        // An `insert` alone would keep the earlier key, which `record_removal` must replace.
         if let Some(previous) = self.by_id.remove(id) {
             let index = self.first_after(previous - 1);
             self.by_sequence[index].1 = None;

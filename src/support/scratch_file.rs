@@ -11,6 +11,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::platform;
 
@@ -40,6 +41,8 @@ pub(crate) struct StoredBytes {
     owner: Arc<ScratchFile>,
     first_unit: u32,
     len: u16,
+    /// A write can fail after it has returned, which leaves zeros or an earlier value in the place.
+    checksum: u16,
 }
 
 impl ScratchFile {
@@ -63,6 +66,7 @@ impl ScratchFile {
         let stored = StoredBytes {
             first_unit: self.space.lock().take(bytes.len().div_ceil(UNIT_BYTES)),
             len: bytes.len() as u16,
+            checksum: checksum(bytes),
             owner: self.clone(),
         };
         platform::write_all_at(self.file()?, bytes, stored.offset())?;
@@ -90,24 +94,31 @@ impl Space {
 }
 
 impl StoredBytes {
-    /// Returns `None`, and reports the loss, if the bytes cannot be read or `decode` rejects them.
-    pub fn read<T>(&self, decode: impl FnOnce(&[u8]) -> io::Result<T>) -> Option<T> {
+    /// Returns `None`, and reports the loss, if the bytes cannot be read as they were written.
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let report_loss = |error: &io::Error| {
+            self.owner.has_lost_value.store(true, Ordering::SeqCst);
+            (self.owner.on_loss)(error);
+        };
+        self.read_checked().inspect_err(report_loss).ok()
+    }
+
+    fn read_checked(&self) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; self.len.into()];
-        let owner = &self.owner;
-        owner
-            .file()
-            .and_then(|file| platform::read_exact_at(file, &mut bytes, self.offset()))
-            .and_then(|()| decode(&bytes))
-            .inspect_err(|error| {
-                owner.has_lost_value.store(true, Ordering::SeqCst);
-                (owner.on_loss)(error);
-            })
-            .ok()
+        platform::read_exact_at(self.owner.file()?, &mut bytes, self.offset())?;
+        if checksum(&bytes) != self.checksum {
+            return Err(io::Error::other("the disk returned other bytes"));
+        }
+        Ok(bytes)
     }
 
     fn offset(&self) -> u64 {
         u64::from(self.first_unit) * UNIT_BYTES as u64
     }
+}
+
+fn checksum(bytes: &[u8]) -> u16 {
+    xxh3_64(bytes) as u16
 }
 
 impl Drop for StoredBytes {
@@ -126,10 +137,6 @@ mod tests {
 
     use super::*;
 
-    fn bytes_of(stored: &StoredBytes) -> Vec<u8> {
-        stored.read(|bytes| Ok(bytes.to_vec())).unwrap()
-    }
-
     proptest! {
         #![proptest_config(Config { cases: 32, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
 
@@ -144,7 +151,7 @@ mod tests {
                 let bytes = vec![byte; len];
                 held[index] = Some((file.store(&bytes).unwrap(), bytes));
                 for (stored, bytes) in held.iter().flatten() {
-                    prop_assert_eq!(&bytes_of(stored), bytes);
+                    prop_assert_eq!(&stored.read().unwrap(), bytes);
                 }
             }
         }
@@ -161,12 +168,23 @@ mod tests {
     }
 
     #[test]
+    fn changed_bytes_are_reported_as_lost_and_nothing_more_is_stored() {
+        let folder = tempfile::tempdir().unwrap();
+        let (report, losses) = std::sync::mpsc::channel();
+        let file = ScratchFile::new(folder.path().into(), move |_| report.send(()).unwrap());
+        let stored = file.store(b"first").unwrap();
+        platform::write_all_at(file.file().unwrap(), &[0; 5], 0).unwrap();
+        assert_eq!((stored.read(), losses.try_iter().count()), (None, 1));
+        assert!(file.store(b"second").is_err());
+    }
+
+    #[test]
     fn a_folder_that_could_not_be_written_is_tried_again() {
         let parent = tempfile::tempdir().unwrap();
         let folder = parent.path().join("data");
         let file = ScratchFile::new(folder.clone(), |_| ());
         assert!(file.store(b"first").is_err());
         std::fs::create_dir(folder).unwrap();
-        assert_eq!(bytes_of(&file.store(b"second").unwrap()), b"second");
+        assert_eq!(file.store(b"second").unwrap().read().unwrap(), b"second");
     }
 }

@@ -1,7 +1,11 @@
 //! Unreadable folders, full disks, corrupt databases and exhausted filesystem watches. loggia must
 //! report each one, lose nothing, and recover when it can.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
 
 use crate::support::*;
 
@@ -278,7 +282,6 @@ fn summaries_that_the_disk_loses_are_made_again() {
     let transcripts = ["one", "two", "three"].map(|prompt| machine.transcript(&[prompt]));
     // After a restart, the first pass packs every summary.
     let first = machine.serve(&["--no-search"]);
-    first.owner().get("/api/v1/transcripts").ok();
     wait_until(|| first.owner().get("/api/v1/overview").ok()["total"] == transcripts.len());
     first.terminate();
     let service = machine.serve(&["--no-search"]);
@@ -286,7 +289,7 @@ fn summaries_that_the_disk_loses_are_made_again() {
     let is_whole = |list: &Value| list["transcripts"].as_array().unwrap().len() == 3;
     wait_until(|| list()["indexing"] == false);
 
-    let is_unnamed_data_file = |link: &std::path::PathBuf| {
+    let is_unnamed_data_file = |link: &PathBuf| {
         fs::read_link(link).is_ok_and(|file| file.starts_with(&machine.data) && !file.exists())
     };
     let open_files = fs::read_dir(format!("/proc/{}/fd", service.pid())).unwrap();

@@ -68,9 +68,11 @@ fn after_most_sessions_are_deleted_the_rest_and_one_that_returns_are_listed_and_
     }
     wait_until(|| listed(&service) == 1);
     fs::write(&deleted[0].path, backup).unwrap();
-    let rows =
-        |table: &str| machine.count_in("search.db", &format!("SELECT count(*) FROM {table}"));
-    wait_until(|| listed(&service) == 2 && rows("search_sources") == 2 && rows("search_docs") == 3);
+    wait_until(|| {
+        listed(&service) == 2
+            && machine.count_in("search.db", "SELECT count(*) FROM search_sources") == 2
+            && machine.count_in("search.db", "SELECT count(*) FROM search_docs") == 3
+    });
     assert_eq!(found("zebra"), 3);
     let by_word = owner.get("/api/v1/transcripts?q=quokka").ok();
     assert_eq!(by_word["transcripts"].as_array().unwrap().len(), 1);

@@ -21,8 +21,8 @@ use crate::{
 /// A batch may exceed this by one entry of the greatest size, and is still well within the limit
 /// on a push.
 const TARGET_BATCH_BYTES: usize = 2 << 20;
-/// Storing a batch takes several times its size in memory, and the node's own archive is no round
-/// trip away.
+/// Storing a batch takes several times its size in memory, and a smaller batch for the node's own
+/// archive costs no extra round trip.
 const TARGET_KEPT_BATCH_BYTES: usize = 512 << 10;
 
 pub(crate) struct Pusher {

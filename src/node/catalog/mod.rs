@@ -140,7 +140,8 @@ impl Catalog {
     }
 
     /// Returns whether some transcripts or entries may be missing for now, because the first pass
-    /// is running, or because events were lost or files could not be opened.
+    /// is running, or because events were lost or files could not be opened. Reading a snapshot can
+    /// make this true, so a request asks both before and after its work.
     pub fn is_incomplete(&self) -> bool {
         self.is_indexing() || self.rescan.is_pending()
     }

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use super::{
     Catalog, Transcript,
     continuation::{self, Step},
+    read::MAX_ENTRIES_OF_SMALL_INDEX,
     transcript::Need,
 };
 use crate::{
@@ -106,9 +107,10 @@ impl Catalog {
                 }
             };
             let state = self.lock_index(transcript, Need::Tables).await?;
+            let is_large = state.expect_loaded().0.facts.total > MAX_ENTRIES_OF_SMALL_INDEX;
             if let Some(new_entries) = self.read_file(transcript, state, read).await? {
-                // Only a transcript with more to send keeps its tables, or a backlog would load all.
-                if new_entries.bytes >= max_bytes {
+                // Only a large one with more to send keeps its tables, or a backlog would load all.
+                if is_large && new_entries.bytes >= max_bytes {
                     transcript.mark_used();
                 }
                 return Ok(new_entries);

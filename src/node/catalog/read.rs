@@ -18,6 +18,8 @@ use crate::{
     support::error::Result,
 };
 
+/// The tables of an index with no more entries than this are quick to load again.
+pub(super) const MAX_ENTRIES_OF_SMALL_INDEX: u64 = 5000;
 /// A page is charged to the memory budget only once it exists, so this bounds the memory that a
 /// burst of requests takes before then.
 static CONCURRENT_READS: Semaphore = Semaphore::const_new(48);
@@ -42,11 +44,10 @@ impl Catalog {
         transcript: &Transcript,
         entries: Range<u64>,
     ) -> Option<(IndexHeader, IndexTables)> {
-        const MAX_ENTRIES: u64 = 5000;
         let state = transcript.index_state.try_read().ok()?;
         let from_snapshot = || Some(transcript.snapshot()?.header.clone());
         let header = state.header.clone().or_else(from_snapshot)?;
-        let is_large = header.facts.total > MAX_ENTRIES;
+        let is_large = header.facts.total > MAX_ENTRIES_OF_SMALL_INDEX;
         let excerpt = match &state.tables {
             Some(tables) => {
                 if is_large {

@@ -50,6 +50,18 @@ impl Catalog {
         }
     }
 
+    /// Returns every transcript, after refreshing any that has lost its snapshot. It is for a caller
+    /// that decides something lasting from the snapshots.
+    pub async fn all_with_snapshots(self: &Arc<Self>) -> Vec<Arc<Transcript>> {
+        let all = self.all();
+        for transcript in &all {
+            if transcript.snapshot().is_none() {
+                self.refresh_or_log(transcript).await;
+            }
+        }
+        all
+    }
+
     /// Refreshes a transcript in the background. All calls before the refresh starts share it.
     pub(super) fn schedule_refresh(self: &Arc<Self>, transcript: Arc<Transcript>) {
         // The task would postpone it too, but thousands of waiting tasks take much memory.

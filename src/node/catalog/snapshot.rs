@@ -79,8 +79,7 @@ impl PackedSnapshot {
     }
 
     fn read(&self) -> Option<Arc<IndexSnapshot>> {
-        let decode = |bytes: &[u8]| postcard::from_bytes(bytes).map_err(io::Error::other);
-        self.bytes.read(decode)
+        Some(postcard::from_bytes(&self.bytes.read()?).expect("`write` encoded these bytes"))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Creates the catalog and starts its background tasks.
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Semaphore, watch};
@@ -80,11 +80,13 @@ impl Catalog {
 
 /// A full scan refreshes every transcript that has no snapshot, which restores any that were lost.
 fn file_for_snapshots(data_dir: &DataDir, rescan: Arc<Rescan>) -> Arc<ScratchFile> {
+    let warned = Once::new();
     ScratchFile::new(data_dir.path().into(), move |cause| {
-        if rescan.request() {
+        rescan.request();
+        warned.call_once(|| {
             tracing::warn!(
                 "cannot read a summary from the data folder, and will make it again: {cause}"
             );
-        }
+        });
     })
 }

@@ -276,11 +276,12 @@ impl Transcript {
         self.files().stat(self.id())
     }
 
+    /// This reads a file if the snapshot is packed. If that fails, it is `None` until the next refresh.
     pub fn snapshot(&self) -> Option<Arc<IndexSnapshot>> {
         self.metadata.lock().snapshot.get()
     }
 
-    /// Unlike [`snapshot`](Self::snapshot), this unpacks nothing.
+    /// Unlike [`snapshot`](Self::snapshot), this reads no file.
     pub fn has_snapshot(&self) -> bool {
         !matches!(self.metadata.lock().snapshot, SnapshotSlot::Empty)
     }

@@ -254,7 +254,7 @@ impl Feed {
         }
         // A new feed begins with the newest transcript. Each of the others gets a baseline, which
         // keeps it out of the feed until it changes.
-        let mut older = self.eligible(self.catalog.all());
+        let mut older = self.eligible(self.catalog.all_with_snapshots().await);
         older.pop();
         let mut spans = Spans::new(random::id());
         spans.baselines.extend(

@@ -71,7 +71,8 @@ impl Follower {
         let id = self.pending.pop()?;
         self.next_round = Instant::now() + Change::MIN_INTERVAL;
 
-        let current = self.reader.visible(catalog.get(id.as_str())).next();
+        let known = catalog.get(id.as_str());
+        let current = self.reader.visible(known.clone()).next();
         if let Some((transcript, snapshot)) = current {
             let requests = transcript.summary_requests();
             let summary = self.reader.summarize_for_stream(&transcript, &snapshot);
@@ -83,6 +84,10 @@ impl Follower {
             self.visible.insert(id.clone());
             let is_new = self.sent.insert(id, sent) != Some(sent);
             return is_new.then(|| Change::Summary(summary.into()));
+        }
+        // A transcript that has lost its snapshot is not gone, and changes again when it has one.
+        if known.is_some_and(|transcript| !transcript.has_snapshot()) {
+            return None;
         }
         self.sent.remove(&id);
         self.visible.take(&id)?;

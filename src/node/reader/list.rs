@@ -25,12 +25,12 @@ pub(super) fn read(reader: &LocalReader, query: &ListQuery) -> Listing {
             .take(query.limit)
             .map(|(transcript, snapshot)| reader.summarize(&transcript, &snapshot))
             .collect(),
-        // Reading a summary can show that it was lost.
-        indexing: indexing || catalog.is_incomplete(),
+
         unreadable: catalog.unreadable_count(),
         ..Listing::default()
     };
     listing.put_in_order(matching.next().is_some());
+    listing.indexing = indexing || catalog.is_incomplete();
     listing
 }
 

@@ -22,7 +22,8 @@ impl LocalReader {
     pub async fn all_ids(&self) -> (Vec<String>, u64) {
         self.parts.catalog.wait_for_first_pass().await;
         let seen = self.parts.catalog.journal.latest();
-        (self.ids_by_update_time(self.parts.catalog.all()), seen)
+        let all = self.parts.catalog.all_with_snapshots().await;
+        (self.ids_by_update_time(all), seen)
     }
 
     /// Returns the ids in scope that changed after the journal sequence number `seen`, least
@@ -128,7 +129,7 @@ impl LocalReader {
         Err(FileError::BeingRewritten.into())
     }
 
-    /// Frees what reading an update has loaded, unless the transcript is in use or has more to send.
+    /// Frees what reading an update has loaded, unless the transcript is in use.
     pub async fn unload_if_cold(&self, id: &str) -> Result<()> {
         let catalog = &self.parts.catalog;
         match catalog.get(id) {

@@ -36,10 +36,11 @@ impl LocalReader {
         let indexing = self.is_indexing();
         let mut stores: Vec<&dyn EditStore> = vec![self];
         stores.extend(kept);
+        let history = find_edits(&stores, query, self.workspace()).await?;
         Ok(EditHistory {
-            indexing,
+            indexing: indexing || self.is_indexing(),
             unreadable: self.parts.catalog.unreadable_count(),
-            ..find_edits(&stores, query, self.workspace()).await?
+            ..history
         })
     }
 }

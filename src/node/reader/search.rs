@@ -22,14 +22,16 @@ const MEMORY_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) async fn find(reader: &LocalReader, query: &SearchQuery) -> Result<Hits> {
     reader.check_readable(query.session.as_deref()).await?;
-    match &query.pattern {
-        Pattern::Phrases(phrases) => find_in_index(reader, query, phrases).await,
-        Pattern::Expression(expression) => Ok(Hits {
+    let mut hits = match &query.pattern {
+        Pattern::Phrases(phrases) => find_in_index(reader, query, phrases).await?,
+        Pattern::Expression(expression) => Hits {
             indexing: reader.is_indexing(),
             unreadable: reader.parts.catalog.unreadable_count(),
             ..scan(reader, query, expression, reader.workspace()).await?
-        }),
-    }
+        },
+    };
+    hits.indexing |= reader.is_indexing();
+    Ok(hits)
 }
 
 async fn find_in_index(

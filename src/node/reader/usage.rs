@@ -25,10 +25,11 @@ impl LocalReader {
         let indexing = self.is_indexing();
         let mut stores: Vec<&dyn UsageStore> = vec![self];
         stores.extend(kept);
+        let report = add_up_usage(&stores, &self.parts.usage, query, self.workspace()).await?;
         Ok(UsageReport {
-            indexing,
+            indexing: indexing || self.is_indexing(),
             unreadable: self.parts.catalog.unreadable_count(),
-            ..add_up_usage(&stores, &self.parts.usage, query, self.workspace()).await?
+            ..report
         })
     }
 }

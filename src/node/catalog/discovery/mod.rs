@@ -296,10 +296,13 @@ impl Discovery {
         }
     }
 
-    /// The sessions in a database are left out, because one query tells which of them have changed.
+    /// The indexed sessions in a database are left out, because one query tells which of them have
+    /// changed.
     fn refresh_stale(&mut self, transcripts: Vec<Arc<Transcript>>) {
         for transcript in transcripts {
-            if transcript.is_in_database() || !transcript.is_stale() {
+            let is_left_out = transcript.is_in_database()
+                && (transcript.has_snapshot() || self.catalog.is_indexing());
+            if is_left_out || !transcript.is_stale() {
                 continue;
             }
             if transcript.location().stat().is_some() {
