@@ -7,7 +7,7 @@
 //!   changed sessions in a database. `files` maps files to
 //!   transcripts, `copies` chooses between files with one id, and `subagents` links transcripts to
 //!   their parents. `unreadable` tracks what exists but cannot be read, `missing` what may have
-//!   been deleted, and `rescan` whether anything may have been missed.
+//!   been deleted, and `rescan` whether anything may have been missed. `removal` removes what is gone.
 //! - **Indexing.** `refresh` decides when an index is updated and takes the locks, and `indexing`
 //!   does the blocking work. `first_pass` indexes everything at startup, `late_prices` keeps that
 //!   from waiting for the table of prices, and `maintenance` saves, unloads and packs indexes.
@@ -50,6 +50,7 @@ mod new_entries;
 mod pages;
 mod read;
 mod refresh;
+mod removal;
 mod rescan;
 mod snapshot;
 mod start;
