@@ -6,6 +6,8 @@ use std::{
     time::Duration,
 };
 
+use tokio::time::{Instant, timeout_at};
+
 use super::{Catalog, Transcript, transcript::IndexState};
 use crate::{
     ingest::{
@@ -16,6 +18,8 @@ use crate::{
 };
 
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
+/// A stopping node waits this long in all for running updates, and does not save those that go on.
+const MAX_WAIT_WHEN_STOPPING: Duration = Duration::from_millis(500);
 
 /// A checkpoint is always written whole. So an index that is in use is saved only once one byte
 /// in this many is missing from its checkpoint.
@@ -61,12 +65,16 @@ impl Catalog {
     pub async fn maintain_all(self: &Arc<Self>, stopping: bool) {
         // The list is copied so that its lock is not held across an await.
         let warm = self.warm.lock().clone();
+        let deadline = Instant::now() + MAX_WAIT_WHEN_STOPPING;
         for transcript in warm {
-            // An index that is being updated is skipped until the next round.
-            let is_loaded = transcript
-                .index_state
-                .try_read()
-                .is_ok_and(|state| state.tables.is_some());
+            // An index that is being updated is left to the next round, unless there will be none.
+            let state = match transcript.index_state.try_read() {
+                Err(_) if stopping => timeout_at(deadline, transcript.index_state.read())
+                    .await
+                    .ok(),
+                state => state.ok(),
+            };
+            let is_loaded = state.is_some_and(|state| state.tables.is_some());
             if is_loaded {
                 self.save_or_unload(transcript, stopping).await;
             }
